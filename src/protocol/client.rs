@@ -1,0 +1,83 @@
+//! The engine's end of the event queue: it tells the client things, and asks questions.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Actor, Answer, Event, EventKind, Level, Question};
+
+#[derive(Clone)]
+pub struct Client {
+    line: Arc<Line>,
+    actor: Actor,
+}
+
+struct Line {
+    events: mpsc::UnboundedSender<Event>,
+    interactive: bool,
+    /// Held while a question is open, so that questions come one at a time.
+    floor: tokio::sync::Mutex<()>,
+    open: Mutex<Option<(u64, oneshot::Sender<Answer>)>>,
+    asked: AtomicU64,
+}
+
+impl Client {
+    pub fn new(interactive: bool) -> (Self, mpsc::UnboundedReceiver<Event>) {
+        let (events, receiver) = mpsc::unbounded_channel();
+        let line = Line { events, interactive, floor: Default::default(), open: Mutex::default(), asked: 0.into() };
+        (Self { line: Arc::new(line), actor: Actor::default() }, receiver)
+    }
+
+    /// The same line, with events marked as `actor`'s.
+    pub fn as_actor(&self, actor: Actor) -> Self {
+        Self { line: self.line.clone(), actor }
+    }
+
+    /// Whether someone is there to answer.
+    pub fn is_interactive(&self) -> bool {
+        self.line.interactive
+    }
+
+    pub fn emit(&self, kind: EventKind) {
+        // A client that has gone needs no news.
+        let _ = self.line.events.send(Event { kind, actor: self.actor.clone() });
+    }
+
+    pub fn notice(&self, level: Level, text: impl Into<String>) {
+        self.emit(EventKind::Notice { level, text: text.into() });
+    }
+
+    /// Dismissed at once if nobody can answer. Dropping the future closes the question.
+    pub async fn ask(&self, question: Question) -> Answer {
+        if !self.is_interactive() {
+            return Answer::Dismissed;
+        }
+        let _floor = self.line.floor.lock().await;
+        let id = self.line.asked.fetch_add(1, Ordering::Relaxed);
+        let (sender, answer) = oneshot::channel();
+        *self.line.open.lock() = Some((id, sender));
+        let _close = CloseOnDrop { client: self, id };
+        self.emit(EventKind::Question { id, question });
+        answer.await.unwrap_or(Answer::Dismissed)
+    }
+
+    /// A late answer, to a question that has closed, is ignored.
+    pub fn answer(&self, id: u64, answer: Answer) {
+        if let Some((_, sender)) = self.line.open.lock().take_if(|open| open.0 == id) {
+            let _ = sender.send(answer);
+        }
+    }
+}
+
+struct CloseOnDrop<'a> {
+    client: &'a Client,
+    id: u64,
+}
+
+impl Drop for CloseOnDrop<'_> {
+    fn drop(&mut self) {
+        self.client.emit(EventKind::QuestionClosed { id: self.id });
+    }
+}

@@ -1,0 +1,83 @@
+//! A change to one file, ready to be drawn.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileDiff {
+    /// Relative to the workspace.
+    pub path: String,
+    pub hunks: Vec<Hunk>,
+    /// What the lines can't show, such as "new file", "binary" or "mode 644 → 755".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hunk {
+    /// Line numbers, from 1.
+    pub old_start: usize,
+    pub new_start: usize,
+    pub lines: Vec<(LineKind, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LineKind {
+    Context,
+    Removed,
+    Added,
+}
+
+impl LineKind {
+    pub fn sign(self) -> char {
+        match self {
+            Self::Context => ' ',
+            Self::Removed => '-',
+            Self::Added => '+',
+        }
+    }
+}
+
+impl Hunk {
+    fn count(&self, kind: LineKind) -> usize {
+        self.lines.iter().filter(|line| line.0 == kind).count()
+    }
+}
+
+impl FileDiff {
+    pub fn count(&self, kind: LineKind) -> usize {
+        self.hunks.iter().map(|hunk| hunk.count(kind)).sum()
+    }
+}
+
+/// The unified format.
+impl fmt::Display for FileDiff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(remark) = &self.remark {
+            writeln!(f, "# {}: {remark}", self.path)?;
+        }
+        writeln!(f, "--- a/{0}\n+++ b/{0}", self.path)?;
+        for hunk in &self.hunks {
+            let range = |start: usize, changed| match hunk.count(LineKind::Context) + hunk.count(changed) {
+                0 => format!("{},0", start.saturating_sub(1)),
+                lines => format!("{start},{lines}"),
+            };
+            let (old, new) = (range(hunk.old_start, LineKind::Removed), range(hunk.new_start, LineKind::Added));
+            writeln!(f, "@@ -{old} +{new} @@")?;
+            for (kind, text) in &hunk.lines {
+                writeln!(f, "{}{text}", kind.sign())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A file that a turn changed, with its line counts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: String,
+    pub added: usize,
+    pub removed: usize,
+}

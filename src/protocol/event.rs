@@ -1,0 +1,111 @@
+//! What the engine tells its clients. `--output-format jsonl` prints these as they are.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{Actor, ApprovalMode, ChangedFile, FileDiff, Mode, Outcome, Question, Report, Spend, Status, TaskProgress};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Event {
+    #[serde(flatten)]
+    pub kind: EventKind,
+    #[serde(flatten)]
+    pub actor: Actor,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum EventKind {
+    /// The engine could not start, for a reason of usage or settings. No event follows.
+    StartFailed { message: String },
+    /// Sent when a conversation opens, and whenever a part of it may have changed.
+    State(State),
+    /// The slash commands on offer.
+    Commands { commands: Vec<CommandInfo> },
+    /// The past of a resumed conversation, as the events that showed it.
+    Replay { events: Vec<Event> },
+    TurnStarted { turn: u32, prompt: String, mode: Mode },
+    RequestStarted,
+    ReasoningDelta { text: String },
+    TextDelta { text: String },
+    ReplyEnded,
+    Retrying { attempt: u32, attempts: u32, wait_ms: u64, reason: String },
+    ToolStarted { call_id: String, name: String, summary: String },
+    /// Live output of a running call.
+    ToolOutput { call_id: String, text: String },
+    /// Every call gets one, also a call that never started.
+    ToolFinished(ToolReport),
+    Question { id: u64, question: Question },
+    /// The question is answered or no longer matters.
+    QuestionClosed { id: u64 },
+    /// A steering message has left the queue and reached the model.
+    Steered { id: u64, text: String },
+    Usage { total: Spend, context_tokens: u64 },
+    /// The whole checklist, sent at each change.
+    PlanProgress { tasks: Vec<TaskProgress> },
+    Notice { level: Level, text: String },
+    /// What slow work is under way; empty when it ends.
+    Progress { text: String },
+    Report(Report),
+    /// Text to put back in the composer.
+    Draft { text: String },
+    TurnEnded(TurnSummary),
+    /// Nothing is running or waiting.
+    Idle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct State {
+    pub session_id: String,
+    pub workspace: PathBuf,
+    pub provider: String,
+    pub model: String,
+    pub context_window: u64,
+    pub context_tokens: u64,
+    pub mode: Mode,
+    pub approval: ApprovalMode,
+    pub turns: u32,
+    pub total: Spend,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CommandInfo {
+    pub name: String,
+    pub about: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ToolReport {
+    pub call_id: String,
+    pub name: String,
+    pub summary: String,
+    pub outcome: Outcome,
+    /// What the model is told.
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<FileDiff>,
+    /// The file that holds the whole output, when `text` is only its head and tail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spill: Option<PathBuf>,
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TurnSummary {
+    pub status: Status,
+    /// The answer of a completed turn; otherwise why it ended.
+    pub result: String,
+    pub steps: u32,
+    pub changed_files: Vec<ChangedFile>,
+    pub spend: Spend,
+    pub duration_ms: u64,
+}

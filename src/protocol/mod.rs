@@ -1,0 +1,27 @@
+//! The types that every floor shares, and the two queues between the engine and its clients.
+
+mod actor;
+mod client;
+mod diff;
+mod event;
+mod message;
+mod modes;
+mod op;
+mod plan;
+mod question;
+mod report;
+mod rule;
+mod usage;
+
+pub use actor::*;
+pub use client::*;
+pub use diff::*;
+pub use event::*;
+pub use message::*;
+pub use modes::*;
+pub use op::*;
+pub use plan::*;
+pub use question::*;
+pub use report::*;
+pub use rule::*;
+pub use usage::*;

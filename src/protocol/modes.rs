@@ -1,0 +1,80 @@
+//! The switches that a user sets, and how a turn can end.
+
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Gives a switch its command-line spelling for display, and a lenient reader for settings.
+macro_rules! switch {
+    ($name:ident) => {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.to_possible_value().unwrap_or_default().get_name())
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                let text = String::deserialize(from)?;
+                Self::from_str(text.trim(), true).map_err(|_| {
+                    let known: Vec<_> = Self::value_variants().iter().map(Self::to_string).collect();
+                    serde::de::Error::custom(format!("\"{text}\" is not one of {}", known.join(", ")))
+                })
+            }
+        }
+    };
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    React,
+    Plan,
+    Team,
+}
+switch!(Mode);
+
+/// Ordered from the strictest to the loosest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum ApprovalMode {
+    ReadOnly,
+    #[default]
+    Ask,
+    Edits,
+    Auto,
+}
+switch!(ApprovalMode);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum SandboxMode {
+    #[default]
+    Auto,
+    Required,
+    Off,
+}
+switch!(SandboxMode);
+
+/// How a turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Completed,
+    Failed,
+    Interrupted,
+    Limit,
+}
+
+/// How a tool call ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    #[default]
+    Ok,
+    Error,
+    Refused,
+    TimedOut,
+    Interrupted,
+}

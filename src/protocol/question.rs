@@ -1,0 +1,65 @@
+//! What the engine asks of the user, and the answers.
+
+use serde::Serialize;
+
+use super::{Block, FileDiff, Plan, PlanDecision};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Question {
+    /// The calls of one reply that need a yes. Answered by `Answer::Decisions`, one for each.
+    Approval { calls: Vec<Approval> },
+    /// Answered by `Answer::Text`: one of the options, or free text.
+    Text { prompt: String, options: Vec<String>, hidden: bool },
+    /// Answered by `Answer::Choice`. A list whose choices have no keys can be searched.
+    Choice { title: String, detail: Vec<Block>, choices: Vec<Choice> },
+    /// Answered by `Answer::Plan`.
+    Plan { plan: Plan },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Approval {
+    pub call_id: String,
+    pub tool: String,
+    pub preview: Preview,
+    /// Why this call needs a yes.
+    pub reason: String,
+    /// The rule that "always" would save. Without one, "always" is not offered.
+    pub always: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Preview {
+    Diff(FileDiff),
+    Command(String),
+    Text(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Choice {
+    pub label: String,
+    pub hint: String,
+    /// A key that picks this choice at once.
+    pub key: Option<char>,
+    /// Shown while this choice is selected.
+    pub detail: Vec<Block>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    Decisions(Vec<Decision>),
+    Text(String),
+    Choice(usize),
+    Plan(PlanDecision),
+    Dismissed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    Once,
+    Always,
+    No { reason: Option<String> },
+    /// Run this command instead.
+    Edited(String),
+}

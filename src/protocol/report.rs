@@ -1,0 +1,50 @@
+//! What a command prints. Each front end draws it in its own way.
+
+use serde::Serialize;
+
+use super::FileDiff;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Report {
+    pub blocks: Vec<Block>,
+    /// A subcommand that reports this exits with 1.
+    pub failed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Block {
+    Text(String),
+    Markdown(String),
+    /// Printed byte for byte by a subcommand, for programs to read.
+    Json(String),
+    Table { header: Vec<String>, rows: Vec<Vec<String>> },
+    Diff(FileDiff),
+}
+
+impl From<Block> for Report {
+    fn from(block: Block) -> Self {
+        Self { blocks: vec![block], failed: false }
+    }
+}
+
+impl Report {
+    pub fn text(text: impl Into<String>) -> Self {
+        Block::Text(text.into()).into()
+    }
+
+    pub fn json(value: &impl Serialize) -> Self {
+        match serde_json::to_string_pretty(value) {
+            Ok(json) => Block::Json(json).into(),
+            Err(error) => Self { failed: true, ..Self::text(format!("Can't write JSON: {error}")) },
+        }
+    }
+
+    /// A table, or the words `when_empty` if it has no rows.
+    pub fn table(header: &[&str], rows: Vec<Vec<String>>, when_empty: &str) -> Self {
+        if rows.is_empty() {
+            return Self::text(when_empty);
+        }
+        Block::Table { header: header.iter().map(|title| title.to_string()).collect(), rows }.into()
+    }
+}
