@@ -1,0 +1,44 @@
+//! Environment variables as a value, so that an evaluation can run with its own.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use super::ConfigError;
+use crate::workspace::resolve_links;
+
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    pub fn of_process() -> Self {
+        Self(std::env::vars_os().collect())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    /// Trimmed. An empty variable counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+
+    pub fn user_home(&self) -> Option<PathBuf> {
+        self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
+    }
+
+    pub fn paicli_home(&self) -> Result<PathBuf, ConfigError> {
+        let named = self.get("PAICLI_HOME").unwrap_or("~/.paicli");
+        let home = match named.strip_prefix("~/") {
+            Some(rest) => self.user_home().map(|home| home.join(rest)),
+            None => std::path::absolute(named).ok(),
+        };
+        home.and_then(|home| resolve_links(&home).ok())
+            .ok_or_else(|| ConfigError::Invalid("There is no home folder. Set PAICLI_HOME to a folder for PaiCLI's data.".into()))
+    }
+}

@@ -1,0 +1,14 @@
+//! The `extensions` settings.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub const HARMLESS: &[&str] = &[];
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Web {}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Mcp {}

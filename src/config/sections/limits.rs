@@ -1,0 +1,41 @@
+//! The `limits` settings: how long tools may take, and how much of their output the model sees.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub const HARMLESS: &[&str] =
+    &["limits.commandSeconds", "limits.batchSeconds", "limits.searchSeconds", "limits.outputChars"];
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Limits {
+    command_seconds: Option<NonZeroU32>,
+    batch_seconds: Option<NonZeroU32>,
+    search_seconds: Option<NonZeroU32>,
+    output_chars: Option<NonZeroU32>,
+}
+
+impl Limits {
+    pub fn command(&self) -> Duration {
+        seconds(self.command_seconds, 60)
+    }
+
+    pub fn batch(&self) -> Duration {
+        seconds(self.batch_seconds, 90)
+    }
+
+    pub fn search(&self) -> Duration {
+        seconds(self.search_seconds, 8)
+    }
+
+    pub fn output_chars(&self) -> usize {
+        self.output_chars.map_or(12_000, NonZeroU32::get) as usize
+    }
+}
+
+fn seconds(setting: Option<NonZeroU32>, default: u32) -> Duration {
+    Duration::from_secs(setting.map_or(default, NonZeroU32::get).into())
+}

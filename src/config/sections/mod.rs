@@ -1,0 +1,48 @@
+//! The shape of `config.json`, a file for each section.
+
+pub mod code;
+pub mod extensions;
+pub mod limits;
+pub mod memory;
+pub mod safety;
+pub mod snapshots;
+pub mod team;
+pub mod ui;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::protocol::{ApprovalMode, Mode};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    pub approval: Option<ApprovalMode>,
+    pub mode: Option<Mode>,
+    pub limits: limits::Limits,
+    pub safety: safety::Safety,
+    pub snapshots: snapshots::Snapshots,
+    pub memory: memory::Memory,
+    pub ui: ui::Ui,
+    pub team: team::Team,
+    pub web: extensions::Web,
+    pub mcp: extensions::Mcp,
+    pub code: code::Code,
+}
+
+/// What a project may set before it is trusted: dotted keys that send nothing anywhere, run nothing
+/// and loosen no guard. A list is added to the user's own.
+pub fn harmless_keys() -> impl Iterator<Item = &'static str> {
+    let sections = [
+        &["mode"],
+        limits::HARMLESS,
+        safety::HARMLESS,
+        snapshots::HARMLESS,
+        memory::HARMLESS,
+        ui::HARMLESS,
+        team::HARMLESS,
+        extensions::HARMLESS,
+        code::HARMLESS,
+    ];
+    sections.into_iter().flatten().copied()
+}

@@ -1,0 +1,77 @@
+//! Finding conversations without reading them whole.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::{Body, LedgerError, reader};
+use crate::config::Config;
+use crate::text::one_line;
+use crate::workspace::open_regular;
+
+/// How much of a ledger is searched for its first prompt.
+const TITLE_SEARCH_BYTES: u64 = 256 * 1024;
+
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub id: String,
+    pub path: PathBuf,
+    pub updated: Timestamp,
+    pub bytes: u64,
+}
+
+impl Listing {
+    /// The start of the first prompt.
+    pub fn title(&self) -> String {
+        let first_prompt = open_regular(&self.path).ok().and_then(|file| {
+            let mut lines = BufReader::new(file.take(TITLE_SEARCH_BYTES)).split(b'\n').map_while(Result::ok);
+            lines.find_map(|line| match reader::parse(&line)?.body {
+                Body::TurnStarted { prompt, .. } => Some(prompt),
+                _ => None,
+            })
+        });
+        one_line(first_prompt.as_deref().unwrap_or("(untitled)"), 80)
+    }
+}
+
+pub fn folder(config: &Config) -> PathBuf {
+    config.home.join("sessions").join(config.workspace.key())
+}
+
+pub fn id_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into()
+}
+
+/// This workspace's conversations, the latest first.
+pub fn list(config: &Config) -> Vec<Listing> {
+    let mut listings: Vec<_> = listings_in(&folder(config)).collect();
+    listings.sort_by(|a, b| (b.updated, &b.id).cmp(&(a.updated, &a.id)));
+    listings
+}
+
+/// The conversation with this id, or with the only id that starts so, in any workspace.
+pub fn find(config: &Config, id: &str) -> Result<Listing, LedgerError> {
+    let id = id.trim();
+    let folders = config.home.join("sessions").read_dir().into_iter().flatten().flatten();
+    let all = folders.flat_map(|folder| listings_in(&folder.path()));
+    let mut matches: Vec<_> = all.filter(|listing| !id.is_empty() && listing.id.starts_with(id)).collect();
+    if matches.iter().any(|listing| listing.id == id) {
+        matches.retain(|listing| listing.id == id);
+        matches.truncate(1);
+    }
+    match (matches.pop(), matches.is_empty()) {
+        (Some(listing), true) => Ok(listing),
+        (Some(_), false) => Err(LedgerError::Ambiguous(id.into())),
+        (None, _) => Err(LedgerError::NotFound(id.into())),
+    }
+}
+
+fn listings_in(folder: &Path) -> impl Iterator<Item = Listing> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().filter_map(|file| {
+        let path = Some(file.path()).filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"))?;
+        let metadata = file.metadata().ok()?;
+        let updated = metadata.modified().ok()?.try_into().ok()?;
+        Some(Listing { id: id_of(&path), path, updated, bytes: metadata.len() })
+    })
+}

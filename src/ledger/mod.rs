@@ -1,0 +1,186 @@
+//! The append-only record of a conversation. Everything else is a view of it.
+
+mod catalog;
+mod entry;
+mod memory_record;
+mod reader;
+mod recovery;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+pub use catalog::{Listing, find, list};
+pub use entry::*;
+use jiff::Timestamp;
+pub use memory_record::*;
+use parking_lot::Mutex;
+pub use reader::read;
+
+use crate::config::Config;
+use crate::protocol::{Actor, Spend};
+use crate::text::Secrets;
+use crate::workspace::open_private;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LedgerError {
+    #[error("Can't use the conversation's file {path}: {source}. Check the disk's free space and the folder's permissions.")]
+    Io { path: PathBuf, source: io::Error },
+    #[error("Conversation {0} is open in another PaiCLI. Close that one, or start a new conversation.")]
+    InUse(String),
+    #[error("{path} has format version {version}, which is newer than this PaiCLI. Upgrade PaiCLI to open it.")]
+    TooNew { path: PathBuf, version: u32 },
+    #[error("No conversation has the id \"{0}\". `paicli sessions` lists them.")]
+    NotFound(String),
+    #[error("More than one conversation's id starts with \"{0}\". Give more of it; `paicli sessions` lists them.")]
+    Ambiguous(String),
+}
+
+/// The running sums of a ledger.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    seq: u64,
+    pub turn: u32,
+    pub this_turn: Spend,
+    pub total: Spend,
+    pub undone: BTreeSet<u32>,
+}
+
+impl Tally {
+    pub fn count(&mut self, entry: &Entry) {
+        self.seq = self.seq.max(entry.seq);
+        self.turn = self.turn.max(entry.turn);
+        match &entry.body {
+            Body::TurnStarted { .. } => self.this_turn = Spend::default(),
+            Body::Usage { spend, .. } => {
+                self.this_turn.add(spend);
+                self.total.add(spend);
+            }
+            Body::Undo { turns } => self.undone.extend(turns),
+            Body::Redo { turns } => self.undone.retain(|turn| !turns.contains(turn)),
+            _ => {}
+        }
+    }
+}
+
+pub struct Ledger {
+    header: Header,
+    path: PathBuf,
+    secrets: Secrets,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Locked while open. A new conversation has no file until its first entry.
+    file: Option<File>,
+    tally: Tally,
+}
+
+impl Ledger {
+    pub fn create(config: &Config) -> Self {
+        let created = Timestamp::now();
+        let id = format!("{}-{:06x}", created.strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
+        let path = catalog::folder(config).join(format!("{id}.jsonl"));
+        let header = Header { version: VERSION, id, workspace: config.workspace.root().to_string_lossy().into(), created };
+        Self { header, path, secrets: config.secrets.clone(), state: Mutex::default() }
+    }
+
+    /// Takes the writer's lock and mends what a crash left. Also returns what the user should know.
+    pub fn open(path: &Path, secrets: &Secrets) -> Result<(Self, Vec<String>), LedgerError> {
+        let file = lock(path)?;
+        let header = reader::header(path)?;
+        let ledger = Self { header, path: path.into(), secrets: secrets.clone(), state: Mutex::default() };
+        let notices = ledger.recover(file)?;
+        Ok((ledger, notices))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.header.id
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.state.lock().tally.clone()
+    }
+
+    /// Returns the entry as it was stored, with secrets masked.
+    pub fn append(&self, actor: &Actor, body: Body) -> Result<Entry, LedgerError> {
+        let mut state = self.state.lock();
+        let turn = state.tally.turn.saturating_add(matches!(body, Body::TurnStarted { .. }).into());
+        let seq = state.tally.seq.saturating_add(1);
+        let entry = Entry { seq, turn, time: Timestamp::now(), actor: actor.clone(), body };
+        let (entry, line) = self.masked(entry).map_err(|error| failed(&self.path)(error.into()))?;
+        let file = match state.file.take() {
+            Some(file) => file,
+            None => self.start_file()?,
+        };
+        append_line(state.file.insert(file), line).map_err(failed(&self.path))?;
+        state.tally.count(&entry);
+        Ok(entry)
+    }
+
+    /// Every entry, read from the file one at a time.
+    pub fn entries(&self) -> Result<impl Iterator<Item = Entry> + use<>, LedgerError> {
+        let started = self.state.lock().file.is_some();
+        Ok(started.then(|| read(&self.path)).transpose()?.into_iter().flatten())
+    }
+
+    /// The same, without the turns that are undone.
+    pub fn live_entries(&self) -> Result<impl Iterator<Item = Entry> + use<>, LedgerError> {
+        let undone = self.tally().undone;
+        Ok(self.entries()?.filter(move |entry| !undone.contains(&entry.turn)))
+    }
+
+    fn masked(&self, entry: Entry) -> serde_json::Result<(Entry, String)> {
+        let line = serde_json::to_string(&entry)?;
+        if let Cow::Borrowed(_) = self.secrets.mask(&line) {
+            return Ok((entry, line));
+        }
+        // Only strings are masked: a key of digits could also match a number.
+        let mut value = serde_json::to_value(&entry)?;
+        mask_strings(&mut value, &self.secrets);
+        let line = value.to_string();
+        Ok((serde_json::from_value(value)?, line))
+    }
+
+    fn start_file(&self) -> Result<File, LedgerError> {
+        let mut file = lock(&self.path)?;
+        let header = serde_json::to_string(&self.header).map_err(io::Error::from);
+        header.and_then(|line| append_line(&mut file, line)).map_err(failed(&self.path))?;
+        Ok(file)
+    }
+}
+
+fn mask_strings(value: &mut serde_json::Value, secrets: &Secrets) {
+    match value {
+        serde_json::Value::String(text) => *text = secrets.mask(text).into_owned(),
+        serde_json::Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, secrets)),
+        serde_json::Value::Object(fields) => {
+            let texts = fields.iter_mut().filter(|(name, _)| !["type", "role", "time"].contains(&name.as_str()));
+            texts.for_each(|(_, field)| mask_strings(field, secrets));
+        }
+        _ => {}
+    }
+}
+
+fn failed(path: &Path) -> impl Fn(io::Error) -> LedgerError {
+    move |source| LedgerError::Io { path: path.into(), source }
+}
+
+fn lock(path: &Path) -> Result<File, LedgerError> {
+    let file = open_private(path).map_err(failed(path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(std::fs::TryLockError::WouldBlock) => Err(LedgerError::InUse(catalog::id_of(path))),
+        Err(std::fs::TryLockError::Error(error)) => Err(failed(path)(error)),
+    }
+}
+
+/// A write that fails halfway is taken back, so that the next line is not glued to a fragment.
+fn append_line(file: &mut File, mut line: String) -> io::Result<()> {
+    line.push('\n');
+    let length = file.metadata()?.len();
+    file.write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
+}

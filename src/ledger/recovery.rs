@@ -1,0 +1,84 @@
+//! Mending a ledger after a crash, before anything is appended.
+
+use std::fs::File;
+use std::io::{self, Write};
+
+use super::{Body, Entry, Header, Ledger, LedgerError, State, Tally, ToolResult, failed, reader};
+use crate::protocol::{Actor, Outcome, Status, ToolCall};
+use crate::text::count;
+use crate::workspace::open_private;
+
+/// What a crash left open.
+#[derive(Default)]
+struct LooseEnds {
+    calls: Vec<(Actor, ToolCall)>,
+    turn: bool,
+}
+
+impl LooseEnds {
+    fn follow(&mut self, entry: Entry) {
+        match entry.body {
+            Body::TurnStarted { .. } => *self = Self { calls: Vec::new(), turn: true },
+            Body::TurnEnded { .. } => self.turn = false,
+            Body::Assistant { calls, .. } => {
+                // An earlier call with no result is damage in mid-file, which the view fills in.
+                self.calls.retain(|(actor, _)| *actor != entry.actor);
+                self.calls.extend(calls.into_iter().map(|call| (entry.actor.clone(), call)));
+            }
+            Body::ToolResult(result) => {
+                self.calls.retain(|(actor, call)| *actor != entry.actor || call.id != result.call_id);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl ToolResult {
+    /// The result of a call whose real one was never recorded.
+    pub fn unknown(call: &ToolCall) -> Self {
+        let text = "interrupted, effects unknown. PaiCLI stopped during this call; check before you repeat it.".into();
+        Self { call_id: call.id.clone(), name: call.name.clone(), outcome: Outcome::Interrupted, text, ..Self::default() }
+    }
+}
+
+impl Ledger {
+    pub(super) fn recover(&self, mut file: File) -> Result<Vec<String>, LedgerError> {
+        let (mut tally, mut loose, mut damaged, mut notices) = (Tally::default(), LooseEnds::default(), 0, Vec::new());
+        for (number, line) in reader::lines(&self.path)?.enumerate() {
+            let entry = reader::parse(&line);
+            let is_good = entry.is_some() || (number == 0 && serde_json::from_slice::<Header>(&line).is_ok());
+            match (is_good, line.ends_with(b"\n")) {
+                (true, true) => {}
+                (true, false) => file.write_all(b"\n").map_err(failed(&self.path))?,
+                (false, true) => damaged += usize::from(!line.trim_ascii().is_empty()),
+                (false, false) => notices.push(self.set_aside(&file, &line).map_err(failed(&self.path))?),
+            }
+            if let Some(entry) = entry {
+                tally.count(&entry);
+                loose.follow(entry);
+            }
+        }
+        if damaged > 0 {
+            notices.push(format!("Skipped {} in {}; the rest is loaded.", count(damaged, "damaged line"), self.path.display()));
+        }
+        let is_empty = file.metadata().map_err(failed(&self.path))?.len() == 0;
+        *self.state.lock() = State { file: (!is_empty).then_some(file), tally };
+        for (actor, call) in &loose.calls {
+            self.append(actor, Body::ToolResult(ToolResult::unknown(call)))?;
+        }
+        if loose.turn {
+            let result = "PaiCLI stopped during this turn.".to_string();
+            self.append(&Actor::default(), Body::TurnEnded { status: Status::Interrupted, result, changed_files: Vec::new() })?;
+            notices.push("PaiCLI stopped during the last turn. You can carry on, or take it back with /undo.".into());
+        }
+        Ok(notices)
+    }
+
+    /// Moves a torn last line to a file beside the ledger.
+    fn set_aside(&self, file: &File, fragment: &[u8]) -> io::Result<String> {
+        let aside = self.path.with_extension("torn");
+        open_private(&aside)?.write_all(&[fragment, b"\n"].concat())?;
+        file.set_len(file.metadata()?.len().saturating_sub(fragment.len() as u64))?;
+        Ok(format!("The conversation's last line was torn by a crash. It is set aside in {}.", aside.display()))
+    }
+}

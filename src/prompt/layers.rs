@@ -1,0 +1,56 @@
+//! The nine layers of the system prompt.
+
+use std::path::Path;
+
+use super::{Prompts, Template, template};
+use crate::protocol::{ApprovalMode, Layer};
+
+/// The first layers don't depend on the place or the day, so every conversation shares their cache.
+pub const STATIC_LAYERS: usize = 4;
+
+pub struct LayerInput<'a> {
+    /// The text of the mode layer: ReAct's, or a role's.
+    pub role: Template,
+    pub approval: ApprovalMode,
+    pub workspace: &'a Path,
+    pub instructions: &'a str,
+    pub skills: &'a str,
+}
+
+impl Prompts {
+    pub fn layers(&self, input: &LayerInput) -> Vec<Layer> {
+        let approval = match input.approval {
+            ApprovalMode::ReadOnly => template!("approval/read-only"),
+            ApprovalMode::Ask => template!("approval/ask"),
+            ApprovalMode::Edits => template!("approval/edits"),
+            ApprovalMode::Auto => template!("approval/auto"),
+        };
+        let (folder, date) = (input.workspace.to_string_lossy(), jiff::Zoned::now().date().to_string());
+        let or_none = |text: &str| if text.is_empty() { "(none)".into() } else { text.to_string() };
+        let (instructions, skills) = (or_none(input.instructions), or_none(input.skills));
+        let values = [
+            ("workspace", &*folder),
+            ("os", std::env::consts::OS),
+            ("date", &date),
+            ("instructions", &instructions),
+            ("skills", &skills),
+        ];
+        let layers = [
+            ("identity", template!("identity")),
+            ("style", template!("style")),
+            ("mode", input.role),
+            ("approval", approval),
+            ("runtime", template!("runtime")),
+            ("project_memory", template!("project_memory")),
+            ("skills_index", template!("skills_index")),
+            ("context_policy", template!("context_policy")),
+            ("closing", template!("closing")),
+        ];
+        layers.map(|(name, template)| Layer { name: name.into(), text: self.render(template, &values) }).into()
+    }
+}
+
+pub fn system_text(layers: &[Layer]) -> String {
+    let texts: Vec<_> = layers.iter().map(|layer| layer.text.as_str()).filter(|text| !text.is_empty()).collect();
+    texts.join("\n\n")
+}

@@ -1,0 +1,63 @@
+//! Shortening text without splitting a character.
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{printable, width};
+
+/// At most the first `chars` characters.
+pub fn head(text: &str, chars: usize) -> &str {
+    let end = text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
+    text.split_at(end).0
+}
+
+/// At most the last `chars` characters.
+pub fn tail(text: &str, chars: usize) -> &str {
+    let start = text.char_indices().rev().take(chars).last().map_or(text.len(), |(at, _)| at);
+    text.split_at(start).1
+}
+
+/// The head and the tail, `chars` in all, with a line that counts what was left out.
+pub fn head_and_tail(text: &str, chars: usize) -> String {
+    let total = text.chars().count();
+    if total <= chars {
+        return text.to_string();
+    }
+    format!("{}\n[… {} characters left out …]\n{}", head(text, chars / 2), total - chars, tail(text, chars - chars / 2))
+}
+
+/// One printable line of at most `columns`, ending in `…` if it was cut.
+pub fn one_line(text: &str, columns: usize) -> String {
+    let enough = head(text.trim(), columns.saturating_mul(8));
+    let line = printable(&enough.split_whitespace().collect::<Vec<_>>().join(" "));
+    if width(&line) <= columns && enough.len() == text.trim().len() {
+        return line;
+    }
+    let mut used = 1;
+    let kept = line.graphemes(true).take_while(|grapheme| {
+        used += width(grapheme);
+        used <= columns
+    });
+    kept.chain(["…"]).collect()
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_han_characters() {
+        for prefix in ["", "a", "ab"] {
+            let text = format!("{prefix}{}", "码".repeat(30_000));
+            assert_eq!(head(&text, 101).chars().count(), 101);
+            assert_eq!(tail(&text, 2), "码码");
+            assert!(head_and_tail(&text, 100).contains(&format!("{} characters", 29_900 + prefix.len())));
+            assert!(matches!(width(&one_line(&text, 41)), 40 | 41));
+        }
+        assert_eq!(tail("abc", 0), "");
+    }
+}

@@ -1,0 +1,15 @@
+//! Text as it really comes: encodings, widths, control codes, sizes and differences.
+
+mod cut;
+mod diff;
+mod encoding;
+mod secrets;
+mod terminal;
+mod tokens;
+
+pub use cut::*;
+pub use diff::*;
+pub use encoding::*;
+pub use secrets::*;
+pub use terminal::*;
+pub use tokens::*;

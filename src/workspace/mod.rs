@@ -1,0 +1,80 @@
+//! The folder that a conversation works in, and safe ways to read and write files.
+
+mod paths;
+mod read;
+mod write;
+
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+pub use paths::resolve_links;
+pub use read::*;
+use sha2::{Digest, Sha256};
+pub use write::*;
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    root: PathBuf,
+}
+
+impl Workspace {
+    pub fn open(folder: &Path) -> io::Result<Self> {
+        let root = folder.canonicalize()?;
+        if !root.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        Ok(Self { root })
+    }
+
+    /// Absolute, with no symlinks in it.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A folder name for this workspace's data under `PAICLI_HOME`.
+    pub fn key(&self) -> String {
+        let name = self.root.file_name().unwrap_or_default().to_string_lossy();
+        let name: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(24).collect();
+        format!("{name}-{}", crate::text::head(&content_hash(self.root.as_os_str().as_bytes()), 12))
+    }
+
+    /// `path` must be resolved.
+    pub fn contains(&self, path: &Path) -> bool {
+        path.starts_with(&self.root)
+    }
+
+    /// Relative if the path is inside.
+    pub fn display(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.root) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
+            Ok(inside) => inside.to_string_lossy().into(),
+            Err(_) => path.to_string_lossy().into(),
+        }
+    }
+}
+
+/// SHA-256, in hex.
+pub fn content_hash(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// The same hash for a file of any size.
+pub fn file_hash(path: &Path) -> io::Result<String> {
+    use io::BufRead;
+    let mut reader = io::BufReader::with_capacity(1 << 16, open_regular(path)?);
+    let mut hasher = Sha256::new();
+    loop {
+        let chunk = reader.fill_buf()?;
+        let length = chunk.len();
+        if length == 0 {
+            return Ok(hex(&hasher.finalize()));
+        }
+        hasher.update(chunk);
+        reader.consume(length);
+    }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

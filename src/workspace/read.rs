@@ -1,0 +1,38 @@
+//! Reads that neither hang on a pipe nor fill memory.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::path::Path;
+
+/// Opens a plain file. For anything else, the error says what it is.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let kind = path.metadata()?.file_type();
+    let what = match kind {
+        _ if kind.is_file() => return OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path),
+        _ if kind.is_dir() => return Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder")),
+        _ if kind.is_fifo() => "a named pipe",
+        _ if kind.is_socket() => "a socket",
+        _ => "a device",
+    };
+    Err(io::Error::other(format!("it is {what}, not a file")))
+}
+
+pub fn read_limited(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
+    let file = open_regular(path)?;
+    let mut bytes = Vec::new();
+    if file.metadata()?.len() > most_bytes || file.take(most_bytes + 1).read_to_end(&mut bytes)? as u64 > most_bytes {
+        let message = format!("it is larger than the limit of {} KiB", most_bytes / 1024);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok(bytes)
+}
+
+/// A file that a person wrote, in whatever encoding, with LF line ends. `None` if it is absent.
+pub fn read_user_text(path: &Path, most_bytes: u64) -> io::Result<Option<String>> {
+    match read_limited(path, most_bytes) {
+        Ok(bytes) => Ok(Some(crate::text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
