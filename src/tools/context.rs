@@ -1,0 +1,87 @@
+//! What a call can reach.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::{Services, ToolError};
+use crate::memory::Conversation;
+use crate::protocol::Client;
+use crate::provider::Capabilities;
+use crate::snapshot::TurnSnapshot;
+use crate::workspace::Workspace;
+
+/// Shared by every role that works in one turn.
+pub struct TurnState {
+    pub snapshot: TurnSnapshot,
+    /// Web or MCP content has been read, so what the model wants may be a stranger's wish.
+    pub read_external: AtomicBool,
+}
+
+#[derive(Clone)]
+pub struct CallContext {
+    pub services: Arc<Services>,
+    pub turn: Arc<TurnState>,
+    /// The caller's own context.
+    pub conversation: Arc<Conversation>,
+    pub client: Client,
+    pub capabilities: Capabilities,
+    /// The caller can't write by any route, whatever the approval mode.
+    pub read_only: bool,
+    pub call_id: String,
+    /// Fires on Esc, and when the call's time is up.
+    pub cancel: CancellationToken,
+    /// File hashes seen by calls of this reply, which the ledger may not hold yet.
+    pub seen_in_reply: Arc<Mutex<HashMap<String, String>>>,
+}
+
+/// A path that a model named.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// Resolved.
+    pub path: PathBuf,
+    /// Relative, if it is in the workspace.
+    pub shown: String,
+    /// For the start of the result: a line that says the path was corrected, or nothing.
+    pub correction: String,
+}
+
+impl CallContext {
+    pub fn workspace(&self) -> &Workspace {
+        &self.services.config.workspace
+    }
+
+    /// How many characters of one result the model gets.
+    pub fn output_chars(&self) -> usize {
+        self.services.config.settings.limits.output_chars().min(self.capabilities.context_window as usize).max(200)
+    }
+
+    pub fn target(&self, written: &str) -> Result<Target, ToolError> {
+        let workspace = self.workspace();
+        let corrected = workspace.without_stray_spaces(written);
+        let path = corrected.clone().map_or_else(|| workspace.resolve(written), Ok).map_err(|error| {
+            ToolError::new(format!("The path \"{}\" can't be used: {error}.", crate::text::one_line(written, 200)))
+        })?;
+        let shown = workspace.display(&path);
+        let correction = corrected.map(|_| format!("\"{written}\" does not exist, so \"{shown}\" was used.\n"));
+        Ok(Target { path, shown, correction: correction.unwrap_or_default() })
+    }
+
+    /// Explains a failed read, with the path probably meant if nothing is there.
+    pub fn unreadable(&self, path: &Path, error: &io::Error) -> ToolError {
+        let (shown, root) = (self.workspace().display(path), self.workspace().root().display());
+        ToolError::new(match error.kind() {
+            io::ErrorKind::NotFound => match self.workspace().probably_meant(path) {
+                Some(meant) => format!("{shown} does not exist in {root}. You probably mean \"{meant}\"; call again with it."),
+                None => format!("{shown} does not exist in {root}. Find the right path with glob_files or list_dir."),
+            },
+            io::ErrorKind::IsADirectory => format!("{shown} is a folder. Use list_dir, or name a file in it."),
+            _ => format!("Can't read {shown}: {error}."),
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! `list_dir`.
+
+use std::io::ErrorKind;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::policy::Access;
+use crate::prompt::{Prompts, template};
+use crate::protocol::ToolSpec;
+use crate::tools::{Call, CallContext, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of};
+
+const MOST_ENTRIES: usize = 300;
+
+#[derive(Deserialize, JsonSchema)]
+struct Args {
+    /// "." is the workspace
+    #[serde(default)]
+    path: String,
+}
+
+pub struct ListDir;
+
+struct List(Target);
+
+impl Tool for ListDir {
+    fn spec(&self, prompts: &Prompts) -> ToolSpec {
+        spec_of::<Args>(template!("tools/list_dir"), prompts)
+    }
+
+    fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
+        Ok(Box::new(List(cx.target(&parse_arguments::<Args>(arguments)?.path)?)))
+    }
+}
+
+#[async_trait]
+impl Call for List {
+    fn summary(&self) -> String {
+        self.0.shown.clone()
+    }
+
+    fn access(&self) -> Access {
+        Access::Read(self.0.path.clone())
+    }
+
+    async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
+        let cx = cx.clone();
+        blocking(move || listing(&self.0, &cx).map(Output::text)).await
+    }
+}
+
+/// Blocking. Folders come first, each with a `/`.
+pub fn listing(target: &Target, cx: &CallContext) -> Result<String, ToolError> {
+    let entries = target.path.read_dir().map_err(|error| match error.kind() {
+        ErrorKind::NotADirectory => ToolError::new(format!("{} is a file. Use read_file.", target.shown)),
+        _ => cx.unreadable(&target.path, &error),
+    })?;
+    let describe = |entry: std::fs::DirEntry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        match entry.file_type() {
+            Ok(kind) if kind.is_dir() => format!("{name}/"),
+            Ok(kind) if kind.is_symlink() => format!("{name} -> {}", entry.path().read_link().unwrap_or_default().display()),
+            _ => name,
+        }
+    };
+    let mut names: Vec<_> = entries.flatten().map(describe).collect();
+    names.sort_by(|a, b| (!a.ends_with('/'), a).cmp(&(!b.ends_with('/'), b)));
+    if names.is_empty() {
+        names.push("(The folder is empty.)".into());
+    } else if names.len() > MOST_ENTRIES {
+        let left_out = names.drain(MOST_ENTRIES..).count();
+        names.push(format!("[{left_out} more entries. Narrow the list with glob_files.]"));
+    }
+    Ok(format!("{}{}", target.correction, names.join("\n")))
+}

@@ -1,0 +1,250 @@
+//! Finding the text that an edit means, and replacing that and no other byte.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::line_ends::{line_changes, to_lf, usual_end, with_ends_of};
+use super::text_file::LARGEST_EDIT;
+use crate::text::head;
+
+const LISTED_MATCHES: usize = 20;
+const NEAREST_LINES: usize = 12;
+/// How many lines are compared to find the nearest one.
+const NEAREST_BUDGET: usize = 50_000;
+
+#[derive(Debug, PartialEq)]
+pub struct Replaced {
+    pub text: String,
+    pub places: usize,
+    /// The match differed in whitespace.
+    pub loose: bool,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Miss {
+    #[error("old_text matches several places, at lines {0}. Add lines around it to pick one, or set replace_all.")]
+    Several(String),
+    #[error("old_text matches only if whitespace is ignored, and then at lines {0}. Copy one place exactly.")]
+    SeveralLoose(String),
+    #[error("old_text is not in the file. The nearest text, with → for a tab and · for a space at a line's edge:\n{0}")]
+    Nearest(String),
+    #[error("old_text is not in the file, and nothing is like it. Read the file, and copy the text exactly.")]
+    Nothing,
+    #[error("the result would pass the limit of {} MiB.", LARGEST_EDIT >> 20)]
+    TooLarge,
+}
+
+/// `old` must not be empty.
+pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, Miss> {
+    let (old, new) = (to_lf(old), to_lf(new));
+    let usual = usual_end(file).unwrap_or("\n");
+    let places = exact_places(file, &old, all);
+    if places.is_empty() {
+        return replace_loosely(file, &old, &new, usual);
+    }
+    if places.len() > 1 && !all {
+        let line_of = |place: &Range<usize>| part(file, 0..place.start).matches('\n').count();
+        return Err(Miss::Several(line_list(places.iter().map(line_of))));
+    }
+    let (mut text, mut copied) = (String::new(), 0);
+    for place in &places {
+        text += part(file, copied..place.start);
+        text += &with_ends_of(part(file, place.clone()), &new, usual);
+        copied = place.end;
+        if text.len() as u64 > LARGEST_EDIT {
+            return Err(Miss::TooLarge);
+        }
+    }
+    text += part(file, copied..file.len());
+    Ok(Replaced { text, places: places.len(), loose: false })
+}
+
+fn part(text: &str, range: Range<usize>) -> &str {
+    text.get(range).unwrap_or_default()
+}
+
+/// Byte ranges of `file`, matched with CRLF read as LF. Overlapping matches count unless `all`.
+fn exact_places(file: &str, old: &str, all: bool) -> Vec<Range<usize>> {
+    let view = to_lf(file);
+    let dropped: Vec<_> = file.match_indices("\r\n").enumerate().map(|(before, (at, _))| at - before).collect();
+    let in_file = |at: usize| at + dropped.partition_point(|newline| *newline < at);
+    let finder = memchr::memmem::Finder::new(old);
+    let (mut places, mut from) = (Vec::new(), 0);
+    while let Some(start) = finder.find(&view.as_bytes()[from..]).map(|found| from + found) {
+        places.push(in_file(start)..in_file(start + old.len()));
+        from = start + if all { old.len() } else { 1 };
+        if !all && places.len() > LISTED_MATCHES {
+            break;
+        }
+    }
+    places
+}
+
+fn line_list(indexes: impl Iterator<Item = usize>) -> String {
+    let number = |(position, index): (usize, usize)| if position < LISTED_MATCHES { (index + 1).to_string() } else { "…".into() };
+    indexes.take(LISTED_MATCHES + 1).enumerate().map(number).collect::<Vec<_>>().join(", ")
+}
+
+/// A line without its whitespace, but for one space wherever two words would join.
+fn essence(line: &str) -> String {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    line.split_whitespace().fold(String::new(), |text, piece| {
+        let gap = if text.ends_with(is_word) && piece.starts_with(is_word) { " " } else { "" };
+        text + gap + piece
+    })
+}
+
+fn indentation(line: &str) -> &str {
+    line.strip_suffix(line.trim_start()).unwrap_or_default()
+}
+
+fn replace_loosely(file: &str, old: &str, new: &str, usual: &str) -> Result<Replaced, Miss> {
+    let (mut old_lines, mut new_lines): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let is_blank = |line: &mut &str| line.trim().is_empty();
+    for _both_ends in 0..2 {
+        while old_lines.pop_if(is_blank).is_some() {
+            new_lines.pop_if(is_blank);
+        }
+        old_lines.reverse();
+        new_lines.reverse();
+    }
+    let lines: Vec<_> = file.lines().collect();
+    let wanted: Vec<_> = old_lines.iter().map(|line| essence(line)).collect();
+    let present: Vec<_> = lines.iter().map(|line| essence(line)).collect();
+    if wanted.is_empty() {
+        return Err(Miss::Nothing);
+    }
+    let starts = present.windows(wanted.len()).enumerate().filter(|(_, window)| *window == wanted).map(|(at, _)| at);
+    let start = match starts.take(LISTED_MATCHES + 1).collect::<Vec<_>>()[..] {
+        [] => return Err(nearest(&lines, &present, &wanted)),
+        [start] => start,
+        ref several => return Err(Miss::SeveralLoose(line_list(several.iter().copied()))),
+    };
+    let end = start + wanted.len();
+    let whole: Vec<_> = file.split_inclusive('\n').collect();
+    let matched = whole[start..end].concat();
+    let mut replacement = rewrite(&lines[start..end], &old_lines, &new_lines, file);
+    if !matched.ends_with('\n') {
+        replacement.pop();
+    }
+    let text = [whole[..start].concat(), with_ends_of(&matched, &replacement, usual), whole[end..].concat()].concat();
+    Ok(Replaced { text, places: 1, loose: true })
+}
+
+/// The new lines in the file's own indentation. A line that the edit keeps stays as the file has it.
+fn rewrite(actual: &[&str], old: &[&str], new: &[&str], file: &str) -> String {
+    let pairs = old.iter().zip(actual).filter(|(line, _)| !line.trim().is_empty());
+    let known: BTreeMap<_, _> = pairs.map(|(old, actual)| (indentation(old), indentation(actual))).collect();
+    let (their_step, our_step) = (indent_step(old.iter().chain(new).copied()), indent_step(file.lines()));
+    let reindent = |line: &str, replaced: Option<usize>| {
+        let written = indentation(line);
+        let same_depth = replaced.filter(|at| indentation(old[*at]) == written && !old[*at].trim().is_empty());
+        let closest = known.iter().min_by_key(|(theirs, _)| theirs.len().abs_diff(written.len()));
+        let indent = match (same_depth, closest) {
+            _ if line.trim().is_empty() => String::new(),
+            (Some(at), _) => indentation(actual[at]).into(),
+            (None, Some((theirs, ours))) => {
+                let gap = theirs.len().abs_diff(written.len());
+                let shift = our_step.repeat(gap / their_step.len()) + &" ".repeat(gap % their_step.len());
+                let deeper = written.len() >= theirs.len();
+                if deeper { format!("{ours}{shift}") } else { head(ours, ours.len().saturating_sub(shift.len())).into() }
+            }
+            (None, None) => written.into(),
+        };
+        indent + line.trim_start()
+    };
+    let mut text = String::new();
+    for change in line_changes(old, new) {
+        let mut counterparts = change.old_range();
+        for line in change.new_range().map(|at| new[at]) {
+            match counterparts.next() {
+                Some(at) if old[at] == line => text += actual[at],
+                replaced => text += &reindent(line, replaced),
+            }
+            text.push('\n');
+        }
+    }
+    text
+}
+
+/// One level of indentation: a tab, or the commonest rise in spaces.
+fn indent_step<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let indents: Vec<_> = lines.filter(|line| !line.trim().is_empty()).map(indentation).collect();
+    let starting = |c: char| indents.iter().filter(|indent| indent.starts_with(c)).count();
+    if starting('\t') > starting(' ') {
+        return "\t".into();
+    }
+    let rises = |step: usize| indents.windows(2).filter(|pair| pair[1].len() == pair[0].len() + step).count();
+    " ".repeat([8, 3, 2, 4].into_iter().max_by_key(|step| rises(*step)).unwrap_or(4))
+}
+
+/// The lines around the one that is most like the longest wanted line.
+fn nearest(lines: &[&str], present: &[String], wanted: &[String]) -> Miss {
+    let Some((offset, anchor)) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len()) else { return Miss::Nothing };
+    let likeness = |line: &str| if line.contains(anchor) { 1.0 } else { strsim::sorensen_dice(head(line, 200), head(anchor, 200)) };
+    let neighbours = |start: usize| present.iter().skip(start).zip(wanted).take(NEAREST_LINES).filter(|(a, b)| a == b).count();
+    let scored = present.iter().enumerate().take(NEAREST_BUDGET).rev().filter_map(|(at, line)| {
+        let start = at.saturating_sub(offset);
+        Some(likeness(line)).filter(|score| *score > 0.2).map(|score| (start, score + neighbours(start) as f64 / 4.0))
+    });
+    let Some((start, _)) = scored.max_by(|a, b| a.1.total_cmp(&b.1)) else { return Miss::Nothing };
+    let shown = lines.iter().enumerate().skip(start).take(wanted.len().min(NEAREST_LINES)).map(|(at, line)| {
+        let line = head(line, 400);
+        let edge = |space: &str| space.replace(' ', "·").replace('\t', "→");
+        let after = line.trim_start().strip_prefix(line.trim()).unwrap_or_default();
+        format!("{}\t{}{}{}", at + 1, edge(indentation(line)), line.trim(), edge(after))
+    });
+    Miss::Nearest(shown.collect::<Vec<_>>().join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(file: &str, old: &str, new: &str, expected: &str) {
+        assert_eq!(replace(file, old, new, false).unwrap().text, expected);
+    }
+
+    #[test]
+    fn line_ends_stay() {
+        check("red\r\ngreen\nblue\r\n", "green", "lime", "red\r\nlime\nblue\r\n");
+        check("a\r\nb\r\nc\r\n", "a\nb", "a\nx\ny", "a\r\nx\r\ny\r\nc\r\n");
+        check("a\r\nb\nc\r\nd", "a\nb\nc\n", "a\nB\nc\n", "a\r\nB\nc\r\nd");
+        check("a\r\nb\r\n", "\nb", "", "a\r\n");
+    }
+
+    #[test]
+    fn a_loose_match_is_written_in_the_files_indentation() {
+        check("all:\n\techo hi", "all:\n    echo hi", "all:\n    echo hi\n    echo bye", "all:\n\techo hi\n\techo bye");
+        check("f {\r\n\tx();\r\n}\r\n", "    x();\n", "    if a {\n        x();\n    }\n", "f {\r\n\tif a {\r\n\t\tx();\r\n\t}\r\n}\r\n");
+        check("def f():\n    a = 1\n    b = 2\n", "a = 1\nb = 2", "a = 1\nb = 3", "def f():\n    a = 1\n    b = 3\n");
+        check("提示：“好”  \nx  =  1\n", "x = 1", "x = 2", "提示：“好”  \nx = 2\n");
+        check("a\n  b \nc\n", "\tb\n", "", "a\nc\n");
+    }
+
+    #[test]
+    fn doubt_changes_nothing() {
+        assert_eq!(replace("return 0;\nx\nreturn 0;\n", "return 0;", "y", false), Err(Miss::Several("1, 3".into())));
+        assert_eq!(replace("a\na\na\n", "a\na", "b", false), Err(Miss::Several("1, 2".into())));
+        assert_eq!(replace("\ta=1\n  a=1\n", "a = 1", "b", true), Err(Miss::SeveralLoose("1, 2".into())));
+        assert_eq!(replace("x\n\tcap = 8 \n", "cap = 9", "y", false), Err(Miss::Nearest("2\t→cap = 8·".into())));
+        assert!(replace("int a;\n", "inta;", "y", false).is_err());
+    }
+
+    #[test]
+    fn every_byte_outside_the_match_stays() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let pieces = ["\n", "\r\n", "\r", "\t", " ", "码", "a", "😀"];
+        for _ in 0..3000 {
+            let mut text = || (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+            let (before, inner, new, after) = (text(), text(), text(), text());
+            let file = format!("{before}<{inner}>{after}");
+            let result = replace(&file, &format!("<{inner}>"), &format!("[{new}]"), false).unwrap().text;
+            assert!(result.starts_with(&format!("{before}[")) && result.ends_with(&format!("]{after}")), "{file:?}");
+            if !inner.is_empty() {
+                let _never_panics = replace(&file, &format!("{inner} {before}"), &new, true);
+            }
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The tools that read and change files.
+
+mod edit_file;
+mod line_ends;
+mod list_dir;
+mod matching;
+mod page;
+mod read_file;
+mod text_file;
+mod write_file;
+
+use std::sync::Arc;
+
+pub use list_dir::listing;
+pub use read_file::read_page;
+
+use super::Tool;
+
+pub fn tools() -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(read_file::ReadFile),
+        Arc::new(write_file::WriteFile),
+        Arc::new(edit_file::EditFile),
+        Arc::new(list_dir::ListDir),
+    ]
+}

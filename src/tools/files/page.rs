@@ -1,0 +1,85 @@
+//! One page of a text of any size, in bounded memory.
+
+use std::fmt::Write;
+use std::io::{self, Read};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::text::Charset;
+
+const LONGEST_LINE_CHARS: usize = 2000;
+
+pub struct Page {
+    first: usize,
+    most_lines: usize,
+    most_chars: usize,
+    pub text: String,
+    /// The last line that the page holds, or 0.
+    pub last: usize,
+    /// How many lines were read; all of them, unless the page is `full`.
+    pub lines: usize,
+    /// More lines follow.
+    pub full: bool,
+    chars: usize,
+    line: String,
+    line_chars: usize,
+}
+
+impl Page {
+    pub fn new(first: usize, most_lines: usize, most_chars: usize) -> Self {
+        let (text, line) = Default::default();
+        Self { first, most_lines, most_chars, text, last: 0, lines: 0, full: false, chars: 0, line, line_chars: 0 }
+    }
+
+    pub fn fill(&mut self, mut source: impl Read, charset: Charset, cancel: &CancellationToken) -> io::Result<()> {
+        let mut decoder = charset.encoding.new_decoder_with_bom_removal();
+        let mut bytes = vec![0; 1 << 15];
+        let mut text = String::with_capacity(bytes.len() * 4);
+        while !self.full {
+            if cancel.is_cancelled() {
+                return Err(io::Error::other("the read was stopped"));
+            }
+            let length = source.read(&mut bytes)?;
+            text.clear();
+            // The buffer has room for the widest decoding, so all input is taken.
+            let _ = decoder.decode_to_string(&bytes[..length], &mut text, length == 0);
+            text.split_inclusive('\n').for_each(|piece| self.push(piece));
+            if length == 0 {
+                if self.line_chars > 0 {
+                    self.end_line();
+                }
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, piece: &str) {
+        let content = piece.strip_suffix('\n').unwrap_or(piece);
+        if self.lines + 1 >= self.first {
+            self.line.extend(content.chars().take(LONGEST_LINE_CHARS.saturating_sub(self.line_chars)));
+        }
+        self.line_chars += content.chars().count();
+        if piece.ends_with('\n') {
+            self.end_line();
+        }
+    }
+
+    fn end_line(&mut self) {
+        let (line, chars) = (std::mem::take(&mut self.line), std::mem::take(&mut self.line_chars));
+        self.lines += 1;
+        if self.full || self.lines < self.first {
+            return;
+        }
+        self.chars += chars.min(LONGEST_LINE_CHARS) + 6;
+        self.full = self.last > 0 && (self.lines - self.first >= self.most_lines || self.chars > self.most_chars);
+        if !self.full {
+            self.last = self.lines;
+            let _ = write!(self.text, "{}\t{}", self.lines, line.strip_suffix('\r').unwrap_or(&line));
+            if chars > LONGEST_LINE_CHARS {
+                let _ = write!(self.text, " [… the line has {} more characters]", chars - LONGEST_LINE_CHARS);
+            }
+            self.text.push('\n');
+        }
+    }
+}

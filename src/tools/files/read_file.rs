@@ -1,0 +1,104 @@
+//! `read_file`.
+
+use std::io::Read;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::page::Page;
+use super::text_file::{LARGEST_EDIT, remember};
+use crate::policy::Access;
+use crate::prompt::{Prompts, template};
+use crate::protocol::ToolSpec;
+use crate::text::{Charset, count};
+use crate::tools::{Call, CallContext, Output, Target, Tool, ToolError, blocking, image, parse_arguments, spec_of};
+use crate::workspace::open_regular;
+
+const DEFAULT_LINES: usize = 2000;
+/// How much of a file too large to edit is looked at for its encoding.
+const SAMPLE_BYTES: u64 = 1 << 20;
+
+#[derive(Deserialize, JsonSchema)]
+struct Args {
+    path: String,
+    /// First line, from 1
+    offset: Option<usize>,
+    /// Number of lines
+    limit: Option<usize>,
+}
+
+pub struct ReadFile;
+
+struct Reading {
+    target: Target,
+    first: usize,
+    lines: Option<usize>,
+}
+
+impl Tool for ReadFile {
+    fn spec(&self, prompts: &Prompts) -> ToolSpec {
+        spec_of::<Args>(template!("tools/read_file"), prompts)
+    }
+
+    fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
+        let Args { path, offset, limit } = parse_arguments(arguments)?;
+        let (first, lines) = (offset.unwrap_or(1).max(1), limit.filter(|lines| *lines > 0));
+        Ok(Box::new(Reading { target: cx.target(&path)?, first, lines }))
+    }
+}
+
+#[async_trait]
+impl Call for Reading {
+    fn summary(&self) -> String {
+        match self.first {
+            1 => self.target.shown.clone(),
+            first => format!("{}:{first}", self.target.shown),
+        }
+    }
+
+    fn access(&self) -> Access {
+        Access::Read(self.target.path.clone())
+    }
+
+    async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
+        let cx = cx.clone();
+        blocking(move || read_page(&self.target, self.first, self.lines, &cx)).await
+    }
+}
+
+/// Blocking.
+pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallContext) -> Result<Output, ToolError> {
+    let Target { path, shown, correction } = target;
+    let unreadable = |error| cx.unreadable(path, &error);
+    let file = open_regular(path).map_err(unreadable)?;
+    if image::is_image(path) {
+        let images = vec![image::load(path, &cx.capabilities)?];
+        return Ok(Output { images, ..Output::text(format!("{correction}The image {shown} is attached.")) });
+    }
+    let size = file.metadata().map_err(unreadable)?.len();
+    let is_whole = size <= LARGEST_EDIT;
+    let mut start = Vec::new();
+    (&file).take(if is_whole { LARGEST_EDIT } else { SAMPLE_BYTES }).read_to_end(&mut start).map_err(unreadable)?;
+    let charset = Charset::detect(&start).ok_or_else(|| {
+        ToolError::new(format!("{shown} is a binary file of {size} bytes. Inspect it with a command such as `file` or `xxd`."))
+    })?;
+
+    let most_chars = (cx.output_chars() * 4).min(cx.capabilities.context_window as usize);
+    let mut page = Page::new(first, lines.unwrap_or(DEFAULT_LINES), most_chars);
+    page.fill(start.as_slice().chain(file), charset, &cx.cancel).map_err(unreadable)?;
+    if page.last == 0 && first > 1 {
+        return Err(ToolError::new(format!("{shown} has only {}. Use a smaller offset.", count(page.lines, "line"))));
+    }
+    let mut text = format!("{correction}{}", if page.last == 0 { "(The file is empty.)" } else { &page.text });
+    if page.full {
+        let whole = is_whole.then(|| charset.decode(&start));
+        let extent = whole.as_ref().map_or(format!("{size} bytes"), |whole| whole.lines().count().to_string());
+        text += &format!("[Lines {first}-{} of {extent}. For more, call again with offset={}.]", page.last, page.last + 1);
+        if let Some(outline) = whole.filter(|_| first == 1 && lines.is_none()).and_then(|whole| crate::code::outline(path, &whole)) {
+            text += &format!("\nOutline:\n{}", crate::text::head(&outline, most_chars / 4));
+        }
+    }
+    let seen = is_whole.then(|| remember(shown, &start, cx));
+    Ok(Output { seen, bounded: true, ..Output::text(text) })
+}

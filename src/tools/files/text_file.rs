@@ -1,0 +1,135 @@
+//! A text file opened for a change, and saved in the form that it had.
+
+use std::collections::VecDeque;
+use std::io::ErrorKind;
+
+use parking_lot::Mutex;
+
+use crate::ledger::SeenFile;
+use crate::protocol::{FileDiff, LineKind};
+use crate::text::{self, Charset, MASK};
+use crate::tools::{CallContext, FileEdit, Output, Target, ToolError};
+use crate::workspace::{content_hash, read_limited, write_user_file};
+
+pub const LARGEST_EDIT: u64 = 16 << 20;
+const REMEMBERED_FILES: usize = 16;
+const LARGEST_REMEMBERED: usize = 128 * 1024;
+
+/// Held from a file's read to its write, so that parallel tasks don't overwrite each other.
+pub static WRITING: Mutex<()> = Mutex::new(());
+
+/// The last few contents that the model saw, by hash, to show it what has changed since.
+static RECENT: Mutex<VecDeque<(String, Vec<u8>)>> = Mutex::new(VecDeque::new());
+
+/// Notes that the model knows these bytes as the file's content.
+pub fn remember(shown: &str, bytes: &[u8], cx: &CallContext) -> SeenFile {
+    let hash = content_hash(bytes);
+    cx.seen_in_reply.lock().insert(shown.into(), hash.clone());
+    if bytes.len() <= LARGEST_REMEMBERED {
+        let mut recent = RECENT.lock();
+        recent.push_front((hash.clone(), bytes.to_vec()));
+        recent.truncate(REMEMBERED_FILES);
+    }
+    SeenFile { path: shown.into(), hash }
+}
+
+pub struct TextFile<'a> {
+    target: &'a Target,
+    cx: &'a CallContext,
+    charset: Charset,
+    /// `None` if there is no file yet.
+    hash: Option<String>,
+    pub text: String,
+}
+
+impl<'a> TextFile<'a> {
+    /// A file that does not exist opens as empty.
+    pub fn open(target: &'a Target, cx: &'a CallContext) -> Result<Self, ToolError> {
+        let Target { path, shown, .. } = target;
+        let bytes = match read_limited(path, LARGEST_EDIT) {
+            Ok(bytes) => bytes,
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok(Self { target, cx, charset: Charset::default(), hash: None, text: String::new() });
+            }
+            Err(error) => return Err(cx.unreadable(path, &error)),
+        };
+        let refuse = |why: &str| ToolError::new(format!("{shown} {why}, so it was not changed. Tell the user."));
+        if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
+            return Err(refuse("is read-only"));
+        }
+        let charset = Charset::detect(&bytes).ok_or_else(|| refuse("is a binary file"))?;
+        let text = charset.decode(&bytes).into_owned();
+        if charset.encode(&text).as_ref() != Ok(&bytes) {
+            return Err(refuse(&format!("has bytes that are not valid {}, which saving would damage", charset.encoding.name())));
+        }
+        Ok(Self { target, cx, charset, hash: Some(content_hash(&bytes)), text })
+    }
+
+    pub fn exists(&self) -> bool {
+        self.hash.is_some()
+    }
+
+    /// Fails unless the model has seen the file as it is now.
+    pub fn check_seen(&self) -> Result<(), ToolError> {
+        let shown = &self.target.shown;
+        let in_reply = self.cx.seen_in_reply.lock().get(shown).cloned();
+        match in_reply.or_else(|| self.cx.conversation.seen_hash(shown)) {
+            seen if !self.exists() || seen == self.hash => Ok(()),
+            None => Err(ToolError::new(format!(
+                "{shown} exists and you have not read it. Change it with edit_file, or call read_file first."
+            ))),
+            Some(seen) => {
+                let old = RECENT.lock().iter().find(|(hash, _)| *hash == seen).map(|(_, bytes)| bytes.clone());
+                let change = old.map(|old| text::diff(shown, &text::decode(&old), &self.text).to_string());
+                Err(ToolError::new(format!(
+                    "{shown} has changed since you read it, so nothing was written. Read it again, and keep that change.\n{}",
+                    change.unwrap_or_default()
+                )))
+            }
+        }
+    }
+
+    /// The bytes that would be saved for `new`, or why it can't be saved.
+    pub fn encode(&self, new: &str) -> Result<Vec<u8>, ToolError> {
+        let shown = &self.target.shown;
+        if new.len() as u64 > LARGEST_EDIT {
+            return Err(ToolError::new(format!("{shown} would pass the limit of {} MiB.", LARGEST_EDIT >> 20)));
+        }
+        if new.matches(MASK).count() > self.text.matches(MASK).count() {
+            return Err(ToolError::new(format!(
+                "{MASK} stands for a secret, and writing it would destroy the real value. Use edit_file on other lines."
+            )));
+        }
+        self.charset.encode(new).map_err(|unfit| {
+            let encoding = self.charset.encoding.name();
+            ToolError::new(format!("{shown} is saved as {encoding}, which can't hold \"{unfit}\". Use an escape or other words."))
+        })
+    }
+
+    pub fn diff(&self, before: &str, after: &str) -> FileDiff {
+        let diff = text::diff(&self.target.shown, before, after);
+        if self.exists() || !before.is_empty() { diff } else { FileDiff { remark: Some("new file".into()), ..diff } }
+    }
+
+    /// `detail` is added to the result's first line.
+    pub fn save(self, new: String, detail: &str) -> Result<Output, ToolError> {
+        let Target { path, shown, correction } = self.target;
+        let bytes = self.encode(&new)?;
+        if self.exists() && new == self.text {
+            return Ok(Output::text(format!("{correction}{shown} already has this content.")));
+        }
+        // An edit to a file that the model has not seen whole must not license replacing it.
+        let knows_whole = self.check_seen().is_ok();
+        write_user_file(path, &bytes)
+            .map_err(|error| ToolError::new(format!("Can't write {shown}: {error}. The file is unchanged.")))?;
+        let diff = self.diff(&self.text, &new);
+        let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
+        let verb = if self.exists() { "Changed" } else { "Created" };
+        Ok(Output {
+            diff: Some(diff),
+            seen: knows_whole.then(|| remember(shown, &bytes, self.cx)),
+            edit: Some(FileEdit { path: path.clone(), before: self.exists().then_some(self.text), after: new }),
+            ..Output::text(format!("{correction}{verb} {shown} (+{added} -{removed}){detail}."))
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! Running one approved call between its snapshots and within its time.
+
+use std::path::PathBuf;
+use std::pin::pin;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::Slot;
+use crate::policy::Access;
+use crate::protocol::{EventKind, Outcome};
+use crate::snapshot::Scope;
+use crate::tools::{Call, CallContext, Output, TimeLimit, ToolError};
+use crate::workspace::resolve_links;
+
+/// How long a cancelled call has to hand in what it has.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The time that a reply's calls have together. It runs only while a timed call does.
+pub struct BatchClock {
+    limit: Duration,
+    spent: Mutex<Spent>,
+}
+
+struct Spent {
+    before: Duration,
+    running: usize,
+    since: Instant,
+}
+
+impl BatchClock {
+    pub fn new(slots: &[Slot], cx: &CallContext) -> Self {
+        let own = slots.iter().filter_map(|slot| match slot.state.as_ref().ok()?.time_limit() {
+            TimeLimit::Own(limit) => Some(limit),
+            _ => None,
+        });
+        let limit = own.fold(cx.services.config.settings.limits.batch(), Duration::max);
+        Self { limit, spent: Mutex::new(Spent { before: Duration::ZERO, running: 0, since: Instant::now() }) }
+    }
+
+    /// Starts a timed call, and returns the time that is left.
+    fn start(&self) -> Duration {
+        let mut spent = self.spent.lock();
+        if spent.running == 0 {
+            spent.since = Instant::now();
+        }
+        spent.running += 1;
+        self.limit.saturating_sub(spent.before + spent.since.elapsed())
+    }
+
+    fn stop(&self) {
+        let mut spent = self.spent.lock();
+        spent.running -= 1;
+        if spent.running == 0 {
+            spent.before = spent.before + spent.since.elapsed();
+        }
+    }
+}
+
+/// Returns the output, the files changed and the time taken.
+pub async fn run(
+    call: Box<dyn Call>,
+    name: &str,
+    summary: &str,
+    cx: &CallContext,
+    clock: &BatchClock,
+) -> (Output, Vec<PathBuf>, Duration) {
+    let not_run = |output| (output, Vec::new(), Duration::ZERO);
+    let interrupted = || Output::with_outcome(Outcome::Interrupted, "Not run: the user interrupted the turn.");
+    let access = call.access();
+    if cx.cancel.is_cancelled() {
+        return not_run(interrupted());
+    }
+    if let Access::Read(path) | Access::Write(path) = &access
+        && resolve_links(path).ok().as_ref() != Some(path)
+    {
+        return not_run(ToolError::new("The path now leads through a symlink that was not there before. Call again.").into());
+    }
+    cx.client.emit(EventKind::ToolStarted { call_id: cx.call_id.clone(), name: name.into(), summary: summary.into() });
+    let scope = match &access {
+        Access::Write(path) => Some(Scope::File(path.clone())),
+        _ => cx.services.policy.may_write_anywhere(&access).then_some(Scope::Workspace),
+    };
+    let capture = match scope {
+        Some(scope) => match cx.cancel.run_until_cancelled(cx.turn.snapshot.before(scope)).await {
+            None => return not_run(interrupted()),
+            capture => capture,
+        },
+        None => None,
+    };
+    let started = Instant::now();
+    let output = within_limit(call, cx, clock).await;
+    let took = started.elapsed();
+    if matches!(access, Access::External { .. }) {
+        cx.turn.read_external.store(true, Ordering::Relaxed);
+    }
+    let changed = match capture {
+        Some(capture) => cx.turn.snapshot.after(capture, cx.conversation.actor().task.as_deref()).await,
+        None => Vec::new(),
+    };
+    (output, changed, took)
+}
+
+async fn within_limit(call: Box<dyn Call>, cx: &CallContext, clock: &BatchClock) -> Output {
+    let (own, advice) = match call.time_limit() {
+        TimeLimit::None => return until_stopped(call, cx, None).await,
+        TimeLimit::Batch => (Duration::MAX, "Ask for less at once."),
+        TimeLimit::Search => (cx.services.config.settings.limits.search(), "Narrow the search to a folder."),
+        TimeLimit::Own(limit) => (limit, "If it needs longer, give a larger timeout or run it in the background."),
+    };
+    let left = clock.start();
+    let output = if left.is_zero() {
+        let seconds = clock.limit.as_secs();
+        Output::with_outcome(Outcome::TimedOut, format!("Not run: this reply's calls timed out after {seconds} s. Call it again."))
+    } else {
+        until_stopped(call, cx, Some((own.min(left), advice))).await
+    };
+    clock.stop();
+    output
+}
+
+async fn until_stopped(call: Box<dyn Call>, cx: &CallContext, limit: Option<(Duration, &str)>) -> Output {
+    // A write that was left to finish in the background would escape its snapshot.
+    if matches!(call.access(), Access::Write(_)) {
+        return call.run(cx).await.unwrap_or_else(Output::from);
+    }
+    let mut running = pin!(async { call.run(cx).await.unwrap_or_else(Output::from) });
+    let (time, advice) = limit.unwrap_or_default();
+    let (outcome, why) = tokio::select! {
+        biased;
+        () = cx.cancel.cancelled() => (Outcome::Interrupted, "Interrupted by the user before it finished.".into()),
+        output = &mut running => return output,
+        () = tokio::time::sleep(time), if limit.is_some() => {
+            (Outcome::TimedOut, format!("Timed out after {:.0} s, and stopped. {advice}", time.as_secs_f64()))
+        }
+    };
+    cx.cancel.cancel();
+    let so_far = tokio::time::timeout(GRACE, running).await.unwrap_or_default();
+    Output { outcome, text: format!("{why}\n{}", so_far.text).trim_end().into(), ..so_far }
+}

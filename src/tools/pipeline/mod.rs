@@ -1,0 +1,130 @@
+//! The one way that a call runs: parse, guard, approve, snapshot, run, bound the output, record.
+
+mod approve;
+mod execute;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesOrdered;
+use tokio_util::sync::CancellationToken;
+
+use super::{Call, CallContext, FileEdit, Output, ToolSet};
+use crate::ledger::{Body, LedgerError, ToolResult};
+use crate::policy::{Access, Policy};
+use crate::protocol::{EventKind, ToolCall};
+use crate::text::{head_and_tail, one_line};
+
+/// A call of a reply. With a `rejection`, it is answered with that and never parsed.
+pub struct Requested {
+    pub call: ToolCall,
+    pub rejection: Option<String>,
+}
+
+/// A call that has its result.
+pub struct Finished {
+    pub call: ToolCall,
+    /// `None` if the arguments could not be read.
+    pub access: Option<Access>,
+    pub result: ToolResult,
+    pub edit: Option<FileEdit>,
+    /// The files that the snapshot saw it change.
+    pub changed: Vec<PathBuf>,
+    pub waiting: bool,
+    pub ends_loop: bool,
+}
+
+/// A call on its way through the pipeline.
+struct Slot {
+    call: ToolCall,
+    cx: CallContext,
+    summary: String,
+    access: Option<Access>,
+    /// The call, while it may still run; otherwise its result.
+    state: Result<Box<dyn Call>, Output>,
+}
+
+impl Slot {
+    fn parse(Requested { call, rejection }: Requested, tools: &ToolSet, cx: &CallContext) -> Self {
+        let cx = CallContext { call_id: call.id.clone(), cancel: cx.cancel.child_token(), ..cx.clone() };
+        let state = match rejection {
+            Some(why) => Err(super::ToolError::new(why)),
+            None => tools.get(&call.name).and_then(|tool| tool.prepare(&call.arguments, &cx)),
+        };
+        let summary = state.as_ref().map(|call| one_line(&call.summary(), 300)).unwrap_or_default();
+        let access = state.as_ref().ok().map(|call| call.access());
+        Self { call, cx, summary, access, state: state.map_err(Output::from) }
+    }
+
+    /// What it touches, if it is going to run.
+    fn footprint(&self) -> Option<&Access> {
+        self.access.as_ref().filter(|_| self.state.is_ok())
+    }
+}
+
+/// The earlier calls that `slots[at]` has to wait for.
+fn blockers(slots: &[Slot], at: usize, policy: &Policy) -> Vec<usize> {
+    let conflict = |earlier: &Access, later: &Access| match (earlier, later) {
+        (Access::Write(a), Access::Write(b) | Access::Read(b)) | (Access::Read(a), Access::Write(b)) => {
+            a.starts_with(b) || b.starts_with(a)
+        }
+        // A command that only reads may still read the file being written.
+        (Access::Write(_), Access::Command { .. }) | (Access::Command { .. }, Access::Write(_)) => true,
+        _ => policy.may_write_anywhere(earlier) || policy.may_write_anywhere(later),
+    };
+    let Some(later) = slots[at].footprint() else { return Vec::new() };
+    (0..at).filter(|earlier| slots[*earlier].footprint().is_some_and(|earlier| conflict(earlier, later))).collect()
+}
+
+/// Runs the calls of one reply. Each gets a result, recorded in call order, also when cancelled.
+pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Result<Vec<Finished>, LedgerError> {
+    let mut slots: Vec<_> = calls.into_iter().map(|call| Slot::parse(call, tools, cx)).collect();
+    approve::decide(&mut slots, tools, cx).await;
+
+    let clock = execute::BatchClock::new(&slots, cx);
+    let waits: Vec<_> = (0..slots.len()).map(|at| blockers(&slots, at, &cx.services.policy)).collect();
+    let done: Vec<_> = slots.iter().map(|_| CancellationToken::new()).collect();
+    let (done, clock) = (&done, &clock);
+    let mut running = FuturesOrdered::new();
+    for (at, (slot, waits)) in slots.into_iter().zip(waits).enumerate() {
+        running.push_back(async move {
+            for earlier in waits {
+                done[earlier].cancelled().await;
+            }
+            let finished = finish(slot, clock).await;
+            done[at].cancel();
+            finished
+        });
+    }
+
+    let (mut finished, mut recorded) = (Vec::new(), Ok(()));
+    while let Some(call) = running.next().await {
+        recorded = recorded.and_then(|()| cx.conversation.record(Body::ToolResult(call.result.clone())));
+        finished.push(call);
+    }
+    recorded.map(|()| finished)
+}
+
+async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
+    let Slot { call, cx, summary, access, state } = slot;
+    let (output, changed, took) = match state {
+        Ok(prepared) => execute::run(prepared, &call.name, &summary, &cx, clock).await,
+        Err(output) => (output, Vec::new(), Duration::ZERO),
+    };
+    let text = cx.services.config.secrets.mask(&output.text);
+    let result = ToolResult {
+        call_id: call.id.clone(),
+        name: call.name.clone(),
+        summary,
+        outcome: output.outcome,
+        text: if output.bounded { text.into_owned() } else { head_and_tail(&text, cx.output_chars()) },
+        images: output.images,
+        diff: output.diff,
+        spill: output.spill,
+        seen: output.seen,
+        duration_ms: took.as_millis() as u64,
+    };
+    cx.client.emit(EventKind::ToolFinished(result.report()));
+    Finished { call, access, result, edit: output.edit, changed, waiting: output.waiting, ends_loop: output.ends_loop }
+}

@@ -1,0 +1,172 @@
+//! What a tool is.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::CallContext;
+use crate::ledger::SeenFile;
+use crate::policy::Access;
+use crate::prompt::{Prompts, Template};
+use crate::protocol::{FileDiff, Image, Outcome, Preview, ToolSpec};
+
+pub trait Tool: Send + Sync {
+    fn spec(&self, prompts: &Prompts) -> ToolSpec;
+    /// Reads the arguments and resolves paths. It changes nothing, and runs before the guards.
+    fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError>;
+}
+
+/// A call with good arguments, not yet approved.
+#[async_trait]
+pub trait Call: Send + Sync {
+    /// A few words for the tool's line, such as its path or command.
+    fn summary(&self) -> String;
+
+    fn access(&self) -> Access;
+
+    /// What the user is asked to approve. An error ends the call without a question.
+    fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
+        Ok(Preview::Text(self.summary()))
+    }
+
+    fn time_limit(&self) -> TimeLimit {
+        TimeLimit::Batch
+    }
+
+    /// When `cx.cancel` fires, the call has a moment to return what it has; then it is dropped.
+    async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TimeLimit {
+    Batch,
+    Search,
+    Own(Duration),
+    /// For waiting on the user, a sub-agent or an index.
+    None,
+}
+
+/// The files as the earlier calls of a reply will leave them, so that a later preview is true.
+#[derive(Default)]
+pub struct Drafts {
+    pub texts: HashMap<PathBuf, String>,
+    /// The call being previewed waits for an earlier one, so what it finds now may yet change.
+    pub waits: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub text: String,
+    pub outcome: Outcome,
+    pub images: Vec<Image>,
+    pub diff: Option<FileDiff>,
+    pub edit: Option<FileEdit>,
+    pub seen: Option<SeenFile>,
+    pub spill: Option<PathBuf>,
+    /// The tool has already fitted the text to its own limit.
+    pub bounded: bool,
+    /// The same result again is no sign of a loop, as when a running job is polled.
+    pub waiting: bool,
+    /// The role's work ends with this reply, as after `submit_plan`.
+    pub ends_loop: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct FileEdit {
+    pub path: PathBuf,
+    /// `None` for a new file.
+    pub before: Option<String>,
+    pub after: String,
+}
+
+impl Output {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn with_outcome(outcome: Outcome, text: impl Into<String>) -> Self {
+        Self { outcome, ..Self::text(text) }
+    }
+}
+
+/// What went wrong and what might work, in words for the model.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ToolError(String);
+
+impl ToolError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+impl From<ToolError> for Output {
+    fn from(error: ToolError) -> Self {
+        Self::with_outcome(Outcome::Error, format!("Error: {error}"))
+    }
+}
+
+/// The spec of a tool whose description is `prompts/tools/NAME.md` and whose arguments are `A`.
+pub fn spec_of<A: JsonSchema>(description: Template, prompts: &Prompts) -> ToolSpec {
+    let name = description.name.trim_start_matches("tools/").into();
+    ToolSpec { name, description: prompts.render(description, &[]), parameters: schema_of::<A>() }
+}
+
+fn schema_of<A: JsonSchema>() -> Value {
+    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let mut schema = settings.into_generator().into_root_schema_for::<A>().to_value();
+    trim_schema(&mut schema);
+    schema.as_object_mut().map(|root| root.shift_remove("description"));
+    schema
+}
+
+/// Keeps only the keywords that every vendor accepts. Being optional is said by `required`, not by null.
+fn trim_schema(schema: &mut Value) {
+    let Some(fields) = schema.as_object_mut() else { return };
+    fields.retain(|name, _| ["type", "description", "properties", "required", "items", "enum"].contains(&name.as_str()));
+    for (name, value) in fields {
+        match (name.as_str(), value) {
+            ("type", value) if value.is_array() => *value = value[0].take(),
+            ("enum", Value::Array(choices)) => choices.retain(|choice| !choice.is_null()),
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(trim_schema),
+            ("items", items) => trim_schema(items),
+            _ => {}
+        }
+    }
+}
+
+pub fn parse_arguments<A: DeserializeOwned + JsonSchema>(arguments: &str) -> Result<A, ToolError> {
+    let explain = |cause: String| {
+        let cause = crate::text::one_line(&cause, 300);
+        ToolError::new(format!("Bad arguments: {cause}. Call again with an object that fits {}", schema_of::<A>()))
+    };
+    let mut value: Value = serde_json::from_str(arguments).map_err(|error| explain(format!("not JSON: {error}")))?;
+    let Some(fields) = value.as_object_mut() else { return Err(explain("not an object".into())) };
+    fields.retain(|_, field| !field.is_null());
+    A::deserialize(&value).or_else(|_| {
+        unquote(&mut value, &schema_of::<A>());
+        serde_path_to_error::deserialize(&value).map_err(|error| explain(error.to_string()))
+    })
+}
+
+/// Models often send a number, a boolean or a list inside a string.
+fn unquote(arguments: &mut Value, schema: &Value) {
+    for (name, field) in arguments.as_object_mut().into_iter().flatten() {
+        let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|kind| kind != "string");
+        if let Some(inner) = field.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok()) {
+            *field = inner;
+        }
+    }
+}
+
+/// Runs file or CPU work off the async threads.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+) -> Result<T, ToolError> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| ToolError::new(format!("The tool crashed: {error}")))?
+}
