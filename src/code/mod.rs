@@ -1,5 +1,7 @@
 //! Understanding source code: search, outlines and syntax.
 
+#[cfg(feature = "bench")]
+pub mod bench;
 use std::sync::Arc;
 
 use crate::config::Config;

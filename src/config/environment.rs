@@ -38,7 +38,8 @@ impl Environment {
             Some(rest) => self.user_home().map(|home| home.join(rest)),
             None => std::path::absolute(named).ok(),
         };
-        home.and_then(|home| resolve_links(&home).ok())
-            .ok_or_else(|| ConfigError::Invalid("There is no home folder. Set PAICLI_HOME to a folder for PaiCLI's data.".into()))
+        home.and_then(|home| resolve_links(&home).ok()).ok_or_else(|| {
+            ConfigError::Invalid("There is no home folder. Set PAICLI_HOME to a folder for PaiCLI's data.".into())
+        })
     }
 }

@@ -60,7 +60,11 @@ impl Config {
 
     /// The environment for a child process: ours, without the provider keys.
     pub fn child_environment(&self) -> Vec<(std::ffi::OsString, std::ffi::OsString)> {
-        self.environment.iter().filter(|(name, _)| *name != "PAICLI_API_KEY").map(|(a, b)| (a.clone(), b.clone())).collect()
+        self.environment
+            .iter()
+            .filter(|(name, _)| *name != "PAICLI_API_KEY")
+            .map(|(a, b)| (a.clone(), b.clone()))
+            .collect()
     }
 
     pub fn approval(&self) -> ApprovalMode {

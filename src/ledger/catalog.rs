@@ -22,6 +22,14 @@ pub struct Listing {
 }
 
 impl Listing {
+    pub fn workspace(&self) -> Result<String, LedgerError> {
+        Ok(reader::header(&self.path)?.workspace)
+    }
+
+    pub fn updated_locally(&self) -> String {
+        self.updated.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+    }
+
     /// The start of the first prompt.
     pub fn title(&self) -> String {
         let first_prompt = open_regular(&self.path).ok().and_then(|file| {

@@ -35,11 +35,19 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Body {
-    TurnStarted { mode: Mode, prompt: String },
+    TurnStarted {
+        mode: Mode,
+        prompt: String,
+    },
     /// The system prompt from here on.
-    System { layers: Vec<Layer> },
+    System {
+        layers: Vec<Layer>,
+    },
     /// A layer that changed after the system prompt was sent, and the note that told the model.
-    LayerChanged { layer: Layer, note: String },
+    LayerChanged {
+        layer: Layer,
+        note: String,
+    },
     /// The user's own words, and nothing else.
     User {
         text: String,
@@ -47,7 +55,9 @@ pub enum Body {
         images: Vec<Image>,
     },
     /// What a role is asked to do. The model reads it as a request, but the user did not write it.
-    Brief { text: String },
+    Brief {
+        text: String,
+    },
     /// Text of ours for the model.
     Note {
         topic: Topic,
@@ -65,14 +75,30 @@ pub enum Body {
     },
     ToolResult(ToolResult),
     /// One request's cost. A side request, such as a summary, says nothing of the context's size.
-    Usage { model: String, spend: Spend, side: bool },
-    TurnEnded { status: Status, result: String, changed_files: Vec<ChangedFile> },
+    Usage {
+        model: String,
+        spend: Spend,
+        side: bool,
+    },
+    TurnEnded {
+        status: Status,
+        result: String,
+        changed_files: Vec<ChangedFile>,
+    },
     /// These turns leave the conversation.
-    Undo { turns: Vec<u32> },
+    Undo {
+        turns: Vec<u32>,
+    },
     /// These turns come back.
-    Redo { turns: Vec<u32> },
-    Memory { record: MemoryRecord },
-    Plan { record: PlanRecord },
+    Redo {
+        turns: Vec<u32>,
+    },
+    Memory {
+        record: MemoryRecord,
+    },
+    Plan {
+        record: PlanRecord,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

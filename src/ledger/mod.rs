@@ -26,7 +26,9 @@ use crate::workspace::open_private;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
-    #[error("Can't use the conversation's file {path}: {source}. Check the disk's free space and the folder's permissions.")]
+    #[error(
+        "Can't use the conversation's file {path}: {source}. Check the disk's free space and the folder's permissions."
+    )]
     Io { path: PathBuf, source: io::Error },
     #[error("Conversation {0} is open in another PaiCLI. Close that one, or start a new conversation.")]
     InUse(String),
@@ -84,7 +86,8 @@ impl Ledger {
         let created = Timestamp::now();
         let id = format!("{}-{:06x}", created.strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
         let path = catalog::folder(config).join(format!("{id}.jsonl"));
-        let header = Header { version: VERSION, id, workspace: config.workspace.root().to_string_lossy().into(), created };
+        let header =
+            Header { version: VERSION, id, workspace: config.workspace.root().to_string_lossy().into(), created };
         Self { header, path, secrets: config.secrets.clone(), state: Mutex::default() }
     }
 

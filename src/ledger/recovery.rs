@@ -37,7 +37,13 @@ impl ToolResult {
     /// The result of a call whose real one was never recorded.
     pub fn unknown(call: &ToolCall) -> Self {
         let text = "interrupted, effects unknown. PaiCLI stopped during this call; check before you repeat it.".into();
-        Self { call_id: call.id.clone(), name: call.name.clone(), outcome: Outcome::Interrupted, text, ..Self::default() }
+        Self {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            outcome: Outcome::Interrupted,
+            text,
+            ..Self::default()
+        }
     }
 }
 
@@ -59,7 +65,11 @@ impl Ledger {
             }
         }
         if damaged > 0 {
-            notices.push(format!("Skipped {} in {}; the rest is loaded.", count(damaged, "damaged line"), self.path.display()));
+            notices.push(format!(
+                "Skipped {} in {}; the rest is loaded.",
+                count(damaged, "damaged line"),
+                self.path.display()
+            ));
         }
         let is_empty = file.metadata().map_err(failed(&self.path))?.len() == 0;
         *self.state.lock() = State { file: (!is_empty).then_some(file), tally };
@@ -68,7 +78,10 @@ impl Ledger {
         }
         if loose.turn {
             let result = "PaiCLI stopped during this turn.".to_string();
-            self.append(&Actor::default(), Body::TurnEnded { status: Status::Interrupted, result, changed_files: Vec::new() })?;
+            self.append(
+                &Actor::default(),
+                Body::TurnEnded { status: Status::Interrupted, result, changed_files: Vec::new() },
+            )?;
             notices.push("PaiCLI stopped during the last turn. You can carry on, or take it back with /undo.".into());
         }
         Ok(notices)

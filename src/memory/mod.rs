@@ -1,5 +1,7 @@
 //! What the model remembers: the view of this conversation, and facts kept between conversations.
 
+#[cfg(feature = "bench")]
+pub mod bench;
 mod conversation;
 mod view;
 

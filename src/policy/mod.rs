@@ -16,9 +16,15 @@ pub enum Access {
     /// Reads a file, or lists or searches a folder.
     Read(PathBuf),
     Write(PathBuf),
-    Command { command: String, unsandboxed: bool },
+    Command {
+        command: String,
+        unsandboxed: bool,
+    },
     /// A web or MCP call. `rule` is what "always" would allow: a host, or a tool's name.
-    External { rule: String, may_write: bool },
+    External {
+        rule: String,
+        may_write: bool,
+    },
     /// Needs the user's yes in every mode, for this reason.
     Consent(String),
 }

@@ -17,42 +17,90 @@ pub struct Event {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
-    /// The engine could not start, for a reason of usage or settings. No event follows.
-    StartFailed { message: String },
+    /// The engine could not start, for a reason of usage or settings.
+    StartFailed {
+        message: String,
+    },
     /// Sent when a conversation opens, and whenever a part of it may have changed.
     State(State),
     /// The slash commands on offer.
-    Commands { commands: Vec<CommandInfo> },
+    Commands {
+        commands: Vec<CommandInfo>,
+    },
     /// The past of a resumed conversation, as the events that showed it.
-    Replay { events: Vec<Event> },
-    TurnStarted { turn: u32, prompt: String, mode: Mode },
+    Replay {
+        events: Vec<Event>,
+    },
+    TurnStarted {
+        turn: u32,
+        prompt: String,
+        mode: Mode,
+    },
     RequestStarted,
-    ReasoningDelta { text: String },
-    TextDelta { text: String },
+    ReasoningDelta {
+        text: String,
+    },
+    TextDelta {
+        text: String,
+    },
     ReplyEnded,
-    Retrying { attempt: u32, attempts: u32, wait_ms: u64, reason: String },
-    ToolStarted { call_id: String, name: String, summary: String },
+    Retrying {
+        attempt: u32,
+        attempts: u32,
+        wait_ms: u64,
+        reason: String,
+    },
+    ToolStarted {
+        call_id: String,
+        name: String,
+        summary: String,
+    },
     /// Live output of a running call.
-    ToolOutput { call_id: String, text: String },
+    ToolOutput {
+        call_id: String,
+        text: String,
+    },
     /// Every call gets one, also a call that never started.
     ToolFinished(ToolReport),
-    Question { id: u64, question: Question },
+    Question {
+        id: u64,
+        question: Question,
+    },
     /// The question is answered or no longer matters.
-    QuestionClosed { id: u64 },
+    QuestionClosed {
+        id: u64,
+    },
     /// A steering message has left the queue and reached the model.
-    Steered { id: u64, text: String },
-    Usage { total: Spend, context_tokens: u64 },
+    Steered {
+        id: u64,
+        text: String,
+    },
+    Usage {
+        total: Spend,
+        context_tokens: u64,
+    },
     /// The whole checklist, sent at each change.
-    PlanProgress { tasks: Vec<TaskProgress> },
-    Notice { level: Level, text: String },
+    PlanProgress {
+        tasks: Vec<TaskProgress>,
+    },
+    Notice {
+        level: Level,
+        text: String,
+    },
     /// What slow work is under way; empty when it ends.
-    Progress { text: String },
+    Progress {
+        text: String,
+    },
     Report(Report),
     /// Text to put back in the composer.
-    Draft { text: String },
+    Draft {
+        text: String,
+    },
     TurnEnded(TurnSummary),
     /// Nothing is running or waiting.
     Idle,
+    /// The engine has shut down. No event follows.
+    Closed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -78,3 +78,22 @@ pub enum Outcome {
     TimedOut,
     Interrupted,
 }
+
+/// The process's exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    Usage = 2,
+    Interrupted = 130,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Completed => Self::Success,
+            Status::Failed | Status::Limit => Self::Failure,
+            Status::Interrupted => Self::Interrupted,
+        }
+    }
+}

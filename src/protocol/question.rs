@@ -59,7 +59,9 @@ pub enum Answer {
 pub enum Decision {
     Once,
     Always,
-    No { reason: Option<String> },
+    No {
+        reason: Option<String>,
+    },
     /// Run this command instead.
     Edited(String),
 }

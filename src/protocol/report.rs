@@ -18,7 +18,10 @@ pub enum Block {
     Markdown(String),
     /// Printed byte for byte by a subcommand, for programs to read.
     Json(String),
-    Table { header: Vec<String>, rows: Vec<Vec<String>> },
+    Table {
+        header: Vec<String>,
+        rows: Vec<Vec<String>>,
+    },
     Diff(FileDiff),
 }
 

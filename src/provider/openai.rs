@@ -22,7 +22,9 @@ impl OpenAi {
     pub fn new(config: &Config, model: Option<&str>) -> Result<Self, ConfigError> {
         let model = model.or(config.flags.model.as_deref()).or(config.var("PAICLI_MODEL"));
         let (Some(base), Some(model)) = (config.var("PAICLI_BASE_URL"), model) else {
-            return Err(ConfigError::Invalid("No model is set. Set PAICLI_BASE_URL, PAICLI_MODEL and PAICLI_API_KEY.".into()));
+            return Err(ConfigError::Invalid(
+                "No model is set. Set PAICLI_BASE_URL, PAICLI_MODEL and PAICLI_API_KEY.".into(),
+            ));
         };
         Ok(Self {
             http: reqwest::Client::builder().build().map_err(|error| ConfigError::Invalid(error.to_string()))?,
@@ -34,7 +36,8 @@ impl OpenAi {
     }
 
     async fn attempt(&self, body: &Value, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let network = |error: reqwest::Error| ProviderError::Transient { message: error.to_string(), retry_after: None };
+        let network =
+            |error: reqwest::Error| ProviderError::Transient { message: error.to_string(), retry_after: None };
         let mut post = self.http.post(&self.url).json(body);
         if let Some(key) = &self.key {
             post = post.bearer_auth(key);

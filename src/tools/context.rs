@@ -77,7 +77,9 @@ impl CallContext {
         let (shown, root) = (self.workspace().display(path), self.workspace().root().display());
         ToolError::new(match error.kind() {
             io::ErrorKind::NotFound => match self.workspace().probably_meant(path) {
-                Some(meant) => format!("{shown} does not exist in {root}. You probably mean \"{meant}\"; call again with it."),
+                Some(meant) => {
+                    format!("{shown} does not exist in {root}. You probably mean \"{meant}\"; call again with it.")
+                }
                 None => format!("{shown} does not exist in {root}. Find the right path with glob_files or list_dir."),
             },
             io::ErrorKind::IsADirectory => format!("{shown} is a folder. Use list_dir, or name a file in it."),

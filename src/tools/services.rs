@@ -10,7 +10,8 @@ use crate::config::{Config, ConfigError};
 use crate::mcp::Mcp;
 use crate::memory::Memory;
 use crate::policy::Policy;
-use crate::prompt::Prompts;
+use crate::prompt::{LayerInput, Prompts, Template};
+use crate::protocol::{ApprovalMode, Layer};
 use crate::provider::Models;
 use crate::skills::Skills;
 use crate::snapshot::Snapshots;
@@ -45,5 +46,16 @@ impl Services {
             registry: Registry::default(),
             config,
         }))
+    }
+
+    /// The nine layers as they would be rendered now.
+    pub fn layers(&self, role: Template, read_only: bool, context_window: u64) -> Vec<Layer> {
+        self.prompts.layers(&LayerInput {
+            role,
+            approval: if read_only { ApprovalMode::ReadOnly } else { self.policy.mode() },
+            workspace: self.config.workspace.root(),
+            instructions: &self.memory.instructions(context_window),
+            skills: &self.skills.index(context_window),
+        })
     }
 }

@@ -128,7 +128,8 @@ fn schema_of<A: JsonSchema>() -> Value {
 /// Keeps only the keywords that every vendor accepts. Being optional is said by `required`, not by null.
 fn trim_schema(schema: &mut Value) {
     let Some(fields) = schema.as_object_mut() else { return };
-    fields.retain(|name, _| ["type", "description", "properties", "required", "items", "enum"].contains(&name.as_str()));
+    fields
+        .retain(|name, _| ["type", "description", "properties", "required", "items", "enum"].contains(&name.as_str()));
     for (name, value) in fields {
         match (name.as_str(), value) {
             ("type", value) if value.is_array() => *value = value[0].take(),

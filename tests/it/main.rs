@@ -1,1 +1,16 @@
+//! Tests that drive the real binary against a scripted model server.
 
+mod code;
+mod crashes;
+mod edits;
+mod eval;
+mod extensions;
+mod main_job;
+mod memory;
+mod modes;
+mod project;
+mod providers;
+mod safety;
+mod support;
+mod tui;
+mod undo;

@@ -35,7 +35,9 @@ impl Tool for EditFile {
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let args: Args = parse_arguments(arguments)?;
         if args.old_text.is_empty() {
-            return Err(ToolError::new("old_text is empty. Give the text to replace, or create the file with write_file."));
+            return Err(ToolError::new(
+                "old_text is empty. Give the text to replace, or create the file with write_file.",
+            ));
         }
         if args.old_text == args.new_text {
             return Err(ToolError::new("old_text and new_text are the same, so there is nothing to change."));

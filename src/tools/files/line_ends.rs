@@ -24,7 +24,8 @@ pub fn with_ends_of(old: &str, new: &str, usual: &str) -> String {
     if !old.contains("\r\n") && usual == "\n" {
         return new;
     }
-    let (old_lines, new_lines): (Vec<_>, Vec<_>) = (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+    let (old_lines, new_lines): (Vec<_>, Vec<_>) =
+        (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
     let (old_texts, new_texts): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let mut result = String::with_capacity(new.len());
     for change in line_changes(&old_texts, &new_texts) {

@@ -60,7 +60,9 @@ pub fn listing(target: &Target, cx: &CallContext) -> Result<String, ToolError> {
         let name = entry.file_name().to_string_lossy().into_owned();
         match entry.file_type() {
             Ok(kind) if kind.is_dir() => format!("{name}/"),
-            Ok(kind) if kind.is_symlink() => format!("{name} -> {}", entry.path().read_link().unwrap_or_default().display()),
+            Ok(kind) if kind.is_symlink() => {
+                format!("{name} -> {}", entry.path().read_link().unwrap_or_default().display())
+            }
             _ => name,
         }
     };

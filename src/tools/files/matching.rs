@@ -81,7 +81,9 @@ fn exact_places(file: &str, old: &str, all: bool) -> Vec<Range<usize>> {
 }
 
 fn line_list(indexes: impl Iterator<Item = usize>) -> String {
-    let number = |(position, index): (usize, usize)| if position < LISTED_MATCHES { (index + 1).to_string() } else { "…".into() };
+    let number = |(position, index): (usize, usize)| {
+        if position < LISTED_MATCHES { (index + 1).to_string() } else { "…".into() }
+    };
     indexes.take(LISTED_MATCHES + 1).enumerate().map(number).collect::<Vec<_>>().join(", ")
 }
 
@@ -147,7 +149,11 @@ fn rewrite(actual: &[&str], old: &[&str], new: &[&str], file: &str) -> String {
                 let gap = theirs.len().abs_diff(written.len());
                 let shift = our_step.repeat(gap / their_step.len()) + &" ".repeat(gap % their_step.len());
                 let deeper = written.len() >= theirs.len();
-                if deeper { format!("{ours}{shift}") } else { head(ours, ours.len().saturating_sub(shift.len())).into() }
+                if deeper {
+                    format!("{ours}{shift}")
+                } else {
+                    head(ours, ours.len().saturating_sub(shift.len())).into()
+                }
             }
             (None, None) => written.into(),
         };
@@ -180,9 +186,14 @@ fn indent_step<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 
 /// The lines around the one that is most like the longest wanted line.
 fn nearest(lines: &[&str], present: &[String], wanted: &[String]) -> Miss {
-    let Some((offset, anchor)) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len()) else { return Miss::Nothing };
-    let likeness = |line: &str| if line.contains(anchor) { 1.0 } else { strsim::sorensen_dice(head(line, 200), head(anchor, 200)) };
-    let neighbours = |start: usize| present.iter().skip(start).zip(wanted).take(NEAREST_LINES).filter(|(a, b)| a == b).count();
+    let Some((offset, anchor)) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len()) else {
+        return Miss::Nothing;
+    };
+    let likeness = |line: &str| {
+        if line.contains(anchor) { 1.0 } else { strsim::sorensen_dice(head(line, 200), head(anchor, 200)) }
+    };
+    let neighbours =
+        |start: usize| present.iter().skip(start).zip(wanted).take(NEAREST_LINES).filter(|(a, b)| a == b).count();
     let scored = present.iter().enumerate().take(NEAREST_BUDGET).rev().filter_map(|(at, line)| {
         let start = at.saturating_sub(offset);
         Some(likeness(line)).filter(|score| *score > 0.2).map(|score| (start, score + neighbours(start) as f64 / 4.0))
@@ -217,7 +228,12 @@ mod tests {
     #[test]
     fn a_loose_match_is_written_in_the_files_indentation() {
         check("all:\n\techo hi", "all:\n    echo hi", "all:\n    echo hi\n    echo bye", "all:\n\techo hi\n\techo bye");
-        check("f {\r\n\tx();\r\n}\r\n", "    x();\n", "    if a {\n        x();\n    }\n", "f {\r\n\tif a {\r\n\t\tx();\r\n\t}\r\n}\r\n");
+        check(
+            "f {\r\n\tx();\r\n}\r\n",
+            "    x();\n",
+            "    if a {\n        x();\n    }\n",
+            "f {\r\n\tif a {\r\n\t\tx();\r\n\t}\r\n}\r\n",
+        );
         check("def f():\n    a = 1\n    b = 2\n", "a = 1\nb = 2", "a = 1\nb = 3", "def f():\n    a = 1\n    b = 3\n");
         check("提示：“好”  \nx  =  1\n", "x = 1", "x = 2", "提示：“好”  \nx = 2\n");
         check("a\n  b \nc\n", "\tb\n", "", "a\nc\n");

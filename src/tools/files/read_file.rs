@@ -81,7 +81,9 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
     let mut start = Vec::new();
     (&file).take(if is_whole { LARGEST_EDIT } else { SAMPLE_BYTES }).read_to_end(&mut start).map_err(unreadable)?;
     let charset = Charset::detect(&start).ok_or_else(|| {
-        ToolError::new(format!("{shown} is a binary file of {size} bytes. Inspect it with a command such as `file` or `xxd`."))
+        ToolError::new(format!(
+            "{shown} is a binary file of {size} bytes. Inspect it with a command such as `file` or `xxd`."
+        ))
     })?;
 
     let most_chars = (cx.output_chars() * 4).min(cx.capabilities.context_window as usize);
@@ -94,8 +96,11 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
     if page.full {
         let whole = is_whole.then(|| charset.decode(&start));
         let extent = whole.as_ref().map_or(format!("{size} bytes"), |whole| whole.lines().count().to_string());
-        text += &format!("[Lines {first}-{} of {extent}. For more, call again with offset={}.]", page.last, page.last + 1);
-        if let Some(outline) = whole.filter(|_| first == 1 && lines.is_none()).and_then(|whole| crate::code::outline(path, &whole)) {
+        text +=
+            &format!("[Lines {first}-{} of {extent}. For more, call again with offset={}.]", page.last, page.last + 1);
+        if let Some(outline) =
+            whole.filter(|_| first == 1 && lines.is_none()).and_then(|whole| crate::code::outline(path, &whole))
+        {
             text += &format!("\nOutline:\n{}", crate::text::head(&outline, most_chars / 4));
         }
     }

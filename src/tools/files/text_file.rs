@@ -60,7 +60,10 @@ impl<'a> TextFile<'a> {
         let charset = Charset::detect(&bytes).ok_or_else(|| refuse("is a binary file"))?;
         let text = charset.decode(&bytes).into_owned();
         if charset.encode(&text).as_ref() != Ok(&bytes) {
-            return Err(refuse(&format!("has bytes that are not valid {}, which saving would damage", charset.encoding.name())));
+            return Err(refuse(&format!(
+                "has bytes that are not valid {}, which saving would damage",
+                charset.encoding.name()
+            )));
         }
         Ok(Self { target, cx, charset, hash: Some(content_hash(&bytes)), text })
     }
@@ -102,7 +105,9 @@ impl<'a> TextFile<'a> {
         }
         self.charset.encode(new).map_err(|unfit| {
             let encoding = self.charset.encoding.name();
-            ToolError::new(format!("{shown} is saved as {encoding}, which can't hold \"{unfit}\". Use an escape or other words."))
+            ToolError::new(format!(
+                "{shown} is saved as {encoding}, which can't hold \"{unfit}\". Use an escape or other words."
+            ))
         })
     }
 

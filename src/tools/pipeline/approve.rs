@@ -35,7 +35,13 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 match call.preview(&slot.cx, &mut drafts) {
                     Ok(preview) => {
                         asked.push(at);
-                        calls.push(Approval { call_id: slot.call.id.clone(), tool: slot.call.name.clone(), preview, reason, always });
+                        calls.push(Approval {
+                            call_id: slot.call.id.clone(),
+                            tool: slot.call.name.clone(),
+                            preview,
+                            reason,
+                            always,
+                        });
                     }
                     Err(error) => slot.state = Err(error.into()),
                 }
@@ -54,7 +60,9 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
         match decisions.next() {
             Some(Decision::Once | Decision::Always) => {}
             Some(Decision::Edited(command)) => edit_command(slot, &command, tools, cx),
-            Some(Decision::No { reason: Some(reason) }) => slot.state = Err(refused(&format!("the user said no: {reason}"))),
+            Some(Decision::No { reason: Some(reason) }) => {
+                slot.state = Err(refused(&format!("the user said no: {reason}")))
+            }
             Some(Decision::No { reason: None }) | None => {
                 slot.state = Err(refused("the user said no. Don't try it another way; ask what they would prefer."));
             }

@@ -76,7 +76,9 @@ pub async fn run(
     if let Access::Read(path) | Access::Write(path) = &access
         && resolve_links(path).ok().as_ref() != Some(path)
     {
-        return not_run(ToolError::new("The path now leads through a symlink that was not there before. Call again.").into());
+        return not_run(
+            ToolError::new("The path now leads through a symlink that was not there before. Call again.").into(),
+        );
     }
     cx.client.emit(EventKind::ToolStarted { call_id: cx.call_id.clone(), name: name.into(), summary: summary.into() });
     let scope = match &access {
@@ -113,7 +115,10 @@ async fn within_limit(call: Box<dyn Call>, cx: &CallContext, clock: &BatchClock)
     let left = clock.start();
     let output = if left.is_zero() {
         let seconds = clock.limit.as_secs();
-        Output::with_outcome(Outcome::TimedOut, format!("Not run: this reply's calls timed out after {seconds} s. Call it again."))
+        Output::with_outcome(
+            Outcome::TimedOut,
+            format!("Not run: this reply's calls timed out after {seconds} s. Call it again."),
+        )
     } else {
         until_stopped(call, cx, Some((own.min(left), advice))).await
     };

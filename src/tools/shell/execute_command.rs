@@ -33,7 +33,8 @@ impl Tool for ExecuteCommand {
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let Args { command, timeout } = parse_arguments(arguments)?;
-        let limit = timeout.map_or(cx.services.config.settings.limits.command(), |seconds| Duration::from_secs(seconds.into()));
+        let limit =
+            timeout.map_or(cx.services.config.settings.limits.command(), |seconds| Duration::from_secs(seconds.into()));
         Ok(Box::new(Execution { command, limit }))
     }
 }
@@ -57,7 +58,8 @@ impl Call for Execution {
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
-        let live = |text: &str| cx.client.emit(EventKind::ToolOutput { call_id: cx.call_id.clone(), text: text.into() });
+        let live =
+            |text: &str| cx.client.emit(EventKind::ToolOutput { call_id: cx.call_id.clone(), text: text.into() });
         cx.services.shell.run(Run { command: &self.command, sandboxed: true, cancel: &cx.cancel, live: &live }).await
     }
 }

@@ -1,0 +1,139 @@
+//! Commands about the conversation itself.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::{CommandError, Context, Effect};
+use crate::agent::{Resume, Session, roles};
+use crate::ledger::{Body, ToolResult, Topic};
+use crate::prompt::{STATIC_LAYERS, template};
+use crate::protocol::{Block, EventKind, Outcome, Report};
+use crate::text::{estimate_tokens, head_and_tail, one_line};
+use crate::tools::shell::Run;
+use crate::tools::{Output, Services};
+
+/// The window that `prompt` trims to when no model is asked.
+const ASSUMED_WINDOW: u64 = 128_000;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Show the nine layers of the system prompt
+    Prompt {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// List the commands
+    Help,
+    /// Start a new conversation
+    #[command(alias = "new")]
+    Clear,
+    /// Carry on an earlier conversation
+    Resume { id: Option<String> },
+    /// List the tools that the model can call
+    Tools,
+    /// Leave PaiCLI
+    #[command(alias = "quit")]
+    Exit,
+}
+
+#[derive(Serialize)]
+struct LayerRow {
+    name: String,
+    r#static: bool,
+    tokens: u64,
+    text: String,
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let Self::Prompt { json } = self;
+        let layers = cx.session.and_then(|session| session.main.layers()).unwrap_or_else(|| {
+            let window = cx.services.config.var("PAICLI_CONTEXT_WINDOW").and_then(|tokens| tokens.parse().ok());
+            cx.services.layers(roles::mode_layer(cx.services.config.mode()), false, window.unwrap_or(ASSUMED_WINDOW))
+        });
+        let rows = layers.into_iter().enumerate().map(|(at, layer)| LayerRow {
+            name: layer.name,
+            r#static: at < STATIC_LAYERS,
+            tokens: estimate_tokens(&layer.text),
+            text: layer.text,
+        });
+        if json {
+            return Ok(Report::json(&rows.collect::<Vec<_>>()));
+        }
+        let describe = |row: LayerRow| {
+            let kind = if row.r#static { "static" } else { "dynamic" };
+            Block::Text(format!("── {} · {kind} · {} tokens\n{}\n", row.name, row.tokens, row.text))
+        };
+        Ok(Report { blocks: rows.map(describe).collect(), failed: false })
+    }
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        Ok(match self {
+            Self::Help => {
+                let rows = super::list(&session.services)
+                    .into_iter()
+                    .map(|command| vec![format!("/{}", command.name), command.about]);
+                Effect::Report(Report::table(&["Command", "Does"], rows.collect(), ""))
+            }
+            Self::Clear => {
+                session.client.emit(EventKind::Report(Report::text(
+                    "A new conversation starts. /resume brings back the last one.",
+                )));
+                Effect::Open(Resume::New)
+            }
+            Self::Resume { id } => Effect::Open(id.map_or(Resume::Pick, Resume::Id)),
+            Self::Tools => Effect::Report(tools(&session.services)),
+            Self::Exit => Effect::Exit,
+        })
+    }
+}
+
+fn tools(services: &Services) -> Report {
+    let (built_in, external) = (services.built_in_tools().specs().to_vec(), services.registry.external());
+    let specs = built_in.into_iter().chain(roles::main_tool_specs(services)).chain(external.specs().iter().cloned());
+    Report::table(&["Tool", "Does"], specs.map(|spec| vec![spec.name, one_line(&spec.description, 100)]).collect(), "")
+}
+
+/// A `!command`. It is the user's own work, so it is not confined and no undo takes it back.
+pub async fn run_user_command(
+    command: &str,
+    session: &Session,
+    cancel: &CancellationToken,
+) -> Result<Effect, CommandError> {
+    let (client, services, started) = (&session.client, &session.services, Instant::now());
+    let (call_id, name, summary) =
+        (format!("user-{:08x}", fastrand::u32(..)), "shell".to_string(), one_line(command, 300));
+    client.emit(EventKind::ToolStarted { call_id: call_id.clone(), name: name.clone(), summary: summary.clone() });
+    let live = |text: &str| client.emit(EventKind::ToolOutput { call_id: call_id.clone(), text: text.into() });
+    let output =
+        services.shell.run(Run { command, sandboxed: false, cancel, live: &live }).await.unwrap_or_else(Output::from);
+    let result = ToolResult {
+        call_id,
+        name,
+        summary,
+        outcome: if cancel.is_cancelled() { Outcome::Interrupted } else { output.outcome },
+        text: if output.bounded {
+            output.text
+        } else {
+            head_and_tail(&output.text, services.config.settings.limits.output_chars())
+        },
+        spill: output.spill,
+        duration_ms: started.elapsed().as_millis() as u64,
+        ..ToolResult::default()
+    };
+    client.emit(EventKind::ToolFinished(result.report()));
+    let note =
+        services.prompts.render(template!("notes/user_command"), &[("command", command), ("output", &result.text)]);
+    session.main.record(Body::note(Topic::UserCommand, note))?;
+    Ok(Effect::None)
+}

@@ -1,0 +1,101 @@
+//! Reading a slash command, and listing them.
+
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Command, CommandError, Context, Effect, conversation, extensions, memory, models, modes, safety, sessions, undo,
+};
+use crate::agent::Session;
+use crate::protocol::CommandInfo;
+use crate::text::one_line;
+use crate::tools::Services;
+
+/// A command with a positional argument of this name takes the rest of the line as it was typed.
+const RAW_ARGUMENT: &str = "text";
+
+#[derive(Debug, Parser)]
+#[command(multicall = true, disable_help_subcommand = true)]
+enum Line {
+    #[command(flatten)]
+    Conversation(conversation::Slash),
+    #[command(flatten)]
+    Modes(modes::Slash),
+    #[command(flatten)]
+    Models(models::Slash),
+    #[command(flatten)]
+    Undo(undo::Slash),
+    #[command(flatten)]
+    Memory(memory::Slash),
+    #[command(flatten)]
+    Safety(safety::Slash),
+    #[command(flatten)]
+    Sessions(sessions::Slash),
+    #[command(flatten)]
+    Extensions(extensions::Slash),
+    #[command(flatten)]
+    Shared(Command),
+}
+
+pub fn list(services: &Services) -> Vec<CommandInfo> {
+    let grammar = Line::command();
+    let info = |command: &clap::Command| CommandInfo {
+        name: command.get_name().into(),
+        about: command.get_about().map(ToString::to_string).unwrap_or_default(),
+    };
+    let added =
+        extensions::added_commands(services).into_iter().filter(|added| grammar.find_subcommand(&added.name).is_none());
+    grammar.get_subcommands().filter(|command| !command.is_hide_set()).map(info).chain(added).collect()
+}
+
+pub async fn run_slash(line: &str, session: &Arc<Session>, cancel: &CancellationToken) -> Result<Effect, CommandError> {
+    cancel.run_until_cancelled(dispatch(line, session)).await.unwrap_or(Ok(Effect::None))
+}
+
+async fn dispatch(line: &str, session: &Arc<Session>) -> Result<Effect, CommandError> {
+    let (name, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(name, rest)| (name, rest.trim()));
+    let grammar = Line::command();
+    let Some(command) = grammar.find_subcommand(name.to_lowercase()) else {
+        return extensions::run_added(name, rest, session)
+            .await
+            .unwrap_or_else(|| Err(unknown(name, &session.services)));
+    };
+    let arguments = if rest.is_empty() {
+        Vec::new()
+    } else if command.get_positionals().any(|argument| argument.get_id() == RAW_ARGUMENT) && !rest.starts_with("--") {
+        vec!["--".into(), rest.into()]
+    } else {
+        shlex::split(rest)
+            .filter(|_| !rest.contains('#'))
+            .unwrap_or_else(|| rest.split_whitespace().map(String::from).collect())
+    };
+    let parsed = match Line::try_parse_from([command.get_name().to_string()].into_iter().chain(arguments)) {
+        Ok(parsed) => parsed,
+        Err(help) if !help.use_stderr() => return Ok(Effect::Report(crate::protocol::Report::text(help.to_string()))),
+        Err(error) => return Err(CommandError::Usage(error.to_string().trim_start_matches("error: ").trim().into())),
+    };
+    match parsed {
+        Line::Conversation(slash) => slash.run(session).await,
+        Line::Modes(slash) => slash.run(session).await,
+        Line::Models(slash) => slash.run(session).await,
+        Line::Undo(slash) => slash.run(session).await,
+        Line::Memory(slash) => slash.run(session).await,
+        Line::Safety(slash) => slash.run(session).await,
+        Line::Sessions(slash) => slash.run(session).await,
+        Line::Extensions(slash) => slash.run(session).await,
+        Line::Shared(command) => {
+            let cx = Context { services: &session.services, client: &session.client, session: Some(session) };
+            command.run(&cx).await.map(Effect::Report)
+        }
+    }
+}
+
+fn unknown(name: &str, services: &Services) -> CommandError {
+    let name = one_line(name, 60);
+    let scored = list(services).into_iter().map(|command| (strsim::jaro_winkler(&name, &command.name), command.name));
+    let nearest = scored.filter(|(score, _)| *score > 0.6).max_by(|a, b| a.0.total_cmp(&b.0));
+    let suggestion = nearest.map(|(_, nearest)| format!(" Did you mean /{nearest}?")).unwrap_or_default();
+    CommandError::Usage(format!("Unknown command /{name}.{suggestion} /help lists them all."))
+}

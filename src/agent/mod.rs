@@ -1,0 +1,20 @@
+//! The engine: ops in, events out, and one loop that every role runs.
+
+mod attachments;
+pub mod commands;
+mod demo;
+mod engine;
+mod hooks;
+mod onboarding;
+mod react;
+mod repeats;
+mod replay;
+mod roles;
+mod session;
+mod steering;
+mod turn;
+
+pub use engine::{Engine, Launch};
+pub use react::{Agent, Ending};
+pub use session::{Resume, Session};
+pub use turn::{Turn, TurnError};

@@ -1,0 +1,67 @@
+//! The command line.
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::agent::{Resume, commands};
+use crate::config::Flags;
+
+/// A terminal coding agent with exact undo, for Chinese and English
+#[derive(Debug, Parser)]
+#[command(name = "paicli", version)]
+pub struct Args {
+    /// The first message
+    #[arg(id = "first_message", value_name = "PROMPT")]
+    pub prompt: Vec<String>,
+    /// Run one turn without the interface; piped input is appended to TEXT
+    #[arg(short, long, value_name = "TEXT", num_args = 0..=1, default_missing_value = "")]
+    pub print: Option<String>,
+    /// Carry on this folder's latest conversation
+    #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
+    pub latest: bool,
+    /// Carry on a conversation, chosen from a list if no id is given
+    #[arg(long, value_name = "ID")]
+    pub resume: Option<Option<String>>,
+    /// What -p prints
+    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true, requires = "print")]
+    pub output_format: OutputFormat,
+    /// Use a line interface with no cursor control
+    #[arg(long, global = true)]
+    pub plain: bool,
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum OutputFormat {
+    Text,
+    Json,
+    Jsonl,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Try PaiCLI on a scratch project, with scripted replies and no key
+    Demo,
+    #[command(flatten)]
+    Shared(commands::Command),
+    #[command(flatten)]
+    Eval(crate::eval::Command),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Run a benchmark of one part
+    #[cfg(feature = "bench")]
+    Bench { name: String, arguments: Vec<String> },
+}
+
+impl Args {
+    pub fn resume(&self) -> Resume {
+        match &self.resume {
+            Some(Some(id)) => Resume::Id(id.clone()),
+            Some(None) => Resume::Pick,
+            None if self.latest => Resume::Latest,
+            None => Resume::New,
+        }
+    }
+}

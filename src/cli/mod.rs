@@ -1,0 +1,111 @@
+//! The command line: it picks a front end, or runs a subcommand.
+
+mod args;
+mod logging;
+mod output;
+pub mod plain;
+mod print;
+mod signals;
+
+use std::io::IsTerminal;
+
+use args::{Args, Command};
+use clap::{CommandFactory, Parser};
+
+use crate::agent::Launch;
+use crate::agent::commands::{CommandError, Context};
+use crate::config::{Config, Environment, Flags};
+use crate::protocol::{Client, Exit, Report};
+use crate::tools::Services;
+
+pub fn run() -> Exit {
+    let args = Args::parse();
+    let environment = Environment::of_process();
+    logging::start(&environment);
+    // Two threads are enough to wait on: heavy work goes to the blocking pool.
+    match tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build() {
+        Ok(runtime) => {
+            let exit = runtime.block_on(dispatch(args, environment));
+            runtime.shutdown_background();
+            exit
+        }
+        Err(error) => output::fail(Exit::Failure, &format!("Can't start threads: {error}")),
+    }
+}
+
+async fn dispatch(args: Args, environment: Environment) -> Exit {
+    let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    let is_plain = args.plain || !has_terminal || environment.get("TERM") == Some("dumb");
+    let prompt = Some(args.prompt.join(" ")).filter(|prompt| !prompt.trim().is_empty());
+    let launch =
+        Launch { resume: args.resume(), flags: args.flags, environment, interactive: true, ..Launch::default() };
+    let launch = match args.command {
+        None => launch,
+        Some(Command::Demo) if !has_terminal => return plain::play_demo(Launch { demo: true, ..launch }).await,
+        Some(Command::Demo) => Launch { demo: true, ..launch },
+        Some(Command::Shared(command)) => {
+            return subcommand(launch.flags, launch.environment, async |cx| command.run(cx).await).await;
+        }
+        Some(Command::Eval(command)) => {
+            return subcommand(launch.flags, launch.environment, async |cx| command.run(cx).await).await;
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "paicli", &mut script);
+            output::out(&String::from_utf8_lossy(&script));
+            return Exit::Success;
+        }
+        #[cfg(feature = "bench")]
+        Some(Command::Bench { name, arguments }) => return bench(&name, &arguments).await,
+    };
+    match args.print {
+        Some(text) => {
+            let words: Vec<_> = Some(text).filter(|text| !text.is_empty()).into_iter().chain(prompt).collect();
+            print::run(Launch { interactive: false, ..launch }, words.join(" "), args.output_format).await
+        }
+        None if is_plain => plain::run(launch, prompt).await,
+        None => crate::tui::run(launch, prompt).await,
+    }
+}
+
+async fn subcommand(
+    flags: Flags,
+    environment: Environment,
+    run: impl AsyncFnOnce(&Context<'_>) -> Result<Report, CommandError>,
+) -> Exit {
+    let services = match Config::load(flags, environment).and_then(Services::new) {
+        Ok(services) => services,
+        Err(error) => return output::fail(Exit::Usage, &error.to_string()),
+    };
+    let (client, mut events) = Client::new(false);
+    let cx = Context { services: &services, client: &client, session: None };
+    let mut running = std::pin::pin!(run(&cx));
+    let result = loop {
+        tokio::select! {
+            result = &mut running => break result,
+            Some(event) = events.recv() => output::progress(&event),
+        }
+    };
+    while let Ok(event) = events.try_recv() {
+        output::progress(&event);
+    }
+    match result {
+        Ok(report) => output::report(&report),
+        Err(error @ (CommandError::Config(_) | CommandError::Usage(_))) => {
+            output::fail(Exit::Usage, &error.to_string())
+        }
+        Err(error) => output::fail(Exit::Failure, &error.to_string()),
+    }
+}
+
+/// Each part measures itself, and returns its figures as text.
+#[cfg(feature = "bench")]
+async fn bench(name: &str, arguments: &[String]) -> Exit {
+    let figures = match name {
+        "code" => crate::code::bench::run(arguments).await,
+        "memory" => crate::memory::bench::run(arguments).await,
+        "tui" => crate::tui::bench::run(arguments).await,
+        _ => Err("The benchmarks are code, memory and tui.".into()),
+    };
+    figures.map_or_else(|error| output::fail(Exit::Failure, &error), |figures| output::report(&Report::text(figures)))
+}

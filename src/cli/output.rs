@@ -1,0 +1,100 @@
+//! Reports and progress as plain lines.
+
+use std::io::Write;
+
+use crate::protocol::{Actor, Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, ToolReport};
+use crate::text::{one_line, printable, width};
+
+/// A closed pipe is not an error: its reader has seen enough.
+pub fn out(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
+pub fn err(line: &str) {
+    let _ = std::io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
+}
+
+pub fn fail(exit: Exit, message: &str) -> Exit {
+    err(&format!("error: {message}"));
+    exit
+}
+
+pub fn report(report: &Report) -> Exit {
+    report.blocks.iter().for_each(|block| out(&block_text(block)));
+    if report.failed { Exit::Failure } else { Exit::Success }
+}
+
+/// Safe to print, and ending in a newline.
+pub fn block_text(block: &Block) -> String {
+    let text = match block {
+        Block::Json(json) => json.clone(),
+        Block::Text(text) | Block::Markdown(text) => printable(text),
+        Block::Diff(diff) => printable(diff.to_string().trim_end_matches('\n')),
+        Block::Table { header, rows } => table(header, rows),
+    };
+    text + "\n"
+}
+
+fn table(header: &[String], rows: &[Vec<String>]) -> String {
+    let all = [header].into_iter().chain(rows.iter().map(Vec::as_slice));
+    let cells: Vec<Vec<_>> = all.map(|row| row.iter().map(|cell| one_line(cell, 400)).collect()).collect();
+    let widest =
+        |column: usize| cells.iter().filter_map(|row| row.get(column)).map(|cell| width(cell)).max().unwrap_or(0);
+    let widths: Vec<_> = (0..header.len()).map(widest).collect();
+    let line = |row: &Vec<String>| {
+        let padded =
+            row.iter().zip(&widths).map(|(cell, widest)| format!("{cell}{}", " ".repeat(widest - width(cell) + 2)));
+        padded.collect::<String>().trim_end().to_string()
+    };
+    cells.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub fn progress(event: &Event) {
+    if let Some(line) = progress_line(event) {
+        err(&line);
+    }
+}
+
+pub fn progress_line(event: &Event) -> Option<String> {
+    let line = match &event.kind {
+        EventKind::ToolFinished(tool) => tool_line(tool),
+        EventKind::Notice { level: Level::Info, text } => text.clone(),
+        EventKind::Notice { level: Level::Warning, text } => format!("warning: {text}"),
+        EventKind::Notice { level: Level::Error, text } | EventKind::StartFailed { message: text } => {
+            format!("error: {text}")
+        }
+        EventKind::Progress { text } if !text.is_empty() => text.clone(),
+        EventKind::Retrying { attempt, attempts, wait_ms, reason } => {
+            format!("Attempt {attempt} of {attempts} in {:.1} s: {reason}", *wait_ms as f64 / 1000.0)
+        }
+        EventKind::PlanProgress { tasks } => {
+            let states =
+                tasks.iter().map(|row| format!("{} {}", row.task.id, format!("{:?}", row.state).to_lowercase()));
+            format!("Plan: {}", states.collect::<Vec<_>>().join(", "))
+        }
+        _ => return None,
+    };
+    Some(actor_tag(&event.actor) + &line)
+}
+
+/// Such as `[worker t1] `, and nothing for the main context.
+pub fn actor_tag(actor: &Actor) -> String {
+    let role = format!("{:?}", actor.role).to_lowercase();
+    match &actor.task {
+        _ if actor.is_main() => String::new(),
+        Some(task) => format!("[{role} {}] ", one_line(task, 40)),
+        None => format!("[{role}] "),
+    }
+}
+
+fn tool_line(tool: &ToolReport) -> String {
+    let call = format!("{} {}", one_line(&tool.name, 80), tool.summary);
+    match (&tool.diff, tool.outcome) {
+        (Some(diff), Outcome::Ok) => {
+            format!("✓ {call} (+{} -{})", diff.count(LineKind::Added), diff.count(LineKind::Removed))
+        }
+        (None, Outcome::Ok) => format!("✓ {call}"),
+        _ => format!("✗ {}: {}", call.trim_end(), one_line(&tool.text, 400)),
+    }
+}

@@ -1,0 +1,5 @@
+//! Benchmarks of this part, for `paicli bench tui`.
+
+pub async fn run(_arguments: &[String]) -> Result<String, String> {
+    Ok(String::new())
+}
