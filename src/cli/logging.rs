@@ -20,7 +20,7 @@ struct Record(PathBuf);
 
 impl Write for Record {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let file = self.0.join(format!("paicli-{}.log", jiff::Zoned::now().date()));
+        let file = self.0.join(format!("paicli-{}.log", jiff::ZonedDateTime::now().date()));
         // A failed write would be reported on stderr, over the screen.
         let _ = open_private(&file).and_then(|mut file| file.write_all(bytes));
         Ok(bytes.len())

@@ -27,7 +27,7 @@ impl Listing {
     }
 
     pub fn updated_locally(&self) -> String {
-        self.updated.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+        self.updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
     }
 
     /// The start of the first prompt.

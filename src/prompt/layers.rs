@@ -25,7 +25,7 @@ impl Prompts {
             ApprovalMode::Edits => template!("approval/edits"),
             ApprovalMode::Auto => template!("approval/auto"),
         };
-        let (folder, date) = (input.workspace.to_string_lossy(), jiff::Zoned::now().date().to_string());
+        let (folder, date) = (input.workspace.to_string_lossy(), jiff::ZonedDateTime::now().date().to_string());
         let or_none = |text: &str| if text.is_empty() { "(none)".into() } else { text.to_string() };
         let (instructions, skills) = (or_none(input.instructions), or_none(input.skills));
         let values = [

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-pub use error::ProviderError;
+pub use error::{Overflow, ProviderError};
 use parking_lot::Mutex;
 pub use scripted::Scripted;
 
