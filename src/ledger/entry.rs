@@ -73,7 +73,7 @@ pub enum Body {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         calls: Vec<ToolCall>,
     },
-    ToolResult(ToolResult),
+    ToolResult(Box<ToolResult>),
     /// One request's cost. A side request, such as a summary, says nothing of the context's size.
     Usage {
         model: String,

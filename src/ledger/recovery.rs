@@ -74,7 +74,7 @@ impl Ledger {
         let is_empty = file.metadata().map_err(failed(&self.path))?.len() == 0;
         *self.state.lock() = State { file: (!is_empty).then_some(file), tally };
         for (actor, call) in &loose.calls {
-            self.append(actor, Body::ToolResult(ToolResult::unknown(call)))?;
+            self.append(actor, Body::ToolResult(ToolResult::unknown(call).into()))?;
         }
         if loose.turn {
             let result = "PaiCLI stopped during this turn.".to_string();

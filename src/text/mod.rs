@@ -6,6 +6,7 @@ mod encoding;
 mod secrets;
 mod terminal;
 mod tokens;
+pub mod words;
 
 pub use cut::*;
 pub use diff::*;

@@ -100,7 +100,7 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
 
     let (mut finished, mut recorded) = (Vec::new(), Ok(()));
     while let Some(call) = running.next().await {
-        recorded = recorded.and_then(|()| cx.conversation.record(Body::ToolResult(call.result.clone())));
+        recorded = recorded.and_then(|()| cx.conversation.record(Body::ToolResult(call.result.clone().into())));
         finished.push(call);
     }
     recorded.map(|()| finished)

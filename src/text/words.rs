@@ -1,0 +1,1 @@
+//! Splitting Chinese, English and identifiers into the words that a search matches.
