@@ -8,4 +8,5 @@ use crate::protocol::PinnedRule;
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum MemoryRecord {
     RulePinned { rule: PinnedRule },
+    RuleLifted { rule: PinnedRule },
 }

@@ -14,6 +14,7 @@ pub struct View {
     pub layers: Option<Vec<Layer>>,
     pub seen: HashMap<String, String>,
     pub tokens: u64,
+    pub user_words: Vec<String>,
 }
 
 impl View {
@@ -32,7 +33,10 @@ impl View {
                 }
                 note(&text)
             }
-            Body::User { text, images } => Message::User { text, images },
+            Body::User { text, images } => {
+                self.user_words.push(text.clone());
+                Message::User { text, images }
+            }
             Body::Brief { text } => Message::user(text),
             Body::Note { text, .. } => note(&text),
             Body::Assistant { text, reasoning, calls } => Message::Assistant { text, reasoning, calls },
