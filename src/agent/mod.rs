@@ -12,6 +12,7 @@ mod replay;
 mod roles;
 mod session;
 mod steering;
+mod transcript;
 mod turn;
 
 pub use engine::{Engine, Launch};

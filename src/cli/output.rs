@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::protocol::{Actor, Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, ToolReport};
+use crate::protocol::{Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, ToolReport, wire_name};
 use crate::text::{one_line, printable, width};
 
 /// A closed pipe is not an error: its reader has seen enough.
@@ -69,23 +69,12 @@ pub fn progress_line(event: &Event) -> Option<String> {
             format!("Attempt {attempt} of {attempts} in {:.1} s: {reason}", *wait_ms as f64 / 1000.0)
         }
         EventKind::PlanProgress { tasks } => {
-            let states =
-                tasks.iter().map(|row| format!("{} {}", row.task.id, format!("{:?}", row.state).to_lowercase()));
+            let states = tasks.iter().map(|row| format!("{} {}", row.task.id, wire_name(&row.state)));
             format!("Plan: {}", states.collect::<Vec<_>>().join(", "))
         }
         _ => return None,
     };
-    Some(actor_tag(&event.actor) + &line)
-}
-
-/// Such as `[worker t1] `, and nothing for the main context.
-pub fn actor_tag(actor: &Actor) -> String {
-    let role = format!("{:?}", actor.role).to_lowercase();
-    match &actor.task {
-        _ if actor.is_main() => String::new(),
-        Some(task) => format!("[{role} {}] ", one_line(task, 40)),
-        None => format!("[{role}] "),
-    }
+    Some(event.actor.tag() + &line)
 }
 
 fn tool_line(tool: &ToolReport) -> String {

@@ -25,3 +25,8 @@ pub use question::*;
 pub use report::*;
 pub use rule::*;
 pub use usage::*;
+
+/// The word that JSON uses for a plain enum's value, such as `timed_out`.
+pub fn wire_name(value: &impl serde::Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or_default()
+}

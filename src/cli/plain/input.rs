@@ -1,0 +1,95 @@
+//! Lines from a person, a pipe or the demo's script.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, IsTerminal, Read, stdin};
+
+use nix::sys::termios::{LocalFlags, SetArg, Termios, tcgetattr, tcsetattr};
+use tokio::sync::mpsc;
+
+use crate::cli::output::out;
+use crate::text::{decode, printable};
+
+const LONGEST_LINE: u64 = 10 << 20;
+
+pub enum Input {
+    Stdin { lines: mpsc::Receiver<String>, is_terminal: bool },
+    Playing(VecDeque<String>),
+}
+
+impl Input {
+    /// A line that ends in a backslash goes on in the next.
+    pub fn from_stdin() -> Self {
+        let (sender, lines) = mpsc::channel(1);
+        std::thread::spawn(move || {
+            let (mut bytes, mut text) = (Vec::new(), String::new());
+            while stdin().lock().take(LONGEST_LINE).read_until(b'\n', &mut bytes).is_ok_and(|length| length > 0) {
+                text += decode(&std::mem::take(&mut bytes)).trim_end_matches(['\r', '\n']);
+                if text.ends_with('\\') {
+                    text.pop();
+                    text.push('\n');
+                } else if sender.blocking_send(std::mem::take(&mut text)).is_err() {
+                    break;
+                }
+            }
+        });
+        Self::Stdin { lines, is_terminal: stdin().is_terminal() }
+    }
+
+    pub fn playing<const N: usize>(lines: [&str; N]) -> Self {
+        Self::Playing(lines.map(String::from).into())
+    }
+
+    /// A person is typing, and has not ended the input.
+    pub fn is_typed(&self) -> bool {
+        matches!(self, Self::Stdin { is_terminal: true, lines } if !lines.is_closed())
+    }
+
+    /// `None` at the end of the input.
+    pub async fn line(&mut self) -> Option<String> {
+        match self {
+            Self::Stdin { lines, .. } => lines.recv().await,
+            Self::Playing(lines) => lines.pop_front(),
+        }
+    }
+
+    /// Shows a line that no terminal has shown.
+    pub fn echo(&self, line: &str) {
+        if !matches!(self, Self::Stdin { is_terminal: true, .. }) {
+            out(&format!("{}\n", printable(line)));
+        }
+    }
+
+    /// The trimmed answer to `prompt`.
+    pub async fn answer(&mut self, prompt: &str) -> Option<String> {
+        out(&printable(prompt));
+        let line = if let Self::Playing(_) = self { Some("y".into()) } else { self.line().await };
+        self.echo(line.as_deref().unwrap_or_default());
+        line.map(|line| line.trim().into())
+    }
+
+    pub async fn hidden_answer(&mut self, prompt: &str) -> Option<String> {
+        let _hidden = EchoOff::new();
+        out(&printable(prompt));
+        let line = self.line().await;
+        out("\n");
+        line.map(|line| line.trim().into())
+    }
+}
+
+struct EchoOff(Termios);
+
+impl EchoOff {
+    fn new() -> Option<Self> {
+        let usual = tcgetattr(stdin()).ok()?;
+        let mut silent = usual.clone();
+        silent.local_flags.remove(LocalFlags::ECHO);
+        tcsetattr(stdin(), SetArg::TCSANOW, &silent).ok()?;
+        Some(Self(usual))
+    }
+}
+
+impl Drop for EchoOff {
+    fn drop(&mut self) {
+        let _ = tcsetattr(stdin(), SetArg::TCSANOW, &self.0);
+    }
+}

@@ -1,0 +1,200 @@
+//! `--plain`: a line interface with no cursor control, for dumb terminals, screen readers and pipes.
+
+mod input;
+mod questions;
+
+use input::Input;
+
+use super::output::{self, block_text, out};
+use super::signals::{Signals, Stop};
+use crate::agent::{Engine, Launch};
+use crate::protocol::{Block, Event, EventKind, Exit, Op, State, Status, TurnSummary};
+use crate::text::{count, printable};
+
+pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
+    Repl::new(launch, Input::from_stdin()).run(first_input).await
+}
+
+/// Plays the demo with no terminal: its task, a yes to each question, and an undo.
+pub async fn play_demo(launch: Launch) -> Exit {
+    Repl::new(launch, Input::playing(["", "/undo"])).run(None).await
+}
+
+struct Repl {
+    engine: Engine,
+    input: Input,
+    state: Option<State>,
+    busy: bool,
+    /// What an empty line sends.
+    draft: Option<String>,
+    /// Streamed text has left the cursor in mid-line.
+    mid_line: bool,
+    /// Calls whose diff was shown for approval.
+    previewed: Vec<String>,
+    answer_shown: String,
+    exit: Exit,
+}
+
+impl Repl {
+    fn new(launch: Launch, input: Input) -> Self {
+        Self {
+            engine: Engine::start(launch),
+            input,
+            state: None,
+            busy: true,
+            draft: None,
+            mid_line: false,
+            previewed: Vec::new(),
+            answer_shown: String::new(),
+            exit: Exit::Success,
+        }
+    }
+
+    async fn run(mut self, mut first_input: Option<String>) -> Exit {
+        let (mut signals, mut steered) = (Signals::listen(), 0);
+        loop {
+            // Piped lines wait for their turn. Lines typed during one steer it.
+            let takes_line = !self.busy || (self.input.is_typed() && self.state.is_some());
+            tokio::select! {
+                biased;
+                stop = signals.next() => self.stop(stop),
+                Some(event) = self.engine.events.recv() => match event.kind {
+                    EventKind::Closed => return self.farewell(),
+                    EventKind::State(state) => {
+                        if self.state.is_none() {
+                            out(&printable(&format!("PaiCLI · {} · {} · /help lists commands\n", state.model, state.workspace.display())));
+                            match first_input.take() {
+                                Some(text) => self.engine.send(Op::from_input(&text)),
+                                None => self.prompt(),
+                            }
+                        }
+                        self.state = Some(state);
+                    }
+                    EventKind::Question { id, question } => {
+                        self.end_line();
+                        self.previewed = questions::previewed(&question);
+                        tokio::select! {
+                            answer = questions::ask(question, &event.actor, &mut self.input) => self.engine.send(Op::Answer { id, answer }),
+                            stop = signals.next() => self.stop(stop),
+                        }
+                    }
+                    _ => self.show(event),
+                },
+                line = self.input.line(), if takes_line => match line {
+                    Some(text) if self.busy && !text.trim().is_empty() => {
+                        steered += 1;
+                        self.engine.send(match Op::from_input(&text) {
+                            Op::Submit(_) => Op::Steer { id: steered, text },
+                            other => other,
+                        });
+                    }
+                    Some(_) if self.busy => {}
+                    Some(text) => self.submit(text),
+                    None if self.busy => {}
+                    None => self.stop(Stop::Terminate),
+                },
+            }
+        }
+    }
+
+    fn stop(&mut self, stop: Stop) {
+        let is_working = std::mem::replace(&mut self.busy, true) && self.state.is_some();
+        self.mid_line = true;
+        self.engine.send(if is_working && stop == Stop::Interrupt { Op::Interrupt } else { Op::Shutdown });
+    }
+
+    fn prompt(&mut self) {
+        self.end_line();
+        if let Some(draft) = &self.draft {
+            out(&printable(&format!("An empty line sends: {draft}\n")));
+        }
+        out("> ");
+        self.busy = false;
+    }
+
+    fn submit(&mut self, line: String) {
+        let draft = self.draft.take().filter(|_| line.trim().is_empty());
+        let text = draft.unwrap_or(line);
+        self.input.echo(&text);
+        if text.trim().is_empty() {
+            return self.prompt();
+        }
+        self.busy = true;
+        self.engine.send(Op::from_input(&text));
+    }
+
+    fn end_line(&mut self) {
+        if std::mem::take(&mut self.mid_line) {
+            out("\n");
+        }
+    }
+
+    fn line(&mut self, text: &str) {
+        self.end_line();
+        out(&format!("{}\n", printable(text)));
+    }
+
+    fn show(&mut self, event: Event) {
+        match &event.kind {
+            EventKind::StartFailed { .. } => {
+                self.exit = Exit::Usage;
+                return output::progress(&event);
+            }
+            EventKind::Replay { events } => {
+                for past in events {
+                    if let EventKind::TurnStarted { prompt: text, .. } | EventKind::Steered { text, .. } = &past.kind {
+                        self.line(&format!("> {text}"));
+                    }
+                    self.show(past.clone());
+                }
+            }
+            EventKind::RequestStarted => self.answer_shown.clear(),
+            EventKind::TextDelta { text } if event.actor.is_main() && !text.is_empty() => {
+                out(&printable(text));
+                self.answer_shown += text;
+                self.mid_line = !text.ends_with('\n');
+            }
+            EventKind::ReplyEnded => self.end_line(),
+            EventKind::Draft { text } => self.draft = Some(text.clone()),
+            EventKind::Report(report) => report.blocks.iter().for_each(|block| out(&block_text(block))),
+            EventKind::TurnEnded(summary) => self.end_turn(summary),
+            EventKind::Idle => self.prompt(),
+            _ => {}
+        }
+        if let Some(line) = output::progress_line(&event) {
+            self.line(&line);
+        }
+        if let EventKind::ToolFinished(tool) = event.kind {
+            match tool.diff {
+                Some(diff) if !self.previewed.contains(&tool.call_id) => out(&block_text(&Block::Diff(diff))),
+                _ if ["shell", "execute_command"].contains(&tool.name.as_str())
+                    && tool.outcome == Default::default() =>
+                {
+                    self.line(tool.text.trim_end());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn end_turn(&mut self, summary: &TurnSummary) {
+        if !std::mem::take(&mut self.answer_shown).trim_end().ends_with(summary.result.trim()) {
+            self.line(&format!("{}{}", if summary.status == Status::Failed { "error: " } else { "" }, summary.result));
+        }
+        let files = summary.changed_files.iter().map(|file| format!("{} +{} -{}", file.path, file.added, file.removed));
+        let totals = [
+            count(summary.steps as usize, "step"),
+            format!("{:.1} s", summary.duration_ms as f64 / 1000.0),
+            format!("cost {}", summary.spend.money()),
+        ];
+        self.line(&format!("[{}]", files.chain(totals).collect::<Vec<_>>().join(" · ")));
+    }
+
+    fn farewell(mut self) -> Exit {
+        self.end_line();
+        if let Some(state) = self.state.take().filter(|state| state.turns > 0 && state.provider != "script") {
+            self.line(&format!("Cost {}. Carry on with: paicli --resume {}", state.total.money(), state.session_id));
+        }
+        self.exit
+    }
+}
