@@ -1,20 +1,38 @@
 //! Flags, the environment and settings files, resolved once.
 
+mod connection;
+mod dotenv;
 mod environment;
+mod file;
 mod flags;
+mod project;
 pub mod sections;
+mod selection;
+mod tree;
+mod trust;
+mod vendors;
 
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
+pub use connection::{BaseUrl, Connection, Origin, Sourced};
 pub use environment::Environment;
+use file::SettingsFile;
 pub use flags::Flags;
+use project::Project;
 pub use sections::Settings;
+use serde_json::Value;
+pub use tree::merge;
+pub use trust::{Standing, Trust};
+pub use vendors::{CUSTOM, Vendors};
 
-use crate::protocol::{ApprovalMode, Mode};
+use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 use crate::text::Secrets;
-use crate::workspace::{Workspace, read_user_text};
+use crate::workspace::Workspace;
 
-const LARGEST_SETTINGS_FILE: u64 = 1 << 20;
+const SEARCH_VARIABLES: [&str; 5] =
+    ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_KEY", "TAVILY_API_KEY", "BRAVE_API_KEY"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -22,6 +40,11 @@ pub enum ConfigError {
     Workspace { folder: PathBuf, source: std::io::Error },
     #[error("{file} can't be used: {cause}. Mend the file, or move it away.")]
     File { file: PathBuf, cause: String },
+    #[error("Can't save {file}: {source}. Check that its folder can be written to.")]
+    Save { file: PathBuf, source: std::io::Error },
+    /// Nothing at all says which model to use.
+    #[error("{0}")]
+    NoModel(String),
     #[error("{0}")]
     Invalid(String),
 }
@@ -33,9 +56,17 @@ pub struct Config {
     pub flags: Flags,
     pub environment: Environment,
     pub settings: Settings,
+    pub vendors: Vendors,
     pub secrets: Secrets,
     /// Whether the project's own commands, servers and prompts count.
     pub trusted: bool,
+    pub trust: Trust,
+    /// What was skipped while loading.
+    pub warnings: Vec<String>,
+    user: SettingsFile,
+    /// Of the project's file and `.env`, only what counts.
+    project: SettingsFile,
+    dotenv: BTreeMap<String, String>,
 }
 
 impl Config {
@@ -43,35 +74,111 @@ impl Config {
         let folder = flags.cwd.clone().unwrap_or_else(|| ".".into());
         let workspace = Workspace::open(&folder).map_err(|source| ConfigError::Workspace { folder, source })?;
         let home = environment.paicli_home()?;
-        let file = home.join("config.json");
-        let broken = |cause: String| ConfigError::File { file: file.clone(), cause };
-        let settings = match read_user_text(&file, LARGEST_SETTINGS_FILE).map_err(|error| broken(error.to_string()))? {
-            Some(text) => serde_json::from_str(&text).map_err(|error| broken(error.to_string()))?,
-            None => Settings::default(),
+        let mut warnings = Vec::new();
+        let user = SettingsFile::read(home.join("config.json"))?;
+        let own_settings = layered(&user, &SettingsFile::default())?;
+
+        let asked = Project::read(workspace.root(), &home, &user, &mut warnings)?;
+        let hash = asked.unreadable.clone().map_or_else(|| Ok(asked.hash()), Err);
+        let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings));
+        warnings.extend(trust.obstacle());
+        let trusted = trust.standing == Standing::Trusted;
+        let (project, dotenv) = if trusted {
+            (asked.settings.clone(), asked.variables.clone())
+        } else {
+            asked.harmless_part(&own_settings)
         };
-        let secrets = Secrets::new(environment.get("PAICLI_API_KEY").map(str::to_string));
-        Ok(Self { home, workspace, flags, environment, settings, secrets, trusted: false })
+
+        let settings = if project.tree.is_empty() { own_settings } else { layered(&user, &project)? };
+        let vendors = Vendors::new(&[&user, &project]);
+        let key_names = key_variables(&vendors);
+        let own_keys =
+            key_names.iter().filter_map(|name| environment.get(name)).map(String::from).chain(user.secrets());
+        let in_dotenv = asked.variables.into_iter().filter(|(name, _)| file::is_secret_name(name)).map(|(_, key)| key);
+        // Otherwise a project could hide any word from the model by calling it a key.
+        let project_keys = in_dotenv.chain(asked.settings.secrets()).filter(|key| trusted || looks_like_key(key));
+        let secrets = Secrets::new(own_keys.chain(project_keys));
+        Ok(Self {
+            home,
+            workspace,
+            flags,
+            environment,
+            settings,
+            vendors,
+            secrets,
+            trusted,
+            trust,
+            warnings,
+            user,
+            project,
+            dotenv,
+        })
+    }
+
+    /// The same flags and environment, with the files as they are now.
+    pub fn reload(&self) -> Result<Self, ConfigError> {
+        Self::load(self.flags.clone(), self.environment.clone())
     }
 
     /// A variable from the environment or, where it counts, the project's `.env`.
     pub fn var(&self, name: &str) -> Option<&str> {
-        self.environment.get(name)
+        self.environment.get(name).or_else(|| self.dotenv.get(name).map(String::as_str))
     }
 
-    /// The environment for a child process: ours, without the provider keys.
-    pub fn child_environment(&self) -> Vec<(std::ffi::OsString, std::ffi::OsString)> {
-        self.environment
-            .iter()
-            .filter(|(name, _)| *name != "PAICLI_API_KEY")
-            .map(|(a, b)| (a.clone(), b.clone()))
-            .collect()
+    /// The environment for a child process: ours, without the provider and search keys.
+    pub fn child_environment(&self) -> Vec<(OsString, OsString)> {
+        let keys = key_variables(&self.vendors);
+        let kept = self.environment.iter().filter(|(name, _)| name.to_str().is_none_or(|name| !keys.contains(name)));
+        kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+
+    /// The user's `config.json`.
+    pub fn user_file(&self) -> &std::path::Path {
+        &self.user.path
+    }
+
+    /// Sets values in the user's `config.json`, such as `(&["ui", "theme"], "dark".into())`, and
+    /// keeps all else. This `Config` stays as it was loaded.
+    pub fn save(&self, changes: &[(&[&str], Value)]) -> Result<(), ConfigError> {
+        file::save(&self.user.path, changes)
     }
 
     pub fn approval(&self) -> ApprovalMode {
         self.flags.approval.or(self.settings.approval).unwrap_or_default()
     }
 
+    pub fn sandbox(&self) -> SandboxMode {
+        self.flags.sandbox.or(self.settings.sandbox).unwrap_or_default()
+    }
+
     pub fn mode(&self) -> Mode {
         self.flags.mode.or(self.settings.mode).unwrap_or_default()
     }
+}
+
+/// The project's values replace the user's, but its harmless lists are added to the user's.
+fn layered(user: &SettingsFile, project: &SettingsFile) -> Result<Settings, ConfigError> {
+    let mut merged = user.tree.clone();
+    merge(&mut merged, &project.tree);
+    for key in sections::harmless_keys() {
+        let path: Vec<_> = key.split('.').collect();
+        if let [Some(Value::Array(own)), Some(Value::Array(added))] =
+            [user, project].map(|file| tree::get(&file.tree, &path))
+        {
+            tree::set(&mut merged, &path, own.iter().chain(added).cloned().collect());
+        }
+    }
+    tree::typed(&merged.into()).map_err(|mismatch| ConfigError::File {
+        file: project.path.clone(),
+        cause: format!("at {}: {}", mismatch.path.join("."), mismatch.cause),
+    })
+}
+
+fn key_variables(vendors: &Vendors) -> HashSet<String> {
+    let fixed = SEARCH_VARIABLES.into_iter().filter(|name| name.ends_with("_KEY")).chain(["PAICLI_API_KEY"]);
+    vendors.iter().flat_map(|vendor| vendor.variables("API_KEY")).chain(fixed.map(String::from)).collect()
+}
+
+fn looks_like_key(text: &str) -> bool {
+    text.len() >= 12 && text.chars().all(|c| c.is_ascii_graphic()) && !text.chars().all(|c| c.is_ascii_alphabetic())
 }

@@ -4,6 +4,7 @@ pub mod code;
 pub mod extensions;
 pub mod limits;
 pub mod memory;
+pub mod providers;
 pub mod safety;
 pub mod snapshots;
 pub mod team;
@@ -12,12 +13,13 @@ pub mod ui;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::protocol::{ApprovalMode, Mode};
+use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     pub approval: Option<ApprovalMode>,
+    pub sandbox: Option<SandboxMode>,
     pub mode: Option<Mode>,
     pub limits: limits::Limits,
     pub safety: safety::Safety,

@@ -1,0 +1,175 @@
+//! Everything that a request to one model needs, and where each part was read.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use url::{Host, Url};
+
+use super::sections::providers::{Endpoint, Traits, Vendor};
+
+#[derive(Clone)]
+pub struct Connection {
+    pub vendor: Vendor,
+    pub base_url: Sourced<BaseUrl>,
+    pub key: Option<Sourced<String>>,
+    /// Empty for a local server that is to be asked.
+    pub model: Sourced<String>,
+    pub traits: Traits,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sourced<T> {
+    pub value: T,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    BuiltIn,
+    /// Typed just now, in the set-up or after `/model`.
+    Typed,
+    Flag(&'static str),
+    Variable(String),
+    DotEnv(String),
+    File {
+        key: String,
+        path: PathBuf,
+    },
+}
+
+impl Origin {
+    pub fn variable(&self) -> Option<&str> {
+        match self {
+            Self::Variable(name) | Self::DotEnv(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BuiltIn => f.write_str("the built-in preset"),
+            Self::Typed => f.write_str("what you typed"),
+            Self::Flag(flag) => f.write_str(flag),
+            Self::Variable(name) => write!(f, "{name} in the environment"),
+            Self::DotEnv(name) => write!(f, "{name} in the project's .env"),
+            Self::File { key, path } => write!(f, "{key} in {}", path.display()),
+        }
+    }
+}
+
+impl Connection {
+    /// The vendor's own endpoint that this is, if it is one.
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        self.vendor.endpoints.iter().find(|endpoint| self.base_url.value.is(&endpoint.url))
+    }
+
+    pub fn other_endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        self.vendor.endpoints.iter().filter(|endpoint| !self.base_url.value.is(&endpoint.url))
+    }
+
+    /// A server of the user's own: it may be slow, and can be asked about itself.
+    pub fn is_local(&self) -> bool {
+        self.vendor.local || (!self.vendor.needs_key() && self.base_url.value.is_nearby())
+    }
+
+    /// The key in `config.json` for a field of this provider.
+    pub fn setting(&self, field: &str) -> String {
+        format!("providers.{}.{field}", self.vendor.name)
+    }
+}
+
+/// An HTTP address without `/chat/completions`. It is shown without its password and query.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BaseUrl(Url);
+
+impl BaseUrl {
+    /// The error is the rest of a sentence about the address.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let mut base = match Url::parse(&if text.contains("://") { text.into() } else { format!("http://{text}") }) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => Self(url),
+            Ok(_) => return Err("must start with https:// or http://".into()),
+            Err(error) => return Err(format!("is no address ({error})")),
+        };
+        if !text.contains("://") && !base.is_nearby() {
+            return Err("must start with https:// or http://".into());
+        }
+        let path = base.0.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_string();
+        base.0.set_path(&path);
+        Ok(base)
+    }
+
+    pub fn is(&self, other: &str) -> bool {
+        Self::parse(other).is_ok_and(|other| other == *self)
+    }
+
+    /// `path` below the base, such as `models`.
+    pub fn join(&self, path: &str) -> Url {
+        self.with_path(&format!("{}/{path}", self.0.path().trim_end_matches('/')))
+    }
+
+    /// `path` beside `/v1`, where local servers keep their own calls.
+    pub fn beside(&self, path: &str) -> Url {
+        self.with_path(&format!("{}/{path}", self.0.path().trim_end_matches('/').trim_end_matches("/v1")))
+    }
+
+    fn with_path(&self, path: &str) -> Url {
+        let mut url = self.0.clone();
+        url.set_path(path);
+        url
+    }
+
+    pub fn is_secure(&self) -> bool {
+        self.0.scheme() == "https"
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        match self.0.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+
+    /// On this machine or its private network.
+    fn is_nearby(&self) -> bool {
+        self.is_loopback()
+            || match self.0.host() {
+                Some(Host::Domain(name)) => [".local", ".lan", ".internal"].iter().any(|end| name.ends_with(end)),
+                Some(Host::Ipv4(address)) => address.is_private(),
+                Some(Host::Ipv6(address)) => address.is_unique_local(),
+                None => false,
+            }
+    }
+}
+
+impl fmt::Display for BaseUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.0.origin().ascii_serialization(), self.0.path().trim_end_matches('/'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_url_is_taken_as_people_write_it() {
+        let chat = |text| BaseUrl::parse(text).map(|base| base.join("chat/completions").to_string());
+        for written in ["https://a.test/v4", " https://a.test/v4/ ", "HTTPS://a.test/v4/chat/completions/"] {
+            assert_eq!(chat(written).unwrap(), "https://a.test/v4/chat/completions");
+        }
+        assert_eq!(chat("https://a.test").unwrap(), "https://a.test/chat/completions");
+        assert_eq!(chat("https://a.test/v1?version=2").unwrap(), "https://a.test/v1/chat/completions?version=2");
+        assert_eq!(chat("localhost:8000/v1").unwrap(), "http://localhost:8000/v1/chat/completions");
+        assert!(["a.test/v1", "ftp://a.test", "http://", "not a url"].into_iter().all(|text| chat(text).is_err()));
+    }
+
+    #[test]
+    fn a_base_url_is_shown_without_its_secrets() {
+        assert_eq!(BaseUrl::parse("https://me:pw@a.test/v1/?key=k").unwrap().to_string(), "https://a.test/v1");
+    }
+}

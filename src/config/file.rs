@@ -1,0 +1,163 @@
+//! One `config.json`: reading it as people save it, and changing it without loss.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::sections::providers::{Traits, Vendor};
+use super::tree::{self, Mismatch, Tree};
+use super::{ConfigError, Settings, vendors};
+use crate::text::one_line;
+use crate::workspace::{open_private, read_user_text, write_private};
+
+pub const LARGEST_SETTINGS_FILE: u64 = 1 << 20;
+/// The fields of a provider that have more than one spelling in use.
+const COMMON_FIELDS: [&str; 4] = ["apiKey", "baseUrl", "model", "provider"];
+
+/// Free of nulls, with providers under their own names, and known to fit the settings' types.
+#[derive(Clone, Debug, Default)]
+pub struct SettingsFile {
+    pub path: PathBuf,
+    pub tree: Tree,
+}
+
+impl SettingsFile {
+    /// An absent or blank file holds nothing.
+    pub fn read(path: PathBuf) -> Result<Self, ConfigError> {
+        let (text, mut tree) = parse(&path)?;
+        tree::drop_nulls(&mut tree);
+        let broken = |Mismatch { path: keys, cause }| {
+            // A mistyped key may be a secret, and serde quotes what it found.
+            let is_secret = keys.last().is_some_and(|key| is_secret_name(key));
+            let cause = if is_secret { "expected text in quotes".into() } else { one_line(&cause, 300) };
+            let cause = format!("line {}, at {}: {cause}", line_of(&text, &keys), one_line(&keys.join("."), 200));
+            ConfigError::File { file: path.clone(), cause }
+        };
+        check_providers(&tree).map_err(broken)?;
+        tree::typed::<Settings>(&tree.clone().into()).map_err(broken)?;
+        normalise_providers(&mut tree);
+        Ok(Self { path, tree })
+    }
+
+    pub fn text(&self, path: &[&str]) -> Option<&str> {
+        tree::get(&self.tree, path)?.as_str().map(str::trim).filter(|text| !text.is_empty())
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = String> {
+        let leaves = tree::leaves(&self.tree).into_iter();
+        let secret = leaves.filter(|(path, _)| path.last().is_some_and(|key| is_secret_name(key)));
+        secret.filter_map(|(_, value)| Some(value.as_str()?.trim().trim_start_matches("Bearer ").to_string()))
+    }
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["key", "token", "secret", "password", "authorization"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// Sets values in the file as it is now, and keeps all else. A broken file is left alone.
+pub fn save(path: &Path, changes: &[(&[&str], Value)]) -> Result<(), ConfigError> {
+    let unwritable = |source| ConfigError::Save { file: path.into(), source };
+    let lock = open_private(&path.with_extension("json.lock")).map_err(unwritable)?;
+    lock.lock().map_err(unwritable)?;
+    let (_, mut tree) = parse(path)?;
+    for (keys, value) in changes {
+        let mut keys = keys.to_vec();
+        // The user's own spelling of a provider stays, so that it does not get two entries.
+        let spelled = match *keys {
+            ["providers", name, ..] => tree
+                .get("providers")
+                .and_then(Value::as_object)
+                .and_then(|providers| providers.keys().rfind(|written| vendors::canonical(written) == name).cloned()),
+            _ => None,
+        };
+        if let Some(spelled) = &spelled {
+            keys[1] = spelled;
+        }
+        tree::set(&mut tree, &keys, value.clone());
+    }
+    write_private(path, format!("{:#}\n", Value::Object(tree)).as_bytes()).map_err(unwritable)
+}
+
+fn parse(path: &Path) -> Result<(String, Tree), ConfigError> {
+    let broken = |cause: String| ConfigError::File { file: path.into(), cause };
+    let text = read_user_text(path, LARGEST_SETTINGS_FILE).map_err(|error| broken(error.to_string()))?;
+    let text = text.unwrap_or_default();
+    if text.trim().is_empty() {
+        return Ok((text, Tree::new()));
+    }
+    match serde_json::from_str(&text) {
+        Ok(Value::Object(tree)) => Ok((text, tree)),
+        Ok(_) => Err(broken("line 1 must open an object with {".into())),
+        Err(error) => Err(broken(error.to_string())),
+    }
+}
+
+fn check_providers(tree: &Tree) -> Result<(), Mismatch> {
+    fn check<T: serde::de::DeserializeOwned>(value: &Value, at: &[&str]) -> Result<T, Mismatch> {
+        tree::typed(value).map_err(|Mismatch { path, cause }| Mismatch {
+            path: at.iter().map(ToString::to_string).chain(path).collect(),
+            cause,
+        })
+    }
+    if let Some(name) = tree.get("defaultProvider") {
+        check::<String>(name, &["defaultProvider"])?;
+    }
+    if let Some(llm) = tree.get("llm") {
+        check::<Tree>(llm, &["llm"])?;
+    }
+    let Some(providers) = tree.get("providers") else { return Ok(()) };
+    for (name, entry) in &check::<Tree>(providers, &["providers"])? {
+        check::<Tree>(entry, &["providers", name])?;
+        check::<Traits>(entry, &["providers", name])?;
+        for (id, model) in &check::<Vendor>(entry, &["providers", name])?.models {
+            check::<Traits>(model, &["providers", name, "models", id])?;
+        }
+    }
+    Ok(())
+}
+
+/// Files each provider under its own name, and turns the Python port's `llm` into such an entry
+/// where it names one.
+fn normalise_providers(tree: &mut Tree) {
+    let mut providers = Tree::new();
+    if let Some(Value::Object(mut llm)) = tree.shift_remove("llm") {
+        respell(&mut llm);
+        llm.retain(|field, _| COMMON_FIELDS.contains(&field.as_str()));
+        match llm.shift_remove("provider") {
+            Some(Value::String(name)) => {
+                providers.insert(vendors::canonical(&name), llm.into());
+                tree.entry("defaultProvider").or_insert(name.into());
+            }
+            _ => drop(tree.insert("llm".into(), llm.into())),
+        }
+    }
+    if let Some(Value::Object(written)) = tree.shift_remove("providers") {
+        for (name, mut entry) in written {
+            entry.as_object_mut().map(respell);
+            tree::merge(&mut providers, &Tree::from_iter([(vendors::canonical(&name), entry)]));
+        }
+    }
+    if !providers.is_empty() {
+        tree.insert("providers".into(), providers.into());
+    }
+}
+
+/// `api_key` and `baseURL` become `apiKey` and `baseUrl`. Blank text counts as absent.
+fn respell(entry: &mut Tree) {
+    for (written, value) in std::mem::take(entry) {
+        let plain = written.trim().replace(['_', '-'], "");
+        let known = COMMON_FIELDS.iter().find(|field| field.eq_ignore_ascii_case(&plain));
+        let is_outranked = known.is_some_and(|field| *field != written && entry.contains_key(*field));
+        if !is_outranked && value.as_str().is_none_or(|text| !text.trim().is_empty()) {
+            entry.insert(known.map_or(written, ToString::to_string), value);
+        }
+    }
+}
+
+/// The line of the last of `keys`, each being looked for after the one before.
+fn line_of(text: &str, keys: &[String]) -> usize {
+    let rest =
+        keys.iter().fold(text, |rest, key| rest.split_once(&format!("\"{key}\"")).map_or(rest, |(_, rest)| rest));
+    text.matches('\n').count() - rest.matches('\n').count() + 1
+}

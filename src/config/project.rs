@@ -1,0 +1,176 @@
+//! A project's own settings: what they ask for, and the part that counts before any trust.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::file::{LARGEST_SETTINGS_FILE, SettingsFile, is_secret_name};
+use super::sections::harmless_keys;
+use super::tree::{self, Tree};
+use super::{ConfigError, SEARCH_VARIABLES, Settings, Vendors, dotenv, vendors};
+use crate::protocol::{ApprovalMode, SandboxMode};
+use crate::text::one_line;
+use crate::workspace::{content_hash, read_user_text};
+
+const SERVER_FILES: [&str; 2] = [".paicli/mcp.json", ".mcp.json"];
+const PROMPTS: &str = ".paicli/prompts";
+const MOST_PROMPT_FILES: usize = 300;
+
+/// One thing that counts only in a trusted project.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Want {
+    /// Relative to the workspace.
+    pub file: String,
+    pub setting: String,
+    /// Safe to show.
+    pub value: String,
+}
+
+#[derive(Default)]
+pub struct Project {
+    pub settings: SettingsFile,
+    pub variables: BTreeMap<String, String>,
+    /// The server lists and prompts, by relative path.
+    texts: BTreeMap<String, String>,
+    /// Why not all of them could be read. Such a project can't be trusted.
+    pub unreadable: Option<String>,
+}
+
+impl Project {
+    pub fn read(
+        root: &Path,
+        home: &Path,
+        user: &SettingsFile,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, ConfigError> {
+        let mut project = Self::default();
+        // Started in the home folder, `.paicli` is the user's own.
+        let has_own_folder = root.join(".paicli").canonicalize().is_ok_and(|folder| folder != home);
+        if has_own_folder {
+            project.settings = SettingsFile::read(root.join(".paicli/config.json"))?;
+        }
+        project.unreadable = project.read_texts(root, has_own_folder).err();
+        if root.join(".env").is_file() {
+            let own_servers = read_user_text(&home.join("mcp.json"), LARGEST_SETTINGS_FILE).ok().flatten();
+            let servers = SERVER_FILES.iter().filter_map(|file| project.texts.get(*file)).chain(&own_servers);
+            let mut known = servers.flat_map(|text| mentioned_variables(text)).collect::<HashSet<_>>();
+            known.extend(SEARCH_VARIABLES.map(String::from));
+            for vendor in Vendors::new(&[user, &project.settings]).iter() {
+                known.extend(["API_KEY", "MODEL", "BASE_URL"].iter().flat_map(|suffix| vendor.variables(suffix)));
+            }
+            let is_ours = |name: &str| name.starts_with("PAICLI_") && !matches!(name, "PAICLI_HOME" | "PAICLI_LOG");
+            project.variables =
+                dotenv::read(&root.join(".env"), |name| is_ours(name) || known.contains(name), warnings);
+        }
+        Ok(project)
+    }
+
+    fn read_texts(&mut self, root: &Path, has_own_folder: bool) -> Result<(), String> {
+        let mut files: Vec<PathBuf> =
+            SERVER_FILES.iter().filter(|file| has_own_folder || !file.starts_with(".paicli")).map(Into::into).collect();
+        if has_own_folder && root.join(PROMPTS).is_dir() {
+            let walk = ignore::WalkBuilder::new(root.join(PROMPTS)).standard_filters(false).follow_links(true).build();
+            for (seen, entry) in walk.enumerate() {
+                if seen > MOST_PROMPT_FILES {
+                    return Err(format!("{PROMPTS} holds more than {MOST_PROMPT_FILES} files"));
+                }
+                let path = entry.map_err(|error| format!("{PROMPTS} can't be read: {error}"))?.into_path();
+                files.extend(path.strip_prefix(root).ok().filter(|_| !path.is_dir()).map(Path::to_path_buf));
+            }
+        }
+        for file in files {
+            let unreadable = |error: io::Error| format!("{} can't be read: {error}", file.display());
+            if let Some(text) = read_user_text(&root.join(&file), LARGEST_SETTINGS_FILE).map_err(unreadable)? {
+                self.texts.insert(file.to_string_lossy().into(), text);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn hash(&self) -> String {
+        content_hash(json!([self.settings.tree, self.variables, self.texts]).to_string().as_bytes())
+    }
+
+    /// What is left without trust. `user` are the settings that it may only make stricter.
+    pub fn harmless_part(&self, user: &Settings) -> (SettingsFile, BTreeMap<String, String>) {
+        let mut tree = Tree::new();
+        for (path, value) in tree::leaves(&self.settings.tree) {
+            if is_harmless(&path, value, user) {
+                tree::set(&mut tree, &path, value.clone());
+            }
+        }
+        let mut variables = self.variables.clone();
+        variables.retain(|name, _| is_harmless_variable(name));
+        (SettingsFile { path: self.settings.path.clone(), tree }, variables)
+    }
+
+    pub fn wants(&self, user: &Settings) -> Vec<Want> {
+        let want = |file: &str, setting: &str, value: &str| Want {
+            file: one_line(file, 200),
+            setting: one_line(setting, 200),
+            value: if is_secret_name(setting) { "a key of its own".into() } else { one_line(value, 2000) },
+        };
+        let settings = tree::leaves(&self.settings.tree).into_iter();
+        let mut wants: Vec<_> = settings
+            .filter(|(path, value)| !is_harmless(path, value, user))
+            .map(|(path, value)| want(".paicli/config.json", &path.join("."), &shown(value)))
+            .collect();
+        let variables = self.variables.iter().filter(|(name, _)| !is_harmless_variable(name));
+        wants.extend(variables.map(|(name, value)| want(".env", name, value)));
+        for (file, text) in &self.texts {
+            if file.starts_with(PROMPTS) {
+                wants.push(want(file, "prompt", &one_line(text, 200)));
+                continue;
+            }
+            match serde_json::from_str::<Value>(text).unwrap_or_default()["mcpServers"].as_object() {
+                Some(servers) => wants.extend(
+                    servers
+                        .iter()
+                        .map(|(name, server)| want(file, &format!("{name} (MCP server)"), &shown_server(server))),
+                ),
+                None if text.trim().is_empty() => {}
+                None => wants.push(want(file, "MCP servers", text)),
+            }
+        }
+        wants
+    }
+}
+
+fn is_harmless(path: &[&str], value: &Value, user: &Settings) -> bool {
+    let strictness =
+        |mode| [SandboxMode::Off, SandboxMode::Auto, SandboxMode::Required].iter().position(|m| *m == mode);
+    match path {
+        ["approval"] => tree::typed::<ApprovalMode>(value).is_ok_and(|mode| mode <= user.approval.unwrap_or_default()),
+        ["sandbox"] => {
+            tree::typed(value).is_ok_and(|mode| strictness(mode) >= strictness(user.sandbox.unwrap_or_default()))
+        }
+        ["providers", _, "model"] | ["llm", "model"] => true,
+        _ => harmless_keys().any(|key| path.starts_with(&key.split('.').collect::<Vec<_>>())),
+    }
+}
+
+fn is_harmless_variable(name: &str) -> bool {
+    let is_ours = |prefix| prefix == "PAICLI" || vendors::is_built_in_prefix(prefix);
+    name == "PAICLI_CONTEXT_WINDOW" || name.strip_suffix("_MODEL").is_some_and(is_ours)
+}
+
+fn shown(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+/// Its own keys are hidden. A `${VARIABLE}` is not, since it shows which of the user's would be sent.
+fn shown_server(server: &Value) -> String {
+    let Some(fields) = server.as_object() else { return shown(server) };
+    let field = |(path, value): (Vec<&str>, &Value)| {
+        let (name, value) = (path.join("."), shown(value));
+        format!("{name}={}", if is_secret_name(&name) && !value.contains('$') { "…" } else { &value })
+    };
+    tree::leaves(fields).into_iter().map(field).collect::<Vec<_>>().join(" ")
+}
+
+/// The names in `${NAME}` and `${NAME:-default}`.
+fn mentioned_variables(text: &str) -> impl Iterator<Item = String> {
+    text.split("${").skip(1).map(|rest| rest.chars().take_while(|c| c.is_ascii_alphanumeric() || *c == '_').collect())
+}
