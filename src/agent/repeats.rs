@@ -20,6 +20,7 @@ pub enum Rut {
 pub struct Repeats {
     /// A fingerprint of each recent step's calls and results.
     steps: Vec<u64>,
+    times: usize,
     calls: BTreeMap<String, usize>,
     last: String,
 }
@@ -39,17 +40,19 @@ impl Repeats {
         }
         self.steps.push(hasher.finish());
         self.steps.drain(..self.steps.len().saturating_sub(2 * STOP_AT));
-        match self.times(1).max(self.times(2)) {
+        let before = self.times;
+        self.times = self.times_in_cycle(1).max(self.times_in_cycle(2));
+        match self.times {
             STOP_AT.. => Rut::Stuck,
-            REMIND_AT => Rut::Forming,
+            REMIND_AT if before < REMIND_AT => Rut::Forming,
             _ => Rut::None,
         }
     }
 
     /// How often the last step has come, in a cycle of `period` steps.
-    fn times(&self, period: usize) -> usize {
+    fn times_in_cycle(&self, period: usize) -> usize {
         let earlier = self.steps.iter().rev().skip(period);
-        1 + self.steps.iter().rev().zip(earlier).take_while(|(step, before)| step == before).count() / period
+        1 + self.steps.iter().rev().zip(earlier).take_while(|(step, before)| step == before).count().div_ceil(period)
     }
 
     pub fn report(&self, why: &str) -> String {

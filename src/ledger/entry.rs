@@ -23,7 +23,7 @@ pub struct Header {
 pub struct Entry {
     /// Rises by one a line, from 1.
     pub seq: u64,
-    /// The turn that was running, or that ran last; 0 before the first. Never reused.
+    /// The turn that was running, or else the last one not undone, or 0. Numbers are never reused.
     pub turn: u32,
     pub time: Timestamp,
     #[serde(flatten)]

@@ -7,10 +7,11 @@ mod reader;
 mod recovery;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use catalog::{Listing, find, list};
 pub use entry::*;
@@ -20,7 +21,7 @@ use parking_lot::Mutex;
 pub use reader::read;
 
 use crate::config::Config;
-use crate::protocol::{Actor, Spend};
+use crate::protocol::{Actor, PlanRecord, Spend};
 use crate::text::Secrets;
 use crate::workspace::open_private;
 
@@ -48,9 +49,16 @@ pub struct Tally {
     pub this_turn: Spend,
     pub total: Spend,
     pub undone: BTreeSet<u32>,
+    /// The latest plan record of each turn that has one.
+    pub last_plan: BTreeMap<u32, Arc<PlanRecord>>,
 }
 
 impl Tally {
+    /// What is recorded between turns belongs to this one, and goes when it is undone.
+    pub fn last_live_turn(&self) -> u32 {
+        (1..=self.turn).rev().find(|turn| !self.undone.contains(turn)).unwrap_or(0)
+    }
+
     pub fn count(&mut self, entry: &Entry) {
         self.seq = self.seq.max(entry.seq);
         self.turn = self.turn.max(entry.turn);
@@ -60,6 +68,7 @@ impl Tally {
                 self.this_turn.add(spend);
                 self.total.add(spend);
             }
+            Body::Plan { record } => drop(self.last_plan.insert(entry.turn, Arc::new(record.clone()))),
             Body::Undo { turns } => self.undone.extend(turns),
             Body::Redo { turns } => self.undone.retain(|turn| !turns.contains(turn)),
             _ => {}
@@ -111,7 +120,10 @@ impl Ledger {
     /// Returns the entry as it was stored, with secrets masked.
     pub fn append(&self, actor: &Actor, body: Body) -> Result<Entry, LedgerError> {
         let mut state = self.state.lock();
-        let turn = state.tally.turn.saturating_add(matches!(body, Body::TurnStarted { .. }).into());
+        let turn = match body {
+            Body::TurnStarted { .. } => state.tally.turn.saturating_add(1),
+            _ => state.tally.last_live_turn(),
+        };
         let seq = state.tally.seq.saturating_add(1);
         let entry = Entry { seq, turn, time: Timestamp::now(), actor: actor.clone(), body };
         let (entry, line) = self.masked(entry).map_err(|error| failed(&self.path)(error.into()))?;

@@ -7,6 +7,7 @@ use similar::{ChangeTag, TextDiff};
 use crate::protocol::{FileDiff, Hunk, LineKind};
 
 const CONTEXT_LINES: usize = 3;
+const KEPT_BYTES: usize = 128 * 1024;
 /// Past this the diff stays correct but is no longer the shortest.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
 
@@ -43,4 +44,22 @@ fn unseen_change(before: &str, after: &str) -> Option<String> {
         (.., false, true) => Some("a last newline is added".into()),
         _ => None,
     }
+}
+
+/// The start of a diff that is too long to keep in a ledger. The snapshot still has all of it.
+pub fn shortened(mut diff: FileDiff) -> FileDiff {
+    let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
+    let (mut room, mut is_cut) = (KEPT_BYTES, false);
+    diff.hunks.retain_mut(|hunk| {
+        hunk.lines.retain(|(_, line)| {
+            is_cut |= line.len() + 16 > room;
+            room = room.saturating_sub(line.len() + 16);
+            !is_cut
+        });
+        !hunk.lines.is_empty()
+    });
+    if is_cut {
+        diff.remark = Some(format!("only the start of +{added} -{removed} lines; /diff shows all"));
+    }
+    diff
 }

@@ -4,6 +4,7 @@ mod context;
 mod diagnostics;
 mod extensions;
 mod model;
+mod steering;
 mod undo;
 
 use std::sync::Arc;
@@ -46,5 +47,5 @@ pub trait Hook: Send + Sync {
 }
 
 pub fn all() -> Vec<Box<dyn Hook>> {
-    vec![undo::hook(), model::hook(), extensions::hook(), context::hook(), diagnostics::hook()]
+    vec![steering::hook(), undo::hook(), model::hook(), extensions::hook(), context::hook(), diagnostics::hook()]
 }

@@ -8,7 +8,7 @@ use input::Input;
 use super::output::{self, block_text, out};
 use super::signals::{Signals, Stop};
 use crate::agent::{Engine, Launch};
-use crate::protocol::{Block, Event, EventKind, Exit, Op, State, Status, TurnSummary};
+use crate::protocol::{Block, Event, EventKind, Exit, Op, Role, State, Status, TurnSummary};
 use crate::text::{count, printable};
 
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
@@ -149,7 +149,9 @@ impl Repl {
                 }
             }
             EventKind::RequestStarted => self.answer_shown.clear(),
-            EventKind::TextDelta { text } if event.actor.is_main() && !text.is_empty() => {
+            EventKind::TextDelta { text }
+                if matches!(event.actor.role, Role::Main | Role::Planner) && !text.is_empty() =>
+            {
                 out(&printable(text));
                 self.answer_shown += text;
                 self.mid_line = !text.ends_with('\n');

@@ -131,7 +131,7 @@ impl<'a> TextFile<'a> {
         let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
         let verb = if self.exists() { "Changed" } else { "Created" };
         Ok(Output {
-            diff: Some(diff),
+            diff: Some(text::shortened(diff)),
             seen: knows_whole.then(|| remember(shown, &bytes, self.cx)),
             edit: Some(FileEdit { path: path.clone(), before: self.exists().then_some(self.text), after: new }),
             ..Output::text(format!("{correction}{verb} {shown} (+{added} -{removed}){detail}."))

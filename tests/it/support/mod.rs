@@ -2,6 +2,7 @@
 
 mod http;
 mod model;
+mod running;
 mod scratch;
 
 pub use http::*;
