@@ -63,7 +63,10 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 fn is_mostly_utf8(bytes: &[u8]) -> bool {
     let Err(error) = std::str::from_utf8(bytes) else { return true };
     let (wide, broken) = bytes.utf8_chunks().fold((0, 0), |(wide, broken), chunk| {
-        (wide + chunk.valid().chars().filter(|c| c.len_utf8() > 2).count(), broken + 1)
+        (
+            wide + chunk.valid().chars().filter(|c| c.len_utf8() > 2).count(),
+            broken + usize::from(!chunk.invalid().is_empty()),
+        )
     });
     wide >= 3 * broken || (error.error_len().is_none() && wide > 0)
 }

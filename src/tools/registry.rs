@@ -37,24 +37,32 @@ impl Services {
 pub struct ToolSet {
     tools: Vec<Arc<dyn Tool>>,
     specs: Vec<ToolSpec>,
+    /// Tools that can be called by name, though their schemas are not sent.
+    unlisted: Vec<(String, Arc<dyn Tool>)>,
 }
 
 impl ToolSet {
     pub fn new(tools: impl IntoIterator<Item = Arc<dyn Tool>>, services: &Services) -> Self {
         let tools: Vec<_> = tools.into_iter().collect();
-        Self { specs: tools.iter().map(|tool| tool.spec(&services.prompts)).collect(), tools }
+        Self { specs: tools.iter().map(|tool| tool.spec(&services.prompts)).collect(), tools, unlisted: Vec::new() }
     }
 
     pub fn followed_by(mut self, more: Self) -> Self {
         self.tools.extend(more.tools);
         self.specs.extend(more.specs);
+        self.unlisted.extend(more.unlisted);
+        self
+    }
+
+    pub fn with_unlisted(mut self, more: Self) -> Self {
+        self.unlisted.extend(more.specs.into_iter().map(|spec| spec.name).zip(more.tools));
         self
     }
 
     pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
         let pairs = self.tools.iter().cloned().zip(self.specs.iter().cloned());
         let (tools, specs) = pairs.filter(|(_, spec)| keep(&spec.name)).unzip();
-        Self { tools, specs }
+        Self { tools, specs, unlisted: self.unlisted.iter().filter(|(name, _)| keep(name)).cloned().collect() }
     }
 
     pub fn specs(&self) -> &[ToolSpec] {
@@ -64,6 +72,9 @@ impl ToolSet {
     pub fn get(&self, name: &str) -> Result<&dyn Tool, ToolError> {
         if let Some(at) = self.specs.iter().position(|spec| spec.name == name) {
             return Ok(self.tools[at].as_ref());
+        }
+        if let Some((_, tool)) = self.unlisted.iter().find(|(known, _)| known == name) {
+            return Ok(tool.as_ref());
         }
         let names: Vec<_> = self.specs.iter().map(|spec| spec.name.as_str()).collect();
         let name = crate::text::one_line(name, 100);
