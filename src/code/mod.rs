@@ -2,7 +2,14 @@
 
 #[cfg(feature = "bench")]
 pub mod bench;
+pub mod grep;
+mod paths;
+mod walk;
+
 use std::sync::Arc;
+
+pub use paths::is_test_path;
+pub use walk::Walk;
 
 use crate::config::Config;
 

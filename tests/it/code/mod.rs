@@ -1,1 +1,3 @@
-//! Tests of code.
+//! Finding code, and catching broken edits.
+
+mod grep;

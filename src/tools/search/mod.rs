@@ -1,0 +1,54 @@
+//! The tools that find files and code.
+
+mod glob;
+mod glob_files;
+mod grep_code;
+
+use std::sync::Arc;
+
+use super::{CallContext, Target, Tool, ToolError};
+use crate::code::Walk;
+
+const LONGEST_PATTERN: usize = 4096;
+/// Room in a result for the lines that close it.
+const CLOSING_CHARS: usize = 600;
+const LEFT_OUT: &str = "Ignored, secret and binary files are left out; to search an ignored folder, give it as path.";
+
+pub fn tools() -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(glob_files::GlobFiles), Arc::new(grep_code::GrepCode)]
+}
+
+fn walk(cx: &CallContext) -> Walk<'_> {
+    Walk { config: &cx.services.config, policy: &cx.services.policy, cancel: &cx.cancel }
+}
+
+/// How many characters the findings of one result may take.
+fn room(cx: &CallContext) -> usize {
+    cx.output_chars().saturating_sub(CLOSING_CHARS)
+}
+
+fn check_pattern(pattern: &str) -> Result<(), ToolError> {
+    match pattern.len() {
+        0 => Err(ToolError::new("The pattern is empty. Say what to look for.")),
+        1..=LONGEST_PATTERN => Ok(()),
+        _ => Err(ToolError::new(format!("A pattern has at most {LONGEST_PATTERN} bytes. Use a short part of it."))),
+    }
+}
+
+/// Fails with the reason if a search can't start there.
+fn check_start(start: &Target, cx: &CallContext) -> Result<(), ToolError> {
+    let unreadable = |error| cx.unreadable(&start.path, &error);
+    if start.path.is_dir() {
+        return start.path.read_dir().map(drop).map_err(unreadable);
+    }
+    crate::workspace::open_regular(&start.path).map_err(unreadable)?;
+    if cx.services.policy.is_secret(&start.path) {
+        return Err(ToolError::new(format!("{} may hold secrets, so searches leave it out.", start.shown)));
+    }
+    Ok(())
+}
+
+/// The pattern, and the folder unless it is the whole workspace.
+fn summary(pattern: &str, start: &Target) -> String {
+    if start.shown == "." { pattern.into() } else { format!("{pattern} in {}", start.shown) }
+}
