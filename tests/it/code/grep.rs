@@ -67,13 +67,13 @@ fn ignored_secret_and_outside_files_are_left_out() {
         if is_repository {
             git2::Repository::init(&scratch.work).expect("a repository");
         }
-        let left_out = ["out/a.txt", "src/a.log", ".env", "node_modules/a.txt", "src/.git/a.txt", "../home/a.txt"];
+        let left_out = ["out/a.txt", "src/a.log", ".env", "node_modules/a.txt", "sub/.git/a.txt", "../home/a.txt"];
         left_out.iter().chain(&["lib/kept.txt", ".github/ci.yml"]).for_each(|path| scratch.write(path, "needle\n"));
         scratch.write("lib/b.log", "needle\n");
         symlink(&scratch.home, scratch.work.join("folder")).expect("a link");
         symlink(scratch.home.join("a.txt"), scratch.work.join("link.txt")).expect("a link");
         let within = |path| grep(json!({"pattern": "needle", "path": path}));
-        let results = scratch.results([within("."), glob("**/*"), within("lib"), within("out"), within("src/.git")]);
+        let results = scratch.results([within("."), glob("**/*"), within("lib"), within("out"), within("sub/.git")]);
         assert_has(&results[0], ".github/ci.yml:1: needle\nlib/kept.txt:1: needle\n[2 matching lines");
         assert!(results[1].starts_with(".github/ci.yml\n.gitignore\nlib/kept.txt\n["), "{}", results[1]);
         assert_has(&results[2], "[1 matching line");
