@@ -3,6 +3,7 @@
 mod glob;
 mod glob_files;
 mod grep_code;
+mod search_code;
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ const CLOSING_CHARS: usize = 600;
 const LEFT_OUT: &str = "Ignored, secret and binary files are left out; to search an ignored folder, give it as path.";
 
 pub fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(glob_files::GlobFiles), Arc::new(grep_code::GrepCode)]
+    vec![Arc::new(glob_files::GlobFiles), Arc::new(grep_code::GrepCode), Arc::new(search_code::SearchCode)]
 }
 
 fn walk(cx: &CallContext) -> Walk<'_> {

@@ -1,0 +1,219 @@
+//! Scoring chunks against a query: BM25 of the chunk and of its file, and matches in names and paths.
+
+use std::collections::HashMap;
+
+use super::Hit;
+use super::chunks::Shape;
+use super::index::{ChunkRow, Damaged, FileRow, Index, Posting};
+use super::paths::Role;
+use super::query::{Concept, Query};
+
+/// BM25's usual constants: how soon repeats stop counting, and how much length counts against a text.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+/// Chunks differ in length far more than files do, and the shortest are seldom the answer.
+const CHUNK_B: f32 = 0.5;
+
+// What a match is worth in each place, beside 1 for a chunk's text.
+const IN_SUMMARY: f32 = 0.4;
+const IN_NAME: f32 = 0.5;
+/// Shared among the words of a name, so that a name with nothing else in it wins.
+const FILLS_NAME: f32 = 0.5;
+const IS_NAME: f32 = 4.0;
+const IN_OWNER: f32 = 0.4;
+const IN_FILE: f32 = 1.0;
+const IN_FILE_NAME: f32 = 1.0;
+const IN_FOLDER: f32 = 0.5;
+
+/// Each further hit in a file is worth this much of the one before.
+const SAME_FILE: f32 = 0.85;
+
+pub fn rank(index: &Index, text: &str, top: usize) -> Result<Vec<Hit>, Damaged> {
+    // A damaged term is taken as known, so that looking it up reports the damage.
+    let query = Query::new(text, |term| !index.postings(term).is_ok_and(|postings| postings.is_empty()));
+    let mut ranker = Ranker::new(index, &query);
+    query.concepts.iter().try_for_each(|concept| ranker.add(concept))?;
+    ranker.best(top)
+}
+
+struct File<'a> {
+    row: &'a FileRow,
+    first_chunk: usize,
+    score: f32,
+}
+
+struct Ranker<'a> {
+    index: &'a Index,
+    query: &'a Query,
+    files: Vec<File<'a>>,
+    chunks: Vec<ChunkRow>,
+    /// For each chunk. `None` if its file has changed since.
+    file_of: Vec<Option<u32>>,
+    scores: Vec<f32>,
+    live_files: f32,
+    live_chunks: f32,
+    live_terms: f32,
+}
+
+impl<'a> Ranker<'a> {
+    fn new(index: &'a Index, query: &'a Query) -> Self {
+        let chunks = index.chunks();
+        let (mut files, mut file_of) = (Vec::new(), Vec::with_capacity(chunks.len()));
+        let (mut live_files, mut live_chunks, mut live_terms) = (0_u64, 0_u64, 0_u64);
+        for (row, is_live) in index.files() {
+            let (first_chunk, at) = (file_of.len(), files.len() as u32);
+            file_of.resize(first_chunk + row.chunks as usize, is_live.then_some(at));
+            files.push(File { row, first_chunk, score: 0.0 });
+            if is_live && row.chunks > 0 {
+                live_files += 1;
+                live_chunks += u64::from(row.chunks);
+                live_terms += u64::from(row.terms);
+            }
+        }
+        let [live_files, live_chunks, live_terms] = [live_files, live_chunks, live_terms].map(|n| n.max(1) as f32);
+        Self {
+            index,
+            query,
+            files,
+            scores: vec![0.0; chunks.len()],
+            chunks,
+            file_of,
+            live_files,
+            live_chunks,
+            live_terms,
+        }
+    }
+
+    fn file_of(&self, posting: &Posting) -> Option<usize> {
+        Some((*self.file_of.get(posting.chunk as usize)?)? as usize)
+    }
+
+    /// Each chunk and file gains the score of whichever of the concept's terms suits it best.
+    fn add(&mut self, concept: &Concept) -> Result<(), Damaged> {
+        let (mut in_chunks, mut in_files) = (Vec::new(), Vec::new());
+        // A stand-in counts as no rarer than the word that was asked for.
+        let mut ceiling = (f32::MAX, f32::MAX);
+        for (at, (term, weight)) in concept.iter().enumerate() {
+            let mut postings = self.index.postings(term)?;
+            postings.retain(|posting| self.file_of(posting).is_some());
+            let by_file: Vec<_> = postings.chunk_by(|a, b| self.file_of(a) == self.file_of(b)).collect();
+            let in_chunk = rarity(postings.len(), self.live_chunks).min(ceiling.0);
+            let in_file = rarity(by_file.len(), self.live_files).min(ceiling.1);
+            if at == 0 && !postings.is_empty() {
+                ceiling = (in_chunk, in_file);
+            }
+            let is_identifier = self.query.identifiers.contains(term);
+            let score = |posting: &Posting| weight * in_chunk * self.chunk_match(*posting, is_identifier);
+            in_chunks.extend(postings.iter().map(|posting| (posting.chunk as usize, score(posting))));
+            for postings in by_file {
+                let file = self.file_of(&postings[0]).ok_or(Damaged)?;
+                in_files.push((file, weight * in_file * self.file_match(self.files[file].row, postings)));
+            }
+        }
+        best_of_each(in_chunks).for_each(|(chunk, score)| self.scores[chunk] += score);
+        best_of_each(in_files).for_each(|(file, score)| self.files[file].score += score);
+        Ok(())
+    }
+
+    fn chunk_match(&self, posting: Posting, is_identifier: bool) -> f32 {
+        let chunk = self.chunks[posting.chunk as usize];
+        let length = f32::from(chunk.terms) * self.live_chunks / self.live_terms;
+        let bonuses = [
+            (Posting::SUMMARY, IN_SUMMARY),
+            (Posting::NAME, IN_NAME + FILLS_NAME / f32::from(chunk.name_words)),
+            (Posting::WHOLE_NAME, if is_identifier { IS_NAME } else { 0.0 }),
+            (Posting::OWNER, IN_OWNER),
+            // Just enough to be a hit, for a file that only its name matches.
+            (Posting::FILE_NAME | Posting::FOLDER, f32::EPSILON),
+        ];
+        saturate(posting.count.into(), length, CHUNK_B) + earned(posting, &bonuses)
+    }
+
+    fn file_match(&self, file: &FileRow, postings: &[Posting]) -> f32 {
+        let count = postings.iter().map(|posting| f32::from(posting.count)).sum();
+        let length = file.terms as f32 * self.live_files / self.live_terms;
+        IN_FILE * saturate(count, length, B)
+            + earned(postings[0], &[(Posting::FILE_NAME, IN_FILE_NAME), (Posting::FOLDER, IN_FOLDER)])
+    }
+
+    /// Definitions come before the lines between them, and source before tests, unless the question says otherwise.
+    fn prior(&self, role: Role, shape: Shape) -> f32 {
+        let is_test = role == Role::Test || shape == Shape::Test;
+        let by_role = match role {
+            _ if is_test && self.query.wants_tests => 1.1,
+            _ if is_test => 0.5,
+            Role::Prose if self.query.wants_prose => 1.2,
+            Role::Prose => 0.8,
+            Role::Copied => 0.6,
+            Role::Data => 0.4,
+            Role::Source | Role::Test => 1.0,
+        };
+        let by_shape = match shape {
+            Shape::Definition | Shape::Test => 1.0,
+            Shape::Value => 0.85,
+            Shape::Paragraph => 0.75,
+        };
+        by_role * by_shape
+    }
+
+    fn best(&self, top: usize) -> Result<Vec<Hit>, Damaged> {
+        let matched = self.scores.iter().zip(&self.file_of).enumerate().filter(|(_, (score, _))| **score > 0.0);
+        let scored = matched.filter_map(|(chunk, (score, file))| {
+            let at = (*file)? as usize;
+            let file = &self.files[at];
+            let score = (score + file.score) * self.prior(file.row.role, self.chunks[chunk].shape);
+            Some(Candidate { score, path: &file.row.path, nth: chunk - file.first_chunk, file: at })
+        });
+        let mut candidates: Vec<_> = scored.collect();
+        let enough = top.saturating_mul(50);
+        if candidates.len() > enough {
+            candidates.select_nth_unstable_by(enough, Candidate::order);
+            candidates.truncate(enough);
+        }
+        candidates.sort_unstable_by(Candidate::order);
+        let mut worth = HashMap::new();
+        for candidate in &mut candidates {
+            candidate.score *= *worth.entry(candidate.file).and_modify(|worth| *worth *= SAME_FILE).or_insert(1.0);
+        }
+        candidates.sort_unstable_by(Candidate::order);
+        let hit = |it: &Candidate| {
+            Ok(Hit { path: it.path.into(), place: self.index.place(it.file, it.nth)?, score: it.score })
+        };
+        candidates.iter().take(top).map(hit).collect()
+    }
+}
+
+struct Candidate<'a> {
+    score: f32,
+    path: &'a str,
+    /// Among the chunks of its file.
+    nth: usize,
+    file: usize,
+}
+
+impl Candidate<'_> {
+    /// Ties go by path, so that the order in which files were indexed never shows.
+    fn order(a: &Self, b: &Self) -> std::cmp::Ordering {
+        b.score.total_cmp(&a.score).then_with(|| (a.path, a.nth).cmp(&(b.path, b.nth)))
+    }
+}
+
+/// BM25's inverse document frequency.
+pub fn rarity(having: usize, all: f32) -> f32 {
+    (1.0 + (all - having as f32 + 0.5) / (having as f32 + 0.5)).ln()
+}
+
+/// BM25's term frequency. `length` is a multiple of the average.
+pub fn saturate(count: f32, length: f32, b: f32) -> f32 {
+    count * (K1 + 1.0) / (count + K1 * (1.0 - b + b * length))
+}
+
+fn earned(posting: Posting, bonuses: &[(u8, f32)]) -> f32 {
+    bonuses.iter().filter(|(field, _)| posting.is_in(*field)).map(|(_, bonus)| bonus).sum()
+}
+
+fn best_of_each(mut scores: Vec<(usize, f32)>) -> impl Iterator<Item = (usize, f32)> {
+    scores.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    scores.dedup_by_key(|(at, _)| *at);
+    scores.into_iter()
+}

@@ -1,0 +1,101 @@
+//! `search_code`.
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::code::{Hit, Place, Search, searchable_text};
+use crate::policy::Access;
+use crate::prompt::{Prompts, template};
+use crate::protocol::ToolSpec;
+use crate::text::head;
+use crate::tools::{Call, CallContext, Output, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of};
+
+const DEFAULT_HITS: usize = 5;
+const MOST_HITS: usize = 30;
+/// The best hit is shown at more length, which often saves a read.
+const FIRST_HIT_LINES: usize = 30;
+const OTHER_HIT_LINES: usize = 8;
+const COMMENT_LINES: usize = 3;
+const LINE_CHARS: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+struct Args {
+    query: String,
+    top_k: Option<usize>,
+}
+
+pub struct SearchCode;
+
+struct Question {
+    args: Args,
+    access: Access,
+}
+
+impl Tool for SearchCode {
+    fn spec(&self, prompts: &Prompts) -> ToolSpec {
+        spec_of::<Args>(template!("tools/search_code"), prompts)
+    }
+
+    fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
+        Ok(Box::new(Question { args: parse_arguments(arguments)?, access: Access::Read(cx.workspace().root().into()) }))
+    }
+}
+
+#[async_trait]
+impl Call for Question {
+    fn summary(&self) -> String {
+        self.args.query.clone()
+    }
+
+    fn access(&self) -> Access {
+        self.access.clone()
+    }
+
+    /// Nearly all of a slow search is the building of the index, which has no limit.
+    fn time_limit(&self) -> TimeLimit {
+        TimeLimit::None
+    }
+
+    async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
+        let top = self.args.top_k.filter(|top| *top > 0).unwrap_or(DEFAULT_HITS).min(MOST_HITS);
+        let search = Search { question: self.args.query, top, client: cx.client.clone(), cancel: cx.cancel.clone() };
+        let cx = cx.clone();
+        blocking(move || {
+            let hits = cx.services.code.search(&search, &cx.services.policy);
+            Ok(Output::text(render(&hits.map_err(|error| ToolError::new(error.to_string()))?, &cx)))
+        })
+        .await
+    }
+}
+
+/// Every hit is named. Its lines are shown while there is room.
+fn render(hits: &[Hit], cx: &CallContext) -> String {
+    let Some(Hit { path, place, .. }) = hits.first() else {
+        return "No matches. Try other words, such as those that the code would use, or grep_code.".into();
+    };
+    let title = |Hit { path, place, .. }: &Hit| format!("{path}:{}-{} {}", place.line, place.end_line, place.symbol);
+    let mut room = super::room(cx).saturating_sub(hits.iter().map(|hit| title(hit).chars().count() + 2).sum());
+    let mut text = String::new();
+    for (at, hit) in hits.iter().enumerate() {
+        let source = searchable_text(&cx.workspace().root().join(&hit.path)).unwrap_or_default();
+        let lines = excerpt(&source, &hit.place, if at == 0 { FIRST_HIT_LINES } else { OTHER_HIT_LINES }, cx);
+        let left = room.checked_sub(lines.chars().count());
+        room = left.unwrap_or(room);
+        text += &format!("{}\n{}\n", title(hit).trim_end(), if left.is_some() { &lines } else { "" });
+    }
+    let limit = place.end_line + 1 - place.line;
+    format!("{text}[Best first. To see a whole hit: read_file {path} with offset={}, limit={limit}.]", place.line)
+}
+
+fn excerpt(source: &str, place: &Place, most_lines: usize, cx: &CallContext) -> String {
+    let fits = place.end_line - place.line < most_lines;
+    let first = if fits { place.line } else { place.name_line.saturating_sub(COMMENT_LINES).max(place.line) };
+    let last = place.end_line.min(first + most_lines - 1);
+    let numbered = (1..=last).zip(source.lines()).skip(first - 1).map(|(number, line)| {
+        let line = cx.services.config.secrets.mask(line);
+        let shown = head(&line, LINE_CHARS);
+        format!("{number}\t{shown}{}\n", if shown.len() < line.len() { "…" } else { "" })
+    });
+    numbered.chain((last < place.end_line).then(|| "…\n".into())).collect()
+}
