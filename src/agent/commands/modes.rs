@@ -2,15 +2,39 @@
 
 use std::sync::Arc;
 
-use super::CommandError;
-use super::Effect;
+use super::{CommandError, Effect};
 use crate::agent::Session;
+use crate::protocol::{Mode, Report, Submission};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Slash {}
+pub enum Slash {
+    /// Show or set how tasks are worked on: react, plan or team
+    Mode {
+        #[arg(ignore_case = true)]
+        mode: Option<Mode>,
+    },
+    /// Plan a task, then run it; alone, switch to plan mode
+    Plan { text: Option<String> },
+    /// Give a task to a planner, two workers and a reviewer; alone, switch to team mode
+    Team { text: Option<String> },
+}
 
 impl Slash {
-    pub async fn run(self, _session: &Arc<Session>) -> Result<Effect, CommandError> {
-        match self {}
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        let (mode, task) = match self {
+            Self::Mode { mode } => (mode.unwrap_or(session.mode()), None),
+            Self::Plan { text } => (Mode::Plan, text),
+            Self::Team { text } => (Mode::Team, text),
+        };
+        if let Some(task) = task {
+            return Ok(Effect::Submit(Submission { mode: Some(mode), ..Submission::new(task) }));
+        }
+        session.set_mode(mode);
+        let meaning = match mode {
+            Mode::React => "One agent works step by step. /mode plan and /mode team plan first.",
+            Mode::Plan => "Each task is planned first, and runs once you agree. /mode react goes back.",
+            Mode::Team => "Each task is planned, done by two workers and checked by a reviewer. /mode react goes back.",
+        };
+        Ok(Effect::Report(Report::text(format!("Mode: {mode}. {meaning}"))))
     }
 }

@@ -1,0 +1,141 @@
+//! Whether a plan can be run.
+
+use std::collections::HashSet;
+
+use crate::protocol::{Plan, Task};
+use crate::text::one_line;
+
+const MOST_TASKS: usize = 50;
+const LONGEST_ID: usize = 64;
+const LONGEST_TEXT: usize = 8000;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Flaw {
+    #[error("the plan is empty: it has no tasks to run")]
+    Empty,
+    #[error("the plan has {0} tasks, and the limit is {MOST_TASKS}; merge the small ones")]
+    TooMany(usize),
+    #[error("the id \"{0}\" can't be used; give each task a short one, such as t1")]
+    BadId(String),
+    #[error("the id \"{0}\" is repeated; give each task its own")]
+    Repeated(String),
+    #[error("task \"{0}\" has no description")]
+    Undescribed(String),
+    #[error("a description or the summary is over the limit of {LONGEST_TEXT} characters")]
+    TooLong,
+    #[error("task \"{task}\" has the unknown dependency \"{missing}\"; no task has that id")]
+    Unknown { task: String, missing: String },
+    #[error("the dependencies form a cycle: {}", .0.join(" → "))]
+    Cycle(Vec<String>),
+    #[error("the id \"{0}\" belongs to a finished task; give the new task a new id")]
+    Taken(String),
+}
+
+/// The plan to run: the `finished` tasks, which `plan` may list or leave out, and then its new ones.
+pub fn complete(plan: Plan, finished: &[Task]) -> Result<Plan, Flaw> {
+    if plan.tasks.len() > MOST_TASKS + finished.len() {
+        return Err(Flaw::TooMany(plan.tasks.len()));
+    }
+    let is_long = |text: &str| text.chars().count() > LONGEST_TEXT;
+    if is_long(&plan.summary) || plan.tasks.iter().any(|task| is_long(&task.description)) {
+        return Err(Flaw::TooLong);
+    }
+    let mut tasks = finished.to_vec();
+    for task in plan.tasks {
+        match finished.iter().find(|done| done.id == task.id) {
+            Some(done) if done.description.trim() == task.description.trim() => {}
+            Some(_) => return Err(Flaw::Taken(task.id)),
+            None => tasks.push(task),
+        }
+    }
+    if tasks.len() == finished.len() {
+        return Err(Flaw::Empty);
+    }
+    check_names(&tasks)?;
+    cycle(&tasks).map_or(Ok(()), |cycle| Err(Flaw::Cycle(cycle)))?;
+    Ok(Plan { summary: plan.summary, tasks })
+}
+
+fn check_names(tasks: &[Task]) -> Result<(), Flaw> {
+    let mut ids = HashSet::new();
+    for Task { id, description, .. } in tasks {
+        let shown = one_line(id, LONGEST_ID);
+        if id.is_empty() || shown != *id {
+            return Err(Flaw::BadId(shown));
+        }
+        if !ids.insert(id) {
+            return Err(Flaw::Repeated(shown));
+        }
+        if description.trim().is_empty() {
+            return Err(Flaw::Undescribed(shown));
+        }
+    }
+    tasks.iter().try_for_each(|task| match task.dependencies.iter().find(|id| !ids.contains(id)) {
+        Some(missing) => Err(Flaw::Unknown { task: task.id.clone(), missing: one_line(missing, LONGEST_ID) }),
+        None => Ok(()),
+    })
+}
+
+/// Takes away the tasks that could run. Each one left waits for another, so a walk among them must loop.
+fn cycle(tasks: &[Task]) -> Option<Vec<String>> {
+    fn waits_for<'a>(task: &Task, left: &[&'a Task]) -> Option<&'a Task> {
+        left.iter().copied().find(|other| task.dependencies.contains(&other.id))
+    }
+    let mut left: Vec<_> = tasks.iter().collect();
+    while let Some(free) = left.iter().position(|task| waits_for(task, &left).is_none()) {
+        left.remove(free);
+    }
+    let (mut walk, mut task) = (Vec::new(), *left.first()?);
+    while !walk.contains(&task.id) {
+        walk.push(task.id.clone());
+        task = waits_for(task, &left)?;
+    }
+    Some(walk.into_iter().skip_while(|id| *id != task.id).chain([task.id.clone()]).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `"a b:a c:a,b"` is three tasks and their dependencies.
+    fn plan(tasks: &str) -> Plan {
+        let task = |written: &str| {
+            let (id, dependencies) = written.split_once(':').unwrap_or((written, ""));
+            let dependencies = dependencies.split_terminator(',').map(String::from).collect();
+            Task { id: id.into(), description: format!("do {id}"), dependencies }
+        };
+        Plan { summary: "work".into(), tasks: tasks.split_whitespace().map(task).collect() }
+    }
+
+    #[test]
+    fn a_cycle_is_named_without_the_tasks_that_only_lead_to_it() {
+        let named = |tasks| complete(plan(tasks), &[]).unwrap_err().to_string();
+        assert_eq!(named("x:a ok a:b,ok b:c c:a"), "the dependencies form a cycle: a → b → c → a");
+        assert_eq!(named("a:a"), "the dependencies form a cycle: a → a");
+    }
+
+    #[test]
+    fn a_task_may_come_before_its_dependency() {
+        assert_eq!(complete(plan("c:a,b b:a a"), &[]), Ok(plan("c:a,b b:a a")));
+    }
+
+    #[test]
+    fn finished_tasks_are_kept_whether_listed_or_not() {
+        let finished = plan("a").tasks;
+        assert_eq!(complete(plan("b:a"), &finished), Ok(plan("a b:a")));
+        assert_eq!(complete(plan("b:a a"), &finished), Ok(plan("a b:a")));
+        assert_eq!(complete(plan("a"), &finished), Err(Flaw::Empty));
+        let mut reused = plan("a");
+        reused.tasks[0].description = "something else".into();
+        assert_eq!(complete(reused, &finished), Err(Flaw::Taken("a".into())));
+    }
+
+    #[test]
+    fn sizes_and_ids_are_bounded() {
+        let many: String = (0..51).map(|number| format!("t{number} ")).collect();
+        assert_eq!(complete(plan(&many), &[]), Err(Flaw::TooMany(51)));
+        assert!(matches!(complete(plan("a\u{1b}[2J"), &[]), Err(Flaw::BadId(_))));
+        assert!(matches!(complete(plan(&"x".repeat(65)), &[]), Err(Flaw::BadId(_))));
+        assert_eq!(complete(Plan { summary: "长".repeat(8001), ..plan("a") }, &[]), Err(Flaw::TooLong));
+    }
+}

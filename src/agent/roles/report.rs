@@ -1,0 +1,77 @@
+//! A plan in words, for the user and for the roles.
+
+use super::board::{Board, Row};
+use crate::protocol::{Plan, Task, TaskState};
+use crate::text::{count, head_and_tail, one_line};
+
+const LONGEST_RESULT: usize = 2000;
+const TITLE_COLUMNS: usize = 200;
+
+/// A line for each task, in about `room` characters.
+pub fn outline(tasks: &[Task], room: usize) -> String {
+    let line = |task: &Task| format!("- {}: {}", label(task), one_line(&task.description, room / tasks.len()));
+    tasks.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn label(task: &Task) -> String {
+    match task.dependencies.as_slice() {
+        [] => task.id.clone(),
+        needed => format!("{} (after {})", task.id, needed.join(", ")),
+    }
+}
+
+pub fn for_planner(board: &Board, room: usize) -> String {
+    let each = room / board.rows.len().max(1);
+    let line = |row: &Row| {
+        let state = match row.state {
+            TaskState::Done => format!("Finished: {}", head_and_tail(&row.outcome, each / 2)),
+            TaskState::Failed => format!("Failed: {}", head_and_tail(&row.outcome, each.max(LONGEST_RESULT))),
+            _ => "Not started.".into(),
+        };
+        format!("- {}: {}\n  {state}", label(&row.task), one_line(&row.task.description, each))
+    };
+    board.rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub fn cancelled(plan: &Plan) -> String {
+    format!("The plan was cancelled, and nothing was changed. It was:\n\n{}", outline(&plan.tasks, 4 * LONGEST_RESULT))
+}
+
+pub fn tally(board: &Board) -> String {
+    format!("{} of {} done", board.finished().len(), count(board.rows.len(), "task"))
+}
+
+/// What was and was not done, in Markdown.
+pub fn outcome(board: &Board, last_word: Option<&str>) -> String {
+    let verdict = if board.is_done() { "The plan is finished" } else { "The plan is not finished" };
+    let (done, undone): (Vec<_>, Vec<_>) = board.rows.iter().partition(|row| row.state == TaskState::Done);
+    let lists = [
+        ("Done", done),
+        ("Not done", undone),
+        ("Not done, and taken out by replanning", Vec::from_iter(&board.replaced)),
+    ];
+    let mut parts = vec![format!("{verdict}: {}. {}", tally(board), board.summary.trim()).trim_end().to_string()];
+    for (title, rows) in lists.iter().filter(|(_, rows)| !rows.is_empty()) {
+        parts.push(format!("{title}:"));
+        parts.extend(rows.iter().map(|row| item(row, board)));
+    }
+    parts.extend(last_word.map(|text| head_and_tail(text, LONGEST_RESULT)));
+    parts.join("\n\n")
+}
+
+fn item(row: &Row, board: &Board) -> String {
+    let is_undone = |id: &&String| board.row(id).is_none_or(|row| row.state != TaskState::Done);
+    let outcome = head_and_tail(row.outcome.trim(), LONGEST_RESULT);
+    let detail = match row.state {
+        TaskState::Done => outcome,
+        TaskState::Failed => format!("Failed: {outcome}"),
+        TaskState::Skipped => {
+            let missing: Vec<_> = row.task.dependencies.iter().filter(is_undone).map(String::as_str).collect();
+            format!("Skipped: it needs {}.", missing.join(", "))
+        }
+        _ if row.starts > 0 => "Cut short.".into(),
+        _ => "Not started.".into(),
+    };
+    let lines: String = detail.lines().map(|line| format!("\n{}", format!("  {line}").trim_end())).collect();
+    format!("- {}: {}\n{lines}", row.task.id, one_line(&row.task.description, TITLE_COLUMNS))
+}

@@ -1,0 +1,75 @@
+//! Finding a plan that was cut short, and deciding whether a new message carries it on.
+
+use super::board::Board;
+use super::{Stop, report};
+use crate::agent::{Agent, Session};
+use crate::ledger::{Body, Ledger, LedgerError};
+use crate::protocol::{Actor, Answer, Block, Choice, Level, PlanRecord, Question, Role};
+
+/// Messages that can only mean "carry on", so that no question is needed.
+const GO_ON: &[&str] =
+    &["continue", "carry on", "go on", "keep going", "resume", "继续", "接着做", "继续执行", "继续吧"];
+
+pub struct Unfinished {
+    pub first_turn: u32,
+    pub board: Board,
+}
+
+/// Reads the ledger only if its tally knows of an open plan.
+fn find(ledger: &Ledger) -> Result<Option<Unfinished>, LedgerError> {
+    let tally = ledger.tally();
+    let latest = tally.last_plan.iter().rfind(|(turn, _)| !tally.undone.contains(turn));
+    if latest.is_none_or(|(_, record)| **record == PlanRecord::Ended) {
+        return Ok(None);
+    }
+    let mut found = Unfinished { first_turn: 0, board: Board::default() };
+    for entry in ledger.live_entries()? {
+        if let Body::Plan { record } = entry.body {
+            if matches!(record, PlanRecord::Accepted { .. }) {
+                found.first_turn = entry.turn;
+            }
+            found.board.apply(record);
+        }
+    }
+    found.board.pause();
+    Ok(Some(found).filter(|found| !found.board.rows.is_empty()))
+}
+
+pub fn announce_unfinished(session: &Session) -> Result<(), LedgerError> {
+    if session.client.is_interactive()
+        && let Some(Unfinished { board, .. }) = find(session.ledger())?
+    {
+        let text = format!("A plan was cut short, with {}. Say \"continue\" to carry it on.", report::tally(&board));
+        session.client.notice(Level::Info, text);
+    }
+    Ok(())
+}
+
+/// The plan to carry on, if there is one and the user wants that. Otherwise it is set aside for good.
+pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, Stop> {
+    let Some(unfinished) = find(main.session.ledger())? else { return Ok(None) };
+    let words = request.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    let tally = report::tally(&unfinished.board);
+    if main.client.is_interactive() && !GO_ON.contains(&words.as_str()) {
+        let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
+        let asking = main.client.ask(Question::Choice {
+            title: format!("A plan was cut short, with {tally}"),
+            detail: vec![Block::Text(unfinished.board.summary.clone())],
+            choices: vec![
+                choice('y', "Carry it on, with this message"),
+                choice('n', "Drop it, and take this as a new request"),
+            ],
+        });
+        match main.turn.cancel.run_until_cancelled(asking).await {
+            Some(Answer::Choice(0)) => {}
+            Some(Answer::Choice(_)) => {
+                let planner = Actor { role: Role::Planner, task: None };
+                main.session.ledger().append(&planner, Body::Plan { record: PlanRecord::Ended })?;
+                return Ok(None);
+            }
+            _ => return Err(Stop::Interrupted),
+        }
+    }
+    main.client.notice(Level::Info, format!("Carrying on the plan, with {tally}."));
+    Ok(Some(unfinished))
+}

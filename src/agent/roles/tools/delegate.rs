@@ -1,0 +1,94 @@
+//! `delegate`: a read-only sub-agent, of whose work only the answer comes back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+
+use crate::agent::roles::{Stop, cast};
+use crate::agent::{Session, Turn};
+use crate::ledger::Body;
+use crate::policy::Access;
+use crate::prompt::{Prompts, template};
+use crate::protocol::{Actor, Outcome, Role, ToolSpec};
+use crate::tools::{Call, CallContext, Output, TimeLimit, Tool, ToolError, parse_arguments, spec_of};
+
+const MOST_AT_ONCE: usize = 4;
+
+#[derive(Deserialize, JsonSchema)]
+struct Args {
+    task: String,
+}
+
+#[derive(Clone)]
+pub struct Delegate {
+    session: Arc<Session>,
+    turn: Arc<Turn>,
+    places: Arc<Semaphore>,
+}
+
+struct Errand {
+    tool: Delegate,
+    task: String,
+    workspace: PathBuf,
+}
+
+impl Delegate {
+    pub fn new(session: &Arc<Session>, turn: &Arc<Turn>) -> Self {
+        Self { session: session.clone(), turn: turn.clone(), places: Arc::new(Semaphore::new(MOST_AT_ONCE)) }
+    }
+
+    pub fn describe(prompts: &Prompts) -> ToolSpec {
+        spec_of::<Args>(template!("tools/delegate"), prompts)
+    }
+
+    async fn ask(&self, task: String, call_id: &str) -> Result<String, Stop> {
+        let _place = self.places.acquire().await;
+        let actor = Actor { role: Role::Delegate, task: Some(call_id.into()) };
+        let agent = cast::agent(&self.session, &self.turn, actor, cast::model(&self.session, Role::Delegate)?);
+        agent.conversation.record(Body::Brief { text: task })?;
+        agent.answer().await
+    }
+}
+
+impl Tool for Delegate {
+    fn spec(&self, prompts: &Prompts) -> ToolSpec {
+        Self::describe(prompts)
+    }
+
+    fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
+        let Args { task } = parse_arguments(arguments)?;
+        if task.trim().is_empty() {
+            return Err(ToolError::new("The task is empty. Say what to find out."));
+        }
+        Ok(Box::new(Errand { tool: self.clone(), task, workspace: cx.workspace().root().into() }))
+    }
+}
+
+#[async_trait]
+impl Call for Errand {
+    fn summary(&self) -> String {
+        self.task.clone()
+    }
+
+    /// It may read any file, so it waits for the writes before it.
+    fn access(&self) -> Access {
+        Access::Read(self.workspace.clone())
+    }
+
+    fn time_limit(&self) -> TimeLimit {
+        TimeLimit::None
+    }
+
+    async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
+        match self.tool.ask(self.task, &cx.call_id).await {
+            Ok(answer) => Ok(Output::text(answer)),
+            Err(Stop::Interrupted) => Ok(Output::with_outcome(Outcome::Interrupted, "")),
+            Err(Stop::Limit(why)) => Err(ToolError::new(format!("The sub-agent found no answer. {why}"))),
+            Err(Stop::Error(error)) => Err(ToolError::new(format!("The sub-agent failed: {error}"))),
+        }
+    }
+}
