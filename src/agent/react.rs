@@ -197,13 +197,11 @@ impl Agent {
 
     /// Some servers fail for good on a history with broken arguments, so only objects are kept.
     fn checked_calls(&self, reply: &Reply) -> Vec<Requested> {
-        let check = |(at, call): (usize, &ToolCall)| {
+        let check = |call: &ToolCall| {
             let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
             let parsed = serde_json::from_str::<serde_json::Map<_, _>>(written);
             let rejection = match &parsed {
-                _ if reply.cut_off && at + 1 == reply.calls.len() => {
-                    Some(self.session.services.prompts.render(template!("notes/cut_off"), &[]))
-                }
+                _ if reply.cut_off => Some(self.session.services.prompts.render(template!("notes/cut_off"), &[])),
                 Ok(_) => None,
                 Err(error) => Some(format!(
                     "Bad arguments: they are not a valid JSON object ({}). Call again. You sent: {}",
@@ -214,7 +212,7 @@ impl Agent {
             let arguments = if parsed.is_ok() { written } else { "{}" }.to_string();
             Requested { call: ToolCall { id: call.id.clone(), name: call.name.clone(), arguments }, rejection }
         };
-        reply.calls.iter().enumerate().map(check).collect()
+        reply.calls.iter().map(check).collect()
     }
 
     fn take_steering(&self) -> Result<(), LedgerError> {
