@@ -2,27 +2,47 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use tracing_subscriber::EnvFilter;
 
 use crate::config::Environment;
+use crate::policy::spill::{self, Retention};
+use crate::text::Secrets;
 use crate::workspace::open_private;
+
+const LARGEST_LOG: u64 = 64 << 20;
+const LOGS: Retention = Retention { age: Duration::from_hours(14 * 24), bytes: 4 * LARGEST_LOG };
 
 pub fn start(environment: &Environment) {
     let Ok(home) = environment.paicli_home() else { return };
     let filter = EnvFilter::builder().parse_lossy(environment.get("PAICLI_LOG").unwrap_or("warn"));
     let folder = home.join("logs");
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(move || Record(folder.clone())).init();
+    // What a short run leaves unpruned, the next one takes.
+    let _ = std::thread::Builder::new().spawn(move || {
+        LOGS.prune(&home.join("logs"));
+        spill::prune(&home);
+    });
 }
 
 /// Opens today's file for one record, so a quiet run makes no file.
 struct Record(PathBuf);
 
+impl Record {
+    fn append(&self, record: &str) -> io::Result<()> {
+        let mut file = open_private(&self.0.join(format!("paicli-{}.log", jiff::ZonedDateTime::now().date())))?;
+        if file.metadata()?.len() < LARGEST_LOG {
+            file.write_all(Secrets::of_process().mask(record).as_bytes())?;
+        }
+        Ok(())
+    }
+}
+
 impl Write for Record {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let file = self.0.join(format!("paicli-{}.log", jiff::ZonedDateTime::now().date()));
         // A failed write would be reported on stderr, over the screen.
-        let _ = open_private(&file).and_then(|mut file| file.write_all(bytes));
+        let _ = self.append(&String::from_utf8_lossy(bytes));
         Ok(bytes.len())
     }
 

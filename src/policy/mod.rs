@@ -1,9 +1,18 @@
 //! What may run, what must ask, and what is refused.
 
+mod group;
+mod paths;
+mod sandbox;
+pub mod spill;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use group::{Member, ProcessGroup};
 use parking_lot::Mutex;
+pub use sandbox::{Confinement, Sandbox};
+
+pub const LONGEST_COMMAND: usize = 100_000;
 
 use crate::config::{Config, ConfigError};
 use crate::protocol::{ApprovalMode, PinnedRule};
@@ -63,6 +72,10 @@ impl Policy {
     /// Whether a file is one that searches must leave out, such as `.env` or a private key.
     pub fn is_secret(&self, path: &Path) -> bool {
         path.file_name().is_some_and(|name| name == ".env")
+    }
+
+    pub fn only_reads(&self, _command: &str) -> bool {
+        false
     }
 
     /// Whether the call may change any file of the workspace.

@@ -6,17 +6,23 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Run;
-use crate::policy::Access;
+use super::{check_length, job};
+use crate::policy::{Access, Confinement};
 use crate::prompt::{Prompts, template};
-use crate::protocol::{EventKind, Preview, ToolSpec};
+use crate::protocol::{EventKind, Level, Outcome, Preview, ToolSpec};
 use crate::tools::{Call, CallContext, Drafts, Output, TimeLimit, Tool, ToolError, parse_arguments, spec_of};
+
+const LONGEST_TIMEOUT: Duration = Duration::from_hours(1);
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
     command: String,
     /// Seconds
-    timeout: Option<u32>,
+    timeout: Option<f64>,
+    /// For servers; returns a job id
+    background: Option<bool>,
+    /// Only after a sandbox denial
+    unsandboxed: Option<bool>,
 }
 
 pub struct ExecuteCommand;
@@ -24,6 +30,8 @@ pub struct ExecuteCommand;
 struct Execution {
     command: String,
     limit: Duration,
+    background: bool,
+    confinement: Confinement,
 }
 
 impl Tool for ExecuteCommand {
@@ -32,10 +40,21 @@ impl Tool for ExecuteCommand {
     }
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
-        let Args { command, timeout } = parse_arguments(arguments)?;
-        let limit =
-            timeout.map_or(cx.services.config.settings.limits.command(), |seconds| Duration::from_secs(seconds.into()));
-        Ok(Box::new(Execution { command, limit }))
+        let Args { command, timeout, background, unsandboxed } = parse_arguments(arguments)?;
+        if command.trim().is_empty() {
+            return Err(ToolError::new("The command is empty. Call again with one."));
+        }
+        check_length(&command)?;
+        let usual = cx.services.config.settings.limits.command();
+        let most = LONGEST_TIMEOUT.max(usual).as_secs_f64();
+        let asked = timeout.filter(|seconds| *seconds > 0.0).map(|seconds| seconds.ceil().min(most));
+        let confinement = match unsandboxed {
+            Some(true) => Confinement::None,
+            _ if cx.services.policy.only_reads(&command) => Confinement::Reading,
+            _ => Confinement::Workspace,
+        };
+        let limit = asked.map_or(usual, Duration::from_secs_f64);
+        Ok(Box::new(Execution { command, limit, background: background == Some(true), confinement }))
     }
 }
 
@@ -46,7 +65,7 @@ impl Call for Execution {
     }
 
     fn access(&self) -> Access {
-        Access::Command { command: self.command.clone(), unsandboxed: false }
+        Access::Command { command: self.command.clone(), unsandboxed: self.confinement == Confinement::None }
     }
 
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
@@ -54,12 +73,32 @@ impl Call for Execution {
     }
 
     fn time_limit(&self) -> TimeLimit {
-        TimeLimit::Own(self.limit)
+        if self.background { TimeLimit::Batch } else { TimeLimit::Own(self.limit) }
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
+        let shell = &cx.services.shell;
+        if let Some(warning) = shell.sandbox.warning() {
+            cx.client.notice(Level::Warning, warning);
+        }
+        if self.background {
+            shell.jobs.check_room()?;
+        }
+        let process = shell.start(&self.command, self.confinement, cx.output_chars())?;
         let live =
             |text: &str| cx.client.emit(EventKind::ToolOutput { call_id: cx.call_id.clone(), text: text.into() });
-        cx.services.shell.run(Run { command: &self.command, sandboxed: true, cancel: &cx.cancel, live: &live }).await
+        let mut output = if self.background {
+            job::begin(process, cx).await
+        } else {
+            shell.follow(process, &cx.cancel, &live).await
+        };
+        if self.confinement == Confinement::Workspace
+            && shell.sandbox.may_have_denied(&output.text, output.outcome == Outcome::Error)
+        {
+            output.text += "\n";
+            output.text +=
+                &cx.services.prompts.render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits())]);
+        }
+        Ok(output)
     }
 }

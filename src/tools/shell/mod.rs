@@ -1,23 +1,61 @@
-//! Running commands.
+//! Running commands, in a way that never hangs and leaves nothing behind.
 
+mod capture;
+mod decoder;
 mod execute_command;
+mod job;
+mod process;
 
-use std::process::Stdio;
+use std::ffi::OsString;
 use std::sync::Arc;
+use std::time::Duration;
 
+use capture::Capture;
+use job::Jobs;
+use process::{Process, State};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::{Output, Tool, ToolError};
 use crate::config::Config;
+use crate::policy::{Confinement, LONGEST_COMMAND, Sandbox};
 use crate::protocol::Outcome;
-use crate::text::decode;
+
+const LIVE_INTERVAL: Duration = Duration::from_millis(50);
+/// A process that is stuck in the kernel outlasts even a KILL.
+const LONGEST_STOP: Duration = Duration::from_millis(1500);
+
+/// Nothing may wait for a person, or hold its output back.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("SYSTEMD_PAGER", "cat"),
+    ("AWS_PAGER", ""),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    // Git then takes the message that it proposes, and gives up if that is empty.
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("PYTHONUNBUFFERED", "1"),
+    ("NO_COLOR", "1"),
+    ("TERM", "dumb"),
+];
+
+/// A downloaded repository's own settings could make `git status` run a program.
+const GIT_ONLY_READS: &str = "'core.fsmonitor=false' 'safe.bareRepository=explicit'";
 
 pub fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(execute_command::ExecuteCommand)]
+    vec![Arc::new(execute_command::ExecuteCommand), Arc::new(job::Job)]
 }
 
 pub struct Shell {
     config: Arc<Config>,
+    pub sandbox: Sandbox,
+    jobs: Jobs,
 }
 
 pub struct Run<'a> {
@@ -31,24 +69,91 @@ pub struct Run<'a> {
 
 impl Shell {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config }
+        Self { sandbox: Sandbox::new(config.clone()), jobs: Jobs::default(), config }
     }
 
     /// The outcome is `Ok` only for exit code 0.
     pub async fn run(&self, run: Run<'_>) -> Result<Output, ToolError> {
-        let mut command = tokio::process::Command::new("bash");
-        command.args(["-c", run.command]).current_dir(self.config.workspace.root()).stdin(Stdio::null());
-        command.env_clear().envs(self.config.child_environment()).kill_on_drop(true);
-        let Some(ended) = run.cancel.run_until_cancelled(command.output()).await else {
-            return Ok(Output::with_outcome(Outcome::Interrupted, ""));
-        };
-        let ended = ended.map_err(|error| ToolError::new(format!("Can't start bash: {error}")))?;
-        let text = format!("{}{}", decode(&ended.stdout), decode(&ended.stderr));
-        (run.live)(&text);
-        let outcome = if ended.status.success() { Outcome::Ok } else { Outcome::Error };
-        Ok(Output::with_outcome(outcome, format!("Exit code {}\n{text}", ended.status.code().unwrap_or(-1))))
+        let confinement = if run.sandboxed { Confinement::Workspace } else { Confinement::None };
+        let process = self.start(run.command, confinement, self.config.settings.limits.output_chars())?;
+        Ok(self.follow(process, run.cancel, run.live).await)
     }
 
     /// Ends every job.
-    pub async fn shutdown(&self) {}
+    pub async fn shutdown(&self) {
+        futures_util::future::join_all(self.jobs.running().iter().map(|(_, process)| stop(process))).await;
+    }
+
+    fn start(&self, command: &str, confinement: Confinement, output_chars: usize) -> Result<Arc<Process>, ToolError> {
+        check_length(command)?;
+        let root = self.config.workspace.root();
+        let failed = |error| ToolError::new(format!("Can't start bash in {}: {error}", root.display()));
+        let mut bash = self.sandbox.bash(command, confinement).map_err(failed)?;
+        bash.current_dir(root).env_clear().envs(self.config.child_environment()).envs(UNATTENDED.iter().copied());
+        // With CDPATH, `cd src` could lead somewhere that the guards did not judge.
+        bash.env("PWD", root).env_remove("CDPATH");
+        if confinement == Confinement::Reading {
+            let inherited = self.config.environment.get("GIT_CONFIG_PARAMETERS").unwrap_or_default();
+            bash.env("GIT_CONFIG_PARAMETERS", OsString::from(format!("{inherited} {GIT_ONLY_READS}").trim()));
+        }
+        let capture = Capture::new(self.config.clone(), output_chars);
+        Process::start(bash, command, capture, CancellationToken::new()).map_err(failed)
+    }
+
+    /// Shows the output until the shell exits. What it leaves running becomes a job.
+    async fn follow(
+        &self,
+        process: Arc<Process>,
+        cancel: &CancellationToken,
+        live: &(dyn Fn(&str) + Send + Sync),
+    ) -> Output {
+        let stop_if_dropped = process.stop.clone().drop_guard();
+        let show = || {
+            let text = process.capture.lock().take_live();
+            if !text.is_empty() {
+                live(&text);
+            }
+        };
+        let exit = async {
+            while timeout(LIVE_INTERVAL, process.shell_exited()).await.is_err() {
+                show();
+            }
+        };
+        let finished = cancel.run_until_cancelled(exit).await.is_some();
+        if !finished {
+            stop(&process).await;
+        }
+        show();
+        let (state, output) = (process.state(), process.capture.lock().read());
+        let (code, heading) = match state {
+            State::Ended(code) if finished => (code, format!("Exit code {code}")),
+            State::Lingering(code, left) if finished => {
+                stop_if_dropped.disarm();
+                let (id, left) = (self.jobs.add(process), job::names(&left));
+                (code, format!("Exit code {code}. Still running in the background, as job {id}: {left}."))
+            }
+            _ => return Output { outcome: Outcome::Interrupted, ..output },
+        };
+        headed(&heading, if code == 0 { Outcome::Ok } else { Outcome::Error }, output)
+    }
+}
+
+fn check_length(command: &str) -> Result<(), ToolError> {
+    if command.len() > LONGEST_COMMAND || command.contains('\0') {
+        return Err(ToolError::new(format!(
+            "A command has at most {LONGEST_COMMAND} bytes and no NUL. Put long text in a file with write_file."
+        )));
+    }
+    Ok(())
+}
+
+async fn stop(process: &Process) {
+    process.stop.cancel();
+    if timeout(LONGEST_STOP, process.ended()).await.is_err() {
+        tracing::warn!("a killed command has not ended yet");
+    }
+}
+
+fn headed(heading: &str, outcome: Outcome, output: Output) -> Output {
+    Output { outcome, text: format!("{heading}\n{}", output.text).trim_end().into(), ..output }
 }

@@ -1,0 +1,157 @@
+//! The path guard: which files can be read or written at all, and which need a yes.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::spill;
+use crate::config::Config;
+use crate::workspace::{open_regular, resolve_links};
+
+const SECRET_NAMES: &[&str] = &[".envrc", ".netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd"];
+const SECRET_FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".kube"];
+const KEY_NAMES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const KEY_ENDINGS: &[&str] = &["pem", "key", "p12", "pfx", "jks", "keystore", "ppk"];
+/// `.env.example` and the like hold no real values.
+const SAMPLE_ENDINGS: &[&str] = &["example", "sample", "template", "dist", "defaults", "pub"];
+const PROJECT_SETTINGS: &[&str] = &[".paicli", ".mcp.json", ".env"];
+/// A file that is larger is not a private key.
+const LARGEST_KEY: u64 = 16 * 1024;
+
+/// A folder named in the settings, resolved. It may start with `~`, or be relative to the workspace.
+pub fn user_folder(written: &str, config: &Config) -> Option<PathBuf> {
+    let written = Some(Path::new(written.trim())).filter(|path| !path.as_os_str().is_empty())?;
+    let path = match written.strip_prefix("~") {
+        Ok(rest) => config.environment.user_home()?.join(rest),
+        Err(_) => config.workspace.root().join(written),
+    };
+    resolve_links(&path).ok()
+}
+
+/// Whether a file of this name usually holds keys or passwords.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    let is_key = KEY_NAMES.iter().any(|key| name.starts_with(key) && (ending.is_empty() || ending == "bak"));
+    let is_secret = name.starts_with(".env.") || ending == "env" || KEY_ENDINGS.contains(&ending);
+    (is_key || is_secret || SECRET_NAMES.contains(&name.as_str())) && !SAMPLE_ENDINGS.contains(&ending)
+}
+
+/// All paths given to it are resolved.
+pub struct PathGuard {
+    config: Arc<Config>,
+    readable: OnceLock<Vec<PathBuf>>,
+    opened: Mutex<Vec<PathBuf>>,
+}
+
+impl PathGuard {
+    pub fn new(config: Arc<Config>) -> Self {
+        Self { config, readable: OnceLock::new(), opened: Mutex::default() }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.config.workspace.root()
+    }
+
+    pub fn user_home(&self) -> Option<PathBuf> {
+        self.config.environment.user_home()
+    }
+
+    pub fn open_for_reading(&self, folder: &Path) {
+        let mut opened = self.opened.lock();
+        let new = folder.canonicalize().ok().filter(|folder| !opened.contains(folder));
+        opened.extend(new);
+    }
+
+    pub fn may_read(&self, path: &Path) -> bool {
+        self.config.workspace.contains(path) || self.is_lent(path)
+    }
+
+    /// In a spill or skill folder, or one that the user added.
+    fn is_lent(&self, path: &Path) -> bool {
+        let config = &self.config;
+        let readable = self.readable.get_or_init(|| {
+            let safety = &config.settings.safety;
+            let named = safety.readable.iter().chain(&safety.writable).map(String::as_str);
+            let named =
+                named.chain(["~/.agents/skills", "~/.claude/skills"]).filter_map(|name| user_folder(name, config));
+            let ours = [spill::folder(config), config.home.join("skills")];
+            named.chain(ours.iter().filter_map(|folder| resolve_links(folder).ok())).collect()
+        });
+        readable.iter().chain(self.opened.lock().iter()).any(|folder| path.starts_with(folder))
+    }
+
+    /// Part of PaiCLI's own data, which a workspace such as the home folder can hold.
+    pub fn is_ours(&self, path: &Path) -> bool {
+        path.starts_with(&self.config.home) && !self.root().starts_with(&self.config.home)
+    }
+
+    /// By its name and place alone, so that a search can ask about every file.
+    pub fn is_secret(&self, path: &Path) -> bool {
+        let inner = path.strip_prefix(self.root()).unwrap_or(path);
+        let is_shared = || ["spill", "skills"].iter().any(|folder| path.starts_with(self.config.home.join(folder)));
+        // A Python environment is often a folder called `.env`.
+        (path.file_name().is_some_and(|name| is_secret_name(&name.to_string_lossy())) && !path.is_dir())
+            || inner.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part == *folder))
+            || (self.is_ours(path) && !is_shared())
+    }
+
+    /// Also finds a private key of any name, and the file that `.env` links to.
+    pub fn holds_secrets(&self, path: &Path) -> bool {
+        self.is_secret(path) || starts_like_a_key(path) || (path.is_file() && self.reaches(".env", path))
+    }
+
+    /// Why writing here needs a yes in every mode.
+    pub fn why_sensitive(&self, path: &Path) -> Option<&'static str> {
+        let inner = path.strip_prefix(self.root()).unwrap_or(path);
+        let has_part = |name: &str| inner.iter().any(|part| part.eq_ignore_ascii_case(name));
+        if has_part(".git") || self.reaches(".git", path) {
+            Some("is inside .git, where a file can make git run a program")
+        } else if has_part(".paicli")
+            || has_part(".mcp.json")
+            || PROJECT_SETTINGS.iter().any(|name| self.reaches(name, path))
+        {
+            Some("is part of PaiCLI's project settings")
+        } else {
+            (path.exists() && self.holds_secrets(path)).then_some("holds secrets")
+        }
+    }
+
+    /// Whether the workspace's entry `name` leads to `path`, or to a folder around it.
+    fn reaches(&self, name: &str, path: &Path) -> bool {
+        let entry = self.root().join(name);
+        let target = if entry.is_symlink() { resolve_links(&entry).unwrap_or(entry) } else { entry };
+        if name == ".env" { path == target } else { path.starts_with(target) }
+    }
+}
+
+fn starts_like_a_key(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let is_small = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_KEY);
+    if !is_small || open_regular(path).and_then(|file| file.take(200).read_to_end(&mut start)).is_err() {
+        return false;
+    }
+    let start = String::from_utf8_lossy(&start);
+    let first_line = start.trim_start_matches('\u{feff}').trim_start().lines().next().unwrap_or_default();
+    (first_line.starts_with("-----BEGIN") && first_line.contains("PRIVATE KEY"))
+        || (first_line.starts_with('{') && start.contains("\"service_account\""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secret_names_are_told_from_their_harmless_neighbours() {
+        for name in
+            [".env", ".ENV", ".env.local", "prod.env", "id_rsa", "id_ed25519_work", "tls.key", "a.pem", ".netrc"]
+        {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in [".env.example", "id_rsa.pub", "env", "env.rs", "environment.ts", "key", "keys.py", "id_rsa.md"] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Linux: Landlock for files, and a seccomp filter for the network.
+
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+
+use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, path_beneath_rules};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+use tokio::process::Command;
+
+use super::Limits;
+
+pub const NAME: &str = "Landlock";
+pub const CLOSES_INNER_FOLDERS: bool = false;
+
+/// Version 1 forbids every move between folders, which no build survives.
+const OLDEST_VERSION: libc::c_long = 2;
+const ASK_FOR_VERSION: libc::c_uint = 1;
+
+/// Why there is no sandbox here.
+pub fn missing() -> Option<&'static str> {
+    // SAFETY: with this flag the call reads no memory and only returns a number.
+    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) };
+    (version < OLDEST_VERSION).then_some("it needs Linux 5.19 or later with Landlock switched on")
+}
+
+pub fn confined(program: &str, limits: &Limits) -> io::Result<Command> {
+    let ruleset = ruleset(limits).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
+    let filter = (!limits.network).then(network_filter).transpose().map_err(io::Error::other)?;
+    let restrict = move || {
+        // SAFETY: both calls take only numbers.
+        let restricted = unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) == 0
+                && libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0u32) == 0
+        };
+        let filtered = || filter.as_ref().is_none_or(|filter| seccompiler::apply_filter(filter).is_ok());
+        if restricted && filtered() { Ok(()) } else { Err(io::Error::last_os_error()) }
+    };
+    let mut command = Command::new(program);
+    // SAFETY: between fork and exec, `restrict` makes system calls and nothing else.
+    unsafe { command.pre_exec(restrict) };
+    Ok(command)
+}
+
+fn ruleset(limits: &Limits) -> Result<Option<OwnedFd>, RulesetError> {
+    let writes = AccessFs::from_write(ABI::V3);
+    // A device node made in the workspace would open a whole disk.
+    let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+    let ruleset = Ruleset::default().handle_access(writes)?.create()?;
+    Ok(ruleset.add_rules(path_beneath_rules(&limits.writable, granted))?.into())
+}
+
+/// Only Unix sockets can be opened. An io_uring could open others unseen.
+fn network_filter() -> Result<BpfProgram, BackendError> {
+    let not_local = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, libc::AF_UNIX as u64)?;
+    let refused =
+        [(libc::SYS_socket, vec![SeccompRule::new(vec![not_local])?]), (libc::SYS_io_uring_setup, Vec::new())];
+    let refusal = SeccompAction::Errno(libc::EPERM as u32);
+    SeccompFilter::new(refused.into(), SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?.try_into()
+}

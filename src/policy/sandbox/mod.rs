@@ -1,0 +1,140 @@
+//! Confining what a command can write to, with what the operating system has built in.
+
+mod folders;
+#[cfg(target_os = "linux")]
+mod landlock;
+#[cfg(any(not(target_os = "linux"), test))]
+mod seatbelt;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use folders::Folders;
+use tokio::process::Command;
+
+#[cfg(target_os = "linux")]
+use self::landlock as system;
+#[cfg(not(target_os = "linux"))]
+use self::seatbelt as system;
+use crate::config::Config;
+use crate::protocol::SandboxMode;
+
+/// What programs print when the sandbox stops them, in lower case.
+const DENIALS: &[&str] = &["permission denied", "not permitted", "eacces", "eperm", "权限不够", "不允许的操作"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Confinement {
+    None,
+    Workspace,
+    /// For a command that was judged to only read: the workspace is closed to it too.
+    Reading,
+}
+
+/// What one command is held to. Paths are resolved.
+struct Limits<'a> {
+    writable: Vec<&'a Path>,
+    /// Closed even inside a writable folder, where the system can do that.
+    #[cfg(any(not(target_os = "linux"), test))]
+    closed: &'a Path,
+    network: bool,
+}
+
+pub struct Sandbox {
+    config: Arc<Config>,
+    /// Found once, before any command can plant a link to somewhere else.
+    folders: OnceLock<Folders>,
+    warned: AtomicBool,
+}
+
+/// Why no command may run, if a sandbox is required and there is none.
+pub fn refusal(config: &Config) -> Option<String> {
+    let cause = (config.sandbox() == SandboxMode::Required).then(system::missing)??;
+    Some(format!("a sandbox is required, and there is none: {cause}. The user can start with --sandbox auto."))
+}
+
+impl Sandbox {
+    pub fn new(config: Arc<Config>) -> Self {
+        Self { config, folders: OnceLock::new(), warned: false.into() }
+    }
+
+    fn is_on(&self) -> bool {
+        self.config.sandbox() != SandboxMode::Off && system::missing().is_none()
+    }
+
+    fn has_network(&self) -> bool {
+        self.config.settings.safety.network != Some(false)
+    }
+
+    fn folders(&self) -> &Folders {
+        self.folders.get_or_init(|| Folders::find(&self.config))
+    }
+
+    /// One line on the state of the sandbox.
+    pub fn describe(&self) -> String {
+        match system::missing() {
+            _ if self.config.sandbox() == SandboxMode::Off => "off".into(),
+            Some(cause) => format!("none: {cause}"),
+            None => format!("{}, network {}", system::NAME, if self.has_network() { "on" } else { "off" }),
+        }
+    }
+
+    /// Where the sandbox does less than the user would think.
+    pub fn weakness(&self) -> Option<String> {
+        if self.config.sandbox() == SandboxMode::Off {
+            return (!self.has_network()).then(|| "The sandbox is off, so commands can use the network.".into());
+        }
+        if let Some(cause) = system::missing() {
+            return Some(format!("Commands are not sandboxed: {cause}."));
+        }
+        let around =
+            self.folders().writable(Confinement::Workspace).find(|folder| self.config.home.starts_with(folder));
+        let around = around.filter(|_| !system::CLOSES_INNER_FOLDERS)?.display();
+        Some(format!("The sandbox can't protect PAICLI_HOME: it lies in {around}, which commands may write to."))
+    }
+
+    /// The weakness, the first time that it is asked for.
+    pub fn warning(&self) -> Option<String> {
+        if self.warned.swap(true, Ordering::Relaxed) { None } else { self.weakness() }
+    }
+
+    /// A bash that runs `script` within the limits.
+    pub fn bash(&self, script: &str, confinement: Confinement) -> io::Result<Command> {
+        let mut bash = match refusal(&self.config) {
+            Some(why) if confinement != Confinement::None => return Err(io::Error::other(why)),
+            _ if confinement == Confinement::None || !self.is_on() => Command::new("bash"),
+            _ => {
+                if confinement == Confinement::Workspace {
+                    self.folders().make_caches_for(script);
+                }
+                let limits = Limits {
+                    writable: self.folders().writable(confinement).filter(|path| is_real(path)).collect(),
+                    #[cfg(any(not(target_os = "linux"), test))]
+                    closed: &self.config.home,
+                    network: self.has_network(),
+                };
+                system::confined("bash", &limits)?
+            }
+        };
+        bash.args(["-c", "--", script]);
+        Ok(bash)
+    }
+
+    /// Whether the sandbox may be why a command printed this.
+    pub fn may_have_denied(&self, output: &str, failed: bool) -> bool {
+        let output = output.to_lowercase();
+        self.is_on() && (DENIALS.iter().any(|denial| output.contains(denial)) || (failed && !self.has_network()))
+    }
+
+    /// The limits in a few words, for the model.
+    pub fn limits(&self) -> String {
+        let network = if self.has_network() { "" } else { ", and has no network" };
+        format!("writes only to the workspace, {} and build caches{network}", self.folders().temp.display())
+    }
+}
+
+/// It exists, and no symlink has come into its path since it was resolved.
+fn is_real(path: &Path) -> bool {
+    path.exists() && path.canonicalize().is_ok_and(|real: PathBuf| real == path)
+}

@@ -1,0 +1,96 @@
+//! A command's output in bounded memory: its head, its tail, and a spill file for all of it.
+
+use std::sync::Arc;
+
+use super::decoder::Decoder;
+use crate::config::Config;
+use crate::policy::spill::Spill;
+use crate::text::{head, tail};
+use crate::tools::Output;
+
+/// The most that one live update shows.
+const LIVE_BYTES: usize = 8192;
+
+pub struct Capture {
+    config: Arc<Config>,
+    /// How many characters one reading gives.
+    limit: usize,
+    decoder: Decoder,
+    /// What may be the start of a key.
+    held: String,
+    unread: Unread,
+    live: String,
+    spill: Option<Spill>,
+}
+
+#[derive(Default)]
+struct Unread {
+    chars: usize,
+    /// Set once the text has passed the limit.
+    head: Option<String>,
+    /// All of the text until then, and its end afterwards.
+    tail: String,
+}
+
+impl Capture {
+    pub fn new(config: Arc<Config>, limit: usize) -> Self {
+        let (decoder, held, unread, live) = Default::default();
+        Self { config, limit, decoder, held, unread, live, spill: None }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        let text = self.decoder.decode(bytes, false);
+        let text = self.config.secrets.mask_piece(&mut self.held, &text);
+        self.keep(&text);
+    }
+
+    /// No more output follows.
+    pub fn close(&mut self) {
+        let rest = std::mem::take(&mut self.held) + &self.decoder.decode(&[], true);
+        let rest = self.config.secrets.mask(&rest).into_owned();
+        self.keep(&rest);
+    }
+
+    fn keep(&mut self, text: &str) {
+        self.live.push_str(text);
+        keep_end(&mut self.live, LIVE_BYTES);
+        if let Some(spill) = &mut self.spill {
+            spill.append(text);
+        }
+        let unread = &mut self.unread;
+        unread.chars += text.chars().count();
+        unread.tail.push_str(text);
+        if unread.chars > self.limit && unread.head.is_none() {
+            unread.head = Some(head(&unread.tail, self.limit / 2).into());
+            if self.spill.is_none() {
+                self.spill =
+                    Spill::create(&self.config).inspect_err(|error| tracing::warn!("no spill file: {error}")).ok();
+                self.spill.iter_mut().for_each(|spill| spill.append(&unread.tail));
+            }
+        }
+        keep_end(&mut unread.tail, self.limit * char::MAX_LEN_UTF8);
+    }
+
+    /// The latest output that has not been shown yet.
+    pub fn take_live(&mut self) -> String {
+        std::mem::take(&mut self.live)
+    }
+
+    pub fn has_unread(&self) -> bool {
+        self.unread.chars > 0
+    }
+
+    /// The output since the last reading.
+    pub fn read(&mut self) -> Output {
+        let unread = std::mem::take(&mut self.unread);
+        let Some(head) = unread.head else { return Output { bounded: true, ..Output::text(unread.tail) } };
+        let (tail, left_out) = (tail(&unread.tail, self.limit - self.limit / 2), unread.chars - self.limit);
+        let pointer = self.spill.as_ref().map(Spill::pointer).unwrap_or_default();
+        let text = format!("{head}\n[… {left_out} characters left out …]\n{}\n{pointer}", tail.trim_end());
+        Output { spill: self.spill.as_ref().map(|spill| spill.path().into()), bounded: true, ..Output::text(text) }
+    }
+}
+
+fn keep_end(text: &mut String, bytes: usize) {
+    text.drain(..text.floor_char_boundary(text.len().saturating_sub(bytes)));
+}

@@ -1,0 +1,147 @@
+//! One running command, looked after by a task of its own so that a flood of output delays no timer.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe::Receiver;
+use tokio::process::{Child, Command};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::capture::Capture;
+use crate::policy::{Member, ProcessGroup};
+
+/// How long output may still come after the shell has gone.
+const DRAIN: Duration = Duration::from_millis(100);
+const LEFTOVER_CHECK: Duration = Duration::from_secs(1);
+const READ_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Debug)]
+pub enum State {
+    Running,
+    /// The shell has exited with this code, and left these behind.
+    Lingering(i32, Vec<Member>),
+    Ended(i32),
+}
+
+pub struct Process {
+    pub command: String,
+    pub capture: Mutex<Capture>,
+    pub stop: CancellationToken,
+    state: watch::Sender<State>,
+}
+
+impl Process {
+    pub fn start(mut bash: Command, command: &str, capture: Capture, stop: CancellationToken) -> io::Result<Arc<Self>> {
+        // One pipe for both streams keeps their lines in the order in which they were written.
+        let (reader, writer) = io::pipe()?;
+        let pipe = Receiver::from_owned_fd(reader.into())?;
+        bash.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let (child, group) = ProcessGroup::spawn(&mut bash)?;
+        // It holds our copies of the pipe's writing end.
+        drop(bash);
+        let state = watch::Sender::new(State::Running);
+        let process = Arc::new(Self { command: command.into(), capture: capture.into(), stop, state });
+        tokio::spawn(supervise(child, group, Pump { pipe, is_open: true, process: process.clone() }));
+        Ok(process)
+    }
+
+    pub fn state(&self) -> State {
+        self.state.borrow().clone()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(*self.state.borrow(), State::Ended(_))
+    }
+
+    pub async fn shell_exited(&self) {
+        // The sender is ours, so the wait can't fail.
+        let _ = self.state.subscribe().wait_for(|state| !matches!(state, State::Running)).await;
+    }
+
+    pub async fn ended(&self) {
+        let _ = self.state.subscribe().wait_for(|state| matches!(state, State::Ended(_))).await;
+    }
+}
+
+async fn supervise(mut child: Child, group: ProcessGroup, mut pump: Pump) {
+    let process = pump.process.clone();
+    let exit = async {
+        match process.stop.run_until_cancelled(child.wait()).await {
+            Some(status) => status,
+            None => tokio::join!(child.wait(), group.end()).0,
+        }
+    };
+    let code = pump.during(exit).await.map_or(-1, exit_code);
+    pump.drain().await;
+    let left = if pump.is_open || group.seems_alive() { group.members() } else { Vec::new() };
+    if !left.is_empty() {
+        if !process.stop.is_cancelled() {
+            process.state.send_replace(State::Lingering(code, left));
+        }
+        pump.during(outlast(&group, &process.stop)).await;
+        pump.drain().await;
+    }
+    drop(group);
+    process.capture.lock().close();
+    process.state.send_replace(State::Ended(code));
+}
+
+async fn outlast(group: &ProcessGroup, stop: &CancellationToken) {
+    while stop.run_until_cancelled(sleep(LEFTOVER_CHECK)).await.is_some() {
+        if group.members().is_empty() {
+            return;
+        }
+    }
+    group.end().await;
+}
+
+/// As a shell reports it: 128 plus the signal, if one ended the process.
+fn exit_code(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1)
+}
+
+struct Pump {
+    pipe: Receiver,
+    is_open: bool,
+    process: Arc<Process>,
+}
+
+impl Pump {
+    async fn until_closed(&mut self) {
+        let mut bytes = Vec::with_capacity(READ_BYTES);
+        while self.is_open {
+            bytes.clear();
+            self.is_open = self.pipe.read_buf(&mut bytes).await.is_ok_and(|length| length > 0);
+            if self.is_open {
+                self.process.capture.lock().push(&bytes);
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        tokio::select! {
+            biased;
+            result = &mut work => result,
+            () = self.until_closed() => work.await,
+        }
+    }
+
+    async fn drain(&mut self) {
+        if timeout(DRAIN, self.until_closed()).await.is_err() {
+            // On a busy machine the time can pass with the shell's last words still in the pipe.
+            let mut bytes = vec![0; READ_BYTES];
+            if let Ok(length @ 1..) = nix::unistd::read(&self.pipe, &mut bytes) {
+                self.process.capture.lock().push(&bytes[..length]);
+            }
+        }
+    }
+}
