@@ -19,9 +19,9 @@ fn cut_short(signal: Signal) -> (Scratch, Model, Ran) {
         _ => say("main speaking"),
     });
     let scratch = Scratch::new();
-    let child = scratch.command_with(&model, PLAN).spawn().unwrap();
+    let child = scratch.command_with(&model, PLAN).spawn().expect("the binary starts");
     wait_until("task b", || has_hung.load(SeqCst));
-    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
+    kill(Pid::from_raw(child.id() as i32), signal).expect("a delivered signal");
     (scratch, model, child.wait_with_output().into())
 }
 
