@@ -11,6 +11,7 @@ mod language;
 mod paths;
 mod query;
 mod rank;
+pub mod syntax;
 mod walk;
 
 use std::sync::Arc;

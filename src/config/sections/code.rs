@@ -1,10 +1,33 @@
-//! The `code` settings.
+//! The `code` settings: what is checked after an edit.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub const HARMLESS: &[&str] = &[];
+pub const HARMLESS: &[&str] = &["code.diagnostics", "code.checkSeconds"];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Code {}
+pub struct Code {
+    diagnostics: Option<bool>,
+    check_command: Option<String>,
+    check_seconds: Option<NonZeroU32>,
+}
+
+impl Code {
+    /// Whether each write is checked for syntax errors.
+    pub fn diagnostics(&self) -> bool {
+        self.diagnostics.unwrap_or(true)
+    }
+
+    /// Runs after the edits of each reply.
+    pub fn check_command(&self) -> Option<&str> {
+        self.check_command.as_deref().map(str::trim).filter(|command| !command.is_empty())
+    }
+
+    pub fn check_limit(&self) -> Duration {
+        Duration::from_secs(self.check_seconds.map_or(120, NonZeroU32::get).into())
+    }
+}

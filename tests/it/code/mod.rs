@@ -1,3 +1,5 @@
 //! Finding code, and catching broken edits.
 
+mod diagnostics;
 mod grep;
+mod search;

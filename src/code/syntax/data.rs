@@ -1,0 +1,64 @@
+//! JSON and TOML, checked by their real parsers.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::de::IgnoredAny;
+
+use super::Problem;
+
+/// Parts of the paths of files whose readers allow comments and trailing commas.
+const RELAXED_JSON: &[&str] = &[
+    ".jsonc",
+    "tsconfig",
+    "jsconfig",
+    ".vscode/",
+    "devcontainer",
+    "eslintrc",
+    "tslint",
+    "babelrc",
+    "deno.json",
+    "turbo.json",
+    "api-extractor",
+    "typedoc",
+];
+
+/// `before` shows which dialect the file is in.
+pub fn problem(path: &Path, text: &str, before: &str) -> Option<Problem> {
+    match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        "toml" => {
+            let error = text.parse::<toml::Table>().err()?;
+            Some(Problem::at(text, error.span().map_or(0, |span| span.start), error.message()))
+        }
+        "json" | "jsonc" if !text.trim().is_empty() => {
+            let strict = json_problem(text, text)?;
+            let is_relaxed = RELAXED_JSON.iter().any(|part| path.to_string_lossy().contains(part))
+                || (json_problem(before, before).is_some() && json_problem(&relaxed(before), before).is_none());
+            if is_relaxed { json_problem(&relaxed(text), text) } else { Some(strict) }
+        }
+        _ => None,
+    }
+}
+
+/// `json` has the lines and byte offsets of `text`.
+fn json_problem(json: &str, text: &str) -> Option<Problem> {
+    let error = serde_json::from_str::<IgnoredAny>(json).err()?;
+    let line_start: usize = json.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    Some(Problem::at(text, line_start + error.column().saturating_sub(1), message))
+}
+
+/// With spaces in place of comments and trailing commas.
+fn relaxed(text: &str) -> String {
+    static PASSES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        let extras = [r"(//.*|/\*(?s:.*?)\*/)", r"(,)\s*[\]}]"];
+        extras.iter().filter_map(|extra| Regex::new(&format!(r#""(?:[^"\\]|\\.)*"|{extra}"#)).ok()).collect()
+    });
+    let blank = |found: &Captures| {
+        let (extra, rest) = found[0].split_at(found.get(1).map_or(0, |extra| extra.len()));
+        extra.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).chain(rest.chars()).collect::<String>()
+    };
+    PASSES.iter().fold(text.to_string(), |text, pass| pass.replace_all(&text, blank).into_owned())
+}

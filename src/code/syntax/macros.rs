@@ -1,0 +1,35 @@
+//! Telling real errors in C and C++ from a grammar that stumbles over macros and templates.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Problem;
+
+/// A longer error means that the parser lost its way, and the brackets are known to be sound.
+const LONGEST_ERROR_LINES: usize = 3;
+
+/// What the grammar often can't read.
+static HARD_TO_READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let signs = [
+        // A directive, other than an include.
+        r"^\s*#\s*(if|el|endif|define|undef|pragma)|\\\s*$",
+        // A name of the compiler's or the library's own.
+        r"\b_[_A-Z]",
+        // A macro's name, anywhere but in the place of a value.
+        r"\b[A-Z][A-Z0-9_]+\s*\(|\b[A-Z][A-Z0-9_]+\s+[\w\x22*&~]|(^|[\w)\x22]\s)\s*[A-Z][A-Z0-9_]+\s*($|[;{:,)])",
+        r"\b(template|typename|decltype|operator|requires|concept|friend|asm|typeof|va_arg|offsetof|extern)\b|\.\.\.|::\*|->\*",
+        // Qt, and loops that are macros.
+        r"\b(signals|slots|emit)\b|(?i:for_?each)",
+    ];
+    Regex::new(&format!("(?-u){}", signs.join("|"))).ok()
+});
+
+pub fn mark_doubtful(problems: &mut [Problem], text: &str) {
+    let lines: Vec<_> = text.lines().collect();
+    let is_hard = |line: &&str| HARD_TO_READ.as_ref().is_none_or(|signs| signs.is_match(line));
+    for problem in problems {
+        let mut near = lines.iter().take(problem.end_line + 1).skip(problem.line.saturating_sub(2));
+        problem.is_doubtful = problem.end_line >= problem.line + LONGEST_ERROR_LINES || near.any(is_hard);
+    }
+}

@@ -1,0 +1,43 @@
+//! Wrong indentation, which Python refuses and its tree-sitter grammar lets pass.
+
+use tree_sitter::Node;
+
+use super::Problem;
+use crate::code::language::descend;
+
+const MOST_PROBLEMS: usize = 200;
+
+pub fn problems(root: Node, text: &str) -> Vec<Problem> {
+    let mut found = Vec::new();
+    descend(root, |node, _| {
+        let problem = match node.kind() {
+            "module" => misaligned(node, Some(""), text),
+            "block" if statements(node).is_empty() => {
+                Some(Problem::at(text, node.start_byte(), "expected an indented block"))
+            }
+            "block" => misaligned(node, None, text),
+            "try_statement" if !statements(node).iter().any(|part| part.kind().ends_with("_clause")) => {
+                Some(Problem::at(text, node.start_byte(), "`try` has no `except` or `finally`"))
+            }
+            _ => None,
+        };
+        found.extend(problem);
+        found.len() < MOST_PROBLEMS
+    });
+    found
+}
+
+fn statements(block: Node) -> Vec<Node> {
+    block.named_children(&mut block.walk()).filter(|child| !child.is_extra()).collect()
+}
+
+/// The first statement that starts a line with other indentation than `expected`, or than the first one has.
+fn misaligned<'a>(block: Node, mut expected: Option<&'a str>, text: &'a str) -> Option<Problem> {
+    let odd = statements(block).into_iter().find(|statement| {
+        let line_start = statement.start_byte() - statement.start_position().column;
+        let indent = text.get(line_start..statement.start_byte()).unwrap_or_default().trim_start_matches('\x0c');
+        let continues = text.get(..line_start).is_some_and(|above| above.trim_end().ends_with('\\'));
+        indent.trim().is_empty() && !continues && *expected.get_or_insert(indent) != indent
+    })?;
+    Some(Problem::at(text, odd.start_byte(), "the indentation does not match the lines before"))
+}
