@@ -87,7 +87,8 @@ fn without_old(problems: Vec<Problem>, old: &[Problem], before: &str, after: &st
     let mut old: Vec<_> = old.iter().map(|problem| (changes.new_lines_of(problem.line), problem)).collect();
     let is_new = |problem: &Problem| {
         let same = old.iter().position(|((first, last), old)| {
-            (*first..=*last).contains(&problem.line) && (first == last || old.message == problem.message)
+            let is_alike = old.message == problem.message || (first == last && old.is_doubtful == problem.is_doubtful);
+            is_alike && (*first..=*last).contains(&problem.line)
         });
         same.map(|at| old.swap_remove(at)).is_none() && changes.are_near(problem)
     };
