@@ -3,8 +3,56 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub const HARMLESS: &[&str] = &[];
+pub const HARMLESS: &[&str] = &["ui.theme", "ui.showReasoning", "ui.notify", "ui.notifyAfterSeconds"];
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Ui {}
+pub struct Ui {
+    /// The terminal's background. `auto` asks the terminal.
+    pub theme: Theme,
+    /// Print the model's reasoning. Ctrl-T switches it.
+    pub show_reasoning: bool,
+    /// How PaiCLI calls you back.
+    pub notify: Notify,
+    /// A turn this long notifies when it ends.
+    pub notify_after_seconds: u64,
+    /// Keep what you type in `history.jsonl`.
+    pub history: bool,
+    /// Whether the terminal rewraps its lines when it narrows. Unset, PaiCLI goes by the terminal's name.
+    pub reflow: Option<bool>,
+}
+
+impl Default for Ui {
+    fn default() -> Self {
+        Self {
+            theme: Theme::Auto,
+            show_reasoning: true,
+            notify: Notify::Bell,
+            notify_after_seconds: 10,
+            history: true,
+            reflow: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Theme {
+    #[serde(alias = "Auto", alias = "AUTO")]
+    Auto,
+    #[serde(alias = "Light", alias = "LIGHT")]
+    Light,
+    #[serde(alias = "Dark", alias = "DARK")]
+    Dark,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Notify {
+    #[serde(alias = "Bell", alias = "BELL")]
+    Bell,
+    #[serde(alias = "Desktop", alias = "DESKTOP")]
+    Desktop,
+    #[serde(alias = "Off", alias = "OFF")]
+    Off,
+}

@@ -1,0 +1,148 @@
+//! What is under way: the running tools, a plan's checklist, and the line that says so.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use super::view::{Row, Size, clock, plan, spinner, style, tool, wrap};
+use crate::protocol::{Actor, TaskProgress, TaskState};
+use crate::text::{count, tail};
+
+const OUTPUT_LINES: usize = 5;
+const KEPT_OUTPUT_CHARS: usize = 4000;
+
+struct Call {
+    actor: Actor,
+    id: String,
+    name: String,
+    summary: String,
+    output: String,
+    started: Instant,
+}
+
+struct Stopwatch {
+    started: Instant,
+    took: Option<Duration>,
+}
+
+#[derive(Default)]
+pub struct Activity {
+    /// When the engine took on its current work.
+    pub busy_since: Option<Instant>,
+    /// A word for what the turn is doing.
+    pub phase: &'static str,
+    /// The engine's own words for slow work, which come before the phase.
+    pub progress: String,
+    calls: Vec<Call>,
+    tasks: Vec<TaskProgress>,
+    stopwatches: HashMap<String, Stopwatch>,
+}
+
+impl Activity {
+    pub fn is_busy(&self) -> bool {
+        self.busy_since.is_some()
+    }
+
+    pub fn begin(&mut self) {
+        self.busy_since.get_or_insert_with(Instant::now);
+        self.phase = "Working";
+    }
+
+    pub fn call_started(&mut self, actor: Actor, id: String, name: String, summary: String) {
+        self.calls.push(Call { actor, id, name, summary, output: String::new(), started: Instant::now() });
+    }
+
+    pub fn call_printed(&mut self, actor: &Actor, id: &str, text: &str) {
+        if let Some(call) = self.calls.iter_mut().find(|call| call.id == id && call.actor == *actor) {
+            call.output += text;
+            if call.output.len() > KEPT_OUTPUT_CHARS * 8 {
+                call.output = tail(&call.output, KEPT_OUTPUT_CHARS).into();
+            }
+        }
+    }
+
+    pub fn call_finished(&mut self, actor: &Actor, id: &str) {
+        self.calls.retain(|call| call.id != id || call.actor != *actor);
+    }
+
+    pub fn set_tasks(&mut self, tasks: Vec<TaskProgress>) {
+        for TaskProgress { task, state } in &tasks {
+            match (state, self.stopwatches.get_mut(&task.id)) {
+                (TaskState::Waiting, _) => drop(self.stopwatches.remove(&task.id)),
+                (TaskState::Running | TaskState::Reviewing, None | Some(Stopwatch { took: Some(_), .. })) => {
+                    self.stopwatches.insert(task.id.clone(), Stopwatch { started: Instant::now(), took: None });
+                }
+                (TaskState::Done | TaskState::Failed, Some(watch)) => {
+                    watch.took.get_or_insert(watch.started.elapsed());
+                }
+                _ => {}
+            }
+        }
+        self.tasks = tasks;
+    }
+
+    /// Forgets the turn, and returns its checklist for the transcript.
+    pub fn end_turn(&mut self, width: usize) -> Vec<Row> {
+        self.calls.clear();
+        for progress in self.tasks.iter_mut().filter(|progress| is_active(progress)) {
+            progress.state = TaskState::Waiting;
+        }
+        let rows = self.tasks.iter().map(|progress| self.task_row(progress, width)).collect();
+        self.tasks.clear();
+        self.stopwatches.clear();
+        rows
+    }
+
+    pub fn draw(&self, size: Size) -> Vec<Row> {
+        let mut rows = self.checklist(size);
+        let is_listed = |call: &Call| self.tasks.iter().any(|listed| call.actor.task.as_ref() == Some(&listed.task.id));
+        let calls: Vec<_> = self.calls.iter().filter(|call| !is_listed(call)).collect();
+        let room = size.height.saturating_sub(rows.len()).max(2);
+        let printing = calls.iter().filter(|call| !call.output.is_empty()).count();
+        let lines = room.saturating_sub(calls.len()).checked_div(printing).unwrap_or(0).min(OUTPUT_LINES);
+        for call in calls.iter().take(room) {
+            rows.push(tool::running(&call.actor, &call.name, &call.summary, call.started.elapsed(), size.width));
+            rows.extend(tool::last_lines(&call.output, lines, size.width));
+        }
+        if calls.len() > room {
+            rows.push(style::dim(format!("  and {}", count(calls.len() - room, "more call"))).into());
+        }
+        rows.extend(self.status(rows.is_empty()).map(|row| wrap::fit(row, size.width)));
+        rows
+    }
+
+    fn status(&self, is_alone: bool) -> Option<Row> {
+        let Some(time) = self.busy_since.map(|since| since.elapsed()) else {
+            return (!self.progress.is_empty()).then(|| style::dim(format!("  {}", self.progress)).into());
+        };
+        let doing = if self.progress.is_empty() { self.phase } else { &self.progress };
+        let (mark, doing) =
+            if is_alone { (spinner(time), style::plain(doing)) } else { (style::spaces(2), style::dim(doing)) };
+        Some(vec![mark, doing, style::dim(format!(" · {} · Esc stops", clock(time)))].into())
+    }
+
+    /// A list that is too long shows the tasks at work first, and then those to come.
+    fn checklist(&self, size: Size) -> Vec<Row> {
+        let mut shown: Vec<_> = self.tasks.iter().enumerate().collect();
+        shown.sort_by_key(|(_, progress)| (!is_active(progress), progress.state == TaskState::Done));
+        shown.truncate(size.height.max(4));
+        shown.sort_by_key(|(at, _)| *at);
+        let mut rows: Vec<_> = shown.iter().map(|(_, progress)| self.task_row(progress, size.width)).collect();
+        if shown.len() < self.tasks.len() {
+            let done = self.tasks.iter().filter(|progress| progress.state == TaskState::Done).count();
+            rows.push(style::dim(format!("  {done} of {} done", count(self.tasks.len(), "task"))).into());
+        }
+        rows
+    }
+
+    fn task_row(&self, progress: &TaskProgress, width: usize) -> Row {
+        let id = &progress.task.id;
+        let call = self.calls.iter().rfind(|call| call.actor.task.as_ref() == Some(id));
+        let doing = call.map(|call| format!("{} {}", tool::verb(&call.name), call.summary));
+        let time = self.stopwatches.get(id).map(|watch| watch.took.unwrap_or_else(|| watch.started.elapsed()));
+        plan::checklist_row(progress, doing, time, width)
+    }
+}
+
+fn is_active(progress: &TaskProgress) -> bool {
+    matches!(progress.state, TaskState::Running | TaskState::Reviewing)
+}

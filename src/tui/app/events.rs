@@ -1,0 +1,148 @@
+//! What the engine's events do to the screen.
+
+use std::time::{Duration, Instant};
+
+use super::{App, Asking, Effect, GUARD};
+use crate::protocol::{Actor, Event, EventKind, Exit, Level, Question, Report, Role, State, Status, TurnSummary};
+use crate::tui::background::Job;
+use crate::tui::transcript::Voice;
+use crate::tui::view::{duration, footer};
+use crate::tui::{dialog, report};
+
+impl App {
+    pub fn event(&mut self, Event { kind, actor }: Event) {
+        match kind {
+            EventKind::StartFailed { message } => {
+                self.transcript.notice(Level::Error, &message);
+                self.exit = Some(Exit::Usage);
+            }
+            EventKind::Closed => self.exit = self.exit.or(Some(Exit::Success)),
+            EventKind::State(state) => self.set_state(state),
+            EventKind::Commands { commands } => self.composer.set_commands(commands),
+            EventKind::Replay { events } => events.into_iter().for_each(|event| self.replay(event)),
+            EventKind::TurnStarted { .. } => {
+                self.in_turn = true;
+                self.activity.begin();
+                self.state.iter_mut().for_each(|state| state.turns = state.turns.max(1));
+            }
+            EventKind::RequestStarted => {
+                self.activity.phase = if actor.role == Role::Planner { "Planning" } else { "Working" };
+            }
+            EventKind::ReasoningDelta { text } if actor.is_main() => {
+                self.activity.phase = "Thinking";
+                self.transcript.stream(Voice::Reasoning, &text);
+            }
+            EventKind::TextDelta { text } if actor.is_main() => {
+                self.activity.phase = "Working";
+                self.transcript.stream(Voice::Answer, &text);
+            }
+            EventKind::ReplyEnded if actor.is_main() => self.transcript.end_stream(),
+            EventKind::ReasoningDelta { .. } | EventKind::TextDelta { .. } | EventKind::ReplyEnded => {}
+            EventKind::Retrying { attempt, attempts, wait_ms, reason } => {
+                let wait = duration(Duration::from_millis(wait_ms));
+                let reason = reason.trim_end_matches('.');
+                self.activity.phase = "Retrying";
+                self.transcript.end_stream();
+                self.transcript
+                    .notice(Level::Warning, &format!("{reason}. Attempt {attempt} of {attempts} in {wait}."));
+            }
+            EventKind::ToolStarted { call_id, name, summary } => {
+                self.activity.call_started(actor, call_id, name, summary)
+            }
+            EventKind::ToolOutput { call_id, text } => self.activity.call_printed(&actor, &call_id, &text),
+            EventKind::ToolFinished(report) => {
+                self.activity.call_finished(&actor, &report.call_id);
+                self.transcript.tool(report, &actor);
+            }
+            EventKind::Question { id, question } => self.ask(id, question, &actor),
+            EventKind::QuestionClosed { id } => drop(self.asking.take_if(|asking| asking.id == id)),
+            EventKind::Steered { id, text } => {
+                self.queue.retain(|queued| queued.steering != Some(id));
+                self.transcript.user(&text);
+            }
+            EventKind::Usage { total, context_tokens } => {
+                if let Some(state) = &mut self.state {
+                    (state.total, state.context_tokens) = (total, context_tokens);
+                }
+            }
+            EventKind::PlanProgress { tasks } => self.activity.set_tasks(tasks),
+            EventKind::Notice { level, text } => self.transcript.notice(level, &text),
+            EventKind::Progress { text } => self.activity.progress = text,
+            EventKind::Report(report) => self.report(report),
+            EventKind::Draft { text } => self.composer.editor.prepend(&text),
+            EventKind::TurnEnded(summary) => self.end_turn(&summary),
+            EventKind::Idle => {
+                self.activity.busy_since = None;
+                self.activity.progress.clear();
+                self.send_waiting();
+            }
+        }
+    }
+
+    /// The past only goes to the transcript.
+    fn replay(&mut self, event: Event) {
+        match &event.kind {
+            EventKind::TurnStarted { prompt, .. } => self.transcript.user(prompt),
+            EventKind::TurnEnded(summary) => self.show_end(summary),
+            _ => self.event(event),
+        }
+    }
+
+    fn set_state(&mut self, state: State) {
+        self.effects.push(Effect::Run(Job::FindBranch(state.workspace.clone())));
+        if self.state.replace(state).is_none() {
+            self.list_files_if_wanted();
+            self.send_waiting();
+        }
+    }
+
+    /// Submits again what has waited here: the first line starts, and messages after it steer.
+    fn send_waiting(&mut self) {
+        let waiting: Vec<_> = self.queue.extract_if(.., |queued| queued.steering.is_none()).collect();
+        waiting.into_iter().for_each(|queued| self.submit(queued.text));
+    }
+
+    fn ask(&mut self, id: u64, question: Question, actor: &Actor) {
+        let one_key_acts = matches!(question, Question::Approval { .. } | Question::Plan { .. })
+            || (self.in_turn && matches!(question, Question::Choice { .. }));
+        let is_typing = !self.composer.editor.is_empty() && self.time_since_key() < Duration::from_secs(1);
+        let guarded_until = Instant::now() + if one_key_acts || is_typing { GUARD } else { Duration::ZERO };
+        self.asking = Some(Asking { id, dialog: dialog::open(question, actor), guarded_until });
+        let may_be_away = self.has_focus != Some(true) || self.time_since_key() >= self.long_time();
+        if self.in_turn && may_be_away {
+            self.effects.push(Effect::Notify("PaiCLI needs your answer"));
+        }
+    }
+
+    fn report(&mut self, Report { mut blocks, .. }: Report) {
+        blocks.extend(std::mem::take(&mut self.awaits_help).then(report::keys));
+        self.transcript.add_indented(|width| report::rows(&blocks, width));
+    }
+
+    fn end_turn(&mut self, summary: &TurnSummary) {
+        self.in_turn = false;
+        self.show_end(summary);
+        if summary.status == Status::Failed {
+            self.take_all_back();
+        }
+        if summary.status != Status::Interrupted && Duration::from_millis(summary.duration_ms) >= self.long_time() {
+            self.effects.push(Effect::Notify("PaiCLI has finished"));
+        }
+        // The next turn may start from the queue, with no idle moment in between.
+        self.activity.busy_since = self.activity.busy_since.map(|_| Instant::now());
+    }
+
+    fn show_end(&mut self, summary: &TurnSummary) {
+        let width = self.transcript.width;
+        self.transcript.add(self.activity.end_turn(width));
+        self.transcript.add(footer::turn_end(summary, width));
+    }
+
+    fn time_since_key(&self) -> Duration {
+        self.last_key.as_ref().map_or(Duration::MAX, |(_, at)| at.elapsed())
+    }
+
+    fn long_time(&self) -> Duration {
+        Duration::from_secs(self.settings.notify_after_seconds)
+    }
+}

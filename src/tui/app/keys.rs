@@ -1,0 +1,164 @@
+//! Where each key goes.
+
+use std::time::{Duration, Instant};
+
+use super::{App, Editing, Effect, GUARD};
+use crate::protocol::{Answer, ApprovalMode, Op};
+use crate::tui::dialog::Reaction;
+use crate::tui::pager::Pager;
+use crate::tui::terminal::Key;
+
+/// The longest pause inside Esc Esc.
+const DOUBLE_ESC: Duration = Duration::from_millis(700);
+const LEAVE_HINT: &str = "Ctrl-C again to leave";
+const REWIND_HINT: &str = "Esc again to roll back";
+
+impl App {
+    pub fn key(&mut self, key: Key, now: Instant) {
+        let hint = self.hint.take();
+        let earlier = self.last_key.replace((key.clone(), now));
+        let is_quick = earlier.as_ref().is_some_and(|(_, at)| now - *at < DOUBLE_ESC);
+        if key == Key::Ctrl('z') {
+            return self.effects.push(Effect::Suspend);
+        }
+        if let Some(pager) = &mut self.pager {
+            if !pager.press(&key) {
+                self.pager = None;
+                self.guard(now);
+            }
+            return;
+        }
+        let is_idle = !self.activity.is_busy();
+        match key {
+            Key::Ctrl('o') => self.open_pager(),
+            Key::Ctrl('l') => self.effects.push(Effect::ClearScreen),
+            Key::Ctrl('t') => {
+                self.transcript.toggle_reasoning();
+                self.hint =
+                    Some(if self.transcript.hides_reasoning { "Reasoning is hidden" } else { "Reasoning is shown" });
+            }
+            Key::BackTab => self.next_approval_mode(),
+            Key::Esc | Key::Ctrl('c') if self.asking.is_some() => self.cancel_question(&key),
+            _ if self.asking.is_some() => self.key_in_question(&key, now, earlier.is_some_and(|(last, _)| last == key)),
+            Key::Esc if self.composer.close_popup() => {}
+            Key::Esc | Key::Ctrl('c') if !is_idle => self.interrupt(),
+            Key::Esc if hint == Some(REWIND_HINT) && is_quick => self.start(Op::Command("rewind".into())),
+            Key::Esc => self.hint = Some(REWIND_HINT),
+            Key::Ctrl('c') if hint == Some(LEAVE_HINT) => self.leave(),
+            Key::Ctrl('c') => {
+                self.composer.close_popup();
+                self.hint = self.composer.take().is_none().then_some(LEAVE_HINT);
+            }
+            Key::Ctrl('d') if self.composer.editor.is_empty() => self.leave(),
+            Key::Ctrl('g') => {
+                self.composer.close_popup();
+                self.effects.push(Effect::Edit(Editing::Draft, self.composer.editor.text()));
+            }
+            Key::Up if self.composer.editor.is_empty() && !self.queue.is_empty() => self.take_back(),
+            _ => {
+                self.composer.press(&key).into_iter().for_each(|text| self.submit(text));
+                self.list_files_if_wanted();
+            }
+        }
+    }
+
+    /// SIGINT, which a raw terminal never sends itself.
+    pub fn interrupt_or_leave(&mut self) {
+        if self.activity.is_busy() { self.interrupt() } else { self.leave() }
+    }
+
+    fn interrupt(&mut self) {
+        self.take_all_back();
+        self.activity.phase = "Stopping";
+        self.send(Op::Interrupt);
+    }
+
+    fn open_pager(&mut self) {
+        let own = self.asking.as_ref().and_then(|asking| asking.dialog.page());
+        self.pager = Pager::open(self.transcript.pages.iter().cloned().chain(own).collect());
+        self.hint = self.pager.is_none().then_some("No tool has run yet");
+    }
+
+    fn next_approval_mode(&mut self) {
+        let Some(state) = &mut self.state else { return };
+        state.approval = match state.approval {
+            ApprovalMode::Ask => ApprovalMode::Edits,
+            ApprovalMode::Edits => ApprovalMode::Auto,
+            ApprovalMode::Auto => ApprovalMode::ReadOnly,
+            ApprovalMode::ReadOnly => ApprovalMode::Ask,
+        };
+        self.effects.push(Effect::Send(Op::SetApproval(state.approval)));
+    }
+
+    fn cancel_question(&mut self, key: &Key) {
+        if *key == Key::Esc && self.asking.as_mut().is_some_and(|asking| asking.dialog.back()) {
+            return;
+        }
+        if self.in_turn {
+            self.interrupt();
+        }
+        self.answer(Answer::Dismissed);
+    }
+
+    fn guard(&mut self, now: Instant) {
+        self.asking.iter_mut().for_each(|asking| asking.guarded_until = now + GUARD);
+    }
+
+    /// Typing goes on into the draft until the user pauses, so a `y` in a sentence answers nothing.
+    fn key_in_question(&mut self, key: &Key, now: Instant, is_repeat: bool) {
+        let Some(asking) = &mut self.asking else { return };
+        let is_text = matches!(key, Key::Char(_) | Key::Paste(_) | Key::Backspace | Key::Newline);
+        let is_guarded = now < asking.guarded_until && (is_text || *key == Key::Enter);
+        match if is_guarded { Reaction::Ignored } else { asking.dialog.press(key) } {
+            Reaction::Ignored if is_text => {
+                self.composer.close_popup();
+                self.composer.editor.press(key);
+                if !is_repeat {
+                    self.guard(now);
+                }
+            }
+            Reaction::Ignored | Reaction::Handled => {}
+            Reaction::Advanced => self.guard(now),
+            Reaction::Answer(answer) => self.answer(answer),
+            Reaction::EditPlan(text) => self.effects.push(Effect::Edit(Editing::Plan, text)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::{Approval, Decision, Event, EventKind, Preview, Question};
+    use crate::tui::view::Size;
+
+    /// Presses keys at these milliseconds after an approval appears. Returns the answers and the draft.
+    fn answers_and_draft(presses: &[(u64, char)]) -> (Vec<Answer>, String) {
+        let mut app = App::new(Size { width: 80, height: 24 }, None);
+        let preview = Preview::Command("make".into());
+        let call = Approval {
+            call_id: "1".into(),
+            tool: "t".into(),
+            preview,
+            reason: "r".into(),
+            always: Some("make".into()),
+        };
+        let question = Question::Approval { calls: vec![call] };
+        app.event(Event { kind: EventKind::Question { id: 1, question }, actor: Default::default() });
+        let shown = app.asking.as_ref().unwrap().guarded_until - GUARD;
+        presses.iter().for_each(|(at, c)| app.key(Key::Char(*c), shown + Duration::from_millis(*at)));
+        let answer = |effect| if let Effect::Send(Op::Answer { answer, .. }) = effect { Some(answer) } else { None };
+        (app.take_effects().into_iter().filter_map(answer).collect(), app.composer.editor.text())
+    }
+
+    #[test]
+    fn a_key_in_the_first_300_ms_goes_to_the_draft() {
+        assert_eq!(answers_and_draft(&[(299, 'y')]), (vec![], "y".into()));
+        assert_eq!(answers_and_draft(&[(301, 'y')]), (vec![Answer::Decisions(vec![Decision::Once])], String::new()));
+    }
+
+    #[test]
+    fn a_sentence_that_runs_on_answers_nothing() {
+        let sentence: Vec<_> = (1..).map(|at| at * 150).zip("say any".chars()).collect();
+        assert_eq!(answers_and_draft(&sentence), (vec![], "say any".into()));
+    }
+}

@@ -1,0 +1,207 @@
+//! The interface as a state machine: keys and events go in, rows and effects come out. It does no
+//! input or output of its own.
+
+mod events;
+mod frame;
+mod keys;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::activity::Activity;
+use super::background::{Job, Loaded};
+use super::composer::Composer;
+use super::dialog::Dialog;
+use super::pager::Pager;
+use super::terminal::Key;
+use super::transcript::Transcript;
+use super::view::{Size, Span, footer, style};
+use crate::config::sections::ui::Ui;
+use crate::protocol::{Answer, Exit, Level, Op, PlanDecision, State};
+
+/// The provider of the demo, whose conversation and input are not kept.
+const DEMO_PROVIDER: &str = "script";
+/// Keys typed this soon after a question appears were meant for the draft.
+const GUARD: Duration = Duration::from_millis(300);
+
+/// What the loop around the app is asked to do.
+pub enum Effect {
+    Send(Op),
+    Run(Job),
+    Edit(Editing, String),
+    Notify(&'static str),
+    ClearScreen,
+    Suspend,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Editing {
+    Draft,
+    Plan,
+}
+
+struct Asking {
+    id: u64,
+    dialog: Box<dyn Dialog>,
+    /// Until then, no key answers.
+    guarded_until: Instant,
+}
+
+/// Input that came while the engine was busy.
+struct Queued {
+    text: String,
+    /// Its id with the engine, if it went there as steering. Otherwise it waits here.
+    steering: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct App {
+    pub settings: Ui,
+    /// `None` until the terminal says.
+    pub has_focus: Option<bool>,
+    /// Set once the engine has closed.
+    pub exit: Option<Exit>,
+    pub is_leaving: bool,
+    effects: Vec<Effect>,
+    transcript: Transcript,
+    activity: Activity,
+    composer: Composer,
+    asking: Option<Asking>,
+    pager: Option<Pager>,
+    /// `None` until the engine has started.
+    state: Option<State>,
+    user_home: Option<PathBuf>,
+    branch: Option<String>,
+    queue: Vec<Queued>,
+    steered: u64,
+    in_turn: bool,
+    /// The next report answers `/help`.
+    awaits_help: bool,
+    /// Shown in the footer's place until the next key.
+    hint: Option<&'static str>,
+    last_key: Option<(Key, Instant)>,
+}
+
+impl App {
+    pub fn new(size: Size, user_home: Option<PathBuf>) -> Self {
+        let mut app = Self { user_home, ..Self::default() };
+        app.resize(size);
+        let version = style::dim(concat!(" ", env!("CARGO_PKG_VERSION"), " · /help for keys"));
+        app.transcript.add_indented(|_| vec![vec![Span::styled("PaiCLI", style::KEY), version].into()]);
+        app
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.transcript.width = size.width;
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    /// Sends a line, or queues it while the engine is busy.
+    pub fn submit(&mut self, text: String) {
+        let op = Op::from_input(&text);
+        let is_free = self.state.is_some() && !self.activity.is_busy();
+        match op {
+            Op::Command(name) if !is_free && matches!(name.as_str(), "exit" | "quit") => self.leave(),
+            _ if is_free => {
+                self.remember(&text);
+                self.transcript.user(&text);
+                self.awaits_help = matches!(&op, Op::Command(name) if name.eq_ignore_ascii_case("help"));
+                self.start(op);
+            }
+            Op::Submit(_) if self.state.is_some() && self.queue.iter().all(|queued| queued.steering.is_some()) => {
+                self.remember(&text);
+                self.steered += 1;
+                self.send(Op::Steer { id: self.steered, text: text.clone() });
+                self.queue.push(Queued { text, steering: Some(self.steered) });
+            }
+            _ => self.queue.push(Queued { text, steering: None }),
+        }
+    }
+
+    pub fn leave(&mut self) {
+        (self.is_leaving, self.pager) = (true, None);
+        self.send(Op::Shutdown);
+    }
+
+    pub fn loaded(&mut self, loaded: Loaded) {
+        match loaded {
+            Loaded::Settings(settings) => {
+                self.transcript.hides_reasoning = !settings.show_reasoning;
+                self.settings = settings;
+            }
+            Loaded::History(entries) => self.composer.recall.load(entries),
+            Loaded::Files(files) => self.composer.set_files(files),
+            Loaded::Branch(branch) => self.branch = branch,
+            Loaded::Trouble(text) => self.transcript.notice(Level::Warning, &text),
+        }
+    }
+
+    /// The user's editor has closed.
+    pub fn edited(&mut self, editing: Editing, result: Result<String, String>) {
+        match (editing, result) {
+            (_, Err(trouble)) => self.transcript.notice(Level::Error, &trouble),
+            (Editing::Draft, Ok(text)) => self.composer.editor.set(text.trim_end()),
+            (Editing::Plan, Ok(text)) => self.answer(Answer::Plan(PlanDecision::Edited(text))),
+        }
+    }
+
+    /// Ends the transcript with the cost and the way back.
+    pub fn say_goodbye(&mut self) {
+        self.transcript.end_stream();
+        let Some(state) = self.state.as_ref().filter(|state| state.turns > 0) else { return };
+        let mut resume = format!("paicli --resume {}", state.session_id);
+        if std::env::current_dir().and_then(std::fs::canonicalize).is_ok_and(|here| here != state.workspace) {
+            let folder = state.workspace.to_string_lossy();
+            resume += &format!(" --cwd {}", shlex::try_quote(&folder).unwrap_or_default());
+        }
+        let resume = (state.provider != DEMO_PROVIDER).then_some(resume);
+        self.transcript.add(footer::farewell(&state.total, resume, self.transcript.width));
+    }
+
+    fn send(&mut self, op: Op) {
+        self.effects.push(Effect::Send(op));
+    }
+
+    fn start(&mut self, op: Op) {
+        self.activity.begin();
+        self.send(op);
+    }
+
+    /// As in a shell, a line that starts with a space is not kept.
+    fn remember(&mut self, text: &str) {
+        if !text.starts_with(' ') && self.state.as_ref().is_some_and(|state| state.provider != DEMO_PROVIDER) {
+            self.effects.push(Effect::Run(Job::Remember(text.into())));
+        }
+    }
+
+    fn answer(&mut self, answer: Answer) {
+        if let Some(Asking { id, dialog, .. }) = self.asking.take() {
+            self.transcript.add(dialog.record(&answer, self.transcript.width));
+            self.send(Op::Answer { id, answer });
+        }
+    }
+
+    /// Moves the last queued message back to the composer.
+    fn take_back(&mut self) {
+        let Some(Queued { text, steering }) = self.queue.pop() else { return };
+        self.effects.extend(steering.map(|id| Effect::Send(Op::Unsteer { id })));
+        self.composer.editor.prepend(&text);
+    }
+
+    fn take_all_back(&mut self) {
+        while !self.queue.is_empty() {
+            self.take_back();
+        }
+    }
+
+    fn list_files_if_wanted(&mut self) {
+        if let Some(state) = &self.state
+            && self.composer.take_wish_for_files()
+        {
+            self.effects.push(Effect::Run(Job::ListFiles(state.workspace.clone())));
+        }
+    }
+}

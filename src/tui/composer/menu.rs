@@ -1,0 +1,82 @@
+//! What the `/` and `@` menus offer for the word at the caret.
+
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher};
+
+use crate::protocol::CommandInfo;
+
+const MOST_FILES_OFFERED: usize = 50;
+
+/// The word being completed, without its sign.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Word {
+    Command(String),
+    File(String),
+}
+
+pub struct Offer {
+    pub label: String,
+    pub about: String,
+    /// What replaces the word and its sign.
+    pub completion: String,
+}
+
+impl Word {
+    pub fn ending(text: &str) -> Option<Self> {
+        if let Some(name) =
+            text.strip_prefix('/').filter(|name| !name.contains(|c: char| c.is_whitespace() || c == '/'))
+        {
+            return Some(Self::Command(name.into()));
+        }
+        let (before, path) = text.rsplit(char::is_whitespace).next()?.rsplit_once('@')?;
+        // An address is no mention, but Chinese puts no space before one.
+        (!before.ends_with(|c: char| c.is_ascii_alphanumeric())).then(|| Self::File(path.into()))
+    }
+
+    pub fn typed(&self) -> &str {
+        let (Self::Command(typed) | Self::File(typed)) = self;
+        typed
+    }
+
+    /// The best first.
+    pub fn offers(&self, commands: &[CommandInfo], files: &[String]) -> Vec<Offer> {
+        match self {
+            Self::Command(typed) => {
+                let typed = typed.to_lowercase();
+                let mut found: Vec<_> = commands.iter().filter(|command| command.name.starts_with(&typed)).collect();
+                found.sort_by_key(|command| command.name != typed);
+                let offer = |command: &CommandInfo| Offer {
+                    label: format!("/{}", command.name),
+                    about: command.about.clone(),
+                    completion: format!("/{} ", command.name),
+                };
+                found.into_iter().map(offer).collect()
+            }
+            Self::File(typed) => {
+                let pattern = Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+                let mut found = pattern.match_list(files, &mut Matcher::new(Config::DEFAULT.match_paths()));
+                found.sort_by_key(|(path, score)| (*path != typed, std::cmp::Reverse(*score), path.len()));
+                found.into_iter().take(MOST_FILES_OFFERED).map(|(path, _)| file_offer(path)).collect()
+            }
+        }
+    }
+}
+
+fn file_offer(path: &str) -> Offer {
+    let completion = if path.contains(char::is_whitespace) { format!("@\"{path}\" ") } else { format!("@{path} ") };
+    Offer { label: path.into(), about: String::new(), completion }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_commands_and_mentions_open_a_menu() {
+        assert_eq!(Word::ending("/un"), Some(Word::Command("un".into())));
+        assert_eq!(Word::ending("看看@src/ma"), Some(Word::File("src/ma".into())));
+        for text in ["/etc/hosts", "/undo 2", "me@example.com", "@a.rs and"] {
+            assert_eq!(Word::ending(text), None, "{text}");
+        }
+    }
+}

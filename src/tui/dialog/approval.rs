@@ -1,0 +1,190 @@
+//! Calls that need a yes. Neighbouring writes are reviewed together, and anything else by itself.
+
+use super::{Dialog, Reaction, handled_if, room_left};
+use crate::protocol::{Actor, Answer, Approval, Block, Decision, Preview};
+use crate::tui::composer::{Editor, field};
+use crate::tui::pager::Page;
+use crate::tui::terminal::Key;
+use crate::tui::view::scroll::Scroll;
+use crate::tui::view::wrap::{self, Break};
+use crate::tui::view::{Panel, Row, Size, Span, diff, hints, style, tool};
+
+/// The most rows for the reasons, and for the rules that "always" would save.
+const NOTE_ROWS: usize = 4;
+
+enum Typing {
+    Reason(Editor),
+    Command(Editor),
+}
+
+pub struct Approvals {
+    calls: Vec<Approval>,
+    owner: Option<String>,
+    decisions: Vec<Decision>,
+    one_by_one: bool,
+    typing: Option<Typing>,
+    scroll: Scroll,
+}
+
+impl Approvals {
+    pub fn new(calls: Vec<Approval>, actor: &Actor) -> Self {
+        let owner = tool::owner(actor);
+        Self { calls, owner, decisions: Vec::new(), one_by_one: false, typing: None, scroll: Scroll::default() }
+    }
+
+    /// The calls that the next key decides.
+    fn group(&self) -> &[Approval] {
+        let open = &self.calls[self.decisions.len()..];
+        let writes =
+            open.iter().take_while(|call| matches!(call.preview, Preview::Diff(_)) && !self.one_by_one).count();
+        &open[..writes.max(1).min(open.len())]
+    }
+
+    fn command(&self) -> Option<&str> {
+        if let Preview::Command(command) = &self.group().first()?.preview { Some(command) } else { None }
+    }
+
+    fn offers_always(&self) -> bool {
+        self.group().iter().all(|call| call.always.is_some())
+    }
+
+    fn decide(&mut self, decision: Decision) -> Reaction {
+        self.decisions.extend(vec![decision; self.group().len()]);
+        (self.typing, self.scroll) = (None, Scroll::default());
+        match self.decisions.len() == self.calls.len() {
+            true => Reaction::Answer(Answer::Decisions(self.decisions.clone())),
+            false => Reaction::Advanced,
+        }
+    }
+
+    fn title(&self) -> Vec<Span> {
+        let question = match self.group() {
+            [Approval { preview: Preview::Diff(_), .. }] => "Allow this change?".into(),
+            [Approval { preview: Preview::Command(_), .. }] => "Allow this command?".into(),
+            [call] => format!("Allow {}?", call.tool),
+            calls => format!("Allow these {} changes?", calls.len()),
+        };
+        let mut spans = Vec::from_iter(self.owner.iter().map(|owner| Span::styled(format!("[{owner}] "), style::KEY)));
+        spans.push(style::bold(question));
+        if self.group().len() < self.calls.len() {
+            spans.push(style::dim(format!(" {} of {}", self.decisions.len() + 1, self.calls.len())));
+        }
+        spans
+    }
+
+    /// The different values of one field of the group, after a label.
+    fn note(&self, label: &str, value: fn(&Approval) -> Option<&String>, width: usize) -> Vec<Row> {
+        let mut values: Vec<_> = self.group().iter().filter_map(value).map(String::as_str).collect();
+        values.dedup();
+        let mut rows = wrap::words(style::dim(format!("{label}{}", values.join("; "))), width);
+        if rows.len() > NOTE_ROWS {
+            rows.splice(NOTE_ROWS - 1.., [style::dim("… Ctrl-O shows the rest").into()]);
+        }
+        rows
+    }
+
+    fn foot(&mut self, size: Size) -> Panel {
+        let field_size = Size { height: (size.height / 3).max(1), ..size };
+        let (mut panel, enter) = match &mut self.typing {
+            Some(Typing::Reason(editor)) => {
+                (field("No: ", editor, "tell the model why (optional)", field_size), "refuse")
+            }
+            Some(Typing::Command(editor)) => (field("$ ", editor, "", field_size), "run"),
+            None => return self.choices(size.width).into(),
+        };
+        panel.append(hints(&[("Enter", enter), ("Esc", "back")], size.width));
+        panel
+    }
+
+    fn choices(&self, width: usize) -> Vec<Row> {
+        let is_many = self.group().len() > 1;
+        let keys = [
+            (true, ("y", if is_many { "yes to all" } else { "yes" })),
+            (self.offers_always(), ("a", "always")),
+            (true, ("n", "no")),
+            (self.command().is_some(), ("e", "edit")),
+            (is_many, ("s", "one by one")),
+            (true, ("Esc", "stop")),
+        ];
+        let mut rows = self.note("Why: ", |call| Some(&call.reason), width);
+        if self.offers_always() {
+            rows.extend(self.note("Always: ", |call| call.always.as_ref(), width));
+        }
+        rows.extend(hints(&Vec::from_iter(keys.into_iter().filter(|key| key.0).map(|key| key.1)), width));
+        rows
+    }
+}
+
+impl Dialog for Approvals {
+    fn press(&mut self, key: &Key) -> Reaction {
+        match (&mut self.typing, key) {
+            (Some(Typing::Reason(editor)), Key::Enter) => {
+                let reason = Some(editor.text().trim().to_string()).filter(|reason| !reason.is_empty());
+                self.decide(Decision::No { reason })
+            }
+            (Some(Typing::Command(editor)), Key::Enter) => match editor.text() {
+                command if command.trim().is_empty() => Reaction::Handled,
+                command => self.decide(Decision::Edited(command)),
+            },
+            (Some(Typing::Reason(editor) | Typing::Command(editor)), _) => {
+                handled_if(editor.press(key) || self.scroll.press(key))
+            }
+            (None, Key::Char(letter)) => {
+                match (letter.to_ascii_lowercase(), self.command()) {
+                    ('y', _) => return self.decide(Decision::Once),
+                    ('a', _) if self.offers_always() => return self.decide(Decision::Always),
+                    ('n', _) => self.typing = Some(Typing::Reason(Editor::default())),
+                    ('e', Some(command)) => self.typing = Some(Typing::Command(Editor::holding(command))),
+                    ('s', _) if self.group().len() > 1 => (self.one_by_one, self.scroll) = (true, Scroll::default()),
+                    _ => return Reaction::Ignored,
+                }
+                Reaction::Handled
+            }
+            (None, _) => handled_if(self.scroll.press(key)),
+        }
+    }
+
+    fn draw(&mut self, size: Size) -> Panel {
+        let mut panel = Panel::from(wrap::wrap(&self.title(), size.width, Break::Words));
+        let foot = self.foot(size);
+        let room = room_left(size, panel.rows.len() + foot.rows.len() + 1);
+        let mut scroll = std::mem::take(&mut self.scroll);
+        panel.append(scroll.draw(room, "↑↓ PgDn Ctrl-O", |width| previews(self.group(), width)));
+        self.scroll = scroll;
+        panel.rows.push(Row::default());
+        panel.append(foot);
+        panel
+    }
+
+    fn back(&mut self) -> bool {
+        self.typing.take().is_some()
+    }
+
+    fn page(&self) -> Option<Page> {
+        let blocks = self.group().iter().flat_map(|call| {
+            let preview = match &call.preview {
+                Preview::Diff(diff) => Block::Diff(diff.clone()),
+                Preview::Command(text) | Preview::Text(text) => Block::Text(text.clone()),
+            };
+            let always = call.always.as_ref().map(|rule| format!("\nAlways: {rule}")).unwrap_or_default();
+            [preview, Block::Text(format!("Why: {}{always}", call.reason))]
+        });
+        Some(Page::new(Row::from(self.title()).to_string(), blocks.collect()))
+    }
+}
+
+fn previews(calls: &[Approval], width: usize) -> Vec<Row> {
+    let preview = |call: &Approval| match &call.preview {
+        Preview::Diff(diff) => diff::titled(diff, width),
+        Preview::Command(command) => wrap::hang(style::dim("$ "), &[style::plain(command)], width, Break::Anywhere),
+        Preview::Text(text) => wrap::words(style::plain(text), width),
+    };
+    let mut parts: Vec<_> = calls.iter().map(preview).collect();
+    if calls.len() > 1 {
+        // Every file is named before the first diff, however long that is.
+        let path =
+            |call: &Approval| if let Preview::Diff(diff) = &call.preview { Some(diff.path.clone()) } else { None };
+        parts.insert(0, wrap::words(style::dim(Vec::from_iter(calls.iter().filter_map(path)).join(", ")), width));
+    }
+    parts.join(&Row::default())
+}

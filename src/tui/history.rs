@@ -1,0 +1,88 @@
+//! `history.jsonl`: what the user typed, an entry a line. Several PaiCLIs append to it at once.
+
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::workspace::{open_private, open_regular, write_private};
+
+pub const FILE_NAME: &str = "history.jsonl";
+const VERSION: u32 = 1;
+/// A longer entry is remembered only until PaiCLI exits.
+const LONGEST_ENTRY: usize = 32 << 10;
+/// Only the end of the file is read. At twice this size, the file is cut down to that end.
+const KEPT_BYTES: u64 = 512 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    version: u32,
+    #[serde(default)]
+    text: String,
+}
+
+/// Oldest first, each text once. Damaged lines are passed over.
+pub fn load(path: &Path) -> io::Result<Vec<String>> {
+    let bytes = match read_end(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        bytes => bytes?,
+    };
+    let (mut texts, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    let lines = String::from_utf8_lossy(&bytes);
+    for entry in
+        lines.lines().rev().filter_map(|line| serde_json::from_str::<Entry>(line.trim_start_matches('\u{feff}')).ok())
+    {
+        if entry.version > VERSION {
+            return Err(io::Error::other("a newer PaiCLI wrote it. Upgrade, or move the file away"));
+        }
+        if !entry.text.is_empty() && seen.insert(entry.text.clone()) {
+            texts.push(entry.text);
+        }
+    }
+    texts.reverse();
+    Ok(texts)
+}
+
+pub fn append(path: &Path, text: &str) -> io::Result<()> {
+    if text.len() > LONGEST_ENTRY {
+        return Ok(());
+    }
+    let line = serde_json::to_string(&Entry { version: VERSION, text: text.into() })? + "\n";
+    let mut file = open_private(path)?;
+    let mut last = [b'\n'];
+    if file.seek(SeekFrom::End(-1)).is_ok() {
+        file.read_exact(&mut last)?;
+    }
+    file.write_all(format!("{}{line}", if last == [b'\n'] { "" } else { "\n" }).as_bytes())?;
+    if file.metadata()?.len() > 2 * KEPT_BYTES {
+        write_private(path, &read_end(path)?)?;
+    }
+    Ok(())
+}
+
+/// Whole lines only.
+fn read_end(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (open_regular(path)?, Vec::new());
+    let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(KEPT_BYTES)))?;
+    file.read_to_end(&mut bytes)?;
+    let partial = memchr::memchr(b'\n', &bytes).filter(|_| start > 0).map_or(0, |end| end + 1);
+    Ok(bytes.split_off(partial))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_torn_line_costs_only_itself_and_the_file_stays_small() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(FILE_NAME);
+        std::fs::write(&path, "{\"version\":1,\"text\":\"whole\"}\r\n{\"version\":1,\"te").unwrap();
+        append(&path, "next").unwrap();
+        assert_eq!(load(&path).unwrap(), ["whole", "next"]);
+
+        (0..60).for_each(|at| append(&path, &format!("{at}{}", "x".repeat(30_000))).unwrap());
+        assert!(path.metadata().unwrap().len() <= 2 * KEPT_BYTES);
+        assert!(load(&path).unwrap().last().unwrap().starts_with("59"));
+    }
+}

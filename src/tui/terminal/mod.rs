@@ -1,0 +1,12 @@
+//! The terminal itself: bytes in, bytes out, and its modes.
+
+mod burst;
+mod decode;
+mod palette;
+mod screen;
+mod tty;
+
+pub use burst::Keyboard;
+pub use decode::{Input, Key};
+pub use screen::Screen;
+pub use tty::{Signal, Signals, Tty};

@@ -1,0 +1,167 @@
+//! What is finished. Rows wait here only until the next frame prints them.
+
+use std::collections::VecDeque;
+
+use super::markdown::Markdown;
+use super::pager::Page;
+use super::view::wrap::{self, Break};
+use super::view::{Row, Span, style, tool};
+use crate::protocol::{Actor, Block, Level, ToolReport};
+use crate::text::{count, head};
+
+/// How many outputs Ctrl-O can go back through.
+const MOST_PAGES: usize = 100;
+/// Of a long message, this much is echoed.
+const ECHO_ROWS: usize = 20;
+const ECHO_CHARS: usize = 8000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Voice {
+    Answer,
+    Reasoning,
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    pub width: usize,
+    pub hides_reasoning: bool,
+    pub pages: VecDeque<Page>,
+    unprinted: Vec<Row>,
+    stream: Option<(Voice, Markdown)>,
+    /// Reasoning that was not shown, for Ctrl-O.
+    unshown: String,
+    /// The last entry was a tool's single row, so another can follow with no gap.
+    after_tool_row: bool,
+}
+
+impl Transcript {
+    pub fn take_unprinted(&mut self) -> Vec<Row> {
+        std::mem::take(&mut self.unprinted)
+    }
+
+    /// Adds an entry, after a blank row.
+    pub fn add(&mut self, rows: Vec<Row>) {
+        if !rows.is_empty() {
+            self.end_stream();
+            self.after_tool_row = false;
+            self.unprinted.push(Row::default());
+            self.unprinted.extend(rows);
+        }
+    }
+
+    /// Adds rows that are laid out for the width inside the margin.
+    pub fn add_indented(&mut self, lay_out: impl FnOnce(usize) -> Vec<Row>) {
+        self.add(wrap::indent(lay_out(self.inner_width()), &style::spaces(2)));
+    }
+
+    pub fn user(&mut self, text: &str) {
+        let shown = head(text, ECHO_CHARS);
+        let mut rows = wrap::hang(Span::styled("› ", style::KEY), &[style::bold(shown)], self.width, Break::Words);
+        if rows.len() > ECHO_ROWS || shown.len() < text.len() {
+            rows.truncate(ECHO_ROWS);
+            rows.push(style::dim(format!("  … {} in all · Ctrl-O", count(text.lines().count(), "line"))).into());
+            self.keep(Page::new("Your message", vec![Block::Text(text.into())]));
+        }
+        self.add(rows.into_iter().map(|row| row.style(style::BAND)).collect());
+    }
+
+    pub fn notice(&mut self, level: Level, text: &str) {
+        let (mark, ink) = match level {
+            Level::Info => ("  ", style::DIM),
+            Level::Warning => ("! ", style::WARNING),
+            Level::Error => ("✗ ", style::BAD),
+        };
+        let rows = wrap::hang(
+            Span::styled(mark, ink),
+            &[Span::styled(text.trim_end().to_string(), ink)],
+            self.width,
+            Break::Words,
+        );
+        // A notice from the background must not end a code block that is still streaming.
+        let stream = self.stream.take();
+        self.add(rows);
+        self.unprinted.extend(stream.is_some().then(Row::default));
+        self.stream = stream;
+    }
+
+    pub fn tool(&mut self, report: ToolReport, actor: &Actor) {
+        let rows = tool::finished(&report, actor, self.width);
+        let is_one_row = rows.len() == 1;
+        if self.after_tool_row {
+            self.unprinted.extend(rows);
+        } else {
+            self.add(rows);
+        }
+        self.after_tool_row = is_one_row;
+        self.keep(Page::of_call(report));
+    }
+
+    pub fn stream(&mut self, voice: Voice, text: &str) {
+        if voice == Voice::Reasoning && self.hides_reasoning {
+            self.unshown += text;
+            return;
+        }
+        if self.stream.as_ref().is_none_or(|(current, _)| *current != voice) {
+            if text.trim().is_empty() {
+                return;
+            }
+            self.end_stream();
+            self.unprinted.push(Row::default());
+            (self.stream, self.after_tool_row) = (Some((voice, Markdown::default())), false);
+        }
+        let width = self.inner_width();
+        if let Some((_, markdown)) = &mut self.stream {
+            self.unprinted.extend(voiced(voice, markdown.push(text, width)));
+        }
+    }
+
+    pub fn end_stream(&mut self) {
+        if let Some((voice, markdown)) = self.stream.take() {
+            self.unprinted.extend(voiced(voice, markdown.finish(self.inner_width())));
+        }
+        if !self.unshown.is_empty() {
+            let reasoning = Block::Markdown(std::mem::take(&mut self.unshown));
+            self.keep(Page::new("Reasoning", vec![reasoning]));
+        }
+    }
+
+    /// Showing it again also shows what the current reply has reasoned so far.
+    pub fn toggle_reasoning(&mut self) {
+        self.hides_reasoning ^= true;
+        if !self.hides_reasoning {
+            let unshown = std::mem::take(&mut self.unshown);
+            self.stream(Voice::Reasoning, &unshown);
+        } else if matches!(self.stream, Some((Voice::Reasoning, _))) {
+            self.end_stream();
+        }
+    }
+
+    /// The end of the stream, which may still change.
+    pub fn preview(&self) -> Vec<Row> {
+        self.stream
+            .as_ref()
+            .map(|(voice, markdown)| voiced(*voice, markdown.preview(self.inner_width())))
+            .unwrap_or_default()
+    }
+
+    fn keep(&mut self, page: Page) {
+        if self.pages.len() == MOST_PAGES {
+            self.pages.pop_front();
+        }
+        self.pages.push_back(page);
+    }
+
+    fn inner_width(&self) -> usize {
+        self.width.saturating_sub(2)
+    }
+}
+
+fn voiced(voice: Voice, mut rows: Vec<Row>) -> Vec<Row> {
+    for row in rows.iter_mut().filter(|row| row.width() > 0) {
+        if voice == Voice::Reasoning {
+            row.spans.iter_mut().for_each(|span| span.style = style::DIM.italic());
+        }
+        row.spans.insert(0, style::spaces(2));
+    }
+    rows
+}

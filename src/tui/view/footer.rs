@@ -1,0 +1,100 @@
+//! The figures: under the composer, at the end of a turn, and on leaving.
+
+use std::time::Duration;
+
+use super::wrap::{self, Break};
+use super::{Row, Span, diff, duration, flow, style};
+use crate::protocol::{ApprovalMode, Spend, State, Status, TurnSummary};
+use crate::text::{count, tail};
+
+const MOST_FILES: usize = 12;
+const LONGEST_FOLDER: usize = 28;
+/// From this share of the window on, the figure stands out.
+const CROWDED_PERCENT: u64 = 80;
+
+/// `folder` is the workspace as the user would write it.
+pub fn footer(state: &State, folder: &str, branch: Option<&str>, width: usize) -> Vec<Row> {
+    let approval = match state.approval {
+        ApprovalMode::Ask => style::DIM,
+        ApprovalMode::ReadOnly | ApprovalMode::Edits => style::ACCENT,
+        ApprovalMode::Auto => style::WARNING,
+    };
+    let name = folder.rsplit('/').next().unwrap_or(folder);
+    let mut place = match folder.chars().count() > LONGEST_FOLDER {
+        true => format!("…/{}", tail(name, LONGEST_FOLDER)),
+        false => folder.into(),
+    };
+    place.extend(branch.map(|branch| format!(" ({branch})")));
+    let used = percent(state.context_tokens, state.context_window);
+    let mut items = vec![
+        style::dim(&state.model),
+        style::dim(state.mode.to_string()),
+        Span::styled(state.approval.to_string(), approval),
+        style::dim(place),
+        Span::styled(format!("context {used}%"), if used >= CROWDED_PERCENT { style::WARNING } else { style::DIM }),
+    ];
+    let usage = state.total.usage;
+    if usage.input_tokens > 0 {
+        items.push(style::dim(format!("cache {}%", percent(usage.cached_tokens, usage.input_tokens))));
+    }
+    items.extend(cost(&state.total).map(style::dim));
+    flow(items.into_iter().map(|item| vec![item]), " · ", width)
+}
+
+pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
+    let say = |mark, ink| {
+        wrap::hang(Span::styled(mark, ink), &[Span::styled(summary.result.clone(), ink)], width, Break::Words)
+    };
+    let mut rows = match summary.status {
+        Status::Completed => Vec::new(),
+        Status::Failed => say("✗ ", style::BAD),
+        Status::Interrupted | Status::Limit => say("■ ", style::WARNING),
+    };
+    let files = &summary.changed_files;
+    let shown = files.iter().take(MOST_FILES);
+    let mut items: Vec<_> =
+        shown.map(|file| [vec![style::plain(&file.path)], diff::counts(file.added, file.removed)].concat()).collect();
+    if files.len() > MOST_FILES {
+        items.push(vec![style::dim(format!("{} in /diff", count(files.len() - MOST_FILES, "more file")))]);
+    }
+    items.push(vec![style::dim(duration(Duration::from_millis(summary.duration_ms)))]);
+    items.extend(cost(&summary.spend).map(|cost| vec![style::dim(cost)]));
+    let mut figures = wrap::indent(flow(items, " · ", width.saturating_sub(2)), &style::spaces(2));
+    figures[0].spans[0] = style::dim("─ ");
+    rows.extend(figures);
+    rows
+}
+
+/// The command is left for the terminal to wrap, so that it can be copied as one line.
+pub fn farewell(total: &Spend, resume: Option<String>, width: usize) -> Vec<Row> {
+    let usage = total.usage;
+    let items = [
+        format!("Cost {}", total.money()),
+        format!("{} in ({} cached)", tokens(usage.input_tokens), tokens(usage.cached_tokens)),
+        format!("{} out", tokens(usage.output_tokens)),
+    ];
+    let mut rows = flow(items.map(|item| vec![style::dim(item)]), " · ", width);
+    rows.extend(resume.map(|command| vec![style::dim("Resume: "), Span::styled(command, style::ACCENT)].into()));
+    rows
+}
+
+/// Money where the price is known, and otherwise tokens.
+fn cost(spend: &Spend) -> Option<String> {
+    let used = spend.usage.input_tokens.saturating_add(spend.usage.output_tokens);
+    if spend.cny > 0.0 || spend.usd > 0.0 {
+        return Some(spend.money());
+    }
+    (used > 0).then(|| format!("{} tokens", tokens(used)))
+}
+
+fn tokens(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        ..1_000_000 => format!("{:.1}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+fn percent(part: u64, whole: u64) -> u64 {
+    part.saturating_mul(100).checked_div(whole).unwrap_or(0)
+}

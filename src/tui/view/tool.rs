@@ -1,0 +1,136 @@
+//! Tool calls: a line each, with what the user needs to see under it.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+
+use super::wrap::{self, Break};
+use super::{Row, Span, clock, diff, duration, spinner, style};
+use crate::protocol::{Actor, Outcome, Role, ToolReport};
+use crate::text::{count, head_and_tail, tail};
+
+/// The name under which the engine reports a `!command`.
+const USER_COMMAND: &str = "shell";
+const TIME_COLUMNS: usize = 11;
+const DIFF_ROWS: usize = 80;
+/// The first and last rows shown of a command that went well, and of a failure or a `!command`.
+const GLIMPSE: (usize, usize) = (0, 4);
+const IN_FULL: (usize, usize) = (15, 45);
+const MOST_SHOWN_CHARS: usize = 40_000;
+
+pub fn verb(name: &str) -> &str {
+    match name {
+        "read_file" => "Read",
+        "write_file" => "Write",
+        "edit_file" => "Edit",
+        "list_dir" => "List",
+        "glob_files" => "Find",
+        "grep_code" => "Grep",
+        "search_code" => "Search",
+        "execute_command" | USER_COMMAND => "Run",
+        "job" => "Job",
+        "web_search" => "Web search",
+        "web_fetch" => "Fetch",
+        "save_memory" => "Remember",
+        "pin_rule" => "Pin rule",
+        "load_skill" => "Skill",
+        "delegate" => "Delegate",
+        "ask_user" => "Ask",
+        "submit_plan" => "Plan",
+        "submit_review" => "Review",
+        other => other.strip_prefix("mcp__").unwrap_or(other),
+    }
+}
+
+/// Who acts, unless it is the main conversation.
+pub fn owner(actor: &Actor) -> Option<String> {
+    match (actor.role, &actor.task) {
+        (Role::Main, _) => None,
+        (Role::Planner, _) => Some("planner".into()),
+        (Role::Delegate, _) => Some("delegate".into()),
+        (Role::Worker, task) => Some(task.as_ref().map_or("worker".into(), |task| format!("task {task}"))),
+        (Role::Reviewer, task) => Some(task.as_ref().map_or("reviewer".into(), |task| format!("review of {task}"))),
+    }
+}
+
+/// Colour codes carry no words, so output reads better without them. Other codes stay visible.
+pub fn without_colours(output: &str) -> String {
+    static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*[mK]").ok());
+    match output.contains('\x1b').then(|| COLOUR.as_ref()).flatten() {
+        Some(colour) => colour.replace_all(output, "").into(),
+        None => output.into(),
+    }
+}
+
+fn headline(mark: Span, actor: &Actor, name: &str, summary: &str, after: Vec<Span>, width: usize) -> Row {
+    let mut spans = vec![mark];
+    spans.extend(owner(actor).map(|owner| style::dim(format!("[{owner}] "))));
+    spans.push(style::bold(verb(name)));
+    spans.extend((!summary.is_empty()).then(|| style::plain(format!(" {summary}"))));
+    let room = width.saturating_sub(TIME_COLUMNS + after.iter().map(Span::width).sum::<usize>());
+    let mut row = wrap::fit(spans.into(), room.max(width / 2));
+    row.spans.extend(after);
+    row
+}
+
+pub fn running(actor: &Actor, name: &str, summary: &str, time: Duration, width: usize) -> Row {
+    let mut row = headline(spinner(time), actor, name, summary, Vec::new(), width);
+    row.spans.push(style::dim(format!(" · {}", clock(time))));
+    row
+}
+
+/// The last lines of a command that still runs. A progress bar's returns count as line ends.
+pub fn last_lines(output: &str, lines: usize, width: usize) -> Vec<Row> {
+    let output = without_colours(tail(output, 2000));
+    let last: Vec<_> = output.rsplit(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(lines).collect();
+    last.into_iter().rev().map(|line| wrap::fit(vec![margin(), style::dim(line)].into(), width)).collect()
+}
+
+pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
+    let (mark, ink, state) = match report.outcome {
+        Outcome::Ok => ("✓ ", style::GOOD, ""),
+        Outcome::Error => ("✗ ", style::BAD, " failed"),
+        Outcome::TimedOut => ("✗ ", style::BAD, " timed out"),
+        Outcome::Refused => ("⊘ ", style::WARNING, " refused"),
+        Outcome::Interrupted => ("■ ", style::WARNING, " stopped"),
+    };
+    let mut after = report.diff.as_ref().map(diff::summary).unwrap_or_default();
+    after.push(Span::styled(state, ink));
+    let mut first = headline(Span::styled(mark, ink), actor, &report.name, &report.summary, after, width);
+    if report.outcome != Outcome::Refused {
+        first.spans.push(style::dim(format!(" · {}", duration(Duration::from_millis(report.duration_ms)))));
+    }
+    let mut rows = wrap::wrap(&first.spans, width, Break::Words);
+    if let Some(diff) = &report.diff {
+        let mut lines = diff::rows(diff, width.saturating_sub(2));
+        rows.extend(wrap::indent(lines.by_ref().take(DIFF_ROWS).collect(), &style::spaces(2)));
+        rows.extend(lines.next().map(|_| style::dim("  … Ctrl-O shows the rest").into()));
+    }
+    match (report.outcome, report.name.as_str()) {
+        (Outcome::Ok, "execute_command") | (Outcome::Interrupted, _) => {
+            rows.extend(output(&report.text, GLIMPSE, style::dim, width));
+        }
+        (Outcome::Ok, name) if name != USER_COMMAND => {}
+        _ => rows.extend(output(&report.text, IN_FULL, style::plain, width)),
+    }
+    rows
+}
+
+fn output(text: &str, (first, last): (usize, usize), ink: fn(String) -> Span, width: usize) -> Vec<Row> {
+    let text = without_colours(&head_and_tail(text.trim_end(), MOST_SHOWN_CHARS));
+    if text.is_empty() {
+        return Vec::new();
+    }
+    let mut rows = wrap::words(ink(text), width.saturating_sub(margin().width()));
+    if rows.len() > first + last + 1 {
+        let hidden = first..rows.len() - last;
+        let note = style::dim(format!("… {} · Ctrl-O", count(hidden.len(), "more line")));
+        rows.splice(hidden, [note.into()]);
+    }
+    wrap::indent(rows, &margin())
+}
+
+fn margin() -> Span {
+    style::dim("  │ ")
+}
