@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::view::{Row, Size, clock, plan, spinner, style, tool, wrap};
+use super::view::{Row, Size, Span, clock, plan, spinner, style, tool, wrap};
 use crate::protocol::{Actor, TaskProgress, TaskState};
-use crate::text::{count, tail};
+use crate::text::{count, one_line, tail};
 
 const OUTPUT_LINES: usize = 5;
 const KEPT_OUTPUT_CHARS: usize = 4000;
@@ -24,6 +24,15 @@ struct Stopwatch {
     took: Option<Duration>,
 }
 
+/// A request that failed and will be made again.
+pub struct Retry {
+    pub attempt: u32,
+    pub attempts: u32,
+    pub reason: String,
+    pub wait: Duration,
+    pub since: Instant,
+}
+
 #[derive(Default)]
 pub struct Activity {
     /// When the engine took on its current work.
@@ -32,6 +41,7 @@ pub struct Activity {
     pub phase: &'static str,
     /// The engine's own words for slow work, which come before the phase.
     pub progress: String,
+    pub retry: Option<Retry>,
     calls: Vec<Call>,
     tasks: Vec<TaskProgress>,
     stopwatches: HashMap<String, Stopwatch>,
@@ -83,6 +93,7 @@ impl Activity {
     /// Forgets the turn, and returns its checklist for the transcript.
     pub fn end_turn(&mut self, width: usize) -> Vec<Row> {
         self.calls.clear();
+        self.retry = None;
         for progress in self.tasks.iter_mut().filter(|progress| is_active(progress)) {
             progress.state = TaskState::Waiting;
         }
@@ -106,6 +117,7 @@ impl Activity {
         if calls.len() > room {
             rows.push(style::dim(format!("  and {}", count(calls.len() - room, "more call"))).into());
         }
+        rows.extend(self.retry.iter().flat_map(|retry| retry.rows(size.width)));
         rows.extend(self.status(rows.is_empty()).map(|row| wrap::fit(row, size.width)));
         rows
     }
@@ -140,6 +152,18 @@ impl Activity {
         let doing = call.map(|call| format!("{} {}", tool::verb(&call.name), call.summary));
         let time = self.stopwatches.get(id).map(|watch| watch.took.unwrap_or_else(|| watch.started.elapsed()));
         plan::checklist_row(progress, doing, time, width)
+    }
+}
+
+impl Retry {
+    fn rows(&self, width: usize) -> Vec<Row> {
+        let when = match self.wait.saturating_sub(self.since.elapsed()) {
+            Duration::ZERO => String::new(),
+            left => format!(" in {}", clock(left + Duration::from_millis(999))),
+        };
+        let reason = one_line(self.reason.trim_end_matches('.'), width * 2);
+        let text = format!("{reason}. Retrying{when}, attempt {} of {}.", self.attempt, self.attempts);
+        wrap::hang(Span::styled("! ", style::WARNING), &[Span::styled(text, style::WARNING)], width, wrap::Break::Words)
     }
 }
 

@@ -4,13 +4,18 @@ use std::time::{Duration, Instant};
 
 use super::{App, Asking, Effect, GUARD};
 use crate::protocol::{Actor, Event, EventKind, Exit, Level, Question, Report, Role, State, Status, TurnSummary};
+use crate::tui::activity::Retry;
 use crate::tui::background::Job;
 use crate::tui::transcript::Voice;
-use crate::tui::view::{duration, footer};
+use crate::tui::view::footer;
 use crate::tui::{dialog, report};
 
 impl App {
     pub fn event(&mut self, Event { kind, actor }: Event) {
+        let speaks_to_user = matches!(actor.role, Role::Main | Role::Planner);
+        if matches!(kind, EventKind::ReasoningDelta { .. } | EventKind::TextDelta { .. } | EventKind::ReplyEnded) {
+            self.activity.retry = None;
+        }
         match kind {
             EventKind::StartFailed { message } => {
                 self.transcript.notice(Level::Error, &message);
@@ -28,23 +33,19 @@ impl App {
             EventKind::RequestStarted => {
                 self.activity.phase = if actor.role == Role::Planner { "Planning" } else { "Working" };
             }
-            EventKind::ReasoningDelta { text } if actor.is_main() => {
+            EventKind::ReasoningDelta { text } if speaks_to_user => {
                 self.activity.phase = "Thinking";
                 self.transcript.stream(Voice::Reasoning, &text);
             }
-            EventKind::TextDelta { text } if actor.is_main() => {
+            EventKind::TextDelta { text } if speaks_to_user => {
                 self.activity.phase = "Working";
                 self.transcript.stream(Voice::Answer, &text);
             }
-            EventKind::ReplyEnded if actor.is_main() => self.transcript.end_stream(),
+            EventKind::ReplyEnded if speaks_to_user => self.transcript.end_stream(),
             EventKind::ReasoningDelta { .. } | EventKind::TextDelta { .. } | EventKind::ReplyEnded => {}
             EventKind::Retrying { attempt, attempts, wait_ms, reason } => {
-                let wait = duration(Duration::from_millis(wait_ms));
-                let reason = reason.trim_end_matches('.');
-                self.activity.phase = "Retrying";
-                self.transcript.end_stream();
-                self.transcript
-                    .notice(Level::Warning, &format!("{reason}. Attempt {attempt} of {attempts} in {wait}."));
+                let wait = Duration::from_millis(wait_ms);
+                self.activity.retry = Some(Retry { attempt, attempts, reason, wait, since: Instant::now() });
             }
             EventKind::ToolStarted { call_id, name, summary } => {
                 self.activity.call_started(actor, call_id, name, summary)

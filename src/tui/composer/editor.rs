@@ -240,7 +240,7 @@ mod tests {
 
     fn after(text: &str, keys: &[Key]) -> String {
         let mut editor = Editor::holding(text);
-        keys.iter().for_each(|key| drop(editor.press(key)));
+        assert!(keys.iter().all(|key| editor.press(key)));
         format!("{}|{}", editor.before_caret(), editor.after_caret())
     }
 

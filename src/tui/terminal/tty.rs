@@ -29,7 +29,8 @@ pub struct Tty {
 
 impl Tty {
     pub fn open() -> io::Result<Self> {
-        let tty = Self { input: AsyncFd::with_interest(io::stdin(), Interest::READABLE)? };
+        // SAFETY: standard input stays open, and is never replaced, for as long as the process runs.
+        let tty = Self { input: unsafe { AsyncFd::register_with_interest(io::stdin(), Interest::READABLE) }? };
         let (report, ui_thread) = (std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
             // The engine survives its own panics, and their text would land in the live area.

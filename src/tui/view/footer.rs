@@ -90,7 +90,7 @@ fn cost(spend: &Spend) -> Option<String> {
 fn tokens(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
-        ..1_000_000 => format!("{:.1}k", number as f64 / 1e3),
+        1000..1_000_000 => format!("{:.1}k", number as f64 / 1e3),
         _ => format!("{:.1}M", number as f64 / 1e6),
     }
 }

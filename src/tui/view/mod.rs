@@ -66,7 +66,7 @@ impl Panel {
 pub fn duration(time: Duration) -> String {
     match time.as_millis() {
         milliseconds @ ..1000 => format!("{milliseconds} ms"),
-        ..60_000 => format!("{:.1} s", time.as_secs_f64()),
+        1000..60_000 => format!("{:.1} s", time.as_secs_f64()),
         _ => clock(time),
     }
 }
