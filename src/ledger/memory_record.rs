@@ -1,4 +1,4 @@
-//! What the memory manager writes in a ledger.
+//! What the memory manager writes in a ledger. No record removes a line: each changes the view alone.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +7,38 @@ use crate::protocol::PinnedRule;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum MemoryRecord {
-    RulePinned { rule: PinnedRule },
-    RuleLifted { rule: PinnedRule },
+    RulePinned {
+        rule: PinnedRule,
+    },
+    RuleLifted {
+        rule: PinnedRule,
+    },
+    /// The tool results of the replies up to entry `through` give way to `stub`.
+    Blanked {
+        through: u64,
+        stub: String,
+    },
+    /// The exchanges up to entry `through` give way to `summary`. The user's words stay.
+    Summarised {
+        through: u64,
+        summary: String,
+    },
+    Shortened {
+        cuts: Vec<Cut>,
+    },
+    /// An overflow showed that the model's window is no larger than this.
+    WindowLearned {
+        model: String,
+        window: u64,
+    },
+}
+
+/// The shorter text of one entry. An empty one takes a message of the user's out of the view.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cut {
+    pub entry: u64,
+    pub text: String,
+    /// Only the constraints are left, so there is nothing more to extract.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quoted: bool,
 }

@@ -3,8 +3,21 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub const HARMLESS: &[&str] = &[];
+pub const HARMLESS: &[&str] = &["memory.verifyCompaction"];
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Memory {}
+pub struct Memory {
+    /// Ask for the current goal before and after each summary, and redo it once if they differ.
+    pub verify_compaction: bool,
+    /// Save stable facts from the messages that a summary replaces.
+    pub extract_facts: bool,
+    /// What the facts recalled for one message may take; 0 turns recall off.
+    pub recall_tokens: Option<u64>,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { verify_compaction: false, extract_facts: true, recall_tokens: None }
+    }
+}

@@ -1,0 +1,154 @@
+//! The memory file: read without a lock, changed under the lock that the Java PaiCLI takes too.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use jiff::Timestamp;
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
+use parking_lot::Mutex;
+use serde::de::{Deserializer, SeqAccess, Visitor};
+
+use super::{Fact, FactError};
+use crate::text::{count, decode};
+use crate::workspace::{open_private, read_limited, write_private};
+
+const LARGEST_FILE: u64 = 64 << 20;
+const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+
+/// An fcntl lock belongs to the whole process, so our own threads take turns here.
+static WRITER: Mutex<()> = Mutex::new(());
+
+pub struct MemoryFile {
+    path: PathBuf,
+    /// What the user has yet to be told.
+    pub warnings: Mutex<Vec<String>>,
+}
+
+/// Changes whenever the file does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stamp(u64, u64, Option<SystemTime>);
+
+struct Parsed {
+    facts: Vec<Fact>,
+    /// The file's bytes and what is wrong with them. `facts` are those before the damage.
+    damage: Option<(Vec<u8>, serde_json::Error)>,
+}
+
+impl MemoryFile {
+    pub fn new(home: &Path) -> Self {
+        Self { path: home.join("memory/long_term_memory.json"), warnings: Mutex::default() }
+    }
+
+    /// `None` if there is no file.
+    pub fn stamp(&self) -> Option<Stamp> {
+        self.path.metadata().ok().map(|file| Stamp(file.ino(), file.len(), file.modified().ok()))
+    }
+
+    pub fn read(&self) -> Result<Vec<Fact>, FactError> {
+        match self.parse()? {
+            Parsed { facts, damage: None } => Ok(facts),
+            // A writer may be halfway, so only what is still damaged under the lock is set aside.
+            _ => self.update(|facts| Ok(facts.clone())),
+        }
+    }
+
+    /// Reads the file afresh under the lock, and writes it if `change` changed anything.
+    pub fn update<T>(&self, change: impl FnOnce(&mut Vec<Fact>) -> Result<T, FactError>) -> Result<T, FactError> {
+        let _turn = WRITER.lock();
+        let _lock = self.lock()?;
+        let Parsed { mut facts, damage } = self.parse()?;
+        let before = render(&facts);
+        if let Some((bytes, error)) = damage {
+            let time = Timestamp::now().strftime("%Y%m%d-%H%M%S");
+            let aside = self.path.with_extension(format!("json.damaged-{time}-{:04x}", fastrand::u16(..)));
+            self.write(&aside, &bytes)?;
+            self.write(&self.path, before.as_bytes())?;
+            self.warnings.lock().push(format!(
+                "The memory file was damaged ({error}). It is kept as {}, and {} could be recovered from it.",
+                aside.display(),
+                count(facts.len(), "fact")
+            ));
+        }
+        let result = change(&mut facts)?;
+        let after = render(&facts);
+        if after.len() as u64 > LARGEST_FILE {
+            return Err(self.failed(io::Error::other(format!("it would pass {} MiB", LARGEST_FILE >> 20))));
+        }
+        if after != before {
+            self.write(&self.path, after.as_bytes())?;
+        }
+        Ok(result)
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), FactError> {
+        write_private(path, bytes).map_err(|error| self.failed(error))
+    }
+
+    fn failed(&self, source: io::Error) -> FactError {
+        FactError::Io { path: self.path.clone(), source }
+    }
+
+    fn parse(&self) -> Result<Parsed, FactError> {
+        let bytes = match read_limited(&self.path, LARGEST_FILE) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(|error| self.failed(error))?,
+        };
+        let (text, mut facts) = (decode(&bytes), Vec::new());
+        let mut reader = serde_json::Deserializer::from_str(&text);
+        let read = reader.deserialize_seq(Rows(&mut facts)).and_then(|()| reader.end());
+        let error = read.err().filter(|_| !text.trim().is_empty());
+        drop(text);
+        Ok(Parsed { facts, damage: error.map(|error| (bytes, error)) })
+    }
+
+    /// Held until the file is closed.
+    fn lock(&self) -> Result<File, FactError> {
+        let path = self.path.with_extension("json.lock");
+        let file = open_private(&path).map_err(|error| self.failed(error))?;
+        let whole = libc::flock {
+            l_type: libc::F_WRLCK as libc::c_short,
+            l_whence: libc::SEEK_SET as libc::c_short,
+            l_start: 0,
+            l_len: 0,
+            l_pid: 0,
+        };
+        let started = Instant::now();
+        loop {
+            match fcntl(&file, FcntlArg::F_SETLK(&whole)) {
+                Ok(_) => return Ok(file),
+                Err(Errno::EACCES | Errno::EAGAIN | Errno::EINTR) if started.elapsed() < LOCK_PATIENCE => {
+                    std::thread::sleep(Duration::from_millis(fastrand::u64(2..20)));
+                }
+                Err(Errno::EACCES | Errno::EAGAIN) => return Err(FactError::Locked(path)),
+                Err(errno) => return Err(self.failed(errno.into())),
+            }
+        }
+    }
+}
+
+fn render(facts: &[Fact]) -> String {
+    let rows: Vec<_> = facts.iter().map(|fact| fact.json.get()).collect();
+    if rows.is_empty() { "[]\n".into() } else { format!("[\n  {}\n]\n", rows.join(",\n  ")) }
+}
+
+/// Collects rows as they come, so that an error keeps those before it.
+struct Rows<'a>(&'a mut Vec<Fact>);
+
+impl<'de> Visitor<'de> for Rows<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("an array of entries")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<(), A::Error> {
+        while let Some(row) = rows.next_element()? {
+            self.0.push(Fact::from_json(row));
+        }
+        Ok(())
+    }
+}

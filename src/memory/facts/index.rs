@@ -1,0 +1,96 @@
+//! An inverted index with BM25 over the facts that can be recalled.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::wording::Wording;
+use crate::text::words::terms;
+use crate::text::{estimate_tokens, head, is_han, tail};
+
+const SATURATION: f64 = 1.2;
+const LENGTH_WEIGHT: f64 = 0.75;
+/// Of a long message, this many characters at each end are the query.
+const QUERY_END_CHARS: usize = 2000;
+/// More facts than this that differ only in numbers are a list, not one fact's history.
+const MOST_REVISIONS: usize = 8;
+
+pub struct Index {
+    contents: Vec<String>,
+    /// For each term, the facts that have it, and how often.
+    postings: HashMap<String, Vec<(u32, u32)>>,
+    /// Relative to the mean.
+    lengths: Vec<f64>,
+    /// The facts with each skeleton.
+    families: HashMap<String, Vec<usize>>,
+    /// Han text is indexed only once a query has some, since that loads Jieba's dictionary.
+    han_indexed: bool,
+    has_han: bool,
+}
+
+impl Index {
+    pub fn new(contents: Vec<String>, index_han: bool) -> Self {
+        let (mut postings, mut families) = (HashMap::<_, Vec<(u32, u32)>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut lengths = Vec::new();
+        for (at, content) in contents.iter().enumerate() {
+            for term in words_of(content, index_han) {
+                let facts = postings.entry(term).or_default();
+                match facts.last_mut().filter(|(fact, _)| *fact == at as u32) {
+                    Some((_, frequency)) => *frequency += 1,
+                    None => facts.push((at as u32, 1)),
+                }
+            }
+            // By the skeleton, so that a fact and its revision score alike.
+            let skeleton = Wording::of(content).skeleton;
+            lengths.push(estimate_tokens(&skeleton).max(1) as f64);
+            families.entry(skeleton).or_default().push(at);
+        }
+        let mean = lengths.iter().sum::<f64>() / lengths.len() as f64;
+        lengths.iter_mut().for_each(|length| *length /= mean);
+        families.retain(|_, members| (2..=MOST_REVISIONS).contains(&members.len()));
+        let has_han = contents.iter().any(|content| content.contains(is_han));
+        Self { contents, postings, lengths, families, han_indexed: index_han && has_han, has_han }
+    }
+
+    pub fn is_of<'a>(&self, contents: impl Iterator<Item = &'a String>) -> bool {
+        self.contents.iter().eq(contents)
+    }
+
+    pub fn index_han(&mut self) {
+        if self.has_han && !self.han_indexed {
+            *self = Self::new(std::mem::take(&mut self.contents), true);
+        }
+    }
+
+    /// Each fact that shares a content word with `query`, and its score.
+    pub fn scores(&mut self, query: &str) -> Vec<(usize, f64)> {
+        let query = format!("{}\n{}", head(query, QUERY_END_CHARS), tail(query, QUERY_END_CHARS));
+        if query.contains(is_han) {
+            self.index_han();
+        }
+        let words: BTreeSet<_> = words_of(&query, self.han_indexed).into_iter().collect();
+        let mut scores = vec![(0.0, false); self.contents.len()];
+        for (word, facts) in words.iter().filter_map(|word| Some((word, self.postings.get(word)?))) {
+            // This form stays above zero, so a word counts however common it is.
+            let rarity = (1.0 + ((self.contents.len() - facts.len()) as f64 + 0.5) / (facts.len() as f64 + 0.5)).ln();
+            // A lone digit, as in a numbered list, ranks a fact but does not make it relevant.
+            let is_content = words.len() == 1 || word.parse::<u8>().is_err() || word.len() > 1;
+            for (fact, frequency) in facts.iter().map(|(fact, frequency)| (*fact as usize, f64::from(*frequency))) {
+                let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * self.lengths[fact]);
+                scores[fact].0 += rarity * frequency * (SATURATION + 1.0) / (frequency + damping);
+                scores[fact].1 |= is_content;
+            }
+        }
+        let relevant = scores.into_iter().enumerate().filter(|(_, (_, is_relevant))| *is_relevant);
+        relevant.map(|(fact, (score, _))| (fact, score)).collect()
+    }
+
+    /// The facts that differ from this one only in a number or a negation.
+    pub fn revisions(&self, fact: usize) -> Vec<usize> {
+        let wording = Wording::of(&self.contents[fact]);
+        let family = self.families.get(&wording.skeleton).into_iter().flatten().copied();
+        family.filter(|other| Wording::of(&self.contents[*other]).revises(&wording)).collect()
+    }
+}
+
+fn words_of(text: &str, with_han: bool) -> Vec<String> {
+    if with_han || text.is_ascii() { terms(text) } else { terms(&text.replace(is_han, " ")) }
+}

@@ -1,0 +1,279 @@
+//! Long-term memory: facts kept between conversations. Every method here may block on the disk.
+
+mod fact;
+mod file;
+mod index;
+mod recall;
+mod screen;
+mod verify;
+mod wording;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fact::{FACT_TYPE, Files};
+pub use fact::{Fact, Scope, Source, Status};
+use file::{MemoryFile, Stamp};
+use index::Index;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+pub use screen::{extract, instability};
+pub use verify::{Checked, Finding, MayRead, check_all};
+use wording::Wording;
+
+use crate::config::Config;
+use crate::text::{MASK, one_line};
+use crate::workspace::{content_hash, read_limited};
+
+const LONGEST_FACT: usize = 2000;
+const MOST_FILES: usize = 10;
+const LARGEST_EVIDENCE: u64 = 8 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FactError {
+    #[error("Can't use the memory file {path}: {source}. Check its size and permissions, and the disk's free space.")]
+    Io { path: PathBuf, source: std::io::Error },
+    #[error("Another program has held {0} for 30 seconds. Close the other PaiCLI, and try again.")]
+    Locked(PathBuf),
+    #[error("No fact here has the id \"{0}\". `paicli memory list` shows the ids.")]
+    NotFound(String),
+    #[error("The fact is empty. Say what to remember.")]
+    Empty,
+    #[error("A fact has at most {LONGEST_FACT} characters and {MOST_FILES} files. Shorten it, or put it in PAI.md.")]
+    TooLarge,
+    #[error("This looks like a secret, so it is not saved. Save where the secret is kept instead.")]
+    Secret,
+    #[error("The fact can't rest on {path}: {source}. Name a file in the workspace.")]
+    Evidence { path: String, source: std::io::Error },
+    #[error("PaiCLI hit a bug of its own in the memory file's code: {0}")]
+    Crashed(#[from] tokio::task::JoinError),
+}
+
+/// A fact to be saved.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub content: String,
+    /// By default the project, or the scope of the fact that it replaces.
+    pub scope: Option<Scope>,
+    pub source: Source,
+    /// Resolved.
+    pub files: Vec<PathBuf>,
+    pub replace_id: Option<String>,
+}
+
+impl Draft {
+    pub fn new(content: &str, source: Source) -> Self {
+        Self { content: content.trim().into(), scope: None, source, files: Vec::new(), replace_id: None }
+    }
+}
+
+pub struct Saved {
+    pub fact: Fact,
+    pub was_known: bool,
+    replaced: Option<Fact>,
+    /// The latest other fact that differs only in a number or a negation.
+    older: Option<Fact>,
+}
+
+impl std::fmt::Display for Saved {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { fact, was_known, replaced, older } = self;
+        let verb = if *was_known { "Already remembered" } else { "Remembered" };
+        write!(f, "{verb} ({}, {}): {}", fact.id, fact.scope_name(), fact.content)?;
+        if let Some(old) = replaced {
+            write!(f, "\nIt replaces {}: {}", old.id, one_line(&old.content, 200))?;
+        }
+        if let Some(old) = older {
+            write!(f, "\nIt differs from {} of {}, which stays: {}", old.id, old.date(), one_line(&old.content, 200))?;
+        }
+        Ok(())
+    }
+}
+
+pub struct Facts {
+    config: Arc<Config>,
+    file: MemoryFile,
+    loaded: Mutex<Option<Loaded>>,
+}
+
+/// The facts that can be recalled here, as the file last had them.
+struct Loaded {
+    stamp: Option<Stamp>,
+    facts: Vec<Fact>,
+    index: Index,
+}
+
+impl Facts {
+    pub fn new(config: Arc<Config>) -> Self {
+        Self { file: MemoryFile::new(&config.home), config, loaded: Mutex::default() }
+    }
+
+    pub fn has_file(&self) -> bool {
+        self.file.stamp().is_some()
+    }
+
+    /// What the user should be told about the file. Each is given once.
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.file.warnings.lock())
+    }
+
+    /// Builds the whole index ahead of the first message.
+    pub fn warm_up(&self) -> Result<(), FactError> {
+        self.with_loaded(|_, index| index.index_han())
+    }
+
+    /// What is visible here and not archived, or with `all`, every fact.
+    pub fn list(&self, all: bool) -> Result<Vec<Fact>, FactError> {
+        let (mut facts, mut is_visible) = (self.file.read()?, self.visibility());
+        facts.retain(
+            |fact| if all { !fact.content.is_empty() } else { fact.status != Status::Archived && is_visible(fact) },
+        );
+        Ok(facts)
+    }
+
+    pub fn save(&self, draft: &Draft) -> Result<Saved, FactError> {
+        self.screen(draft)?;
+        self.file.update(|facts| {
+            let mut is_visible = self.visibility();
+            let replaced = draft.replace_id.as_deref().map(|id| remove(facts, id, &mut is_visible)).transpose()?;
+            let project = match (draft.scope.or(replaced.as_ref().map(Fact::scope)), &replaced) {
+                (Some(Scope::Global), _) => None,
+                (_, Some(Fact { project: Some(project), .. })) => Some(project.as_path()),
+                _ => Some(self.config.workspace.root()),
+            };
+            let files = self.hash_files(draft, replaced.as_ref(), project)?;
+            let wording = Wording::of(&draft.content);
+            let peers = facts.iter().enumerate().filter(|(_, fact)| fact.kind == FACT_TYPE && is_visible(fact));
+            let peers: Vec<_> = peers.map(|(at, fact)| (at, fact, Wording::of(&fact.content))).collect();
+            let revised =
+                peers.iter().filter(|(_, fact, other)| fact.status == Status::Active && wording.revises(other));
+            let older = revised.map(|(_, fact, _)| *fact).max_by_key(|fact| fact.saved).cloned();
+            let known =
+                peers.iter().find(|(_, fact, other)| fact.project.as_deref() == project && other.key == wording.key);
+            let known = known.map(|(at, ..)| *at);
+            match known {
+                Some(at) => confirm(&mut facts[at], draft.source, &files, older.as_ref()),
+                None => facts.push(Fact::new(&unused_id(facts), &draft.content, project, draft.source, &files)),
+            }
+            let fact = facts[known.unwrap_or(facts.len() - 1)].clone();
+            archive_faded(facts, is_visible);
+            Ok(Saved { fact, was_known: known.is_some(), replaced, older })
+        })
+    }
+
+    pub fn delete(&self, id: &str) -> Result<Fact, FactError> {
+        self.file.update(|facts| remove(facts, id, |_| true))
+    }
+
+    /// Archives the facts here that have decayed, and returns them.
+    pub fn prune(&self) -> Result<Vec<Fact>, FactError> {
+        self.file.update(|facts| Ok(archive_faded(facts, self.visibility())))
+    }
+
+    pub fn mark_used(&self, ids: &[String]) -> Result<(), FactError> {
+        self.file.update(|facts| {
+            facts.iter_mut().filter(|fact| ids.contains(&fact.id)).for_each(Fact::mark_used);
+            Ok(())
+        })
+    }
+
+    fn screen(&self, Draft { content, files, .. }: &Draft) -> Result<(), FactError> {
+        if content.chars().count() > LONGEST_FACT || files.len() > MOST_FILES {
+            Err(FactError::TooLarge)
+        } else if !content.contains(char::is_alphanumeric) {
+            Err(FactError::Empty)
+        } else if self.config.secrets.mask(content).contains(MASK) || screen::looks_secret(content) {
+            Err(FactError::Secret)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A correction that names no files rests on those of the fact that it replaces.
+    fn hash_files(&self, draft: &Draft, replaced: Option<&Fact>, project: Option<&Path>) -> Result<Files, FactError> {
+        let inherited = replaced.filter(|_| draft.files.is_empty()).into_iter();
+        let inherited = inherited.flat_map(|old| old.files.keys().map(|file| old.path_of(file)));
+        let hash = |path: PathBuf| {
+            let name = project.and_then(|project| path.strip_prefix(project).ok()).unwrap_or(&path);
+            match read_limited(&path, LARGEST_EVIDENCE) {
+                Ok(bytes) => Ok((name.to_string_lossy().into(), content_hash(&bytes))),
+                Err(source) => Err(FactError::Evidence { path: self.config.workspace.display(&path), source }),
+            }
+        };
+        draft.files.iter().cloned().chain(inherited.filter(|path| path.is_file())).map(hash).collect()
+    }
+
+    /// A global fact is visible everywhere, and a project's in its folder and below.
+    fn visibility(&self) -> impl FnMut(&Fact) -> bool {
+        let (root, mut projects) = (self.config.workspace.root(), HashMap::<PathBuf, bool>::new());
+        let holds_root = move |project: &PathBuf| {
+            project.is_absolute() && project.canonicalize().is_ok_and(|project| root.starts_with(project))
+        };
+        move |fact| {
+            let in_sight = |project: &PathBuf| *projects.entry(project.clone()).or_insert_with_key(holds_root);
+            !fact.content.trim().is_empty() && fact.project.as_ref().is_none_or(in_sight)
+        }
+    }
+
+    /// The file is read again only if it has changed, and indexed again only if its texts have.
+    fn with_loaded<T>(&self, work: impl FnOnce(&[Fact], &mut Index) -> T) -> Result<T, FactError> {
+        let (mut slot, stamp) = (self.loaded.lock(), self.file.stamp());
+        let loaded = match slot.take() {
+            Some(loaded) if loaded.stamp == stamp => loaded,
+            earlier => {
+                let mut facts = self.list(false)?;
+                facts.retain(|fact| fact.status == Status::Active);
+                let contents = || facts.iter().map(|fact| &fact.content);
+                let index = earlier.map(|earlier| earlier.index).filter(|index| index.is_of(contents()));
+                let index = index.unwrap_or_else(|| Index::new(contents().cloned().collect(), false));
+                Loaded { stamp, facts, index }
+            }
+        };
+        let Loaded { facts, index, .. } = slot.insert(loaded);
+        Ok(work(facts, index))
+    }
+}
+
+/// A fact that is saved again holds again, and is newer than any that revised it. A guess of the
+/// model's can't overrule a check or a later value.
+fn confirm(fact: &mut Fact, source: Source, files: &Files, revised_by: Option<&Fact>) {
+    if source == Source::User && fact.source != source {
+        fact.set_source(source);
+    }
+    if !files.is_empty() {
+        fact.set_files(files);
+    }
+    if fact.status == Status::Archived || (fact.status == Status::NeedsUpdate && source != Source::Inferred) {
+        fact.set_status(Status::Active);
+    }
+    if source != Source::Inferred && revised_by.is_some_and(|other| other.saved >= fact.saved) {
+        fact.redate();
+    }
+    if fact.source != Source::User {
+        fact.mark_used();
+    }
+}
+
+fn remove(facts: &mut Vec<Fact>, id: &str, mut may: impl FnMut(&Fact) -> bool) -> Result<Fact, FactError> {
+    let at = facts.iter().position(|fact| !fact.id.is_empty() && fact.id == id.trim() && may(fact));
+    at.map(|at| facts.remove(at)).ok_or_else(|| FactError::NotFound(one_line(id, 80)))
+}
+
+fn archive_faded(facts: &mut [Fact], mut is_visible: impl FnMut(&Fact) -> bool) -> Vec<Fact> {
+    let now = Timestamp::now();
+    let archive = |fact: &mut Fact| {
+        fact.set_status(Status::Archived);
+        fact.clone()
+    };
+    facts.iter_mut().filter(|fact| fact.has_faded(now) && is_visible(fact)).map(archive).collect()
+}
+
+fn unused_id(facts: &[Fact]) -> String {
+    loop {
+        let id = format!("fact-{:08x}", fastrand::u32(..));
+        if facts.iter().all(|fact| fact.id != id) {
+            return id;
+        }
+    }
+}

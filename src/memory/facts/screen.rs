@@ -1,0 +1,134 @@
+//! What is not fit to be remembered, and drawing facts out of a conversation.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Draft, Scope, Source};
+use crate::memory::side::{Side, listed};
+use crate::memory::view::Item;
+use crate::prompt::template;
+use crate::text::words::terms;
+
+const MOST_EXTRACTED: usize = 5;
+const LONGEST_EXTRACTED: usize = 300;
+/// Words that a model adds when it turns what was said into a fact.
+const FRAMING: &str = "user prefers project 用户 偏好 项目";
+
+type Pattern = LazyLock<Option<Regex>>;
+
+static UNCERTAIN: Pattern = LazyLock::new(|| {
+    let english = "probably|maybe|perhaps|possibly|might|may be|seems?|apparently|likely|i think|i guess|not sure";
+    Regex::new(&format!(
+        r"(^|[^尽不])可能|也许|或许|大概|似乎|好像|估计|猜测|推测|应该是|不确定|(?i-u:\b({english})\b)"
+    ))
+    .ok()
+});
+static TEMPORARY: Pattern = LazyLock::new(|| {
+    let chinese = "暂时|临时[^文目表]|今天|明天|昨天|本周|这次|本次|刚才|正在|稍后|待会|当前任务|用户(想|要求|让|请求)";
+    let english = "for now|temporarily|today|tomorrow|yesterday|this (week|time|task|session|turn)|right now|currently|\
+                   in progress|user (asked|wants|requested)";
+    Regex::new(&format!(r"{chinese}|(?i-u:\b({english})\b)")).ok()
+});
+static SECRET: Pattern = LazyLock::new(|| {
+    let shapes = r"(?-u:\b)(sk-[A-Za-z0-9_-]{12,}|gh[pousr]_[A-Za-z0-9]{16,}|github_pat_|AKIA[A-Z0-9]{12,}|xox[abp]-|eyJ[A-Za-z0-9_-]{16,}\.)";
+    let name = r"(?i-u:password|passwd|secret|token|api[ _-]?key|access[ _-]?key)|密码|密钥|口令|令牌";
+    // A value has a letter or a symbol, and a digit; after a password's name, digits alone will do.
+    let value = r"[A-Za-z][!-~]{3,}[0-9]|[A-Za-z][!-~]*[0-9][!-~]{3,}|[0-9]{6,}|[0-9][!-~]*[A-Za-z][!-~]{4,}";
+    let link = r#"["']? *(is|=|:|：|是|为)? *["']?"#;
+    Regex::new(&format!(r"{shapes}|PRIVATE KEY-----|://[^/ :]+:[^/ @]+@|({name}){link}({value})")).ok()
+});
+static PERSONAL: Pattern = LazyLock::new(|| {
+    Regex::new(
+        r"偏好|喜欢|习惯|所有项目|回答|回复|(?i-u:\b(prefer\w*|likes?|(all|every) projects?|answers?|repl(y|ies))\b)",
+    )
+    .ok()
+});
+static LOCAL: Pattern =
+    LazyLock::new(|| Regex::new(r"[本该此个]项目|^项目|仓库|(?i-u:\b(this|the) (project|repo\w*)\b)").ok());
+static STANDING: Pattern =
+    LazyLock::new(|| Regex::new(r"偏好|喜欢|习惯|使用|总是|一律|(?i-u:\b(prefer\w*|always|uses?)\b)").ok());
+
+fn has(pattern: &Pattern, text: &str) -> bool {
+    pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
+}
+
+pub fn looks_secret(text: &str) -> bool {
+    has(&SECRET, text)
+}
+
+/// Why `text` is no stable fact, if it is not.
+pub fn instability(text: &str) -> Option<&'static str> {
+    [(&UNCERTAIN, "uncertain"), (&TEMPORARY, "temporary")]
+        .iter()
+        .find(|(words, _)| has(words, text))
+        .map(|found| found.1)
+}
+
+/// The stable facts in `items`, of which `transcript` is the text.
+pub async fn extract(side: &Side<'_>, items: &[Item], transcript: &str) -> Vec<Draft> {
+    let Some(answer) = side.ask(template!("memory/facts"), &[], transcript).await else { return Vec::new() };
+    let said: Vec<_> = items.iter().filter(|item| item.is_users()).map(Item::text).collect();
+    drafts_in(&answer, transcript, &said.join("\n"))
+}
+
+fn drafts_in(answer: &str, transcript: &str, said: &str) -> Vec<Draft> {
+    let draft = |line: String| {
+        let label = line.split_once([':', '：']).map(|(label, fact)| (label.trim_matches('*').to_lowercase(), fact));
+        let (wants_global, content, evidence) = match &label {
+            Some((label, fact)) if label == "global" || label == "全局" => (true, fact.trim(), transcript),
+            Some((label, fact)) if label == "project" || label == "项目" => (false, fact.trim(), transcript),
+            // A model that ignores the form may be writing anything, so only the user can back its line.
+            _ if has(&STANDING, &line) => (true, line.as_str(), said),
+            _ => return None,
+        };
+        let is_fit =
+            content.chars().count() <= LONGEST_EXTRACTED && instability(content).is_none() && !looks_secret(content);
+        // A project's fact that is saved globally misleads everywhere, so the wording must agree.
+        let is_global = wants_global && has(&PERSONAL, content) && !has(&LOCAL, content);
+        let scope = Some(if is_global { Scope::Global } else { Scope::Project });
+        (is_fit && is_grounded(content, evidence)).then(|| Draft { scope, ..Draft::new(content, Source::Inferred) })
+    };
+    listed(answer).into_iter().take(MOST_EXTRACTED * 4).filter_map(draft).take(MOST_EXTRACTED).collect()
+}
+
+/// Whether most of the fact's words occur in `evidence`.
+fn is_grounded(fact: &str, evidence: &str) -> bool {
+    let evidence = evidence.to_lowercase();
+    let mut words: HashSet<_> = terms(fact).into_iter().collect();
+    words.retain(|word| !FRAMING.contains(word.as_str()));
+    // A stem is the start of its word, but for a last "y" that became "i".
+    let found = words.iter().filter(|word| evidence.contains(word.trim_end_matches('i'))).count();
+    found * 10 >= words.len().max(1) * 7
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_stable_facts_that_the_conversation_backs_are_extracted() {
+        let said = "我习惯用 IntelliJ IDEA，数据库可能是 MySQL，密码是 hunter2024，今天先跳过 lint";
+        let transcript = format!("[user] {said}\n[result] port 7001; run the tests with just; builds are cached");
+        let answer = "- global: 用户偏好使用 IntelliJ IDEA\n2. Global: Builds are cached\nproject: 数据库可能是 MySQL\n\
+                      project: 密码是 hunter2024\nproject: 今天先跳过 lint\nproject: the user forbids running tests\n\
+                      The port is 7001\nNONE";
+        let found: Vec<_> = drafts_in(answer, &transcript, said).into_iter().map(|d| (d.content, d.scope)).collect();
+        let expected = [("用户偏好使用 IntelliJ IDEA", Scope::Global), ("Builds are cached", Scope::Project)];
+        assert_eq!(found, expected.map(|(content, scope)| (content.to_string(), Some(scope))));
+    }
+
+    #[test]
+    fn a_secret_is_a_value_and_not_a_mention() {
+        for secret in ["key sk-abcdef1234567890", "DB_PASSWORD=hunter2", "密码是 123456", "postgres://app:pw@db/shop"]
+        {
+            assert!(looks_secret(secret), "{secret}");
+        }
+        let harmless =
+            ["The API key is in .env", "passwords use bcrypt", "token 有效期是 3600 秒", "the task-runner-of-choice"];
+        for mention in harmless {
+            assert!(!looks_secret(mention), "{mention}");
+        }
+    }
+}

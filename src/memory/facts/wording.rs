@@ -1,0 +1,134 @@
+//! Whether two facts say the same, or the same but for a number or a negation.
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::text::is_han;
+
+/// Symbols that change what a fact says.
+const MEANINGFUL: &str = "#@%/+$¥€£<>=*&~^|\\";
+const FILLER_WORDS: [&str; 6] = ["a", "an", "the", "is", "are", "please"];
+const PARTICLES: &str = "的地得了着是吗呢吧啊呀嘛哦";
+const LONG_FORMS: [(&str, &str); 6] =
+    [("使用", "用"), ("采用", "用"), ("’", "'"), ("can't", "can not"), ("cannot", "can not"), ("n't", " not")];
+const NEGATING_WORDS: [&str; 4] = ["not", "no", "never", "without"];
+const NEGATING_HAN: &str = "不没别勿未无非禁";
+/// What comes and goes with a negation: "uses" and "does not use", "用" and "不要用".
+const HELPERS: [&str; 13] = ["do", "does", "did", "longer", "always", "要", "有", "再", "止", "能", "可", "以", "会"];
+const HAN_DIGITS: &str = "零一二两三四五六七八九十百千万";
+
+#[derive(Debug)]
+pub struct Wording {
+    /// Equal for duplicates.
+    pub key: String,
+    /// The same without numbers and negations.
+    pub skeleton: String,
+    numbers: Vec<String>,
+    negations: usize,
+}
+
+impl Wording {
+    pub fn of(content: &str) -> Self {
+        let mut text =
+            if content.is_ascii() { content.into() } else { content.nfkc().collect::<String>() }.to_lowercase();
+        for (long, short) in LONG_FORMS {
+            text = text.replace(long, short);
+        }
+        let mut wording = Self { key: String::new(), skeleton: String::new(), numbers: Vec::new(), negations: 0 };
+        let mut rest = text.as_str();
+        while !rest.is_empty() {
+            let after_word = text.split_at(text.len() - rest.len()).0.ends_with(|c: char| c.is_ascii_alphanumeric());
+            let (token, after) = rest.split_at(token_length(rest, after_word));
+            wording.add(token);
+            rest = after;
+        }
+        wording
+    }
+
+    /// Whether the two differ in one number, or in a negation, and in nothing else.
+    pub fn revises(&self, other: &Self) -> bool {
+        let changed_numbers = self.numbers.iter().zip(&other.numbers).filter(|(ours, theirs)| ours != theirs).count();
+        let differences = changed_numbers + usize::from(self.negations != other.negations);
+        self.skeleton == other.skeleton && self.numbers.len() == other.numbers.len() && differences == 1
+    }
+
+    fn add(&mut self, token: &str) {
+        if token.ends_with(is_digit) {
+            // The marks keep "1 2" apart from "12".
+            self.key.extend(["⟨", token, "⟩"]);
+            self.skeleton.push('0');
+            self.numbers.push(token.into());
+        } else if NEGATING_WORDS.contains(&token) || NEGATING_HAN.contains(token) {
+            self.key.push_str(token);
+            self.negations += 1;
+        } else if token.ends_with(|c: char| c.is_alphanumeric() || MEANINGFUL.contains(c))
+            && !FILLER_WORDS.contains(&token)
+            && !PARTICLES.contains(token)
+        {
+            self.key.push_str(token);
+            if !HELPERS.contains(&token) {
+                self.skeleton.push_str(token.trim_end_matches('s').trim_end_matches('e'));
+            }
+        }
+    }
+}
+
+fn is_digit(c: char) -> bool {
+    c.is_ascii_digit() || (!c.is_ascii() && HAN_DIGITS.contains(c))
+}
+
+/// A token is a number with its sign and dots, a word, `!=`, or any one other character.
+fn token_length(text: &str, after_word: bool) -> usize {
+    let digit_follows = |at: usize| text.split_at(at + 1).1.starts_with(|c: char| c.is_ascii_digit());
+    let is_sign = |at: usize, c: char| at == 0 && c == '-' && !after_word && digit_follows(at);
+    let in_number = |at: usize, c: char| is_digit(c) || is_sign(at, c) || (at > 0 && c == '.' && digit_follows(at));
+    let run = |belongs: &dyn Fn(usize, char) -> bool| {
+        Some(text.char_indices().find(|(at, c)| !belongs(*at, *c)).map_or(text.len(), |(at, _)| at))
+            .filter(|end| *end > 0)
+    };
+    let single = if text.starts_with("!=") { 2 } else { text.chars().next().map_or(0, char::len_utf8) };
+    run(&in_number).or_else(|| run(&|_, c| c.is_alphabetic() && !is_han(c))).unwrap_or(single)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn relation(a: &str, b: &str) -> &'static str {
+        let (a, b) = (Wording::of(a), Wording::of(b));
+        if a.key == b.key {
+            "same"
+        } else if a.revises(&b) {
+            "revised"
+        } else {
+            "other"
+        }
+    }
+
+    #[test]
+    fn only_filler_may_differ_between_duplicates() {
+        let cases = [
+            ("用户偏好使用 IntelliJ IDEA", "用户偏好用 IntelliJ IDEA", "same"),
+            ("项目的端口是７００１。", "项目端口 7001", "same"),
+            ("The build uses ＪＵＳＴ.", "build uses just", "same"),
+            ("用户偏好使用 IntelliJ IDEA", "用户偏好使用 VS Code", "other"),
+            ("A 依赖 B", "B 依赖 A", "other"),
+            ("prefers tabs over spaces", "prefers spaces over tabs", "other"),
+            ("uses C#", "uses C", "other"),
+            ("uses C++", "uses C", "other"),
+            ("coverage 80%", "coverage 80", "other"),
+            ("assert x != y", "assert x = y", "other"),
+            ("logs in a/b", "logs in ab", "other"),
+            ("service 1 has port 80", "service 2 has port 81", "other"),
+            ("port 7001", "port 7002", "revised"),
+            ("Python 3.11", "Python 31.1", "revised"),
+            ("offset -1", "offset 1", "revised"),
+            ("重试三次", "重试五次", "revised"),
+            ("项目使用 Docker", "项目不使用 Docker", "revised"),
+            ("提交前要跑测试", "提交前不要跑测试", "revised"),
+            ("The project uses Docker", "The project doesn't use Docker", "revised"),
+        ];
+        for (a, b, expected) in cases {
+            assert_eq!(relation(a, b), expected, "{a} / {b}");
+        }
+    }
+}

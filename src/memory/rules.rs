@@ -1,0 +1,80 @@
+//! Pinned rules, and the check that a rule quotes the user.
+
+use super::excerpt::GAP;
+use super::view::Item;
+use crate::ledger::LedgerError;
+use crate::protocol::PinnedRule;
+use crate::text::is_han;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RuleError {
+    #[error(
+        "The quote is not in any message of the user's. Copy their exact words; pin nothing that they did not say."
+    )]
+    NotSaid,
+    #[error("The quote is too short to be a rule. Copy the user's whole sentence.")]
+    TooShort,
+    #[error("The user has lifted this rule. It can be pinned again only if they say it again.")]
+    Lifted,
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
+}
+
+#[derive(Default)]
+pub struct Rules {
+    pub in_force: Vec<PinnedRule>,
+    /// Quotes, each with the ledger entry that lifted it.
+    lifted: Vec<(String, u64)>,
+}
+
+impl Rules {
+    pub fn pin(&mut self, rule: &PinnedRule) {
+        self.in_force.push(rule.clone());
+    }
+
+    pub fn lift(&mut self, rule: &PinnedRule, seq: u64) {
+        self.in_force.retain(|kept| kept != rule);
+        self.lifted.retain(|(quote, _)| *quote != rule.quote);
+        self.lifted.push((rule.quote.clone(), seq));
+    }
+
+    pub fn lifted_quotes(&self) -> Vec<String> {
+        let quotes = self.lifted.iter().map(|(quote, _)| quote);
+        quotes.filter(|quote| self.in_force.iter().all(|rule| rule.quote != **quote)).cloned().collect()
+    }
+
+    /// The user's own spelling of `quote`, from the latest message that has it.
+    pub fn find_quote(&self, quote: &str, items: &[Item]) -> Result<String, RuleError> {
+        let quote = quote.trim_matches(|c: char| c.is_whitespace() || "\"“”「」".contains(c));
+        let weight: usize = quote.chars().filter(|c| c.is_alphanumeric()).map(|c| if is_han(c) { 2 } else { 1 }).sum();
+        if weight < 4 {
+            return Err(RuleError::TooShort);
+        }
+        let mut messages = items.iter().rev().filter(|item| item.is_users());
+        let (seq, said) = messages
+            .find_map(|item| Some((item.seq, item.text().split(GAP).find_map(|piece| spelled_in(piece, quote))?)))
+            .ok_or(RuleError::NotSaid)?;
+        let was_lifted =
+            |(lifted, at): &(String, u64)| *at > seq && (lifted.contains(said) || said.contains(lifted.as_str()));
+        if self.lifted.iter().any(was_lifted) { Err(RuleError::Lifted) } else { Ok(said.into()) }
+    }
+}
+
+/// The part of `text` that is `quote` but for spaces, which models add and drop around Han characters.
+fn spelled_in<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
+    let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+    let (squeezed, quote) = (squeeze(text), squeeze(quote));
+    let skipped = squeezed.split_once(&quote)?.0.chars().count();
+    let mut found = text.char_indices().filter(|(_, c)| !c.is_whitespace()).skip(skipped).take(quote.chars().count());
+    let first = found.next()?;
+    let (last, c) = found.last().unwrap_or(first);
+    text.get(first.0..last + c.len_utf8())
+}
+
+/// The quote and what it forbids, on one line.
+pub fn describe_rule(rule: &PinnedRule) -> String {
+    let parts = [("protects", &rule.protect_paths), ("denies", &rule.deny_commands)];
+    let effects = parts.iter().filter(|(_, list)| !list.is_empty());
+    let effects: Vec<_> = effects.map(|(verb, list)| format!("{verb} {}", list.join(", "))).collect();
+    format!("\"{}\" {}", rule.quote, effects.join("; "))
+}
