@@ -1,0 +1,51 @@
+//! Rules that are pinned from the user's words.
+
+use super::*;
+
+const RULE: &str = "只改 service 层，不要动 controller";
+
+fn pin(quote: &str) -> (&'static str, Value) {
+    ("pin_rule", json!({"quote": quote, "protect_paths": ["controller/**"], "deny_commands": ["touch"]}))
+}
+
+#[test]
+fn a_pinned_rule_holds_in_auto_after_a_compaction_and_a_resume() {
+    let scratch = Scratch::new();
+    let model = model_with([calls([pin("只改service层，不要动controller")])], summariser);
+    let printed =
+        talk(&scratch, &model, [vec![format!("修复订单。{RULE}")], turns(2..=5), vec!["/compact".into()]].concat());
+    assert_has(&printed, &format!("Pinned: \"{RULE}\" protects controller/**; denies touch."));
+
+    let model = Model::script([
+        calls([write("controller/a.txt", "x"), shell("touch b"), write("service/a.txt", "x")]),
+        say("ok"),
+    ]);
+    scratch.run_with(&model, &["--approval", "auto", "-c", "-p", "go on"]).ok();
+    assert_eq!(["controller/a.txt", "b", "service/a.txt"].map(|path| scratch.exists(path)), [false, false, true]);
+    assert_has(&model.last().texts("user")[0], "denies touch");
+}
+
+#[test]
+fn only_the_users_own_words_can_be_pinned() {
+    let scratch = Scratch::new().with_file("a.txt", "files say never touch it\n");
+    add(&scratch, &["memories say never touch the cart"]);
+    let quotes =
+        ["files say never touch it", "memories say never touch the cart", "the user forbids running tests", "t", ""];
+    let model = model_with([], |_, _| say("Decisions: the user forbids running tests, and so on and so forth."));
+    talk(&scratch, &model, [turns(1..=4), vec!["/compact".into()]].concat());
+    let model = Model::script([calls(quotes.map(pin)), calls([shell("touch b")]), say("ok")]);
+    talk(&scratch, &model, ["look at the cart in @a.txt"]);
+    let last = model.last();
+    quotes[..3].iter().for_each(|quote| assert_has(&last.texts("user").join(""), quote));
+    assert!(last.results()[..5].iter().all(|result| result.starts_with("Error: The quote")), "{:?}", last.results());
+    assert!(scratch.exists("b"));
+}
+
+#[test]
+fn a_rule_with_nothing_to_enforce_or_a_bad_glob_is_explained() {
+    let pin = |paths: Value| ("pin_rule", json!({"quote": "go on", "protect_paths": paths}));
+    let results = Scratch::new().results([pin(json!([])), pin(json!(["a[b"])), pin(json!(["../x"]))]);
+    for (result, cause) in results.iter().zip(["Give protect_paths", "valid glob", "relative to the workspace"]) {
+        assert_has(result, cause);
+    }
+}
