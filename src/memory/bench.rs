@@ -44,7 +44,9 @@ fn measure(entries: usize, words: &[&str], space: &str) -> Result<String, Box<dy
     let rows: Value = (0..entries).map(row).collect();
     write_private(&home.path().join("memory/long_term_memory.json"), rows.to_string().as_bytes())?;
     let flags = Flags { cwd: Some(home.path().into()), ..Flags::default() };
-    let config = Config::load(flags, Environment::default().with("PAICLI_HOME", home.path()))?;
+    let mut environment = Environment::default();
+    environment.set("PAICLI_HOME", home.path());
+    let config = Config::load(flags, environment)?;
     let (prompts, facts) = (Prompts::new(&config), Facts::new(Arc::new(config)));
 
     let mut milliseconds = Vec::new();

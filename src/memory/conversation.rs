@@ -121,6 +121,11 @@ impl Conversation {
         self.view.lock().items().iter().filter(|item| item.is_users()).map(|item| item.text().into()).collect()
     }
 
+    /// The skills whose bodies are kept in the context, the least recently used first.
+    pub fn active_skills(&self) -> Vec<String> {
+        self.view.lock().skills.names()
+    }
+
     /// The subjects of the notes on `topic` that the model can still see.
     pub fn noted(&self, topic: Topic) -> Vec<String> {
         self.view.lock().items().iter().filter_map(|item| item.subject(topic)).map(String::from).collect()

@@ -3,6 +3,7 @@
 mod entities;
 mod item;
 mod meter;
+mod skills;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use entities::Entities;
 pub use item::{Item, Kind, message_tokens, note};
 pub use meter::Meter;
+use skills::ActiveSkills;
 
 use super::excerpt::ends_and_rules;
 use crate::ledger::{Body, Cut, Entry, MemoryRecord, ToolResult, Topic};
@@ -23,8 +25,8 @@ const MOST_TOKENS: u64 = 3_000_000;
 const MOST_ITEMS: usize = 40_000;
 /// What is left of an old message of the user's past those bounds.
 const SHED_MESSAGE_TOKENS: u64 = 100;
-/// For skills and for folders' instructions, how many subjects outlive a summary.
-const LASTING_SUBJECTS: usize = 3;
+/// How many folders' instructions outlive a summary. Another comes again when its folder is touched.
+const LASTING_FOLDERS: usize = 3;
 
 #[derive(Clone, Default)]
 pub struct View {
@@ -39,6 +41,7 @@ pub struct View {
     pub layers: Option<Vec<Layer>>,
     pub seen: HashMap<String, String>,
     pub entities: Entities,
+    pub skills: ActiveSkills,
     pub meter: Meter,
     /// Web or MCP content has been in this context, and replies or summaries may echo it.
     pub saw_external: bool,
@@ -73,7 +76,12 @@ impl View {
                 self.push(item(Kind::User { quoted: false }, Message::User { text, images }))
             }
             Body::Brief { text } => self.push(item(Kind::Brief, Message::user(text))),
-            Body::Note { topic, subject, text } => self.push(item(Kind::Note { topic, subject }, note(&text))),
+            Body::Note { topic, subject, text } => {
+                if let (Topic::Skill, Some(name)) = (topic, &subject) {
+                    self.skills.activate(name, seq);
+                }
+                self.push(item(Kind::Note { topic, subject }, note(&text)));
+            }
             Body::Assistant { text, reasoning, calls } => {
                 self.entities.note_reply(&text, &calls);
                 // Each call is answered at once, so the pairs are valid whatever the ledger has lost.
@@ -86,6 +94,7 @@ impl View {
             }
             Body::ToolResult(mut result) => {
                 self.entities.note_result(&result);
+                self.skills.note_result(&result, seq);
                 self.saw_external |= result.name.starts_with("web_") || result.name.starts_with("mcp__");
                 self.seen.extend(result.seen.take().map(|file| (file.path, file.hash)));
                 self.answer(item(Kind::Result { recorded: true }, result_message(*result)));
@@ -127,17 +136,13 @@ impl View {
         self.system_tokens + self.item_tokens
     }
 
-    /// The entries that no summary replaces: the user's words, briefs, and the latest note on each of
-    /// the latest skills and folders.
+    /// The entries that no summary replaces: the user's words, briefs, the active skills, and the
+    /// instructions of the latest folders.
     pub fn lasting(&self) -> HashSet<u64> {
-        let is_request = |item: &&Item| item.is_users() || item.kind == Kind::Brief;
-        let mut lasting: HashSet<_> = self.items.iter().filter(is_request).map(|item| item.seq).collect();
-        for topic in [Topic::Skill, Topic::Instructions] {
-            let mut subjects = HashSet::new();
-            let latest = self.items.iter().rev().filter(|item| item.subject(topic).is_some_and(|s| subjects.insert(s)));
-            lasting.extend(latest.take(LASTING_SUBJECTS).map(|item| item.seq));
-        }
-        lasting
+        let stays =
+            |item: &&Item| item.is_users() || item.kind == Kind::Brief || self.skills.held_by(item.seq).is_some();
+        let folders = self.items.iter().rev().filter(|item| item.subject(Topic::Instructions).is_some());
+        self.items.iter().filter(stays).chain(folders.take(LASTING_FOLDERS)).map(|item| item.seq).collect()
     }
 
     fn push(&mut self, item: Item) {
@@ -163,7 +168,8 @@ impl View {
 
     pub fn blank(&mut self, through: u64, stub: &str) {
         let least = message_tokens(&Message::user(stub));
-        let old = self.items.iter_mut().filter(|item| item.exchange <= through);
+        let old =
+            self.items.iter_mut().filter(|item| item.exchange <= through && self.skills.held_by(item.seq).is_none());
         old.filter(|item| item.is_result() && item.tokens > least).for_each(|item| item.shorten(stub));
         self.recount();
     }
@@ -177,6 +183,12 @@ impl View {
             _ if item.subject(Topic::Skill).is_some() => lasting.contains(&item.seq),
             _ => item.exchange > through || lasting.contains(&item.seq),
         });
+        // A skill's body that came as a result has lost its call, so it stays as a note.
+        for item in self.items.iter_mut().filter(|item| item.exchange <= through && item.is_result()) {
+            let (subject, message) = (self.skills.held_by(item.seq).map(String::from), note(item.text()));
+            item.kind = Kind::Note { topic: Topic::Skill, subject };
+            (item.tokens, item.message) = (message_tokens(&message), Arc::new(message));
+        }
         self.items.splice(..0, summary);
         (self.summarised_through, self.layers) = (through, None);
         self.recount();
