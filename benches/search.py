@@ -107,7 +107,7 @@ def print_quality(by_codebase: dict[str, list[Verdict]]) -> None:
 def time_rg(place: Scratch, pattern: str) -> float:
     command = ["rg", "--no-config", "--line-number", "--fixed-strings", pattern, "."]
     started = perf_counter()
-    subprocess.run(command, cwd=place.work, env=place.env(), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    subprocess.run(command, cwd=place.work, env=place.env(), stdout=subprocess.PIPE, check=False)
     return perf_counter() - started
 
 

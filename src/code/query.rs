@@ -15,7 +15,7 @@ const LONGEST_HAN_WORD: usize = 6;
 const TRANSLATION: f32 = 0.9;
 const SYNONYM: f32 = 0.5;
 /// For two words that code may write as one, such as `log in`.
-const JOINED: f32 = 0.5;
+const JOINED: f32 = 0.3;
 /// For the start of a word, which code may use for all of it, such as `config`.
 const SHORTENED: f32 = 0.5;
 const SHORTEST_START: usize = 4;

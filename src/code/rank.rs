@@ -141,11 +141,11 @@ impl<'a> Ranker<'a> {
         let is_test = role == Role::Test || shape == Shape::Test;
         let by_role = match role {
             _ if is_test && self.query.wants_tests => 1.1,
-            _ if is_test => 0.5,
+            _ if is_test => 0.35,
             Role::Prose if self.query.wants_prose => 1.2,
             Role::Prose => 0.8,
             Role::Copied => 0.6,
-            Role::Data => 0.4,
+            Role::Data => 0.3,
             Role::Source | Role::Test => 1.0,
         };
         let by_shape = match shape {

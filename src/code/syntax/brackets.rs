@@ -3,9 +3,9 @@
 
 use super::Problem;
 
-/// Of each `#if`, only the first branch is read. Files whose branches don't balance so get no verdict.
+/// Of each `#if`, only the first branch is read.
 pub fn problem(text: &str) -> Option<Problem> {
-    let mut reader = Reader { text, at: 0, open: Vec::new(), branches: Vec::new(), has_uneven_branch: false };
+    let mut reader = Reader { text, at: 0, open: Vec::new(), branches: Vec::new() };
     let mut first = None;
     while reader.at < text.len() {
         if let Err((at, message)) = reader.step() {
@@ -13,7 +13,7 @@ pub fn problem(text: &str) -> Option<Problem> {
         }
     }
     let unclosed = || reader.open.last().map(|(at, bracket)| Problem::at(text, *at, not_closed(*bracket)));
-    let problem = first.or_else(unclosed).filter(|_| !reader.has_uneven_branch)?;
+    let problem = first.or_else(unclosed)?;
     Some(Problem { end_line: text.lines().count(), ..problem })
 }
 
@@ -29,13 +29,15 @@ struct Reader<'a> {
     at: usize,
     open: Vec<(usize, u8)>,
     branches: Vec<Branch>,
-    has_uneven_branch: bool,
 }
 
-struct Branch {
-    is_skipped: bool,
-    /// How many brackets were open at its `#if`, unless it is there for `extern "C"`.
-    open_before: Option<usize>,
+/// The state of one `#if`.
+#[derive(Clone, Copy, PartialEq)]
+enum Branch {
+    /// It is `#if 0`, so the next branch is read.
+    Waiting,
+    Reading,
+    Done,
 }
 
 impl<'a> Reader<'a> {
@@ -45,7 +47,7 @@ impl<'a> Reader<'a> {
 
     fn step(&mut self) -> Result<(), Flaw> {
         let start = self.at;
-        let is_skipped = self.branches.last().is_some_and(|branch| branch.is_skipped);
+        let is_skipped = self.branches.last().is_some_and(|branch| *branch != Branch::Reading);
         match self.rest() {
             [b'/', b'*', ..] => return self.pass(2, b"*/").ok_or_else(|| (start, "the comment is not closed".into())),
             [b'/', b'/', ..] => self.pass_line(false),
@@ -148,18 +150,16 @@ impl<'a> Reader<'a> {
         self.pass_line(true);
         let line = self.text.get(start..self.at).unwrap_or_default().trim();
         if line.starts_with("if") {
-            let is_skipped = is_skipped || line.split_whitespace().take(2).eq(["if", "0"]);
-            self.branches
-                .push(Branch { is_skipped, open_before: (!line.contains("__cplusplus")).then_some(self.open.len()) });
-        } else if let Some(branch) =
-            self.branches.last_mut().filter(|_| line.starts_with("el") || line.starts_with("endif"))
-        {
-            branch.is_skipped = true;
-            let open_before = branch.open_before;
-            // An include guard holds the whole file, so it says nothing of how the branches pair up.
-            let is_guard = self.branches.len() == 1 && !self.rest().contains(&b'#') && open_before == Some(0);
-            self.has_uneven_branch |= !is_guard && open_before.is_some_and(|count| count != self.open.len());
-            self.branches.pop_if(|_| line.starts_with("endif"));
+            let is_off = line.split_whitespace().take(2).eq(["if", "0"]);
+            self.branches.push(match (is_skipped, is_off) {
+                (true, _) => Branch::Done,
+                (false, true) => Branch::Waiting,
+                (false, false) => Branch::Reading,
+            });
+        } else if line.starts_with("endif") {
+            self.branches.pop();
+        } else if let Some(branch) = self.branches.last_mut().filter(|_| line.starts_with("el")) {
+            *branch = if *branch == Branch::Waiting { Branch::Reading } else { Branch::Done };
         }
     }
 }

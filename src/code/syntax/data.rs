@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde::de::IgnoredAny;
 
 use super::Problem;
+use super::gaps::overwrite;
 
 /// Parts of the paths of files whose readers allow comments and trailing commas.
 const RELAXED_JSON: &[&str] = &[
@@ -56,9 +57,5 @@ fn relaxed(text: &str) -> String {
         let extras = [r"(//.*|/\*(?s:.*?)\*/)", r"(,)\s*[\]}]"];
         extras.iter().filter_map(|extra| Regex::new(&format!(r#""(?:[^"\\]|\\.)*"|{extra}"#)).ok()).collect()
     });
-    let blank = |found: &Captures| {
-        let (extra, rest) = found[0].split_at(found.get(1).map_or(0, |extra| extra.len()));
-        extra.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).chain(rest.chars()).collect::<String>()
-    };
-    PASSES.iter().fold(text.to_string(), |text, pass| pass.replace_all(&text, blank).into_owned())
+    PASSES.iter().fold(text.to_string(), |text, pass| overwrite(&text, pass, ""))
 }

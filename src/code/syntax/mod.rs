@@ -3,6 +3,7 @@
 mod bash;
 mod brackets;
 mod data;
+mod gaps;
 mod macros;
 mod python;
 mod tree;
@@ -62,10 +63,18 @@ fn source_problems(language: Language, text: &str) -> Vec<Problem> {
     if let Some(problem) = is_c.then(|| brackets::problem(text)).flatten() {
         return vec![problem];
     }
-    let Some(parsed) = language.parse(text) else { return Vec::new() };
+    let Some(mut parsed) = language.parse(text) else { return Vec::new() };
     let mut problems = tree::problems(parsed.root_node(), text);
+    if !problems.is_empty()
+        && let Some(again) = gaps::bridged(language, text).and_then(|bridged| language.parse(&bridged))
+    {
+        let left = tree::problems(again.root_node(), text);
+        if left.len() < problems.len() {
+            (parsed, problems) = (again, left);
+        }
+    }
     match language {
-        Language::C | Language::Cpp => macros::mark_doubtful(&mut problems, text),
+        Language::C | Language::Cpp => macros::mark_doubtful(&mut problems, parsed.root_node(), text),
         Language::Python if problems.is_empty() => problems = python::problems(parsed.root_node(), text),
         Language::Bash if !problems.is_empty() && bash::accepts(text) => problems.clear(),
         // Flow puts types in `.js` files.

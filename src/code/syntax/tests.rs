@@ -19,6 +19,8 @@ const SLIPS: &[(&str, &str, &str, &str, &str)] = &[
     ("a.js", "const a = 1;\nconst b = [1, 2];\n", "2]", "2", "2:"),
     ("a.jsx", "const a = <p>hi</p>;\n", "a =", "a = =", "1:"),
     ("a.ts", "let a = 1;\nfunction f(a: number): void {}\n", "number)", ")", "2:"),
+    ("a.ts", "interface A<in out T> {\n  (a: T): T\n  <B>(b: B): B\n}\nlet a = f(1);\n", "1)", "1", "5:"),
+    ("a.rs", "fn f(a: A<-1>) {\n    str![1];\n    g(1);\n}\n", "1);", "1;", "3:"),
     ("a.tsx", "const a: P = <p>{b}</p>;\n", "{b}", "{b", "1:"),
     ("a.c", "#include <stdio.h>\nint main(void) {\n  int a = 1;\n  return a;\n}\n", "1;", "1", "3:12 missing `;`"),
     ("a.c", "int f(void) {\n  return MAX;\n}\n", "MAX;", "MAX + ;", "2:"),
