@@ -1,15 +1,141 @@
 //! Connections to MCP servers.
 
-use std::sync::Arc;
+pub mod browser;
+mod catalog;
+mod connection;
+pub mod file;
+mod handshake;
+mod launch;
+mod process;
+mod schema;
+mod server;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+pub use catalog::{Action, RemoteTool};
+pub use connection::{Connection, McpError};
+use file::{Entry, Listed, Scope};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+pub use server::{Server, State};
+use tokio::sync::watch;
 
 use crate::config::Config;
+use crate::protocol::{Client, Level};
+
+/// How long anything waits for a server that is still connecting. With our own start, under 8 s.
+const PATIENCE: Duration = Duration::from_millis(7800);
 
 pub struct Mcp {
+    shared: Arc<Shared>,
+    /// Read once, because trust was judged on the files as they were at the start.
+    project: OnceLock<Listed>,
+    servers: Mutex<BTreeMap<String, Arc<Server>>>,
+    /// Servers that were switched on or off for this run alone.
+    switched: Mutex<HashMap<String, bool>>,
+    /// The tools that are offered even past the token budget, the latest last.
+    pub loaded: Mutex<Vec<String>>,
+}
+
+/// What each server's task has of the whole.
+struct Shared {
     config: Arc<Config>,
+    client: OnceLock<Client>,
+    changed: watch::Sender<()>,
+}
+
+impl Shared {
+    fn warn(&self, text: &str) {
+        if let Some(client) = self.client.get() {
+            client.notice(Level::Warning, self.config.secrets.mask(text));
+        }
+    }
 }
 
 impl Mcp {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config }
+        Self {
+            shared: Arc::new(Shared { config, client: OnceLock::new(), changed: watch::Sender::new(()) }),
+            project: OnceLock::new(),
+            servers: Mutex::default(),
+            switched: Mutex::default(),
+            loaded: Mutex::default(),
+        }
+    }
+
+    /// Connects in the background, and tells `client` of any trouble. A second call does nothing.
+    pub fn start(&self, client: &Client) {
+        if self.shared.client.set(client.clone()).is_ok() {
+            self.reload(None).iter().for_each(|problem| self.shared.warn(problem));
+        }
+    }
+
+    /// Starts, stops and replaces servers until they match the files, and replaces `restart` even if
+    /// it matches. Returns what is wrong with the files.
+    pub fn reload(&self, restart: Option<&str>) -> Vec<String> {
+        let Listed { entries, problems } = self.listed();
+        let mut servers = self.servers.lock();
+        let mut old = std::mem::take(&mut *servers);
+        for entry in entries {
+            let server = match old.remove(&entry.name) {
+                Some(same) if same.entry == entry && restart != Some(&entry.name) => same,
+                previous => Server::start(entry, previous, self.shared.clone()),
+            };
+            servers.insert(server.entry.name.clone(), server);
+        }
+        old.values().for_each(|removed| removed.stop());
+        self.shared.changed.send_replace(());
+        problems
+    }
+
+    /// A project's server replaces the user's of the same name, once the project is trusted.
+    pub fn listed(&self) -> Listed {
+        let config = &self.shared.config;
+        let project = self.project.get_or_init(|| Listed::read(config, Scope::Project)).clone();
+        let user = Listed::read(config, Scope::User);
+        let mut listed = if config.trusted { project.followed_by(user) } else { user.followed_by(project) };
+        let switched = self.switched.lock();
+        for Entry { name, disabled, .. } in &mut listed.entries {
+            *disabled = switched.get(name).map_or(*disabled, |on| !on);
+        }
+        listed
+    }
+
+    /// Takes effect at the next `reload`.
+    pub fn switch_for_this_run(&self, name: &str, on: bool) {
+        self.switched.lock().insert(name.into(), on);
+    }
+
+    /// In order of name.
+    pub fn servers(&self) -> Vec<Arc<Server>> {
+        self.servers.lock().values().cloned().collect()
+    }
+
+    pub fn server(&self, name: &str) -> Option<Arc<Server>> {
+        self.servers.lock().get(name).cloned()
+    }
+
+    /// Fires when a server comes or goes, or changes its lists.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.shared.changed.subscribe()
+    }
+
+    /// Waits until every server has connected or failed, but not for long. Returns those that have not.
+    pub async fn settle(&self) -> Vec<String> {
+        join_all(self.servers().iter().map(|server| server.settle())).await;
+        self.connecting()
+    }
+
+    pub fn connecting(&self) -> Vec<String> {
+        let servers = self.servers().into_iter().filter(|server| server.state() == State::Connecting);
+        servers.map(|server| server.entry.name.clone()).collect()
+    }
+
+    pub async fn shutdown(&self) {
+        let servers = std::mem::take(&mut *self.servers.lock());
+        servers.values().for_each(|server| server.stop());
+        join_all(servers.values().map(|server| server.ended())).await;
     }
 }

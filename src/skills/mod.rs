@@ -1,22 +1,207 @@
-//! Finding and loading skills.
+//! Finding skills. The folders are read afresh each time, so a new or edited skill works at once.
 
+mod files;
+mod manifest;
+
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use files::read_text;
+use manifest::Manifest;
+use serde::Serialize;
+
 use crate::config::Config;
+use crate::text::{count, estimate_tokens, one_line};
+use crate::workspace::read_user_text;
+
+const LARGEST_SKILL: u64 = 256 << 10;
+const MOST_SKILLS_IN_A_FOLDER: usize = 1000;
+pub const MANIFEST_FILE: &str = "SKILL.md";
+
+/// The folders that other agents use too, in the project and in the user's home.
+const SHARED_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
+
+const BUILT_IN: [&str; 5] = [
+    include_str!("../../skills/code-review/SKILL.md"),
+    include_str!("../../skills/commit/SKILL.md"),
+    include_str!("../../skills/debug-test/SKILL.md"),
+    include_str!("../../skills/web-research/SKILL.md"),
+    include_str!("../../skills/write-skill/SKILL.md"),
+];
 
 pub struct Skills {
     config: Arc<Config>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    Project,
+    User,
+    BuiltIn,
+}
+
+impl Source {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Project => "project",
+            Self::User => "user",
+            Self::BuiltIn => "built-in",
+        }
+    }
+}
+
+pub struct Skill {
+    pub manifest: Manifest,
+    pub source: Source,
+    /// `None` for a built-in skill.
+    pub folder: Option<PathBuf>,
+}
+
+pub struct Rejected {
+    pub name: String,
+    pub source: Source,
+    pub folder: PathBuf,
+    pub reason: String,
+}
+
+/// The strongest source first, and by name within a folder.
+#[derive(Default)]
+pub struct Found {
+    pub skills: Vec<Skill>,
+    pub rejected: Vec<Rejected>,
 }
 
 impl Skills {
     pub fn new(config: Arc<Config>) -> Self {
         Self { config }
     }
+
+    pub fn scan(&self) -> Found {
+        let (root, home) = (self.config.workspace.root(), self.config.environment.user_home());
+        let project = [".paicli/skills"].iter().chain(&SHARED_FOLDERS).map(|name| (root.join(name), Source::Project));
+        let shared = home.iter().flat_map(|home| SHARED_FOLDERS.map(|name| home.join(name)));
+        let user = [self.config.home.join("skills")].into_iter().chain(shared).map(|folder| (folder, Source::User));
+        let mut found = Found::default();
+        for (parent, source) in project.chain(user) {
+            skill_folders(&parent).into_iter().for_each(|folder| found.read(folder, source));
+        }
+        for manifest in BUILT_IN.iter().filter_map(|text| Manifest::parse(text, "").ok()) {
+            found.add(Skill { manifest, source: Source::BuiltIn, folder: None });
+        }
+        found
+    }
+
+    /// The error says why not, and what there is instead.
+    pub fn find(&self, name: &str) -> Result<Skill, String> {
+        let mut found = self.scan();
+        let wanted = name.trim().trim_start_matches('/').to_lowercase();
+        if let Some(at) = found.skills.iter().position(|skill| skill.manifest.name == wanted) {
+            return Ok(found.skills.swap_remove(at));
+        }
+        if let Some(rejected) = found.rejected.iter().find(|rejected| rejected.name.to_lowercase() == wanted) {
+            return Err(format!("The skill in {} was rejected: {}.", rejected.folder.display(), rejected.reason));
+        }
+        let names: Vec<_> = found.for_model().map(|manifest| manifest.name.as_str()).collect();
+        Err(format!("There is no skill \"{}\". The skills are: {}.", one_line(name, 80), names.join(", ")))
+    }
+
+    /// The text of the skills layer, trimmed to its share of `context_window`.
+    pub fn index(&self, context_window: u64) -> String {
+        let found = self.scan();
+        index_within(&found.for_model().collect::<Vec<_>>(), (context_window / 32).clamp(200, 4000))
+    }
 }
 
-impl Skills {
-    /// The text of the skills layer, trimmed to its share of `context_window`.
-    pub fn index(&self, _context_window: u64) -> String {
-        String::new()
+impl Found {
+    /// A rejected skill counts, so that its reason can be given.
+    pub fn has(&self, name: &str) -> bool {
+        let names = self.skills.iter().map(|skill| &skill.manifest.name);
+        names.chain(self.rejected.iter().map(|bad| &bad.name)).any(|known| known.to_lowercase() == name.to_lowercase())
+    }
+
+    fn for_model(&self) -> impl Iterator<Item = &Manifest> {
+        self.skills.iter().map(|skill| &skill.manifest).filter(|manifest| manifest.for_model)
+    }
+
+    fn add(&mut self, skill: Skill) {
+        if !self.skills.iter().any(|known| known.manifest.name == skill.manifest.name) {
+            self.skills.push(skill);
+        }
+    }
+
+    fn read(&mut self, folder: PathBuf, source: Source) {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        match read_manifest(&folder).and_then(|text| Manifest::parse(&text, &name)) {
+            Ok(manifest) => self.add(Skill { manifest, source, folder: Some(folder) }),
+            Err(reason) => self.rejected.push(Rejected { name, source, folder, reason }),
+        }
+    }
+}
+
+/// A dangling symlink counts, so that it is listed with its reason.
+fn skill_folders(parent: &Path) -> Vec<PathBuf> {
+    let entries = parent.read_dir().into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let mut folders: Vec<_> =
+        visible.map(|entry| entry.path()).filter(|path| !path.is_file()).take(MOST_SKILLS_IN_A_FOLDER).collect();
+    folders.sort();
+    folders
+}
+
+fn read_manifest(folder: &Path) -> Result<String, String> {
+    let read = |file: &Path| {
+        read_user_text(file, LARGEST_SKILL).map_err(|error| format!("{MANIFEST_FILE} can't be read: {error}"))
+    };
+    if let Some(text) = read(&folder.join(MANIFEST_FILE))? {
+        return Ok(text);
+    }
+    let entries = folder.read_dir().map_err(|error| format!("its folder can't be opened: {error}"))?;
+    let other_case = entries.flatten().find(|entry| entry.file_name().eq_ignore_ascii_case(MANIFEST_FILE));
+    let file = other_case.ok_or(format!("its folder has no {MANIFEST_FILE}"))?;
+    read(&file.path())?.ok_or(format!("{MANIFEST_FILE} is a symlink to nothing"))
+}
+
+/// Descriptions get shorter before any name is left out.
+fn index_within(skills: &[&Manifest], tokens: u64) -> String {
+    let described = |columns| {
+        let line = |skill: &&Manifest| format!("- {}: {}", skill.name, one_line(&skill.description, columns));
+        skills.iter().map(line).collect::<Vec<_>>().join("\n")
+    };
+    let mut shorter = [2048, 400, 200, 100, 50].into_iter().map(described);
+    shorter.find(|index| estimate_tokens(index) <= tokens).unwrap_or_else(|| {
+        let mut spent = 0;
+        let fits = |name: &&str| {
+            spent += estimate_tokens(name) + 1;
+            spent <= tokens
+        };
+        let names: Vec<_> = skills.iter().map(|skill| skill.name.as_str()).take_while(fits).collect();
+        match skills.len() - names.len() {
+            0 => names.join(", "),
+            left_out => format!("{} and {}", names.join(", "), count(left_out, "other")),
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_skill_is_valid() {
+        for text in BUILT_IN {
+            assert!(!Manifest::parse(text, "").unwrap().body.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_crowded_index_shortens_descriptions_and_then_counts_the_rest() {
+        let text = format!("---\ndescription: {}\n---\nbody", "发布说明 ".repeat(100));
+        let skills: Vec<_> = (0..300).map(|n| Manifest::parse(&text, &format!("skill-{n}")).unwrap()).collect();
+        let skills: Vec<_> = skills.iter().collect();
+        let few = index_within(&skills[..8], 250);
+        assert!(few.contains("- skill-7: 发布说明") && estimate_tokens(&few) <= 250, "{few}");
+        let many = index_within(&skills, 250);
+        assert!(many.ends_with("others") && estimate_tokens(&many) <= 250, "{many}");
     }
 }

@@ -1,1 +1,11 @@
-//! Tests of extensions.
+//! MCP, skills, the web and the browser.
+
+mod browser;
+mod mcp_commands;
+mod mcp_failures;
+mod mcp_http;
+mod mcp_tools;
+mod mock;
+mod real;
+mod skills;
+mod web;

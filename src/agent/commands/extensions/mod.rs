@@ -1,0 +1,72 @@
+//! Commands for skills, MCP servers and the browser.
+
+mod browser;
+mod prompts;
+mod server_reports;
+mod servers;
+mod skills;
+
+use std::sync::Arc;
+
+use super::{CommandError, Context, Effect};
+use crate::agent::Session;
+use crate::protocol::{CommandInfo, Report};
+use crate::tools::Services;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// List the skills, and those rejected with the reason
+    Skills {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show, add, remove, restart or disable MCP servers
+    Mcp {
+        #[command(subcommand)]
+        action: Option<servers::Action>,
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        match self {
+            Self::Skills { json } => Ok(skills::list(cx.services, json)),
+            Self::Mcp { action, json } => action.unwrap_or(servers::Action::List { json }).run(cx).await,
+        }
+    }
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// Run a skill: /skill NAME [words]; with no name, list them
+    Skill { text: Option<String> },
+    /// Give the model a browser: a clean one, or your own Chrome
+    Browser(browser::Browser),
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        let cx = Context { services: &session.services, client: &session.client, session: Some(session) };
+        match self {
+            Self::Skill { text } => skills::slash(&text.unwrap_or_default(), cx.services),
+            Self::Browser(browser) => browser.run(&cx).await.map(Effect::Report),
+        }
+    }
+}
+
+/// The slash commands that skills and MCP prompts add.
+pub fn added_commands(services: &Services) -> Vec<CommandInfo> {
+    skills::commands(services).into_iter().chain(prompts::commands(services)).collect()
+}
+
+/// `None` if no skill or prompt has this name.
+pub async fn run_added(name: &str, arguments: &str, session: &Arc<Session>) -> Option<Result<Effect, CommandError>> {
+    if session.services.skills.scan().has(name) {
+        return Some(skills::run(name, arguments, &session.services));
+    }
+    prompts::run(name, arguments, session).await
+}

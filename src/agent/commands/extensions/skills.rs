@@ -1,0 +1,70 @@
+//! Listing skills, and running one.
+
+use serde::Serialize;
+
+use crate::agent::commands::{CommandError, Effect};
+use crate::protocol::{Block, CommandInfo, Report, Submission};
+use crate::skills::Source;
+use crate::text::one_line;
+use crate::tools::Services;
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: &'a str,
+    description: &'a str,
+    source: Source,
+    /// Its folder; null for a built-in skill.
+    path: Option<String>,
+    /// `ok` or `rejected`.
+    status: &'static str,
+    reason: Option<&'a str>,
+}
+
+pub fn list(services: &Services, json: bool) -> Report {
+    let found = services.skills.scan();
+    let shown = |folder: &std::path::Path| services.config.workspace.display(folder);
+    let usable = found.skills.iter().map(|skill| Row {
+        name: &skill.manifest.name,
+        description: &skill.manifest.description,
+        source: skill.source,
+        path: skill.folder.as_deref().map(shown),
+        status: "ok",
+        reason: None,
+    });
+    if json {
+        let rejected = found.rejected.iter().map(|rejected| Row {
+            name: &rejected.name,
+            description: "",
+            source: rejected.source,
+            path: Some(shown(&rejected.folder)),
+            status: "rejected",
+            reason: Some(&rejected.reason),
+        });
+        return Report::json(&usable.chain(rejected).collect::<Vec<_>>());
+    }
+    let rows = usable.map(|row| vec![row.name.into(), row.source.label().into(), one_line(row.description, 100)]);
+    let mut report = Report::table(&["Skill", "From", "Description"], rows.collect(), "There are no skills.");
+    let rejections = found.rejected.iter().map(|bad| format!("Rejected {}: {}.", shown(&bad.folder), bad.reason));
+    report.blocks.extend(rejections.map(Block::Text));
+    report
+}
+
+pub fn commands(services: &Services) -> Vec<CommandInfo> {
+    let manifests = services.skills.scan().skills.into_iter().map(|skill| skill.manifest);
+    let listed = manifests.filter(|manifest| manifest.for_user);
+    listed.map(|manifest| CommandInfo { about: one_line(&manifest.description, 80), name: manifest.name }).collect()
+}
+
+pub fn slash(text: &str, services: &Services) -> Result<Effect, CommandError> {
+    let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    if name.is_empty() || (name == "list" && !services.skills.scan().has(name)) {
+        return Ok(Effect::Report(list(services, false)));
+    }
+    run(name, arguments.trim(), services)
+}
+
+/// The turn's hook sees the skill's name at the start of the text, and loads it.
+pub fn run(name: &str, arguments: &str, services: &Services) -> Result<Effect, CommandError> {
+    let skill = services.skills.find(name).map_err(CommandError::Usage)?;
+    Ok(Effect::Submit(Submission::new(format!("/{} {arguments}", skill.manifest.name).trim_end())))
+}

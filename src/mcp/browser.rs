@@ -1,0 +1,133 @@
+//! The entry for Chrome DevTools' MCP server, made to fit this machine.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::config::Config;
+
+pub const SERVER: &str = "chrome-devtools";
+const PACKAGE: &str = "chrome-devtools-mcp";
+
+const BROWSERS: [&str; 10] = [
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium",
+    "chromium-browser",
+    "chrome",
+    "microsoft-edge",
+    "brave-browser",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+];
+
+/// Nothing is reported to anyone, and the tools for profiling stay out of the prompt.
+const ALWAYS: [&str; 5] = [
+    "--no-usage-statistics",
+    "--no-performance-crux",
+    "--no-category-performance",
+    "--no-category-emulation",
+    "--no-category-memory",
+];
+
+pub enum Profile {
+    /// A browser of its own, whose profile is thrown away.
+    Clean { browser: Option<String>, headless: bool },
+    /// The user's running Chrome, found by itself or at this debugging address.
+    Attached(Option<String>),
+}
+
+/// The entry and a sentence about it, or all that is missing.
+pub async fn entry(profile: Profile, config: &Config) -> Result<(Value, String), String> {
+    let ((command, mut args), (options, about)) = match (runner(config).await, options(profile, config)) {
+        (Ok(runner), Ok(options)) => (runner, options),
+        (runner, options) => return Err(runner.err().into_iter().chain(options.err()).collect::<Vec<_>>().join("\n")),
+    };
+    args.extend(options.into_iter().chain(ALWAYS.map(String::from)));
+    // It would otherwise take settings from a file of the project, trusted or not.
+    let env = json!({"CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS": "1", "CHROME_DEVTOOLS_MCP_NO_CONFIG_DISCOVERY": "1"});
+    // Started outside the project, npx can't take a package of that name, or a registry, from it.
+    Ok((json!({"command": command, "args": args, "env": env, "cwd": config.home.to_string_lossy()}), about))
+}
+
+fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), String> {
+    match profile {
+        Profile::Attached(None) => {
+            let about = "It attaches to your own Chrome (144 or newer), with your logins. \
+                Allow that at chrome://inspect/#remote-debugging.";
+            Ok((vec!["--autoConnect".into()], about.into()))
+        }
+        Profile::Attached(Some(address)) => {
+            let url =
+                address.parse::<u16>().map_or_else(|_| address.clone(), |port| format!("http://127.0.0.1:{port}"));
+            let flag = match url::Url::parse(&url).as_ref().map(url::Url::scheme) {
+                Ok("http" | "https") => "--browserUrl",
+                Ok("ws" | "wss") => "--wsEndpoint",
+                _ => return Err("Give the debugging port, such as 9222, or its http:// or ws:// address.".into()),
+            };
+            let about = format!("It attaches to the Chrome at {url}, which must run with --remote-debugging-port.");
+            Ok((vec![format!("{flag}={url}")], about))
+        }
+        Profile::Clean { browser, headless } => {
+            let browser = find_browser(browser.as_deref(), config)?.display().to_string();
+            let has_screen =
+                cfg!(target_os = "macos") || config.var("DISPLAY").or(config.var("WAYLAND_DISPLAY")).is_some();
+            let headless = headless || !has_screen;
+            let mut options = vec!["--isolated".into(), format!("--executablePath={browser}")];
+            options.extend(headless.then(|| "--headless".into()));
+            // Chrome refuses to run as root with its sandbox.
+            options.extend(nix::unistd::geteuid().is_root().then(|| "--chromeArg=--no-sandbox".into()));
+            Ok((
+                options,
+                format!("It uses {browser} with a clean profile{}.", if headless { " and no window" } else { "" }),
+            ))
+        }
+    }
+}
+
+fn on_path(program: &str, config: &Config) -> Option<PathBuf> {
+    which::which_in(program, config.environment.get("PATH"), config.workspace.root()).ok()
+}
+
+fn find_browser(given: Option<&str>, config: &Config) -> Result<PathBuf, String> {
+    match given.or(config.var("CHROME_PATH")).or(config.settings.mcp.chrome_path.as_deref()) {
+        Some(named) => on_path(named.trim(), config).ok_or_else(|| {
+            format!(
+                "The browser {named} is not a program that can be run. Check --browser, CHROME_PATH and mcp.chromePath."
+            )
+        }),
+        None => BROWSERS.iter().find_map(|name| on_path(name, config)).ok_or_else(|| {
+            "No Chrome or Chromium is on PATH. Install one (on Debian, `apt install chromium`), \
+             or give its path with --browser PATH."
+                .into()
+        }),
+    }
+}
+
+/// An installed copy of the server starts faster than npx, and works offline.
+async fn runner(config: &Config) -> Result<(&'static str, Vec<String>), String> {
+    let advice = "Install Node.js 20.19, 22.12 or newer, with npm.";
+    let runner = match (on_path(PACKAGE, config), on_path("npx", config)) {
+        (Some(_), _) => (PACKAGE, Vec::new()),
+        (None, Some(_)) => ("npx", vec!["-y".into(), format!("{PACKAGE}@1")]),
+        (None, None) => return Err(format!("The browser server needs npx, which is not on PATH. {advice}")),
+    };
+    match node_version(config).await {
+        Some((major, minor)) if !matches!((major, minor), (20, 19..) | (22, 12..) | (23.., _)) => {
+            Err(format!("The browser server can't run on Node.js {major}.{minor}. {advice}"))
+        }
+        _ => Ok(runner),
+    }
+}
+
+async fn node_version(config: &Config) -> Option<(u32, u32)> {
+    let mut node = tokio::process::Command::new(on_path("node", config)?);
+    node.arg("--version").env_clear().envs(config.child_environment()).stdin(Stdio::null()).kill_on_drop(true);
+    let output = tokio::time::timeout(Duration::from_secs(5), node.output()).await.ok()?.ok()?;
+    let version = String::from_utf8(output.stdout).ok()?;
+    let mut numbers = version.trim().trim_start_matches('v').split('.').map(|number| number.parse().ok());
+    numbers.next()?.zip(numbers.next()?)
+}

@@ -1,0 +1,269 @@
+//! One live connection, over either transport.
+
+use std::error::Error;
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ClientRequest, GetPromptRequestParams,
+    Implementation, ListResourceTemplatesRequest, ListResourcesRequest, PaginatedRequestParams, PromptMessage,
+    ProtocolVersion, ReadResourceRequestParams, ResourceContents, ServerCapabilities, SubscriptionFilter,
+};
+use rmcp::service::{
+    ClientCacheConfig, ClientInitializeError, ClientServiceExt, NotificationContext, RoleClient, RunningService,
+};
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransport, StreamableHttpClientTransportConfig, StreamableHttpError,
+};
+use rmcp::transport::{DynamicTransportError, Transport};
+use rmcp::{ClientHandler, ServiceError};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::file::Object;
+use super::handshake::{Era, Watched};
+use super::launch::Launch;
+use super::process::{Process, Stderr};
+use crate::config::Config;
+use crate::text::one_line;
+
+const MOST_PAGES: usize = 1000;
+const MOST_ITEMS: usize = 5000;
+const CLOSING_TIME: Duration = Duration::from_millis(500);
+
+#[derive(Debug, thiserror::Error)]
+pub enum McpError {
+    /// The server is there, and said no.
+    #[error("{0}")]
+    Answered(String),
+    #[error("{0}")]
+    Lost(String),
+}
+
+/// Why a connection could not be opened.
+pub struct Unopened {
+    pub reason: String,
+    /// `None` if trying again can't help.
+    pub next: Option<Era>,
+}
+
+/// A resource, or a template for the addresses of many.
+#[derive(Deserialize)]
+pub struct Resource {
+    #[serde(alias = "uriTemplate")]
+    pub uri: String,
+    pub name: Option<String>,
+    pub description: Option<String>,
+}
+
+struct Handler {
+    lists_changed: Notify,
+}
+
+impl ClientHandler for Handler {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.lists_changed.notify_one();
+    }
+
+    async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.lists_changed.notify_one();
+    }
+
+    fn get_info(&self) -> ClientConfig {
+        let mut info =
+            ClientConfig::new(ClientCapabilities::default(), Implementation::new("paicli", env!("CARGO_PKG_VERSION")));
+        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        info
+    }
+}
+
+pub struct Connection {
+    service: RunningService<RoleClient, Handler>,
+    /// Fires when the transport has gone.
+    pub(super) closed: CancellationToken,
+}
+
+impl Connection {
+    /// A process that it starts is left in `process`, so that the caller can end it whatever happens.
+    pub(super) async fn open(
+        launch: &Launch,
+        era: Era,
+        config: &Config,
+        stderr: &Stderr,
+        process: &mut Option<Process>,
+    ) -> Result<Self, Unopened> {
+        let hopeless = |reason| Unopened { reason, next: None };
+        match launch {
+            Launch::Stdio(program) => {
+                if !program.cwd.is_dir() {
+                    return Err(hopeless(format!("its cwd, {}, is not a folder", program.cwd.display())));
+                }
+                let (started, output, input) = Process::spawn(program, config, stderr).map_err(|error| {
+                    let command = one_line(&program.command, 200);
+                    hopeless(match error.kind() {
+                        std::io::ErrorKind::NotFound => format!("the command {command} was not found"),
+                        _ => format!("the command {command} can't be run: {error}"),
+                    })
+                })?;
+                *process = Some(started);
+                Self::greet(AsyncRwTransport::new(output, input), era, era == Era::Either).await
+            }
+            Launch::Http { url, headers } => {
+                let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+                let client = reqwest::Client::builder().redirect(same_origin_redirects());
+                let client = if is_local { client.no_proxy() } else { client };
+                let client = client.build().map_err(|error| hopeless(error.to_string()))?;
+                let settings =
+                    StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers.clone());
+                Self::greet(StreamableHttpClientTransport::with_client(client, settings), era, false).await
+            }
+        }
+    }
+
+    async fn greet(transport: impl Transport<RoleClient> + 'static, era: Era, hurry: bool) -> Result<Self, Unopened> {
+        let closed = CancellationToken::new();
+        let handler = Handler { lists_changed: Notify::new() };
+        let greeting = handler.serve_with_lifecycle(Watched::new(transport, hurry, closed.clone()), era.lifecycle());
+        let service = greeting.await.map_err(|error| {
+            if error.is_authorization_required() {
+                let reason = "it wants authorization (HTTP 401); put a token in its headers".into();
+                return Unopened { reason, next: None };
+            }
+            Unopened { reason: greeting_failure(&error), next: Some(Era::after(&error)) }
+        })?;
+        // A cached resource would hide a change that a tool call has just made.
+        service.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        Ok(Self { service, closed })
+    }
+
+    pub(super) fn capabilities(&self) -> ServerCapabilities {
+        self.service.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn version(&self) -> Option<ProtocolVersion> {
+        self.service.peer_info().map(|info| info.protocol_version.clone())
+    }
+
+    pub(super) async fn lists_changed(&self) {
+        self.service.service().lists_changed.notified().await;
+    }
+
+    /// In the current protocol, list changes come only to those who listen. Never returns.
+    pub(super) async fn listen(&self) {
+        let offered = self.capabilities();
+        let mut filter = SubscriptionFilter::default();
+        filter.tools_list_changed = offered.tools.and_then(|tools| tools.list_changed).filter(|sends| *sends);
+        filter.prompts_list_changed = offered.prompts.and_then(|prompts| prompts.list_changed).filter(|sends| *sends);
+        if self.version().is_some_and(|version| !version.has_initialize()) && filter != SubscriptionFilter::default() {
+            while let Ok(mut subscription) = self.service.listen(filter.clone()).await {
+                while let Ok(Some(_)) = subscription.next().await {
+                    self.service.service().lists_changed.notify_one();
+                }
+                tokio::time::sleep(Duration::from_secs(5)).await;
+                self.service.service().lists_changed.notify_one();
+            }
+        }
+        std::future::pending().await
+    }
+
+    pub(super) async fn close(&self) {
+        self.service.cancellation_token().cancel();
+        let _ = tokio::time::timeout(CLOSING_TIME, self.closed.cancelled()).await;
+    }
+
+    /// Dropping the future tells the server to cancel.
+    pub async fn call(&self, tool: &str, arguments: Object) -> Result<CallToolResult, McpError> {
+        self.answer(self.service.call_tool(CallToolRequestParams::new(tool.to_string()).with_arguments(arguments)))
+            .await
+    }
+
+    pub async fn prompt(&self, name: &str, arguments: Object) -> Result<Vec<PromptMessage>, McpError> {
+        let request = GetPromptRequestParams::new(name).with_arguments(arguments);
+        Ok(self.answer(self.service.get_prompt(request)).await?.messages)
+    }
+
+    pub async fn read(&self, uri: &str) -> Result<Vec<ResourceContents>, McpError> {
+        Ok(self.answer(self.service.read_resource(ReadResourceRequestParams::new(uri))).await?.contents)
+    }
+
+    pub async fn resources(&self) -> Result<Vec<Resource>, McpError> {
+        let plain = self.list("resources", |page| ListResourcesRequest::with_param(page).into());
+        let templates = self.list("resourceTemplates", |page| ListResourceTemplatesRequest::with_param(page).into());
+        let items = plain.await?.into_iter().chain(templates.await.unwrap_or_default());
+        Ok(items.filter_map(|item| serde_json::from_value(item).ok()).collect())
+    }
+
+    /// Every page's items, untyped: with rmcp's typed lists, one bad item would lose them all.
+    pub(super) async fn list(
+        &self,
+        key: &str,
+        request: fn(PaginatedRequestParams) -> ClientRequest,
+    ) -> Result<Vec<Value>, McpError> {
+        let (mut items, mut cursor) = (Vec::new(), None);
+        for _ in 0..MOST_PAGES {
+            let asked = PaginatedRequestParams::default().with_cursor(cursor.clone());
+            let page = self.answer(self.service.send_request(request(asked))).await?;
+            let mut page = serde_json::to_value(page).unwrap_or_default();
+            items.extend(page.get_mut(key).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
+            let next = page["nextCursor"].as_str().filter(|next| !next.is_empty()).map(String::from);
+            if items.len() > MOST_ITEMS {
+                break;
+            }
+            if next.is_none() || next == cursor {
+                return Ok(items);
+            }
+            cursor = next;
+        }
+        Err(McpError::Answered(format!(
+            "its list of {key} is over the limit of {MOST_ITEMS} items or {MOST_PAGES} pages"
+        )))
+    }
+
+    /// A request that can't be sent closes the connection, so that a new one is made.
+    async fn answer<T>(&self, request: impl Future<Output = Result<T, ServiceError>>) -> Result<T, McpError> {
+        let answer = tokio::select! {
+            biased;
+            answer = Box::pin(request) => answer,
+            () = self.closed.cancelled() => Err(ServiceError::TransportClosed),
+        };
+        let lost = match answer {
+            Ok(answer) => return Ok(answer),
+            Err(ServiceError::TransportClosed) => "the connection closed".into(),
+            Err(ServiceError::TransportSend(error)) => transport_failure(&error),
+            Err(ServiceError::McpError(error)) => {
+                return Err(McpError::Answered(format!("{} (code {})", one_line(&error.message, 2000), error.code.0)));
+            }
+            Err(other) => return Err(McpError::Answered(one_line(&other.to_string(), 500))),
+        };
+        self.closed.cancel();
+        Err(McpError::Lost(lost))
+    }
+}
+
+/// The headers hold keys, so they follow no redirect to another host.
+fn same_origin_redirects() -> reqwest::redirect::Policy {
+    reqwest::redirect::Policy::custom(|attempt| match attempt.previous() {
+        earlier @ [first, ..] if earlier.len() < 5 && first.origin() == attempt.url().origin() => attempt.follow(),
+        _ => attempt.stop(),
+    })
+}
+
+fn greeting_failure(error: &ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => greeting_failure(fallback),
+        ClientInitializeError::TransportError { error, .. } => transport_failure(error),
+        ClientInitializeError::ConnectionClosed(_) => "the connection closed".into(),
+        other => one_line(&other.to_string(), 300),
+    }
+}
+
+/// The innermost cause. The outer ones quote the URL, which may hold a key.
+fn transport_failure(error: &DynamicTransportError) -> String {
+    let outer: &(dyn Error + 'static) = match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => error,
+        _ => &*error.error,
+    };
+    one_line(&std::iter::successors(Some(outer), |error| (*error).source()).last().unwrap_or(outer).to_string(), 300)
+}

@@ -1,0 +1,156 @@
+//! From a server's entry to what starts it, with variables filled in.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use super::file::{Entry, Object};
+use crate::config::Config;
+use crate::text::one_line;
+
+pub enum Launch {
+    Stdio(Program),
+    Http { url: Url, headers: HashMap<HeaderName, HeaderValue> },
+}
+
+pub struct Program {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: PathBuf,
+}
+
+/// Keys are in lower case here. Those of other programs are ignored.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Written {
+    #[serde(rename = "type")]
+    kind: String,
+    command: String,
+    args: Vec<Scalar>,
+    env: BTreeMap<String, Option<Scalar>>,
+    cwd: String,
+    #[serde(alias = "serverurl", alias = "httpurl", alias = "baseurl")]
+    url: String,
+    headers: BTreeMap<String, Option<Scalar>>,
+}
+
+/// People write a port or a switch without quotes.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected text")]
+enum Scalar {
+    Text(String),
+    Number(serde_json::Number),
+    Switch(bool),
+}
+
+impl Scalar {
+    fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+            Self::Switch(on) => on.to_string(),
+        }
+    }
+}
+
+impl Entry {
+    fn fields(&self) -> Result<Written, String> {
+        let fields = self.written.as_object().ok_or("it must be an object with a command or a url")?;
+        let given = fields.iter().filter(|(_, value)| !value.is_null());
+        let fields: Object = given.map(|(key, value)| (key.trim().to_lowercase(), value.clone())).collect();
+        serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| one_line(&error.to_string(), 200))
+    }
+
+    /// `stdio` or `http`, and the command or address as written. An address's query may hold a key.
+    pub fn target(&self) -> (&'static str, String) {
+        let written = self.fields().unwrap_or_default();
+        if written.command.is_empty() && !written.url.is_empty() {
+            return ("http", written.url.split('?').next().unwrap_or_default().into());
+        }
+        let words: Vec<_> = [written.command].into_iter().chain(written.args.iter().map(Scalar::text)).collect();
+        ("stdio", words.join(" "))
+    }
+
+    /// The error says what is wrong with the entry.
+    pub(super) fn launch(&self, config: &Config) -> Result<Launch, String> {
+        let written = self.fields()?;
+        let root = config.workspace.root();
+        let fill = |text: &str| {
+            expand(text, |name| match name {
+                "PROJECT_DIR" | "CLAUDE_PROJECT_DIR" | "workspaceFolder" => root.to_str().map(String::from),
+                "HOME" | "userHome" => config.environment.user_home()?.to_str().map(String::from),
+                _ => config.var(name).map(String::from),
+            })
+        };
+        let pairs = |map: &BTreeMap<String, Option<Scalar>>| -> Result<Vec<_>, String> {
+            let given = map.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+            given.map(|(name, value)| Ok((name.trim().to_string(), fill(&value.text())?))).collect()
+        };
+        if !written.command.trim().is_empty() {
+            let (mut command, cwd) = (fill(written.command.trim())?, root.join(fill(written.cwd.trim())?));
+            let mut args = written.args.iter().map(|arg| fill(&arg.text())).collect::<Result<Vec<_>, _>>()?;
+            // A whole command line given as the command. It is split before any variable is filled in.
+            if args.is_empty()
+                && !cwd.join(&command).exists()
+                && let Some([first, rest @ ..]) = shlex::split(&written.command).as_deref()
+            {
+                (command, args) = (fill(first)?, rest.iter().map(|arg| fill(arg)).collect::<Result<_, _>>()?);
+            }
+            return Ok(Launch::Stdio(Program { command, args, env: pairs(&written.env)?, cwd }));
+        }
+        if written.url.trim().is_empty() {
+            return Err("it has neither a command nor a url".into());
+        }
+        if written.kind.eq_ignore_ascii_case("sse") {
+            return Err("the old HTTP+SSE transport is not supported; give its Streamable HTTP url and no type".into());
+        }
+        let url = Url::parse(&fill(written.url.trim())?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let headers = pairs(&written.headers)?.into_iter().map(header).collect::<Result<_, _>>()?;
+        Ok(Launch::Http { url: url.ok_or("its url must start with http:// or https://")?, headers })
+    }
+}
+
+fn header((name, value): (String, String)) -> Result<(HeaderName, HeaderValue), String> {
+    let parsed = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value.trim()).ok());
+    let (name, mut value) =
+        parsed.ok_or_else(|| format!("its header {} has a character that HTTP forbids", one_line(&name, 60)))?;
+    value.set_sensitive(true);
+    Ok((name, value))
+}
+
+/// Fills `${NAME}`, `${env:NAME}`, `${NAME:-default}` and a leading `~/`. A value is never searched again.
+fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, String> {
+    let text = text.strip_prefix("~/").map_or_else(|| text.into(), |rest| format!("${{HOME}}/{rest}"));
+    let mut pieces = text.split("${");
+    let mut filled = pieces.next().unwrap_or_default().to_string();
+    for piece in pieces {
+        let Some((inner, rest)) = piece.split_once('}') else {
+            filled.extend(["${", piece]);
+            continue;
+        };
+        let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
+        let name = name.trim().trim_start_matches("env:");
+        let value = variable(name).or(default.map(String::from));
+        filled += &value.ok_or_else(|| format!("it needs the variable {}, which is not set", one_line(name, 60)))?;
+        filled += rest;
+    }
+    Ok(filled)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_are_filled_once() {
+        let variable =
+            |name: &str| [("A", "${B}"), ("HOME", "/h")].iter().find(|v| v.0 == name).map(|v| v.1.to_string());
+        assert_eq!(expand("~/${A}-${env:A}-${B:-无}-$A-${", variable).unwrap(), "/h/${B}-${B}-无-$A-${");
+        assert!(expand("${B}", variable).unwrap_err().contains("variable B"));
+    }
+}

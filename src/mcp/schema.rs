@@ -1,0 +1,84 @@
+//! Checking a tool's schema, since one that a vendor rejects fails every request.
+
+use serde_json::{Value, json};
+
+use crate::text::one_line;
+
+const LARGEST_SCHEMA: usize = 64 << 10;
+const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
+
+/// Mends what is merely sloppy. The error says what is beyond that.
+pub fn checked(written: &Value) -> Result<Value, String> {
+    let mut schema = if written.is_null() { json!({}) } else { written.clone() };
+    let root = schema.as_object_mut().ok_or("its inputSchema is not an object")?;
+    if *root.entry("type").or_insert("object".into()) != "object" {
+        return Err("its inputSchema is not of type object".into());
+    }
+    root.shift_remove("$schema");
+    root.retain(|_, value| !value.is_null());
+    root.entry("properties").or_insert(json!({}));
+    mend(&mut schema, written)?;
+    if schema.to_string().len() > LARGEST_SCHEMA {
+        return Err(format!("its schema is over the limit of {} KiB", LARGEST_SCHEMA >> 10));
+    }
+    Ok(schema)
+}
+
+fn mend(schema: &mut Value, root: &Value) -> Result<(), String> {
+    let bad = |what: &str, value: &Value| format!("its schema has a bad {what}: {}", one_line(&value.to_string(), 60));
+    let fields = match schema {
+        Value::Object(fields) => fields,
+        Value::Bool(_) => return Ok(()),
+        other => return Err(bad("part", other)),
+    };
+    if fields.get("required").is_some_and(|required| !required.is_array()) {
+        fields.shift_remove("required");
+    }
+    if fields.get("type").is_some_and(|kind| kind == "array") {
+        fields.entry("items").or_insert(json!({}));
+    }
+    let is_type = |kind: &Value| kind.as_str().is_some_and(|kind| TYPES.contains(&kind));
+    for (keyword, value) in fields {
+        match (keyword.as_str(), value) {
+            ("type", Value::Array(kinds)) if kinds.iter().all(is_type) => {}
+            ("type", kind) if is_type(kind) => {}
+            ("$ref", Value::String(target))
+                if target.strip_prefix('#').is_some_and(|at| root.pointer(at).is_some()) => {}
+            ("properties" | "$defs" | "definitions", Value::Object(parts)) => {
+                parts.values_mut().try_for_each(|part| mend(part, root))?;
+            }
+            ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(parts)) => {
+                parts.iter_mut().try_for_each(|part| mend(part, root))?;
+            }
+            ("items" | "additionalProperties" | "not", part) => mend(part, root)?,
+            ("type" | "$ref" | "properties" | "anyOf" | "oneOf" | "allOf", value) => return Err(bad(keyword, value)),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sloppy_schemas_are_mended() {
+        assert_eq!(checked(&Value::Null).unwrap(), json!({"type": "object", "properties": {}}));
+        let sloppy = json!({"$schema": "x", "properties": {"type": {"type": "array", "required": true}}});
+        let mended = json!({"type": "object", "properties": {"type": {"type": "array", "items": {}}}});
+        assert_eq!(checked(&sloppy).unwrap(), mended);
+    }
+
+    #[test]
+    fn broken_schemas_are_refused() {
+        let with = |part| json!({"properties": {"a": part}, "$defs": {"b": {"type": ["string", "null"]}}});
+        assert!(checked(&with(json!({"$ref": "#/$defs/b"}))).is_ok());
+        let parts = [json!({"type": "strng"}), json!("string"), json!({"$ref": "#/$defs/c"}), json!({"anyOf": 1})];
+        for schema in
+            parts.map(with).into_iter().chain([json!("x"), json!({"type": "string"}), json!({"properties": []})])
+        {
+            assert!(checked(&schema).is_err(), "{schema}");
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! One server, and the task that keeps it connected.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::catalog::Catalog;
+use super::connection::{Connection, McpError, Unopened};
+use super::file::{Entry, Scope};
+use super::handshake::Era;
+use super::launch::Launch;
+use super::process::{Process, Stderr};
+use super::{PATIENCE, Shared};
+use crate::text::one_line;
+
+/// The waits before each restart, in milliseconds. After the last, only a call or the user starts it.
+const BACKOFF: [u64; 6] = [500, 1000, 2000, 4000, 8000, 16_000];
+/// A server that stayed up this long begins its backoff afresh.
+const STEADY: Duration = Duration::from_secs(60);
+/// The pause after reading changed lists, so that a chatty server can't keep us busy.
+const REFRESH_PAUSE: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    /// Its first try is not over.
+    Connecting,
+    Ready,
+    Failed(String),
+    Disabled,
+    Untrusted,
+}
+
+impl State {
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Connecting => "connecting",
+            Self::Ready => "ready",
+            Self::Failed(_) => "failed",
+            Self::Disabled => "disabled",
+            Self::Untrusted => "untrusted",
+        }
+    }
+}
+
+struct Status {
+    state: State,
+    connection: Option<Arc<Connection>>,
+    /// Kept while the server is down, so that a restart costs no cache.
+    catalog: Arc<Catalog>,
+    /// How many tries have failed before they got a connection.
+    failed_starts: u32,
+}
+
+pub struct Server {
+    pub entry: Entry,
+    shared: Arc<Shared>,
+    status: watch::Sender<Status>,
+    stderr: Stderr,
+    /// A call wants the server now.
+    wanted: Notify,
+    stopping: CancellationToken,
+    ended: CancellationToken,
+}
+
+/// What has to be closed after a try, however far it got.
+#[derive(Default)]
+struct Live {
+    process: Option<Process>,
+    connection: Option<Arc<Connection>>,
+}
+
+impl Server {
+    /// Returns at once. `previous` is stopped, and has ended before this one starts.
+    pub(super) fn start(entry: Entry, previous: Option<Arc<Self>>, shared: Arc<Shared>) -> Arc<Self> {
+        let launch = match entry.launch(&shared.config) {
+            _ if entry.disabled => Err(State::Disabled),
+            _ if entry.scope == Scope::Project && !shared.config.trusted => Err(State::Untrusted),
+            launch => launch.map_err(State::Failed),
+        };
+        let (name, file) = (one_line(&entry.name, 60), entry.file.display());
+        match &launch {
+            Err(State::Untrusted) => {
+                shared.warn(&format!("The project's MCP server {name} starts only after `paicli trust`."));
+            }
+            Err(State::Failed(reason)) => {
+                shared.warn(&format!("MCP server {name} can't start: {reason}. Mend {file}."))
+            }
+            _ => {}
+        }
+        previous.iter().for_each(|previous| previous.stop());
+        let status = Status {
+            state: launch.as_ref().err().cloned().unwrap_or(State::Connecting),
+            connection: None,
+            catalog: previous.as_ref().filter(|_| launch.is_ok()).map(|old| old.catalog()).unwrap_or_default(),
+            failed_starts: 0,
+        };
+        let server = Arc::new(Self {
+            entry,
+            shared,
+            status: watch::Sender::new(status),
+            stderr: Stderr::default(),
+            wanted: Notify::new(),
+            stopping: CancellationToken::new(),
+            ended: CancellationToken::new(),
+        });
+        let kept = server.clone();
+        tokio::spawn(async move {
+            let _ending = kept.ended.clone().drop_guard();
+            if let Some(previous) = previous {
+                previous.ended().await;
+            }
+            if let Ok(launch) = launch {
+                kept.supervise(&launch).await;
+            }
+        });
+        server
+    }
+
+    pub fn state(&self) -> State {
+        self.status.borrow().state.clone()
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.status.borrow().catalog.clone()
+    }
+
+    pub fn protocol(&self) -> Option<String> {
+        Some(self.status.borrow().connection.as_ref()?.version()?.to_string())
+    }
+
+    pub fn stderr(&self) -> String {
+        self.shared.config.secrets.mask(&self.stderr.text()).into_owned()
+    }
+
+    pub(super) fn stop(&self) {
+        self.stopping.cancel();
+    }
+
+    pub(super) async fn ended(&self) {
+        self.ended.cancelled().await;
+    }
+
+    /// Waits until its first try is over, but not for long.
+    pub async fn settle(&self) {
+        let _ = timeout(PATIENCE, self.status.subscribe().wait_for(|status| status.state != State::Connecting)).await;
+    }
+
+    /// A server that is down is started at once, whatever its backoff.
+    pub async fn connection(&self) -> Result<Arc<Connection>, McpError> {
+        let usable = |status: &Status| status.connection.clone().filter(|connection| !connection.closed.is_cancelled());
+        let mut status = self.status.subscribe();
+        let failed_starts = status.borrow().failed_starts;
+        if usable(&status.borrow()).is_none() {
+            self.wanted.notify_one();
+            let tried = status.wait_for(|status| usable(status).is_some() || status.failed_starts > failed_starts);
+            let _ = self.ended.run_until_cancelled(timeout(PATIENCE, tried)).await;
+        }
+        let status = status.borrow();
+        usable(&status).ok_or_else(|| match &status.state {
+            State::Failed(reason) => McpError::Lost(reason.clone()),
+            State::Disabled | State::Untrusted => McpError::Lost(format!("it is {}", status.state.label())),
+            State::Connecting | State::Ready => McpError::Lost("it is still starting".into()),
+        })
+    }
+
+    async fn supervise(&self, launch: &Launch) {
+        let (mut era, mut failures) = (Era::Either, 0);
+        loop {
+            let (mut live, began) = (Live::default(), Instant::now());
+            let failure = self.stopping.run_until_cancelled(self.connect_and_serve(launch, era, &mut live)).await;
+            let was_ready = self.state() == State::Ready;
+            if let Some(connection) = live.connection {
+                connection.close().await;
+            }
+            let exit = match live.process {
+                Some(process) => process.end().await,
+                None => None,
+            };
+            let Some(Unopened { mut reason, next }) = failure else { return };
+            if let Some(other) = next.filter(|next| era == Era::Either && *next != era) {
+                era = other;
+                continue;
+            }
+            era = if was_ready { era } else { Era::Either };
+            if let Some(exit) = exit.filter(|exit| !exit.success()) {
+                let last_words = self.stderr().lines().last().map(|line| format!(": {}", one_line(line, 200)));
+                reason = format!("it ended with {exit}{}", last_words.unwrap_or_default());
+            }
+            failures = if was_ready && began.elapsed() > STEADY { 0 } else { failures };
+            let wait = BACKOFF.get(failures).filter(|_| next.is_some()).map(|wait| Duration::from_millis(*wait));
+            self.report_failure(reason, was_ready, failures == 0, wait.is_some());
+            failures += 1;
+            tokio::select! {
+                biased;
+                () = self.stopping.cancelled() => return,
+                () = self.wanted.notified() => {}
+                () = sleep(wait.unwrap_or_default()), if wait.is_some() => {}
+            }
+        }
+    }
+
+    /// Only the first failure and the last are worth a notice.
+    fn report_failure(&self, reason: String, was_ready: bool, is_first: bool, will_retry: bool) {
+        if is_first || !will_retry {
+            let name = one_line(&self.entry.name, 60);
+            let what = if was_ready { "stopped" } else { "can't start" };
+            let next = if will_retry { "Trying again; see /mcp show" } else { "Mend that, then run /mcp restart" };
+            self.shared.warn(&format!("MCP server {name} {what}: {reason}. {next} {name}."));
+        }
+        self.status.send_modify(|status| {
+            (status.state, status.connection) = (State::Failed(reason), None);
+            status.failed_starts += u32::from(!was_ready);
+        });
+    }
+
+    /// Returns only when the connection has failed.
+    async fn connect_and_serve(&self, launch: &Launch, era: Era, live: &mut Live) -> Unopened {
+        let failed = |reason| Unopened { reason, next: Some(era) };
+        let limit = self.shared.config.settings.mcp.start_time();
+        let connecting = async {
+            let opened = Connection::open(launch, era, &self.shared.config, &self.stderr, &mut live.process).await?;
+            let connection = live.connection.insert(Arc::new(opened)).clone();
+            self.read_lists(&connection).await.map_err(|error| failed(error.to_string()))?;
+            Ok(connection)
+        };
+        let connection = match timeout(limit, connecting).await {
+            Ok(Ok(connection)) => connection,
+            Ok(Err(failure)) => return failure,
+            Err(_) => {
+                return failed(format!("it gave no answer in {} s (the setting mcp.startSeconds)", limit.as_secs()));
+            }
+        };
+        let refreshing = async {
+            loop {
+                connection.lists_changed().await;
+                if let Ok(Err(error)) = timeout(limit, self.read_lists(&connection)).await {
+                    tracing::warn!(server = self.entry.name, "keeping its old lists: {error}");
+                }
+                sleep(REFRESH_PAUSE).await;
+            }
+        };
+        let exited = async {
+            match &mut live.process {
+                Some(process) => process.exited().await,
+                None => std::future::pending().await,
+            }
+            // Its last answer may still be in the pipe.
+            sleep(REFRESH_PAUSE).await;
+        };
+        tokio::select! {
+            () = connection.closed.cancelled() => {}
+            () = exited => {}
+            () = connection.listen() => {}
+            () = refreshing => {}
+        }
+        failed("the connection closed".into())
+    }
+
+    async fn read_lists(&self, connection: &Arc<Connection>) -> Result<(), McpError> {
+        let catalog = Catalog::read(&self.entry.name, connection).await?;
+        if !catalog.skipped.is_empty() && catalog.skipped != self.catalog().skipped {
+            let (name, skipped) = (one_line(&self.entry.name, 60), one_line(&catalog.skipped.join("; "), 500));
+            self.shared.warn(&format!("MCP server {name}: skipped {skipped}."));
+        }
+        self.status.send_modify(|status| {
+            (status.state, status.connection, status.catalog) =
+                (State::Ready, Some(connection.clone()), catalog.into());
+        });
+        self.shared.changed.send_replace(());
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! The files that come with a skill.
+
+use std::path::{Path, PathBuf};
+
+use super::{MANIFEST_FILE, Skill};
+use crate::text::{Charset, one_line};
+use crate::workspace::{read_limited, resolve_links};
+
+const LARGEST_FILE: u64 = 2 << 20;
+const MOST_LISTED: usize = 40;
+
+impl Skill {
+    /// Relative paths, without the manifest and hidden files.
+    pub fn files(&self) -> Vec<String> {
+        let Some(folder) = &self.folder else { return Vec::new() };
+        let mut walk = ignore::WalkBuilder::new(folder);
+        walk.standard_filters(false).hidden(true).max_depth(Some(3)).sort_by_file_name(Ord::cmp);
+        walk.filter_entry(|entry| entry.file_name() != "node_modules");
+        let files = walk.build().flatten().filter(|entry| entry.path().is_file());
+        let names = files.filter_map(|file| Some(file.path().strip_prefix(folder).ok()?.to_str()?.to_string()));
+        names.filter(|name| !name.eq_ignore_ascii_case(MANIFEST_FILE)).take(MOST_LISTED).collect()
+    }
+
+    /// Where `file` really is. Neither `..` nor a symlink leads out of the skill's folder.
+    pub fn locate(&self, file: &str) -> Result<PathBuf, String> {
+        let (name, shown) = (&self.manifest.name, one_line(file, 200));
+        let missing = || match self.files() {
+            files if files.is_empty() => format!("The skill {name} has no other files. Leave `file` out."),
+            files => format!("The skill {name} has no file \"{shown}\". It has: {}.", files.join(", ")),
+        };
+        let folder = self.folder.as_ref().and_then(|folder| folder.canonicalize().ok()).ok_or_else(missing)?;
+        let path = resolve_links(&folder.join(file)).map_err(|_| missing())?;
+        if !path.starts_with(&folder) {
+            return Err(format!("\"{shown}\" is outside the folder of the skill {name}. Name a file inside it."));
+        }
+        if path.is_file() { Ok(path) } else { Err(missing()) }
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<String, String> {
+    let bytes = read_limited(path, LARGEST_FILE).map_err(|error| format!("Can't read {}: {error}.", path.display()))?;
+    let charset = Charset::detect(&bytes).ok_or_else(|| format!("{} is not text.", path.display()))?;
+    Ok(charset.decode(&bytes).replace("\r\n", "\n"))
+}

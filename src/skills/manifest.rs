@@ -1,0 +1,131 @@
+//! Reading `SKILL.md`: front matter, then the body.
+
+use std::collections::HashMap;
+
+use yaml_rust2::parser::{Event, Parser};
+
+use crate::text::{head, one_line};
+
+const LONGEST_NAME: usize = 64;
+const LONGEST_DESCRIPTION: usize = 1024;
+
+#[derive(Debug)]
+pub struct Manifest {
+    /// In lower case, and fit to be a slash command.
+    pub name: String,
+    pub description: String,
+    pub body: String,
+    /// The model is told of it and may load it.
+    pub for_model: bool,
+    /// It is listed among the slash commands.
+    pub for_user: bool,
+}
+
+impl Manifest {
+    /// The error is the reason for rejecting the skill.
+    pub fn parse(text: &str, folder_name: &str) -> Result<Self, String> {
+        let is_fence = |line: &&str| line.trim() == "---";
+        let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
+        if !lines.next().is_some_and(|line| is_fence(&line)) {
+            return Err("it must start with front matter: a line ---, then name: and description:, then ---".into());
+        }
+        if !lines.clone().any(|line| is_fence(&line)) {
+            return Err("its front matter has no closing line ---".into());
+        }
+        let front: Vec<_> = lines.by_ref().take_while(|line| !is_fence(line)).collect();
+        let fields = fields(&front);
+        let field = |name: &str| fields.get(name).map(String::as_str).filter(|value| !value.is_empty());
+        let is = |name: &str, value: &str| field(name).is_some_and(|found| found.eq_ignore_ascii_case(value));
+        let description = field("description").ok_or("its front matter has no description")?;
+        Ok(Self {
+            name: command_name(field("name").unwrap_or(folder_name))?,
+            description: head(description, LONGEST_DESCRIPTION).into(),
+            body: lines.collect::<Vec<_>>().join("\n").trim().into(),
+            for_model: !is("disable-model-invocation", "true"),
+            for_user: !is("user-invocable", "false"),
+        })
+    }
+}
+
+fn command_name(written: &str) -> Result<String, String> {
+    let name = written.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase();
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    if is_plain && (1..=LONGEST_NAME).contains(&name.chars().count()) {
+        return Ok(name);
+    }
+    Err(format!("its name \"{}\" must be 1 to {LONGEST_NAME} letters, digits and hyphens", one_line(written, 80)))
+}
+
+/// Each top-level key is read by itself, so one value that is not valid YAML spoils no other.
+fn fields(lines: &[&str]) -> HashMap<String, String> {
+    let indent = |line: &str| line.chars().take_while(|c| c.is_whitespace()).count();
+    let margin = lines.iter().find(|line| !line.trim().is_empty()).map_or(0, |line| indent(line));
+    let entries = lines.chunk_by(|_, next| next.trim().is_empty() || indent(next) > margin + 1 || is_continued(next));
+    let field = |entry: &[&str]| {
+        let entry = entry.join("\n");
+        let (key, written) = entry.split_once([':', '：'])?;
+        let value = yaml_scalar(written).unwrap_or_else(|| written.into());
+        Some((
+            key.trim().trim_matches(['"', '\'']).to_lowercase(),
+            value.split_whitespace().collect::<Vec<_>>().join(" "),
+        ))
+    };
+    entries.filter_map(field).collect()
+}
+
+/// A line with no key of its own carries on the value above it.
+fn is_continued(line: &str) -> bool {
+    !line.contains([':', '：']) && !line.starts_with('#')
+}
+
+/// Events rather than a loaded document, so that aliases are never expanded.
+fn yaml_scalar(written: &str) -> Option<String> {
+    let document = format!("key: {written}");
+    let mut parser = Parser::new_from_str(&document);
+    let mut scalars = Vec::new();
+    loop {
+        match parser.next_token().ok()?.0 {
+            Event::Scalar(text, ..) => scalars.push(text),
+            Event::StreamEnd => return <[String; 2]>::try_from(scalars).ok().map(|[_, value]| value),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn descriptions_are_read_as_people_write_them() {
+        let cases = [
+            ("description: Use for: logs", "Use for: logs"),
+            ("description: \"Say \\\"hi\\\": twice\" # why", "Say \"hi\": twice"),
+            ("description: >-\n  Two\n  lines: here\nlicense: MIT", "Two lines: here"),
+            ("description: Use for: logs\n  and traces", "Use for: logs and traces"),
+            ("Description：查日志", "查日志"),
+            ("description:[beta] Logs", "[beta] Logs"),
+            ("argument-hint: [a] [b\ndescription: 12\nmetadata:\n  description: inner", "12"),
+            ("  name: logs\n  description: Indented", "Indented"),
+        ];
+        for (front, description) in cases {
+            let manifest = Manifest::parse(&format!("---\n{front}\n--- \nBody\n---\nMore"), "logs").unwrap();
+            assert_eq!((&*manifest.name, &*manifest.description), ("logs", description), "{front}");
+            assert_eq!(manifest.body, "Body\n---\nMore");
+        }
+    }
+
+    #[test]
+    fn a_rejection_names_its_cause() {
+        let cases = [
+            ("# Title", "start with front matter"),
+            ("---\ndescription: x", "no closing line"),
+            ("---\nname: x\ndescription:\n---", "no description"),
+            ("---\nname: ../x\ndescription: x\n---", "its name \"../x\""),
+        ];
+        for (text, reason) in cases {
+            let found = Manifest::parse(text, "x").unwrap_err();
+            assert!(found.contains(reason), "{found}");
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Calling one tool of a server.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rmcp::model::ContentBlock;
+use serde_json::Value;
+
+use super::content::{self, Content};
+use crate::mcp::file::Object;
+use crate::mcp::{Action, Connection, McpError, RemoteTool};
+use crate::policy::Access;
+use crate::prompt::{Prompts, template};
+use crate::protocol::{Outcome, Preview, ToolSpec};
+use crate::text::one_line;
+use crate::tools::extensions::untrusted;
+use crate::tools::{Call, CallContext, Drafts, Output, Tool, ToolError, blocking};
+
+pub struct Remote(pub Arc<RemoteTool>);
+
+struct RemoteCall {
+    tool: Arc<RemoteTool>,
+    arguments: Object,
+}
+
+impl Tool for Remote {
+    fn spec(&self, prompts: &Prompts) -> ToolSpec {
+        let tool = &self.0;
+        let values = [("server", tool.server.as_str())];
+        let description = match tool.action {
+            Action::Call => untrusted::defuse(&tool.description),
+            Action::ListResources => prompts.render(template!("tools/list_resources"), &values),
+            Action::ReadResource => prompts.render(template!("tools/read_resource"), &values),
+        };
+        ToolSpec { name: tool.alias.clone(), description, parameters: tool.schema.clone() }
+    }
+
+    fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
+        let schema = &self.0.schema;
+        let explain =
+            |cause| ToolError::new(format!("Bad arguments: {cause}. Call again with an object that fits {schema}"));
+        let mut arguments: Object = serde_json::from_str(arguments).map_err(|error| explain(error.to_string()))?;
+        let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        if let Some(missing) = required.find(|name| !arguments.contains_key(*name)) {
+            return Err(explain(format!("`{missing}` is missing")));
+        }
+        // Models often send a number, a boolean or a list inside a string.
+        for (name, value) in &mut arguments {
+            let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|kind| kind != "string");
+            if let Some(inner) = value.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok())
+            {
+                *value = inner;
+            }
+        }
+        Ok(Box::new(RemoteCall { tool: self.0.clone(), arguments }))
+    }
+}
+
+#[async_trait]
+impl Call for RemoteCall {
+    fn summary(&self) -> String {
+        self.arguments.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+    }
+
+    fn access(&self) -> Access {
+        Access::External { rule: self.tool.alias.clone(), may_write: !self.tool.read_only }
+    }
+
+    fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
+        let RemoteTool { server, name, .. } = &*self.tool;
+        Ok(Preview::Text(format!("{server}: {name} {:#}", Value::from(self.arguments.clone()))))
+    }
+
+    async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
+        let name = one_line(&self.tool.server, 60);
+        let server = cx.services.mcp.server(&self.tool.server);
+        let server = server.ok_or_else(|| ToolError::new(format!("The MCP server {name} has been removed.")))?;
+        let exchange = async {
+            let connection = server.connection().await.map_err(|error| {
+                ToolError::new(format!("The MCP server {name} is not running: {error}. The user can look with /mcp."))
+            })?;
+            match self.ask(&connection).await {
+                Ok(answer) => Ok(answer),
+                Err(McpError::Answered(error)) => Ok((vec![ContentBlock::text(error)], Outcome::Error)),
+                Err(McpError::Lost(cause)) => Err(ToolError::new(format!(
+                    "The MCP server {name} stopped during the call ({cause}), and is being restarted. \
+                     The call may have taken effect: check before you repeat it."
+                ))),
+            }
+        };
+        let Some((blocks, outcome)) = cx.cancel.run_until_cancelled(exchange).await.transpose()? else {
+            return Ok(Output::default());
+        };
+        let capabilities = cx.capabilities;
+        let Content { text, images } = blocking(move || Ok(Content::of(blocks, Some(&capabilities)))).await?;
+        let text = if text.trim().is_empty() { "(no output)" } else { &text };
+        let marked = untrusted::mark(&cx.services.prompts, &format!("MCP server {name}"), text);
+        let text = if outcome == Outcome::Error { format!("Error: the call failed.\n{marked}") } else { marked };
+        Ok(Output { images, ..Output::with_outcome(outcome, text) })
+    }
+}
+
+impl RemoteCall {
+    async fn ask(&self, connection: &Connection) -> Result<(Vec<ContentBlock>, Outcome), McpError> {
+        let blocks = match self.tool.action {
+            Action::Call => {
+                let result = connection.call(&self.tool.name, self.arguments.clone()).await?;
+                let outcome = if result.is_error == Some(true) { Outcome::Error } else { Outcome::default() };
+                return Ok((content::of_result(result), outcome));
+            }
+            Action::ListResources => vec![ContentBlock::text(content::resource_list(connection).await?)],
+            Action::ReadResource => {
+                content::resource(connection, self.arguments.get("uri").and_then(Value::as_str).unwrap_or_default())
+                    .await?
+            }
+        };
+        Ok((blocks, Outcome::default()))
+    }
+}

@@ -1,0 +1,51 @@
+//! `web_fetch` and `web_search`.
+
+mod address;
+mod download;
+mod fetch;
+mod html;
+mod search;
+mod services;
+
+use std::error::Error;
+
+pub use fetch::WebFetch;
+pub use search::WebSearch;
+pub use services::SearchService;
+
+use crate::tools::ToolError;
+
+const LARGEST_BODY: usize = 5 << 20;
+
+/// Redirects are never followed blindly: they could carry a key away, or lead to a private address.
+fn client() -> reqwest::ClientBuilder {
+    let agent = concat!("Mozilla/5.0 (compatible; PaiCLI/", env!("CARGO_PKG_VERSION"), ")");
+    reqwest::Client::builder().user_agent(agent).redirect(reqwest::redirect::Policy::none())
+}
+
+/// At most `LARGEST_BODY` bytes, counted after decompression, and whether there were more.
+async fn read_body(mut response: reqwest::Response) -> reqwest::Result<(Vec<u8>, bool)> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > LARGEST_BODY {
+            body.truncate(LARGEST_BODY);
+            return Ok((body, true));
+        }
+    }
+    Ok((body, false))
+}
+
+/// The URL is left out, since a search service's holds its key.
+fn unreachable(host: &str, error: reqwest::Error) -> ToolError {
+    if error.is_timeout() {
+        return timed_out(host);
+    }
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    ToolError::new(format!("Can't reach {host}: {}.", causes.last().unwrap_or(&error)))
+}
+
+fn timed_out(host: &str) -> ToolError {
+    ToolError::new(format!("{host} timed out. Try another source; the setting web.fetchSeconds allows more time."))
+}

@@ -1,0 +1,124 @@
+//! The search services: which one is set, and how each is asked.
+
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use crate::config::Config;
+use crate::text::{head, one_line};
+
+pub const RESULTS: usize = 8;
+const LONGEST_ZHIPU_QUERY: usize = 70;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Searxng,
+    Tavily,
+    Serpapi,
+    Zhipu,
+}
+
+/// In order of preference: a service set up for searching comes before a model's key.
+const KINDS: [(Kind, &str, &str); 4] = [
+    (Kind::Searxng, "searxng", "SEARXNG_URL"),
+    (Kind::Tavily, "tavily", "TAVILY_API_KEY"),
+    (Kind::Serpapi, "serpapi", "SERPAPI_KEY"),
+    (Kind::Zhipu, "zhipu", "GLM_API_KEY"),
+];
+
+#[derive(Clone)]
+pub struct SearchService {
+    kind: Kind,
+    pub name: &'static str,
+    /// The variable that sets it up.
+    variable: &'static str,
+    url: Url,
+    key: String,
+}
+
+/// The services differ only in their names for things.
+#[derive(Deserialize)]
+pub struct Results {
+    #[serde(alias = "search_result", alias = "organic_results")]
+    pub results: Option<Vec<Hit>>,
+    pub error: Option<serde_json::Value>,
+}
+
+#[derive(Deserialize)]
+pub struct Hit {
+    pub title: Option<String>,
+    #[serde(alias = "link")]
+    pub url: Option<String>,
+    #[serde(alias = "snippet")]
+    pub content: Option<String>,
+    #[serde(alias = "publish_date", alias = "publishedDate", alias = "published_date")]
+    pub date: Option<String>,
+}
+
+impl SearchService {
+    /// `None` if no service is set. The error says what is wrong with the one that was asked for.
+    pub fn choose(config: &Config) -> Result<Option<Self>, String> {
+        let Some(wanted) = config.var("SEARCH_PROVIDER").or(config.settings.web.search_provider.as_deref()) else {
+            return KINDS.into_iter().find_map(|kind| Self::set_up(kind, config).transpose()).transpose();
+        };
+        let wanted = wanted.trim().to_lowercase().replace("glm", "zhipu");
+        let kind = KINDS.into_iter().find(|(_, name, _)| *name == wanted).ok_or_else(|| {
+            format!("the search provider \"{}\" is none of zhipu, searxng, tavily and serpapi", one_line(&wanted, 40))
+        })?;
+        Self::set_up(kind, config)?.map(Some).ok_or_else(|| format!("{wanted} needs {}", kind.2))
+    }
+
+    fn set_up(
+        (kind, name, variable): (Kind, &'static str, &'static str),
+        config: &Config,
+    ) -> Result<Option<Self>, String> {
+        let value = config.var(variable).map(String::from);
+        let found = match kind {
+            Kind::Searxng => value.map(|url| (url, String::new())),
+            Kind::Tavily => value.map(|key| ("https://api.tavily.com".into(), key)),
+            Kind::Serpapi => value.map(|key| ("https://serpapi.com".into(), key)),
+            Kind::Zhipu => glm_access(config),
+        };
+        let Some((base, key)) = found else { return Ok(None) };
+        let base = config.settings.web.search_url.as_deref().unwrap_or(&base).trim().trim_end_matches('/');
+        let path = if kind == Kind::Zhipu { "/web_search" } else { "/search" };
+        let scheme = if base.contains("://") { "" } else { "http://" };
+        let url = Url::parse(&format!("{scheme}{}{path}", base.trim_end_matches(path)))
+            .map_err(|error| format!("the address of {name} is not a URL ({error})"))?;
+        Ok(Some(Self { kind, name, variable, url, key }))
+    }
+
+    pub fn request(&self, client: &reqwest::Client, query: &str) -> reqwest::RequestBuilder {
+        let (get, post) = (client.get(self.url.clone()), client.post(self.url.clone()));
+        match self.kind {
+            Kind::Searxng => get.query(&[("q", query), ("format", "json")]),
+            Kind::Serpapi => get.query(&[("engine", "google"), ("q", query), ("api_key", &self.key)]),
+            Kind::Tavily => post.bearer_auth(&self.key).json(&json!({"query": query, "max_results": RESULTS})),
+            Kind::Zhipu => post.bearer_auth(&self.key).json(&json!({
+                "search_query": head(query, LONGEST_ZHIPU_QUERY),
+                "search_engine": "search_std",
+                "search_intent": false,
+                "count": RESULTS,
+            })),
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        super::address::is_plainly_private(&self.url)
+    }
+
+    /// What the user can do about a refusal.
+    pub fn advice(&self) -> String {
+        match self.kind {
+            Kind::Searxng => "Its settings.yml must list json under search.formats.".into(),
+            _ => format!("The user should check {} and its quota.", self.variable),
+        }
+    }
+}
+
+/// Search lives beside chat, so the key goes only where it already does. The coding plan has no search of its own.
+fn glm_access(config: &Config) -> Option<(String, String)> {
+    let connection = config.connection_to(config.vendors.find("glm")?, None).ok()?;
+    let url = connection.base_url.value.join("web_search");
+    Some((url.as_str().replace("/api/coding/", "/api/"), connection.key?.value))
+}
