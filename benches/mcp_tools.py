@@ -34,7 +34,10 @@ def tools(server: int, servers: int, total: int) -> list[Json]:
 def serve(offered: list[Json]) -> None:
     """This script is its own MCP server."""
     greeting = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}
-    results = {"initialize": greeting | {"serverInfo": {"name": "bench", "version": "1"}}, "tools/list": {"tools": offered}}
+    results = {
+        "initialize": greeting | {"serverInfo": {"name": "bench", "version": "1"}},
+        "tools/list": {"tools": offered},
+    }
     for request in map(json.loads, sys.stdin):
         if "id" in request:
             result = results.get(request["method"])

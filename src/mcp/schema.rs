@@ -18,10 +18,28 @@ pub fn checked(written: &Value) -> Result<Value, String> {
     root.retain(|_, value| !value.is_null());
     root.entry("properties").or_insert(json!({}));
     mend(&mut schema, written)?;
+    flatten_root(&mut schema, written);
     if schema.to_string().len() > LARGEST_SCHEMA {
         return Err(format!("its schema is over the limit of {} KiB", LARGEST_SCHEMA >> 10));
     }
     Ok(schema)
+}
+
+/// Vendors refuse a choice of shapes at the top, so it becomes one object with all their properties.
+/// The server still checks what it gets.
+fn flatten_root(schema: &mut Value, written: &Value) {
+    let Some(root) = schema.as_object_mut() else { return };
+    let choices = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|keyword| root.shift_remove(keyword));
+    let mut shapes: Vec<_> = choices.flat_map(|choice| choice.as_array().cloned().unwrap_or_default()).collect();
+    shapes.extend(root.shift_remove("$ref").map(|target| json!({"$ref": target})));
+    root.retain(|keyword, _| keyword != "not" && keyword != "enum");
+    let Some(properties) = schema["properties"].as_object_mut() else { return };
+    for shape in &shapes {
+        let referred = shape["$ref"].as_str().and_then(|target| written.pointer(target.strip_prefix('#')?));
+        for (name, property) in referred.unwrap_or(shape)["properties"].as_object().into_iter().flatten() {
+            properties.entry(name).or_insert_with(|| property.clone());
+        }
+    }
 }
 
 fn mend(schema: &mut Value, root: &Value) -> Result<(), String> {
@@ -68,6 +86,15 @@ mod tests {
         let sloppy = json!({"$schema": "x", "properties": {"type": {"type": "array", "required": true}}});
         let mended = json!({"type": "object", "properties": {"type": {"type": "array", "items": {}}}});
         assert_eq!(checked(&sloppy).unwrap(), mended);
+    }
+
+    #[test]
+    fn a_choice_of_shapes_at_the_top_becomes_one_object() {
+        let shape = |name: &str| json!({"properties": {name: {"type": "string"}}, "required": [name]});
+        let schema =
+            checked(&json!({"oneOf": [shape("id"), {"$ref": "#/$defs/b"}], "$defs": {"b": shape("url")}})).unwrap();
+        assert_eq!(schema["properties"], json!({"id": {"type": "string"}, "url": {"type": "string"}}));
+        assert!(schema["oneOf"].is_null());
     }
 
     #[test]

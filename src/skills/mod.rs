@@ -3,6 +3,7 @@
 mod files;
 mod manifest;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -83,7 +84,9 @@ impl Skills {
         let shared = home.iter().flat_map(|home| SHARED_FOLDERS.map(|name| home.join(name)));
         let user = [self.config.home.join("skills")].into_iter().chain(shared).map(|folder| (folder, Source::User));
         let mut found = Found::default();
-        for (parent, source) in project.chain(user) {
+        // Started in the home folder, the project's folders are the user's too.
+        let mut visited = HashSet::new();
+        for (parent, source) in project.chain(user).filter(|(parent, _)| visited.insert(parent.clone())) {
             skill_folders(&parent).into_iter().for_each(|folder| found.read(folder, source));
         }
         for manifest in BUILT_IN.iter().filter_map(|text| Manifest::parse(text, "").ok()) {

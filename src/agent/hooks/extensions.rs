@@ -97,6 +97,8 @@ async fn run_skill(agent: &Agent, text: &str) -> Result<(), TurnError> {
 fn tell_of_dropped(agent: &Agent, mut were_active: Vec<String>) -> Result<(), TurnError> {
     let active = agent.conversation.active_skills();
     were_active.retain(|name| !active.contains(name));
+    were_active.sort();
+    were_active.dedup();
     if were_active.is_empty() {
         return Ok(());
     }

@@ -25,8 +25,8 @@ pub enum Command {
     Mcp {
         #[command(subcommand)]
         action: Option<servers::Action>,
-        /// Print one JSON array
-        #[arg(long)]
+        /// Print the list as one JSON array
+        #[arg(long, global = true)]
         json: bool,
     },
 }
@@ -35,7 +35,7 @@ impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Skills { json } => Ok(skills::list(cx.services, json)),
-            Self::Mcp { action, json } => action.unwrap_or(servers::Action::List { json }).run(cx).await,
+            Self::Mcp { action, json } => action.unwrap_or(servers::Action::List).run(json, cx).await,
         }
     }
 }

@@ -13,11 +13,7 @@ const LONGEST_NAME: usize = 64;
 #[derive(Debug, clap::Subcommand)]
 pub enum Action {
     /// List the servers with their state
-    List {
-        /// Print one JSON array
-        #[arg(long)]
-        json: bool,
-    },
+    List,
     /// Show a server's state, tools, prompts and stderr
     #[command(aliases = ["logs", "tools", "prompts"])]
     Show { name: String },
@@ -63,9 +59,9 @@ pub struct Add {
 }
 
 impl Action {
-    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+    pub async fn run(self, json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
         let report = match self {
-            Self::List { json } => Ok(server_reports::list(json, cx).await),
+            Self::List => Ok(server_reports::list(json, cx).await),
             Self::Show { name } => server_reports::show(&name, cx).await,
             Self::Resources { name, uri } => server_reports::resources(&name, uri.as_deref(), cx).await,
             Self::Add(add) => add.run(cx).await,

@@ -40,6 +40,10 @@ impl Tool for Remote {
         let explain =
             |cause| ToolError::new(format!("Bad arguments: {cause}. Call again with an object that fits {schema}"));
         let mut arguments: Object = serde_json::from_str(arguments).map_err(|error| explain(error.to_string()))?;
+        // Models write null for an argument that they mean to leave out.
+        arguments.retain(|name, value| {
+            !value.is_null() || schema["properties"][name]["type"].as_str().is_none_or(|kind| kind == "null")
+        });
         let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         if let Some(missing) = required.find(|name| !arguments.contains_key(*name)) {
             return Err(explain(format!("`{missing}` is missing")));
