@@ -156,7 +156,7 @@ pub fn parse_arguments<A: DeserializeOwned + JsonSchema>(arguments: &str) -> Res
 }
 
 /// Models often send a number, a boolean or a list inside a string.
-fn unquote(arguments: &mut Value, schema: &Value) {
+pub fn unquote(arguments: &mut Value, schema: &Value) {
     for (name, field) in arguments.as_object_mut().into_iter().flatten() {
         let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|kind| kind != "string");
         if let Some(inner) = field.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok()) {
