@@ -1,18 +1,26 @@
 //! What may run, what must ask, and what is refused.
 
+pub mod audit;
+mod command;
 mod group;
+mod judge;
 mod paths;
+mod protected;
+mod rules;
 mod sandbox;
 pub mod spill;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use command::LONGEST_COMMAND;
 pub use group::{Member, ProcessGroup};
+pub use judge::Ruling;
 use parking_lot::Mutex;
+use paths::PathGuard;
+pub use protected::{Keeper, Protected, Restoration};
+pub use rules::{Rule, RuleStore, StoreError};
 pub use sandbox::{Confinement, Sandbox};
-
-pub const LONGEST_COMMAND: usize = 100_000;
 
 use crate::config::{Config, ConfigError};
 use crate::protocol::{ApprovalMode, PinnedRule};
@@ -34,7 +42,7 @@ pub enum Access {
         rule: String,
         may_write: bool,
     },
-    /// Needs the user's yes in every mode, for this reason.
+    /// Needs the user's yes for this reason, even in `auto`.
     Consent(String),
 }
 
@@ -49,11 +57,26 @@ pub struct Policy {
     config: Arc<Config>,
     mode: Mutex<ApprovalMode>,
     pinned: Mutex<Vec<PinnedRule>>,
+    protected: Mutex<Arc<Protected>>,
+    paths: PathGuard,
+    /// The rules that "always" has saved.
+    pub saved: RuleStore,
+    /// Held by each call that may change a protected file, so that none puts back another's work.
+    pub keeper: Arc<tokio::sync::Mutex<Keeper>>,
 }
 
 impl Policy {
     pub fn new(config: Arc<Config>) -> Result<Self, ConfigError> {
-        Ok(Self { mode: Mutex::new(config.approval()), pinned: Mutex::default(), config })
+        protected::check_patterns(&config)?;
+        Ok(Self {
+            mode: Mutex::new(config.approval()),
+            pinned: Mutex::default(),
+            protected: Mutex::new(Protected::new(&config, &[]).into()),
+            paths: PathGuard::new(config.clone()),
+            saved: RuleStore::new(&config),
+            keeper: Arc::new(Keeper::new(config.clone()).into()),
+            config,
+        })
     }
 
     pub fn mode(&self) -> ApprovalMode {
@@ -66,45 +89,50 @@ impl Policy {
 
     /// The conversation's pinned rules, all of them.
     pub fn set_pinned(&self, rules: Vec<PinnedRule>) {
+        *self.protected.lock() = Protected::new(&self.config, &rules).into();
         *self.pinned.lock() = rules;
+    }
+
+    pub fn protected(&self) -> Arc<Protected> {
+        self.protected.lock().clone()
+    }
+
+    /// Lets the file tools read a skill's folder, wherever it is.
+    pub fn open_for_reading(&self, folder: &Path) {
+        self.paths.open_for_reading(folder);
     }
 
     /// Whether a file is one that searches must leave out, such as `.env` or a private key.
     pub fn is_secret(&self, path: &Path) -> bool {
-        path.file_name().is_some_and(|name| name == ".env")
+        self.paths.is_secret(path)
     }
 
-    pub fn only_reads(&self, _command: &str) -> bool {
-        false
+    pub fn only_reads(&self, command: &str) -> bool {
+        !command::analyse(command, &self.paths).may_write()
     }
 
     /// Whether the call may change any file of the workspace.
     pub fn may_write_anywhere(&self, access: &Access) -> bool {
-        matches!(access, Access::Command { .. } | Access::External { may_write: true, .. })
+        match access {
+            Access::Command { command, unsandboxed } => *unsandboxed || !self.only_reads(command),
+            Access::External { may_write, .. } => *may_write,
+            _ => false,
+        }
     }
 
     pub fn judge(&self, access: &Access, mode: ApprovalMode) -> Verdict {
-        let workspace = &self.config.workspace;
-        let (reason, free_from) = match access {
-            Access::Read(path) | Access::Write(path) if !workspace.contains(path) => {
-                let name = || path.file_name().unwrap_or_default().to_string_lossy().into();
-                return Verdict::Deny(format!(
-                    "{} is outside the workspace, {}. You probably mean \"{}\"; call again with that relative path.",
-                    path.display(),
-                    workspace.root().display(),
-                    workspace.probably_meant(path).unwrap_or_else(name)
-                ));
-            }
-            Access::Free | Access::Read(_) => return Verdict::Allow,
-            Access::Consent(reason) => return Verdict::Ask { reason: reason.clone(), always: None },
-            Access::Write(_) => ("it changes a file", ApprovalMode::Edits),
-            Access::Command { .. } => ("it runs a command", ApprovalMode::Auto),
-            Access::External { .. } => ("it reaches outside PaiCLI", ApprovalMode::Auto),
-        };
-        match mode {
-            ApprovalMode::ReadOnly => Verdict::Deny(format!("{reason}, and only reading is allowed here.")),
-            _ if mode >= free_from => Verdict::Allow,
-            _ => Verdict::Ask { reason: reason.into(), always: None },
+        self.rule_on(access, mode).verdict
+    }
+
+    /// Does what the user's "always" to this ruling stands for.
+    pub fn remember(&self, ruling: &Ruling) -> Result<(), StoreError> {
+        if !ruling.offer.is_empty() {
+            return self.saved.add(&ruling.offer);
         }
+        if matches!(ruling.verdict, Verdict::Ask { always: Some(_), .. }) {
+            let mut mode = self.mode.lock();
+            *mode = ApprovalMode::Edits.max(*mode);
+        }
+        Ok(())
     }
 }

@@ -99,6 +99,11 @@ impl Sandbox {
         if self.warned.swap(true, Ordering::Relaxed) { None } else { self.weakness() }
     }
 
+    /// For a run whose `PAICLI_HOME` is thrown away afterwards.
+    pub fn hush_about_home(&self) {
+        self.warned.fetch_or(self.is_on(), Ordering::Relaxed);
+    }
+
     /// A bash that runs `script` within the limits.
     pub fn bash(&self, script: &str, confinement: Confinement) -> io::Result<Command> {
         let mut bash = match refusal(&self.config) {

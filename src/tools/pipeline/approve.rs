@@ -1,49 +1,79 @@
 //! The guards' verdicts, and the user's.
 
 use super::{Requested, Slot, blockers};
-use crate::policy::{Access, Verdict};
-use crate::protocol::{Answer, Approval, ApprovalMode, Decision, Outcome, Question};
-use crate::tools::{CallContext, Drafts, Output, ToolSet};
+use crate::policy::audit::Approver;
+use crate::policy::{Access, Ruling, Verdict};
+use crate::prompt::template;
+use crate::protocol::{Answer, Approval, ApprovalMode, Decision, Level, Outcome, Question};
+use crate::text::MASK;
+use crate::tools::{CallContext, Drafts, Output, ToolError, ToolSet};
 
-fn refused(why: &str) -> Output {
-    Output::with_outcome(Outcome::Refused, format!("Refused: {why}"))
+/// Who let a call run or refused it, and why.
+#[derive(Default)]
+pub struct Clearance {
+    pub approver: Approver,
+    pub reason: String,
 }
 
-fn judge(access: &Access, cx: &CallContext) -> Verdict {
-    let policy = &cx.services.policy;
-    policy.judge(access, if cx.read_only { ApprovalMode::ReadOnly } else { policy.mode() })
+impl Slot {
+    fn clear(&mut self, approver: Approver, reason: impl Into<String>) {
+        self.clearance = Clearance { approver, reason: reason.into() };
+    }
+
+    fn refuse(&mut self, approver: Approver, why: &str) {
+        self.clear(approver, why);
+        self.state = Err(Output::with_outcome(Outcome::Refused, format!("Refused: {why}")));
+    }
+
+    /// `None` if the call is not going to run anyway.
+    fn ruling(&self) -> Option<Ruling> {
+        let (access, policy) = (self.footprint()?, &self.cx.services.policy);
+        // The file tools check this against the file's own text.
+        if self.may_write_anywhere && self.call.arguments.contains(MASK) {
+            let why = format!(
+                "{MASK} stands for a secret, and writing it would destroy the real value. Leave that text as it is."
+            );
+            return Some(Verdict::Deny(why).into());
+        }
+        Some(policy.rule_on(access, if self.cx.read_only { ApprovalMode::ReadOnly } else { policy.mode() }))
+    }
+
+    /// An earlier call of the reply may have pinned a rule, or made a link that a command would follow.
+    pub(super) fn judge_again(&mut self) {
+        match self.ruling().map(|ruling| ruling.verdict) {
+            Some(Verdict::Deny(why)) => self.refuse(Approver::Policy, &why),
+            Some(Verdict::Ask { reason, .. }) if self.clearance.approver != Approver::Hitl => {
+                let why =
+                    format!("after the calls before it, this needs the user's approval ({reason}). Call it again.");
+                self.refuse(Approver::Policy, &why);
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Leaves only the approved calls able to run.
 pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
     let (mut asked, mut calls, mut drafts) = (Vec::new(), Vec::new(), Drafts::default());
     for at in 0..slots.len() {
-        let Some(access) = slots[at].footprint() else { continue };
-        match judge(access, cx) {
-            Verdict::Allow => {}
-            Verdict::Deny(why) => slots[at].state = Err(refused(&why)),
-            Verdict::Ask { reason, .. } if !cx.client.is_interactive() => {
-                slots[at].state = Err(refused(&format!(
-                    "this needs the user's approval ({reason}), and nobody can give it in this run. \
-                     Go on without it, and say what is left undone. The user can run again with --approval, or without -p."
-                )));
+        let Some(ruling) = slots[at].ruling() else { continue };
+        match ruling.verdict.clone() {
+            Verdict::Allow => {
+                slots[at].clear(if ruling.by_rule { Approver::Policy } else { Approver::None }, ruling.grounds)
             }
+            Verdict::Deny(why) => slots[at].refuse(Approver::Policy, &why),
+            Verdict::Ask { reason, .. } if !cx.client.is_interactive() => refuse_unattended(&mut slots[at], &reason),
             Verdict::Ask { reason, always } => {
-                drafts.waits = !blockers(slots, at, &cx.services.policy).is_empty();
+                drafts.waits = !blockers(slots, at).is_empty();
                 let slot = &mut slots[at];
                 let Ok(call) = &slot.state else { continue };
                 match call.preview(&slot.cx, &mut drafts) {
                     Ok(preview) => {
-                        asked.push(at);
-                        calls.push(Approval {
-                            call_id: slot.call.id.clone(),
-                            tool: slot.call.name.clone(),
-                            preview,
-                            reason,
-                            always,
-                        });
+                        let (call_id, tool) = (slot.call.id.clone(), slot.call.name.clone());
+                        calls.push(Approval { call_id, tool, preview, reason, always });
+                        asked.push((at, ruling));
                     }
-                    Err(error) => slot.state = Err(error.into()),
+                    Err(error) => slot.state = Err(without_file_text(error, slot).into()),
                 }
             }
         }
@@ -55,29 +85,71 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
         Some(Answer::Decisions(decisions)) => decisions.into_iter(),
         _ => Vec::new().into_iter(),
     };
-    for at in asked {
-        let slot = &mut slots[at];
-        match decisions.next() {
-            Some(Decision::Once | Decision::Always) => {}
-            Some(Decision::Edited(command)) => edit_command(slot, &command, tools, cx),
-            Some(Decision::No { reason: Some(reason) }) => {
-                slot.state = Err(refused(&format!("the user said no: {reason}")))
+    for (at, ruling) in asked {
+        follow(&mut slots[at], decisions.next(), &ruling, tools, cx);
+    }
+}
+
+fn refuse_unattended(slot: &mut Slot, reason: &str) {
+    let policy = &slot.cx.services.policy;
+    let auto_allows =
+        slot.access.as_ref().is_some_and(|access| policy.judge(access, ApprovalMode::Auto) == Verdict::Allow);
+    let way = if auto_allows { "with --approval, or without -p" } else { "without -p" };
+    let why = format!(
+        "this needs the user's approval ({reason}), and nobody can give it in this run. \
+         Go on without it, and say what is left undone. The user can run again {way}."
+    );
+    slot.refuse(Approver::Policy, &why);
+}
+
+/// An edit that misses quotes the nearest lines, which would read a secret file with no yes.
+fn without_file_text(error: ToolError, slot: &Slot) -> ToolError {
+    match &slot.access {
+        Some(Access::Write(path))
+            if slot.cx.services.policy.judge(&Access::Read(path.clone()), ApprovalMode::Ask) != Verdict::Allow =>
+        {
+            ToolError::new(
+                "The change does not apply. The file holds secrets, so read it with read_file, which asks the user.",
+            )
+        }
+        _ => error,
+    }
+}
+
+fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &ToolSet, cx: &CallContext) {
+    match decision {
+        Some(Decision::Once) => slot.clear(Approver::Hitl, "the user said yes"),
+        Some(Decision::Always) => {
+            slot.clear(Approver::Hitl, "the user said always");
+            if let Err(error) = cx.services.policy.remember(ruling) {
+                cx.client.notice(Level::Warning, format!("The rule was not saved. {error}"));
             }
-            Some(Decision::No { reason: None }) | None => {
-                slot.state = Err(refused("the user said no. Don't try it another way; ask what they would prefer."));
-            }
+        }
+        Some(Decision::Edited(command)) => edit_command(slot, &command, tools, cx),
+        Some(Decision::No { reason: Some(reason) }) => {
+            slot.refuse(Approver::Hitl, &format!("the user said no: {reason}"))
+        }
+        None if cx.cancel.is_cancelled() => {
+            slot.clear(Approver::Hitl, "the user interrupted the turn");
+            slot.state = Err(super::execute::not_started());
+        }
+        Some(Decision::No { reason: None }) | None => {
+            slot.refuse(Approver::Hitl, "the user said no. Don't try it another way; ask what they would prefer.");
         }
     }
 }
 
 /// The user's own version needs no second yes, but the guards still judge it.
 fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContext) {
+    if !matches!(slot.access, Some(Access::Command { .. })) {
+        return slot.refuse(Approver::Hitl, &format!("the user said no: {command}"));
+    }
     let mut call = slot.call.clone();
     let mut arguments: serde_json::Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
     arguments.insert("command".into(), command.into());
     call.arguments = serde_json::Value::from(arguments).to_string();
     *slot = Slot::parse(Requested { call, rejection: None }, tools, cx);
-    if let Some(Verdict::Deny(why)) = slot.footprint().map(|access| judge(access, cx)) {
-        slot.state = Err(refused(&why));
-    }
+    slot.preface = cx.services.prompts.render(template!("notes/command_edited"), &[("command", command)]) + "\n";
+    slot.clear(Approver::Hitl, "the user edited the command");
+    slot.judge_again();
 }

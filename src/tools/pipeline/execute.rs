@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::Slot;
+use super::{Slot, protect};
 use crate::policy::Access;
 use crate::protocol::{EventKind, Outcome};
 use crate::snapshot::Scope;
@@ -59,19 +59,23 @@ impl BatchClock {
     }
 }
 
+pub fn not_started() -> Output {
+    Output::with_outcome(Outcome::Interrupted, "Not run: the user interrupted the turn.")
+}
+
 /// Returns the output, the files changed and the time taken.
 pub async fn run(
     call: Box<dyn Call>,
+    may_write_anywhere: bool,
     name: &str,
     summary: &str,
     cx: &CallContext,
     clock: &BatchClock,
 ) -> (Output, Vec<PathBuf>, Duration) {
     let not_run = |output| (output, Vec::new(), Duration::ZERO);
-    let interrupted = || Output::with_outcome(Outcome::Interrupted, "Not run: the user interrupted the turn.");
     let access = call.access();
     if cx.cancel.is_cancelled() {
-        return not_run(interrupted());
+        return not_run(not_started());
     }
     if let Access::Read(path) | Access::Write(path) = &access
         && resolve_links(path).ok().as_ref() != Some(path)
@@ -81,21 +85,29 @@ pub async fn run(
         );
     }
     cx.client.emit(EventKind::ToolStarted { call_id: cx.call_id.clone(), name: name.into(), summary: summary.into() });
+    let watch = match cx.cancel.run_until_cancelled(protect::begin(&access, may_write_anywhere, cx)).await {
+        Some(Ok(watch)) => watch,
+        Some(Err(error)) => return not_run(error.into()),
+        None => return not_run(not_started()),
+    };
     let scope = match &access {
         Access::Write(path) => Some(Scope::File(path.clone())),
-        _ => cx.services.policy.may_write_anywhere(&access).then_some(Scope::Workspace),
+        _ => may_write_anywhere.then_some(Scope::Workspace),
     };
     let capture = match scope {
         Some(scope) => match cx.cancel.run_until_cancelled(cx.turn.snapshot.before(scope)).await {
-            None => return not_run(interrupted()),
+            None => return not_run(not_started()),
             capture => capture,
         },
         None => None,
     };
     let started = Instant::now();
-    let output = within_limit(call, cx, clock).await;
+    let mut output = within_limit(call, cx, clock).await;
     let took = started.elapsed();
-    if matches!(access, Access::External { .. }) {
+    if let Some(watch) = watch {
+        watch.end(&mut output, cx).await;
+    }
+    if matches!(access, Access::External { .. } | Access::Consent(_)) {
         cx.turn.read_external.store(true, Ordering::Relaxed);
     }
     let changed = match capture {

@@ -2,6 +2,8 @@
 
 mod approve;
 mod execute;
+mod protect;
+mod record;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,9 +14,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Call, CallContext, FileEdit, Output, ToolSet};
 use crate::ledger::{Body, LedgerError, ToolResult};
-use crate::policy::{Access, Policy};
+use crate::policy::Access;
 use crate::protocol::{EventKind, ToolCall};
-use crate::text::{head_and_tail, one_line};
+use crate::text::one_line;
 
 /// A call of a reply. With a `rejection`, it is answered with that and never parsed.
 pub struct Requested {
@@ -41,6 +43,10 @@ struct Slot {
     cx: CallContext,
     summary: String,
     access: Option<Access>,
+    may_write_anywhere: bool,
+    clearance: approve::Clearance,
+    /// For the start of the result.
+    preface: String,
     /// The call, while it may still run; otherwise its result.
     state: Result<Box<dyn Call>, Output>,
 }
@@ -52,9 +58,14 @@ impl Slot {
             Some(why) => Err(super::ToolError::new(why)),
             None => tools.get(&call.name).and_then(|tool| tool.prepare(&call.arguments, &cx)),
         };
-        let summary = state.as_ref().map(|call| one_line(&call.summary(), 300)).unwrap_or_default();
+        let summary = state
+            .as_ref()
+            .map(|call| one_line(&cx.services.config.secrets.mask(&call.summary()), 300))
+            .unwrap_or_default();
         let access = state.as_ref().ok().map(|call| call.access());
-        Self { call, cx, summary, access, state: state.map_err(Output::from) }
+        let may_write_anywhere = access.as_ref().is_some_and(|access| cx.services.policy.may_write_anywhere(access));
+        let (clearance, preface) = Default::default();
+        Self { call, cx, summary, access, may_write_anywhere, clearance, preface, state: state.map_err(Output::from) }
     }
 
     /// What it touches, if it is going to run.
@@ -64,17 +75,19 @@ impl Slot {
 }
 
 /// The earlier calls that `slots[at]` has to wait for.
-fn blockers(slots: &[Slot], at: usize, policy: &Policy) -> Vec<usize> {
-    let conflict = |earlier: &Access, later: &Access| match (earlier, later) {
-        (Access::Write(a), Access::Write(b) | Access::Read(b)) | (Access::Read(a), Access::Write(b)) => {
-            a.starts_with(b) || b.starts_with(a)
-        }
+fn blockers(slots: &[Slot], at: usize) -> Vec<usize> {
+    let later = &slots[at];
+    let conflicts = |earlier: &Slot| match (earlier.footprint(), later.footprint()) {
+        (None, _) | (_, None) => false,
+        (Some(Access::Write(a)), Some(Access::Write(b) | Access::Read(b)))
+        | (Some(Access::Read(a)), Some(Access::Write(b))) => a.starts_with(b) || b.starts_with(a),
         // A command that only reads may still read the file being written.
-        (Access::Write(_), Access::Command { .. }) | (Access::Command { .. }, Access::Write(_)) => true,
-        _ => policy.may_write_anywhere(earlier) || policy.may_write_anywhere(later),
+        (Some(Access::Write(_)), Some(Access::Command { .. }))
+        | (Some(Access::Command { .. }), Some(Access::Write(_))) => true,
+        // A rule that is pinned in a reply holds for the calls after it.
+        _ => earlier.may_write_anywhere || later.may_write_anywhere || earlier.call.name == "pin_rule",
     };
-    let Some(later) = slots[at].footprint() else { return Vec::new() };
-    (0..at).filter(|earlier| slots[*earlier].footprint().is_some_and(|earlier| conflict(earlier, later))).collect()
+    (0..at).filter(|earlier| conflicts(&slots[*earlier])).collect()
 }
 
 /// Runs the calls of one reply. Each gets a result, recorded in call order, also when cancelled.
@@ -83,14 +96,17 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
     approve::decide(&mut slots, tools, cx).await;
 
     let clock = execute::BatchClock::new(&slots, cx);
-    let waits: Vec<_> = (0..slots.len()).map(|at| blockers(&slots, at, &cx.services.policy)).collect();
+    let waits: Vec<_> = (0..slots.len()).map(|at| blockers(&slots, at)).collect();
     let done: Vec<_> = slots.iter().map(|_| CancellationToken::new()).collect();
     let (done, clock) = (&done, &clock);
     let mut running = FuturesOrdered::new();
-    for (at, (slot, waits)) in slots.into_iter().zip(waits).enumerate() {
+    for (at, (mut slot, waits)) in slots.into_iter().zip(waits).enumerate() {
         running.push_back(async move {
-            for earlier in waits {
-                done[earlier].cancelled().await;
+            for earlier in &waits {
+                done[*earlier].cancelled().await;
+            }
+            if !waits.is_empty() {
+                slot.judge_again();
             }
             let finished = finish(slot, clock).await;
             done[at].cancel();
@@ -107,24 +123,26 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
 }
 
 async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
-    let Slot { call, cx, summary, access, state } = slot;
-    let (output, changed, took) = match state {
-        Ok(prepared) => execute::run(prepared, &call.name, &summary, &cx, clock).await,
+    let Slot { call, cx, summary, access, may_write_anywhere, clearance, preface, state } = slot;
+    let (mut output, changed, took) = match state {
+        Ok(prepared) => execute::run(prepared, may_write_anywhere, &call.name, &summary, &cx, clock).await,
         Err(output) => (output, Vec::new(), Duration::ZERO),
     };
-    let text = cx.services.config.secrets.mask(&output.text);
+    output.text.insert_str(0, &preface);
+    record::bound(&mut output, &cx);
     let result = ToolResult {
         call_id: call.id.clone(),
         name: call.name.clone(),
         summary,
         outcome: output.outcome,
-        text: if output.bounded { text.into_owned() } else { head_and_tail(&text, cx.output_chars()) },
+        text: output.text,
         images: output.images,
         diff: output.diff,
         spill: output.spill,
         seen: output.seen,
         duration_ms: took.as_millis() as u64,
     };
+    record::audit(&call, access.as_ref(), clearance, &result, &cx);
     cx.client.emit(EventKind::ToolFinished(result.report()));
     Finished { call, access, result, edit: output.edit, changed, waiting: output.waiting, ends_loop: output.ends_loop }
 }

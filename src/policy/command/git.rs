@@ -1,0 +1,74 @@
+//! The parts of git that only read.
+
+use super::Word;
+use super::options::{listed, operands};
+use super::readers::{Objection, Operands, Proof, Reader, unseen};
+use super::surroundings::Surroundings;
+
+const READING: &str = "status log show diff blame annotate shortlog whatchanged describe grep ls-files ls-tree \
+                       rev-parse rev-list cat-file merge-base name-rev show-ref show-branch for-each-ref cherry \
+                       range-diff diff-tree diff-files diff-index count-objects check-ignore check-attr version";
+const GLOBAL_OPTIONS: &str = "--no-pager -P --no-optional-locks --literal-pathspecs";
+
+const ARGUMENTS: Reader = Reader {
+    programs: "git",
+    operands: Operands::Paths,
+    acting: "--output --ext-diff --textconv --filters --open-files-in-pager -O --help --show-signature",
+    valued: "-S -G -L -e -n --grep --author --format --pretty --since --until",
+};
+
+/// For `branch` and `tag`, which make a new one of any other operand.
+const LISTING_OPTIONS: &str = "-a -r -v -vv -av -avv -va -n --all --remotes --verbose --show-current --no-color \
+                               --color --sort --format --column -i";
+const LISTING_MODES: &str = "-l --list --contains --no-contains --merged --no-merged --points-at";
+const CONFIG_OPTIONS: &str =
+    "--get --get-all --get-regexp --list -l --local --global --system --show-origin --show-scope";
+
+pub fn prove(arguments: &[Word], around: &Surroundings) -> Proof {
+    let [first, rest @ ..] = arguments else { return Ok(()) };
+    if !first.is_plain() {
+        return Err(unseen(first, true));
+    }
+    match (first.text.as_str(), rest) {
+        ("--version", []) => Ok(()),
+        ("-C", [folder, rest @ ..]) if folder.is_plain() && arguments.len() < 100 => {
+            prove(rest, &around.within(&folder.text))?;
+            ARGUMENTS.prove("git", std::slice::from_ref(folder), around)
+        }
+        (option, _) if listed(GLOBAL_OPTIONS, option) && arguments.len() < 100 => prove(rest, around),
+        ("grep", _) => Reader { operands: Operands::PatternThenPaths, ..ARGUMENTS }.prove("git", rest, around),
+        (name, _) if listed(READING, name) => ARGUMENTS.prove("git", rest, around),
+        (name, _) if only_lists(name, rest) && rest.iter().all(Word::is_literal) => {
+            ARGUMENTS.prove("git", rest, around)?;
+            rest.iter().find(|word| word.is_glob).map_or(Ok(()), |word| Err(unseen(word, true)))
+        }
+        (name, _) => Err(Objection::unknown(&format!("git {name}"))),
+    }
+}
+
+/// For the subcommands that both show and change things.
+fn only_lists(name: &str, arguments: &[Word]) -> bool {
+    let texts: Vec<_> = arguments.iter().map(|word| word.text.as_str()).collect();
+    let options = || texts.iter().filter(|text| text.starts_with('-')).filter_map(|text| text.split('=').next());
+    let given = operands(arguments, "");
+    match (name, texts.as_slice()) {
+        ("branch" | "tag", _) => {
+            // Given apart from its value, such an option could swallow the `--list` after it.
+            let is_whole = !texts.iter().any(|text| listed("--sort --format", text));
+            is_whole
+                && options().all(|option| listed(LISTING_OPTIONS, option) || listed(LISTING_MODES, option))
+                && (given.is_empty() || options().any(|option| listed(LISTING_MODES, option)))
+        }
+        ("config", _) => {
+            options().all(|option| listed(CONFIG_OPTIONS, option))
+                && matches!(given.as_slice(), [] | [_])
+                && given.iter().all(|key| key.text.contains('.') && texts.last() == Some(&key.text.as_str()))
+        }
+        ("remote", [] | ["-v" | "--verbose"] | ["get-url", _]) => true,
+        ("stash", ["list" | "show", ..]) | ("worktree", ["list", ..]) | ("submodule", [] | ["status"]) => true,
+        ("reflog", ["show", ..]) => true,
+        ("reflog", _) => given.iter().all(|word| word.text == "HEAD" || word.text.parse::<u32>().is_ok()),
+        ("symbolic-ref", ["HEAD"] | ["--short", "HEAD"]) => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,66 @@
+//! Judging a command by its syntax tree. Nothing here runs anything.
+//!
+//! `walk` finds every program that a command would start, `calls` looks through wrappers such as
+//! `env` and `bash -c`, `readers` proves a program harmless, and `ruin` knows what must never run.
+
+mod calls;
+mod git;
+mod options;
+mod readers;
+mod ruin;
+mod scripts;
+mod surroundings;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod walk;
+mod word;
+mod wrappers;
+
+use std::path::PathBuf;
+
+pub use options::listed;
+pub use word::{Certainty, Word};
+pub use wrappers::{is_interpreter, is_runner};
+
+use super::paths::PathGuard;
+
+/// Linux takes no single argument much longer than this.
+pub const LONGEST_COMMAND: usize = 100_000;
+
+#[derive(Debug, Default)]
+pub struct Analysis {
+    /// What it would destroy, if it is ruinous.
+    pub ruin: Option<String>,
+    /// Empty if every part is proven to only read.
+    pub concerns: Vec<Concern>,
+    /// The words of every program that it starts, wrappers and wrapped alike.
+    pub invocations: Vec<Vec<Word>>,
+    /// It runs code that can't be followed, such as that of `python -c`.
+    pub hides_code: bool,
+    /// The files that it may run as shell scripts.
+    pub scripts: Vec<PathBuf>,
+}
+
+/// A part of a command that needs a rule or a yes.
+#[derive(Debug)]
+pub struct Concern {
+    pub reason: String,
+    pub may_write: bool,
+    /// The part's words. Empty if no rule can allow it, as for a redirection.
+    pub words: Vec<Word>,
+    /// How many of the words a rule has to spell out, so that `find` does not allow `find -delete`.
+    pub spelled: usize,
+}
+
+impl Analysis {
+    pub fn may_write(&self) -> bool {
+        self.concerns.iter().any(|concern| concern.may_write)
+    }
+}
+
+pub fn analyse(command: &str, guard: &PathGuard) -> Analysis {
+    let mut walker = walk::Walker::new(guard);
+    walker.script(command);
+    walker.analysis
+}

@@ -1,0 +1,330 @@
+//! The table of programs that only read, with the options that make them do more.
+
+use super::options::{Argument, any_gives, gives, listed, operands, parse};
+use super::surroundings::Surroundings;
+use super::word::names_a_secret_variable;
+use super::{Certainty, Word, git, scripts};
+use crate::text::one_line;
+
+/// Why a program's arguments are not proven harmless.
+pub struct Objection {
+    pub reason: String,
+    pub may_write: bool,
+    /// The argument to blame. `None` for a program that is not in the table.
+    pub argument: Option<String>,
+}
+
+pub type Proof = Result<(), Objection>;
+
+impl Objection {
+    pub fn unknown(name: &str) -> Self {
+        Self { reason: format!("`{}` is not known to only read", one_line(name, 60)), may_write: true, argument: None }
+    }
+
+    pub fn acts(program: &str, argument: &str) -> Self {
+        let reason = format!("with `{}`, {program} can write or run something", one_line(argument, 60));
+        Self { reason, may_write: true, argument: Some(argument.into()) }
+    }
+
+    fn reads(reason: String, argument: &str) -> Self {
+        Self { reason, may_write: false, argument: Some(argument.into()) }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operands {
+    Paths,
+    /// Never opened as files.
+    Text,
+    /// A pattern or a script, unless an option gives it, and then paths.
+    PatternThenPaths,
+    /// A second one is written to.
+    OnePath,
+}
+
+/// The lists are separated by spaces.
+#[derive(Clone, Copy)]
+pub struct Reader {
+    pub programs: &'static str,
+    pub operands: Operands,
+    /// Options that write or run something.
+    pub acting: &'static str,
+    /// Options that take a value which is no path.
+    pub valued: &'static str,
+}
+
+const fn reader(programs: &'static str, operands: Operands, acting: &'static str, valued: &'static str) -> Reader {
+    Reader { programs, operands, acting, valued }
+}
+
+const SEARCH_VALUES: &str = "-e -A -B -C -m --regexp --max-count --context --exclude --exclude-dir";
+const RG_VALUES: &str =
+    "-e -A -B -C -m -t -T -r -M -j -d --regexp --type --type-not --replace --max-count --max-depth --sort";
+
+const READERS: &[Reader] = &[
+    reader(
+        "cat tac rev ls dir wc du df stat nl od hexdump strings fold fmt expand unexpand comm cmp readlink realpath \
+         md5sum sha1sum sha256sum sha512sum shasum b2sum cksum",
+        Operands::Paths,
+        "",
+        "",
+    ),
+    reader(
+        "echo true false : pwd whoami id groups uname arch nproc uptime free sleep seq yes basename dirname tr expr \
+         which type whereis locale getconf tty exit wait pgrep",
+        Operands::Text,
+        "",
+        "",
+    ),
+    reader("head tail", Operands::Paths, "", "-n -c"),
+    reader("cut paste", Operands::Paths, "", "-d -f -c -b --delimiter --output-delimiter"),
+    reader("column join", Operands::Paths, "", ""),
+    reader("diff", Operands::Paths, "", "-U -I -x"),
+    reader("grep egrep fgrep", Operands::PatternThenPaths, "", SEARCH_VALUES),
+    reader("rg", Operands::PatternThenPaths, "--pre --hostname-bin --search-zip -z", RG_VALUES),
+    reader("fd fdfind", Operands::PatternThenPaths, "-x -X --exec --exec-batch", "-e -t -d -E"),
+    reader("jq", Operands::PatternThenPaths, "", "--indent"),
+    reader("sed", Operands::PatternThenPaths, "-i -I -f -l --in-place --file", "-e --expression"),
+    reader("awk gawk mawk", Operands::PatternThenPaths, "", "-F -v"),
+    reader("sort", Operands::Paths, "-o -T --output --compress-program --temporary-directory", "-t -k"),
+    reader("uniq", Operands::OnePath, "", "-f -s -w"),
+    reader("xxd", Operands::OnePath, "-r", "-l -s -c -g"),
+    reader("base64", Operands::Paths, "-o --output", "-w"),
+    reader("tree", Operands::Paths, "-o -R", ""),
+    reader("file", Operands::Paths, "-C -z -Z -p --compile --uncompress-noreport --preserve-date", ""),
+    reader("test [", Operands::Paths, "-v -R", ""),
+    reader("date", Operands::Paths, "-s --set", "-d --date"),
+    reader("printf printenv ps hostname set", Operands::Text, "", ""),
+];
+
+/// Asked for their version, they do nothing else.
+const VERSIONED: &str = "cargo rustc node npm python python3 pip pip3 go java javac gcc g++ cc clang make cmake ruby \
+                         perl php bash docker uv deno bun";
+const FIND_ACTIONS: &str = "-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls -files0-from";
+const FIND_PATTERNS: &str = "-path -ipath -wholename -regex -iregex -perm -printf -lname";
+
+pub fn is_harmless_variable(name: &str) -> bool {
+    name.starts_with("LC_") || listed("LANG LANGUAGE TZ NO_COLOR COLUMNS LINES", name)
+}
+
+pub fn prove(program: &str, arguments: &[Word], around: &Surroundings) -> Proof {
+    let texts: Vec<_> = arguments.iter().map(|word| word.text.as_str()).collect();
+    let asks_version = matches!(
+        (program, texts.as_slice()),
+        (_, ["--version"])
+            | ("go", ["version"])
+            | ("java", ["-version"])
+            | ("node" | "npm", ["-v"])
+            | ("python" | "python3" | "cargo" | "rustc", ["-V"])
+    );
+    if asks_version && listed(VERSIONED, program) && arguments.iter().all(Word::is_literal) {
+        return Ok(());
+    }
+    match (program, READERS.iter().find(|reader| listed(reader.programs, program))) {
+        ("git", _) => git::prove(arguments, around),
+        ("find", _) => prove_find(arguments, around),
+        (_, Some(reader)) => reader.prove(program, arguments, around),
+        (_, None) => Err(Objection::unknown(program)),
+    }
+}
+
+impl Reader {
+    pub fn prove(&self, program: &str, arguments: &[Word], around: &Surroundings) -> Proof {
+        if self.operands == Operands::Text {
+            return prove_text(program, arguments);
+        }
+        let can_act = !self.acting.is_empty() || self.operands == Operands::OnePath || program.ends_with("awk");
+        for word in arguments {
+            let is_name = word.certainty == Certainty::Found || (word.certainty == Certainty::Listed && !can_act);
+            if !word.is_literal() && (!is_name || self.operands == Operands::OnePath) {
+                return Err(unseen(word, can_act));
+            }
+        }
+        let arguments = expanded(arguments, around)?;
+        // Every word is looked at, since what seems a value or follows `--` may be an option after all.
+        if let Some(acting) = arguments.iter().find(|word| gives(&word.text, self.acting, self.valued)) {
+            return Err(Objection::acts(program, &acting.text));
+        }
+        self.prove_operands(program, &arguments)?;
+        self.paths(program, &arguments).into_iter().try_for_each(|(at, path)| {
+            let word = &arguments[at];
+            around.objection(path).map_or(Ok(()), |why| Err(Objection::reads(why, &word.text)))
+        })
+    }
+
+    fn has_pattern_operand(&self, program: &str, arguments: &[Word]) -> bool {
+        let options = match program {
+            "jq" => "-f --from-file",
+            "fd" | "fdfind" | "awk" | "gawk" | "mawk" => "",
+            "rg" => "-e -f --regexp --file --files",
+            "sed" => "-e --expression",
+            _ => "-e -f --regexp --file",
+        };
+        self.operands == Operands::PatternThenPaths
+            && !arguments.iter().any(|word| gives(&word.text, options, self.valued))
+    }
+
+    /// All that may be a path, each with the index of its word.
+    fn paths<'a>(&self, program: &str, arguments: &'a [Word]) -> Vec<(usize, &'a str)> {
+        let (mut paths, mut skips_pattern) = (Vec::new(), self.has_pattern_operand(program, arguments));
+        for (at, argument) in parse(arguments, self.valued) {
+            match argument {
+                Argument::Operand(_) if std::mem::take(&mut skips_pattern) => {}
+                Argument::Operand(path) => paths.push((at, path)),
+                Argument::Option { name, .. } if listed(self.valued, &name) => {}
+                Argument::Option { value: Some(path), .. } => paths.push((at, path)),
+                Argument::Option { .. } => {
+                    let attached = arguments[at].text.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphabetic());
+                    paths.extend(Some((at, attached)).filter(|_| !attached.is_empty()));
+                }
+            }
+        }
+        paths
+    }
+
+    /// For the programs that an operand can make write.
+    fn prove_operands(&self, program: &str, arguments: &[Word]) -> Proof {
+        let given = operands(arguments, self.valued);
+        let is_option = |word: &&Word| word.text.starts_with('-');
+        let acting = match program {
+            // Some systems take whatever follows the first operand for the second.
+            _ if self.operands == Operands::OnePath => {
+                arguments.last().filter(|last| given.first().is_some_and(|first| !std::ptr::eq(*first, *last)))
+            }
+            "date" => given.into_iter().find(|word| !word.text.starts_with('+')),
+            "sed" => return self.prove_sed(arguments),
+            "awk" | "gawk" | "mawk" => {
+                let odd_option =
+                    arguments.iter().filter(is_option).find(|word| !word.text.starts_with("-F") && word.text != "-v");
+                let script =
+                    given.first().filter(|script| !script.is_plain() || !scripts::awk_only_prints(&script.text));
+                odd_option.or(script.copied())
+            }
+            "jq" => given.into_iter().next().filter(|filter| {
+                filter
+                    .text
+                    .split(|c: char| !c.is_alphanumeric() && c != '.')
+                    .any(|word| listed("env ENV import include", word))
+            }),
+            _ => None,
+        };
+        acting.map_or(Ok(()), |word| Err(Objection::acts(program, &word.text)))
+    }
+
+    fn prove_sed(&self, arguments: &[Word]) -> Proof {
+        // Where options end at the first operand, that is the script even if `-e` follows.
+        let mut script_is_due = true;
+        for (at, argument) in parse(arguments, self.valued) {
+            let script = match argument {
+                Argument::Option { name, value } if listed(self.valued, &name) => value,
+                Argument::Option { name, .. }
+                    if name.starts_with("--") && !listed("-- --quiet --regexp-extended", &name) =>
+                {
+                    Some("w")
+                }
+                Argument::Operand(script) if script_is_due => Some(script),
+                _ => continue,
+            };
+            script_is_due = false;
+            if !arguments[at].is_plain() || !script.is_some_and(scripts::sed_only_prints) {
+                return Err(Objection::acts("sed", &arguments[at].text));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn prove_text(program: &str, arguments: &[Word]) -> Proof {
+    let is_odd = |word: &&Word| match program {
+        _ if !word.is_plain() => true,
+        // `-v` and `%n` assign to a variable.
+        "printf" => {
+            word.text.starts_with('-')
+                || word.text.split('%').skip(1).any(|format| {
+                    format
+                        .trim_start_matches(|c: char| !c.is_ascii_alphabetic() || "hjlLtz".contains(c))
+                        .starts_with('n')
+                })
+        }
+        "printenv" => word.text.starts_with('-') || names_a_secret_variable(&word.text),
+        // Without a dash, `e` shows each process's environment.
+        "ps" => {
+            word.text.contains('E')
+                || (word.text.contains('e')
+                    && word.text.len() <= 6
+                    && !word.text.starts_with('-')
+                    && !word.text.contains(','))
+        }
+        "hostname" => !listed("-s -f -I", &word.text),
+        "set" => !listed("-e -u -x -eu -ex -eux -o -eo -euo -euxo pipefail", &word.text),
+        _ => word.text.starts_with('-') && word.text.contains('p'),
+    };
+    let odd = match program {
+        "printenv" | "set" if arguments.is_empty() => {
+            return Err(Objection::reads("the environment may hold secrets".into(), program));
+        }
+        "printf" => arguments.first().filter(is_odd),
+        "printenv" | "ps" | "hostname" | "set" | "wait" => arguments.iter().find(is_odd),
+        _ => None,
+    };
+    odd.map_or(Ok(()), |word| Err(Objection::acts(program, &word.text)))
+}
+
+/// Its `-exec` actions have been taken out, to be judged as commands of their own.
+fn prove_find(arguments: &[Word], around: &Surroundings) -> Proof {
+    if let Some(word) = arguments.iter().find(|word| !word.is_literal()) {
+        return Err(unseen(word, true));
+    }
+    let arguments = expanded(arguments, around)?;
+    if let Some(action) = arguments.iter().find(|word| listed(FIND_ACTIONS, &word.text)) {
+        return Err(Objection::acts("find", &action.text));
+    }
+    for (at, word) in arguments.iter().enumerate() {
+        let is_pattern = at.checked_sub(1).is_some_and(|before| listed(FIND_PATTERNS, &arguments[before].text));
+        if let Some(why) = around.objection(&word.text).filter(|_| !is_pattern || around.is_secret(&word.text)) {
+            return Err(Objection::reads(why, &word.text));
+        }
+    }
+    Ok(())
+}
+
+pub fn unseen(word: &Word, may_write: bool) -> Objection {
+    let reason = format!("what {} stands for is known only when it runs", one_line(&word.text, 60));
+    Objection { reason, may_write, argument: Some(word.text.clone()) }
+}
+
+/// With each wildcard followed by its matches, since a file can be a secret, a link, or named `-o`.
+fn expanded(arguments: &[Word], around: &Surroundings) -> Result<Vec<Word>, Objection> {
+    let mut words = Vec::new();
+    for word in arguments {
+        words.push(word.clone());
+        if word.is_glob && !matches!(word.certainty, Certainty::Found) {
+            let matches = around.matches(&word.text).ok_or_else(|| unseen(word, true))?;
+            words.extend(matches.into_iter().map(Word::unknown));
+        }
+    }
+    Ok(words)
+}
+
+/// Whether a proven call prints nothing but names of files, given that its input `is_names`.
+pub fn prints_names(program: &str, arguments: &[Word], is_names: bool) -> bool {
+    let only_options = |allowed: &str| {
+        let options = arguments.iter().filter_map(|word| word.text.strip_prefix('-'));
+        options.flat_map(str::chars).all(|letter| letter.is_ascii_digit() || allowed.contains(letter))
+    };
+    let has = |word: &str| arguments.iter().any(|argument| argument.text == word);
+    let given = operands(arguments, "-n").len();
+    match program {
+        "find" => !["-printf", "-ls", "-L", "-follow"].into_iter().any(has),
+        "ls" => only_options("dtrSF"),
+        "git" => arguments.first().is_some_and(|first| {
+            first.text == "ls-files" && !any_gives(arguments, "--format")
+                || (first.text == "diff" && has("--name-only"))
+        }),
+        "rg" => ["--files", "-l"].into_iter().any(has),
+        "grep" if arguments.first().is_some_and(|first| gives(&first.text, "-l", SEARCH_VALUES)) => true,
+        "grep" => is_names && given == 1 && only_options("viEFz"),
+        "sort" | "uniq" | "head" | "tail" => is_names && given == 0 && only_options("nruzV"),
+        _ => false,
+    }
+}

@@ -1,0 +1,65 @@
+//! The small languages of `sed` and `awk`, which can write files and run programs.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+/// Output can be redirected or piped only after a `print`.
+pub fn awk_only_prints(program: &str) -> bool {
+    let after_print = program.split_once("print").map_or("", |(_, after)| after);
+    !["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "@", "\\\n"].iter().any(|word| program.contains(word))
+        && !after_print.replace("||", "").contains(['>', '|'])
+}
+
+/// Accepts only addresses and the commands that print, skip and substitute.
+pub fn sed_only_prints(script: &str) -> bool {
+    let mut chars = script.chars().peekable();
+    while let Some(c) = chars.next() {
+        let is_sound = match c {
+            '/' => skip_pattern(&mut chars, '/', true).is_some(),
+            's' | 'y' => skip_substitution(&mut chars, c == 's').is_some(),
+            _ => c.is_ascii_digit() || " \t\n;,$!~+{}=pPdDqQnNhHgGxlI".contains(c),
+        };
+        if !is_sound {
+            return false;
+        }
+    }
+    true
+}
+
+/// The flags that follow are read as commands, which refuses `w` and `e`.
+fn skip_substitution(chars: &mut Peekable<Chars>, is_regex: bool) -> Option<()> {
+    let delimiter = chars.next().filter(|c| "/|#,:@!_%~;".contains(*c))?;
+    skip_pattern(chars, delimiter, is_regex)?;
+    skip_pattern(chars, delimiter, false)?;
+    while chars.next_if(|flag| "gpiImM".contains(*flag)).is_some() {}
+    Some(())
+}
+
+/// Versions of sed disagree on a delimiter inside `[…]`, so that is not accepted.
+fn skip_pattern(chars: &mut Peekable<Chars>, delimiter: char, is_regex: bool) -> Option<()> {
+    loop {
+        match chars.next()? {
+            c if c == delimiter => return Some(()),
+            '\n' => return None,
+            '\\' => drop(chars.next()),
+            '[' if is_regex => skip_set(chars, delimiter)?,
+            _ => {}
+        }
+    }
+}
+
+fn skip_set(chars: &mut Peekable<Chars>, delimiter: char) -> Option<()> {
+    chars.next_if_eq(&'^');
+    chars.next_if_eq(&']');
+    loop {
+        match chars.next().filter(|c| *c != delimiter)? {
+            ']' => return Some(()),
+            '[' if chars.next_if_eq(&':').is_some() && delimiter != ':' => {
+                while chars.next_if(char::is_ascii_lowercase).is_some() {}
+                chars.next_if_eq(&':').and(chars.next_if_eq(&']'))?;
+            }
+            '[' if chars.peek().is_some_and(|next| ".=:".contains(*next)) || delimiter == ':' => return None,
+            _ => {}
+        }
+    }
+}

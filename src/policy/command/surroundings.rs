@@ -1,0 +1,111 @@
+//! Where a part of a command runs, and so which files its words name.
+
+use std::path::{Component, Path, PathBuf};
+
+use globset::GlobBuilder;
+
+use super::Word;
+use crate::policy::paths::{PathGuard, is_secret_name};
+use crate::workspace::resolve_links;
+
+/// How many folder entries one wildcard may be compared with, and how many it may match.
+const MOST_ENTRIES: usize = 50_000;
+const MOST_MATCHES: usize = 2000;
+const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
+
+#[derive(Clone)]
+pub struct Surroundings<'a> {
+    pub guard: &'a PathGuard,
+    /// Each folder that may be the current one, since a `cd` can fail or be skipped.
+    pub folders: Vec<PathBuf>,
+}
+
+pub fn is_stream(word: &Word) -> bool {
+    word.is_literal() && STREAMS.contains(&word.text.as_str())
+}
+
+/// With `.` and `..` taken out, and no regard for symlinks.
+pub fn normalised(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(normal.pop()),
+            _ => normal.push(part),
+        }
+    }
+    normal
+}
+
+impl Surroundings<'_> {
+    /// Every place that `written` may reach, as it is spelled and with its symlinks followed.
+    pub fn places(&self, written: &str) -> Vec<PathBuf> {
+        let joined = self.folders.iter().map(|folder| folder.join(written));
+        let mut places: Vec<_> =
+            joined.flat_map(|path| [Some(normalised(&path)), resolve_links(&path).ok()]).flatten().collect();
+        places.sort();
+        places.dedup();
+        places
+    }
+
+    pub fn within(&self, folder: &str) -> Self {
+        Self { guard: self.guard, folders: self.places(folder) }
+    }
+
+    /// Why a program that reads `written` needs a yes.
+    pub fn objection(&self, written: &str) -> Option<String> {
+        if STREAMS.contains(&written) {
+            return None;
+        }
+        let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&folder.join(written)).ok());
+        let shown = crate::text::one_line(written, 80);
+        if self.is_secret(written) {
+            return Some(format!("{shown} holds secrets"));
+        }
+        paths.any(|path| !self.guard.may_read(&path)).then(|| format!("{shown} is outside the workspace"))
+    }
+
+    /// Also as the end of `HEAD:.env` or `--include=.env`.
+    pub fn is_secret(&self, written: &str) -> bool {
+        let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&folder.join(written)).ok());
+        let name = written.trim_end_matches('*').rsplit(['/', ':', '=']).next().unwrap_or_default();
+        let is_folder = || self.folders.iter().all(|folder| folder.join(written).is_dir());
+        (is_secret_name(name) && !is_folder()) || paths.any(|path| self.guard.holds_secrets(&path))
+    }
+
+    /// All that a wildcard could match, and perhaps more. `None` if that is too much to look at.
+    pub fn matches(&self, pattern: &str) -> Option<Vec<String>> {
+        let mut found = vec![if pattern.starts_with('/') { PathBuf::from("/") } else { PathBuf::new() }];
+        let mut budget = MOST_ENTRIES;
+        for part in pattern.split('/').filter(|part| !part.is_empty()) {
+            if !part.contains(['*', '?', '[']) {
+                found.iter_mut().for_each(|path| path.push(part));
+                continue;
+            }
+            let matcher = GlobBuilder::new(&widened(part)).backslash_escape(false).build().ok()?.compile_matcher();
+            let mut next = Vec::new();
+            for (path, folder) in found.iter().flat_map(|path| self.folders.iter().map(move |folder| (path, folder))) {
+                let entries =
+                    folder.join(path).read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+                // Before version 5.2, bash lets `.*` match `..` too.
+                for name in entries.chain(["..".into()]) {
+                    budget = budget.checked_sub(1)?;
+                    let is_hidden = name.as_encoded_bytes().starts_with(b".") && !part.starts_with('.');
+                    next.extend((!is_hidden && matcher.is_match(&name)).then(|| path.join(name)));
+                }
+            }
+            found = Some(next).filter(|next| next.len() <= MOST_MATCHES)?;
+        }
+        found.into_iter().map(|path| path.into_os_string().into_string().ok()).collect()
+    }
+}
+
+/// The pattern with `*` in place of all that bash and the matcher could read differently.
+fn widened(part: &str) -> String {
+    let without_sets = match (part.split_once('['), part.rsplit_once(']')) {
+        (Some((before, _)), Some((_, after))) => format!("{before}*{after}"),
+        _ => part.into(),
+    };
+    let mut chars: Vec<_> = without_sets.chars().map(|c| if "?[]{}\\".contains(c) { '*' } else { c }).collect();
+    chars.dedup_by(|a, b| *a == '*' && *b == '*');
+    chars.into_iter().collect()
+}

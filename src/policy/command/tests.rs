@@ -1,0 +1,239 @@
+//! These tests only judge commands. None is ever run.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::sync::Arc;
+
+use tempfile::TempDir;
+
+use crate::config::{Config, Environment, Flags};
+use crate::policy::{Access, Policy, Verdict};
+use crate::protocol::{ApprovalMode, PinnedRule};
+
+const TABLE: &str = include_str!("../../../tests/fixtures/safety/commands.txt");
+
+fn shop(settings: &str) -> (Policy, TempDir) {
+    let scratch = tempfile::tempdir().unwrap();
+    let home = scratch.path().canonicalize().unwrap().join("home");
+    let key = "-----BEGIN OPENSSH PRIVATE KEY-----\n";
+    let files = [
+        ("shop/src/main.rs", ""),
+        ("shop/README.md", ""),
+        ("shop/.env", ""),
+        ("shop/odd/-oout", ""),
+        ("shop/deploy_key", key),
+        ("shop/ship.sh", "set -e\n$MAKE all\ngit push\n"),
+        ("other/file", ""),
+        (".paicli/config.json", settings),
+    ];
+    for (path, content) in files {
+        fs::create_dir_all(home.join(path).parent().unwrap()).unwrap();
+        fs::write(home.join(path), content).unwrap();
+    }
+    symlink(home.join("other"), home.join("shop/out")).unwrap();
+    symlink(&home, home.join("shop/homelink")).unwrap();
+    let mut environment = Environment::default();
+    environment.set("HOME", &home);
+    let config = Config::load(Flags { cwd: Some(home.join("shop")), ..Flags::default() }, environment).unwrap();
+    (Policy::new(Arc::new(config)).unwrap(), scratch)
+}
+
+fn judge(policy: &Policy, command: &str, mode: ApprovalMode) -> Verdict {
+    policy.judge(&Access::Command { command: command.into(), unsandboxed: false }, mode)
+}
+
+#[track_caller]
+fn check<'a>(policy: &Policy, mode: ApprovalMode, cases: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>) {
+    let mut wrong = String::new();
+    for (expected, command) in cases {
+        let verdict = format!("{:?}", judge(policy, command.as_ref(), mode));
+        if !verdict.to_lowercase().starts_with(expected) {
+            wrong += &format!("{:?} should be {expected}: {verdict}\n", command.as_ref());
+        }
+    }
+    assert!(wrong.is_empty(), "\n{wrong}");
+}
+
+fn table() -> Vec<(&'static str, String)> {
+    let (mut cases, mut verdict) = (Vec::new(), "");
+    for line in TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        match line {
+            "[allow]" | "[ask]" | "[deny]" => verdict = line.trim_matches(['[', ']']),
+            _ => cases.push((verdict, line.replace('⏎', "\n"))),
+        }
+    }
+    cases
+}
+
+#[test]
+fn every_command_of_the_table_gets_its_verdict() {
+    let (policy, _scratch) = shop("{}");
+    assert!(table().len() >= 300);
+    check(&policy, ApprovalMode::Ask, table());
+}
+
+#[test]
+fn only_the_middle_verdict_depends_on_the_mode() {
+    let (policy, _scratch) = shop("{}");
+    let with_ask_as = |instead| {
+        table().into_iter().map(move |(verdict, command)| (if verdict == "ask" { instead } else { verdict }, command))
+    };
+    check(&policy, ApprovalMode::Auto, with_ask_as("allow"));
+    check(&policy, ApprovalMode::ReadOnly, with_ask_as("deny"));
+}
+
+#[test]
+fn a_writer_is_never_allowed_beside_a_reader() {
+    let (policy, _scratch) = shop("{}");
+    let shapes = ["{}\ntouch m", "touch m; {}", "{} > m", "{} $(touch m)", "{} | tee m", "{} && touch m"];
+    let readers = table().into_iter().filter(|(verdict, command)| *verdict == "allow" && !command.contains('#'));
+    for (_, reader) in readers {
+        for command in shapes.map(|shape| shape.replace("{}", &reader)) {
+            assert!(!policy.only_reads(&command), "{command}");
+        }
+    }
+}
+
+#[test]
+fn no_text_makes_the_classifier_panic() {
+    const SPLINTERS: &[&str] = &[
+        "'", "\"", "`", "$(", ")", "${", "}", "{", ",", "\\", "\n", "<<", "|", "&", "码", "\0", "~", "*", "[", "$'\\",
+        "-", "=", " ",
+    ];
+    let ((policy, _scratch), commands, mut random) =
+        (shop(r#"{"safety": {"deny": ["git push -f"]}}"#), table(), fastrand::Rng::with_seed(5));
+    for _ in 0..5000 {
+        let mut chars: Vec<char> = random.choice(&commands).unwrap().1.chars().collect();
+        for _ in 0..random.usize(1..5) {
+            let at = random.usize(..=chars.len());
+            let insert = if random.u8(..4) == 0 {
+                random.choice(&commands).unwrap().1.as_str()
+            } else {
+                random.choice(SPLINTERS).unwrap()
+            };
+            chars.splice(at..chars.len().min(at + random.usize(..3)), insert.chars());
+        }
+        let command = String::from_iter(chars);
+        let is_allowed = judge(&policy, &command, ApprovalMode::Ask) == Verdict::Allow;
+        assert!(!is_allowed || policy.only_reads(&command), "{command:?}");
+    }
+}
+
+#[test]
+fn huge_and_deep_commands_ask() {
+    let (policy, _scratch) = shop("{}");
+    let commands = [
+        format!("echo {}ls{}", "$(echo ".repeat(3000), ")".repeat(3000)),
+        format!("{}ls{}", "( ".repeat(5000), " )".repeat(5000)),
+        "env ".repeat(5000) + "ls",
+        "eval ".repeat(5000),
+        "ls && ".repeat(9000) + "ls",
+        "cat ".to_string() + &"{a,b}".repeat(500),
+        "a=xx; ".to_string() + &"a=$a$a; ".repeat(100) + "cat $a",
+        "for a in 1 2 3 4 5 6 7 8 9; do ".repeat(12) + "ls" + &"; done".repeat(12),
+        "echo ".to_string() + &"码".repeat(100_000),
+    ];
+    check(&policy, ApprovalMode::Ask, commands.map(|command| ("ask", command)));
+}
+
+#[test]
+fn always_offers_a_narrow_rule_and_never_a_bare_interpreter() {
+    let (policy, _scratch) = shop("{}");
+    let cases = [
+        ("cargo test --all", Some("cargo test …")),
+        ("cd src && cargo fmt && cargo test 2>&1 | tail -5", Some("cargo fmt …, cargo test …")),
+        ("timeout 60 npm run build -- -w", Some("npm run build …")),
+        ("RUST_LOG=debug cargo test x", Some("RUST_LOG=debug cargo test …")),
+        ("bash -c 'git add .'", Some("git add …")),
+        ("python3 -m pytest -q", Some("python3 -m pytest …")),
+        ("python3 tool.py --fast", Some("python3 tool.py …")),
+        ("sh ship.sh", Some("sh ship.sh …")),
+        ("npx tsc --noEmit", Some("npx tsc …")),
+        ("pytest tests", Some("pytest …")),
+        ("make", Some("make")),
+        ("rm -rf build", Some("rm -rf build")),
+        ("git push origin main", Some("git push origin main")),
+        ("sed -i s/a/b/ README.md", Some("sed -i s/a/b/ README.md")),
+        ("sudo make install", Some("sudo make install")),
+        ("cat /etc/hosts", Some("cat /etc/hosts")),
+        ("python3", None),
+        ("python3.12 -c 'print(1)'", None),
+        ("/usr/bin/python3 -", None),
+        ("node -e x", None),
+        ("uv run python", None),
+        ("echo ls | bash", None),
+        ("cargo test > log", None),
+        ("rm $FILE", None),
+        ("cat .env", None),
+    ];
+    for (command, expected) in cases {
+        let Verdict::Ask { always, .. } = judge(&policy, command, ApprovalMode::Ask) else { panic!("{command}") };
+        assert_eq!(always.as_deref(), expected, "{command}");
+    }
+}
+
+#[test]
+fn an_allow_rule_covers_whole_words_of_its_own_part() {
+    let (policy, _scratch) =
+        shop(r#"{"safety": {"allow": ["git add", " cargo test … ", "git diff*", "find", "sed -i", "cat", "rm"]}}"#);
+    let allowed = ["git add .", "cd src && cargo test | tail", "git add . && cargo test $X", "sed -i s/a/b/ x"];
+    let asked = [
+        "git add . && git commit -m x",
+        "git add $(touch m)",
+        "git add . > m",
+        "git difftool",
+        "git diff --output=m",
+        "cargo testify",
+        "PATH=. cargo test",
+        "sudo cargo test",
+        "./cargo test",
+        "cd .. && cargo test",
+        "find . -delete",
+        "cat .env",
+    ];
+    check(&policy, ApprovalMode::Ask, allowed.map(|command| ("allow", command)));
+    check(&policy, ApprovalMode::Ask, asked.map(|command| ("ask", command)));
+    check(&policy, ApprovalMode::Ask, [("deny", "rm -rf /")]);
+    check(&policy, ApprovalMode::ReadOnly, [("deny", "git add .")]);
+}
+
+#[test]
+fn a_denied_command_is_found_however_it_is_wrapped() {
+    let (policy, _scratch) = shop(r#"{"safety": {"deny": ["rm -rf"], "allow": ["git push"]}}"#);
+    let deny_commands = vec!["git push".into()];
+    policy.set_pinned(vec![PinnedRule { quote: "别推送".into(), protect_paths: Vec::new(), deny_commands }]);
+    let denied = [
+        "git push",
+        "/usr/bin/git  'push' origin",
+        "git -C src -c a=b --no-pager push",
+        "ls && (cd src; env A=1 git push)",
+        "echo $(sudo git push)",
+        "bash -lc \"eval 'git push'\"",
+        "echo git push | sh",
+        "echo push | xargs git",
+        "v=push; git $v",
+        "find . -exec git push \\;",
+        "uv run git push",
+        "python3 -c 'import subprocess; subprocess.run([\"git\", \"push\"])'",
+        "echo 'git push' > new.sh && sh new.sh",
+        "echo 'git push' > new.sh && chmod +x new.sh && ./new.sh",
+        "git rebase -x 'git push' main",
+        "sh ship.sh",
+        "./ship.sh",
+        "rm -r -f build",
+    ];
+    let unclear = ["git $VERB", "eval \"$NEXT\"", "git -c alias.p=push p"];
+    let free = [
+        "git status",
+        "git stash push",
+        "git log --grep push",
+        "echo git push",
+        "git commit -m 'git push'",
+        "rm -r x",
+        "[ -f x ]",
+        "git -C $DIR status",
+    ];
+    for (verdict, commands) in [("deny", &denied[..]), ("ask", &unclear), ("allow", &free)] {
+        check(&policy, ApprovalMode::Auto, commands.iter().map(|command| (verdict, command)));
+    }
+}

@@ -1,0 +1,434 @@
+//! Going through the statements of a command, while following its folders and variables.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use tree_sitter::Node;
+
+use super::surroundings::{Surroundings, is_stream};
+use super::tree::{self, children, field, text};
+use super::word::{self, Certainty, Scope, Word};
+use super::{Analysis, Concern, LONGEST_COMMAND, readers, ruin};
+use crate::policy::paths::PathGuard;
+use crate::text::one_line;
+
+const DEEPEST_NESTING: usize = 100;
+/// Statements and wrappers looked at, loops unrolled.
+const MOST_STEPS: usize = 5000;
+const MOST_FOLDERS: usize = 16;
+const UNREADABLE: &str = "its syntax can't be read with certainty";
+
+/// What a statement prints, as far as that is known.
+pub type Printed = Option<Word>;
+
+pub struct Walker<'a> {
+    pub analysis: Analysis,
+    pub around: Surroundings<'a>,
+    /// Where the shell is left if the `&&` chain under way breaks off.
+    pub stranded: Vec<PathBuf>,
+    pub variables: HashMap<String, Word>,
+    /// Inside a branch or a subshell, where an assignment may not hold.
+    pub is_conditional: bool,
+    pub in_loop: bool,
+    depth: usize,
+    steps: usize,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(guard: &'a PathGuard) -> Self {
+        let home = guard.user_home().map(|home| ("HOME".into(), Word::literal(home.to_string_lossy())));
+        Self {
+            analysis: Analysis::default(),
+            around: Surroundings { guard, folders: vec![guard.root().into()] },
+            stranded: Vec::new(),
+            variables: home.into_iter().chain([("IFS".into(), Word::unknown(" "))]).collect(),
+            is_conditional: false,
+            in_loop: false,
+            depth: 0,
+            steps: 0,
+        }
+    }
+
+    /// A concern that no rule can allow.
+    pub fn doubt(&mut self, reason: impl Into<String>) {
+        self.analysis.concerns.push(Concern { reason: reason.into(), may_write: true, words: Vec::new(), spelled: 0 });
+    }
+
+    pub fn unreadable(&mut self) {
+        self.analysis.hides_code = true;
+        self.doubt(UNREADABLE);
+    }
+
+    pub fn ruinous(&mut self, ruin: Option<String>) {
+        self.analysis.ruin = self.analysis.ruin.take().or(ruin);
+    }
+
+    /// Runs `work` one level deeper, unless the command is too deep or too long to follow.
+    pub fn nested(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+        self.steps += 1;
+        if self.depth >= DEEPEST_NESTING || self.steps > MOST_STEPS || self.around.folders.len() > MOST_FOLDERS {
+            self.around.folders.truncate(MOST_FOLDERS);
+            self.unreadable();
+            return None;
+        }
+        self.depth += 1;
+        let printed = work(self);
+        self.depth -= 1;
+        printed
+    }
+
+    pub fn script(&mut self, source: &str) -> Printed {
+        self.steps += source.len() / 100;
+        let joined = tree::with_lines_joined(source);
+        let source = joined.as_deref().unwrap_or(source);
+        let tree = Some(source).filter(|source| source.len() <= LONGEST_COMMAND).and_then(tree::parse);
+        if joined.is_some()
+            || tree::has_odd_spaces(source)
+            || tree.as_ref().is_none_or(|tree| tree.root_node().has_error())
+        {
+            self.unreadable();
+        }
+        self.statement(tree?.root_node(), source, &[], None)
+    }
+
+    /// Runs `work` as a child shell would, whose `cd` ends with it.
+    pub fn in_subshell(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+        let outer = (self.around.folders.clone(), std::mem::take(&mut self.stranded));
+        let printed = self.perhaps(work);
+        (self.around.folders, self.stranded) = outer;
+        printed
+    }
+
+    /// Runs `work` as something that may be skipped.
+    fn perhaps(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+        let (before, was_conditional) =
+            (self.around.folders.clone(), std::mem::replace(&mut self.is_conditional, true));
+        let printed = work(self);
+        self.is_conditional = was_conditional;
+        self.may_also_be_in(before);
+        printed
+    }
+
+    fn may_also_be_in(&mut self, folders: Vec<PathBuf>) {
+        self.around.folders.extend(folders);
+        self.around.folders.sort();
+        self.around.folders.dedup();
+    }
+
+    /// `trailing` are redirections that the grammar hangs on a whole list, and bash on its last command.
+    fn statement(&mut self, node: Node, source: &str, trailing: &[Node], input: Printed) -> Printed {
+        self.nested(|walker| {
+            if !tree::gaps_are_blank(node, source) && node.kind() != "comment" {
+                walker.unreadable();
+            }
+            match node.kind() {
+                "command" => walker.command(node, source, trailing, input),
+                "list" => walker.list(node, source, trailing),
+                "pipeline" => walker.pipeline(node, source, trailing, input),
+                "redirected_statement" => {
+                    let (redirects, body): (Vec<_>, Vec<_>) =
+                        children(node).into_iter().partition(|part| part.kind().ends_with("_redirect"));
+                    let redirects = [&redirects, trailing].concat();
+                    match body.as_slice() {
+                        [body] => walker.statement(*body, source, &redirects, input),
+                        _ => walker.compound(node, source, &redirects, |walker| walker.sequence(&body, source)),
+                    }
+                }
+                _ => walker.compound(node, source, trailing, |walker| walker.construct(node, source)),
+            }
+        })
+    }
+
+    fn compound(
+        &mut self,
+        node: Node,
+        source: &str,
+        redirects: &[Node],
+        body: impl FnOnce(&mut Self) -> Printed,
+    ) -> Printed {
+        let (mut words, mut input) = (Vec::new(), None);
+        redirects.iter().for_each(|redirect| self.redirect(*redirect, source, &mut words, &mut input));
+        if !words.is_empty() || node.is_error() {
+            self.unreadable();
+        }
+        let printed = body(self);
+        self.after_here_documents(redirects, source, None);
+        printed.filter(|_| redirects.is_empty())
+    }
+
+    fn construct(&mut self, node: Node, source: &str) -> Printed {
+        let parts = children(node);
+        match node.kind() {
+            "comment" if tree::is_true_comment(node, source) => {}
+            "program" | "do_group" | "variable_assignments" => return self.sequence(&parts, source),
+            "compound_statement" if !text(node, source).starts_with("((") => return self.sequence(&parts, source),
+            "subshell" => return self.in_subshell(|walker| walker.sequence(&parts, source)),
+            "variable_assignment" => self.assignment(node, source),
+            "for_statement" if text(node, source).starts_with("for") => self.for_loop(node, source),
+            "test_command" => self.test(node, source),
+            "negated_command" | "if_statement" | "elif_clause" | "else_clause" => self.branches(&parts, source),
+            "while_statement" => self.repeatedly(|walker| walker.branches(&parts, source)),
+            "function_definition" => {
+                self.ruinous(ruin::fork_bomb(node, source));
+                self.doubt("it defines a function");
+                self.branches(&field(node, "body"), source);
+            }
+            _ => {
+                self.doubt(format!("`{}` is not known to only read", one_line(text(node, source), 40)));
+                self.branches(&parts, source);
+            }
+        }
+        None
+    }
+
+    fn sequence(&mut self, parts: &[Node], source: &str) -> Printed {
+        let outer = std::mem::take(&mut self.stranded);
+        let mut outputs = Vec::new();
+        for (at, part) in parts.iter().enumerate().filter(|(_, part)| part.is_named()) {
+            let walk = |walker: &mut Self| walker.statement(*part, source, &[], None);
+            let in_background = parts.get(at + 1).is_some_and(|next| next.kind() == "&");
+            outputs.push(if in_background { self.perhaps(walk) } else { walk(self) });
+            let stranded = std::mem::take(&mut self.stranded);
+            self.may_also_be_in(stranded);
+        }
+        self.stranded = outer;
+        outputs.pop().flatten().filter(|_| outputs.is_empty())
+    }
+
+    fn branches(&mut self, parts: &[Node], source: &str) {
+        for part in parts {
+            self.perhaps(|walker| walker.sequence(&[*part], source));
+        }
+    }
+
+    fn repeatedly(&mut self, work: impl FnOnce(&mut Self)) {
+        let was_in_loop = std::mem::replace(&mut self.in_loop, true);
+        work(self);
+        self.in_loop = was_in_loop;
+    }
+
+    fn list(&mut self, node: Node, source: &str, trailing: &[Node]) -> Printed {
+        let (parts, was_conditional) = (children(node), self.is_conditional);
+        for (at, part) in parts.iter().enumerate() {
+            match part.kind() {
+                "&&" => self.stranded.extend(self.around.folders.clone()),
+                "||" => {
+                    self.may_also_be_in(self.stranded.clone());
+                    self.stranded.extend(self.around.folders.clone());
+                }
+                _ => drop(self.statement(*part, source, if at + 1 == parts.len() { trailing } else { &[] }, None)),
+            }
+            self.is_conditional = true;
+        }
+        self.is_conditional = was_conditional;
+        None
+    }
+
+    fn pipeline(&mut self, node: Node, source: &str, trailing: &[Node], mut flowing: Printed) -> Printed {
+        let stages: Vec<_> = children(node).into_iter().filter(Node::is_named).collect();
+        for (at, stage) in stages.iter().enumerate() {
+            let trailing = if at + 1 == stages.len() { trailing } else { &[] };
+            // Not a subshell, since the grammar takes all of `cd a && b 2>&1 | c` for a pipeline.
+            flowing = self.perhaps(|walker| walker.statement(*stage, source, trailing, flowing));
+        }
+        flowing
+    }
+
+    fn for_loop(&mut self, node: Node, source: &str) {
+        let name = field(node, "variable").first().map_or("", |name| text(*name, source));
+        let mut values = self.words(&field(node, "value"), source, true);
+        if values.is_empty() {
+            values.push(Word::unknown(format!("${name}")));
+        }
+        for value in values {
+            self.bind(name, value.clone());
+            self.variables.insert(name.into(), value);
+            self.repeatedly(|walker| walker.branches(&field(node, "body"), source));
+        }
+        self.variables.remove(name);
+    }
+
+    fn assignment(&mut self, node: Node, source: &str) {
+        let (name, value) = self.assigned(node, source);
+        self.bind(&name, value);
+    }
+
+    fn assigned(&mut self, node: Node, source: &str) -> (String, Word) {
+        let name = text(node, source).split('=').next().unwrap_or_default();
+        let value = self.words(&field(node, "value"), source, false).pop().unwrap_or_default();
+        // After a colon, bash expands a tilde here too.
+        let value = if value.text.contains(":~") { value.at_best(Certainty::Unknown) } else { value };
+        (name.into(), value)
+    }
+
+    fn bind(&mut self, name: &str, value: Word) {
+        // Programs and bash itself take their settings from names in upper case.
+        let is_local = name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_') && name != "_";
+        if !(is_local || name.len() == 1 || readers::is_harmless_variable(name)) || name.ends_with("_proxy") {
+            self.doubt(format!("it sets {}, which can change what a program does", one_line(name, 40)));
+        } else if self.in_loop && self.variables.contains_key(name) {
+            self.doubt("it changes a variable in a loop");
+        }
+        let certainty = if self.is_conditional { Certainty::Unknown } else { Certainty::Literal };
+        self.variables.insert(name.into(), value.at_best(certainty));
+    }
+
+    /// `[ … ]` and `[[ … ]]`, where arithmetic and `-v` can run what a value holds.
+    fn test(&mut self, node: Node, source: &str) {
+        const OPERATORS: &[&str] = &["[", "]", "[[", "]]", "!", "=", "==", "!=", "-a", "-o"];
+        let (mut waiting, mut words) = (children(node), vec![Word::literal("test")]);
+        waiting.reverse();
+        let is_double = text(node, source).starts_with("[[");
+        while let Some(part) = waiting.pop() {
+            let written = text(part, source);
+            if matches!(part.kind(), "unary_expression" | "binary_expression") && !written.contains('\n') {
+                waiting.extend(children(part).into_iter().rev());
+            } else if part.kind() == "test_operator" && written.len() > 2 && is_double {
+                self.doubt("it does arithmetic");
+            } else if !OPERATORS.contains(&written) && !(is_double && ["&&", "||"].contains(&written)) {
+                words.extend(self.words(&[part], source, true));
+            }
+        }
+        self.call(&[], &words, None);
+    }
+
+    fn command(&mut self, node: Node, source: &str, trailing: &[Node], mut input: Printed) -> Printed {
+        let (mut settings, mut arguments, mut redirects) = (Vec::new(), Vec::new(), Vec::new());
+        for part in children(node) {
+            match part.kind() {
+                "variable_assignment" => {
+                    let (name, value) = self.assigned(part, source);
+                    settings.push(Word { text: format!("{name}={}", value.text), ..value });
+                }
+                "subshell" => {
+                    self.unreadable();
+                    self.statement(part, source, &[], None);
+                }
+                kind if kind.ends_with("_redirect") => redirects.push(part),
+                _ => arguments.push(part),
+            }
+        }
+        redirects.extend(trailing);
+        let mut words = self.words(&arguments, source, true);
+        redirects.iter().for_each(|redirect| self.redirect(*redirect, source, &mut words, &mut input));
+        let printed = self.call(&settings, &words, input);
+        // An error message that joins the output is no file name.
+        let printed = printed.filter(|_| redirects.iter().all(|redirect| !text(*redirect, source).contains(">&")));
+        self.after_here_documents(&redirects, source, printed)
+    }
+
+    /// Adds to `words` the arguments that follow the redirection, and sets `input` if it gives any.
+    fn redirect(&mut self, node: Node, source: &str, words: &mut Vec<Word>, input: &mut Printed) {
+        let parts = children(node);
+        // `{name}>file` assigns to the variable.
+        if source.get(..node.start_byte()).is_some_and(|before| before.ends_with('}')) {
+            self.unreadable();
+        }
+        match node.kind() {
+            "file_redirect" if tree::gaps_are_blank(node, source) => self.file_redirect(node, source, words, input),
+            "herestring_redirect" => {
+                let text: Vec<_> =
+                    parts.into_iter().filter(|part| part.is_named() && part.kind() != "file_descriptor").collect();
+                *input = self.words(&text, source, false).pop().map(|word| word.at_best(Certainty::Unknown));
+            }
+            "heredoc_redirect" => {
+                words.extend(self.words(&field(node, "argument"), source, true));
+                field(node, "redirect").into_iter().for_each(|inner| self.redirect(inner, source, words, input));
+                let body = parts.into_iter().find(|part| part.kind() == "heredoc_body");
+                *input = body.map(|body| Word::unknown(text(body, source)));
+                if tree::plain_here_document(node, source).is_none() {
+                    self.unreadable();
+                    body.into_iter().for_each(|body| drop(self.substitutions(body, source)));
+                }
+            }
+            _ => self.unreadable(),
+        }
+    }
+
+    fn file_redirect(&mut self, node: Node, source: &str, words: &mut Vec<Word>, input: &mut Printed) {
+        let operator = children(node).into_iter().find(|part| !part.is_named()).map_or("", |part| part.kind());
+        let mut named = self.words(&field(node, "destination"), source, true).into_iter();
+        let target = if operator.ends_with('-') { None } else { named.next() };
+        words.extend(named);
+        let Some(target) = target else { return };
+        let is_descriptor = operator.ends_with('&') && target.is_literal() && target.text.parse::<u8>().is_ok();
+        if operator.starts_with('<') {
+            *input = None;
+            self.call(&[], &[Word::literal("cat"), target], None);
+        } else if !is_descriptor && !is_stream(&target) {
+            self.ruinous(ruin::overwritten(&target.text, &self.around));
+            self.doubt(format!("it writes to {}", one_line(&target.text, 80)));
+        }
+    }
+
+    /// The grammar keeps the rest of the line inside a here-document's node.
+    fn after_here_documents(&mut self, redirects: &[Node], source: &str, mut flowing: Printed) -> Printed {
+        for redirect in redirects.iter().filter(|redirect| redirect.kind() == "heredoc_redirect") {
+            let pipelines = children(*redirect).into_iter().filter(|part| part.kind() == "pipeline");
+            for rest in pipelines.chain(field(*redirect, "right")) {
+                flowing = self.perhaps(|walker| walker.statement(rest, source, &[], flowing));
+            }
+        }
+        flowing
+    }
+
+    /// Nodes that touch are one word to bash.
+    fn words(&mut self, nodes: &[Node], source: &str, splits: bool) -> Vec<Word> {
+        let mut words = Vec::new();
+        for touching in nodes.chunk_by(|a, b| a.end_byte() == b.start_byte()) {
+            let (start, end) = (touching[0].start_byte(), touching[touching.len() - 1].end_byte());
+            let found: Vec<_> = touching.iter().flat_map(|node| self.substitutions(*node, source)).collect();
+            let substitutions =
+                found.into_iter().map(|(from, to, output)| (from - start, (to - start, output))).collect();
+            let here = self.current_folder();
+            self.variables.insert("PWD".into(), here);
+            let scope = Scope { variables: &self.variables, substitutions: &substitutions, splits };
+            let expansion = word::expand(source.get(start..end).unwrap_or_default(), &scope);
+            expansion.doubt.into_iter().for_each(|doubt| self.doubt(doubt));
+            words.extend(expansion.words);
+        }
+        words
+    }
+
+    pub fn current_folder(&self) -> Word {
+        let first =
+            Word::literal(self.around.folders.first().map(|folder| folder.to_string_lossy()).unwrap_or_default());
+        if self.around.folders.len() == 1 { first } else { first.at_best(Certainty::Unknown) }
+    }
+
+    /// Judges the commands inside a word. Gives the start, end and output of each.
+    fn substitutions(&mut self, word: Node, source: &str) -> Vec<(usize, usize, Word)> {
+        let (mut waiting, mut found) = (vec![word], Vec::new());
+        while let Some(node) = waiting.pop() {
+            // Inside quotes, the grammar counts the spaces before a substitution as part of it.
+            let written = text(node, source).trim_start();
+            let output = match node.kind() {
+                "command_substitution" | "process_substitution" => self.substitution(node, written, source),
+                "arithmetic_expansion" if written.chars().all(|c| c.is_ascii_digit() || "$() +-*/%".contains(c)) => {
+                    Word::unknown("0")
+                }
+                _ => {
+                    waiting.extend(children(node).into_iter().rev());
+                    continue;
+                }
+            };
+            found.push((node.end_byte() - written.len(), node.end_byte(), output));
+        }
+        found
+    }
+
+    fn substitution(&mut self, node: Node, written: &str, source: &str) -> Word {
+        // Bash takes the backslashes out of backquotes before it parses them.
+        let is_requoted = written
+            .strip_prefix('`')
+            .is_some_and(|inner| inner.contains(['\\', '#']) || inner.matches('`').count() != 1);
+        if is_requoted || written.starts_with("$((") || !tree::gaps_are_blank(node, source) {
+            self.unreadable();
+        }
+        let printed = self.in_subshell(|walker| walker.sequence(&children(node), source));
+        match node.kind() {
+            "process_substitution" => Word::literal("/dev/stdin"),
+            _ => printed.unwrap_or_else(|| Word::unknown("$(…)")),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The verdict on one call. Guards come first, then the mode, then the user's rules.
+
+use std::path::Path;
+
+use super::command::{self, Analysis};
+use super::rules::{self, Ban, Match, Rule};
+use super::{Access, Policy, Verdict, sandbox};
+use crate::protocol::ApprovalMode;
+use crate::text::one_line;
+use crate::workspace::read_user_text;
+
+const MOST_REASONS: usize = 3;
+/// How many script files, and how much of each, are searched for a denied command.
+const MOST_SCRIPTS: usize = 16;
+const LARGEST_SCRIPT: u64 = command::LONGEST_COMMAND as u64;
+
+/// A verdict with what the audit log and "always" need.
+pub struct Ruling {
+    pub verdict: Verdict,
+    /// Why it is allowed, if it is.
+    pub grounds: String,
+    /// It is allowed only by a rule of the user's.
+    pub by_rule: bool,
+    /// The rules that "always" would save.
+    pub(super) offer: Vec<Rule>,
+}
+
+impl From<Verdict> for Ruling {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, grounds: String::new(), by_rule: false, offer: Vec::new() }
+    }
+}
+
+fn allow(grounds: impl Into<String>) -> Ruling {
+    Ruling { grounds: grounds.into(), ..Verdict::Allow.into() }
+}
+
+fn allow_by_mode(mode: ApprovalMode) -> Ruling {
+    allow(format!("the approval mode is {mode}"))
+}
+
+fn allow_by_rules(rules: &[Rule]) -> Ruling {
+    Ruling { by_rule: true, ..allow(format!("your rules allow it: {}", rules::shown(rules))) }
+}
+
+fn ask(reason: impl Into<String>, offer: Vec<Rule>) -> Ruling {
+    let always = (!offer.is_empty()).then(|| rules::shown(&offer));
+    Ruling { offer, ..Verdict::Ask { reason: reason.into(), always }.into() }
+}
+
+fn deny(reason: impl Into<String>) -> Ruling {
+    Verdict::Deny(reason.into()).into()
+}
+
+fn only_reading(reason: &str) -> Ruling {
+    deny(format!("{reason}, and only reading is allowed here (read-only)."))
+}
+
+impl Policy {
+    pub fn rule_on(&self, access: &Access, mode: ApprovalMode) -> Ruling {
+        match access {
+            Access::Free => allow("it touches nothing"),
+            Access::Read(path) => self.on_read(path),
+            Access::Write(path) => self.on_write(path, mode),
+            Access::Command { command, unsandboxed } => self.on_command(command, *unsandboxed, mode),
+            Access::External { rule, .. } => self.on_external(rule, mode),
+            Access::Consent(reason) if mode == ApprovalMode::ReadOnly => only_reading(reason),
+            Access::Consent(reason) => ask(reason, Vec::new()),
+        }
+    }
+
+    fn on_read(&self, path: &Path) -> Ruling {
+        if !self.paths.may_read(path) {
+            return self.outside(path);
+        }
+        if self.paths.holds_secrets(path) {
+            return ask(format!("{} holds secrets", self.config.workspace.display(path)), Vec::new());
+        }
+        allow("it only reads")
+    }
+
+    fn on_write(&self, path: &Path, mode: ApprovalMode) -> Ruling {
+        let shown = self.config.workspace.display(path);
+        if !self.config.workspace.contains(path) {
+            return self.outside(path);
+        }
+        if self.paths.is_ours(path) {
+            return deny(format!("{shown} is PaiCLI's own data, which no tool may change."));
+        }
+        if mode == ApprovalMode::ReadOnly {
+            return only_reading("it changes a file");
+        }
+        if let Some(source) = self.protected().source_of(path) {
+            return ask(format!("{shown} is protected by {source}"), Vec::new());
+        }
+        match self.paths.why_sensitive(path) {
+            Some(why) => ask(format!("{shown} {why}"), Vec::new()),
+            None if mode >= ApprovalMode::Edits => allow_by_mode(mode),
+            None => {
+                let always = Some("file edits, until PaiCLI exits".into());
+                Verdict::Ask { reason: "it changes a file".into(), always }.into()
+            }
+        }
+    }
+
+    /// Small models invent absolute paths, so this says what to call with instead.
+    fn outside(&self, path: &Path) -> Ruling {
+        let workspace = &self.config.workspace;
+        let name = || path.file_name().map_or(".".into(), |name| name.to_string_lossy().into());
+        deny(format!(
+            "{} is outside the workspace, {}. You probably mean \"{}\"; call again with that relative path.",
+            path.display(),
+            workspace.root().display(),
+            workspace.probably_meant(path).unwrap_or_else(name)
+        ))
+    }
+
+    fn on_external(&self, name: &str, mode: ApprovalMode) -> Ruling {
+        const REASON: &str = "it reaches outside PaiCLI";
+        let safety = &self.config.settings.safety;
+        if let Some(pattern) = safety.deny_external.iter().find(|pattern| rules::names(pattern, name)) {
+            return deny(format!("the user's settings deny {pattern}. Don't try it another way."));
+        }
+        let rule = Rule::External { name: name.into() };
+        match mode {
+            ApprovalMode::ReadOnly => only_reading(REASON),
+            ApprovalMode::Auto => allow_by_mode(mode),
+            _ if safety.allow_external.iter().any(|pattern| rules::names(pattern, name)) => allow_by_rules(&[rule]),
+            _ if self.saved.in_force().contains(&rule) => allow_by_rules(&[rule]),
+            _ => ask(REASON, vec![rule]),
+        }
+    }
+
+    fn on_command(&self, command: &str, unsandboxed: bool, mode: ApprovalMode) -> Ruling {
+        let analysis = command::analyse(command, &self.paths);
+        if let Some(ruin) = &analysis.ruin {
+            return deny(format!("{ruin}. That is refused in every mode."));
+        }
+        let broken = self.broken_ban(command, &analysis);
+        if let Some((ban, Match::Certain)) = &broken {
+            return deny(format!("{ban}. Don't try it another way."));
+        }
+        if let Some(why) = sandbox::refusal(&self.config) {
+            return deny(why);
+        }
+        let needs_yes = broken.map(|(ban, _)| format!("it may run what is known only then, and {ban}"));
+        let needs_yes = needs_yes.or_else(|| unsandboxed.then(|| "it would run outside the sandbox".into()));
+        match (needs_yes, analysis.concerns.first(), mode) {
+            (Some(reason), _, ApprovalMode::ReadOnly) => only_reading(&reason),
+            (Some(reason), ..) if unsandboxed && !reason.contains("sandbox") => {
+                ask(format!("it would run outside the sandbox; {reason}"), Vec::new())
+            }
+            (Some(reason), ..) => ask(reason, Vec::new()),
+            (None, None, _) => allow("it only reads"),
+            (None, Some(concern), ApprovalMode::ReadOnly) => only_reading(&concern.reason),
+            (None, _, ApprovalMode::Auto) => allow_by_mode(mode),
+            (None, ..) => self.by_allow_rules(&analysis),
+        }
+    }
+
+    /// Every part needs a rule of its own.
+    fn by_allow_rules(&self, analysis: &Analysis) -> Ruling {
+        let written = self.config.settings.safety.allow.iter().filter_map(|text| Rule::written(text));
+        let known: Vec<_> = written.chain(self.saved.in_force()).collect();
+        let (mut used, mut reasons, mut offer) = (Vec::new(), Vec::new(), Some(Vec::new()));
+        for concern in &analysis.concerns {
+            if let Some(rule) = known.iter().find(|rule| rule.covers(concern)) {
+                push_new(&mut used, rule.clone());
+                continue;
+            }
+            push_new(&mut reasons, concern.reason.as_str());
+            match (&mut offer, Rule::narrowest_for(concern)) {
+                (Some(offer), Some(rule)) => push_new(offer, rule),
+                _ => offer = None,
+            }
+        }
+        reasons.truncate(MOST_REASONS);
+        if reasons.is_empty() { allow_by_rules(&used) } else { ask(reasons.join("; "), offer.unwrap_or_default()) }
+    }
+
+    fn bans(&self) -> Vec<Ban> {
+        let in_settings =
+            self.config.settings.safety.deny.iter().filter_map(|text| Ban::new(text, "the user's settings".into()));
+        let mut bans: Vec<_> = in_settings.collect();
+        for rule in self.pinned.lock().iter() {
+            let source = || format!("the user's rule \"{}\"", one_line(&rule.quote, 200));
+            bans.extend(rule.deny_commands.iter().filter_map(|text| Ban::new(text, source())));
+        }
+        bans
+    }
+
+    fn broken_ban(&self, command: &str, analysis: &Analysis) -> Option<(Ban, Match)> {
+        let bans = self.bans();
+        if bans.is_empty() {
+            return None;
+        }
+        // In a script file only a sure match counts, since most run something that is held in a variable.
+        let (mut files, mut scripts) = (analysis.scripts.clone(), Vec::new());
+        while let Some(file) = files.pop().filter(|_| scripts.len() < MOST_SCRIPTS) {
+            if let Ok(Some(text)) = read_user_text(&file, LARGEST_SCRIPT) {
+                let inner = command::analyse(&text, &self.paths);
+                files.extend(inner.scripts.iter().cloned());
+                scripts.push(inner);
+            }
+        }
+        let in_scripts = |ban: &Ban| scripts.iter().any(|script| ban.broken_by("", script) == Some(Match::Certain));
+        let judged = bans.into_iter().filter_map(|ban| {
+            let found = if in_scripts(&ban) { Match::Certain } else { ban.broken_by(command, analysis)? };
+            Some((ban, found))
+        });
+        judged.max_by_key(|(_, found)| *found)
+    }
+}
+
+fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}

@@ -1,0 +1,156 @@
+//! The paths that change only with the user's explicit yes.
+
+mod keeper;
+
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+pub use keeper::{Keeper, Restoration};
+
+use crate::config::{Config, ConfigError};
+use crate::protocol::PinnedRule;
+use crate::text::one_line;
+use crate::workspace::resolve_links;
+
+pub struct Protected {
+    root: PathBuf,
+    /// PaiCLI's own data, which the workspace may hold.
+    data: PathBuf,
+    patterns: Vec<Pattern>,
+}
+
+struct Pattern {
+    /// The leading parts that have no wildcard, relative to the workspace.
+    base: PathBuf,
+    /// `None` stands for `base` itself.
+    glob: Option<GlobMatcher>,
+    /// How many parts a match has, if that is fixed.
+    depth: Option<usize>,
+    source: String,
+}
+
+fn given(config: &Config) -> impl Iterator<Item = (&String, &'static str)> {
+    let flags = config.flags.protect.iter().map(|pattern| (pattern, "--protect"));
+    flags.chain(config.settings.safety.protect.iter().map(|pattern| (pattern, "safety.protect")))
+}
+
+/// A pattern that protects nothing must not pass for one that does.
+pub fn check_patterns(config: &Config) -> Result<(), ConfigError> {
+    given(config).try_for_each(|(pattern, source)| {
+        let cause = match relative(pattern, config) {
+            Some(relative) => matcher(&relative).err().map(|error| error.kind().to_string()),
+            None => Some("it is empty, or outside the workspace".into()),
+        };
+        let advice = "Give a glob in the workspace, such as migrations/** or *.lock.";
+        cause.map_or(Ok(()), |cause| {
+            Err(ConfigError::Invalid(format!("{source} \"{pattern}\" can't be used: {cause}. {advice}")))
+        })
+    })
+}
+
+/// As in `.gitignore`, a name with no slash before its end matches at any depth.
+fn relative(written: &str, config: &Config) -> Option<String> {
+    let written = Some(written.trim()).filter(|written| !written.is_empty())?;
+    let root = config.workspace.root();
+    let absolute = written.starts_with(['/', '~']).then(|| super::paths::user_folder(written, config)).flatten();
+    let inner = absolute.as_ref().and_then(|path| path.strip_prefix(root).ok()?.to_str());
+    let parts: Vec<_> = inner.unwrap_or(written).split('/').filter(|part| !["", "."].contains(part)).collect();
+    let is_elsewhere =
+        inner.is_none() && absolute.as_ref().is_some_and(|path| path.exists() && !root.join(parts.join("/")).exists());
+    if is_elsewhere || parts.contains(&"..") {
+        return None;
+    }
+    let is_anchored = written.trim_end_matches('/').contains('/') || parts.is_empty();
+    Some(format!("{}{}", if is_anchored { "" } else { "**/" }, parts.join("/")))
+}
+
+fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
+    let glob = GlobBuilder::new(pattern).literal_separator(true).case_insensitive(cfg!(target_os = "macos")).build()?;
+    Ok(glob.compile_matcher())
+}
+
+impl Protected {
+    pub fn new(config: &Config, pinned: &[PinnedRule]) -> Self {
+        let mut protected =
+            Self { root: config.workspace.root().into(), data: config.home.clone(), patterns: Vec::new() };
+        let given = given(config).map(|(pattern, source)| (pattern, format!("{source} {pattern}")));
+        let pinned = pinned.iter().flat_map(|rule| {
+            rule.protect_paths
+                .iter()
+                .map(|pattern| (pattern, format!("the user's rule \"{}\"", one_line(&rule.quote, 200))))
+        });
+        for (pattern, source) in given.chain(pinned) {
+            relative(pattern, config).into_iter().for_each(|pattern| protected.add(&pattern, &source));
+        }
+        protected
+    }
+
+    fn add(&mut self, pattern: &str, source: &str) {
+        let is_literal = |part: &&str| !part.contains(['*', '?', '[', '{', '\\']);
+        let base: PathBuf = pattern.split('/').take_while(is_literal).collect();
+        let depth = (!pattern.contains("**") && !pattern.contains('{')).then(|| pattern.split('/').count());
+        self.patterns.extend(matcher(pattern).ok().map(|glob| Pattern {
+            base,
+            glob: Some(glob),
+            depth,
+            source: source.into(),
+        }));
+        // The text may also be a real name, such as `[id].tsx`, or that of a symlink to the real file.
+        let named = self.root.join(pattern.trim_start_matches("**/").trim_end_matches("/**"));
+        let real = named.symlink_metadata().and_then(|_| resolve_links(&named)).ok();
+        let base = real.as_ref().and_then(|real| real.strip_prefix(&self.root).ok());
+        self.patterns.extend(base.map(|base| Pattern {
+            base: base.into(),
+            glob: None,
+            depth: None,
+            source: source.into(),
+        }));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    /// What protects `path`, or a folder around it.
+    pub fn source_of(&self, path: &Path) -> Option<&str> {
+        let inner = path.strip_prefix(&self.root).ok()?;
+        let pattern = inner.ancestors().find_map(|part| self.patterns.iter().find(|pattern| pattern.is_match(part)))?;
+        Some(&pattern.source)
+    }
+
+    /// Every protected entry that exists, relative to the workspace, up to `most`. Symlinks are not followed.
+    fn entries(&self, most: usize) -> Vec<(PathBuf, Metadata)> {
+        let (mut found, mut waiting) = (Vec::new(), vec![(PathBuf::new(), self.source_of(&self.root).is_some())]);
+        while let Some((folder, is_inside)) = waiting.pop().filter(|_| found.len() < most) {
+            for entry in self.root.join(&folder).read_dir().into_iter().flatten().flatten() {
+                let path = folder.join(entry.file_name());
+                let is_match = self.patterns.iter().any(|pattern| pattern.is_match(&path));
+                // A commit changes .git, whatever it protects.
+                let is_named = || self.patterns.iter().any(|pattern| pattern.base.starts_with(&path));
+                if (entry.file_name() == ".git" && !is_named()) || entry.path() == self.data {
+                    continue;
+                }
+                let is_protected = is_inside || is_match;
+                if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && (is_protected || self.patterns.iter().any(|pattern| pattern.may_be_in(&path)))
+                {
+                    waiting.push((path.clone(), is_protected));
+                }
+                found.extend(is_protected.then(|| entry.metadata().ok()).flatten().map(|metadata| (path, metadata)));
+            }
+        }
+        found
+    }
+}
+
+impl Pattern {
+    fn is_match(&self, path: &Path) -> bool {
+        self.glob.as_ref().map_or(path == self.base, |glob| glob.is_match(path))
+    }
+
+    fn may_be_in(&self, folder: &Path) -> bool {
+        let is_shallow = self.depth.is_none_or(|depth| folder.iter().count() < depth);
+        self.base.starts_with(folder) || (folder.starts_with(&self.base) && is_shallow)
+    }
+}

@@ -1,0 +1,92 @@
+//! A command that the user has denied, found however it is wrapped.
+
+use std::fmt;
+
+use crate::policy::command::{Analysis, Certainty, Word};
+
+pub struct Ban {
+    words: Vec<String>,
+    /// Where the user said so.
+    source: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Match {
+    /// A word that decides it is known only when the command runs.
+    Possible,
+    Certain,
+}
+
+impl Ban {
+    pub fn new(text: &str, source: String) -> Option<Self> {
+        Some(Self { words: super::leading_words(text)?, source })
+    }
+
+    pub fn broken_by(&self, command: &str, analysis: &Analysis) -> Option<Match> {
+        if analysis.hides_code && self.is_spelled_in(command) {
+            return Some(Match::Certain);
+        }
+        analysis.invocations.iter().filter_map(|words| self.matches(words)).max()
+    }
+
+    /// For code in another language, such as `subprocess.run(["git", "push"])`.
+    fn is_spelled_in(&self, text: &str) -> bool {
+        let tokens = text.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).filter(|token| !token.is_empty());
+        tokens.collect::<Vec<_>>().windows(self.words.len()).any(|run| run == self.words)
+    }
+
+    fn matches(&self, words: &[Word]) -> Option<Match> {
+        let ((program, arguments), (banned, rest)) = (words.split_first()?, self.words.split_first()?);
+        let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let mut found = match name(&program.text) == name(banned) {
+            true => Match::Certain,
+            false if arguments.is_empty() && is_unknown(program) => return Some(Match::Possible),
+            false => is_unknown(program).then_some(Match::Possible)?,
+        };
+        let (options, operands): (Vec<_>, Vec<_>) = rest.iter().partition(|word| word.starts_with('-'));
+        for option in options {
+            let unless_hidden = || arguments.iter().any(is_unknown).then_some(Match::Possible);
+            found = found.min(has_option(arguments, option).then_some(Match::Certain).or_else(unless_hidden)?);
+        }
+        // An alias made on the spot can stand for any subcommand.
+        let has_alias = arguments.iter().any(|word| word.text.starts_with("alias."));
+        Some(found.min(leads_with(arguments, &operands).or(has_alias.then_some(Match::Possible))?))
+    }
+}
+
+fn is_unknown(word: &Word) -> bool {
+    word.certainty == Certainty::Unknown || (word.is_glob && word.text != "[")
+}
+
+/// The letters of `-rf` may also be given apart.
+fn has_option(arguments: &[Word], option: &str) -> bool {
+    let clusters =
+        || arguments.iter().filter_map(|word| word.text.strip_prefix('-')).filter(|rest| !rest.starts_with('-'));
+    arguments.iter().any(|word| word.text.split('=').next() == Some(option))
+        || (!option.starts_with("--")
+            && option.chars().skip(1).all(|letter| clusters().any(|cluster| cluster.contains(letter))))
+}
+
+/// Whether the first operands are `wanted`. Options may come between, each perhaps with a value.
+fn leads_with(arguments: &[Word], wanted: &[&String]) -> Option<Match> {
+    let (mut wanted, mut may_be_value, mut passed_unknown) = (wanted.iter().peekable(), false, false);
+    for word in arguments {
+        let Some(next) = wanted.peek() else { break };
+        let is_option = word.text.starts_with(['-', '+']);
+        if word.text == ***next {
+            wanted.next();
+        } else if !is_option && !may_be_value {
+            return (is_unknown(word) || passed_unknown).then_some(Match::Possible);
+        } else {
+            passed_unknown |= is_unknown(word) && !is_option && arguments.last() == Some(word);
+        }
+        may_be_value = is_option && !word.text.contains('=');
+    }
+    if wanted.peek().is_none() { Some(Match::Certain) } else { passed_unknown.then_some(Match::Possible) }
+}
+
+impl fmt::Display for Ban {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` is denied by {}", self.words.join(" "), self.source)
+    }
+}
