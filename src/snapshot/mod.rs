@@ -1,56 +1,104 @@
 //! What each turn changed on disk, and taking it back.
+//!
+//! `capture` looks before and after each writing call, at one file or, through `scan`, at all of them,
+//! and records the difference in the `store`. `restore` reverses recorded changes over whatever has
+//! happened since. No tree is ever checked out, so a path that no call changed is never written.
 
-use std::path::PathBuf;
+mod capture;
+mod change;
+mod diffs;
+mod disk;
+mod error;
+mod history;
+mod os;
+mod prune;
+mod restore;
+mod scan;
+mod store;
+
 use std::sync::Arc;
 
+pub use capture::{Scope, TurnSnapshot};
+use disk::Disk;
+use error::Result;
+pub use error::SnapshotError;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+pub use prune::Depth;
+pub use restore::{Action, Outcome, RestoredFile};
+use scan::Scanner;
+use store::{Blobs, Store, TurnKey};
+pub use store::{Gap, Parts, Turn, Undo};
+
 use crate::config::Config;
-use crate::protocol::{ChangedFile, Client, FileDiff};
+use crate::protocol::{Client, Level};
+use crate::text::head;
 
-pub struct Snapshots {
+/// How much of a prompt is kept, to be put back in the composer.
+const PROMPT_CHARS: usize = 100_000;
+
+/// One workspace's snapshots. All but `begin_turn` and `run` may block.
+#[derive(Clone)]
+pub struct Snapshots(Arc<Shared>);
+
+struct Shared {
     config: Arc<Config>,
-}
-
-/// What a call may change.
-#[derive(Clone, Debug)]
-pub enum Scope {
-    /// One resolved path, ignored or not.
-    File(PathBuf),
-    Workspace,
+    store: Store,
+    scanner: Mutex<Scanner>,
+    /// The gaps that the user has been told of.
+    told: Mutex<Vec<Gap>>,
 }
 
 impl Snapshots {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config }
+        let store = Store::new(config.home.join("snapshots").join(config.workspace.key()));
+        Self(Arc::new(Shared { config, store, scanner: Mutex::default(), told: Mutex::default() }))
     }
 
     /// Returns at once; slow work goes on while the model thinks. Trouble is shown through `client`.
-    pub fn begin_turn(&self, _session_id: &str, _turn: u32, _prompt: &str, _client: Client) -> TurnSnapshot {
-        TurnSnapshot {}
+    pub fn begin_turn(&self, session_id: &str, turn: u32, prompt: &str, client: Client) -> TurnSnapshot {
+        let key = TurnKey { started: Timestamp::now(), number: turn, session: session_id.into() };
+        TurnSnapshot::start(self.0.clone(), key, head(prompt, PROMPT_CHARS), client)
+    }
+
+    /// Runs `work` off the async threads. It goes on to its end if the future is dropped.
+    pub async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> Result<T> + Send + 'static) -> Result<T> {
+        let snapshots = self.clone();
+        blocking(move || work(&snapshots)).await
     }
 }
 
-pub struct TurnSnapshot {}
-
-/// The state before one call.
-pub struct Capture {}
-
-impl TurnSnapshot {
-    /// Saves what the call may change. Calls of parallel tasks can overlap.
-    pub async fn before(&self, _scope: Scope) -> Capture {
-        Capture {}
+impl Shared {
+    fn disk(&self) -> Disk<'_> {
+        Disk::new(&self.config, &self.store)
     }
 
-    /// Records what the call changed, as the work of `task`, and returns those files' absolute paths.
-    pub async fn after(&self, _capture: Capture, _task: Option<&str>) -> Vec<PathBuf> {
-        Vec::new()
+    fn blobs(&self) -> Blobs<'_> {
+        self.disk().blobs
     }
 
-    /// What the calls of one task have changed so far.
-    pub async fn task_diffs(&self, _task: &str) -> Vec<FileDiff> {
-        Vec::new()
+    /// Why this workspace is never scanned, if it is no project but a folder that holds everything.
+    fn standing_gap(&self) -> Option<Gap> {
+        let root = self.config.workspace.root();
+        let user_home = self.config.environment.user_home().and_then(|home| home.canonicalize().ok());
+        let what = match root {
+            _ if root.parent().is_none() => "the root folder",
+            _ if user_home.as_deref() == Some(root) => "your home folder",
+            _ if root == self.config.home => "PaiCLI's own folder",
+            _ => return None,
+        };
+        Some(Gap::Uncovered(format!("The workspace is {what}.")))
     }
 
-    pub async fn finish(&self) -> Vec<ChangedFile> {
-        Vec::new()
+    fn tell_once(&self, gap: &Gap, client: &Client) {
+        let mut told = self.told.lock();
+        if !told.contains(gap) {
+            told.push(gap.clone());
+            client.notice(Level::Warning, gap.to_string());
+        }
     }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| SnapshotError::Stopped(error.to_string()))?
 }

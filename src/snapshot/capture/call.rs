@@ -1,0 +1,149 @@
+//! A call between its two snapshots. The first is on disk before the call runs, so a crash can't lose it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::activity;
+use crate::snapshot::change::{Change, RelPath, State};
+use crate::snapshot::disk::Disk;
+use crate::snapshot::error::{At, Result};
+use crate::snapshot::os;
+use crate::snapshot::scan::{self, Cache};
+use crate::snapshot::store::{Area, Call, Store, TurnKey, first_line, json_line, remove};
+
+/// How far a file's time may lag behind the clock.
+const CLOCK_TICK: i64 = os::SECOND / 50;
+
+/// The first line of a call's file. The rest is its tree, if it has one.
+#[derive(Serialize, Deserialize)]
+pub struct Opening {
+    pub started: Timestamp,
+    pub activity: u64,
+    /// It may change any file, and not just those of `paths`.
+    pub is_command: bool,
+    /// The paths that are looked at one by one.
+    pub paths: Vec<(RelPath, State)>,
+}
+
+impl Opening {
+    /// Made before anything is looked at.
+    pub fn now(store: &Store, is_command: bool) -> Self {
+        Self { started: Timestamp::now(), activity: activity::position(store), is_command, paths: Vec::new() }
+    }
+}
+
+/// A file in the store's folder of calls.
+pub struct CallFile {
+    pub path: PathBuf,
+    pub turn: TurnKey,
+}
+
+impl CallFile {
+    pub fn all(store: &Store) -> Result<Vec<Self>> {
+        let parse = |name: String| {
+            let turn = TurnKey::from_file_stem(name.split_once('_')?.1)?;
+            Some(Self { path: store.area(Area::Calls).join(name), turn })
+        };
+        Ok(store.names(Area::Calls)?.into_iter().filter_map(parse).collect())
+    }
+}
+
+pub struct OpenCall {
+    file: CallFile,
+    pub opening: Opening,
+    pub tree: Option<Arc<Cache>>,
+    /// The call may have run, so its file must stay until its changes are recorded.
+    pub has_begun: bool,
+}
+
+impl OpenCall {
+    pub fn create(store: &Store, turn: &TurnKey, opening: Opening, tree: Option<Arc<Cache>>) -> Result<Self> {
+        let path = store.area(Area::Calls).join(format!("{:016x}_{}", fastrand::u64(..), turn.file_stem()));
+        let mut bytes = json_line(&opening).at(&path)?;
+        bytes.extend(tree.iter().flat_map(|tree| &tree.stored));
+        store.write(&path, &bytes)?;
+        Ok(Self { file: CallFile { path, turn: turn.clone() }, opening, tree, has_begun: false })
+    }
+
+    /// `None` if the file or its tree is damaged.
+    pub fn load(store: &Store, file: &CallFile) -> Option<Self> {
+        let bytes = fs::read(&file.path).ok()?;
+        let stored = bytes.splitn(2, |byte| *byte == b'\n').nth(1)?;
+        let tree = if stored.is_empty() { None } else { Some(Arc::new(Cache::load(store, stored.to_vec())?)) };
+        let file = CallFile { path: file.path.clone(), turn: file.turn.clone() };
+        Some(Self { file, opening: first_line(&bytes)?, tree, has_begun: true })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    /// All that differs from the first snapshot, whoever changed it.
+    pub fn differences(&self, disk: &Disk, now: Option<&Cache>) -> Result<Vec<Change>> {
+        let trees = self.tree.as_deref().zip(now);
+        let mut changes = trees.map(|(old, new)| scan::changes(&old.tree, &new.tree)).unwrap_or_default();
+        changes.retain(|change| self.opening.paths.iter().all(|(path, _)| *path != change.path));
+        for (path, before) in &self.opening.paths {
+            let after = disk.look(path)?;
+            if after != *before
+                || (after.why_unsaved().is_some() && has_changed_since(disk, path, self.opening.started))
+            {
+                changes
+                    .push(Change { in_place: disk.is_hard_linked(path), ..Change::new(path.clone(), *before, after) });
+            }
+        }
+        Ok(changes)
+    }
+
+    /// The part of the differences that is this call's own work.
+    pub fn own_work(&self, store: &Store, disk: &Disk, seen: Vec<Change>, ended: Timestamp) -> Result<Vec<Call>> {
+        let (mut early, mut late) = (Vec::new(), seen);
+        if self.opening.is_command && !late.is_empty() {
+            // A call leaves its folder only after it is in the activity file, so this order misses none.
+            let running = self.others_running(store)?;
+            let others = activity::since(store, self.opening.activity)?;
+            for mut change in std::mem::take(&mut late) {
+                let is_being_written = |other: &Opening| other.paths.iter().any(|(path, _)| *path == change.path);
+                if running.iter().any(|(_, other)| !other.is_command && is_being_written(other)) {
+                    continue;
+                }
+                change.in_doubt = running.iter().any(|(turn, other)| {
+                    other.is_command && *turn != self.file.turn && has_changed_since(disk, &change.path, other.started)
+                });
+                let theirs = others.get(&change.path).map_or(&[][..], Vec::as_slice);
+                let (before_theirs, after_theirs) = activity::subtract(change, theirs);
+                early.extend(before_theirs);
+                late.extend(after_theirs);
+            }
+        }
+        let parts = [(self.opening.started, early), (ended, late)].into_iter().filter(|(_, part)| !part.is_empty());
+        Ok(parts.map(|(at, changes)| Call { at, task: None, changes }).collect())
+    }
+
+    fn others_running(&self, store: &Store) -> Result<Vec<(TurnKey, Opening)>> {
+        let others = CallFile::all(store)?.into_iter();
+        let running = others.filter(|other| other.path != self.file.path && store.is_running(&other.turn));
+        Ok(running.filter_map(|other| Some((other.turn, first_line(&fs::read(other.path).ok()?)?))).collect())
+    }
+
+    pub fn close(mut self) {
+        self.has_begun = false;
+    }
+}
+
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        if !self.has_begun {
+            let _ = remove(&self.file.path);
+        }
+    }
+}
+
+/// A path that is gone may have gone at any time.
+fn has_changed_since(disk: &Disk, path: &RelPath, time: Timestamp) -> bool {
+    disk.changed_at(path).is_none_or(|changed| changed >= os::nanoseconds(time) - CLOCK_TICK)
+}

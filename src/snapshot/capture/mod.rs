@@ -1,0 +1,189 @@
+//! The snapshots round each writing call of a turn.
+
+pub mod activity;
+mod call;
+mod crashed;
+mod recorder;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crashed::Heartbeat;
+pub use crashed::{crashed_calls, record_crashed_calls};
+use recorder::{Held, Recorder};
+use tokio::task::AbortHandle;
+use tokio::time::timeout;
+
+use super::error::{Result, SnapshotError};
+use super::os::Stat;
+use super::scan::Moment;
+use super::store::{Gap, TurnKey};
+use super::{Shared, blocking, diffs};
+use crate::protocol::{ApprovalMode, ChangedFile, Client, EventKind, FileDiff};
+
+/// The first scan of a workspace lets the first request go ahead of it.
+const FIRST_SCAN_DELAY: Duration = Duration::from_millis(15);
+/// A later scan in advance is worth its cost only if the model takes its time.
+const LATER_SCAN_DELAY: Duration = Duration::from_millis(300);
+const SILENT_WAIT: Duration = Duration::from_millis(700);
+
+/// What a call may change.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    /// One resolved path, ignored or not.
+    File(PathBuf),
+    Workspace,
+}
+
+pub struct TurnSnapshot {
+    recorder: Arc<Recorder>,
+    warm_up: AbortHandle,
+}
+
+/// The state before one call.
+pub struct Capture(Captured);
+
+enum Captured {
+    Saved {
+        held: Box<Held>,
+        _heartbeat: Heartbeat,
+    },
+    /// A file that could not be saved, as it was.
+    Watched(PathBuf, Option<Stat>),
+    Nothing,
+}
+
+impl TurnSnapshot {
+    pub(super) fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, client: Client) -> Self {
+        if let Some(gap) = shared.standing_gap() {
+            shared.tell_once(&gap, &client);
+        }
+        let recorder = Arc::new(Recorder::start(shared, key, prompt, client));
+        Self { warm_up: tokio::spawn(warm_up(recorder.clone())).abort_handle(), recorder }
+    }
+
+    /// Saves what the call may change. Calls of parallel tasks can overlap.
+    pub async fn before(&self, scope: Scope) -> Capture {
+        let opened = match (self.recorder.failure(), scope.clone()) {
+            (Some(failure), _) => Err(failure.to_string()),
+            (None, Scope::File(file)) => {
+                self.run(move |recorder| recorder.open_edit(&file)).await.map_err(|error| error.to_string())
+            }
+            (None, Scope::Workspace) => self.open_command().await.map_err(|error| error.to_string()),
+        };
+        Capture(match (opened.map_err(|failure| self.recorder.add_gap(Gap::Failed(failure))), scope) {
+            (Ok(mut held), _) => {
+                held.call.has_begun = true;
+                Captured::Saved { _heartbeat: Heartbeat::start(held.call.path().into()), held: held.into() }
+            }
+            (Err(()), Scope::File(file)) => Captured::Watched(file.clone(), Stat::of(&file).ok()),
+            (Err(()), Scope::Workspace) => Captured::Nothing,
+        })
+    }
+
+    /// Records what the call changed, as the work of `task`, and returns those files' absolute paths.
+    pub async fn after(&self, capture: Capture, task: Option<&str>) -> Vec<PathBuf> {
+        let task = task.map(String::from);
+        match capture.0 {
+            Captured::Saved { held, _heartbeat } => {
+                self.run(move |recorder| Ok(recorder.close(*held, task))).await.unwrap_or_default()
+            }
+            Captured::Watched(file, before) if Stat::of(&file).ok() != before => {
+                self.recorder.note_unrecorded(&file, task);
+                vec![file]
+            }
+            Captured::Watched(..) | Captured::Nothing => Vec::new(),
+        }
+    }
+
+    /// What the calls of one task have changed so far.
+    pub async fn task_diffs(&self, task: &str) -> Vec<FileDiff> {
+        let changes = self.recorder.changes(Some(task));
+        self.run(move |recorder| Ok(diffs::of_files(&recorder.shared, &changes))).await.unwrap_or_default()
+    }
+
+    pub async fn finish(&self) -> Vec<ChangedFile> {
+        self.warm_up.abort();
+        let changes = self.recorder.changes(None);
+        let sum_up = move |recorder: &Recorder, changes: &[_]| {
+            let Shared { store, scanner, .. } = &*recorder.shared;
+            // A scan that is still running is not waited for, and the cache is no loss.
+            if let Some(mut scanner) = scanner.try_lock() {
+                let _ = scanner.save(store);
+            }
+            Ok(diffs::line_counts(&recorder.shared, changes))
+        };
+        let files = if changes.is_empty() && !self.recorder.has_run_a_command() {
+            Vec::new()
+        } else {
+            self.run(move |recorder| sum_up(recorder, &changes)).await.unwrap_or_default()
+        };
+        self.recorder.end();
+        files
+    }
+
+    /// The scan must begin after this call, or it would take what the user has just saved for the command's work.
+    async fn open_command(&self) -> Result<Held> {
+        self.warm_up.abort();
+        if let Some(gap) = self.recorder.shared.standing_gap() {
+            self.recorder.add_gap(gap);
+        }
+        if !self.recorder.has_stopped_scanning() {
+            let patience = self.recorder.shared.config.settings.snapshots.wait();
+            let scan = self.run(|recorder| recorder.open_command(true));
+            let why = match timeout(patience, with_progress(scan, &self.recorder.client)).await {
+                Ok(Err(error @ SnapshotError::TooManyFiles(_))) => error.to_string(),
+                Ok(opened) => return opened,
+                Err(_) => format!("Saving this folder took over {} s (snapshots.waitSeconds).", patience.as_secs()),
+            };
+            self.recorder.add_gap(Gap::Uncovered(why));
+        }
+        self.run(|recorder| recorder.open_command(false)).await
+    }
+
+    async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Recorder) -> Result<T> + Send + 'static) -> Result<T> {
+        let recorder = self.recorder.clone();
+        blocking(move || work(&recorder)).await
+    }
+}
+
+/// Does the slow part of the next scan while the model thinks. What fails here fails again, in view, if it matters.
+async fn warm_up(recorder: Arc<Recorder>) -> Result<()> {
+    if recorder.failure().is_some() {
+        return Ok(());
+    }
+    let shared = recorder.shared.clone();
+    let expects_commands = shared.standing_gap().is_none() && shared.config.approval() != ApprovalMode::ReadOnly;
+    let has_cache = blocking(move || {
+        let _lock = recorder.share()?;
+        Ok(expects_commands && recorder.shared.scanner.lock().load(&recorder.shared.store))
+    });
+    let delay = if has_cache.await? { LATER_SCAN_DELAY } else { FIRST_SCAN_DELAY };
+    if !expects_commands {
+        return Ok(());
+    }
+    tokio::time::sleep(delay).await;
+    blocking(move || {
+        let (_lock, mut scanner) = (shared.store.share()?, shared.scanner.lock());
+        scanner.scan(&shared.config, &shared.store, Moment::TurnStart)?;
+        scanner.save(&shared.store)
+    })
+    .await
+}
+
+async fn with_progress<T>(work: impl Future<Output = T>, client: &Client) -> T {
+    struct ClearOnDrop<'a>(&'a Client);
+    impl Drop for ClearOnDrop<'_> {
+        fn drop(&mut self) {
+            self.0.emit(EventKind::Progress { text: String::new() });
+        }
+    }
+    let mut work = std::pin::pin!(work);
+    if let Ok(result) = timeout(SILENT_WAIT, &mut work).await {
+        return result;
+    }
+    client.emit(EventKind::Progress { text: "Saving the workspace, so that this can be undone…".into() });
+    let _clear = ClearOnDrop(client);
+    work.await
+}

@@ -1,0 +1,186 @@
+//! The blocking work of one turn's snapshots.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::activity;
+use super::call::{OpenCall, Opening};
+use crate::protocol::{Client, Level};
+use crate::snapshot::change::{Change, RelPath, State, Why};
+use crate::snapshot::error::{At, Result};
+use crate::snapshot::scan::{Cache, Moment};
+use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnFile, TurnKey};
+use crate::snapshot::{Shared, prune};
+use crate::text::{count, one_line};
+
+pub struct Recorder {
+    pub shared: Arc<Shared>,
+    pub client: Client,
+    key: TurnKey,
+    /// Or why the turn can't be recorded.
+    file: std::result::Result<TurnFile, String>,
+    tidied: Once,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    turn: Turn,
+    /// What file tools have written. It is saved round later commands too, also if it is ignored.
+    edited: BTreeSet<RelPath>,
+    warned_of: BTreeSet<RelPath>,
+    moment: Moment,
+}
+
+/// An open call, and the lock that keeps a prune from its blobs.
+pub struct Held {
+    pub call: OpenCall,
+    _lock: Lock,
+}
+
+impl Recorder {
+    pub fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, client: Client) -> Self {
+        let file = shared.store.start_turn(&key, prompt).map_err(|error| error.to_string());
+        let (turn, edited, warned_of) = (Turn::new(key.clone()), BTreeSet::new(), BTreeSet::new());
+        let progress = Mutex::new(Progress { turn, edited, warned_of, moment: Moment::TurnStart });
+        Self { shared, client, key, file, tidied: Once::new(), progress }
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.file.as_ref().err().map(String::as_str)
+    }
+
+    /// Every use of the store in a turn begins here, so a prune that is due comes first.
+    pub fn share(&self) -> Result<Lock> {
+        self.tidied.call_once(|| prune::if_due(&self.shared.config, &self.shared.store));
+        self.shared.store.share()
+    }
+
+    pub fn open_edit(&self, file: &Path) -> Result<Held> {
+        let (_lock, store) = (self.share()?, &self.shared.store);
+        let path = self.inside(file).ok_or(std::io::Error::other("it is outside the workspace")).at(file)?;
+        let (mut opening, disk) = (Opening::now(store, false), self.shared.disk());
+        let missing = path.parents().into_iter().filter(|parent| disk.changed_at(parent).is_none());
+        opening.paths = missing.map(|parent| (parent, State::Absent)).collect();
+        opening.paths.push((path.clone(), disk.look(&path)?));
+        Ok(Held { call: OpenCall::create(store, &self.key, opening, None)?, _lock })
+    }
+
+    /// Without a scan, only the files that tools have edited are watched.
+    pub fn open_command(&self, with_scan: bool) -> Result<Held> {
+        let Shared { config, store, scanner, .. } = &*self.shared;
+        let _lock = self.share()?;
+        let mut scanner = with_scan.then(|| scanner.lock());
+        let mut opening = Opening::now(store, true);
+        let moment = std::mem::replace(&mut self.progress.lock().moment, Moment::MidTurn);
+        let tree = scanner.as_mut().map(|scanner| scanner.scan(config, store, moment)).transpose()?;
+        drop(scanner);
+        let is_covered = |path: &RelPath| tree.as_ref().is_some_and(|cache| cache.tree.covers(path));
+        let uncovered: Vec<_> = self.progress.lock().edited.iter().filter(|path| !is_covered(path)).cloned().collect();
+        let disk = self.shared.disk();
+        for path in uncovered {
+            opening.paths.push((path.clone(), disk.look(&path)?));
+        }
+        Ok(Held { call: OpenCall::create(store, &self.key, opening, tree)?, _lock })
+    }
+
+    /// Returns the files that the call changed.
+    pub fn close(&self, held: Held, task: Option<String>) -> Vec<PathBuf> {
+        let Shared { config, store, scanner, .. } = &*self.shared;
+        // Held until the changes are recorded, so that parallel commands record in the order that they scan.
+        let mut scanner = held.call.tree.is_some().then(|| scanner.lock());
+        let tree = scanner.as_mut().map(|scanner| scanner.scan(config, store, Moment::MidTurn)).transpose();
+        let recorded = tree.and_then(|tree| self.record(&held.call, tree.as_deref(), task));
+        let changes = recorded.inspect_err(|error| self.add_gap(Gap::Failed(error.to_string()))).unwrap_or_default();
+        held.call.close();
+        self.warn_of_unsaved(&changes);
+        changes.iter().filter(|change| change.is_to_a_file()).map(|change| self.outside(&change.path)).collect()
+    }
+
+    fn record(&self, call: &OpenCall, tree: Option<&Cache>, task: Option<String>) -> Result<Vec<Change>> {
+        let (store, disk) = (&self.shared.store, self.shared.disk());
+        let seen = call.differences(&disk, tree)?;
+        let mut progress = self.progress.lock();
+        // The clock may be set back, but the order of calls must hold.
+        let ended = progress.turn.calls().last().map(|last| last.at).unwrap_or_default().max(Timestamp::now());
+        let mut all = Vec::new();
+        for part in call.own_work(store, &disk, seen, ended)? {
+            all.extend(part.changes.iter().cloned());
+            let line = Line::Call(Call { task: task.clone(), ..part });
+            let written = self.file.as_ref().map_or(Ok(()), |file| file.append(&line));
+            progress.turn.add(line);
+            written?;
+        }
+        if !call.opening.is_command {
+            progress.edited.extend(all.iter().map(|change| change.path.clone()));
+        }
+        activity::announce(store, &all).map(|()| all)
+    }
+
+    /// For the turn's list of files, when the snapshot has failed.
+    pub fn note_unrecorded(&self, file: &Path, task: Option<String>) {
+        let changes = self.inside(file).map(|path| Change::unsaved(path, Why::Lost)).into_iter().collect();
+        self.progress.lock().turn.add(Line::Call(Call { at: Timestamp::now(), task, changes }));
+    }
+
+    /// Records the gap, and shows it unless it has been shown.
+    pub fn add_gap(&self, gap: Gap) {
+        let mut progress = self.progress.lock();
+        if progress.turn.gaps.contains(&gap) {
+            return;
+        }
+        match gap {
+            Gap::Uncovered(_) => self.shared.tell_once(&gap, &self.client),
+            Gap::Failed(_) => self.client.notice(Level::Warning, gap.to_string()),
+        }
+        let line = Line::Gap(gap);
+        if let Ok(file) = &self.file {
+            file.append_or_spoil(&line);
+        }
+        progress.turn.add(line);
+    }
+
+    pub fn has_stopped_scanning(&self) -> bool {
+        self.progress.lock().turn.gaps.iter().any(|gap| matches!(gap, Gap::Uncovered(_)))
+    }
+
+    pub fn has_run_a_command(&self) -> bool {
+        self.progress.lock().moment == Moment::MidTurn
+    }
+
+    /// Those of one task, or all.
+    pub fn changes(&self, task: Option<&str>) -> Vec<Change> {
+        let progress = self.progress.lock();
+        let calls = progress.turn.calls().iter().filter(|call| task.is_none() || call.task.as_deref() == task);
+        calls.flat_map(|call| call.changes.iter().cloned()).collect()
+    }
+
+    pub fn end(&self) {
+        self.file.iter().for_each(TurnFile::release);
+    }
+
+    fn warn_of_unsaved(&self, changes: &[Change]) {
+        let mut progress = self.progress.lock();
+        let unsaved = changes.iter().filter_map(|change| Some((&change.path, change.why_unsaved()?)));
+        let mut news = unsaved.filter(|(path, why)| {
+            matches!(why, Why::TooLarge | Why::NoRoom | Why::Unreadable) && progress.warned_of.insert((*path).clone())
+        });
+        if let Some((path, why)) = news.next() {
+            let more = Some(news.count()).filter(|more| *more > 0).map(|more| count(more, "more file"));
+            let more = more.map(|more| format!(" The same goes for {more}.")).unwrap_or_default();
+            let path = one_line(&path.to_string(), 200);
+            self.client.notice(Level::Warning, format!("Undo can't restore {path}: {why}.{more}"));
+        }
+    }
+
+    fn inside(&self, file: &Path) -> Option<RelPath> {
+        RelPath::new(file.strip_prefix(self.shared.config.workspace.root()).ok()?)
+    }
+
+    fn outside(&self, path: &RelPath) -> PathBuf {
+        path.under(self.shared.config.workspace.root())
+    }
+}

@@ -1,0 +1,237 @@
+//! What a path held before a call and after it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::os;
+use super::store::BlobId;
+
+/// The bits that let a folder's owner list it and change its entries.
+pub const OWNER_MAY_WORK: u32 = 0o700;
+
+/// A path inside the workspace, of any bytes. A folder sorts before what it holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "StoredPath", into = "StoredPath")]
+pub struct RelPath(PathBuf);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredPath {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl RelPath {
+    /// `None` if the path is absolute or could climb out.
+    pub fn new(path: &Path) -> Option<Self> {
+        path.components().all(|part| matches!(part, Component::Normal(_))).then(|| Self(path.into()))
+    }
+
+    pub fn as_path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn join(&self, name: &[u8]) -> Self {
+        Self(self.0.join(os::path_of(name)))
+    }
+
+    pub fn under(&self, root: &Path) -> PathBuf {
+        if self.0.as_os_str().is_empty() { root.into() } else { root.join(&self.0) }
+    }
+
+    /// The folders that hold it, from the workspace itself down.
+    pub fn parents(&self) -> Vec<Self> {
+        let mut parents: Vec<_> = self.0.ancestors().skip(1).map(|parent| Self(parent.into())).collect();
+        parents.reverse();
+        parents
+    }
+
+    pub fn is_in_git(&self) -> bool {
+        self.0.iter().any(|name| name == ".git")
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.as_os_str().is_empty() { f.write_str(".") } else { self.0.display().fmt(f) }
+    }
+}
+
+impl From<RelPath> for StoredPath {
+    fn from(path: RelPath) -> Self {
+        path.0.into_os_string().into_string().map_or_else(|raw| Self::Bytes(raw.into_encoded_bytes()), Self::Text)
+    }
+}
+
+impl TryFrom<StoredPath> for RelPath {
+    type Error = &'static str;
+
+    fn try_from(stored: StoredPath) -> Result<Self, Self::Error> {
+        let path = match &stored {
+            StoredPath::Text(text) => Path::new(text),
+            StoredPath::Bytes(bytes) => os::path_of(bytes),
+        };
+        Self::new(path).ok_or("a path outside the workspace")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Absent,
+    File {
+        blob: BlobId,
+        mode: u32,
+    },
+    /// The blob holds the target.
+    Link {
+        blob: BlobId,
+    },
+    Folder {
+        mode: u32,
+    },
+    /// Something is there, but we have no copy of it. It is never deleted or overwritten.
+    Unsaved(Why),
+}
+
+impl State {
+    pub fn blob(self) -> Option<BlobId> {
+        match self {
+            Self::File { blob, .. } | Self::Link { blob } => Some(blob),
+            _ => None,
+        }
+    }
+
+    pub fn is_folder(self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Folder { mode } if mode & OWNER_MAY_WORK != OWNER_MAY_WORK)
+    }
+
+    pub fn why_unsaved(self) -> Option<Why> {
+        if let Self::Unsaved(why) = self { Some(why) } else { None }
+    }
+}
+
+/// Why a path is not taken back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    Ignored,
+    TooLarge,
+    NoRoom,
+    Unreadable,
+    Special,
+    Git,
+    Moved,
+    OtherCommand,
+    AfterCrash,
+    HoldsOthers,
+    Lost,
+    Edited,
+}
+
+impl fmt::Display for Why {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ignored => "it is ignored, so it was not saved",
+            Self::TooLarge => "it is too large to save (snapshots.maxFileMb)",
+            Self::NoRoom => "there was no room to save it (snapshots.quotaMb, or a full disk)",
+            Self::Unreadable => "it could not be read",
+            Self::Special => "it is a pipe, a socket or a device",
+            Self::Git => "git's own data is never touched",
+            Self::Moved => "it was moved here from a place that was not saved",
+            Self::OtherCommand => "it changed while a command of another conversation ran",
+            Self::AfterCrash => "it changed after PaiCLI had stopped",
+            Self::HoldsOthers => "the folder holds other files",
+            Self::Lost => "its saved copy is missing or damaged",
+            Self::Edited => "it was edited in the meantime",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: RelPath,
+    pub before: State,
+    pub after: State,
+    /// The file was written, not replaced, so its other hard links changed with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_place: bool,
+    /// A command of another conversation was running too, and may be the author.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_doubt: bool,
+}
+
+impl Change {
+    pub fn new(path: RelPath, before: State, after: State) -> Self {
+        Self { path, before, after, in_place: false, in_doubt: false }
+    }
+
+    /// A change that can only be listed.
+    pub fn unsaved(path: RelPath, why: Why) -> Self {
+        Self::new(path, State::Unsaved(why), State::Unsaved(why))
+    }
+
+    pub fn why_unsaved(&self) -> Option<Why> {
+        self.before.why_unsaved().or(self.after.why_unsaved())
+    }
+
+    /// Whether it belongs in a list of changed files, which leaves out folders and build output.
+    pub fn is_to_a_file(&self) -> bool {
+        let is_file = |state| match state {
+            State::Unsaved(why) => matches!(why, Why::TooLarge | Why::NoRoom | Why::Lost),
+            state => state.blob().is_some(),
+        };
+        is_file(self.before) || is_file(self.after)
+    }
+
+    pub fn reversed(&self) -> Self {
+        Self { before: self.after, after: self.before, ..self.clone() }
+    }
+
+    pub fn blobs(&self) -> impl Iterator<Item = BlobId> + use<> {
+        self.before.blob().into_iter().chain(self.after.blob())
+    }
+}
+
+/// Each path's changes, oldest first. Those that follow on from each other are joined, so a path
+/// has several only if someone else changed it in between.
+pub fn by_path<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<RelPath, Vec<Change>> {
+    let mut paths: BTreeMap<RelPath, Vec<Change>> = BTreeMap::new();
+    for change in changes {
+        let chain = paths.entry(change.path.clone()).or_default();
+        match chain.last_mut() {
+            Some(last) if last.after == change.before => {
+                last.after = change.after;
+                last.in_place &= change.in_place;
+                last.in_doubt |= change.in_doubt;
+            }
+            _ => chain.push(change.clone()),
+        }
+    }
+    paths.retain(|_, chain| {
+        chain.retain(|change| change.before != change.after || change.why_unsaved().is_some());
+        !chain.is_empty()
+    });
+    paths
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_path_keeps_its_bytes_and_cannot_leave_the_workspace() {
+        let path = RelPath::default().join("报表".as_bytes()).join(b"\xff\n");
+        assert_eq!(serde_json::from_str::<RelPath>(&serde_json::to_string(&path).unwrap()).unwrap(), path);
+        for outside in [r#""../a""#, r#""/a""#, r#""a/../../b""#, "[46, 46]"] {
+            assert!(serde_json::from_str::<RelPath>(outside).is_err(), "{outside}");
+        }
+    }
+}

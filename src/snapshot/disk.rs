@@ -1,0 +1,69 @@
+//! Looking at single paths of the workspace, and saving what is there.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::change::{RelPath, State, Why};
+use super::error::{Result, found};
+use super::os::{self, Kind, Stat};
+use super::store::{Blobs, Store};
+use crate::config::Config;
+
+const OWNER_MAY_READ: u32 = 0o400;
+
+pub struct Disk<'a> {
+    root: &'a Path,
+    pub blobs: Blobs<'a>,
+}
+
+impl<'a> Disk<'a> {
+    /// The quota does not apply: these few files are about to change, and pruning makes room later.
+    pub fn new(config: &'a Config, store: &'a Store) -> Self {
+        let blobs = Blobs::new(store, config.settings.snapshots.max_file_bytes(), None);
+        Self { root: config.workspace.root(), blobs }
+    }
+
+    pub fn locate(&self, path: &RelPath) -> PathBuf {
+        path.under(self.root)
+    }
+
+    /// A path behind a symlink counts as absent, so that nothing is ever done through one.
+    pub fn look(&self, path: &RelPath) -> Result<State> {
+        let is_no_folder = |parent: &RelPath| Stat::of(&self.locate(parent)).is_ok_and(|at| at.kind != Kind::Folder);
+        if path.parents().iter().any(is_no_folder) {
+            return Ok(State::Absent);
+        }
+        let file = self.locate(path);
+        Ok(match found(Stat::of(&file)) {
+            Ok(None) => State::Absent,
+            Err(error) if error.kind() == ErrorKind::InvalidFilename => State::Absent,
+            Err(_) => State::Unsaved(Why::Unreadable),
+            Ok(Some(_)) if path.is_in_git() => State::Unsaved(Why::Git),
+            Ok(Some(stat)) => match stat.kind {
+                Kind::Folder => State::Folder { mode: stat.mode },
+                Kind::Special => State::Unsaved(Why::Special),
+                Kind::Link => self.blobs.save(&file, &stat)?.map_or_else(State::Unsaved, |blob| State::Link { blob }),
+                Kind::File => self.save_file(&file, &stat)?,
+            },
+        })
+    }
+
+    /// A file that a turn made unreadable is opened for a moment, since it could not be taken back otherwise.
+    fn save_file(&self, file: &Path, stat: &Stat) -> Result<State> {
+        let mut saved = self.blobs.save(file, stat);
+        if matches!(saved, Ok(Err(Why::Unreadable))) && os::set_mode(file, stat.mode | OWNER_MAY_READ).is_ok() {
+            saved = self.blobs.save(file, stat);
+            let _ = os::set_mode(file, stat.mode);
+        }
+        Ok(saved?.map_or_else(State::Unsaved, |blob| State::File { blob, mode: stat.mode }))
+    }
+
+    pub fn is_hard_linked(&self, path: &RelPath) -> bool {
+        self.locate(path).symlink_metadata().is_ok_and(|metadata| os::has_other_names(&metadata))
+    }
+
+    /// When the path last changed, in nanoseconds. `None` if nothing is there.
+    pub fn changed_at(&self, path: &RelPath) -> Option<i64> {
+        Stat::of(&self.locate(path)).ok().map(|stat| stat.changed)
+    }
+}

@@ -1,0 +1,175 @@
+//! The turns of a workspace, which of them are undone, and what they changed.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::change::{Change, RelPath, State, by_path};
+use super::error::{At, Result, SnapshotError, found};
+use super::store::{Parts, Turn, TurnKey, Undo};
+use super::{Shared, Snapshots, diffs};
+use crate::ledger::{self, Body, Ledger, Tally};
+use crate::protocol::{Actor, FileDiff};
+use crate::workspace::read_limited;
+
+pub struct History {
+    /// The newest first.
+    pub turns: Vec<TurnKey>,
+    /// The oldest first.
+    pub undos: Vec<Undo>,
+}
+
+/// A plain file before a turn and after it. `None` means that there was no such file.
+pub struct TurnFile {
+    /// Relative to the workspace.
+    pub path: PathBuf,
+    pub before: Option<Vec<u8>>,
+    pub after: Option<Vec<u8>>,
+}
+
+impl History {
+    /// The undo that has taken this turn back.
+    pub fn undo_of(&self, turn: &TurnKey) -> Option<&Undo> {
+        self.undos.iter().find(|undo| !undo.is_redone && undo.turns.iter().any(|key| key.is_same_turn(turn)))
+    }
+
+    /// The one that a redo would take back, in one conversation or in all.
+    pub fn last_undo(&self, session: Option<&str>) -> Option<&Undo> {
+        self.undos.iter().rfind(|undo| !undo.is_redone && undo.turns.iter().all(|key| key.is_of(session)))
+    }
+}
+
+impl Turn {
+    pub fn changed_files(&self) -> Vec<String> {
+        let files = by_path(self.changes()).into_iter().filter(|(_, chain)| chain.iter().any(Change::is_to_a_file));
+        files.map(|(path, _)| path.to_string()).collect()
+    }
+}
+
+/// In the order that they were made, also where turns overlapped.
+pub(super) fn changes_of(turns: &[Turn]) -> Vec<Change> {
+    let mut calls: Vec<_> = turns.iter().rev().flat_map(Turn::calls).collect();
+    calls.sort_by_key(|call| call.at);
+    calls.into_iter().flat_map(|call| call.changes.iter().cloned()).collect()
+}
+
+impl Shared {
+    pub(super) fn history(&self) -> Result<History> {
+        self.store.exists()?;
+        Ok(History { turns: self.store.turn_keys()?, undos: self.store.undos()? })
+    }
+
+    pub(super) fn read_turns(&self, keys: &[TurnKey]) -> Result<Vec<Turn>> {
+        keys.iter().map(|key| self.store.read_turn(key)).collect()
+    }
+}
+
+impl Snapshots {
+    pub fn history(&self) -> Result<History> {
+        self.0.history()
+    }
+
+    /// At most the last `wanted` turns that are not undone, the newest first. The ledgers are asked
+    /// too, so that a turn which could not be recorded is never passed over for an older one.
+    pub fn last_turns(&self, session: Option<&str>, wanted: usize) -> Result<Vec<Turn>> {
+        let history = self.history()?;
+        let is_wanted = |key: &TurnKey| key.is_of(session) && history.undo_of(key).is_none();
+        let mut keys: Vec<_> = history.turns.iter().filter(|key| is_wanted(key)).take(wanted).cloned().collect();
+        let oldest = keys.last().map(|key| key.started);
+        let ledgers =
+            ledger::list(&self.0.config).into_iter().filter(|listing| session.is_none_or(|id| id == listing.id));
+        for (at, listing) in ledgers.enumerate() {
+            if at > 0 && oldest.is_none_or(|oldest| listing.updated < oldest) {
+                break;
+            }
+            let is_recorded = |key: &TurnKey| history.turns.iter().any(|recorded| recorded.is_same_turn(key));
+            keys.extend(live_turns_in(&listing).into_iter().filter(|key| is_wanted(key) && !is_recorded(key)));
+        }
+        // Within a conversation the numbers are sure, whatever the clock has done.
+        keys.sort_by(|a, b| if session.is_some() { b.number.cmp(&a.number) } else { b.cmp(a) });
+        keys.truncate(wanted);
+        self.0.read_turns(&keys)
+    }
+
+    pub fn read_turn(&self, key: &TurnKey) -> Result<Turn> {
+        self.0.store.read_turn(key)
+    }
+
+    /// What these turns, the newest first, changed together: at most `most` diffs, and how many there are in all.
+    pub fn diffs(&self, turns: &[Turn], most: usize) -> (Vec<FileDiff>, usize) {
+        let (changes, blobs) = (Vec::from_iter(by_path(&changes_of(turns)).into_values().flatten()), self.0.blobs());
+        let diffs = changes.iter().take(most).map(|change| diffs::describe(change, &blobs, &self.0.config.secrets));
+        (diffs.collect(), changes.len())
+    }
+
+    /// Records in a ledger the undos and redos that it has not heard of. Returns whether there were any.
+    pub fn catch_up(&self, ledger: &Ledger) -> Result<bool> {
+        let undos = self.0.store.undos()?;
+        let numbers = |is_redone: bool| -> BTreeSet<u32> {
+            let undos = undos.iter().filter(|undo| undo.parts != Parts::Files && undo.is_redone == is_redone);
+            undos.flat_map(|undo| &undo.turns).filter(|key| key.session == ledger.id()).map(|key| key.number).collect()
+        };
+        let (undone, redone, known) = (numbers(false), numbers(true), ledger.tally().undone);
+        let leaving: Vec<_> = undone.difference(&known).copied().collect();
+        let returning: Vec<_> = redone.difference(&undone).filter(|turn| known.contains(turn)).copied().collect();
+        let has_news = !leaving.is_empty() || !returning.is_empty();
+        if !returning.is_empty() {
+            ledger.append(&Actor::default(), Body::Redo { turns: returning })?;
+        }
+        if !leaving.is_empty() {
+            ledger.append(&Actor::default(), Body::Undo { turns: leaving })?;
+        }
+        Ok(has_news)
+    }
+
+    /// The undos, redone or not, that took back a conversation's files and left its turns in it.
+    pub fn undos_of_files(&self, session: &str) -> Result<Vec<Undo>> {
+        let mut undos = self.0.store.undos()?;
+        undos.retain(|undo| undo.parts == Parts::Files && undo.turns.iter().any(|key| key.session == session));
+        Ok(undos)
+    }
+
+    /// The plain files that a turn changed, also if it has been undone since.
+    pub fn turn_files(&self, session: &str, turn: u32) -> Result<Vec<TurnFile>> {
+        let (turn, mut files) = (self.read_turn(&self.recorded(session, turn)?)?, Vec::new());
+        for (path, chain) in by_path(turn.changes().filter(|change| change.why_unsaved().is_none())) {
+            let ends = [chain.first().map(|first| first.before), chain.last().map(|last| last.after)];
+            let [before, after] = ends.map(|state| self.bytes_of(state.unwrap_or(State::Absent)));
+            files.push(TurnFile { path: path.as_path().into(), before: before?, after: after? });
+        }
+        files.retain(|file| file.before != file.after);
+        Ok(files)
+    }
+
+    /// A file as it was when a turn began: before the first change that any turn has made to it since.
+    pub fn file_before(&self, session: &str, turn: u32, path: &Path) -> Result<Option<Vec<u8>>> {
+        let (key, Some(path)) = (self.recorded(session, turn)?, RelPath::new(path)) else { return Ok(None) };
+        for later in self.0.store.turn_keys()?.iter().rev().filter(|later| **later >= key) {
+            if let Some(change) = self.read_turn(later)?.changes().find(|change| change.path == path) {
+                return self.bytes_of(change.before);
+            }
+        }
+        let (file, config) = (path.under(self.0.config.workspace.root()), &self.0.config);
+        found(read_limited(&file, config.settings.snapshots.max_file_bytes())).at(&file)
+    }
+
+    fn recorded(&self, session: &str, turn: u32) -> Result<TurnKey> {
+        let key = self.history()?.turns.into_iter().find(|key| key.session == session && key.number == turn);
+        key.ok_or_else(|| SnapshotError::NoSnapshot { session: session.into(), turn })
+    }
+
+    fn bytes_of(&self, state: State) -> Result<Option<Vec<u8>>> {
+        if let State::File { blob, .. } = state { self.0.blobs().read(blob).map(Some) } else { Ok(None) }
+    }
+}
+
+fn live_turns_in(listing: &ledger::Listing) -> Vec<TurnKey> {
+    let (mut tally, mut keys) = (Tally::default(), Vec::new());
+    for entry in ledger::read(&listing.path).into_iter().flatten() {
+        tally.count(&entry);
+        if let Body::TurnStarted { .. } = entry.body {
+            keys.push(TurnKey { started: entry.time, number: entry.turn, session: listing.id.clone() });
+        }
+    }
+    keys.retain(|key| !tally.undone.contains(&key.number));
+    keys
+}

@@ -1,0 +1,126 @@
+//! Writing a plan's steps: all of them, or in the end none.
+//!
+//! The steps are in a journal before the first is made. A restore that fails or is killed before
+//! its record exists is rolled back from that journal.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::{self, Plan};
+use crate::snapshot::capture::activity;
+use crate::snapshot::change::{Change, OWNER_MAY_WORK, State};
+use crate::snapshot::disk::Disk;
+use crate::snapshot::error::{At, Result, SnapshotError, found};
+use crate::snapshot::os;
+use crate::snapshot::store::{Area, Store, Undo, first_line, json_line, remove};
+
+#[derive(Serialize, Deserialize)]
+struct Journal {
+    /// The restore is complete once the folder of undos has a file of this name.
+    record: String,
+    /// Names its temporary files.
+    id: u32,
+    steps: Vec<Change>,
+}
+
+/// Makes the steps, then has `commit` write the file of `record`.
+pub fn apply(
+    store: &Store,
+    disk: &Disk,
+    steps: &[Change],
+    record: &Undo,
+    commit: impl Fn() -> Result<()>,
+) -> Result<()> {
+    let journal = Journal { record: record.file_name(), id: fastrand::u32(..), steps: steps.to_vec() };
+    let file = store.restoring_file();
+    store.write(&file, &json_line(&journal).at(&file)?)?;
+    match activity::announce(store, steps).and_then(|()| journal.write(disk, steps)).and_then(|()| commit()) {
+        Ok(()) => remove(&file),
+        Err(cause) => Err(match journal.roll_back(store, disk) {
+            Ok(_) => SnapshotError::RolledBack(cause.into()),
+            Err(_) => SnapshotError::Halfway(cause.into()),
+        }),
+    }
+}
+
+/// Returns what it did, if a restore had been cut short.
+pub fn roll_back_unfinished(store: &Store, disk: &Disk) -> Result<Option<Plan>> {
+    let file = store.restoring_file();
+    let Some(bytes) = found(fs::read(&file)).at(&file)? else { return Ok(None) };
+    let journal: Journal = first_line(&bytes).ok_or_else(|| SnapshotError::Damaged(file.clone()))?;
+    if store.area(Area::Undos).join(&journal.record).exists() {
+        return remove(&file).map(|()| None);
+    }
+    journal.roll_back(store, disk).map(Some)
+}
+
+impl Journal {
+    fn roll_back(&self, store: &Store, disk: &Disk) -> Result<Plan> {
+        for step in &self.steps {
+            let _ = fs::remove_file(self.temp_beside(&disk.locate(&step.path)));
+        }
+        let plan = plan::roll_back(disk, &self.steps)?;
+        let _ = activity::announce(store, &self.steps.iter().map(Change::reversed).collect::<Vec<_>>());
+        self.write(disk, &plan.steps)?;
+        remove(&store.restoring_file()).map(|()| plan)
+    }
+
+    fn write(&self, disk: &Disk, steps: &[Change]) -> Result<()> {
+        let located = || steps.iter().map(|step| (disk.locate(&step.path), step));
+        for (path, step) in located() {
+            if let State::Folder { mode } = step.before {
+                os::set_mode(&path, mode | OWNER_MAY_WORK).at(&path)?;
+            }
+        }
+        for (path, step) in located().rev() {
+            match (step.before, step.after) {
+                (State::Absent, _) | (State::Folder { .. }, State::Folder { .. }) => {}
+                (State::Folder { .. }, _) => fs::remove_dir(&path).at(&path)?,
+                (_, State::Absent | State::Folder { .. }) => remove(&path)?,
+                _ => {}
+            }
+        }
+        located().try_for_each(|(path, step)| self.put(disk, &path, step))?;
+        for (path, step) in located().rev() {
+            if let State::Folder { mode } = step.after {
+                os::set_mode(&path, mode).at(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn put(&self, disk: &Disk, path: &Path, step: &Change) -> Result<()> {
+        let temp = self.temp_beside(path);
+        match (step.before, step.after) {
+            (before, State::Folder { .. }) if !before.is_folder() => fs::create_dir(path),
+            (State::File { blob: old, .. }, State::File { blob, mode }) if old == blob => os::set_mode(path, mode),
+            (State::File { .. }, State::File { blob, mode }) if step.in_place => {
+                overwrite(path, &disk.blobs.read(blob)?, mode)
+            }
+            (_, State::File { blob, mode }) => {
+                os::create_like(&temp, &disk.blobs.read(blob)?, mode, path).and_then(|()| fs::rename(&temp, path))
+            }
+            (_, State::Link { blob }) => {
+                os::create_link(&temp, &disk.blobs.read(blob)?).and_then(|()| fs::rename(&temp, path))
+            }
+            _ => Ok(()),
+        }
+        .at(path)
+    }
+
+    fn temp_beside(&self, path: &Path) -> PathBuf {
+        path.with_file_name(format!(".paicli-restore-{:08x}", self.id))
+    }
+}
+
+/// Keeps the file's other hard links.
+fn overwrite(path: &Path, bytes: &[u8], mode: u32) -> std::io::Result<()> {
+    os::set_mode(path, mode | 0o200)?;
+    let mut file = OpenOptions::new().write(true).open(path)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    os::set_mode(path, mode)
+}

@@ -1,0 +1,227 @@
+//! Working out what to write, before anything is written.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use super::merge::merge;
+use crate::snapshot::change::{Change, RelPath, State, Why, by_path};
+use crate::snapshot::disk::Disk;
+use crate::snapshot::error::Result;
+use crate::snapshot::os;
+use crate::snapshot::store::BlobId;
+
+/// For a folder that has to be made again, and whose own mode is not known.
+const USUAL_FOLDER: State = State::Folder { mode: 0o755 };
+/// How many files of the user's `--force` saves and removes to make way for one file.
+const MOST_CLEARED: usize = 10_000;
+
+/// Why a path can't be taken back without `--force`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Conflict {
+    Edited,
+    Deleted,
+    InTheWay,
+    InDoubt,
+    Lost,
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Edited => f.write_str("it was changed since, and the changes can't be merged"),
+            Self::Deleted => f.write_str("it was deleted since"),
+            Self::InTheWay => f.write_str("newer files are in the way"),
+            Self::InDoubt => Why::OtherCommand.fmt(f),
+            Self::Lost => Why::Lost.fmt(f),
+        }
+    }
+}
+
+/// The steps override every conflict, so they may run only if there is none or the user says so.
+#[derive(Default)]
+pub struct Plan {
+    /// From what is on disk to what should be, a folder before its entries.
+    pub steps: Vec<Change>,
+    pub conflicts: BTreeMap<RelPath, Conflict>,
+    pub left: BTreeMap<RelPath, Why>,
+    pub merged: BTreeSet<RelPath>,
+}
+
+/// Takes these changes back, oldest first, and keeps what has been done since.
+pub fn reverse(disk: &Disk, changes: &[Change]) -> Result<Plan> {
+    let mut planner = Planner { disk, overrides: true, steps: BTreeMap::new(), plan: Plan::default() };
+    for (path, chain) in by_path(changes) {
+        let now = disk.look(&path)?;
+        let mut goal = chain.iter().rev().try_fold(now, |state, change| planner.revert(state, change))?;
+        if goal != now && goal.blob().is_some_and(|blob| disk.blobs.read(blob).is_err()) {
+            planner.plan.conflicts.insert(path.clone(), Conflict::Lost);
+            goal = planner.leave(&path, Why::Lost, now);
+        }
+        let in_place = chain.iter().all(|change| change.in_place) && disk.is_hard_linked(&path);
+        planner.steps.insert(path.clone(), Change { in_place, ..Change::new(path, now, goal) });
+    }
+    planner.finish()
+}
+
+/// Takes back steps that were only partly made. Whatever they did not write is someone's later work.
+pub fn roll_back(disk: &Disk, steps: &[Change]) -> Result<Plan> {
+    let mut planner = Planner { disk, overrides: false, steps: BTreeMap::new(), plan: Plan::default() };
+    for Change { path, before, after, in_place, .. } in steps {
+        let now = disk.look(path)?;
+        let is_ours = match now {
+            _ if now == *before || now == *after => true,
+            State::Absent => before.is_folder() != after.is_folder(),
+            State::Folder { .. } => before.is_folder() || after.is_folder(),
+            State::File { .. } => *in_place,
+            _ => false,
+        };
+        let goal = if is_ours { *before } else { planner.leave(path, Why::Edited, now) };
+        planner.steps.insert(path.clone(), Change { in_place: *in_place, ..Change::new(path.clone(), now, goal) });
+    }
+    planner.finish()
+}
+
+struct Planner<'a> {
+    disk: &'a Disk<'a>,
+    /// Whether later work that is in the way may be removed.
+    overrides: bool,
+    /// Every path that has been looked at, also if it is to stay as it is.
+    steps: BTreeMap<RelPath, Change>,
+    plan: Plan,
+}
+
+impl Planner<'_> {
+    fn revert(&mut self, now: State, change: &Change) -> Result<State> {
+        let Change { path, before, after, .. } = change;
+        if now == *before && before.why_unsaved().is_none() {
+            return Ok(now);
+        }
+        if let Some(why) = before.why_unsaved().or(after.why_unsaved().filter(|_| now != State::Absent)) {
+            return Ok(self.leave(path, why, now));
+        }
+        if change.in_doubt {
+            self.plan.conflicts.insert(path.clone(), Conflict::InDoubt);
+        }
+        let merged = match (now, *after, *before) {
+            _ if now == *after || after.why_unsaved().is_some() => Some(*before),
+            (State::Folder { .. }, State::Folder { .. }, State::Absent) => Some(State::Absent),
+            (State::Folder { .. }, State::Absent, State::Folder { .. }) => Some(now),
+            (
+                State::File { blob, mode },
+                State::File { blob: base, mode: base_mode },
+                State::File { blob: old, mode: old_mode },
+            ) => {
+                let blob = either(base, blob, old)
+                    .map_or_else(|| self.merge(path, [base, blob, old]), |blob| Ok(Some(blob)))?;
+                blob.zip(either(base_mode, mode, old_mode)).map(|(blob, mode)| State::File { blob, mode })
+            }
+            _ => None,
+        };
+        Ok(merged.unwrap_or_else(|| {
+            let conflict = if now == State::Absent { Conflict::Deleted } else { Conflict::Edited };
+            self.plan.conflicts.insert(path.clone(), conflict);
+            now.why_unsaved().map_or(*before, |why| self.leave(path, why, now))
+        }))
+    }
+
+    fn merge(&mut self, path: &RelPath, versions: [BlobId; 3]) -> Result<Option<BlobId>> {
+        let [Ok(base), Ok(now), Ok(old)] = versions.map(|blob| self.disk.blobs.read(blob)) else { return Ok(None) };
+        let Some(merged) = merge(&base, &now, &old) else { return Ok(None) };
+        self.plan.merged.insert(path.clone());
+        self.disk.blobs.write(&merged).map(Some)
+    }
+
+    fn leave(&mut self, path: &RelPath, why: Why, now: State) -> State {
+        self.plan.left.insert(path.clone(), why);
+        now
+    }
+
+    fn step(&mut self, path: &RelPath) -> Result<&mut Change> {
+        use std::collections::btree_map::Entry;
+        Ok(match self.steps.entry(path.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let now = self.disk.look(path)?;
+                new.insert(Change::new(path.clone(), now, now))
+            }
+        })
+    }
+
+    fn give_up(&mut self, path: &RelPath, why: Why) -> Result<()> {
+        let step = self.step(path)?;
+        step.after = step.before;
+        self.plan.left.insert(path.clone(), why);
+        Ok(())
+    }
+
+    fn paths(&self, wanted: impl Fn(&Change) -> bool) -> Vec<RelPath> {
+        let changing = self.steps.values().filter(|step| step.before != step.after);
+        changing.filter(|step| wanted(step)).map(|step| step.path.clone()).collect()
+    }
+
+    fn finish(mut self) -> Result<Plan> {
+        for path in self.paths(|step| step.after != State::Absent) {
+            self.provide_folders(&path)?;
+        }
+        for path in self.paths(|step| step.before.is_folder() && !step.after.is_folder()).iter().rev() {
+            self.empty_folder(path)?;
+        }
+        // A folder that its owner may not write is opened for the restore, so it is a step too.
+        let parents: BTreeSet<_> = self.paths(|_| true).iter().filter_map(|path| path.parents().pop()).collect();
+        parents.iter().try_for_each(|parent| self.step(parent).map(drop))?;
+        let is_needed =
+            |step: &Change| step.before != step.after || (parents.contains(&step.path) && step.before.is_closed());
+        self.plan.steps = self.steps.into_values().filter(is_needed).collect();
+        Ok(self.plan)
+    }
+
+    /// Makes sure that the folders above a path will be there.
+    fn provide_folders(&mut self, path: &RelPath) -> Result<()> {
+        for parent in path.parents() {
+            let Change { before: now, after: goal, .. } = *self.step(&parent)?;
+            match goal {
+                State::Folder { .. } => continue,
+                State::Absent => {}
+                State::Unsaved(why) => return self.give_up(path, why),
+                _ if !self.overrides => return self.give_up(path, Why::Edited),
+                _ => drop(self.plan.conflicts.insert(parent.clone(), Conflict::InTheWay)),
+            }
+            self.step(&parent)?.after = if now.is_folder() { now } else { USUAL_FOLDER };
+        }
+        Ok(())
+    }
+
+    /// A folder goes only if all in it goes.
+    fn empty_folder(&mut self, folder: &RelPath) -> Result<()> {
+        let Some(mut staying) = self.entries(folder) else { return self.give_up(folder, Why::Unreadable) };
+        staying.retain(|path| self.steps.get(path).is_none_or(|step| step.after != State::Absent));
+        if staying.is_empty() {
+            return Ok(());
+        }
+        if self.step(folder)?.after == State::Absent || !self.overrides {
+            return self.give_up(folder, Why::HoldsOthers);
+        }
+        self.plan.conflicts.insert(folder.clone(), Conflict::InTheWay);
+        let mut cleared = Vec::new();
+        while let Some(path) = staying.pop() {
+            let now = self.step(&path)?.before;
+            let entries = if now.is_folder() { self.entries(&path) } else { Some(Vec::new()) };
+            match entries.filter(|_| now.why_unsaved().is_none() && cleared.len() < MOST_CLEARED) {
+                Some(entries) => staying.extend(entries),
+                None => return self.give_up(folder, Why::HoldsOthers),
+            }
+            cleared.push(path);
+        }
+        cleared.iter().try_for_each(|path| self.step(path).map(|step| step.after = State::Absent))
+    }
+
+    fn entries(&self, folder: &RelPath) -> Option<Vec<RelPath>> {
+        let names = os::names_in(&self.disk.locate(folder), usize::MAX).ok()?;
+        Some(names.iter().map(|name| folder.join(name)).collect())
+    }
+}
+
+/// The side that differs from the base, if only one does.
+fn either<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
+    if ours == base { Some(theirs) } else { (theirs == base || theirs == ours).then_some(ours) }
+}

@@ -1,0 +1,115 @@
+//! Snapshots of the whole workspace, for calls that may change anything in it.
+
+mod cache;
+mod compare;
+mod filters;
+mod project;
+mod rules;
+mod tree;
+mod walk;
+
+use std::sync::Arc;
+
+pub use cache::Cache;
+pub use compare::changes;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rules::Compiled;
+use walk::{Judging, Walk};
+
+use super::error::{Result, SnapshotError};
+use super::os::Stat;
+use super::store::Store;
+use crate::config::Config;
+
+/// More threads than this only queue for the same locks in the kernel.
+const MOST_THREADS: usize = 8;
+/// A walk goes as deep into the stack as the tree does.
+const STACK_BYTES: usize = 16 << 20;
+
+/// Where in a turn a scan is taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    TurnStart,
+    /// What was saved earlier in the turn stays saved, whatever has happened to the ignore rules.
+    MidTurn,
+}
+
+/// The caller holds the store's shared lock for each of its methods.
+#[derive(Default)]
+pub struct Scanner {
+    cache: Option<Arc<Cache>>,
+    is_saved: bool,
+    compiled: Compiled,
+    threads: Option<ThreadPool>,
+    /// The limit that an earlier scan ran into.
+    too_many_files: Option<usize>,
+}
+
+impl Scanner {
+    /// Starts from a stored tree, and not from the latest.
+    pub fn starting_from(cache: Arc<Cache>) -> Self {
+        Self { cache: Some(cache), ..Self::default() }
+    }
+
+    /// Returns whether there is an earlier scan to start from.
+    pub fn load(&mut self, store: &Store) -> bool {
+        if !self.cache.as_ref().is_some_and(|cache| cache.is_valid(store)) {
+            self.cache = Cache::latest(store).map(Arc::new);
+            self.is_saved = true;
+        }
+        self.cache.is_some()
+    }
+
+    pub fn scan(&mut self, config: &Config, store: &Store, moment: Moment) -> Result<Arc<Cache>> {
+        if let Some(limit) = self.too_many_files {
+            return Err(SnapshotError::TooManyFiles(limit));
+        }
+        self.load(store);
+        let repository = config.workspace.root().ancestors().find(|folder| folder.join(".git").exists());
+        let last_index = self.cache.as_ref().and_then(|cache| cache.index);
+        let index = match moment {
+            Moment::TurnStart => repository.and_then(|top| Stat::of(&top.join(".git/index")).ok()),
+            Moment::MidTurn => last_index,
+        };
+        let judging = Judging { keeps: moment == Moment::MidTurn, index_changed: index != last_index };
+        let threads = match self.threads.take() {
+            Some(threads) => threads,
+            None => start_threads()?,
+        };
+        let (walk, old) = (Walk::new(config, store, &self.compiled, repository, judging), self.cache.clone());
+        let walked = self.threads.insert(threads).install(|| walk.run(old.as_ref().map(|cache| &cache.tree)));
+        if let Err(SnapshotError::TooManyFiles(limit)) = walked {
+            self.too_many_files = Some(limit);
+        }
+        let tree = walked?;
+        let cache = match old {
+            Some(old) if old.tree.is_same(&tree) && index == last_index => return Ok(old),
+            Some(old) => {
+                self.is_saved = false;
+                old.updated(store, tree, index)?
+            }
+            None => Cache::create(store, tree, index)?,
+        };
+        Ok(self.cache.insert(Arc::new(cache)).clone())
+    }
+
+    /// Lets the next process start from the last scan.
+    pub fn save(&mut self, store: &Store) -> Result<()> {
+        match &self.cache {
+            Some(cache) if !std::mem::replace(&mut self.is_saved, true) && cache.is_valid(store) => {
+                cache.save_as_latest(store)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A pool of its own, so that a scan never queues behind other work.
+fn start_threads() -> Result<ThreadPool> {
+    let count = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(MOST_THREADS));
+    let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
+    builder
+        .thread_name(|at| format!("snapshot-{at}"))
+        .build()
+        .map_err(|error| SnapshotError::Stopped(error.to_string()))
+}

@@ -1,0 +1,260 @@
+//! One pass over the workspace, in parallel. It reads only files whose stat has changed, and lists
+//! only folders whose stat has.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::project::Project;
+use super::rules::{self, Compiled, Rules};
+use super::tree::{Content, Cover, Entry, Folder, find};
+use crate::config::Config;
+use crate::snapshot::change::Why;
+use crate::snapshot::error::{At, Result, SnapshotError, found};
+use crate::snapshot::os::{self, Kind, OpenFolder, Stat};
+use crate::snapshot::store::{Blobs, Store};
+
+const DEEPEST: usize = 128;
+/// An ignored folder is looked into, to tell the user what changed there, only while that is cheap.
+const IGNORED_LEVELS: usize = 2;
+const IGNORED_ENTRIES: usize = 64;
+/// Reading the project's index pays only once this many files have turned out to be new.
+const NEW_FILES_BEFORE_LENDING: usize = 200;
+
+/// What a walk does with the verdicts of the last one.
+#[derive(Clone, Copy)]
+pub struct Judging {
+    /// What was saved stays saved, though the rules have come to ignore it.
+    pub keeps: bool,
+    /// Git may have begun or ceased to track an ignored file.
+    pub index_changed: bool,
+}
+
+pub struct Walk<'a> {
+    config: &'a Config,
+    store: &'a Store,
+    compiled: &'a Compiled,
+    /// The top of the project's repository.
+    repository: Option<&'a Path>,
+    judging: Judging,
+    started: i64,
+    blobs: Blobs<'a>,
+    project: OnceLock<Option<Project>>,
+    entries_seen: AtomicUsize,
+    new_files: AtomicUsize,
+}
+
+/// The folder whose entries are being visited.
+struct Place {
+    path: PathBuf,
+    cover: Cover,
+    rules: Arc<Rules>,
+    /// The entries of the last walk were judged by the same rules.
+    has_same_rules: bool,
+    depth: usize,
+    ignored_depth: usize,
+}
+
+enum Visit {
+    Same,
+    New(Box<Entry>),
+    Gone,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        config: &'a Config,
+        store: &'a Store,
+        compiled: &'a Compiled,
+        repository: Option<&'a Path>,
+        judging: Judging,
+    ) -> Self {
+        let settings = &config.settings.snapshots;
+        Self {
+            config,
+            store,
+            compiled,
+            repository,
+            judging,
+            started: os::nanoseconds(Timestamp::now()),
+            blobs: Blobs::new(store, settings.max_file_bytes(), Some(settings.quota_bytes())),
+            project: OnceLock::new(),
+            entries_seen: 0.into(),
+            new_files: 0.into(),
+        }
+    }
+
+    pub fn run(self, old: Option<&Entry>) -> Result<Entry> {
+        if old.is_none() {
+            self.new_files.store(NEW_FILES_BEFORE_LENDING, Ordering::Relaxed);
+        }
+        let root = self.config.workspace.root();
+        let stat = Stat::of(root).at(root)?;
+        let excluded = &self.config.settings.snapshots.exclude;
+        let rules = Rules::for_workspace(root, self.repository.unwrap_or(root), excluded);
+        let place = Place {
+            path: root.into(),
+            cover: Cover::Covered,
+            rules,
+            has_same_rules: false,
+            depth: 0,
+            ignored_depth: 0,
+        };
+        match self.read_folder(place, &stat, old)? {
+            Content::Unsaved(_) => Err(ErrorKind::PermissionDenied).at(root),
+            content => Ok(self.entry(b"", stat, Cover::Covered, content)),
+        }
+    }
+
+    fn entry(&self, name: &[u8], stat: Stat, cover: Cover, content: Content) -> Entry {
+        Entry { name: name.into(), stat, is_settled: stat.is_settled_at(self.started), cover, content }
+    }
+
+    fn read_folder(&self, mut place: Place, stat: &Stat, old: Option<&Entry>) -> Result<Content> {
+        let is_ignored = place.cover == Cover::Ignored;
+        let unknown = Content::Unsaved(if is_ignored { Why::Ignored } else { Why::Unreadable });
+        let unchanged = old.filter(|old| old.is_settled && old.stat == *stat && old.cover == place.cover);
+        let is_too_deep = place.depth > DEEPEST || place.ignored_depth > IGNORED_LEVELS;
+        if is_too_deep || (is_ignored && unchanged.is_some_and(|old| old.folder().is_none())) {
+            return Ok(unknown);
+        }
+        let Ok(open) = OpenFolder::open(&place.path) else { return Ok(unknown) };
+
+        let most_files = self.config.settings.snapshots.max_files();
+        let known = old.map_or(&[][..], Entry::children);
+        let listed;
+        let names: Vec<(&[u8], Option<&Entry>)> = if unchanged.and_then(Entry::folder).is_some() {
+            known.iter().map(|entry| (&*entry.name, Some(entry))).collect()
+        } else {
+            let most = if is_ignored { IGNORED_ENTRIES } else { most_files };
+            listed = match os::names_in(&place.path, most + 1) {
+                Ok(names) if !is_ignored || names.len() <= most => names,
+                _ => return Ok(unknown),
+            };
+            listed.iter().map(|name| (&**name, find(known, name))).collect()
+        };
+        if self.entries_seen.fetch_add(names.len(), Ordering::Relaxed) + names.len() > most_files {
+            return Err(SnapshotError::TooManyFiles(most_files));
+        }
+
+        let has_rules_file = names.binary_search_by(|(name, _)| (*name).cmp(rules::FILE_NAME.as_bytes())).is_ok();
+        if has_rules_file && place.cover == Cover::Covered && place.depth > 0 {
+            place.rules = place.rules.with_file_in(&place.path);
+        }
+        let mut hasher = DefaultHasher::new();
+        (place.rules.fingerprint, place.cover).hash(&mut hasher);
+        let rules = hasher.finish();
+        place.has_same_rules = old.and_then(Entry::folder).is_some_and(|old| old.rules == rules);
+
+        let visit = |(name, old): &(&[u8], Option<&Entry>)| match found(open.stat(name)) {
+            Ok(Some(stat)) => self.visit(&place, name, stat, *old).map(Some),
+            Ok(None) => Ok(Some(Visit::Gone)),
+            Err(_) => Ok(None),
+        };
+        // An entry that can't be asked about is not thereby absent.
+        let Some(visits) = names.par_iter().map(visit).collect::<Result<Option<Vec<_>>>>()? else { return Ok(unknown) };
+        let is_same = names.len() == known.len() && visits.iter().all(|visit| matches!(visit, Visit::Same));
+        if let Some(old) = old.filter(|_| is_same && place.has_same_rules) {
+            return Ok(old.content.clone());
+        }
+        let entries = visits.into_iter().zip(names).filter_map(|(visit, (_, old))| match visit {
+            Visit::Same => old.cloned(),
+            Visit::New(entry) => Some(*entry),
+            Visit::Gone => None,
+        });
+        Ok(Content::Folder(Arc::new(Folder { rules, entries: entries.collect() })))
+    }
+
+    fn visit(&self, place: &Place, name: &[u8], mut stat: Stat, old: Option<&Entry>) -> Result<Visit> {
+        let path = || place.path.join(os::path_of(name));
+        let alike = old.filter(|old| old.stat.kind == stat.kind);
+        let cover = self.cover(place, name, &stat, alike);
+        let content = match stat.kind {
+            Kind::Folder if name == b".git" => {
+                // Only that it exists is noted: git's work in it is no change to the workspace.
+                stat = Stat { size: 0, modified: 0, changed: 0, ..stat };
+                Content::Unsaved(Why::Git)
+            }
+            _ if name == b".git" => Content::Unsaved(Why::Git),
+            Kind::Folder => {
+                let path = path();
+                if path == self.config.home || Some(&*path) == self.store.folder().parent() {
+                    return Ok(Visit::Gone);
+                }
+                let ignored_depth = place.ignored_depth + usize::from(cover == Cover::Ignored);
+                let (rules, depth) = (place.rules.clone(), place.depth + 1);
+                let inside = Place { path, cover, rules, has_same_rules: false, depth, ignored_depth };
+                self.read_folder(inside, &stat, alike)?
+            }
+            _ if cover == Cover::Ignored => Content::Unsaved(Why::Ignored),
+            Kind::Special => Content::Unsaved(Why::Special),
+            Kind::File | Kind::Link => match alike {
+                Some(old @ Entry { content: Content::Blob(_), .. }) if old.is_settled && old.stat == stat => {
+                    old.content.clone()
+                }
+                _ => self.save(&path(), &stat, alike)?,
+            },
+        };
+        let is_settled = stat.is_settled_at(self.started);
+        Ok(match old {
+            Some(old)
+                if (old.stat, old.is_settled, old.cover) == (stat, is_settled, cover) && old.content == content =>
+            {
+                Visit::Same
+            }
+            _ => Visit::New(self.entry(name, stat, cover, content).into()),
+        })
+    }
+
+    fn cover(&self, place: &Place, name: &[u8], stat: &Stat, old: Option<&Entry>) -> Cover {
+        let Judging { keeps, index_changed } = self.judging;
+        let last = old.map(|old| old.cover);
+        match last.filter(|_| place.has_same_rules) {
+            _ if place.cover == Cover::Ignored => return Cover::Ignored,
+            Some(Cover::Kept) if !keeps => {}
+            Some(Cover::Ignored | Cover::Tracked) if index_changed => {}
+            Some(cover) => return cover,
+            None => {}
+        }
+        let (path, is_folder) = (place.path.join(os::path_of(name)), stat.kind == Kind::Folder);
+        let is_exempt = name == b".git" || name == rules::FILE_NAME.as_bytes();
+        if place.cover == Cover::Covered && (is_exempt || !place.rules.ignores(&path, is_folder, self.compiled)) {
+            Cover::Covered
+        } else if self.project().is_some_and(|project| project.tracks(&path, is_folder)) {
+            Cover::Tracked
+        } else if keeps && last.is_some_and(|cover| cover != Cover::Ignored) {
+            Cover::Kept
+        } else {
+            Cover::Ignored
+        }
+    }
+
+    fn save(&self, path: &Path, stat: &Stat, old: Option<&Entry>) -> Result<Content> {
+        let settings = &self.config.settings.snapshots;
+        let may_borrow = settings.link_objects()
+            && stat.size <= settings.max_file_bytes()
+            && self.new_files.fetch_add(1, Ordering::Relaxed) >= NEW_FILES_BEFORE_LENDING;
+        if may_borrow && let Some(blob) = self.project().and_then(|project| project.lend(path, stat, self.store)) {
+            return Ok(Content::Blob(blob));
+        }
+        let untouched = old.filter(|old| old.stat.identity() == stat.identity()).map(|old| &old.content);
+        if untouched == Some(&Content::Unsaved(Why::NoRoom)) && !self.blobs.has_room_for(stat.size) {
+            return Ok(Content::Unsaved(Why::NoRoom));
+        }
+        Ok(match (self.blobs.save(path, stat)?, untouched) {
+            (Ok(blob), _) => Content::Blob(blob),
+            // Its mode has changed, and nothing else.
+            (Err(Why::Unreadable), Some(content @ Content::Blob(_))) => content.clone(),
+            (Err(why), _) => Content::Unsaved(why),
+        })
+    }
+
+    fn project(&self) -> Option<&Project> {
+        self.project.get_or_init(|| self.repository.and_then(Project::open)).as_ref()
+    }
+}

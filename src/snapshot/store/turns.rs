@@ -1,0 +1,191 @@
+//! The record of a turn: a file of JSON lines, locked while the turn runs.
+
+use std::fmt;
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Area, Store, in_folder, json_line};
+use crate::snapshot::change::Change;
+use crate::snapshot::error::{At, Result, found};
+use crate::snapshot::os;
+use crate::workspace::open_private;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TurnKey {
+    pub started: Timestamp,
+    /// As in the conversation's ledger.
+    pub number: u32,
+    pub session: String,
+}
+
+impl TurnKey {
+    /// The ledger and the record each have their own time for a turn.
+    pub fn is_same_turn(&self, other: &Self) -> bool {
+        self.number == other.number && self.session == other.session
+    }
+
+    /// `None` stands for any conversation.
+    pub fn is_of(&self, session: Option<&str>) -> bool {
+        session.is_none_or(|id| id == self.session)
+    }
+
+    pub fn file_stem(&self) -> String {
+        format!("{}_{}_{}", os::nanoseconds(self.started), self.number, self.session)
+    }
+
+    pub fn from_file_stem(stem: &str) -> Option<Self> {
+        let (started, rest) = stem.split_once('_')?;
+        let (number, session) = rest.split_once('_')?;
+        let started = Timestamp::from_nanosecond(started.parse::<i64>().ok()?.into()).ok()?;
+        Some(Self { started, number: number.parse().ok()?, session: session.into() })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Line {
+    Prompt(String),
+    Call(Call),
+    Gap(Gap),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    /// Orders the calls of parallel tasks, which end in another order than they write.
+    pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    pub changes: Vec<Change>,
+}
+
+/// A part of a turn whose changes are not known, and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gap {
+    /// Commands ran with no snapshot round them, by a rule that the user was told of.
+    Uncovered(String),
+    Failed(String),
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Uncovered(why) => {
+                write!(f, "{why} Only files that tools edit are saved, so undo can't restore what commands change.")
+            }
+            Self::Failed(why) => write!(f, "The snapshot failed, so this turn can't be fully undone. {why}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Turn {
+    pub key: TurnKey,
+    pub prompt: String,
+    calls: Vec<Call>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Turn {
+    pub fn new(key: TurnKey) -> Self {
+        Self { key, prompt: String::new(), calls: Vec::new(), gaps: Vec::new() }
+    }
+
+    pub fn add(&mut self, line: Line) {
+        match line {
+            Line::Prompt(prompt) => self.prompt = prompt,
+            Line::Call(call) => self.calls.insert(self.calls.partition_point(|earlier| earlier.at <= call.at), call),
+            Line::Gap(gap) if self.gaps.contains(&gap) => {}
+            Line::Gap(gap) => self.gaps.push(gap),
+        }
+    }
+
+    /// Oldest first.
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.calls.iter().flat_map(|call| &call.changes)
+    }
+}
+
+pub struct TurnFile {
+    path: PathBuf,
+    file: File,
+}
+
+impl TurnFile {
+    pub fn append(&self, line: &Line) -> Result<()> {
+        json_line(line).and_then(|line| (&self.file).write_all(&line)).at(&self.path)
+    }
+
+    /// A record that can't say what it lacks must not pass for whole. Cutting it works on a full disk too.
+    pub fn append_or_spoil(&self, line: &Line) {
+        if self.append(line).is_err() {
+            let _ = self.file.metadata().and_then(|metadata| self.file.set_len(metadata.len().saturating_sub(2)));
+        }
+    }
+
+    /// Says that the turn has ended.
+    pub fn release(&self) {
+        let _ = self.file.unlock();
+    }
+}
+
+impl Store {
+    pub fn turn_file(&self, key: &TurnKey) -> PathBuf {
+        self.area(Area::Turns).join(key.file_stem() + ".jsonl")
+    }
+
+    pub fn start_turn(&self, key: &TurnKey, prompt: &str) -> Result<TurnFile> {
+        self.create()?;
+        let path = self.turn_file(key);
+        let file = in_folder(&path, || os::create_private(&path)).at(&path)?;
+        file.lock().at(&path)?;
+        let record = TurnFile { path, file };
+        record.append(&Line::Prompt(prompt.into()))?;
+        Ok(record)
+    }
+
+    /// Opens the record of a turn that crashed, without the line that the crash may have torn.
+    pub fn reopen_turn(&self, key: &TurnKey) -> Result<TurnFile> {
+        let path = self.turn_file(key);
+        let file = open_private(&path).at(&path)?;
+        let whole = memchr::memrchr(b'\n', &fs::read(&path).at(&path)?).map_or(0, |at| at + 1);
+        file.set_len(whole as u64).at(&path)?;
+        Ok(TurnFile { path, file })
+    }
+
+    pub fn is_running(&self, key: &TurnKey) -> bool {
+        File::open(self.turn_file(key))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// The newest first.
+    pub fn turn_keys(&self) -> Result<Vec<TurnKey>> {
+        let names = self.names(Area::Turns)?;
+        let mut keys: Vec<_> =
+            names.iter().filter_map(|name| TurnKey::from_file_stem(name.strip_suffix(".jsonl")?)).collect();
+        keys.sort_by(|a, b| b.cmp(a));
+        Ok(keys)
+    }
+
+    /// What is missing or damaged becomes a gap.
+    pub fn read_turn(&self, key: &TurnKey) -> Result<Turn> {
+        let (path, mut turn) = (self.turn_file(key), Turn::new(key.clone()));
+        let gap = |why: &str| Line::Gap(Gap::Failed(why.into()));
+        let bytes = found(fs::read(&path)).at(&path)?.unwrap_or_default();
+        if bytes.is_empty() {
+            turn.add(gap("It has no snapshot: none could be taken, or it was pruned."));
+        }
+        for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+            turn.add(serde_json::from_slice(line).unwrap_or_else(|_| gap("Its record is damaged.")));
+        }
+        Ok(turn)
+    }
+}

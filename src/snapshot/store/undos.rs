@@ -1,0 +1,79 @@
+//! The record of an undo: which turns it took back, and what it changed on disk to do so.
+//!
+//! An undo counts from the moment that its file exists, and a redo from the moment that it is renamed.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Area, Store, TurnKey, first_line, json_line};
+use crate::snapshot::change::Change;
+use crate::snapshot::error::{At, Result, SnapshotError};
+use crate::snapshot::os;
+
+/// What an undo takes back.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parts {
+    Both,
+    Files,
+    Conversation,
+}
+
+/// The first line of the file. The second has the changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Undo {
+    pub time: Timestamp,
+    /// The newest first.
+    pub turns: Vec<TurnKey>,
+    pub parts: Parts,
+    /// The first few paths that it changed.
+    pub paths: Vec<String>,
+    #[serde(skip)]
+    pub is_redone: bool,
+}
+
+impl Undo {
+    pub fn file_name(&self) -> String {
+        format!("{:020}.{}", os::nanoseconds(self.time), if self.is_redone { "redone" } else { "undone" })
+    }
+
+    pub fn redone(&self) -> Self {
+        Self { is_redone: true, ..self.clone() }
+    }
+}
+
+impl Store {
+    pub fn undo_file(&self, undo: &Undo) -> PathBuf {
+        self.area(Area::Undos).join(undo.file_name())
+    }
+
+    /// The oldest first. One that can't be read is passed over.
+    pub fn undos(&self) -> Result<Vec<Undo>> {
+        let read = |name: String| {
+            let mut line = Vec::new();
+            BufReader::new(File::open(self.area(Area::Undos).join(&name)).ok()?).read_until(b'\n', &mut line).ok()?;
+            Some(Undo { is_redone: name.ends_with(".redone"), ..first_line(&line)? })
+        };
+        Ok(self.names(Area::Undos)?.into_iter().filter_map(read).collect())
+    }
+
+    pub fn undo_changes(&self, undo: &Undo) -> Result<Vec<Change>> {
+        let path = self.undo_file(undo);
+        let bytes = fs::read(&path).at(&path)?;
+        bytes.split(|byte| *byte == b'\n').nth(1).and_then(first_line).ok_or(SnapshotError::Damaged(path))
+    }
+
+    pub fn record_undo(&self, undo: &Undo, changes: &[Change]) -> Result<()> {
+        let path = self.undo_file(undo);
+        self.write(&path, &[json_line(undo).at(&path)?, json_line(&changes).at(&path)?].concat())
+    }
+
+    pub fn record_redo(&self, undo: &Undo) -> Result<()> {
+        let path = self.undo_file(undo);
+        fs::rename(&path, self.undo_file(&undo.redone())).at(&path)
+    }
+}
