@@ -5,12 +5,15 @@ mod call;
 mod crashed;
 mod recorder;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crashed::Heartbeat;
 pub use crashed::{crashed_calls, record_crashed_calls};
+use parking_lot::Mutex;
 use recorder::{Held, Recorder};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
@@ -39,10 +42,13 @@ pub enum Scope {
 pub struct TurnSnapshot {
     recorder: Arc<Recorder>,
     warm_up: AbortHandle,
+    captures: AtomicU64,
+    /// Kept here, so that `finish` can close those whose caller was interrupted.
+    open: Mutex<BTreeMap<u64, Captured>>,
 }
 
 /// The state before one call.
-pub struct Capture(Captured);
+pub struct Capture(u64);
 
 enum Captured {
     Saved {
@@ -51,7 +57,6 @@ enum Captured {
     },
     /// A file that could not be saved, as it was.
     Watched(PathBuf, Option<Stat>),
-    Nothing,
 }
 
 impl TurnSnapshot {
@@ -60,7 +65,8 @@ impl TurnSnapshot {
             shared.tell_once(&gap, &client);
         }
         let recorder = Arc::new(Recorder::start(shared, key, prompt, client));
-        Self { warm_up: tokio::spawn(warm_up(recorder.clone())).abort_handle(), recorder }
+        let warm_up = tokio::spawn(warm_up(recorder.clone())).abort_handle();
+        Self { recorder, warm_up, captures: 0.into(), open: Mutex::default() }
     }
 
     /// Saves what the call may change. Calls of parallel tasks can overlap.
@@ -72,28 +78,31 @@ impl TurnSnapshot {
             }
             (None, Scope::Workspace) => self.open_command().await.map_err(|error| error.to_string()),
         };
-        Capture(match (opened.map_err(|failure| self.recorder.add_gap(Gap::Failed(failure))), scope) {
+        let captured = match (opened.map_err(|failure| self.recorder.add_gap(Gap::Failed(failure))), scope) {
             (Ok(mut held), _) => {
                 held.call.has_begun = true;
-                Captured::Saved { _heartbeat: Heartbeat::start(held.call.path().into()), held: held.into() }
+                Some(Captured::Saved { _heartbeat: Heartbeat::start(held.call.path().into()), held: held.into() })
             }
-            (Err(()), Scope::File(file)) => Captured::Watched(file.clone(), Stat::of(&file).ok()),
-            (Err(()), Scope::Workspace) => Captured::Nothing,
-        })
+            (Err(()), Scope::File(file)) => Some(Captured::Watched(file.clone(), Stat::of(&file).ok())),
+            (Err(()), Scope::Workspace) => None,
+        };
+        let id = self.captures.fetch_add(1, Ordering::Relaxed);
+        self.open.lock().extend(captured.map(|captured| (id, captured)));
+        Capture(id)
     }
 
     /// Records what the call changed, as the work of `task`, and returns those files' absolute paths.
     pub async fn after(&self, capture: Capture, task: Option<&str>) -> Vec<PathBuf> {
-        let task = task.map(String::from);
-        match capture.0 {
-            Captured::Saved { held, _heartbeat } => {
+        let (captured, task) = (self.open.lock().remove(&capture.0), task.map(String::from));
+        match captured {
+            Some(Captured::Saved { held, _heartbeat }) => {
                 self.run(move |recorder| Ok(recorder.close(*held, task))).await.unwrap_or_default()
             }
-            Captured::Watched(file, before) if Stat::of(&file).ok() != before => {
+            Some(Captured::Watched(file, before)) if Stat::of(&file).ok() != before => {
                 self.recorder.note_unrecorded(&file, task);
                 vec![file]
             }
-            Captured::Watched(..) | Captured::Nothing => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -105,6 +114,10 @@ impl TurnSnapshot {
 
     pub async fn finish(&self) -> Vec<ChangedFile> {
         self.warm_up.abort();
+        let unclosed: Vec<_> = self.open.lock().keys().copied().collect();
+        for id in unclosed {
+            self.after(Capture(id), None).await;
+        }
         let changes = self.recorder.changes(None);
         let sum_up = move |recorder: &Recorder, changes: &[_]| {
             let Shared { store, scanner, .. } = &*recorder.shared;
