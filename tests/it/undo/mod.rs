@@ -1,1 +1,11 @@
-//! Tests of undo.
+//! Undo, redo and the store behind them.
+
+mod conversation;
+mod crashes;
+mod exact;
+mod later_work;
+mod linking;
+mod project;
+mod random;
+mod store;
+mod unsaved;
