@@ -99,6 +99,12 @@ impl OpenCall {
         Ok(changes)
     }
 
+    /// The file of a file tool's call, if its time says that the tool wrote it.
+    pub fn written_file(&self, disk: &Disk) -> Option<RelPath> {
+        let (path, _) = self.opening.paths.last().filter(|_| !self.opening.is_command)?;
+        (disk.changed_at(path).is_some() && has_changed_since(disk, path, self.opening.started)).then(|| path.clone())
+    }
+
     /// The part of the differences that is this call's own work.
     pub fn own_work(&self, store: &Store, disk: &Disk, seen: Vec<Change>, ended: Timestamp) -> Result<Vec<Call>> {
         let (mut early, mut late) = (Vec::new(), seen);

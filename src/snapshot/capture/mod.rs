@@ -99,7 +99,9 @@ impl TurnSnapshot {
                 self.run(move |recorder| Ok(recorder.close(*held, task))).await.unwrap_or_default()
             }
             Some(Captured::Watched(file, before)) if Stat::of(&file).ok() != before => {
-                self.recorder.note_unrecorded(&file, task);
+                if let Some(path) = self.recorder.inside(&file) {
+                    self.recorder.note_lost(path, task);
+                }
                 vec![file]
             }
             _ => Vec::new(),

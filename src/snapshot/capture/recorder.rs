@@ -93,8 +93,11 @@ impl Recorder {
         // Held until the changes are recorded, so that parallel commands record in the order that they scan.
         let mut scanner = held.call.tree.is_some().then(|| scanner.lock());
         let tree = scanner.as_mut().map(|scanner| scanner.scan(config, store, Moment::MidTurn)).transpose();
-        let recorded = tree.and_then(|tree| self.record(&held.call, tree.as_deref(), task));
-        let changes = recorded.inspect_err(|error| self.add_gap(Gap::Failed(error.to_string()))).unwrap_or_default();
+        let recorded = tree.and_then(|tree| self.record(&held.call, tree.as_deref(), task.clone()));
+        let changes = recorded.unwrap_or_else(|error| {
+            self.add_gap(Gap::Failed(error.to_string()));
+            held.call.written_file(&self.shared.disk()).map(|path| self.note_lost(path, task)).unwrap_or_default()
+        });
         held.call.close();
         self.warn_of_unsaved(&changes);
         changes.iter().filter(|change| change.is_to_a_file()).map(|change| self.outside(&change.path)).collect()
@@ -121,9 +124,10 @@ impl Recorder {
     }
 
     /// For the turn's list of files, when the snapshot has failed.
-    pub fn note_unrecorded(&self, file: &Path, task: Option<String>) {
-        let changes = self.inside(file).map(|path| Change::unsaved(path, Why::Lost)).into_iter().collect();
-        self.progress.lock().turn.add(Line::Call(Call { at: Timestamp::now(), task, changes }));
+    pub fn note_lost(&self, path: RelPath, task: Option<String>) -> Vec<Change> {
+        let changes = vec![Change::unsaved(path, Why::Lost)];
+        self.progress.lock().turn.add(Line::Call(Call { at: Timestamp::now(), task, changes: changes.clone() }));
+        changes
     }
 
     /// Records the gap, and shows it unless it has been shown.
@@ -176,7 +180,7 @@ impl Recorder {
         }
     }
 
-    fn inside(&self, file: &Path) -> Option<RelPath> {
+    pub fn inside(&self, file: &Path) -> Option<RelPath> {
         RelPath::new(file.strip_prefix(self.shared.config.workspace.root()).ok()?)
     }
 
