@@ -1,4 +1,5 @@
 //! Undo, redo and the store behind them.
+#![cfg(test)]
 
 mod conversation;
 mod crashes;
