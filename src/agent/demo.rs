@@ -58,6 +58,7 @@ impl Demo {
         environment.set("PAICLI_HOME", scratch.path().join("home"));
         let flags = Flags { cwd: Some(project), approval: flags.approval, sandbox: flags.sandbox, ..Flags::default() };
         let services = Services::new(Config::load(flags, environment)?)?;
+        services.shell.sandbox.hush_about_home();
         let mut model = Scripted::new(|request| Ok(reply(request)));
         model.pace = Duration::from_millis(12);
         services.models.switch(Arc::new(model));

@@ -1,9 +1,13 @@
 //! A whole conversation for a reader, from its ledger, whatever was compacted or undone.
 
+use std::collections::{HashMap, VecDeque};
+
 use serde::Serialize;
 
+use super::commands::CommandError;
 use crate::config::Config;
-use crate::ledger::{self, Body, Entry, LedgerError, Listing, Tally};
+use crate::ledger::{self, Body, Entry, Listing, MemoryRecord, Tally};
+use crate::policy::audit;
 use crate::protocol::{Status, wire_name};
 use crate::text::one_line;
 
@@ -13,21 +17,38 @@ pub struct Joined {
     #[serde(flatten)]
     entry: Entry,
     undone: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    audit: Option<audit::Record>,
 }
 
-pub fn joined(_config: &Config, listing: &Listing) -> Result<Vec<Joined>, LedgerError> {
+pub fn joined(config: &Config, listing: &Listing) -> Result<Vec<Joined>, CommandError> {
+    let records = audit::latest(config, usize::MAX, |record| record.session_id == listing.id);
+    // Some servers use one call id again and again, so each id has a queue.
+    let mut unjoined: HashMap<_, VecDeque<_>> = HashMap::new();
+    for record in records.map_err(|error| CommandError::new(error.to_string()))? {
+        unjoined.entry((record.call_id.clone(), record.tool.clone())).or_default().push_back(record);
+    }
     let mut tally = Tally::default();
     let entries: Vec<_> = ledger::read(&listing.path)?.inspect(|entry| tally.count(entry)).collect();
-    Ok(entries.into_iter().map(|entry| Joined { undone: tally.undone.contains(&entry.turn), entry }).collect())
+    let join = |entry: Entry| {
+        let audit = match &entry.body {
+            Body::ToolResult(result) => {
+                unjoined.get_mut(&(result.call_id.clone(), result.name.clone())).and_then(VecDeque::pop_front)
+            }
+            _ => None,
+        };
+        Joined { undone: tally.undone.contains(&entry.turn), entry, audit }
+    };
+    Ok(entries.into_iter().map(join).collect())
 }
 
-pub fn markdown(config: &Config, listing: &Listing) -> Result<String, LedgerError> {
+pub fn markdown(config: &Config, listing: &Listing) -> Result<String, CommandError> {
     let title = format!("# {}\n\nConversation `{}` in `{}`", listing.title(), listing.id, listing.workspace()?);
     let sections = joined(config, listing)?.into_iter().filter_map(section);
     Ok([title].into_iter().chain(sections).collect::<Vec<_>>().join("\n\n") + "\n")
 }
 
-fn section(Joined { entry, undone }: Joined) -> Option<String> {
+fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
     let who = |name: &str| format!("**{}{name}**", entry.actor.tag());
     Some(match entry.body {
         Body::TurnStarted { mode, .. } => {
@@ -50,7 +71,12 @@ fn section(Joined { entry, undone }: Joined) -> Option<String> {
                 .join("\n\n")
         }
         Body::ToolResult(result) => {
-            let facts = format!("{} · {} ms", wire_name(&result.outcome), result.duration_ms);
+            let mut facts = format!("{} · {} ms", wire_name(&result.outcome), result.duration_ms);
+            if let Some(record) = audit {
+                let (outcome, approver) = (wire_name(&record.outcome), wire_name(&record.approver));
+                facts +=
+                    format!(" · audit: {outcome}, approver {approver}. {}", one_line(&record.reason, 200)).trim_end();
+            }
             let diff = result.diff.map(|diff| format!("\n\n{}", fenced("diff", &diff.to_string()))).unwrap_or_default();
             format!(
                 "{} {} · {facts}\n\n{}{diff}",
@@ -64,6 +90,9 @@ fn section(Joined { entry, undone }: Joined) -> Option<String> {
             format!("*Completed. Files changed: {}.*", if paths.is_empty() { "none".into() } else { paths.join(", ") })
         }
         Body::TurnEnded { status, result, .. } => format!("*Ended as {}:* {result}", wire_name(&status)),
+        Body::Memory { record: MemoryRecord::Summarised { summary, .. } } => {
+            format!("{}\n\n{}", who("Compacted to"), fenced("", &summary))
+        }
         Body::Memory { record } => {
             format!("{}\n\n{}", who("Memory"), fenced("json", &serde_json::to_string(&record).ok()?))
         }

@@ -2,6 +2,8 @@
 
 mod args;
 mod logging;
+#[cfg(test)]
+mod manual_tests;
 mod output;
 pub mod plain;
 mod print;

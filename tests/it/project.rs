@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
+use crate::support::{Model, Scratch};
+
 const FLOORS: [&[&str]; 5] = [
     &["protocol", "config", "text", "workspace"],
     &["provider", "prompt", "memory", "ledger", "snapshot", "policy", "mcp", "skills", "code"],
@@ -51,4 +53,37 @@ fn imports_point_down_the_floors_and_never_in_a_circle() {
         imports.remove(&leaf);
     }
     assert!(imports.is_empty(), "these modules are in or above a circle: {imports:?}");
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let files = files_under("docs").into_iter().chain(["README.md", "README.zh-CN.md"].map(|name| root.join(name)));
+    files.filter_map(|file| Some((file.clone(), fs::read_to_string(file).ok()?))).collect()
+}
+
+#[test]
+fn the_manual_names_every_slash_command_tool_and_variable() {
+    let manual: String = pages().into_iter().map(|(_, text)| text).collect();
+    let first_column = |command: &str| {
+        let table = Scratch::new().run_with(&Model::script([]), &["-p", command]).ok().stdout;
+        table.lines().skip(1).filter_map(|row| row.split(' ').next().map(String::from)).collect::<Vec<_>>()
+    };
+    let (commands, tools) = (first_column("/help"), first_column("/tools"));
+    assert!(commands.contains(&"/undo".into()) && tools.contains(&"read_file".into()));
+    let variable = Regex::new(r#""(PAICLI_[A-Z_]+)""#).unwrap();
+    let sources: String = files_under("src").into_iter().filter_map(|file| fs::read_to_string(file).ok()).collect();
+    let variables = variable.captures_iter(&sources).map(|found| found[1].to_string());
+    let names = commands.into_iter().chain(tools).chain(variables);
+    let missing: BTreeSet<_> = names.filter(|name| !manual.contains(&format!("`{name}"))).collect();
+    assert!(missing.is_empty(), "docs/ lacks {missing:?}");
+}
+
+#[test]
+fn the_manuals_links_lead_somewhere() {
+    let link = Regex::new(r"\]\(([\w./-]+\.(?:md|png))[#)]").unwrap();
+    for (page, text) in pages() {
+        for found in link.captures_iter(&text) {
+            assert!(page.with_file_name(&found[1]).exists(), "{} links to {}", page.display(), &found[1]);
+        }
+    }
 }

@@ -89,3 +89,16 @@ fn the_model_sees_the_users_own_command() {
     assert_has(&screen, "42");
     assert_has(&model.last().texts("user")[0], "42");
 }
+
+#[test]
+fn show_joins_each_call_with_its_audit_record() {
+    let scratch = Scratch::new();
+    let model = Model::script([calls([write("a", "x"), shell("touch b")]), say("done")]);
+    scratch.feed(&model, &["--plain"], "go\ny\nn\n").ok();
+    let id = scratch.run(&["sessions", "--json"]).json()[0]["id"].clone();
+    let shown = scratch.run(&["sessions", "show", id.as_str().unwrap()]).ok().stdout;
+    ["audit: allow, approver hitl", "audit: deny, approver hitl"].iter().for_each(|part| assert_has(&shown, part));
+    let entries = scratch.run(&["sessions", "show", id.as_str().unwrap(), "--json"]).ok().json();
+    let audited = entries.as_array().unwrap().iter().filter(|entry| entry["audit"].is_object());
+    assert_eq!(audited.map(|entry| entry["name"].clone()).collect::<Vec<_>>(), ["write_file", "execute_command"]);
+}
