@@ -58,6 +58,14 @@ impl<'a> Disk<'a> {
         Ok(saved?.map_or_else(State::Unsaved, |blob| State::File { blob, mode: stat.mode }))
     }
 
+    /// False if a folder on the way lists no entry of exactly that name.
+    pub fn is_spelt_so(&self, path: &RelPath) -> bool {
+        path.parents().iter().zip(path.as_path()).all(|(folder, name)| {
+            let names = os::names_in(&self.locate(folder), usize::MAX).ok();
+            names.is_none_or(|names| names.iter().any(|listed| **listed == *name.as_encoded_bytes()))
+        })
+    }
+
     pub fn is_hard_linked(&self, path: &RelPath) -> bool {
         self.locate(path).symlink_metadata().is_ok_and(|metadata| os::has_other_names(&metadata))
     }

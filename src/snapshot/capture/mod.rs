@@ -6,7 +6,7 @@ mod crashed;
 mod recorder;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -20,7 +20,7 @@ use tokio::time::timeout;
 
 use super::error::{Result, SnapshotError};
 use super::os::Stat;
-use super::scan::Moment;
+use super::scan::{IGNORE_FILE, Moment};
 use super::store::{Gap, TurnKey};
 use super::{Shared, blocking, diffs};
 use crate::protocol::{ApprovalMode, ChangedFile, Client, EventKind, FileDiff};
@@ -74,6 +74,7 @@ impl TurnSnapshot {
         let opened = match (self.recorder.failure(), scope.clone()) {
             (Some(failure), _) => Err(failure.to_string()),
             (None, Scope::File(file)) => {
+                self.scan_before_new_rules(&file).await;
                 self.run(move |recorder| recorder.open_edit(&file)).await.map_err(|error| error.to_string())
             }
             (None, Scope::Workspace) => self.open_command().await.map_err(|error| error.to_string()),
@@ -129,13 +130,29 @@ impl TurnSnapshot {
             }
             Ok(diffs::line_counts(&recorder.shared, changes))
         };
-        let files = if changes.is_empty() && !self.recorder.has_run_a_command() {
+        let files = if changes.is_empty() && !self.recorder.has_scanned() {
             Vec::new()
         } else {
             self.run(move |recorder| sum_up(recorder, &changes)).await.unwrap_or_default()
         };
         self.recorder.end();
         files
+    }
+
+    /// What is ignored is settled by the turn's first scan, so that must see the rules that the turn began with.
+    async fn scan_before_new_rules(&self, file: &Path) {
+        if file.ends_with(IGNORE_FILE)
+            && self.recorder.shared.standing_gap().is_none()
+            && self.recorder.claim_first_scan()
+        {
+            self.warm_up.abort();
+            let _ =
+                timeout(self.patience(), with_progress(scan_ahead(self.recorder.clone()), &self.recorder.client)).await;
+        }
+    }
+
+    fn patience(&self) -> Duration {
+        self.recorder.shared.config.settings.snapshots.wait()
     }
 
     /// The scan must begin after this call, or it would take what the user has just saved for the command's work.
@@ -145,7 +162,7 @@ impl TurnSnapshot {
             self.recorder.add_gap(gap);
         }
         if !self.recorder.has_stopped_scanning() {
-            let patience = self.recorder.shared.config.settings.snapshots.wait();
+            let patience = self.patience();
             let scan = self.run(|recorder| recorder.open_command(true));
             let why = match timeout(patience, with_progress(scan, &self.recorder.client)).await {
                 Ok(Err(error @ SnapshotError::TooManyFiles(_))) => error.to_string(),
@@ -168,21 +185,26 @@ async fn warm_up(recorder: Arc<Recorder>) -> Result<()> {
     if recorder.failure().is_some() {
         return Ok(());
     }
-    let shared = recorder.shared.clone();
+    let (shared, loader) = (&recorder.shared, recorder.clone());
     let expects_commands = shared.standing_gap().is_none() && shared.config.approval() != ApprovalMode::ReadOnly;
     let has_cache = blocking(move || {
-        let _lock = recorder.share()?;
-        Ok(expects_commands && recorder.shared.scanner.lock().load(&recorder.shared.store))
+        let _lock = loader.share()?;
+        Ok(expects_commands && loader.shared.scanner.lock().load(&loader.shared.store))
     });
     let delay = if has_cache.await? { LATER_SCAN_DELAY } else { FIRST_SCAN_DELAY };
     if !expects_commands {
         return Ok(());
     }
     tokio::time::sleep(delay).await;
+    scan_ahead(recorder).await
+}
+
+async fn scan_ahead(recorder: Arc<Recorder>) -> Result<()> {
     blocking(move || {
-        let (_lock, mut scanner) = (shared.store.share()?, shared.scanner.lock());
-        scanner.scan(&shared.config, &shared.store, Moment::TurnStart)?;
-        scanner.save(&shared.store)
+        let Shared { config, store, scanner, .. } = &*recorder.shared;
+        let (_lock, mut scanner) = (recorder.share()?, scanner.lock());
+        scanner.scan(config, store, Moment::TurnStart)?;
+        scanner.save(store)
     })
     .await
 }

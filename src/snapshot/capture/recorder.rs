@@ -75,7 +75,7 @@ impl Recorder {
         let _lock = self.share()?;
         let mut scanner = with_scan.then(|| scanner.lock());
         let mut opening = Opening::now(store, true);
-        let moment = std::mem::replace(&mut self.progress.lock().moment, Moment::MidTurn);
+        let moment = if self.claim_first_scan() { Moment::TurnStart } else { Moment::MidTurn };
         let tree = scanner.as_mut().map(|scanner| scanner.scan(config, store, moment)).transpose()?;
         drop(scanner);
         let is_covered = |path: &RelPath| tree.as_ref().is_some_and(|cache| cache.tree.covers(path));
@@ -151,7 +151,12 @@ impl Recorder {
         self.progress.lock().turn.gaps.iter().any(|gap| matches!(gap, Gap::Uncovered(_)))
     }
 
-    pub fn has_run_a_command(&self) -> bool {
+    /// True once in a turn, for the caller whose scan is its first.
+    pub fn claim_first_scan(&self) -> bool {
+        std::mem::replace(&mut self.progress.lock().moment, Moment::MidTurn) == Moment::TurnStart
+    }
+
+    pub fn has_scanned(&self) -> bool {
         self.progress.lock().moment == Moment::MidTurn
     }
 

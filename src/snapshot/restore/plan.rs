@@ -50,8 +50,10 @@ pub struct Plan {
 /// Takes these changes back, oldest first, and keeps what has been done since.
 pub fn reverse(disk: &Disk, changes: &[Change]) -> Result<Plan> {
     let mut planner = Planner { disk, overrides: true, steps: BTreeMap::new(), plan: Plan::default() };
-    for (path, chain) in by_path(changes) {
-        let now = disk.look(&path)?;
+    let paths = by_path(changes);
+    let misspelt = found_only_by_ignoring_case(disk, paths.keys());
+    for (path, chain) in paths {
+        let now = if misspelt.contains(&path) { State::Absent } else { disk.look(&path)? };
         let mut goal = chain.iter().rev().try_fold(now, |state, change| planner.revert(state, change))?;
         if goal != now && goal.blob().is_some_and(|blob| disk.blobs.read(blob).is_err()) {
             planner.plan.conflicts.insert(path.clone(), Conflict::Lost);
@@ -61,6 +63,15 @@ pub fn reverse(disk: &Disk, changes: &[Change]) -> Result<Plan> {
         planner.steps.insert(path.clone(), Change { in_place, ..Change::new(path, now, goal) });
     }
     planner.finish()
+}
+
+/// After `mv readme README`, a file system that ignores case finds the one file under both names.
+/// Taking the old name to be there still would delete the new one and restore nothing.
+fn found_only_by_ignoring_case<'a>(disk: &Disk, paths: impl Iterator<Item = &'a RelPath>) -> BTreeSet<RelPath> {
+    let mut spellings: BTreeMap<String, Vec<&RelPath>> = BTreeMap::new();
+    paths.for_each(|path| spellings.entry(path.to_string().to_lowercase()).or_default().push(path));
+    let rivals = spellings.into_values().filter(|alike| alike.len() > 1).flatten();
+    rivals.filter(|path| !disk.is_spelt_so(path)).cloned().collect()
 }
 
 /// Takes back steps that were only partly made. Whatever they did not write is someone's later work.

@@ -68,7 +68,7 @@ impl Comparison {
             self.changes.extend(Some(change).filter(|_| (was.identity(), was.mode) != (is.identity(), is.mode)));
         } else if why == Why::Unreadable && was.mode != is.mode {
             let [before, after] = [was, is].map(|stat| State::Folder { mode: stat.mode });
-            self.changes.push(Change::new(change.path, before, after));
+            self.changes.extend([Change::new(change.path.clone(), before, after), Change::unsaved(change.path, why)]);
         } else if was.identity() != is.identity() {
             self.changes.push(Change::unsaved(change.path, why));
         }

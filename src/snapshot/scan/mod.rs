@@ -14,6 +14,7 @@ pub use cache::Cache;
 pub use compare::changes;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rules::Compiled;
+pub use rules::IGNORE_FILE;
 use walk::{Judging, Walk};
 
 use super::error::{Result, SnapshotError};

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::workspace::read_user_text;
 
-pub const FILE_NAME: &str = ".gitignore";
+pub const IGNORE_FILE: &str = ".gitignore";
 const LARGEST_FILE: u64 = 1 << 20;
 const MOST_COMPILED: usize = 2000;
 
@@ -81,12 +81,12 @@ fn compile<'a>(folder: &Path, patterns: impl Iterator<Item = &'a str>) -> Gitign
 }
 
 fn read(folder: &Path) -> String {
-    read_user_text(&folder.join(FILE_NAME), LARGEST_FILE).ok().flatten().unwrap_or_default()
+    read_user_text(&folder.join(IGNORE_FILE), LARGEST_FILE).ok().flatten().unwrap_or_default()
 }
 
 /// Such a file keeps git quiet, as in a repository of dotfiles. It does not say that nothing here matters.
 fn hides_all(text: &str) -> bool {
     let mut patterns = text.lines().map(str::trim);
     patterns.clone().any(|pattern| ["*", "/*", "**", "/**"].contains(&pattern))
-        && patterns.all(|pattern| !pattern.starts_with('!') || pattern.ends_with(FILE_NAME))
+        && patterns.all(|pattern| !pattern.starts_with('!') || pattern.ends_with(IGNORE_FILE))
 }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::project::Project;
-use super::rules::{self, Compiled, Rules};
+use super::rules::{Compiled, IGNORE_FILE, Rules};
 use super::tree::{Content, Cover, Entry, Folder, find};
 use crate::config::Config;
 use crate::snapshot::change::Why;
@@ -142,7 +142,7 @@ impl<'a> Walk<'a> {
             return Err(SnapshotError::TooManyFiles(most_files));
         }
 
-        let has_rules_file = names.binary_search_by(|(name, _)| (*name).cmp(rules::FILE_NAME.as_bytes())).is_ok();
+        let has_rules_file = names.binary_search_by(|(name, _)| (*name).cmp(IGNORE_FILE.as_bytes())).is_ok();
         if has_rules_file && place.cover == Cover::Covered && place.depth > 0 {
             place.rules = place.rules.with_file_in(&place.path);
         }
@@ -222,7 +222,7 @@ impl<'a> Walk<'a> {
             None => {}
         }
         let (path, is_folder) = (place.path.join(os::path_of(name)), stat.kind == Kind::Folder);
-        let is_exempt = name == b".git" || name == rules::FILE_NAME.as_bytes();
+        let is_exempt = name == b".git" || name == IGNORE_FILE.as_bytes();
         if place.cover == Cover::Covered && (is_exempt || !place.rules.ignores(&path, is_folder, self.compiled)) {
             Cover::Covered
         } else if self.project().is_some_and(|project| project.tracks(&path, is_folder)) {

@@ -56,6 +56,15 @@ fn any_file_name_comes_back() {
 }
 
 #[test]
+fn a_rename_that_changes_only_the_case_comes_back() {
+    on_both_paths(|project| {
+        project.write("readme", "text\n");
+        project.write("src/a", "a\n");
+        project.round_trip([shell("mv readme README; mv src Src")]);
+    });
+}
+
+#[test]
 fn files_in_a_nested_repository_come_back_and_its_git_folder_is_not_touched() {
     on_both_paths(|project| {
         git2::Repository::init(project.work.join("lib")).unwrap();

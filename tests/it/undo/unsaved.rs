@@ -28,11 +28,7 @@ fn data_that_became_ignored_survives_the_gitignore_going_back() {
 fn files_that_a_turn_ignores_and_then_changes_come_back() {
     on_both_paths(|project| {
         ["notes", "src/deep/er/a"].into_iter().for_each(|path| project.write(path, "old\n"));
-        project.round_trip([
-            shell("echo x > x"),
-            write(".gitignore", "notes\nsrc/\n"),
-            shell("echo new > notes; rm src/deep/er/a"),
-        ]);
+        project.round_trip([write(".gitignore", "notes\nsrc/\n"), shell("echo new > notes; rm src/deep/er/a")]);
     });
 }
 

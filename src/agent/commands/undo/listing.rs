@@ -138,6 +138,7 @@ fn local_time(time: Timestamp) -> String {
 fn size(bytes: u64) -> String {
     match bytes as f64 / 1024.0 {
         kib if kib < 1024.0 => format!("{kib:.0} KiB"),
-        kib => format!("{:.1} MiB", kib / 1024.0),
+        kib if kib < 1024.0 * 1024.0 => format!("{:.1} MiB", kib / 1024.0),
+        kib => format!("{:.1} GiB", kib / 1024.0 / 1024.0),
     }
 }
