@@ -7,7 +7,11 @@ use crate::code::language::Language;
 /// A pattern, and what takes the place of its group.
 type Rewrite = (&'static str, &'static str);
 
+const EXPORTED_KEYWORD: Rewrite =
+    (r"\bas (void|null|try|catch|finally|case|if|do|for|let|in|function|delete|enum|new|true|false)\s*[,}]", "x");
+
 const TYPESCRIPT: &[Rewrite] = &[
+    EXPORTED_KEYWORD,
     // The variance of a type parameter.
     (r"\b(in\s+out|out)\s+[A-Z_]", ""),
     (r"[<,]\s*(in)\s+[A-Z_]", ""),
@@ -22,11 +26,12 @@ const TYPESCRIPT: &[Rewrite] = &[
 
 const RUST: &[Rewrite] = &[
     (r"\b(str|try|u8|u16|u32|u64|f32|f64|bool|char)!", "m"),
-    (r"[\[(](\$|~)[\])]", ""),
+    (r"[\[(](\$|~[~ ]*)[\])]", ""),
+    (r"(?m)^\s*(\(\)): ", "T"),
     (r"[<,] ?(-)\d", ""),
     (r"\b(safe) (?:fn|static) ", ""),
     (r"&(raw)\b", "r"),
-    (r"(?m)^\s*(#\[cfg\(.*\)\])\r?$", ""),
+    (r"(?m)^\s*(#\[\w+\([^\[\]\n]*\)\])", ""),
 ];
 
 const CPP: &[Rewrite] =
@@ -36,6 +41,7 @@ const CPP: &[Rewrite] =
 pub fn bridged(language: Language, text: &str) -> Option<String> {
     let rewrites = match language {
         Language::TypeScript | Language::Tsx => TYPESCRIPT,
+        Language::JavaScript => &[EXPORTED_KEYWORD],
         Language::Rust => RUST,
         Language::Cpp => CPP,
         _ => return None,

@@ -8,6 +8,7 @@ fn found(name: &str, before: Option<&str>, after: &str) -> Vec<String> {
 /// A file's name and sound text, a slip in it, and the start of what is reported.
 const SLIPS: &[(&str, &str, &str, &str, &str)] = &[
     ("A.java", "class A {\n  int f() {\n    return 1;\n  }\n}\n", "1;", "1", "3:13 missing `;`"),
+    ("A.java", "class A {\n  int a = 1; // a\n  // b\n  int b;\n}\n", "1;", "1", "2:12 missing `;`"),
     ("a.rs", "fn f() {\n    let 名 = g(1);\n}\n", "1)", "1", "2:16 missing `)`"),
     ("a.py", "x = 1\ndef f(a):\n    return a\n", "):", ")", "2:"),
     ("a.py", "x = 1\ny = g(2)\nz = 3\n", "2)", "2", "2:"),

@@ -29,7 +29,9 @@ pub fn problems(root: Node, text: &str) -> Vec<Problem> {
 fn describe(node: Node, text: &str) -> Problem {
     if node.is_missing() {
         let what = if node.is_named() { node.kind().replace('_', " ") } else { format!("`{}`", node.kind()) };
-        return Problem::at(text, node.start_byte(), format!("missing {what}"));
+        // The parser notices only after any comments, but the place to mend is before them.
+        let code = std::iter::successors(node.prev_sibling(), Node::prev_sibling).find(|before| !before.is_extra());
+        return Problem::at(text, code.unwrap_or(node).end_byte(), format!("missing {what}"));
     }
     if let Some(opener) = unclosed(node) {
         return Problem::at(text, opener.start_byte(), format!("`{}` is not closed", opener.kind()));
