@@ -3,8 +3,28 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use tree_sitter::Node;
+
+use super::{MOST_PROBLEMS, Problem};
+use crate::code::language::{descend, text_of};
+
+/// Out of place, the grammar takes these for commands.
+const KEYWORDS: [&str; 7] = ["then", "elif", "else", "fi", "do", "done", "esac"];
+
+/// The grammar's `problems` and any stray keywords, unless bash itself has no complaint.
+pub fn confirmed(mut problems: Vec<Problem>, root: Node, text: &str) -> Vec<Problem> {
+    descend(root, |node, _| {
+        let word = text_of(node, text);
+        if node.kind() == "command_name" && KEYWORDS.contains(&word) && problems.len() < MOST_PROBLEMS {
+            problems.push(Problem::at(text, node.start_byte(), format!("`{word}` is out of place")));
+        }
+        true
+    });
+    if problems.is_empty() || accepts(text) { Vec::new() } else { problems }
+}
+
 /// `bash -n` only parses. False if there is no bash to ask.
-pub fn accepts(script: &str) -> bool {
+fn accepts(script: &str) -> bool {
     let mut command = Command::new("bash");
     command.args(["--norc", "-n", "-O", "extglob"]).current_dir("/");
     // A relative entry in PATH must not find a `bash` that a project holds.

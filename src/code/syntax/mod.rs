@@ -15,6 +15,7 @@ use crate::protocol::LineKind;
 
 /// How many lines from an edit its error may show, in a file that had errors already.
 const REACH: usize = 2;
+const MOST_PROBLEMS: usize = 200;
 
 /// Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +77,7 @@ fn source_problems(language: Language, text: &str) -> Vec<Problem> {
     match language {
         Language::C | Language::Cpp => macros::mark_doubtful(&mut problems, parsed.root_node(), text),
         Language::Python if problems.is_empty() => problems = python::problems(parsed.root_node(), text),
-        Language::Bash if !problems.is_empty() && bash::accepts(text) => problems.clear(),
+        Language::Bash => problems = bash::confirmed(problems, parsed.root_node(), text),
         // Flow puts types in `.js` files.
         Language::JavaScript if text.contains("@flow") => problems.clear(),
         _ => {}

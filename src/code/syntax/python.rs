@@ -1,11 +1,11 @@
-//! Wrong indentation, which Python refuses and its tree-sitter grammar lets pass.
+//! What Python refuses and its tree-sitter grammar lets pass, which is mostly wrong indentation.
 
 use tree_sitter::Node;
 
-use super::Problem;
+use super::{MOST_PROBLEMS, Problem};
 use crate::code::language::descend;
 
-const MOST_PROBLEMS: usize = 200;
+const MISALIGNED: &str = "the indentation does not match the lines before";
 
 pub fn problems(root: Node, text: &str) -> Vec<Problem> {
     let mut found = Vec::new();
@@ -19,6 +19,8 @@ pub fn problems(root: Node, text: &str) -> Vec<Problem> {
             "try_statement" if !statements(node).iter().any(|part| part.kind().ends_with("_clause")) => {
                 Some(Problem::at(text, node.start_byte(), "`try` has no `except` or `finally`"))
             }
+            "if_statement" | "try_statement" | "for_statement" | "while_statement" => stray_clause(node, text),
+            "assignment" | "augmented_assignment" => unfinished(node, text),
             _ => None,
         };
         found.extend(problem);
@@ -39,5 +41,21 @@ fn misaligned<'a>(block: Node, mut expected: Option<&'a str>, text: &'a str) -> 
         let continues = text.get(..line_start).is_some_and(|above| above.trim_end().ends_with('\\'));
         indent.trim().is_empty() && !continues && *expected.get_or_insert(indent) != indent
     })?;
-    Some(Problem::at(text, odd.start_byte(), "the indentation does not match the lines before"))
+    Some(Problem::at(text, odd.start_byte(), MISALIGNED))
+}
+
+/// An `else` or the like that is not under its statement.
+fn stray_clause(statement: Node, text: &str) -> Option<Problem> {
+    let column = statement.start_position().column;
+    let is_stray = |part: &Node| part.kind().ends_with("_clause") && part.start_position().column != column;
+    statements(statement).into_iter().find(is_stray).map(|clause| Problem::at(text, clause.start_byte(), MISALIGNED))
+}
+
+/// The grammar takes the next line for the value of `a =`.
+fn unfinished(assignment: Node, text: &str) -> Option<Problem> {
+    let (left, right) = (assignment.child_by_field_name("left")?, assignment.child_by_field_name("right")?);
+    let sign =
+        std::iter::successors(right.prev_sibling(), Node::prev_sibling).find(|it| !it.is_extra()).unwrap_or(left);
+    let gap = text.get(sign.end_byte()..right.start_byte())?;
+    (gap.contains('\n') && !gap.contains('\\')).then(|| Problem::at(text, sign.end_byte(), "missing value"))
 }

@@ -2,11 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::Problem;
+use super::{MOST_PROBLEMS, Problem};
 use crate::code::language::{descend, text_of};
 use crate::text::one_line;
-
-const MOST_PROBLEMS: usize = 200;
 
 /// The innermost errors: those around them are only their echo.
 pub fn problems(root: Node, text: &str) -> Vec<Problem> {

@@ -82,8 +82,9 @@ impl Listing {
         let mut paths = found.into_inner();
         if paths.is_empty() {
             return format!(
-                "No files match {}. Ignored and secret files are left out. Try a wider pattern, or list_dir.",
-                one_line(&self.summary(), 200)
+                "No files match {}. Try a wider pattern, or list_dir.\n{}",
+                one_line(&self.summary(), 200),
+                super::LEFT_OUT
             );
         }
         // When the list is cut, the files nearest the top say most about a project.

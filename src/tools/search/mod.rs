@@ -13,7 +13,7 @@ use crate::code::Walk;
 const LONGEST_PATTERN: usize = 4096;
 /// Room in a result for the lines that close it.
 const CLOSING_CHARS: usize = 600;
-const LEFT_OUT: &str = "Ignored, secret and binary files are left out; to search an ignored folder, give it as path.";
+const LEFT_OUT: &str = "Ignored and secret files are left out; to search an ignored folder, give it as path.";
 
 pub fn tools() -> Vec<Arc<dyn Tool>> {
     vec![Arc::new(glob_files::GlobFiles), Arc::new(grep_code::GrepCode), Arc::new(search_code::SearchCode)]

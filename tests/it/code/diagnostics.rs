@@ -67,3 +67,12 @@ fn an_untrusted_project_can_not_set_a_check_command() {
     after(&scratch, [write("a.txt", "a")]);
     assert!(!scratch.exists("ran"));
 }
+
+#[test]
+fn undo_takes_back_what_the_check_changed() {
+    let scratch = with_check(json!({"checkCommand": "echo formatted > notes.txt"})).with_file("notes.txt", "mine\n");
+    after(&scratch, [edit("Pay.java", "1", "2")]);
+    assert_eq!(scratch.read("notes.txt"), "formatted\n");
+    scratch.run(&["undo"]).ok();
+    assert_eq!([scratch.read("notes.txt"), scratch.read("Pay.java")], ["mine\n", SOUND]);
+}

@@ -113,3 +113,11 @@ fn bad_arguments_are_explained() {
     let causes = ["unclosed group", "empty", "one line", "4096 bytes", "\"src/a.rs\"", "not a glob", "No files match"];
     results.iter().zip(causes).for_each(|(result, cause)| assert_has(result, cause));
 }
+
+#[test]
+fn a_file_too_large_to_hold_is_searched_to_its_end() {
+    let mut log = format!("{}\n", "-".repeat(1023)).repeat(17 * 1024).into_bytes();
+    log.extend("库存\n".as_bytes());
+    let result = Scratch::new().with_file("big.txt", log).result(grep(json!({"pattern": "库存"})));
+    assert_has(&result, "big.txt:17409: 库存");
+}
