@@ -32,7 +32,7 @@ const SLIPS: &[(&str, &str, &str, &str, &str)] = &[
     ("a.h", "#ifndef A\n#define A\nint f(int a);\n#endif\n", "a)", "a", "3:6 `(` is not closed"),
     ("a.cpp", "auto s = R\"x()\")x\";\nint n = 1'000;\nauto t = \"a\";\n", "a\";", "a;", "3:10 the string is not"),
     ("a.cpp", "int f() {\n  std::vector<int> v{1};\n  return v[0];\n}\n", "0];", "0]", "3:14 missing `;`"),
-    ("a.sh", "if true; then\n  echo hi\nfi\n", "fi\n", "", "3:1 missing `fi`"),
+    ("a.sh", "if true; then\n  echo hi\nfi\n", "fi\n", "", "2:10 missing `fi`"),
     ("a.json", "{\n  \"名\": 1, \"b\": 2\n}", "1,", "1", "2:10 expected `,` or `}`"),
     ("a.json", "{\n  \"a\": 1\n}", "1", "1,", "3:1"),
     ("tsconfig.json", "{\n  // 注\n  \"a\": \"//\",\n}", "\"a\":", "\"a\"", "3:7 expected `:`"),
