@@ -143,13 +143,14 @@ impl Policy {
         if let Some(why) = sandbox::refusal(&self.config) {
             return deny(why);
         }
-        let needs_yes = broken.map(|(ban, _)| format!("it may run what is known only then, and {ban}"));
-        let needs_yes = needs_yes.or_else(|| unsandboxed.then(|| "it would run outside the sandbox".into()));
+        let even_in_auto = [
+            unsandboxed.then(|| "it would run outside the sandbox".into()),
+            analysis.is_partial.then(|| "it is too long or too deeply nested to judge".into()),
+            broken.map(|(ban, _)| format!("part of it is known only when it runs, and {ban}")),
+        ];
+        let needs_yes = even_in_auto.into_iter().flatten().reduce(|all: String, next| format!("{all}; {next}"));
         match (needs_yes, analysis.concerns.first(), mode) {
             (Some(reason), _, ApprovalMode::ReadOnly) => only_reading(&reason),
-            (Some(reason), ..) if unsandboxed && !reason.contains("sandbox") => {
-                ask(format!("it would run outside the sandbox; {reason}"), Vec::new())
-            }
             (Some(reason), ..) => ask(reason, Vec::new()),
             (None, None, _) => allow("it only reads"),
             (None, Some(concern), ApprovalMode::ReadOnly) => only_reading(&concern.reason),

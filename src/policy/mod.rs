@@ -107,6 +107,11 @@ impl Policy {
         self.paths.is_secret(path)
     }
 
+    /// Also finds a private key by its content, so it opens the file.
+    pub fn holds_secrets(&self, path: &Path) -> bool {
+        self.paths.holds_secrets(path)
+    }
+
     pub fn only_reads(&self, command: &str) -> bool {
         !command::analyse(command, &self.paths).may_write()
     }

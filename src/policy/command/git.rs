@@ -2,12 +2,14 @@
 
 use super::Word;
 use super::options::{listed, operands};
-use super::readers::{Objection, Operands, Proof, Reader, unseen};
+use super::readers::{Objection, Operands, Proof, Reader, SEARCH_VALUES};
 use super::surroundings::Surroundings;
 
 const READING: &str = "status log show diff blame annotate shortlog whatchanged describe grep ls-files ls-tree \
                        rev-parse rev-list cat-file merge-base name-rev show-ref show-branch for-each-ref cherry \
                        range-diff diff-tree diff-files diff-index count-objects check-ignore check-attr version";
+/// Each global option is one more level of recursion.
+const MOST_WORDS: usize = 100;
 const GLOBAL_OPTIONS: &str = "--no-pager -P --no-optional-locks --literal-pathspecs";
 
 const ARGUMENTS: Reader = Reader {
@@ -27,21 +29,19 @@ const CONFIG_OPTIONS: &str =
 pub fn prove(arguments: &[Word], around: &Surroundings) -> Proof {
     let [first, rest @ ..] = arguments else { return Ok(()) };
     if !first.is_plain() {
-        return Err(unseen(first, true));
+        return Err(Objection::unseen(first, true));
     }
     match (first.text.as_str(), rest) {
         ("--version", []) => Ok(()),
-        ("-C", [folder, rest @ ..]) if folder.is_plain() && arguments.len() < 100 => {
+        ("-C", [folder, rest @ ..]) if folder.is_plain() && arguments.len() < MOST_WORDS => {
             prove(rest, &around.within(&folder.text))?;
             ARGUMENTS.prove("git", std::slice::from_ref(folder), around)
         }
-        (option, _) if listed(GLOBAL_OPTIONS, option) && arguments.len() < 100 => prove(rest, around),
-        ("grep", _) => Reader { operands: Operands::PatternThenPaths, ..ARGUMENTS }.prove("git", rest, around),
+        (option, _) if listed(GLOBAL_OPTIONS, option) && arguments.len() < MOST_WORDS => prove(rest, around),
+        ("grep", _) => Reader { operands: Operands::PatternThenPaths, valued: SEARCH_VALUES, ..ARGUMENTS }
+            .prove("git", rest, around),
         (name, _) if listed(READING, name) => ARGUMENTS.prove("git", rest, around),
-        (name, _) if only_lists(name, rest) && rest.iter().all(Word::is_literal) => {
-            ARGUMENTS.prove("git", rest, around)?;
-            rest.iter().find(|word| word.is_glob).map_or(Ok(()), |word| Err(unseen(word, true)))
-        }
+        (name, _) if only_lists(name, rest) && rest.iter().all(Word::is_plain) => ARGUMENTS.prove("git", rest, around),
         (name, _) => Err(Objection::unknown(&format!("git {name}"))),
     }
 }

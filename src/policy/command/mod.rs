@@ -4,11 +4,14 @@
 //! `env` and `bash -c`, `readers` proves a program harmless, and `ruin` knows what must never run.
 
 mod calls;
+mod find;
 mod git;
 mod options;
 mod readers;
+mod redirects;
 mod ruin;
 mod scripts;
+mod shells;
 mod surroundings;
 #[cfg(test)]
 mod tests;
@@ -38,6 +41,8 @@ pub struct Analysis {
     pub invocations: Vec<Vec<Word>>,
     /// It runs code that can't be followed, such as that of `python -c`.
     pub hides_code: bool,
+    /// It was too long or too deep to follow to its end, so its ruin may have been missed.
+    pub is_partial: bool,
     /// The files that it may run as shell scripts.
     pub scripts: Vec<PathBuf>,
 }

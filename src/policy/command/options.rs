@@ -58,7 +58,7 @@ fn split_option<'a>(text: &'a str, valued: &str) -> (String, Option<&'a str>) {
     if text.starts_with("--") {
         return text.split_once('=').map_or((text.into(), None), |(name, value)| (name.into(), Some(value)));
     }
-    let mut letters = text.char_indices().skip(1);
+    let mut letters = text.char_indices().skip(1).take_while(|(_, letter)| letter.is_ascii_alphanumeric());
     match letters.find(|(_, letter)| listed(valued, &format!("-{letter}"))) {
         Some((at, letter)) => {
             let attached = text.split_at(at + letter.len_utf8()).1;

@@ -10,24 +10,41 @@ use crate::text::one_line;
 pub struct Objection {
     pub reason: String,
     pub may_write: bool,
-    /// The argument to blame. `None` for a program that is not in the table.
-    pub argument: Option<String>,
+    pub blame: Blame,
+}
+
+/// How much of a call an allow rule has to name.
+pub enum Blame {
+    Program,
+    /// The words up to this one.
+    Argument(String),
+    Everything,
 }
 
 pub type Proof = Result<(), Objection>;
 
 impl Objection {
     pub fn unknown(name: &str) -> Self {
-        Self { reason: format!("`{}` is not known to only read", one_line(name, 60)), may_write: true, argument: None }
+        let reason = format!("`{}` is not known to only read", one_line(name, 60));
+        Self { reason, may_write: true, blame: Blame::Program }
     }
 
     pub fn acts(program: &str, argument: &str) -> Self {
-        let reason = format!("with `{}`, {program} can write or run something", one_line(argument, 60));
-        Self { reason, may_write: true, argument: Some(argument.into()) }
+        let reason = format!("with `{}`, {program} may do more than read", one_line(argument, 60));
+        Self { may_write: true, ..Self::reads(reason, argument) }
     }
 
-    fn reads(reason: String, argument: &str) -> Self {
-        Self { reason, may_write: false, argument: Some(argument.into()) }
+    pub fn reads(reason: String, argument: &str) -> Self {
+        Self { reason, may_write: false, blame: Blame::Argument(argument.into()) }
+    }
+
+    pub fn unseen(word: &Word, may_write: bool) -> Self {
+        let reason = format!("what `{}` stands for is known only when it runs", one_line(&word.text, 60));
+        Self { may_write, ..Self::reads(reason, &word.text) }
+    }
+
+    pub fn shows_environment() -> Self {
+        Self { reason: "the environment may hold secrets".into(), may_write: false, blame: Blame::Everything }
     }
 }
 
@@ -57,9 +74,10 @@ const fn reader(programs: &'static str, operands: Operands, acting: &'static str
     Reader { programs, operands, acting, valued }
 }
 
-const SEARCH_VALUES: &str = "-e -A -B -C -m --regexp --max-count --context --exclude --exclude-dir";
-const RG_VALUES: &str =
-    "-e -A -B -C -m -t -T -r -M -j -d --regexp --type --type-not --replace --max-count --max-depth --sort";
+pub const SEARCH_VALUES: &str =
+    "-e -f -A -B -C -m --regexp --file --max-count --context --include --exclude --exclude-dir";
+const RG_VALUES: &str = "-e -f -g -A -B -C -m -t -T -r -M -j -d --regexp --file --glob --iglob --type --type-not \
+                         --replace --max-count --max-depth --sort";
 
 const READERS: &[Reader] = &[
     reader(
@@ -100,8 +118,8 @@ const READERS: &[Reader] = &[
 /// Asked for their version, they do nothing else.
 const VERSIONED: &str = "cargo rustc node npm python python3 pip pip3 go java javac gcc g++ cc clang make cmake ruby \
                          perl php bash docker uv deno bun";
-const FIND_ACTIONS: &str = "-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls -files0-from";
-const FIND_PATTERNS: &str = "-path -ipath -wholename -regex -iregex -perm -printf -lname";
+/// Of the options that take a value, those whose value names files.
+const NAMING_FILES: &str = "-f -g --file --glob --iglob --include";
 
 pub fn is_harmless_variable(name: &str) -> bool {
     name.starts_with("LC_") || listed("LANG LANGUAGE TZ NO_COLOR COLUMNS LINES", name)
@@ -122,7 +140,7 @@ pub fn prove(program: &str, arguments: &[Word], around: &Surroundings) -> Proof 
     }
     match (program, READERS.iter().find(|reader| listed(reader.programs, program))) {
         ("git", _) => git::prove(arguments, around),
-        ("find", _) => prove_find(arguments, around),
+
         (_, Some(reader)) => reader.prove(program, arguments, around),
         (_, None) => Err(Objection::unknown(program)),
     }
@@ -137,7 +155,7 @@ impl Reader {
         for word in arguments {
             let is_name = word.certainty == Certainty::Found || (word.certainty == Certainty::Listed && !can_act);
             if !word.is_literal() && (!is_name || self.operands == Operands::OnePath) {
-                return Err(unseen(word, can_act));
+                return Err(Objection::unseen(word, can_act));
             }
         }
         let arguments = expanded(arguments, around)?;
@@ -171,7 +189,8 @@ impl Reader {
             match argument {
                 Argument::Operand(_) if std::mem::take(&mut skips_pattern) => {}
                 Argument::Operand(path) => paths.push((at, path)),
-                Argument::Option { name, .. } if listed(self.valued, &name) => {}
+                Argument::Option { name, .. } if listed(self.valued, &name) && !listed(NAMING_FILES, &name) => {}
+                Argument::Option { value: Some(left_out), .. } if left_out.starts_with('!') => {}
                 Argument::Option { value: Some(path), .. } => paths.push((at, path)),
                 Argument::Option { .. } => {
                     let attached = arguments[at].text.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphabetic());
@@ -185,27 +204,25 @@ impl Reader {
     /// For the programs that an operand can make write.
     fn prove_operands(&self, program: &str, arguments: &[Word]) -> Proof {
         let given = operands(arguments, self.valued);
-        let is_option = |word: &&Word| word.text.starts_with('-');
+        let mut options = arguments.iter().filter(|word| word.text.starts_with('-'));
+        // Some systems take whatever follows the first operand for the second.
+        let second_operand = || {
+            arguments.iter().skip_while(|word| given.first().is_none_or(|first| !std::ptr::eq(*word, *first))).nth(1)
+        };
+        let script_unless = |is_sound: fn(&str) -> bool| {
+            given.first().copied().filter(|script| !script.is_literal() || !is_sound(&script.text))
+        };
         let acting = match program {
-            // Some systems take whatever follows the first operand for the second.
-            _ if self.operands == Operands::OnePath => {
-                arguments.last().filter(|last| given.first().is_some_and(|first| !std::ptr::eq(*first, *last)))
-            }
-            "date" => given.into_iter().find(|word| !word.text.starts_with('+')),
             "sed" => return self.prove_sed(arguments),
-            "awk" | "gawk" | "mawk" => {
-                let odd_option =
-                    arguments.iter().filter(is_option).find(|word| !word.text.starts_with("-F") && word.text != "-v");
-                let script =
-                    given.first().filter(|script| !script.is_plain() || !scripts::awk_only_prints(&script.text));
-                odd_option.or(script.copied())
-            }
-            "jq" => given.into_iter().next().filter(|filter| {
-                filter
-                    .text
-                    .split(|c: char| !c.is_alphanumeric() && c != '.')
-                    .any(|word| listed("env ENV import include", word))
-            }),
+            "uniq" => second_operand(),
+            // It has long options with one dash, which would pass for clusters.
+            "xxd" => options.find(|option| option.text.len() > 2).or_else(second_operand),
+            "date" => given.iter().copied().find(|word| !word.text.starts_with('+')),
+            "jq" => script_unless(scripts::jq_only_filters),
+            "awk" | "gawk" | "mawk" => options
+                .find(|option| !option.text.starts_with("-F") && option.text != "-v")
+                .or_else(|| given.first().copied().filter(|script| script.is_glob))
+                .or_else(|| script_unless(scripts::awk_only_prints)),
             _ => None,
         };
         acting.map_or(Ok(()), |word| Err(Objection::acts(program, &word.text)))
@@ -235,71 +252,30 @@ impl Reader {
 }
 
 fn prove_text(program: &str, arguments: &[Word]) -> Proof {
-    let is_odd = |word: &&Word| match program {
-        _ if !word.is_plain() => true,
-        // `-v` and `%n` assign to a variable.
-        "printf" => {
-            word.text.starts_with('-')
-                || word.text.split('%').skip(1).any(|format| {
-                    format
-                        .trim_start_matches(|c: char| !c.is_ascii_alphabetic() || "hjlLtz".contains(c))
-                        .starts_with('n')
-                })
-        }
-        "printenv" => word.text.starts_with('-') || names_a_secret_variable(&word.text),
+    let is_harmless: fn(&str) -> bool = match program {
+        "printenv" | "set" if arguments.is_empty() => return Err(Objection::shows_environment()),
+        "printenv" => |name| !name.starts_with('-') && !names_a_secret_variable(name),
+        "printf" => scripts::printf_only_prints,
         // Without a dash, `e` shows each process's environment.
-        "ps" => {
-            word.text.contains('E')
-                || (word.text.contains('e')
-                    && word.text.len() <= 6
-                    && !word.text.starts_with('-')
-                    && !word.text.contains(','))
-        }
-        "hostname" => !listed("-s -f -I", &word.text),
-        "set" => !listed("-e -u -x -eu -ex -eux -o -eo -euo -euxo pipefail", &word.text),
-        _ => word.text.starts_with('-') && word.text.contains('p'),
+        "ps" => |text| !text.contains('E') && (!text.contains('e') || text.starts_with('-') || text.contains(',')),
+        "hostname" => |text| listed("-s -f -I", text),
+        "set" => |text| listed("-e -u -x -eu -ex -eux -o -eo -euo -euxo pipefail", text),
+        // `-p` assigns to a variable.
+        "wait" => |text| !text.starts_with('-'),
+        _ => return Ok(()),
     };
-    let odd = match program {
-        "printenv" | "set" if arguments.is_empty() => {
-            return Err(Objection::reads("the environment may hold secrets".into(), program));
-        }
-        "printf" => arguments.first().filter(is_odd),
-        "printenv" | "ps" | "hostname" | "set" | "wait" => arguments.iter().find(is_odd),
-        _ => None,
-    };
+    let mut deciding = arguments.iter().take(if program == "printf" { 1 } else { usize::MAX });
+    let odd = deciding.find(|word| !word.is_plain() || !is_harmless(&word.text));
     odd.map_or(Ok(()), |word| Err(Objection::acts(program, &word.text)))
 }
 
-/// Its `-exec` actions have been taken out, to be judged as commands of their own.
-fn prove_find(arguments: &[Word], around: &Surroundings) -> Proof {
-    if let Some(word) = arguments.iter().find(|word| !word.is_literal()) {
-        return Err(unseen(word, true));
-    }
-    let arguments = expanded(arguments, around)?;
-    if let Some(action) = arguments.iter().find(|word| listed(FIND_ACTIONS, &word.text)) {
-        return Err(Objection::acts("find", &action.text));
-    }
-    for (at, word) in arguments.iter().enumerate() {
-        let is_pattern = at.checked_sub(1).is_some_and(|before| listed(FIND_PATTERNS, &arguments[before].text));
-        if let Some(why) = around.objection(&word.text).filter(|_| !is_pattern || around.is_secret(&word.text)) {
-            return Err(Objection::reads(why, &word.text));
-        }
-    }
-    Ok(())
-}
-
-pub fn unseen(word: &Word, may_write: bool) -> Objection {
-    let reason = format!("what {} stands for is known only when it runs", one_line(&word.text, 60));
-    Objection { reason, may_write, argument: Some(word.text.clone()) }
-}
-
 /// With each wildcard followed by its matches, since a file can be a secret, a link, or named `-o`.
-fn expanded(arguments: &[Word], around: &Surroundings) -> Result<Vec<Word>, Objection> {
+pub fn expanded(arguments: &[Word], around: &Surroundings) -> Result<Vec<Word>, Objection> {
     let mut words = Vec::new();
     for word in arguments {
         words.push(word.clone());
         if word.is_glob && !matches!(word.certainty, Certainty::Found) {
-            let matches = around.matches(&word.text).ok_or_else(|| unseen(word, true))?;
+            let matches = around.matches(&word.text).ok_or_else(|| Objection::unseen(word, true))?;
             words.extend(matches.into_iter().map(Word::unknown));
         }
     }
@@ -313,14 +289,13 @@ pub fn prints_names(program: &str, arguments: &[Word], is_names: bool) -> bool {
         options.flat_map(str::chars).all(|letter| letter.is_ascii_digit() || allowed.contains(letter))
     };
     let has = |word: &str| arguments.iter().any(|argument| argument.text == word);
-    let given = operands(arguments, "-n").len();
+    let begins = |word: &str| arguments.first().is_some_and(|first| first.text == word);
+    let given = operands(arguments, if program == "head" || program == "tail" { "-n" } else { "" }).len();
     match program {
         "find" => !["-printf", "-ls", "-L", "-follow"].into_iter().any(has),
         "ls" => only_options("dtrSF"),
-        "git" => arguments.first().is_some_and(|first| {
-            first.text == "ls-files" && !any_gives(arguments, "--format")
-                || (first.text == "diff" && has("--name-only"))
-        }),
+        "git" if begins("diff") => has("--name-only"),
+        "git" => begins("ls-files") && !any_gives(arguments, "--format"),
         "rg" => ["--files", "-l"].into_iter().any(has),
         "grep" if arguments.first().is_some_and(|first| gives(&first.text, "-l", SEARCH_VALUES)) => true,
         "grep" => is_names && given == 1 && only_options("viEFz"),

@@ -1,4 +1,4 @@
-//! The small languages of `sed` and `awk`, which can write files and run programs.
+//! The small languages of `sed`, `awk`, `jq` and `printf`, which can do more than print.
 
 use std::iter::Peekable;
 use std::str::Chars;
@@ -8,6 +8,20 @@ pub fn awk_only_prints(program: &str) -> bool {
     let after_print = program.split_once("print").map_or("", |(_, after)| after);
     !["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "@", "\\\n"].iter().any(|word| program.contains(word))
         && !after_print.replace("||", "").contains(['>', '|'])
+}
+
+/// It neither shows the environment nor loads a module.
+pub fn jq_only_filters(filter: &str) -> bool {
+    let mut words = filter.split(|c: char| !c.is_alphanumeric() && c != '.');
+    !words.any(|word| ["env", "ENV", "import", "include"].contains(&word.split('.').next().unwrap_or_default()))
+}
+
+/// `-v` and `%n` assign to a variable.
+pub fn printf_only_prints(format: &str) -> bool {
+    let is_modifier = |c: char| !c.is_ascii_alphabetic() || "hjlLtz".contains(c);
+    let format = format.replace("\\n", "N");
+    !format.starts_with("-v")
+        && format.split('%').skip(1).all(|rest| !rest.trim_start_matches(is_modifier).starts_with('n'))
 }
 
 /// Accepts only addresses and the commands that print, skip and substitute.

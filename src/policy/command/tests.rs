@@ -1,4 +1,4 @@
-//! These tests only judge commands. None is ever run.
+//! The commands of the table are only ever judged, never run.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -119,6 +119,47 @@ fn no_text_makes_the_classifier_panic() {
     }
 }
 
+/// The one test that runs commands. They are made only of the words below, and stay in a scratch folder.
+#[test]
+fn bash_agrees_that_what_is_allowed_writes_nothing() {
+    const QUIET: &[&str] = &[
+        "echo 'touch m'",
+        "echo \"; touch m\" '$(touch m)'",
+        "echo a # ; touch m",
+        "echo \\; touch m \\> m",
+        "echo $'\\' ; touch m' \"\\$(touch m)\"",
+        "cat <<'E'\n$(touch m)\ntouch m\nE\necho a",
+        "cat <<E | cat\ntouch m\nE",
+        "echo `echo touch m` $(echo touch m) ${a:-touch m}",
+        "[ a = 'touch m' ] && [[ a != \"> m\" ]]",
+        "for a in touch m; do echo $a {a,b} 2>&1; done",
+        "a='touch m'; echo $a <<< m",
+        "bash -c 'echo touch m \"; touch m\"'",
+    ];
+    const SPLINTERS: &[&str] = &[
+        "'", "\"", "`", "\\", "\n", "\t", " ", "#", "$", "(", ")", "{", "}", ";", "<", ">", "|", "=", "E", "\nE\n",
+        "\\\n",
+    ];
+    let ((policy, scratch), mut random, mut allowed) = (shop("{}"), fastrand::Rng::with_seed(18), 0);
+    let folder = tempfile::tempdir_in(scratch.path()).unwrap();
+    for _ in 0..6000 {
+        let mut chars: Vec<char> = random.choice(QUIET).unwrap().chars().collect();
+        for _ in 0..random.usize(1..4) {
+            let at = random.usize(..=chars.len());
+            chars.splice(at..chars.len().min(at + random.usize(..2)), random.choice(SPLINTERS).unwrap().chars());
+        }
+        let command = String::from_iter(chars);
+        if judge(&policy, &command, ApprovalMode::Ask) == Verdict::Allow {
+            allowed += 1;
+            let mut bash = std::process::Command::new("bash");
+            bash.args(["-c", &command]).current_dir(&folder).env_clear().env("PATH", "/usr/bin:/bin").output().unwrap();
+            let written: Vec<_> = folder.path().read_dir().unwrap().flatten().collect();
+            assert!(written.is_empty(), "{command:?} wrote {written:?}");
+        }
+    }
+    assert!(allowed > 300, "only {allowed} were allowed");
+}
+
 #[test]
 fn huge_and_deep_commands_ask() {
     let (policy, _scratch) = shop("{}");
@@ -133,6 +174,7 @@ fn huge_and_deep_commands_ask() {
         "for a in 1 2 3 4 5 6 7 8 9; do ".repeat(12) + "ls" + &"; done".repeat(12),
         "echo ".to_string() + &"码".repeat(100_000),
     ];
+    check(&policy, ApprovalMode::Auto, [("ask", &commands[0]), ("allow", &commands[7])]);
     check(&policy, ApprovalMode::Ask, commands.map(|command| ("ask", command)));
 }
 

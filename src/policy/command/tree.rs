@@ -39,6 +39,17 @@ pub fn with_lines_joined(source: &str) -> Option<String> {
     (splits_a_word || source.contains("\n\\")).then(|| source.replace("\\\n", "").replace("\n\\", "\n:;\\"))
 }
 
+/// The grammar can't read a command that starts like `{ls,-l}`, but it can after empty quotes.
+pub fn with_braces_as_words(source: &str) -> Option<String> {
+    let starts_word = |at: usize| {
+        let (before, after) = source.split_at(at);
+        let first_word = after.split(char::is_whitespace).next().unwrap_or_default();
+        first_word.contains(',') && before.chars().next_back().is_none_or(|c| " \t\n;&|(".contains(c))
+    };
+    let (before, after) = source.split_at(source.match_indices('{').map(|(at, _)| at).find(|at| starts_word(*at))?);
+    Some(format!("{before}\"\"{after}"))
+}
+
 /// The grammar takes these for spaces, and bash does not.
 pub fn has_odd_spaces(source: &str) -> bool {
     source.contains(|c: char| (c.is_control() && !"\n\t".contains(c)) || c == '\u{feff}')

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tree_sitter::Node;
 
-use super::surroundings::{Surroundings, is_stream};
+use super::surroundings::Surroundings;
 use super::tree::{self, children, field, text};
 use super::word::{self, Certainty, Scope, Word};
 use super::{Analysis, Concern, LONGEST_COMMAND, readers, ruin};
@@ -59,6 +59,11 @@ impl<'a> Walker<'a> {
         self.doubt(UNREADABLE);
     }
 
+    fn give_up(&mut self) {
+        self.analysis.is_partial = true;
+        self.unreadable();
+    }
+
     pub fn ruinous(&mut self, ruin: Option<String>) {
         self.analysis.ruin = self.analysis.ruin.take().or(ruin);
     }
@@ -66,10 +71,13 @@ impl<'a> Walker<'a> {
     /// Runs `work` one level deeper, unless the command is too deep or too long to follow.
     pub fn nested(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
         self.steps += 1;
-        if self.depth >= DEEPEST_NESTING || self.steps > MOST_STEPS || self.around.folders.len() > MOST_FOLDERS {
-            self.around.folders.truncate(MOST_FOLDERS);
-            self.unreadable();
+        if self.depth >= DEEPEST_NESTING || self.steps > MOST_STEPS {
+            self.give_up();
             return None;
+        }
+        if self.around.folders.len() > MOST_FOLDERS {
+            self.around.folders.truncate(MOST_FOLDERS);
+            self.doubt("it changes folders too often to follow");
         }
         self.depth += 1;
         let printed = work(self);
@@ -81,14 +89,18 @@ impl<'a> Walker<'a> {
         self.steps += source.len() / 100;
         let joined = tree::with_lines_joined(source);
         let source = joined.as_deref().unwrap_or(source);
-        let tree = Some(source).filter(|source| source.len() <= LONGEST_COMMAND).and_then(tree::parse);
-        if joined.is_some()
-            || tree::has_odd_spaces(source)
-            || tree.as_ref().is_none_or(|tree| tree.root_node().has_error())
-        {
+        let Some(tree) = Some(source).filter(|source| source.len() <= LONGEST_COMMAND).and_then(tree::parse) else {
+            self.give_up();
+            return None;
+        };
+        let root = tree.root_node();
+        if joined.is_some() || tree::has_odd_spaces(source) || root.has_error() {
             self.unreadable();
         }
-        self.statement(tree?.root_node(), source, &[], None)
+        if let Some(mended) = root.has_error().then(|| tree::with_braces_as_words(source)).flatten() {
+            return self.nested(|walker| walker.script(&mended));
+        }
+        self.statement(root, source, &[], None)
     }
 
     /// Runs `work` as a child shell would, whose `cd` ends with it.
@@ -100,7 +112,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Runs `work` as something that may be skipped.
-    fn perhaps(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+    pub fn perhaps(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
         let (before, was_conditional) =
             (self.around.folders.clone(), std::mem::replace(&mut self.is_conditional, true));
         let printed = work(self);
@@ -116,7 +128,7 @@ impl<'a> Walker<'a> {
     }
 
     /// `trailing` are redirections that the grammar hangs on a whole list, and bash on its last command.
-    fn statement(&mut self, node: Node, source: &str, trailing: &[Node], input: Printed) -> Printed {
+    pub fn statement(&mut self, node: Node, source: &str, trailing: &[Node], input: Printed) -> Printed {
         self.nested(|walker| {
             if !tree::gaps_are_blank(node, source) && node.kind() != "comment" {
                 walker.unreadable();
@@ -240,7 +252,11 @@ impl<'a> Walker<'a> {
         if values.is_empty() {
             values.push(Word::unknown(format!("${name}")));
         }
-        for value in values {
+        for (at, value) in values.into_iter().enumerate() {
+            if at > 0 && self.steps > MOST_STEPS / 2 {
+                self.doubt("it loops too often to follow");
+                break;
+            }
             self.bind(name, value.clone());
             self.variables.insert(name.into(), value);
             self.repeatedly(|walker| walker.branches(&field(node, "body"), source));
@@ -317,63 +333,8 @@ impl<'a> Walker<'a> {
         self.after_here_documents(&redirects, source, printed)
     }
 
-    /// Adds to `words` the arguments that follow the redirection, and sets `input` if it gives any.
-    fn redirect(&mut self, node: Node, source: &str, words: &mut Vec<Word>, input: &mut Printed) {
-        let parts = children(node);
-        // `{name}>file` assigns to the variable.
-        if source.get(..node.start_byte()).is_some_and(|before| before.ends_with('}')) {
-            self.unreadable();
-        }
-        match node.kind() {
-            "file_redirect" if tree::gaps_are_blank(node, source) => self.file_redirect(node, source, words, input),
-            "herestring_redirect" => {
-                let text: Vec<_> =
-                    parts.into_iter().filter(|part| part.is_named() && part.kind() != "file_descriptor").collect();
-                *input = self.words(&text, source, false).pop().map(|word| word.at_best(Certainty::Unknown));
-            }
-            "heredoc_redirect" => {
-                words.extend(self.words(&field(node, "argument"), source, true));
-                field(node, "redirect").into_iter().for_each(|inner| self.redirect(inner, source, words, input));
-                let body = parts.into_iter().find(|part| part.kind() == "heredoc_body");
-                *input = body.map(|body| Word::unknown(text(body, source)));
-                if tree::plain_here_document(node, source).is_none() {
-                    self.unreadable();
-                    body.into_iter().for_each(|body| drop(self.substitutions(body, source)));
-                }
-            }
-            _ => self.unreadable(),
-        }
-    }
-
-    fn file_redirect(&mut self, node: Node, source: &str, words: &mut Vec<Word>, input: &mut Printed) {
-        let operator = children(node).into_iter().find(|part| !part.is_named()).map_or("", |part| part.kind());
-        let mut named = self.words(&field(node, "destination"), source, true).into_iter();
-        let target = if operator.ends_with('-') { None } else { named.next() };
-        words.extend(named);
-        let Some(target) = target else { return };
-        let is_descriptor = operator.ends_with('&') && target.is_literal() && target.text.parse::<u8>().is_ok();
-        if operator.starts_with('<') {
-            *input = None;
-            self.call(&[], &[Word::literal("cat"), target], None);
-        } else if !is_descriptor && !is_stream(&target) {
-            self.ruinous(ruin::overwritten(&target.text, &self.around));
-            self.doubt(format!("it writes to {}", one_line(&target.text, 80)));
-        }
-    }
-
-    /// The grammar keeps the rest of the line inside a here-document's node.
-    fn after_here_documents(&mut self, redirects: &[Node], source: &str, mut flowing: Printed) -> Printed {
-        for redirect in redirects.iter().filter(|redirect| redirect.kind() == "heredoc_redirect") {
-            let pipelines = children(*redirect).into_iter().filter(|part| part.kind() == "pipeline");
-            for rest in pipelines.chain(field(*redirect, "right")) {
-                flowing = self.perhaps(|walker| walker.statement(rest, source, &[], flowing));
-            }
-        }
-        flowing
-    }
-
     /// Nodes that touch are one word to bash.
-    fn words(&mut self, nodes: &[Node], source: &str, splits: bool) -> Vec<Word> {
+    pub fn words(&mut self, nodes: &[Node], source: &str, splits: bool) -> Vec<Word> {
         let mut words = Vec::new();
         for touching in nodes.chunk_by(|a, b| a.end_byte() == b.start_byte()) {
             let (start, end) = (touching[0].start_byte(), touching[touching.len() - 1].end_byte());
@@ -397,7 +358,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Judges the commands inside a word. Gives the start, end and output of each.
-    fn substitutions(&mut self, word: Node, source: &str) -> Vec<(usize, usize, Word)> {
+    pub fn substitutions(&mut self, word: Node, source: &str) -> Vec<(usize, usize, Word)> {
         let (mut waiting, mut found) = (vec![word], Vec::new());
         while let Some(node) = waiting.pop() {
             // Inside quotes, the grammar counts the spaces before a substitution as part of it.

@@ -105,12 +105,8 @@ fn refuse_unattended(slot: &mut Slot, reason: &str) {
 /// An edit that misses quotes the nearest lines, which would read a secret file with no yes.
 fn without_file_text(error: ToolError, slot: &Slot) -> ToolError {
     match &slot.access {
-        Some(Access::Write(path))
-            if slot.cx.services.policy.judge(&Access::Read(path.clone()), ApprovalMode::Ask) != Verdict::Allow =>
-        {
-            ToolError::new(
-                "The change does not apply. The file holds secrets, so read it with read_file, which asks the user.",
-            )
+        Some(Access::Write(path)) if slot.cx.services.policy.holds_secrets(path) => {
+            ToolError::new("The change does not apply to this secret file. Call read_file first, which asks the user.")
         }
         _ => error,
     }

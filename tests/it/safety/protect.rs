@@ -86,7 +86,7 @@ fn a_pinned_rule_holds_in_auto_from_its_own_reply_until_it_is_lifted() {
     let ran = scratch
         .feed(&model, &["--plain", "--approval", "auto"], "别动 db，也别建目录\n/rules\n/rules remove 1\ngo\n")
         .ok();
-    assert_has(&ran.stdout, "(protects db) (denies mkdir)");
+    assert_has(&ran.stdout, "protects db; denies mkdir");
     assert_eq!(scratch.read("db/1.sql"), "old");
     assert!(!scratch.exists("early") && scratch.exists("late"));
 }

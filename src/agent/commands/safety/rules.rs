@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use crate::agent::commands::{CommandError, Context};
+use crate::memory::describe_rule;
 use crate::policy::{Rule, StoreError};
-use crate::protocol::{Block, PinnedRule, Report};
+use crate::protocol::{Block, Report};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -74,7 +75,7 @@ fn rows(cx: &Context<'_>) -> Result<Vec<Row>, CommandError> {
     let mut rows = Vec::new();
     let mut add = |kind, rule, from, origin| rows.push(Row { number: rows.len() + 1, kind, rule, from, origin });
     for (at, rule) in cx.session.iter().flat_map(|session| session.main.pinned_rules()).enumerate() {
-        add("pinned", describe(&rule), "this conversation", Origin::Pinned(at));
+        add("pinned", describe_rule(&rule), "this conversation", Origin::Pinned(at));
     }
     for rule in cx.services.policy.saved.list()? {
         add("allow", rule.to_string(), "always", Origin::Saved(rule));
@@ -92,12 +93,6 @@ fn rows(cx: &Context<'_>) -> Result<Vec<Row>, CommandError> {
         rules.iter().for_each(|rule| add(kind, rule.clone(), from, Origin::Given));
     }
     Ok(rows)
-}
-
-fn describe(rule: &PinnedRule) -> String {
-    let effects = [("protects", &rule.protect_paths), ("denies", &rule.deny_commands)];
-    let effects = effects.into_iter().filter(|(_, list)| !list.is_empty());
-    effects.fold(rule.quote.clone(), |text, (verb, list)| format!("{text} ({verb} {})", list.join(", ")))
 }
 
 fn remove(row: &Row, cx: &Context<'_>) -> Result<Report, CommandError> {
