@@ -60,7 +60,8 @@ impl Vendors {
 
     /// Later wins: the preset, the preset's model, then each file's provider and its model.
     pub fn traits(&self, vendor: &str, model: &str) -> Traits {
-        let mut merged = if PRESETS.contains_key(vendor) { Tree::new() } else { facts_behind_gateway(model) };
+        let is_gateway = !PRESETS.contains_key(vendor) || vendor == "openrouter";
+        let mut merged = if is_gateway { facts_behind_gateway(model) } else { Tree::new() };
         for providers in [&*PRESETS].into_iter().chain(&self.overrides) {
             let Some(entry) = providers.get(vendor) else { continue };
             for layer in [Some(entry), model_entry(entry, model)].into_iter().flatten().filter_map(Value::as_object) {
@@ -86,11 +87,14 @@ impl Vendor {
 }
 
 fn model_entry<'a>(vendor: &'a Value, model: &str) -> Option<&'a Value> {
-    vendor["models"].as_object()?.iter().find(|(id, _)| id.eq_ignore_ascii_case(model)).map(|(_, entry)| entry)
+    let entries = || vendor["models"].as_object().into_iter().flatten();
+    let by_start = || entries().find(|(id, _)| id.strip_suffix('*').is_some_and(|start| model.starts_with(start)));
+    entries().find(|(id, _)| id.eq_ignore_ascii_case(model)).or_else(by_start).map(|(_, entry)| entry)
 }
 
 /// What stays true of a known model on someone else's server. Its price and switches do not.
 fn facts_behind_gateway(model: &str) -> Tree {
+    let model = model.rsplit('/').next().unwrap_or(model);
     let known = PRESETS.values().find_map(|vendor| Some([vendor, model_entry(vendor, model)?]));
     let fields = known.into_iter().flatten().filter_map(Value::as_object).flatten();
     let travels = |key: &str| ["contextWindow", "images", "reasoning", "echoReasoning"].contains(&key);

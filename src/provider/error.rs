@@ -2,14 +2,25 @@
 
 use std::time::Duration;
 
+/// A request that failed for good. Each message names the provider and what to do.
 #[derive(Debug, thiserror::Error)]
 pub enum ProviderError {
-    #[error("{message}")]
-    Transient { message: String, retry_after: Option<Duration> },
+    /// The network, a server error or a rate limit, after every attempt.
+    #[error("{0}")]
+    Transient(String),
+    /// The key or the account behind it.
+    #[error("{0}")]
+    Authentication(String),
     #[error("{0}")]
     BadRequest(String),
+    /// A bad request that a shorter history would mend.
     #[error("{message}")]
     Overflow { message: String, window: Option<u64> },
+    #[error("{0}")]
+    Malformed(String),
+    /// Cancellation has no variant: the caller drops the call.
+    #[error("{0}")]
+    Timeout(String),
 }
 
 /// The request was larger than the model's window.
@@ -25,5 +36,55 @@ impl ProviderError {
             Self::Overflow { window, .. } => Some(Overflow { window: *window }),
             _ => None,
         }
+    }
+}
+
+/// One attempt that went wrong.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub cause: Cause,
+    /// The server's own, where it sent any. They may hold the key.
+    pub words: String,
+    pub retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    Network,
+    Certificate,
+    /// A server error, an overload or a rate limit.
+    Busy,
+    Key,
+    Balance,
+    Moderation,
+    UnknownModel,
+    WrongAddress,
+    NoTools,
+    Overflow(Option<u64>),
+    Rejected,
+    Malformed,
+    Empty,
+    NoFirstByte,
+    Stalled,
+}
+
+impl Cause {
+    pub fn with(self, words: impl Into<String>) -> Failure {
+        Failure { cause: self, words: words.into(), retry_after: None }
+    }
+
+    pub fn is_worth_retrying(self) -> bool {
+        matches!(self, Self::Network | Self::Busy | Self::NoFirstByte | Self::Stalled)
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        // The address may hold a password, and the innermost error says the most.
+        let error = error.without_url();
+        let causes = std::iter::successors(Some::<&dyn std::error::Error>(&error), |error| error.source());
+        let words = causes.last().map(ToString::to_string).unwrap_or_default();
+        let cause = if words.to_lowercase().contains("certificate") { Cause::Certificate } else { Cause::Network };
+        cause.with(words)
     }
 }

@@ -1,9 +1,18 @@
 //! Talking to models.
 
+mod advice;
+pub mod check;
+mod classify;
 mod error;
+mod exchange;
+mod http;
+mod models;
 mod openai;
+mod probe;
+mod request;
 mod retry;
 mod scripted;
+mod shown;
 mod stream;
 
 use std::sync::Arc;
@@ -11,10 +20,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use error::{Overflow, ProviderError};
-use parking_lot::Mutex;
+pub use models::{Models, connect};
 pub use scripted::Scripted;
 
-use crate::config::{Config, ConfigError};
+use crate::config::Connection;
 use crate::protocol::{Message, Spend, ToolCall, ToolSpec, Usage};
 
 /// Dropping a call's future cancels it.
@@ -26,6 +35,16 @@ pub trait Provider: Send + Sync {
     async fn capabilities(&self) -> Capabilities;
     fn price(&self, usage: Usage) -> Spend;
     async fn stream(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, ProviderError>;
+
+    /// `None` if no server is behind it.
+    fn connection(&self) -> Option<&Connection> {
+        None
+    }
+
+    /// The ids that its server offers.
+    async fn listed_models(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Blocks until the whole reply is there.
     async fn complete(&self, request: Request<'_>) -> Result<Reply, ProviderError> {
@@ -41,6 +60,22 @@ pub struct Capabilities {
     pub images: bool,
     pub reasoning: bool,
     pub context_window: u64,
+    pub image_limits: ImageLimits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ImageLimits {
+    /// The longer side, in pixels.
+    pub side: u32,
+    /// Before base64.
+    pub bytes: u32,
+}
+
+impl Default for ImageLimits {
+    /// Small enough for every built-in vendor, and for the many requests that will repeat the image.
+    fn default() -> Self {
+        Self { side: 2000, bytes: 2 << 20 }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -59,40 +94,11 @@ pub enum Delta {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
     pub text: String,
+    /// A leading `<think>` block keeps its tags, so that it can go back byte for byte.
     pub reasoning: String,
     /// As they came: the arguments may be cut off or not be JSON.
     pub calls: Vec<ToolCall>,
     /// The token limit ended the reply.
     pub cut_off: bool,
     pub usage: Option<Usage>,
-}
-
-/// The model in use. It is set up on first use, so commands that need none need no key.
-pub struct Models {
-    config: Arc<Config>,
-    current: Mutex<Option<Arc<dyn Provider>>>,
-}
-
-impl Models {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config, current: Mutex::default() }
-    }
-
-    pub fn current(&self) -> Result<Arc<dyn Provider>, ConfigError> {
-        let mut current = self.current.lock();
-        let provider = match current.take() {
-            Some(provider) => provider,
-            None => Arc::new(openai::OpenAi::new(&self.config, None)?),
-        };
-        Ok(current.insert(provider).clone())
-    }
-
-    /// Another model beside the current one: `MODEL`, `PROVIDER` or `PROVIDER/MODEL`.
-    pub fn named(&self, name: &str) -> Result<Arc<dyn Provider>, ConfigError> {
-        Ok(Arc::new(openai::OpenAi::new(&self.config, Some(name))?))
-    }
-
-    pub fn switch(&self, provider: Arc<dyn Provider>) {
-        *self.current.lock() = Some(provider);
-    }
 }

@@ -1,121 +1,189 @@
-//! The OpenAI-compatible chat protocol.
+//! The OpenAI-compatible chat protocol, which every vendor speaks.
 
-use std::time::Duration;
+use std::sync::OnceLock;
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use parking_lot::Mutex;
 
-use super::stream::Decoder;
-use super::{Capabilities, Delta, Provider, ProviderError, Reply, Request, Sink, retry};
-use crate::config::{Config, ConfigError};
-use crate::protocol::{Message, Spend, Usage};
+use super::error::{Cause, Failure};
+use super::exchange::exchange;
+use super::http::Http;
+use super::probe::{self, Facts, Probe};
+use super::request::Writer;
+use super::shown::Shown;
+use super::{Capabilities, Delta, ImageLimits, Provider, ProviderError, Reply, Request, Sink, advice, retry};
+use crate::config::sections::providers::Currency;
+use crate::config::{Config, ConfigError, Connection};
+use crate::prompt::Prompts;
+use crate::protocol::{Spend, Usage};
+use crate::text::{MASK, Secrets};
+
+/// For a model that nobody knows. A server that has less says so when it overflows.
+const ASSUMED_WINDOW: u64 = 128_000;
+/// Sent to a local server that lists no model.
+const UNNAMED_MODEL: &str = "default";
+/// A shorter key is a placeholder such as `none`, and may well be a word of the answer.
+const SHORTEST_REAL_KEY: usize = 8;
 
 pub struct OpenAi {
-    http: reqwest::Client,
-    url: String,
-    model: String,
-    key: Option<String>,
-    window: u64,
+    connection: Connection,
+    http: Http,
+    probe: Option<Probe>,
+    writer: Mutex<Writer>,
+    secrets: Secrets,
+    /// The server's own choice, when the settings name no model.
+    listed_model: OnceLock<String>,
 }
 
 impl OpenAi {
-    pub fn new(config: &Config, model: Option<&str>) -> Result<Self, ConfigError> {
-        let model = model.or(config.flags.model.as_deref()).or(config.var("PAICLI_MODEL"));
-        let (Some(base), Some(model)) = (config.var("PAICLI_BASE_URL"), model) else {
-            return Err(ConfigError::Invalid(
-                "No model is set. Set PAICLI_BASE_URL, PAICLI_MODEL and PAICLI_API_KEY.".into(),
-            ));
-        };
+    pub fn new(config: &Config, connection: Connection) -> Result<Self, ConfigError> {
+        let http = Http::new(&connection)?;
         Ok(Self {
-            http: reqwest::Client::builder().build().map_err(|error| ConfigError::Invalid(error.to_string()))?,
-            url: format!("{}/chat/completions", base.trim_end_matches('/')),
-            model: model.into(),
-            key: config.var("PAICLI_API_KEY").map(str::to_string),
-            window: config.var("PAICLI_CONTEXT_WINDOW").and_then(|text| text.parse().ok()).unwrap_or(128_000),
+            probe: Probe::new(&connection, &http),
+            writer: Mutex::new(Writer::new(connection.traits.clone(), &Prompts::new(config))),
+            secrets: config.secrets.clone(),
+            listed_model: OnceLock::new(),
+            http,
+            connection,
         })
     }
 
-    async fn attempt(&self, body: &Value, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let network =
-            |error: reqwest::Error| ProviderError::Transient { message: error.to_string(), retry_after: None };
-        let mut post = self.http.post(&self.url).json(body);
-        if let Some(key) = &self.key {
-            post = post.bearer_auth(key);
-        }
-        let mut response = post.send().await.map_err(network)?;
-        let status = response.status();
-        if !status.is_success() {
-            let header = response.headers().get("retry-after");
-            let retry_after = header.and_then(|value| value.to_str().ok()?.parse().ok()).map(Duration::from_secs);
-            let text = response.text().await.unwrap_or_default();
-            let error = &serde_json::from_str::<Value>(&text).unwrap_or_default()["error"];
-            let message = format!("HTTP {status}: {text}");
-            return Err(match status.as_u16() {
-                _ if error["type"] == "exceed_context_size_error" => {
-                    ProviderError::Overflow { message, window: error["n_ctx"].as_u64() }
+    /// One attempt. The words of its failure hold no key.
+    pub(super) async fn attempt(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, Failure> {
+        let capabilities = self.capabilities().await;
+        loop {
+            let body = self.writer.lock().body(self.model(), capabilities, request);
+            let body = body.map_err(|error| Cause::Rejected.with(error.to_string()))?;
+            match exchange(&self.connection, &self.http, body, sink).await {
+                Ok((mut reply, details)) => {
+                    self.writer.lock().read_back(&mut reply, details, request);
+                    self.probe.iter().for_each(Probe::ask_again_if_provisional);
+                    return unless_silent_overflow(reply, capabilities.context_window);
                 }
-                429 | 500.. => ProviderError::Transient { message, retry_after },
-                _ => ProviderError::BadRequest(message),
-            });
+                Err(failure) if self.writer.lock().adapt_to(&failure) => {}
+                Err(failure) => return Err(Failure { words: self.mask(&failure.words), ..failure }),
+            }
         }
-        let mut decoder = Decoder::default();
-        while let Some(bytes) = response.chunk().await.map_err(network)? {
-            decoder.feed(&bytes, sink);
-        }
-        Ok(decoder.reply)
+    }
+
+    fn key(&self) -> Option<&str> {
+        self.connection.key.as_ref().map(|key| key.value.as_str())
+    }
+
+    /// A key typed during set-up is not among the settings' secrets yet, and a short one never is.
+    fn mask(&self, words: &str) -> String {
+        let words = self.secrets.mask(words);
+        self.key().filter(|key| key.len() > 3).map_or_else(|| words.to_string(), |key| words.replace(key, MASK))
     }
 }
 
-fn wire(message: &Message) -> Value {
-    match message {
-        Message::System(text) => json!({"role": "system", "content": text}),
-        Message::User { text, .. } => json!({"role": "user", "content": text}),
-        Message::Tool { call_id, text, .. } => json!({"role": "tool", "tool_call_id": call_id, "content": text}),
-        Message::Assistant { text, calls, .. } if calls.is_empty() => json!({"role": "assistant", "content": text}),
-        Message::Assistant { text, calls, .. } => {
-            let calls = calls.iter().map(|call| {
-                json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}})
-            });
-            json!({"role": "assistant", "content": text, "tool_calls": calls.collect::<Value>()})
-        }
+/// Some servers answer a full window with nothing instead of an error.
+fn unless_silent_overflow(reply: Reply, window: u64) -> Result<Reply, Failure> {
+    let input = reply.usage.map_or(0, |usage| usage.input_tokens);
+    let is_empty = reply.text.is_empty() && reply.reasoning.is_empty() && reply.calls.is_empty();
+    if is_empty && input >= window - window / 100 {
+        return Err(Cause::Overflow(None).with(format!("it read {input} tokens and wrote nothing")));
     }
+    Ok(reply)
 }
 
 #[async_trait]
 impl Provider for OpenAi {
     fn name(&self) -> &str {
-        "custom"
+        &self.connection.vendor.name
     }
 
     fn model(&self) -> &str {
-        &self.model
+        match self.connection.model.value.as_str() {
+            "" => self.listed_model.get().map_or(UNNAMED_MODEL, String::as_str),
+            model => model,
+        }
+    }
+
+    fn connection(&self) -> Option<&Connection> {
+        Some(&self.connection)
+    }
+
+    async fn listed_models(&self) -> Vec<String> {
+        probe::list_models(&self.http).await
     }
 
     async fn capabilities(&self) -> Capabilities {
-        Capabilities { tools: true, images: false, reasoning: false, context_window: self.window }
+        let facts = match &self.probe {
+            Some(probe) => probe.facts().await,
+            None => Facts::default(),
+        };
+        if let Some(model) = facts.model {
+            self.listed_model.get_or_init(|| model);
+        }
+        let (traits, usual) = (&self.connection.traits, ImageLimits::default());
+        Capabilities {
+            tools: traits.tools.or(facts.tools).unwrap_or(true),
+            images: traits.images.or(facts.images).unwrap_or(false),
+            reasoning: traits.reasoning,
+            context_window: traits.context_window.map(u64::from).or(facts.window).unwrap_or(ASSUMED_WINDOW),
+            image_limits: ImageLimits {
+                side: traits.image_side.map_or(usual.side, u32::from),
+                bytes: traits.image_bytes.map_or(usual.bytes, u32::from),
+            },
+        }
     }
 
     fn price(&self, usage: Usage) -> Spend {
-        Spend { usage, unpriced: true, ..Spend::default() }
+        let free = Spend { usage, ..Spend::default() };
+        // A server that reports no usage still charges for it.
+        let Some(price) = self.connection.traits.price.filter(|_| usage != Usage::default()) else {
+            return Spend { unpriced: !self.connection.vendor.local, ..free };
+        };
+        let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens);
+        let rates = [
+            (fresh, price.input),
+            (usage.cached_tokens, price.cached.unwrap_or(price.input)),
+            (usage.output_tokens, price.output),
+        ];
+        let amount = rates.iter().map(|(tokens, rate)| *tokens as f64 * rate).sum::<f64>() / 1e6;
+        match price.currency {
+            Currency::Usd => Spend { usd: amount, ..free },
+            Currency::Cny => Spend { cny: amount, ..free },
+        }
     }
 
     async fn stream(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let messages: Value = request.messages.iter().map(|message| wire(message)).collect();
-        let mut body = json!({"model": self.model, "stream": true, "stream_options": {"include_usage": true}, "messages": messages});
-        if !request.tools.is_empty() {
-            body["tools"] = request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
-        }
+        let key = self.key().filter(|key| key.len() >= SHORTEST_REAL_KEY);
+        let (mut text, mut reasoning) = (Shown::new(key), Shown::new(key));
+        let mut emit = |delta| match delta {
+            Delta::Text(ref piece) | Delta::Reasoning(ref piece) if piece.is_empty() => {}
+            delta => sink(delta),
+        };
         let mut attempt = 1;
         loop {
-            match self.attempt(&body, sink).await {
-                Err(ProviderError::Transient { message, retry_after }) if attempt < retry::ATTEMPTS => {
-                    let wait = retry::wait_after(attempt, retry_after);
-                    attempt += 1;
-                    sink(Delta::Retrying { attempt, attempts: retry::ATTEMPTS, wait, reason: message });
-                    tokio::time::sleep(wait).await;
+            let mut show = |delta| match delta {
+                Delta::Text(piece) => {
+                    emit(Delta::Reasoning(reasoning.finish()));
+                    emit(Delta::Text(text.push(&piece)));
                 }
-                result => return result,
+                Delta::Reasoning(piece) => emit(Delta::Reasoning(reasoning.push(&piece))),
+                other => emit(other),
+            };
+            let failure = match self.attempt(request, &mut show).await {
+                Ok(reply) => {
+                    emit(Delta::Reasoning(reasoning.finish()));
+                    emit(Delta::Text(text.finish()));
+                    return Ok(reply);
+                }
+                Err(failure) => failure,
+            };
+            let reason = advice::shorten(&failure.words);
+            tracing::warn!(provider = self.name(), attempt, cause = ?failure.cause, "{reason}");
+            if !failure.cause.is_worth_retrying() || attempt == retry::ATTEMPTS {
+                return Err(advice::explain(&failure, &self.connection));
             }
+            let wait = retry::wait_after(attempt, failure.retry_after);
+            attempt += 1;
+            emit(Delta::Retrying { attempt, attempts: retry::ATTEMPTS, wait, reason });
+            tokio::time::sleep(wait).await;
+            text.start_again();
+            reasoning.start_again();
         }
     }
 }

@@ -33,7 +33,13 @@ impl Provider for Scripted {
     }
 
     async fn capabilities(&self) -> Capabilities {
-        Capabilities { tools: true, images: false, reasoning: false, context_window: self.context_window }
+        Capabilities {
+            tools: true,
+            images: false,
+            reasoning: false,
+            context_window: self.context_window,
+            image_limits: Default::default(),
+        }
     }
 
     fn price(&self, usage: Usage) -> Spend {

@@ -23,7 +23,7 @@ pub struct Vendor {
     pub api_key: Option<String>,
     pub base_url: Option<String>,
     pub model: Option<String>,
-    /// For each model, the `Traits` that differ from the vendor's.
+    /// For each id, or start of ids followed by `*`, the `Traits` that differ from the vendor's.
     pub models: Map<String, Value>,
 }
 
@@ -73,7 +73,7 @@ pub struct Traits {
     pub extra_body: Map<String, Value>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenLimitField {
     #[default]
@@ -141,7 +141,9 @@ pub enum Echo {
     Always,
     /// As `reasoning`, where there was any.
     Reasoning,
-    /// Between `<think>` tags at the start of the text.
-    ThinkTags,
+    /// As `reasoning_content` on every reply, with a space for none.
+    NeverEmpty,
+    /// As the `reasoning_details` that came with a call, or else as `reasoning`.
+    Details,
     Never,
 }

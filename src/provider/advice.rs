@@ -1,0 +1,130 @@
+//! A failure in the user's terms: who failed, in their own words, and which setting to change.
+
+use super::error::{Cause, Failure, ProviderError};
+use crate::config::{CUSTOM, Connection, Origin};
+use crate::text::one_line;
+
+/// How much of a server's words is shown.
+const WORDS_COLUMNS: usize = 600;
+const CARRY_ON: &str = "The conversation is kept: send a message, or run `paicli -c`, to carry on.";
+
+pub fn shorten(words: &str) -> String {
+    one_line(words, WORDS_COLUMNS)
+}
+
+/// The failure's words must be free of keys.
+pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
+    let (address, model) = (&connection.base_url, &connection.model);
+    let who = match connection.vendor.name.as_str() {
+        CUSTOM => format!("The custom provider at {}", address.value),
+        _ => format!("{} ({})", connection.vendor.title, connection.vendor.name),
+    };
+    let words = shorten(&failure.words);
+    let say = |what: &str, fix: &str| format!("{who} {what}: {}.\n{fix}", words.trim_end_matches(['.', '。']));
+    let check_address = format!("Check the base URL {}, from {}.", address.value, address_source(connection));
+    let setting = |field| format!("{} in config.json", connection.setting(field));
+    let wait_longer = |field| format!("To wait longer, raise {}. {CARRY_ON}", setting(field));
+    match failure.cause {
+        Cause::Network => {
+            let other = if connection.is_local() { "Is the server running?" } else { "Check HTTPS_PROXY too." };
+            ProviderError::Transient(say("has no working connection", &format!("{check_address} {other} {CARRY_ON}")))
+        }
+        Cause::Certificate => ProviderError::Transient(say(
+            "can't be verified",
+            &format!("{check_address} Add its certificate authority to the system's, or name it in SSL_CERT_FILE."),
+        )),
+        Cause::Busy => {
+            ProviderError::Transient(say("is busy or failing", &format!("Wait, or switch with /model. {CARRY_ON}")))
+        }
+        Cause::Key if connection.key.is_none() => {
+            let fix = format!("Set {}, or {}.", variable(connection, "API_KEY"), setting("apiKey"));
+            ProviderError::Authentication(say("wants a key", &fix))
+        }
+        Cause::Key => {
+            let fix = format!("Check the key, from {}.{}", key_source(connection), elsewhere(connection));
+            ProviderError::Authentication(say("refused the key", &fix))
+        }
+        Cause::Balance => {
+            let (key, elsewhere) = (key_source(connection), elsewhere(connection));
+            let fix =
+                format!("Top up the account or wait for its quota, or switch with /model. The key is from {key}.");
+            ProviderError::Authentication(say("has no balance or quota left for this key", &(fix + &elsewhere)))
+        }
+        Cause::Moderation => ProviderError::BadRequest(say(
+            "blocked this by its content rules",
+            "Reword it, take the turn back with /undo, or switch with /model.",
+        )),
+        Cause::UnknownModel => {
+            let fix = format!(
+                "The model \"{}\" is from {}. Pick another with /model, or set {}.",
+                one_line(&model.value, 100),
+                model.origin,
+                variable(connection, "MODEL")
+            );
+            ProviderError::BadRequest(say("does not know the model", &fix))
+        }
+        Cause::WrongAddress => {
+            ProviderError::BadRequest(say("has no chat endpoint there", &format!("{check_address} Most end in /v1.")))
+        }
+        Cause::NoTools => ProviderError::BadRequest(say(
+            "can't call tools",
+            &format!(
+                "Turn them on at the server, or switch with /model. To only chat, set {} to false.",
+                setting("tools")
+            ),
+        )),
+        Cause::Overflow(window) => {
+            let fix =
+                "Use /compact or /clear. If the context window is smaller than assumed, set PAICLI_CONTEXT_WINDOW.";
+            ProviderError::Overflow { message: say("can't take so long a conversation", fix), window }
+        }
+        Cause::Rejected => {
+            let fix = format!(
+                "Check the model \"{}\", from {}, and any settings under providers.{} in config.json.",
+                one_line(&model.value, 100),
+                model.origin,
+                connection.vendor.name
+            );
+            ProviderError::BadRequest(say("rejected the request", &fix))
+        }
+        Cause::Malformed => {
+            ProviderError::Malformed(say("sent a malformed reply", &format!("{check_address} {CARRY_ON}")))
+        }
+        Cause::Empty => ProviderError::Malformed(say(
+            "sent an empty reply",
+            "Some servers do that when the context window is full: try /compact, or set PAICLI_CONTEXT_WINDOW.",
+        )),
+        Cause::NoFirstByte => ProviderError::Timeout(say("timed out", &wait_longer("firstByteSeconds"))),
+        Cause::Stalled => ProviderError::Timeout(say("timed out", &wait_longer("idleSeconds"))),
+    }
+}
+
+fn variable(connection: &Connection, suffix: &str) -> String {
+    connection.vendor.variables(suffix).into_iter().next().unwrap_or_else(|| format!("PAICLI_{suffix}"))
+}
+
+fn key_source(connection: &Connection) -> String {
+    connection.key.as_ref().map_or("nowhere, as none is set".into(), |key| key.origin.to_string())
+}
+
+fn address_source(connection: &Connection) -> String {
+    match &connection.base_url.origin {
+        Origin::BuiltIn => format!("{} ({} changes it)", Origin::BuiltIn, variable(connection, "BASE_URL")),
+        origin => origin.to_string(),
+    }
+}
+
+/// A plan's or a region's key works only at its own endpoint.
+fn elsewhere(connection: &Connection) -> String {
+    let label = |label: &str| if label.is_empty() { String::new() } else { format!(" ({label})") };
+    let others: Vec<_> = connection.other_endpoints().map(|other| other.url.clone() + &label(&other.label)).collect();
+    if others.is_empty() || connection.vendor.local {
+        return String::new();
+    }
+    format!(
+        " It was sent to {}, but may belong to {}. `paicli doctor` finds out, and {} picks one.",
+        connection.base_url.value,
+        others.join(" or "),
+        variable(connection, "BASE_URL")
+    )
+}

@@ -1,0 +1,197 @@
+//! What an error means. Vendors use statuses loosely, so the body counts first.
+
+use serde_json::Value;
+
+use super::error::{Cause, Failure};
+
+struct Rule {
+    cause: Cause,
+    /// For signs that mean something else from another vendor.
+    only_from: Option<&'static str>,
+    codes: &'static [&'static str],
+    /// In lower case.
+    phrases: &'static [&'static str],
+}
+
+const fn rule(cause: Cause, codes: &'static [&'static str], phrases: &'static [&'static str]) -> Rule {
+    Rule { cause, only_from: None, codes, phrases }
+}
+
+/// The first that matches decides.
+const RULES: &[Rule] = &[
+    rule(
+        Cause::Overflow(None),
+        &["1261", "10907", "10910", "context_length_exceeded", "exceed_context_size_error"],
+        &[
+            "maximum context length",
+            "exceeds the context window",
+            "exceeds the available context size",
+            "context window exceeds limit",
+            "model_context_window_exceeded",
+            "exceeded model token limit",
+            "range of input length should be",
+            "prompt too long",
+            "prompt is too long",
+            "prompt exceeds max length",
+            "prompt 超长",
+        ],
+    ),
+    rule(
+        Cause::Moderation,
+        &["1301", "451", "10013", "10014", "content_filter", "content_policy_violation", "data_inspection_failed"],
+        &["inappropriate content", "敏感内容"],
+    ),
+    rule(Cause::Balance, &["arrearage"], &["free allocated quota exceeded"]),
+    // Qwen says this of its limit for a minute.
+    Rule { only_from: Some("qwen"), ..rule(Cause::Busy, &[], &["exceeded your current quota"]) },
+    rule(Cause::Busy, &[], &["model-studio/error-code#token-limit"]),
+    rule(
+        Cause::Balance,
+        &[
+            "1113",
+            "1304",
+            "1308",
+            "1309",
+            "1310",
+            "1311",
+            "11201",
+            "401007",
+            "401008",
+            "403004",
+            "exceeded_current_quota_error",
+            "insufficient_quota",
+        ],
+        &["insufficient balance", "余额不足", "reached your usage limit", "usage limit exceeded"],
+    ),
+    Rule { only_from: Some("minimax"), ..rule(Cause::Balance, &["1008", "2056"], &[]) },
+    Rule { only_from: Some("minimax"), ..rule(Cause::Busy, &["1002"], &[]) },
+    Rule { only_from: Some("minimax"), ..rule(Cause::Key, &["1004"], &[]) },
+    rule(
+        Cause::Key,
+        &["11200", "invalid_api_key", "authentication_error", "invalid_authentication_error"],
+        &["invalid api key", "incorrect api key", "authentication fail"],
+    ),
+    rule(
+        Cause::Busy,
+        &["1302", "1303", "1305", "1312", "10010", "10012", "10110", "11210", "429001", "rate_limit_reached_error"],
+        &["overloaded"],
+    ),
+    rule(Cause::NoTools, &[], &["does not support tools", "enable-auto-tool-choice", "requires --jinja"]),
+    rule(Cause::UnknownModel, &["1211", "model_not_found"], &["model not exist", "model not found", "模型不存在"]),
+];
+
+/// What comes right before the window's size in an overflow message.
+const WINDOW_LEADS: [&str; 4] =
+    ["maximum context length is ", "model token limit: ", "length should be [1, ", "available context size ("];
+
+/// `status` is `None` for an error inside a successful response.
+pub fn classify(vendor: &str, status: Option<u16>, body: &str) -> Failure {
+    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    let json = json.get(0).unwrap_or(&json);
+    let error = if json["choices"][0]["error"].is_object() { &json["choices"][0]["error"] } else { &json["error"] };
+    let codes: Vec<String> =
+        [&error["code"], &json["code"], &json["base_resp"]["status_code"], &error["type"], &json["type"]]
+            .into_iter()
+            .filter_map(|code| code.as_str().map(str::to_lowercase).or_else(|| Some(code.as_i64()?.to_string())))
+            .filter(|code| !["", "0", "error"].contains(&code.as_str()))
+            .collect();
+    let messages = [&error["message"], error, &json["base_resp"]["status_msg"], &json["message"], &json["msg"]];
+    let message = messages.into_iter().chain([&json["detail"]]).find_map(Value::as_str).unwrap_or(body).trim();
+    // OpenRouter keeps the real provider's words apart.
+    let message = error["metadata"]["raw"].as_str().map_or(message.into(), |raw| format!("{message}: {raw}"));
+
+    let lowered = message.to_lowercase();
+    let matches = |rule: &&Rule| {
+        rule.only_from.is_none_or(|only| only == vendor)
+            && (codes.iter().any(|code| rule.codes.contains(&code.as_str()))
+                || rule.phrases.iter().any(|phrase| lowered.contains(phrase)))
+    };
+    let cause = match RULES.iter().find(matches).map_or_else(|| by_status(status, &codes, &lowered), |rule| rule.cause)
+    {
+        Cause::Overflow(_) => Cause::Overflow(error["n_ctx"].as_u64().or_else(|| named_window(&lowered))),
+        cause => cause,
+    };
+    let status = status.map(|status| status.to_string());
+    let code = codes.first().filter(|code| Some(*code) != status.as_ref()).map(|code| format!("code {code}"));
+    let labels: Vec<_> = status.map(|status| format!("HTTP {status}")).into_iter().chain(code).collect();
+    let parts = [labels.join(", "), message];
+    cause.with(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": "))
+}
+
+fn by_status(status: Option<u16>, codes: &[String], message: &str) -> Cause {
+    // Inside a stream, the code often is a status, or starts with one.
+    let in_code = || codes.iter().find_map(|code| Some(code.parse::<u32>().ok()?).and_then(status_in_code));
+    match status.or_else(in_code) {
+        Some(401 | 403) => Cause::Key,
+        Some(402) => Cause::Balance,
+        Some(404) if message.contains("model") => Cause::UnknownModel,
+        Some(300..400 | 404 | 405) => Cause::WrongAddress,
+        Some(407) => Cause::Network,
+        Some(413) => Cause::Overflow(None),
+        Some(451) => Cause::Moderation,
+        Some(408 | 429 | 500..) => Cause::Busy,
+        Some(_) => Cause::Rejected,
+        None if codes.iter().any(|code| code.contains("invalid")) => Cause::Rejected,
+        None => Cause::Busy,
+    }
+}
+
+fn status_in_code(code: u32) -> Option<u16> {
+    [code, code / 1000].into_iter().find(|status| (400..600).contains(status))?.try_into().ok()
+}
+
+fn named_window(message: &str) -> Option<u64> {
+    let (_, rest) = WINDOW_LEADS.iter().find_map(|lead| message.split_once(lead))?;
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Cause::*;
+    use super::*;
+
+    #[test]
+    fn the_body_outranks_the_status() {
+        let table = [
+            ("custom", 429, json!("1113"), "请充值", Balance),
+            ("custom", 429, json!(1308), "limit until noon", Balance),
+            ("glm", 429, json!("1302"), "too many at once", Busy),
+            ("custom", 500, json!("1301"), "unsafe", Moderation),
+            ("glm", 400, json!("1261"), "Prompt 超长", Overflow(None)),
+            ("glm", 401, json!("1002"), "bad token", Key),
+            ("minimax", 400, json!(1002), "rate limit", Busy),
+            ("custom", 500, json!(null), "insufficient balance (1008)", Balance),
+            ("deepseek", 402, json!(null), "Insufficient Balance", Balance),
+            ("deepseek", 400, json!(null), "maximum context length is 65536 tokens", Overflow(Some(65536))),
+            ("hunyuan", 451, json!(null), "no", Moderation),
+            ("custom", 429, json!("exceeded_current_quota_error"), "suspended", Balance),
+            ("kimi", 403, json!(null), "You've reached your usage limit", Balance),
+            ("kimi", 400, json!(null), "request exceeded model token limit: 262144", Overflow(Some(262_144))),
+            ("xfyun", 500, json!(11200), "unauthorised", Key),
+            ("xfyun", 500, json!(10012), "model_context_window_exceeded", Overflow(None)),
+            ("qwen", 429, json!("insufficient_quota"), "You exceeded your current quota", Busy),
+            ("openai", 429, json!("insufficient_quota"), "You exceeded your current quota", Balance),
+            ("qwen", 400, json!("Arrearage"), "Access denied", Balance),
+            ("qwen", 400, json!(null), "Range of input length should be [1, 129024]", Overflow(Some(129_024))),
+            ("custom", 413, json!(null), "large", Overflow(None)),
+            ("ollama", 404, json!(null), "model \"x\" not found", UnknownModel),
+            ("custom", 404, json!(null), "not found", WrongAddress),
+            ("custom", 422, json!(null), "odd field", Rejected),
+            ("custom", 503, json!(null), "later", Busy),
+        ];
+        for (vendor, status, code, message, cause) in table {
+            let failure =
+                classify(vendor, Some(status), &json!({"error": {"code": code, "message": message}}).to_string());
+            assert_eq!(failure.cause, cause, "{message}");
+            assert!(failure.words.starts_with(&format!("HTTP {status}")) && failure.words.ends_with(message));
+        }
+    }
+
+    #[test]
+    fn a_recorded_overflow_names_the_window() {
+        let body = include_str!("../../tests/fixtures/streams/context-overflow.response.json");
+        assert_eq!(classify("custom", Some(400), body).cause, Overflow(Some(8192)));
+    }
+}

@@ -1,0 +1,107 @@
+//! Putting tool calls together from fragments whose ids and indexes can't be relied on.
+
+use std::collections::HashSet;
+
+use serde::de::IgnoredAny;
+
+use super::chunk::{CallPart, text_of};
+use crate::protocol::ToolCall;
+use crate::provider::error::{Cause, Failure};
+
+const MOST_CALLS: usize = 512;
+
+#[derive(Default)]
+pub struct Calls(Vec<Draft>);
+
+#[derive(Default)]
+struct Draft {
+    index: Option<i64>,
+    id: String,
+    name: String,
+    arguments: String,
+    first_fragment: String,
+    last_fragment: String,
+}
+
+impl Calls {
+    /// Returns how many bytes the fragment brought.
+    pub fn push(&mut self, part: CallPart) -> Result<usize, Failure> {
+        let function = part.function.unwrap_or_default();
+        let (id, name) = (text_of(&part.id), function.name.unwrap_or_default().trim().to_string());
+        let fragment = text_of(&function.arguments);
+        let size = name.len() + fragment.len();
+        let known = self.continued(part.index, &id).filter(|at| !self.0[*at].is_followed_by(&name, &fragment));
+        if known.is_none() && self.0.len() == MOST_CALLS {
+            return Err(Cause::Malformed.with(format!("it holds more than the limit of {MOST_CALLS} tool calls")));
+        }
+        let at = known.unwrap_or_else(|| {
+            self.0.push(Draft { index: part.index, ..Draft::default() });
+            self.0.len() - 1
+        });
+        self.0[at].take(id, name, fragment);
+        Ok(size)
+    }
+
+    fn continued(&self, index: Option<i64>, id: &str) -> Option<usize> {
+        let is_there = |draft: &Draft| index.is_none() || draft.index.is_none() || draft.index == index;
+        let latest = self.0.iter().rposition(is_there);
+        if id.is_empty() {
+            return latest;
+        }
+        let same_id = self.0.iter().rposition(|draft| draft.id == id && is_there(draft));
+        same_id.or(latest.filter(|at| index.is_some() && self.0[*at].id.is_empty()))
+    }
+
+    /// Each call gets an id that no other has.
+    pub fn finish(self) -> Vec<ToolCall> {
+        let mut ids = HashSet::new();
+        let call = |draft: Draft| {
+            let is_usable = !draft.id.trim().is_empty() && ids.insert(draft.id.clone());
+            let id = if is_usable { draft.id.clone() } else { format!("call_{:016x}", fastrand::u64(..)) };
+            ToolCall { id, name: draft.name.clone(), arguments: draft.into_arguments() }
+        };
+        self.0.into_iter().filter(|draft| !draft.name.is_empty() || !draft.arguments.is_empty()).map(call).collect()
+    }
+}
+
+impl Draft {
+    fn take(&mut self, id: String, name: String, fragment: String) {
+        if self.id.is_empty() {
+            self.id = id;
+        }
+        if self.name.is_empty() {
+            self.name = name;
+        }
+        if fragment.is_empty() {
+            return;
+        }
+        if self.arguments.is_empty() {
+            self.first_fragment.clone_from(&fragment);
+        }
+        self.arguments.push_str(&fragment);
+        self.last_fragment = fragment;
+    }
+
+    /// With neither a new id nor a new index, a name after whole arguments is the only sign of a new call.
+    fn is_followed_by(&self, name: &str, fragment: &str) -> bool {
+        let has_other_arguments = fragment.starts_with('{') && fragment != self.arguments && self.arguments != "{}";
+        !name.is_empty()
+            && !self.name.is_empty()
+            && (name != self.name || has_other_arguments)
+            && is_object(&self.arguments)
+    }
+
+    /// Some servers send all the arguments so far in each fragment. A nested object at the end of
+    /// arguments that were cut off must not pass for that.
+    fn into_arguments(self) -> String {
+        let starts_over = self.last_fragment.starts_with(&self.first_fragment) || is_object(&self.first_fragment);
+        if starts_over && !is_object(&self.arguments) && is_object(&self.last_fragment) {
+            return self.last_fragment;
+        }
+        self.arguments
+    }
+}
+
+fn is_object(text: &str) -> bool {
+    text.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}

@@ -1,0 +1,105 @@
+//! One event's JSON. Any field may be absent or null, and those that vary in type stay loose.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::protocol::Usage;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Chunk {
+    pub choices: Option<Vec<Choice>>,
+    pub usage: Value,
+    error: Value,
+    /// iFlytek's status.
+    code: Value,
+    /// MiniMax's status.
+    base_resp: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    pub delta: Option<Part>,
+    /// From a server that does not stream.
+    pub message: Option<Part>,
+    pub finish_reason: Option<String>,
+    pub usage: Value,
+    error: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Part {
+    content: Value,
+    refusal: Value,
+    reasoning_content: Value,
+    reasoning: Value,
+    pub reasoning_details: Option<Vec<Map<String, Value>>>,
+    pub tool_calls: Option<Vec<CallPart>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct CallPart {
+    pub index: Option<i64>,
+    pub id: Value,
+    pub function: Option<FunctionPart>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct FunctionPart {
+    pub name: Option<String>,
+    pub arguments: Value,
+}
+
+impl Chunk {
+    pub fn is_error(&self) -> bool {
+        let says_something = |error: &Value| match error {
+            Value::Object(fields) => fields.values().any(|value| !value.is_null() && value != "" && value != 0),
+            other => other.as_str().is_some_and(|text| !text.is_empty()),
+        };
+        let is_failure = |code: &Value| !matches!(text_of(code).as_str(), "" | "0" | "200");
+        says_something(&self.error)
+            || self.choices.iter().flatten().any(|choice| says_something(&choice.error))
+            || is_failure(&self.code)
+            || is_failure(&self.base_resp["status_code"])
+    }
+}
+
+impl Part {
+    pub fn text(&self) -> String {
+        let content = match &self.content {
+            Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+            other => text_of(other),
+        };
+        content + self.refusal.as_str().unwrap_or_default()
+    }
+
+    /// Some servers send it in several fields at once.
+    pub fn reasoning(&self) -> String {
+        let plain = [&self.reasoning_content, &self.reasoning].into_iter().filter_map(Value::as_str);
+        let details = || self.reasoning_details.iter().flatten().filter_map(|detail| detail.get("text")?.as_str());
+        plain.into_iter().find(|text| !text.is_empty()).map_or_else(|| details().collect(), String::from)
+    }
+}
+
+/// A string as it is, nothing for null, and JSON for anything else.
+pub fn text_of(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+pub fn usage_of(usage: &Value) -> Option<Usage> {
+    let input_tokens = usage["prompt_tokens"].as_u64().unwrap_or(0);
+    let output_tokens = usage["completion_tokens"].as_u64().unwrap_or(0);
+    let cached =
+        [&usage["prompt_tokens_details"]["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
+    let cached_tokens = cached.into_iter().filter_map(Value::as_u64).find(|tokens| *tokens > 0).unwrap_or(0);
+    let usage = Usage { input_tokens, output_tokens, cached_tokens: cached_tokens.min(input_tokens) };
+    (usage != Usage::default()).then_some(usage)
+}

@@ -1,0 +1,177 @@
+//! Decoding a streamed reply, as servers really send it.
+
+mod calls;
+mod chunk;
+mod sse;
+#[cfg(test)]
+mod tests;
+mod think;
+
+use calls::Calls;
+use chunk::{Choice, Chunk, Part, usage_of};
+use serde_json::{Map, Value};
+use sse::{Event, Events};
+pub use think::inside_block;
+use think::{Split, ThinkBlock};
+
+use super::classify::classify;
+use super::error::{Cause, Failure};
+use super::{Delta, Reply, Sink};
+
+/// Of text, reasoning and arguments together.
+const LARGEST_REPLY: usize = 16 << 20;
+/// iFlytek reports a failure as text that starts like this.
+const FAILURE_AS_TEXT: &str = "Xunfei request failed";
+
+/// OpenRouter's `reasoning_details`, which may be signed and must go back as they came.
+pub type Details = Vec<Map<String, Value>>;
+
+#[derive(Default)]
+pub struct Decoder<'a> {
+    vendor: &'a str,
+    events: Events,
+    think: ThinkBlock,
+    calls: Calls,
+    reply: Reply,
+    details: Details,
+    has_chunks: bool,
+    /// Bytes of content so far.
+    pub size: usize,
+    /// A finish reason has come, so only usage can follow.
+    pub is_finished: bool,
+    /// `[DONE]` has come.
+    pub is_done: bool,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(vendor: &'a str) -> Self {
+        Self { vendor, ..Self::default() }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8], sink: Sink<'_>) -> Result<(), Failure> {
+        self.events.feed(bytes)?.into_iter().try_for_each(|event| self.take_event(event, sink))
+    }
+
+    pub fn finish(mut self, sink: Sink<'_>) -> Result<(Reply, Details), Failure> {
+        if let Some(event) = self.events.finish() {
+            self.take_event(event, sink)?;
+        }
+        let stray = std::mem::take(&mut self.events.stray).trim().to_string();
+        if !self.has_chunks && stray.starts_with('{') && !sse::is_unfinished(&stray) {
+            self.take_event(Event { data: stray.clone(), is_error: false }, sink)?;
+        }
+        if !self.is_finished && !self.is_done {
+            let is_cut = self.has_chunks || "data:".starts_with(&stray) || sse::is_unfinished(&stray);
+            return Err(match is_cut {
+                true => Cause::Network.with("the stream ended before the reply did"),
+                false => Cause::Malformed.with(format!("it is no chat completion: {stray}")),
+            });
+        }
+        let rest = self.think.finish();
+        self.show(rest, sink);
+        self.reply.calls = self.calls.finish();
+        if self.reply.reasoning.is_empty() {
+            self.reply.reasoning = self.think.original;
+        }
+        if !self.is_finished && self.size == 0 {
+            return Err(Cause::Empty.with("the stream ended with nothing in it"));
+        }
+        Ok((self.reply, self.details))
+    }
+
+    fn take_event(&mut self, Event { data, is_error }: Event, sink: Sink<'_>) -> Result<(), Failure> {
+        self.is_done |= data == "[DONE]";
+        if self.is_done {
+            return Ok(());
+        }
+        if is_error || data.starts_with(FAILURE_AS_TEXT) {
+            return Err(classify(self.vendor, None, &data));
+        }
+        // Heartbeats come as all kinds of text.
+        if !data.starts_with('{') {
+            return Ok(());
+        }
+        let unreadable = |error: serde_json::Error| Cause::Malformed.with(format!("{error} of {data}"));
+        let chunk: Chunk = serde_json::from_str(&data).map_err(unreadable)?;
+        if chunk.is_error() {
+            return Err(classify(self.vendor, None, &data));
+        }
+        self.reply.usage = usage_of(&chunk.usage).or(self.reply.usage);
+        let Some(choices) = chunk.choices else {
+            self.events.stray = data;
+            return Ok(());
+        };
+        self.has_chunks = true;
+        choices.into_iter().take(1).try_for_each(|choice| self.take_choice(choice, sink))
+    }
+
+    fn take_choice(&mut self, choice: Choice, sink: Sink<'_>) -> Result<(), Failure> {
+        self.reply.usage = usage_of(&choice.usage).or(self.reply.usage);
+        // After deltas, a whole message only repeats them.
+        let whole = choice.message.filter(|_| self.size == 0 && choice.delta.is_none());
+        self.is_finished |= whole.is_some();
+        let part = choice.delta.or(whole).unwrap_or_default();
+        let (text, reason) = (part.text(), choice.finish_reason.unwrap_or_default().to_lowercase());
+        if reason == "error_finish" || text.starts_with(FAILURE_AS_TEXT) {
+            return Err(classify(self.vendor, None, &text));
+        }
+        self.take_part(part, &text, sink)?;
+        let failed = |cause: Cause| Err(cause.with(format!("the reply ended with the reason {reason}")));
+        match reason.as_str() {
+            "" | "null" => return Ok(()),
+            "length" | "max_tokens" => self.reply.cut_off = true,
+            "model_context_window_exceeded" => return failed(Cause::Overflow(None)),
+            "network_error" | "insufficient_system_resource" | "error" | "abort" => return failed(Cause::Busy),
+            "sensitive" | "content_filter" => return failed(Cause::Moderation),
+            "repetition_truncation" => return failed(Cause::Malformed),
+            _ => {}
+        }
+        self.is_finished = true;
+        Ok(())
+    }
+
+    fn take_part(&mut self, part: Part, text: &str, sink: Sink<'_>) -> Result<(), Failure> {
+        let reasoning = part.reasoning();
+        self.size += reasoning.len() + text.len();
+        if !reasoning.is_empty() {
+            self.reply.reasoning.push_str(&reasoning);
+            sink(Delta::Reasoning(reasoning));
+        }
+        let split = self.think.push(text);
+        self.show(split, sink);
+        for call in part.tool_calls.into_iter().flatten() {
+            self.size += self.calls.push(call)?;
+        }
+        part.reasoning_details.into_iter().flatten().for_each(|detail| self.take_detail(detail));
+        if self.size > LARGEST_REPLY {
+            return Err(Cause::Malformed.with(format!("it is over the limit of {} MiB", LARGEST_REPLY >> 20)));
+        }
+        Ok(())
+    }
+
+    /// Text and summaries come in fragments, and the last one brings the signature.
+    fn take_detail(&mut self, detail: Map<String, Value>) {
+        self.size += 1 + detail.values().filter_map(Value::as_str).map(str::len).sum::<usize>();
+        let continues = |last: &&mut Map<String, Value>| {
+            !detail.contains_key("data") && ["type", "index"].iter().all(|key| last.get(*key) == detail.get(*key))
+        };
+        let Some(last) = self.details.last_mut().filter(continues) else { return self.details.push(detail) };
+        for (key, value) in detail {
+            match (last.get_mut(&key), value) {
+                (Some(Value::String(text)), Value::String(more)) if key == "text" || key == "summary" => *text += &more,
+                (Some(_), value) if value.is_null() || value == "" => {}
+                (_, value) => drop(last.insert(key, value)),
+            }
+        }
+    }
+
+    fn show(&mut self, Split { reasoning, text }: Split, sink: Sink<'_>) {
+        if !reasoning.is_empty() {
+            sink(Delta::Reasoning(reasoning));
+        }
+        if !text.is_empty() {
+            self.reply.text.push_str(&text);
+            sink(Delta::Text(text));
+        }
+    }
+}

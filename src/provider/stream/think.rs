@@ -1,0 +1,82 @@
+//! Reasoning that comes inside the text, as a leading `<think>` block.
+
+const OPEN: &str = "<think>";
+const CLOSE: &str = "</think>";
+
+#[derive(Default)]
+pub struct ThinkBlock {
+    place: Place,
+    /// What may yet turn out to be a tag.
+    held: String,
+    /// The block as it came, with its tags and the white space around it.
+    pub original: String,
+}
+
+#[derive(Default, PartialEq)]
+enum Place {
+    #[default]
+    Before,
+    Inside,
+    JustAfter,
+    Text,
+}
+
+#[derive(Default)]
+pub struct Split {
+    pub reasoning: String,
+    pub text: String,
+}
+
+impl ThinkBlock {
+    pub fn push(&mut self, piece: &str) -> Split {
+        let joined = std::mem::take(&mut self.held) + piece;
+        let (mut rest, mut split) = (joined.as_str(), Split::default());
+        if self.place == Place::Before {
+            match rest.trim_start().strip_prefix(OPEN) {
+                Some(inside) => rest = self.pass(rest, inside, Place::Inside),
+                None if OPEN.starts_with(rest.trim_start()) && rest.len() < 100 => self.held = rest.into(),
+                None => self.place = Place::Text,
+            }
+        }
+        if self.place == Place::Inside {
+            if let Some((inside, after)) = rest.split_once(CLOSE) {
+                split.reasoning = inside.into();
+                rest = self.pass(rest, after, Place::JustAfter);
+            } else {
+                let tag_start = rest.rfind('<').filter(|at| CLOSE.starts_with(rest.split_at(*at).1));
+                let (inside, held) = rest.split_at(tag_start.unwrap_or(rest.len()));
+                (split.reasoning, self.held) = (inside.into(), held.into());
+                self.original.push_str(inside);
+            }
+        }
+        if self.place == Place::JustAfter {
+            let text = rest.trim_start();
+            rest = self.pass(rest, text, if text.is_empty() { Place::JustAfter } else { Place::Text });
+        }
+        if self.place == Place::Text {
+            split.text = rest.into();
+        }
+        split
+    }
+
+    pub fn finish(&mut self) -> Split {
+        let held = std::mem::take(&mut self.held);
+        if self.place == Place::Inside {
+            self.original.push_str(&held);
+            return Split { reasoning: held, ..Split::default() };
+        }
+        Split { text: held, ..Split::default() }
+    }
+
+    /// Moves on to `rest`, the end of `text`. What lies before it belongs to the block.
+    fn pass<'a>(&mut self, text: &str, rest: &'a str, place: Place) -> &'a str {
+        self.original.push_str(text.split_at(text.len() - rest.len()).0);
+        self.place = place;
+        rest
+    }
+}
+
+/// The inside of stored reasoning, if it came as a block.
+pub fn inside_block(reasoning: &str) -> Option<&str> {
+    reasoning.trim().strip_prefix(OPEN).map(|inside| inside.trim_end_matches(CLOSE))
+}
