@@ -121,6 +121,11 @@ impl BaseUrl {
         url
     }
 
+    /// With its password and query, for saving.
+    pub fn in_full(&self) -> &str {
+        self.0.as_str()
+    }
+
     pub fn is_secure(&self) -> bool {
         self.0.scheme() == "https"
     }

@@ -6,13 +6,11 @@ use serde_json::Value;
 
 use super::sections::providers::{Traits, Vendor};
 use super::tree::{self, Mismatch, Tree};
-use super::{ConfigError, Settings, vendors};
+use super::{ConfigError, Settings, spelling, vendors};
 use crate::text::one_line;
 use crate::workspace::{open_private, read_user_text, write_private};
 
 pub const LARGEST_SETTINGS_FILE: u64 = 1 << 20;
-/// The fields of a provider that have more than one spelling in use.
-const COMMON_FIELDS: [&str; 4] = ["apiKey", "baseUrl", "model", "provider"];
 
 /// Free of nulls, with providers under their own names, and known to fit the settings' types.
 #[derive(Clone, Debug, Default)]
@@ -23,9 +21,13 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     /// An absent or blank file holds nothing.
-    pub fn read(path: PathBuf) -> Result<Self, ConfigError> {
+    pub fn read(path: PathBuf, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
         let (text, mut tree) = parse(&path)?;
         tree::drop_nulls(&mut tree);
+        for (written, meant) in spelling::respell(&mut tree) {
+            let place = format!("{}, line {}", path.display(), line_of(&text, std::slice::from_ref(&written)));
+            warnings.push(format!("{place}: \"{written}\" is no setting, and is skipped. Did you mean \"{meant}\"?"));
+        }
         let broken = |Mismatch { path: keys, cause }| {
             // A mistyped key may be a secret, and serde quotes what it found.
             let is_secret = keys.last().is_some_and(|key| is_secret_name(key));
@@ -122,8 +124,8 @@ fn check_providers(tree: &Tree) -> Result<(), Mismatch> {
 fn normalise_providers(tree: &mut Tree) {
     let mut providers = Tree::new();
     if let Some(Value::Object(mut llm)) = tree.shift_remove("llm") {
-        respell(&mut llm);
-        llm.retain(|field, _| COMMON_FIELDS.contains(&field.as_str()));
+        drop_blanks(&mut llm);
+        llm.retain(|field, _| spelling::LLM_FIELDS.contains(&field.as_str()));
         match llm.shift_remove("provider") {
             Some(Value::String(name)) => {
                 providers.insert(vendors::canonical(&name), llm.into());
@@ -134,7 +136,7 @@ fn normalise_providers(tree: &mut Tree) {
     }
     if let Some(Value::Object(written)) = tree.shift_remove("providers") {
         for (name, mut entry) in written {
-            entry.as_object_mut().map(respell);
+            entry.as_object_mut().into_iter().for_each(drop_blanks);
             tree::merge(&mut providers, &Tree::from_iter([(vendors::canonical(&name), entry)]));
         }
     }
@@ -143,16 +145,9 @@ fn normalise_providers(tree: &mut Tree) {
     }
 }
 
-/// `api_key` and `baseURL` become `apiKey` and `baseUrl`. Blank text counts as absent.
-fn respell(entry: &mut Tree) {
-    for (written, value) in std::mem::take(entry) {
-        let plain = written.trim().replace(['_', '-'], "");
-        let known = COMMON_FIELDS.iter().find(|field| field.eq_ignore_ascii_case(&plain));
-        let is_outranked = known.is_some_and(|field| *field != written && entry.contains_key(*field));
-        if !is_outranked && value.as_str().is_none_or(|text| !text.trim().is_empty()) {
-            entry.insert(known.map_or(written, ToString::to_string), value);
-        }
-    }
+/// Blank text counts as absent.
+fn drop_blanks(entry: &mut Tree) {
+    entry.retain(|_, value| value.as_str().is_none_or(|text| !text.trim().is_empty()));
 }
 
 /// The line of the last of `keys`, each being looked for after the one before.

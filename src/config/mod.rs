@@ -8,6 +8,7 @@ mod flags;
 mod project;
 pub mod sections;
 mod selection;
+mod spelling;
 mod tree;
 mod trust;
 mod vendors;
@@ -22,6 +23,7 @@ use file::SettingsFile;
 pub use flags::Flags;
 use project::Project;
 pub use sections::Settings;
+pub use selection::SMALLEST_WINDOW;
 use serde_json::Value;
 pub use tree::merge;
 pub use trust::{Standing, Trust};
@@ -75,7 +77,7 @@ impl Config {
         let workspace = Workspace::open(&folder).map_err(|source| ConfigError::Workspace { folder, source })?;
         let home = environment.paicli_home()?;
         let mut warnings = Vec::new();
-        let user = SettingsFile::read(home.join("config.json"))?;
+        let user = SettingsFile::read(home.join("config.json"), &mut warnings)?;
         let own_settings = layered(&user, &SettingsFile::default())?;
 
         let asked = Project::read(workspace.root(), &home, &user, &mut warnings)?;

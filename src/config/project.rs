@@ -49,7 +49,7 @@ impl Project {
         // Started in the home folder, `.paicli` is the user's own.
         let has_own_folder = root.join(".paicli").canonicalize().is_ok_and(|folder| folder != home);
         if has_own_folder {
-            project.settings = SettingsFile::read(root.join(".paicli/config.json"))?;
+            project.settings = SettingsFile::read(root.join(".paicli/config.json"), warnings)?;
         }
         project.unreadable = project.read_texts(root, has_own_folder).err();
         if root.join(".env").is_file() {

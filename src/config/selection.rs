@@ -9,7 +9,8 @@ use crate::text::one_line;
 
 /// The Python port's provider when its settings hold a key and name none.
 const PYTHON_DEFAULT: &str = "deepseek";
-const SMALLEST_WINDOW: u64 = 256;
+/// In tokens. Anything less is a mistake or a placeholder.
+pub const SMALLEST_WINDOW: u64 = 256;
 
 #[derive(Clone, Copy)]
 enum Field {

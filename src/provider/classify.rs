@@ -125,7 +125,7 @@ fn by_status(status: Option<u16>, codes: &[String], message: &str) -> Cause {
         Some(401 | 403) => Cause::Key,
         Some(402) => Cause::Balance,
         Some(404) if message.contains("model") => Cause::UnknownModel,
-        Some(300..400 | 404 | 405) => Cause::WrongAddress,
+        Some(300..=399 | 404 | 405) => Cause::WrongAddress,
         Some(407) => Cause::Network,
         Some(413) => Cause::Overflow(None),
         Some(451) => Cause::Moderation,

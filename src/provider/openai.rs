@@ -13,7 +13,7 @@ use super::request::Writer;
 use super::shown::Shown;
 use super::{Capabilities, Delta, ImageLimits, Provider, ProviderError, Reply, Request, Sink, advice, retry};
 use crate::config::sections::providers::Currency;
-use crate::config::{Config, ConfigError, Connection};
+use crate::config::{Config, ConfigError, Connection, SMALLEST_WINDOW};
 use crate::prompt::Prompts;
 use crate::protocol::{Spend, Usage};
 use crate::text::{MASK, Secrets};
@@ -33,6 +33,8 @@ pub struct OpenAi {
     secrets: Secrets,
     /// The server's own choice, when the settings name no model.
     listed_model: OnceLock<String>,
+    /// What an overflow error has said. It can only lower the window.
+    named_window: Mutex<Option<u64>>,
 }
 
 impl OpenAi {
@@ -43,6 +45,7 @@ impl OpenAi {
             writer: Mutex::new(Writer::new(connection.traits.clone(), &Prompts::new(config))),
             secrets: config.secrets.clone(),
             listed_model: OnceLock::new(),
+            named_window: Mutex::default(),
             http,
             connection,
         })
@@ -61,7 +64,12 @@ impl OpenAi {
                     return unless_silent_overflow(reply, capabilities.context_window);
                 }
                 Err(failure) if self.writer.lock().adapt_to(&failure) => {}
-                Err(failure) => return Err(Failure { words: self.mask(&failure.words), ..failure }),
+                Err(failure) => {
+                    if let Cause::Overflow(Some(window @ SMALLEST_WINDOW..)) = failure.cause {
+                        *self.named_window.lock() = Some(window);
+                    }
+                    return Err(Failure { words: self.mask(&failure.words), ..failure });
+                }
             }
         }
     }
@@ -117,11 +125,12 @@ impl Provider for OpenAi {
             self.listed_model.get_or_init(|| model);
         }
         let (traits, usual) = (&self.connection.traits, ImageLimits::default());
+        let window = traits.context_window.map(u64::from).or(facts.window).unwrap_or(ASSUMED_WINDOW);
         Capabilities {
             tools: traits.tools.or(facts.tools).unwrap_or(true),
             images: traits.images.or(facts.images).unwrap_or(false),
             reasoning: traits.reasoning,
-            context_window: traits.context_window.map(u64::from).or(facts.window).unwrap_or(ASSUMED_WINDOW),
+            context_window: self.named_window.lock().map_or(window, |named| named.min(window)),
             image_limits: ImageLimits {
                 side: traits.image_side.map_or(usual.side, u32::from),
                 bytes: traits.image_bytes.map_or(usual.bytes, u32::from),

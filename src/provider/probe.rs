@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::http::{Http, body_up_to};
-use crate::config::Connection;
+use crate::config::{Connection, SMALLEST_WINDOW};
 
 /// How long a start waits for a server that may not know the questions. A later answer still counts.
 const BRIEF_WAIT: Duration = Duration::from_millis(150);
@@ -132,9 +132,8 @@ fn id_of(row: &Value) -> Option<String> {
     (!id.is_empty() && id.len() <= 300 && !id.contains(char::is_control)).then(|| id.into())
 }
 
-/// A window too small to hold a prompt is some placeholder.
 fn window_in<'a>(candidates: impl IntoIterator<Item = &'a Value>) -> Option<u64> {
-    candidates.into_iter().filter_map(Value::as_u64).find(|tokens| *tokens >= 256)
+    candidates.into_iter().filter_map(Value::as_u64).find(|tokens| *tokens >= SMALLEST_WINDOW)
 }
 
 /// `/models` as llama.cpp, vLLM and gateways fill it, and llama.cpp's `/props`.

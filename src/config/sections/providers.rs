@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// Who a vendor is and where it answers.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Vendor {
     #[serde(skip)]
@@ -27,7 +28,7 @@ pub struct Vendor {
     pub models: Map<String, Value>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Endpoint {
     pub url: String,
@@ -41,7 +42,7 @@ pub struct Endpoint {
 }
 
 /// What a model can do and how its requests are spelled. The defaults suit an unknown server.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Traits {
     pub context_window: Option<NonZeroU64>,
@@ -73,7 +74,7 @@ pub struct Traits {
     pub extra_body: Map<String, Value>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenLimitField {
     #[default]
@@ -82,7 +83,7 @@ pub enum TokenLimitField {
 }
 
 /// For a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 pub struct Price {
     pub input: f64,
     pub output: f64,
@@ -92,7 +93,7 @@ pub struct Price {
     pub currency: Currency,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Currency {
     #[default]
@@ -102,7 +103,7 @@ pub enum Currency {
     Cny,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum ThinkingSwitch {
     #[default]
@@ -121,7 +122,7 @@ pub enum ThinkingSwitch {
     ReasoningObject,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Effort {
     Low,
@@ -131,7 +132,7 @@ pub enum Effort {
 }
 
 /// How a reply's reasoning goes back to the server in later requests.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Echo {
     /// As `reasoning_content`, where there was any.

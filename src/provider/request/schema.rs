@@ -149,7 +149,9 @@ fn inherit(schema: &mut Schema, from: Schema) {
     for (key, value) in from {
         match (key.as_str(), schema.get_mut(&key), value) {
             ("properties", Some(Value::Object(own)), Value::Object(more)) => {
-                more.into_iter().for_each(|(name, property)| drop(own.entry(name).or_insert(property)));
+                for (name, property) in more {
+                    own.entry(name).or_insert(property);
+                }
             }
             ("required", Some(Value::Array(own)), Value::Array(mut more)) => {
                 more.retain(|name| !own.contains(name));

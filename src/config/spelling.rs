@@ -1,0 +1,66 @@
+//! The keys of `config.json` in any letter case, with or without `_` and `-`.
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::Settings;
+use super::sections::providers::{Traits, Vendor};
+use super::tree::{self, Tree};
+
+/// What is read of the Python port's `llm`.
+pub const LLM_FIELDS: [&str; 4] = ["provider", "model", "apiKey", "baseUrl"];
+const MOST_TYPOS: usize = 10;
+
+static LAYOUT: LazyLock<Value> = LazyLock::new(|| {
+    let (mut entry, traits) = (keys_of::<Vendor>(), keys_of::<Traits>());
+    entry.extend(traits.clone());
+    entry.insert("models".into(), json!({"additionalProperties": {"properties": traits}}));
+    let mut keys = keys_of::<Settings>();
+    keys.insert("providers".into(), json!({"additionalProperties": {"properties": entry}}));
+    keys.insert("defaultProvider".into(), Value::Null);
+    keys.insert("llm".into(), json!({"properties": Tree::from_iter(LLM_FIELDS.map(|key| (key.into(), Value::Null)))}));
+    json!({"properties": keys})
+});
+
+fn keys_of<T: JsonSchema>() -> Tree {
+    let generator = SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
+    let mut schema = generator.into_root_schema_for::<T>().to_value();
+    schema["properties"].as_object_mut().map(std::mem::take).unwrap_or_default()
+}
+
+/// Gives each known key its own spelling. Returns the unknown keys that look like typos, each with
+/// the key probably meant. Others may be another PaiCLI's, and pass in silence.
+pub fn respell(tree: &mut Tree) -> Vec<(String, String)> {
+    let mut typos = Vec::new();
+    if !tree.is_empty() {
+        respell_object(tree, &LAYOUT, &mut typos);
+    }
+    typos
+}
+
+fn respell_object(tree: &mut Tree, schema: &Value, typos: &mut Vec<(String, String)>) {
+    let known = || schema["properties"].as_object().into_iter().flatten().map(|(key, _)| key);
+    let mut exact = Tree::new();
+    for (written, mut value) in std::mem::take(tree) {
+        let plain = written.trim().replace(['_', '-'], "");
+        let key = known().find(|key| key.eq_ignore_ascii_case(&plain));
+        let inner = key.map_or(&schema["additionalProperties"], |key| &schema["properties"][key]);
+        if let Some(object) = value.as_object_mut().filter(|_| inner.is_object()) {
+            respell_object(object, inner, typos);
+        }
+        match key {
+            Some(key) if *key == written => drop(exact.insert(written, value)),
+            Some(key) => tree::merge(tree, &Tree::from_iter([(key.clone(), value)])),
+            None => {
+                let is_near = |key: &&String| (4..40).contains(&plain.len()) && strsim::osa_distance(key, &plain) == 1;
+                let meant = known().filter(|_| typos.len() < MOST_TYPOS).find(is_near);
+                typos.extend(meant.map(|meant| (written.clone(), meant.clone())));
+                tree.insert(written, value);
+            }
+        }
+    }
+    tree::merge(tree, &exact);
+}
