@@ -155,7 +155,8 @@ async fn tool_calling(services: &Services, connection: Connection) -> Finding {
 
 fn sandbox(services: &Services) -> Finding {
     let (sandbox, mode) = (&services.shell.sandbox, services.config.sandbox());
-    let fix = "Use Linux 6.2 or newer with Landlock on, or run PaiCLI in a container.";
+    let fix =
+        "Keep PAICLI_HOME outside the workspace and the temporary folder, and use macOS or Linux with Landlock on.";
     match sandbox.weakness() {
         _ if mode == SandboxMode::Off => Finding::warning(
             "sandbox",
