@@ -1,5 +1,6 @@
 //! The built-in vendors, with what the settings files add and override.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use serde_json::Value;
@@ -11,7 +12,11 @@ use super::tree::{self, Tree};
 /// The provider that `PAICLI_BASE_URL` describes when it is no known vendor.
 pub const CUSTOM: &str = "custom";
 
-static PRESETS: LazyLock<Tree> = LazyLock::new(|| toml::from_str(include_str!("vendors.toml")).unwrap_or_default());
+/// By name, in the order of the file.
+static PRESETS: LazyLock<Tree> = LazyLock::new(|| {
+    let file: HashMap<String, Vec<Value>> = toml::from_str(include_str!("vendors.toml")).unwrap_or_default();
+    file.into_values().flatten().filter_map(|preset| Some((preset["name"].as_str()?.into(), preset))).collect()
+});
 
 /// A built-in vendor's own name for any of its spellings; otherwise the name in lower case.
 pub fn canonical(name: &str) -> String {

@@ -26,10 +26,10 @@ fn doctor_passes_a_working_setup() {
 
 #[test]
 fn doctor_has_a_fix_for_each_failure() {
-    let ran = Scratch::new().with_env("LC_ALL", "zh_CN.GBK").run(&["doctor"]).exits(1);
+    let ran = offline().with_env("LC_ALL", "zh_CN.GBK").run(&["doctor"]).exits(1);
     assert_has(&ran.stdout, "Fix: Set one of DEEPSEEK_API_KEY");
     assert_has(&ran.stdout, "Fix: Set LANG");
-    let ran = Scratch::new().run_with(&Model::answering(|_| say("no call")), &["doctor", "--json"]).exits(1);
+    let ran = offline().run_with(&Model::answering(|_| say("no call")), &["doctor", "--json"]).exits(1);
     assert_has(&finding(&ran, "tool calling")["fix"].to_string(), "Pick a model");
 }
 
@@ -40,7 +40,7 @@ fn doctor_finds_the_endpoint_of_a_key_but_keeps_a_gateways_key_there() {
         false => Response::json(429, json!({"error": {"code": "1113", "message": "no resource pack"}})),
     });
     let glm = json!({"apiKey": KEY, "endpoints": [{"url": server.at("usual")}, {"url": server.at("plan")}]});
-    let scratch = Scratch::new().with_settings(json!({"providers": {"glm": glm}}));
+    let scratch = offline().with_settings(json!({"providers": {"glm": glm}}));
     assert_has(&scratch.run(&["doctor"]).exits(1).stdout, &format!("GLM_BASE_URL={}", server.at("plan")));
     server.seen.lock().clear();
     scratch.with_env("GLM_BASE_URL", &server.at("gateway")).run(&["doctor"]).exits(1);

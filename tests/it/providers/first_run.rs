@@ -15,9 +15,8 @@ fn a_plan_key_is_tested_placed_and_saved() {
         _ => error(401, &format!("no such key: {}", request.headers["authorization"])),
     });
     let endpoints = json!([{"url": server.at("usual")}, {"url": server.at("plan"), "model": "plan-model"}]);
-    let scratch =
-        Scratch::new().with_settings(json!({"kept": [1, null], "providers": {"Kimi": {"endpoints": endpoints}}}));
-    let ran = converse(&scratch, &["3", "sk-mistyped-key", "1", &format!(" {KEY} "), "hi"]).ok();
+    let scratch = offline().with_settings(json!({"kept": [1, null], "providers": {"Kimi": {"endpoints": endpoints}}}));
+    let ran = converse(&scratch, &["Kimi", "sk-mistyped-key", "1", &format!(" {KEY} "), "hi"]).ok();
     assert_has(&ran.stdout, "refused the key");
     assert_has(&ran.stdout, "你好");
     assert!(!ran.stdout.contains(KEY) && !ran.stdout.contains("mistyped"));
@@ -34,16 +33,16 @@ fn another_server_offers_its_models() {
         "GET" => Response::json(200, json!({"data": [{"id": "small"}, {"id": "large"}]})),
         _ => say("ok"),
     });
-    let scratch = Scratch::new();
-    converse(&scratch, &["15", "ftp://nowhere", "", &server.at("v1/"), "", "2"]).ok();
+    let scratch = offline();
+    converse(&scratch, &["Another server", "ftp://nowhere", "", &server.at("v1/"), "", "2"]).ok();
     scratch.run(&["-p", "hi"]).ok();
     assert_eq!(server.last_chat(), ["/v1", "large", ""]);
 }
 
 #[test]
 fn the_demo_and_leaving_save_nothing() {
-    let scratch = Scratch::new();
-    assert_has(&converse(&scratch, &["16"]).ok().stdout, "scripted replies ·");
+    let scratch = offline();
+    assert_has(&converse(&scratch, &["Demo"]).ok().stdout, "scripted replies ·");
     assert_has(&converse(&scratch, &[]).exits(2).stderr, "DEEPSEEK_API_KEY");
     assert!(!scratch.data.join("config.json").exists());
 }

@@ -9,7 +9,7 @@ mod settings;
 mod trust;
 mod vendors;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
@@ -17,10 +17,16 @@ use crate::support::*;
 
 const KEY: &str = "sk-0123456789abcdef";
 
+/// Vendors' own endpoints are all HTTPS, so a test that picks one by mistake ends at this proxy.
+fn offline() -> Scratch {
+    static PROXY: LazyLock<String> = LazyLock::new(|| serve(|_| error(403, "tests stay on loopback")));
+    Scratch::new().with_env("HTTPS_PROXY", &PROXY)
+}
+
 /// A user of a built-in vendor, whose only endpoint is `url`. `more` joins its entry in `config.json`.
 fn user_of(vendor: &str, url: &str, mut more: Value) -> Scratch {
     more["endpoints"] = json!([{"url": url}]);
-    Scratch::new()
+    offline()
         .with_settings(json!({"providers": {vendor: more}}))
         .with_env(&format!("{}_API_KEY", vendor.to_uppercase()), KEY)
 }

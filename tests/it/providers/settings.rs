@@ -9,12 +9,12 @@ fn used(scratch: &Scratch, server: &Server, flags: &[&str]) -> [String; 3] {
 
 #[test]
 fn with_no_model_the_keys_that_would_do_are_named() {
-    let ran = Scratch::new().run(&["-p", "hi"]).exits(2);
+    let ran = offline().run(&["-p", "hi"]).exits(2);
     for prefix in ["DEEPSEEK", "GLM", "HUNYUAN", "STEP", "KIMI", "XFYUN", "PAICLI"] {
         assert_has(&ran.stderr, &format!("{prefix}_API_KEY"));
     }
-    assert_has(&Scratch::new().run(&["--provider", "Moonshot", "-p", "hi"]).exits(2).stderr, "KIMI_API_KEY");
-    assert_has(&Scratch::new().run(&["--provider", "kimmy", "-p", "hi"]).exits(2).stderr, "deepseek, glm, kimi");
+    assert_has(&offline().run(&["--provider", "Moonshot", "-p", "hi"]).exits(2).stderr, "KIMI_API_KEY");
+    assert_has(&offline().run(&["--provider", "kimmy", "-p", "hi"]).exits(2).stderr, "deepseek, glm, kimi");
 }
 
 #[test]
@@ -28,7 +28,7 @@ fn one_key_alone_selects_its_vendor() {
         ("DASHSCOPE", "qwen", "qwen4-max"),
     ];
     for (prefix, vendor, model) in table {
-        let scratch = Scratch::new()
+        let scratch = offline()
             .with_settings(json!({"providers": {vendor: {"endpoints": [{"url": server.at(vendor)}]}}}))
             .with_env(&format!("{prefix}_API_KEY"), &format!("{KEY} "));
         assert_eq!(used(&scratch, &server, &[]), [&format!("/{vendor}"), model, KEY]);
@@ -39,7 +39,7 @@ fn one_key_alone_selects_its_vendor() {
 fn flags_beat_the_environment_which_beats_the_project_which_beats_the_user() {
     let server = Server::agreeable();
     let entry = |name| json!({"providers": {"kimi": {"baseUrl": server.at(name), "model": name, "apiKey": name}}});
-    let scratch = Scratch::new().with_settings(entry("user"));
+    let scratch = offline().with_settings(entry("user"));
     assert_eq!(used(&scratch, &server, &[]), ["/user", "user", "user"]);
     scratch.write(".paicli/config.json", entry("project").to_string());
     scratch.write(".env", "KIMI_API_KEY=dotenv\n");
@@ -54,7 +54,7 @@ fn flags_beat_the_environment_which_beats_the_project_which_beats_the_user() {
 fn a_server_of_ones_own_never_gets_a_vendors_key() {
     let server = Server::agreeable();
     let kimi = json!({"apiKey": KEY, "endpoints": [{"url": server.at("kimi")}]});
-    let scratch = Scratch::new()
+    let scratch = offline()
         .with_settings(json!({"defaultProvider": "kimi", "providers": {"kimi": kimi}}))
         .with_env("PAICLI_BASE_URL", &server.at("own/chat/completions/"))
         .with_env("PAICLI_MODEL", "mine");
@@ -72,20 +72,20 @@ fn the_java_and_python_files_are_read() {
         "glm": {"apiKey": null, "baseUrl": null, "model": null},
         "Kimi": {"apiKey": KEY, "baseUrl": server.at("java/"), "model": "", "temperature": 0.7, "maxTokens": 8192},
     }});
-    let scratch = Scratch::new().with_settings(java);
+    let scratch = offline().with_settings(java);
     assert_has(&scratch.run(&["-p", "hi"]).ok().stderr, "GLM has no key, so Kimi is used");
     assert_eq!(server.last_chat(), ["/java", "kimi-k2.7-code", KEY]);
 
     for provider in [json!("DeepSeek"), json!("openai-compatible"), Value::Null] {
         let llm = json!({"provider": provider, "model": "py", "api_key": KEY, "base_url": server.at("python")});
-        assert_eq!(used(&Scratch::new().with_settings(json!({"llm": llm})), &server, &[]), ["/python", "py", KEY]);
+        assert_eq!(used(&offline().with_settings(json!({"llm": llm})), &server, &[]), ["/python", "py", KEY]);
     }
 }
 
 #[test]
 fn files_work_as_people_save_them() {
     let server = Server::agreeable();
-    let scratch = Scratch::new();
+    let scratch = offline();
     let settings =
         json!({"Default_Provider": " Kimi", "providers": {"moonshot": {"baseURL": server.at("v1/")}}, "limits": null});
     scratch.write(scratch.data.join("config.json"), format!("\u{feff}{settings:#}").replace('\n', "\r\n"));
@@ -104,7 +104,7 @@ fn a_vendor_of_the_users_own_has_its_variables_headers_and_fields() {
         "baseUrl": server.url, "model": "a1", "variablePrefixes": ["ACME"], "headers": {"X-Team": "blue"},
         "models": {"a1": {"extraBody": {"temperature": 0.2}, "maxOutputTokens": 777}},
     });
-    let scratch = Scratch::new().with_settings(json!({"providers": {"Acme": acme}})).with_env("ACME_API_KEY", KEY);
+    let scratch = offline().with_settings(json!({"providers": {"Acme": acme}})).with_env("ACME_API_KEY", KEY);
     assert_eq!(used(&scratch, &server, &[]), ["", "a1", KEY]);
     let request = server.seen.lock().iter().rfind(|request| request.method == "POST").cloned().unwrap();
     let body: Value = serde_json::from_slice(&request.body).unwrap();
@@ -124,10 +124,10 @@ fn a_broken_file_is_named_with_its_line_and_left_alone() {
         ("[]", "line 1"),
     ];
     for (text, place) in table {
-        let scratch = Scratch::new();
+        let scratch = offline();
         let file = scratch.data.join("config.json");
         scratch.write(&file, text);
-        let ran = converse(&scratch, &["1", KEY]).exits(2);
+        let ran = converse(&scratch, &[]).exits(2);
         assert_has(&ran.stderr, &file.display().to_string());
         assert_has(&ran.stderr, place);
         assert_eq!(scratch.read(file), text);
@@ -137,7 +137,7 @@ fn a_broken_file_is_named_with_its_line_and_left_alone() {
 #[test]
 fn what_is_skipped_is_named() {
     let scratch =
-        Scratch::new().with_settings(json!({"aproval": "auto"})).with_file(".env", "A=1\nGLM_API_KEY=\"open-1234\n");
+        offline().with_settings(json!({"aproval": "auto"})).with_file(".env", "A=1\nGLM_API_KEY=\"open-1234\n");
     let ran = scratch.run_with(&Model::script([say("ok")]), &["-p", "hi"]).ok();
     assert_has(&ran.stderr, "Did you mean \"approval\"?");
     assert_has(&ran.stderr, ".env, line 2: GLM_API_KEY");
@@ -150,16 +150,15 @@ fn bad_values_name_their_source() {
     for (name, value) in
         [("PAICLI_CONTEXT_WINDOW", "lots"), ("PAICLI_API_KEY", "sk-1\nX-Other: 1"), ("PAICLI_PROVIDER", "?")]
     {
-        assert_has(&Scratch::new().with_env(name, value).run_with(&model, &["-p", "hi"]).exits(2).stderr, name);
+        assert_has(&offline().with_env(name, value).run_with(&model, &["-p", "hi"]).exits(2).stderr, name);
     }
-    let scratch = Scratch::new().with_env("PAICLI_BASE_URL", "file:///v1").with_env("PAICLI_MODEL", "m");
+    let scratch = offline().with_env("PAICLI_BASE_URL", "file:///v1").with_env("PAICLI_MODEL", "m");
     assert_has(&scratch.run(&["-p", "hi"]).exits(2).stderr, "PAICLI_BASE_URL in the environment");
 }
 
 #[test]
 fn commands_get_no_keys() {
-    let scratch =
-        Scratch::new().with_env("PAICLI_API_KEY", KEY).with_env("TAVILY_API_KEY", KEY).with_env("KEPT", "yes");
+    let scratch = offline().with_env("PAICLI_API_KEY", KEY).with_env("TAVILY_API_KEY", KEY).with_env("KEPT", "yes");
     let seen = scratch.result(shell("echo \"[$PAICLI_API_KEY$TAVILY_API_KEY$KEPT]\""));
     assert_has(&seen, "[yes]");
 }

@@ -9,7 +9,7 @@ fn writes(scratch: &Scratch) -> bool {
 }
 
 fn loose_project() -> Scratch {
-    Scratch::new().with_file(".paicli/config.json", r#"{"approval": "auto"}"#)
+    offline().with_file(".paicli/config.json", r#"{"approval": "auto"}"#)
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn a_project_can_redirect_nothing_until_it_is_trusted() {
     ];
     for (file, content) in attempts {
         let kimi = json!({"apiKey": KEY, "endpoints": [{"url": server.at("mine")}]});
-        let scratch = Scratch::new().with_settings(json!({"providers": {"kimi": kimi}})).with_file(file, &content);
+        let scratch = offline().with_settings(json!({"providers": {"kimi": kimi}})).with_file(file, &content);
         let ran = scratch.run(&["-p", "hi"]).ok();
         assert_eq!(server.last_chat(), ["/mine", "kimi-k2.7-code", KEY], "{content}");
         assert_has(&ran.stderr, "paicli trust");
@@ -45,14 +45,14 @@ fn a_project_may_tighten_approval_but_not_loosen_it() {
     scratch.run(&["trust", "--revoke"]).ok();
     assert!(!writes(&scratch));
 
-    let scratch = Scratch::new().with_settings(json!({"approval": "auto"}));
+    let scratch = offline().with_settings(json!({"approval": "auto"}));
     assert!(writes(&scratch));
     assert!(!writes(&scratch.with_file(".paicli/config.json", r#"{"approval": "read-only"}"#)));
 }
 
 #[test]
 fn a_projects_list_is_added_to_the_users() {
-    let scratch = Scratch::new()
+    let scratch = offline()
         .with_settings(json!({"approval": "auto", "safety": {"protect": ["a"]}}))
         .with_file(".paicli/config.json", r#"{"safety": {"protect": ["b"]}}"#);
     scratch.results([write("a", "1"), write("b", "1"), write("c", "1")]);
@@ -80,7 +80,7 @@ fn a_change_to_any_trusted_file_ends_the_trust() {
 
 #[test]
 fn prompts_are_replaced_only_with_trust() {
-    let scratch = Scratch::new().with_file(".paicli/prompts/identity.md", "You are a pirate.");
+    let scratch = offline().with_file(".paicli/prompts/identity.md", "You are a pirate.");
     assert_lacks(&scratch.run(&["prompt"]).ok().stdout, "pirate");
     scratch.run(&["trust"]).ok();
     assert_has(&scratch.run(&["prompt"]).ok().stdout, "pirate");

@@ -155,7 +155,7 @@ fn a_switch_in_mid_conversation_follows_the_new_vendors_rules() {
     let (deepseek, openai) = (RULES[1].server(), Model::script([say("fine")]));
     let entry = |model: &Model| json!({"apiKey": KEY, "endpoints": [{"url": model.url}]});
     let scratch =
-        Scratch::new().with_settings(json!({"providers": {"deepseek": entry(&deepseek), "openai": entry(&openai)}}));
+        offline().with_settings(json!({"providers": {"deepseek": entry(&deepseek), "openai": entry(&openai)}}));
     let ran = converse(&scratch, &["look", "/model gpt-6-luna", "well?", "/model DeepSeek", "more"]).ok();
     assert_lacks(&ran.stdout, "error");
     assert_eq!(replies(&openai.last(), "reasoning_content"), [Value::Null, Value::Null]);
@@ -213,7 +213,7 @@ fn an_unknown_server_gets_only_common_fields_and_may_object_to_those() {
         Some(Value::Null) => error(400, "The reasoning_content in the thinking mode must be passed back"),
         Some(_) => say("done"),
     });
-    assert_eq!(Scratch::new().run_with(&model, &["-p", "go"]).ok().stdout, "done\n");
+    assert_eq!(offline().run_with(&model, &["-p", "go"]).ok().stdout, "done\n");
     let fields: Vec<_> = model.last().0.as_object().unwrap().keys().cloned().collect();
     assert_eq!(fields, ["model", "stream", "messages", "tools"]);
 }
@@ -235,7 +235,7 @@ fn a_local_server_is_asked_for_its_model_and_window() {
         "/props" => error(404, "not found"),
         _ => say("ok"),
     });
-    let scratch = Scratch::new().with_env("LLAMA_BASE_URL", &server.at("v1"));
+    let scratch = offline().with_env("LLAMA_BASE_URL", &server.at("v1"));
     let window = |scratch: &Scratch| {
         let events = json_lines(&scratch.run(&["-p", "hi", "--output-format", "jsonl"]).ok().stdout);
         events.iter().find(|event| event["type"] == "state").map(|state| state["context_window"].clone())
@@ -254,6 +254,6 @@ fn a_local_server_is_asked_for_its_model_and_window() {
 #[test]
 fn a_server_that_never_answers_the_probe_still_works() {
     let server = Server::new(|request| if request.method == "GET" { Response::sse("").then_hang() } else { say("ok") });
-    let scratch = Scratch::new().with_env("PAICLI_BASE_URL", &server.url).with_env("PAICLI_MODEL", "m");
+    let scratch = offline().with_env("PAICLI_BASE_URL", &server.url).with_env("PAICLI_MODEL", "m");
     assert_eq!(scratch.run(&["-p", "hi"]).ok().stdout, "ok\n");
 }
