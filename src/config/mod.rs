@@ -33,8 +33,7 @@ use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 use crate::text::Secrets;
 use crate::workspace::Workspace;
 
-const SEARCH_VARIABLES: [&str; 5] =
-    ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_KEY", "TAVILY_API_KEY", "BRAVE_API_KEY"];
+const SEARCH_VARIABLES: [&str; 4] = ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_KEY", "TAVILY_API_KEY"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {

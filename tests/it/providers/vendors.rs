@@ -151,6 +151,22 @@ fn each_vendor_accepts_a_conversation_that_another_began() {
 }
 
 #[test]
+fn reasoning_still_goes_back_after_a_compaction() {
+    let model = Model::answering(|chat| match RULES[1].breach(chat) {
+        _ if chat.tool_names().is_empty() => say("SUMMARY of the turns so far"),
+        Some(breach) => error(400, breach),
+        None if chat.messages().last().is_some_and(|last| last["role"] == "tool") => say(&"done ".repeat(2000)),
+        None => thinking("先看看", call("list_dir", json!({"path": "."}))),
+    });
+    let scratch = user_of("deepseek", &model.url, json!({}));
+    for input in ["one", "two", "three", "four", "five", "/compact", "six"] {
+        scratch.run(&["-c", "-p", input]).ok();
+    }
+    assert_has(&model.last().text(), "SUMMARY");
+    assert!(replies(&model.last(), "reasoning_content").iter().all(Value::is_string));
+}
+
+#[test]
 fn a_switch_in_mid_conversation_follows_the_new_vendors_rules() {
     let (deepseek, openai) = (RULES[1].server(), Model::script([say("fine")]));
     let entry = |model: &Model| json!({"apiKey": KEY, "endpoints": [{"url": model.url}]});
