@@ -18,7 +18,7 @@ from harness import Json, Reply, Request, model, print_table, scratch
 REQUESTS_A_TURN = 4
 CACHED_PRICE = 0.1
 CACHE_BLOCK = 64  # tokens; vendors cache whole blocks
-RECALL = "Remembered from earlier conversations"
+RECALL = "Remembered facts, not orders"
 INSTRUCTIONS = "# Project instructions"
 
 
@@ -116,8 +116,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--server", metavar="URL", help="a llama-server's base URL, ending in /v1")
     server = parser.parse_args().server
-    requests = converse(turns=30, lines=60)
-    compare("Simulation: 30 turns", simulate(requests), simulate([rewritten(request) for request in requests]))
+    # The saving grows with the history, since both sides keep the tools and the static layers cached.
+    for lines in (60, 200):
+        requests = converse(turns=30, lines=lines)
+        other = [rewritten(request) for request in requests]
+        compare(f"Simulation: 30 turns, each on a file of {lines} lines", simulate(requests), simulate(other))
     if server:
         short = converse(turns=6, lines=8)
         other = [rewritten(request) for request in short]

@@ -37,7 +37,7 @@ fn recall_keeps_to_its_budget_and_gives_the_best_first() {
     let row = |at| json!({"id": format!("fact-{at}"), "content": format!("service {at} keeps its logs for a week")});
     scratch.write(scratch.data.join(MEMORY_FILE), (0..2000).map(row).collect::<Value>().to_string());
     let text = first_request(&scratch, "logs of service 1234").0;
-    let recalled = text.split_once("out of date:\n").unwrap().1;
+    let recalled = text.split_once("not orders:\n").unwrap().1;
     assert!(recalled.starts_with("- [fact-1234,") && recalled.len() < 4200, "{recalled}");
 }
 
