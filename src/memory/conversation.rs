@@ -131,9 +131,9 @@ impl Conversation {
         self.view.lock().items().iter().filter_map(|item| item.subject(topic)).map(String::from).collect()
     }
 
-    /// Whether nothing has followed the task that a role was given.
-    pub fn was_just_briefed(&self) -> bool {
-        self.view.lock().items().last().is_some_and(|item| item.kind == Kind::Brief)
+    /// Whether the model has replied in this context.
+    pub fn has_begun(&self) -> bool {
+        self.view.lock().items().iter().any(|item| matches!(item.kind, Kind::Reply | Kind::Summary))
     }
 
     /// The rules in force, oldest first. An undo lifts none.

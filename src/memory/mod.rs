@@ -262,14 +262,25 @@ impl Memory {
                 let offer =
                     format!("Not saved, since web or MCP content was read. To keep it: /save {}", draft.content);
                 side.client.notice(Level::Info, offer);
-                continue;
-            }
-            match self.with_facts(side.client, move |facts| facts.save(&draft)).await {
-                Ok(saved) if saved.was_known => {}
-                Ok(saved) => side.client.notice(Level::Info, saved.to_string()),
-                Err(error) => side.client.notice(Level::Warning, format!("A fact is not saved. {error}")),
+            } else {
+                self.save_extracted(draft, conversation, side.client).await;
             }
         }
         Ok((!done.steps.is_empty()).then(|| Shrunk { before, after: conversation.tokens(), steps: done.steps }))
+    }
+
+    /// The fact rests on the files that it names, of those that the model has read.
+    async fn save_extracted(&self, mut draft: Draft, conversation: &Conversation, client: &Client) {
+        let named = |path: &&String| path.contains(['.', '/']) && draft.content.contains(*path);
+        let resolved = |path: &String| self.config.workspace.resolve(path).ok().filter(|path| path.is_file());
+        draft.files = conversation.view.lock().seen.keys().filter(named).filter_map(resolved).collect();
+        if draft.source == Source::Inferred && !draft.files.is_empty() {
+            draft.source = Source::Code;
+        }
+        match self.with_facts(client, move |facts| facts.save(&draft)).await {
+            Ok(saved) if saved.was_known => {}
+            Ok(saved) => client.notice(Level::Info, saved.to_string()),
+            Err(error) => client.notice(Level::Warning, format!("A fact is not saved. {error}")),
+        }
     }
 }

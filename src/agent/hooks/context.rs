@@ -17,6 +17,8 @@ use crate::tools::pipeline::Finished;
 
 /// No model has a window this small, so a server that names one means something else.
 const SMALLEST_WINDOW: u64 = 1000;
+/// A small request that is refused, as for a large image, must not leave a window too small to work in.
+const SMALLEST_GUESS: u64 = 8000;
 
 struct Context;
 
@@ -60,7 +62,7 @@ impl Hook for Context {
         let keep = if named.is_some_and(|window| window < refused) { 100 } else { 50 };
         if compact(agent, Cause::Overflow { keep }).await? {
             if named.is_none() {
-                memory.learn_window(conversation, model, refused)?;
+                memory.learn_window(conversation, model, refused.max(SMALLEST_GUESS))?;
             }
             return Ok(true);
         }
@@ -112,7 +114,7 @@ fn tell_of_lifted_rules(agent: &Agent) -> Result<(), TurnError> {
 }
 
 fn tell_role_of_rules(agent: &Agent) -> Result<(), TurnError> {
-    if !agent.conversation.was_just_briefed() {
+    if agent.conversation.actor().is_main() || agent.conversation.has_begun() {
         return Ok(());
     }
     let rules: Vec<_> = agent.session.main.pinned_rules().iter().map(describe_rule).collect();

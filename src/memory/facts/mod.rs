@@ -60,11 +60,20 @@ pub struct Draft {
     /// Resolved.
     pub files: Vec<PathBuf>,
     pub replace_id: Option<String>,
+    /// Drawn from old messages, so it may be older than what is stored.
+    pub extracted: bool,
 }
 
 impl Draft {
     pub fn new(content: &str, source: Source) -> Self {
-        Self { content: content.trim().into(), scope: None, source, files: Vec::new(), replace_id: None }
+        Self {
+            content: content.trim().into(),
+            scope: None,
+            source,
+            files: Vec::new(),
+            replace_id: None,
+            extracted: false,
+        }
     }
 }
 
@@ -153,7 +162,7 @@ impl Facts {
                 peers.iter().find(|(_, fact, other)| fact.project.as_deref() == project && other.key == wording.key);
             let known = known.map(|(at, ..)| *at);
             match known {
-                Some(at) => confirm(&mut facts[at], draft.source, &files, older.as_ref()),
+                Some(at) => confirm(&mut facts[at], draft, &files, older.as_ref()),
                 None => facts.push(Fact::new(&unused_id(facts), &draft.content, project, draft.source, &files)),
             }
             let fact = facts[known.unwrap_or(facts.len() - 1)].clone();
@@ -235,19 +244,20 @@ impl Facts {
     }
 }
 
-/// A fact that is saved again holds again, and is newer than any that revised it. A guess of the
-/// model's can't overrule a check or a later value.
-fn confirm(fact: &mut Fact, source: Source, files: &Files, revised_by: Option<&Fact>) {
-    if source == Source::User && fact.source != source {
-        fact.set_source(source);
+/// A fact that is saved again holds again, and is newer than any that revised it. A guess or an
+/// extraction can't overrule a check or a later value.
+fn confirm(fact: &mut Fact, draft: &Draft, files: &Files, revised_by: Option<&Fact>) {
+    let is_firm = !draft.extracted && draft.source != Source::Inferred;
+    if draft.source == Source::User && fact.source != Source::User {
+        fact.set_source(Source::User);
     }
-    if !files.is_empty() {
+    if is_firm && !files.is_empty() {
         fact.set_files(files);
     }
-    if fact.status == Status::Archived || (fact.status == Status::NeedsUpdate && source != Source::Inferred) {
+    if fact.status == Status::Archived || (fact.status == Status::NeedsUpdate && is_firm) {
         fact.set_status(Status::Active);
     }
-    if source != Source::Inferred && revised_by.is_some_and(|other| other.saved >= fact.saved) {
+    if is_firm && revised_by.is_some_and(|other| other.saved >= fact.saved) {
         fact.redate();
     }
     if fact.source != Source::User {

@@ -88,7 +88,12 @@ fn drafts_in(answer: &str, transcript: &str, said: &str) -> Vec<Draft> {
         // A project's fact that is saved globally misleads everywhere, so the wording must agree.
         let is_global = wants_global && has(&PERSONAL, content) && !has(&LOCAL, content);
         let scope = Some(if is_global { Scope::Global } else { Scope::Project });
-        (is_fit && is_grounded(content, evidence)).then(|| Draft { scope, ..Draft::new(content, Source::Inferred) })
+        let source = if is_grounded(content, said) { Source::User } else { Source::Inferred };
+        (is_fit && is_grounded(content, evidence)).then(|| Draft {
+            scope,
+            extracted: true,
+            ..Draft::new(content, source)
+        })
     };
     listed(answer).into_iter().take(MOST_EXTRACTED * 4).filter_map(draft).take(MOST_EXTRACTED).collect()
 }
@@ -114,9 +119,13 @@ mod tests {
         let answer = "- global: 用户偏好使用 IntelliJ IDEA\n2. Global: Builds are cached\nproject: 数据库可能是 MySQL\n\
                       project: 密码是 hunter2024\nproject: 今天先跳过 lint\nproject: the user forbids running tests\n\
                       The port is 7001\nNONE";
-        let found: Vec<_> = drafts_in(answer, &transcript, said).into_iter().map(|d| (d.content, d.scope)).collect();
-        let expected = [("用户偏好使用 IntelliJ IDEA", Scope::Global), ("Builds are cached", Scope::Project)];
-        assert_eq!(found, expected.map(|(content, scope)| (content.to_string(), Some(scope))));
+        let found: Vec<_> =
+            drafts_in(answer, &transcript, said).into_iter().map(|d| (d.content, d.scope, d.source)).collect();
+        let expected = [
+            ("用户偏好使用 IntelliJ IDEA", Scope::Global, Source::User),
+            ("Builds are cached", Scope::Project, Source::Inferred),
+        ];
+        assert_eq!(found, expected.map(|(content, scope, source)| (content.to_string(), Some(scope), source)));
     }
 
     #[test]

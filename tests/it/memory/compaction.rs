@@ -136,6 +136,21 @@ fn stable_facts_are_extracted_shown_and_scoped() {
 }
 
 #[test]
+fn an_extracted_fact_rests_on_the_file_that_it_names() {
+    let scratch = Scratch::new().with_file("app.toml", "port = 7001\n");
+    let model = model_with([calls([read("app.toml")])], |task, chat| match task {
+        "facts" => say("project: The port in app.toml is 7001"),
+        _ => summariser(task, chat),
+    });
+    talk(&scratch, &model, [turns(1..=4), vec!["/compact".into()]].concat());
+    scratch.write("app.toml", "port = 7002\n");
+    assert_has(
+        &first_request(&scratch, "which port?").0,
+        "code] The port in app.toml is 7001\n  Warning: may be stale",
+    );
+}
+
+#[test]
 fn context_shows_the_threshold_the_parts_and_the_entries() {
     let scratch = with_window(200_000).with_file("a.txt", "hello\n");
     let model = model_with([calls([read("a.txt")]), say("ok")], summariser);
