@@ -174,8 +174,10 @@ impl Compaction<'_> {
             self.count_summary(parts.is_some());
         }
         self.conversation.record_step(MemoryRecord::Summarised { through: split.through, summary })?;
+        if !words.shortened.is_empty() {
+            done.steps.push(format!("shortened {} of yours", count(words.shortened.len(), "old message")));
+        }
         if !cuts.is_empty() {
-            done.steps.push(format!("shortened {} of yours", count(cuts.len(), "old message")));
             self.conversation.record_step(MemoryRecord::Shortened { cuts })?;
         }
         if words.lost > 0 {

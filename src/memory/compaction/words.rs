@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::plan::tokens_of;
 use crate::ledger::Cut;
-use crate::memory::excerpt::{constraints, ends_and_rules, forbids};
+use crate::memory::excerpt::{GAP, constraints, ends_and_rules, forbids};
 use crate::memory::fit::{fair_cap, fit_all};
 use crate::memory::side::{Side, listed};
 use crate::memory::view::{Item, Kind};
@@ -12,6 +12,8 @@ use crate::prompt::template;
 
 /// A message longer than this is taken for a paste. No paste is cut shorter.
 const PASTE_TOKENS: u64 = 250;
+/// A sentence or two.
+const SHORT_TOKENS: u64 = 40;
 /// The most that is kept of one message that shrinks to its constraints.
 const CONSTRAINT_TOKENS: u64 = 300;
 
@@ -19,6 +21,8 @@ const CONSTRAINT_TOKENS: u64 = 300;
 pub struct Words {
     messages: Vec<Item>,
     changed: HashSet<u64>,
+    /// Those of `changed` that lost text. One that is all constraints loses none.
+    pub shortened: HashSet<u64>,
     budget: u64,
     /// The messages of this turn are the task in hand, and stay requests.
     current_turn: u32,
@@ -28,7 +32,7 @@ pub struct Words {
 
 impl Words {
     pub fn new(messages: Vec<Item>, budget: u64, current_turn: u32) -> Self {
-        Self { messages, changed: HashSet::new(), budget, current_turn, lost: 0 }
+        Self { messages, changed: HashSet::new(), shortened: HashSet::new(), budget, current_turn, lost: 0 }
     }
 
     /// With no `side`, constraints are found by their wording alone.
@@ -63,6 +67,9 @@ impl Words {
 
     fn replace(&mut self, at: usize, text: &str) {
         let message = &mut self.messages[at];
+        if message.text() != text {
+            self.shortened.insert(message.seq);
+        }
         message.shorten(text);
         if text.is_empty() {
             message.tokens = 0;
@@ -83,23 +90,31 @@ impl Words {
         }
     }
 
-    /// The oldest whole messages: twice the excess, since their constraints stay.
+    /// The messages to shrink: what is left of pastes, then the oldest. Short ones free little and are
+    /// often rules, so they are taken only if the others can't cover the excess.
     fn oldest_over_budget(&self) -> Vec<usize> {
-        let mut wanted = if self.excess() == 0 { 0 } else { self.excess() * 2 + self.budget / 4 };
+        let excess = self.excess();
         let is_whole = |item: &Item| item.kind == Kind::User { quoted: false } && item.turn != self.current_turn;
-        let whole = (0..self.messages.len()).filter(|at| is_whole(&self.messages[*at]));
-        whole
-            .take_while(|at| {
-                let more = wanted > 0;
-                wanted = wanted.saturating_sub(self.messages[*at].tokens);
-                more
-            })
-            .collect()
+        let whole = self.messages.iter().enumerate().filter(|(_, item)| is_whole(item));
+        let mut order: Vec<_> =
+            whole.map(|(at, item)| (item.tokens <= SHORT_TOKENS, !item.text().contains(GAP), at)).collect();
+        order.sort_unstable();
+        let (mut taken, mut chosen) = (0, Vec::new());
+        for (is_short, _, at) in order {
+            // Their constraints stay, so more than the excess is taken.
+            let wanted = if is_short { excess * 5 / 4 } else { excess * 2 + self.budget / 4 };
+            if excess == 0 || taken >= wanted {
+                break;
+            }
+            taken += self.messages[at].tokens;
+            chosen.push(at);
+        }
+        chosen
     }
 
-    /// The last resort, when constraints alone are over the budget. Repeats go first, prohibitions last.
+    /// The last resort, when constraints alone are far over the budget. Repeats go first, prohibitions last.
     fn drop_oldest(&mut self) {
-        let mut excess = self.excess();
+        let mut excess = self.excess().saturating_sub(self.budget / 4);
         if excess == 0 {
             return;
         }

@@ -112,3 +112,26 @@ fn the_providers_count_corrects_the_estimate_unless_it_is_absurd() {
         assert_eq!(printed.contains("Compacted the context"), compacts, "{}", count(1, 0));
     }
 }
+
+#[test]
+fn no_mix_of_sizes_overflows_the_window_or_loses_a_rule() {
+    for (seed, window) in [(1, 10_000), (2, 16_000)] {
+        let (scratch, mut random) = (with_window(window), fastrand::Rng::with_seed(seed));
+        let files = [("a.txt", 2), ("b.txt", 80), ("c.txt", 600)];
+        files.iter().for_each(|(name, lines)| scratch.write(name, "中文内容 and code\n".repeat(*lines)));
+        let said = |turn| format!("Rule {turn}: prices are in cents");
+        let paste =
+            |turn| format!("不要改 dir{turn}。{}", "pasted text; ".repeat([0, 30, 400, 4000][random.usize(..4)]));
+        let lines: Vec<_> = (0..2).map(said).chain((2..12).map(paste)).collect();
+        let reply = |step| match random.u8(..6) {
+            0 | 1 => say(&"answer ".repeat(random.usize(1..600))),
+            2 => calls([write(&format!("{step}.txt"), &"a line\n".repeat(random.usize(..1500)))]),
+            _ => calls((0..random.u8(1..4)).map(|_| read(files[random.usize(..3)].0))),
+        };
+        let model = model_with((0..40).map(reply), summariser);
+        talk(&scratch, &model, &lines);
+        assert!(model.requests().iter().all(|chat| chat.flaw().is_none() && tokens(chat) <= window * 3 / 4));
+        let last = main_requests(&model).pop().unwrap().text();
+        lines.iter().for_each(|line| assert_has(&last, line.split('。').next().unwrap()));
+    }
+}
