@@ -49,3 +49,16 @@ fn a_rule_with_nothing_to_enforce_or_a_bad_glob_is_explained() {
         assert_has(result, cause);
     }
 }
+
+#[test]
+fn a_rule_that_the_planner_pins_is_told_to_the_workers_and_outlasts_the_run() {
+    let (scratch, tasks) = (Scratch::new(), json!([{"id": "a", "description": "mend it", "dependencies": []}]));
+    let model =
+        model_with([calls([pin(RULE)]), call("submit_plan", json!({"summary": "s", "tasks": tasks}))], summariser);
+    scratch.run_with(&model, &["--mode", "plan", "--approval", "auto", "-p", RULE]).ok();
+    assert_has(&model.requests()[2].text(), "protects controller/**");
+
+    let model = Model::script([calls([shell("touch b")]), say("ok")]);
+    scratch.run_with(&model, &["--approval", "auto", "-c", "-p", "go on"]).ok();
+    assert!(!scratch.exists("b"));
+}
