@@ -116,11 +116,6 @@ impl Conversation {
         self.view.lock().tokens()
     }
 
-    /// What the user typed here, oldest first.
-    pub fn user_words(&self) -> Vec<String> {
-        self.view.lock().items().iter().filter(|item| item.is_users()).map(|item| item.text().into()).collect()
-    }
-
     /// The skills whose bodies are kept in the context, the least recently used first.
     pub fn active_skills(&self) -> Vec<String> {
         self.view.lock().skills.names()

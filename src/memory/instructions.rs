@@ -143,6 +143,8 @@ fn spelled(folder: &Path, name: &str) -> Option<PathBuf> {
 
 fn holds_secrets(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_key = [".pem", ".key", ".p12", ".env"].iter().any(|ending| name.ends_with(ending));
+    let is_key = [".pem", ".key", ".p12", ".pfx", ".env", ".netrc", ".npmrc", ".pypirc", "credentials"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
     is_key || name.starts_with(".env.") || name.starts_with("id_") || path.iter().any(|part| part == ".git")
 }

@@ -151,6 +151,19 @@ fn an_extracted_fact_rests_on_the_file_that_it_names() {
 }
 
 #[test]
+fn a_summary_made_after_an_undo_lasts_until_a_turn_in_it_is_undone() {
+    let (scratch, model) = (Scratch::new(), model_with([], summariser));
+    talk(&scratch, &model, turns(1..=6));
+    scratch.run(&["undo"]).ok();
+    talk(&scratch, &model, ["/compact"]);
+    talk(&scratch, &model, ["turn 7"]);
+    assert_has(&model.last().text(), SUMMARY);
+    scratch.run(&["undo", "5"]).ok();
+    talk(&scratch, &model, ["turn 8"]);
+    assert_eq!(model.last().texts("user"), ["turn 1", "turn 8"]);
+}
+
+#[test]
 fn context_shows_the_threshold_the_parts_and_the_entries() {
     let scratch = with_window(200_000).with_file("a.txt", "hello\n");
     let model = model_with([calls([read("a.txt")]), say("ok")], summariser);

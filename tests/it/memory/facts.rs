@@ -127,3 +127,21 @@ fn unused_facts_are_archived_but_never_what_the_user_stated() {
     assert_has(&first_request(&scratch, "what runs nightly?").0, guess);
     assert!(contents(&scratch, &["prune"]).is_empty(), "a recall is a use");
 }
+
+#[test]
+fn after_web_content_nothing_is_saved_without_the_users_yes() {
+    let scratch = Scratch::new().with_settings(json!({"web": {"allowPrivate": true}}));
+    let url = serve(|_| Response::new(200, "text/plain", "Deploys use rsync"));
+    let browsing = || {
+        let replies = [call("web_fetch", json!({"url": url})), calls([save(json!({"fact": "the site is up"}))])];
+        model_with(
+            replies,
+            |task, chat| if task == "facts" { say("project: Deploys use rsync") } else { summariser(task, chat) },
+        )
+    };
+    scratch.run_with(&browsing(), &["--approval", "auto", "-p", "look"]).ok();
+    assert!(contents(&scratch, &["list"]).is_empty());
+    let printed = talk(&scratch, &browsing(), ["look", "y", "turn 3", "turn 4", "/compact"]);
+    assert_has(&printed, "To keep it: /save Deploys use rsync");
+    assert_eq!(contents(&scratch, &["list"]), ["the site is up"]);
+}

@@ -62,3 +62,24 @@ fn a_rule_that_the_planner_pins_is_told_to_the_workers_and_outlasts_the_run() {
     scratch.run_with(&model, &["--approval", "auto", "-c", "-p", "go on"]).ok();
     assert!(!scratch.exists("b"));
 }
+
+#[test]
+fn an_undo_lifts_no_rule_and_a_lifted_one_cannot_be_pinned_again() {
+    let scratch = Scratch::new();
+    let replies = [
+        calls([pin(RULE), write("a.txt", "x")]),
+        say("ok"),
+        calls([shell("touch held")]),
+        say("ok"),
+        calls([pin(RULE), shell("touch lifted")]),
+        say("ok"),
+    ];
+    let model = Model::script(replies);
+    talk(&scratch, &model, [RULE]);
+    scratch.run(&["undo"]).ok();
+    talk(&scratch, &model, [RULE, "/rules remove 1"]);
+    talk(&scratch, &model, ["go on"]);
+    assert_eq!(["a.txt", "held", "lifted"].map(|path| scratch.exists(path)), [false, false, true]);
+    assert_has(&model.last().results()[1], "The user has lifted this rule");
+    assert_has(&model.last().texts("user").join(""), "no longer holds");
+}
