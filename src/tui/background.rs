@@ -1,7 +1,6 @@
 //! Work that touches the disk, kept off the thread that draws.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -9,6 +8,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use super::history;
 use crate::config::sections::ui::Ui;
 use crate::config::{Config, Environment, Flags};
+use crate::text::Secrets;
 
 /// The `@` menu knows at most this many paths.
 const MOST_FILES: usize = 50_000;
@@ -30,24 +30,26 @@ pub enum Loaded {
 pub struct Background {
     pub results: UnboundedReceiver<Loaded>,
     sender: UnboundedSender<Loaded>,
-    /// What to load the settings from. The demo has none, and keeps no history.
-    sources: Option<Arc<(Flags, Environment)>>,
-    /// The last use of the history file. It gives whether the file can still be used.
-    last_history_job: Option<JoinHandle<bool>>,
+    /// The last job on the history file. It gives the file's path for as long as history is kept.
+    history_job: Option<JoinHandle<Option<PathBuf>>>,
 }
 
 impl Background {
+    /// Loads the settings from `sources`, and then the history. The demo has neither.
     pub fn start(sources: Option<(Flags, Environment)>) -> Self {
         let (sender, results) = mpsc::unbounded_channel();
-        let mut background = Self { results, sender, sources: sources.map(Arc::new), last_history_job: None };
-        background.use_history(|config, path, sender| {
-            let _ = sender.send(Loaded::Settings(config.settings.ui.clone()));
-            if config.settings.ui.history {
-                let _ = sender.send(Loaded::History(history::load(path)?));
-            }
-            Ok(())
+        let history_job = sources.map(|(flags, environment)| {
+            let sender = sender.clone();
+            spawn_blocking(move || {
+                // The engine reports settings that can't be read.
+                let config = Config::load(flags, environment).ok()?;
+                sender.send(Loaded::Settings(config.settings.ui.clone())).ok()?;
+                let path = config.settings.ui.history.then(|| config.home.join(history::FILE_NAME))?;
+                let entries = or_report(history::load(&path), &path, &sender)?;
+                sender.send(Loaded::History(entries)).ok().map(|()| path)
+            })
         });
-        background
+        Self { results, sender, history_job }
     }
 
     pub fn run(&mut self, job: Job) {
@@ -55,45 +57,33 @@ impl Background {
         match job {
             Job::ListFiles(root) => drop(spawn_blocking(move || sender.send(Loaded::Files(list_files(&root))).is_ok())),
             Job::FindBranch(root) => drop(spawn_blocking(move || sender.send(Loaded::Branch(branch(&root))).is_ok())),
-            Job::Remember(text) => self.use_history(move |config, path, _| match config.settings.ui.history {
-                true => history::append(path, &config.secrets.mask(&text)),
-                false => Ok(()),
-            }),
+            Job::Remember(text) => {
+                let Some(earlier) = self.history_job.take() else { return };
+                self.history_job = Some(tokio::spawn(async move {
+                    let path = earlier.await.ok()??;
+                    let append = move || {
+                        let appended = history::append(&path, &Secrets::of_process().mask(&text));
+                        or_report(appended, &path, &sender).map(|()| path)
+                    };
+                    spawn_blocking(append).await.ok()?
+                }));
+            }
         }
     }
 
     /// Waits until the history is written.
     pub async fn finish(self) {
-        if let Some(job) = self.last_history_job {
+        if let Some(job) = self.history_job {
             let _ = job.await;
         }
     }
+}
 
-    /// Jobs run in order. Each reads the settings anew, so a key that was added since is masked too.
-    fn use_history(
-        &mut self,
-        job: impl FnOnce(&Config, &Path, &UnboundedSender<Loaded>) -> std::io::Result<()> + Send + 'static,
-    ) {
-        let Some(sources) = self.sources.clone() else { return };
-        let (earlier, sender) = (self.last_history_job.take(), self.sender.clone());
-        let work = move || {
-            // The engine reports settings that can't be read.
-            let Ok(config) = Config::load(sources.0.clone(), sources.1.clone()) else { return true };
-            let path = config.home.join(history::FILE_NAME);
-            let report = |error: &std::io::Error| {
-                let _ =
-                    sender.send(Loaded::Trouble(format!("Input history is not kept in {}: {error}.", path.display())));
-            };
-            job(&config, &path, &sender).inspect_err(report).is_ok()
-        };
-        self.last_history_job = Some(tokio::spawn(async move {
-            let is_usable = match earlier {
-                Some(earlier) => earlier.await.unwrap_or(false),
-                None => true,
-            };
-            is_usable && spawn_blocking(work).await.unwrap_or(false)
-        }));
+fn or_report<T>(result: std::io::Result<T>, history: &Path, sender: &UnboundedSender<Loaded>) -> Option<T> {
+    if let Err(error) = &result {
+        let _ = sender.send(Loaded::Trouble(format!("Input history is not kept in {}: {error}.", history.display())));
     }
+    result.ok()
 }
 
 /// Relative paths, with a slash after each folder. Ignored files are left out.

@@ -21,6 +21,7 @@ impl App {
                 self.transcript.notice(Level::Error, &message);
                 self.exit = Some(Exit::Usage);
             }
+            EventKind::Closed if self.in_turn && !self.is_leaving => self.exit = Some(Exit::Failure),
             EventKind::Closed => self.exit = self.exit.or(Some(Exit::Success)),
             EventKind::State(state) => self.set_state(state),
             EventKind::Commands { commands } => self.composer.set_commands(commands),

@@ -1,1 +1,10 @@
-//! Tests of tui.
+//! The real binary on a terminal emulator.
+
+mod approval;
+mod composer;
+mod drip;
+mod screens;
+mod steering;
+mod term;
+mod terminal;
+mod tmux;
