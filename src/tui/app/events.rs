@@ -8,7 +8,7 @@ use crate::tui::activity::Retry;
 use crate::tui::background::Job;
 use crate::tui::transcript::Voice;
 use crate::tui::view::footer;
-use crate::tui::{dialog, report};
+use crate::tui::{dialog, markdown, report};
 
 impl App {
     pub fn event(&mut self, Event { kind, actor }: Event) {
@@ -137,6 +137,12 @@ impl App {
     fn show_end(&mut self, summary: &TurnSummary) {
         let width = self.transcript.width;
         self.transcript.add(self.activity.end_turn(width));
+        if summary.status != Status::Completed {
+            let (cause, details) = summary.result.split_once('\n').unwrap_or((&summary.result, ""));
+            self.transcript.end_stream();
+            self.transcript.notice(if summary.status == Status::Failed { Level::Error } else { Level::Warning }, cause);
+            self.transcript.add_indented(|width| markdown::rows(details, width));
+        }
         self.transcript.add(footer::turn_end(summary, width));
     }
 

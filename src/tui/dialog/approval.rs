@@ -67,7 +67,9 @@ impl Approvals {
         let mut spans = Vec::from_iter(self.owner.iter().map(|owner| Span::styled(format!("[{owner}] "), style::KEY)));
         spans.push(style::bold(question));
         if self.group().len() < self.calls.len() {
-            spans.push(style::dim(format!(" {} of {}", self.decisions.len() + 1, self.calls.len())));
+            let (first, last) = (self.decisions.len() + 1, self.decisions.len() + self.group().len());
+            let place = if first == last { first.to_string() } else { format!("{first}-{last}") };
+            spans.push(style::dim(format!(" {place} of {}", self.calls.len())));
         }
         spans
     }

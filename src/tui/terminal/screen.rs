@@ -100,7 +100,9 @@ impl Screen {
             return String::new();
         }
         let mut out = String::from(FRAME_START);
-        out += &if self.was_resized { self.erase() } else { up(self.caret.map_or(0, |caret| caret.row)) };
+        // A row that the terminal wraps runs on over old rows, so they have to go first.
+        let is_stale = self.was_resized || finished.iter().any(|row| row.width() > self.size.0);
+        out += &if is_stale { self.erase() } else { up(self.caret.map_or(0, |caret| caret.row)) };
 
         let mut old = self.live.iter();
         let mut print = |row: &Drawn, out: &mut String| {

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::wrap::{self, Break};
-use super::{Row, Span, diff, duration, flow, style};
-use crate::protocol::{ApprovalMode, Spend, State, Status, TurnSummary};
+use super::{Row, Span, diff, duration, flow, style, wrap};
+use crate::protocol::{ApprovalMode, Spend, State, TurnSummary};
 use crate::text::{count, tail};
 
 const MOST_FILES: usize = 12;
@@ -41,15 +40,8 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, width: usize) -
     flow(items.into_iter().map(|item| vec![item]), " · ", width)
 }
 
+/// The changed files, the time and the cost.
 pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
-    let say = |mark, ink| {
-        wrap::hang(Span::styled(mark, ink), &[Span::styled(summary.result.clone(), ink)], width, Break::Words)
-    };
-    let mut rows = match summary.status {
-        Status::Completed => Vec::new(),
-        Status::Failed => say("✗ ", style::BAD),
-        Status::Interrupted | Status::Limit => say("■ ", style::WARNING),
-    };
     let files = &summary.changed_files;
     let shown = files.iter().take(MOST_FILES);
     let mut items: Vec<_> =
@@ -61,8 +53,7 @@ pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
     items.extend(cost(&summary.spend).map(|cost| vec![style::dim(cost)]));
     let mut figures = wrap::indent(flow(items, " · ", width.saturating_sub(2)), &style::spaces(2));
     figures[0].spans[0] = style::dim("─ ");
-    rows.extend(figures);
-    rows
+    figures
 }
 
 /// The command is left for the terminal to wrap, so that it can be copied as one line.
