@@ -17,10 +17,10 @@ from pathlib import Path
 
 from harness import binary, scratch
 
-COLUMNS, ROWS = 74, 34
+COLUMNS, ROWS = 76, 38
 PICTURE = Path(__file__).parent.parent / "docs/screenshot.png"
 STYLE = """
-body { margin: 8px; display: flex; gap: 14px; font: 14px/18px 'DejaVu Sans Mono', 'Noto Sans CJK SC'; }
+body { margin: 8px; display: flex; height: max-content; gap: 14px; font: 14px/18px 'DejaVu Sans Mono', 'Noto Sans CJK SC'; }
 section { padding: 10px 14px; border-radius: 10px; border: 1px solid #8885; }
 div { display: flex; height: 18px; }
 span { flex: none; width: 8.5px; white-space: pre; text-align: center; }
@@ -111,7 +111,7 @@ def restyle(style: dict[int, str], codes: list[int], theme: Theme) -> None:
 def window(capture: str, theme: Theme) -> str:
     style: dict[int, str] = {}
     rows = []
-    for line in capture.splitlines():
+    for line in capture.rstrip("\n").splitlines():
         cells = []
         for codes, character in re.findall(r"\x1b\[([0-9;]*)m|(.)", line):
             if not character:
@@ -119,7 +119,9 @@ def window(capture: str, theme: Theme) -> str:
                 continue
             kind = "wide" if unicodedata.east_asian_width(character) in "WF" else ""
             cells.append(f'<span class="{kind}" style="{";".join(style.values())}">{html.escape(character)}</span>')
-        rows.append(f"<div>{''.join(cells)}</div>")
+        # tmux leaves out the end of a row that was only erased in its colour.
+        fill = f'<span style="flex:1;{style.get(48, "")}"></span>' if cells else ""
+        rows.append(f"<div>{''.join(cells)}{fill}</div>")
     look = f"background:{theme.background};color:{theme.foreground};width:{COLUMNS * 8.5}px"
     return f'<section style="{look}">{"".join(rows)}</section>'
 
@@ -127,7 +129,9 @@ def window(capture: str, theme: Theme) -> str:
 def render(windows: list[str], picture: Path) -> None:
     with scratch() as home:
         page, shot = home.root / "page.html", home.root / "shot.png"
-        page.write_text(f'<meta charset="utf-8"><style>{STYLE}</style>{"".join(windows)}', encoding="utf-8")
+        page.write_text(
+            f'<!doctype html><meta charset="utf-8"><style>{STYLE}</style>{"".join(windows)}', encoding="utf-8"
+        )
         flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
         view = ["--window-size=1500,1000", "--force-device-scale-factor=2", "--default-background-color=00000000"]
         chromium = ["chromium", *flags, *view, f"--screenshot={shot}", page.as_uri()]

@@ -40,7 +40,7 @@ impl App {
     fn question(&mut self, size: Size) -> Option<Panel> {
         // A few rows stay free, so that the words which led to the question can be read.
         let room = Size { width: size.width.saturating_sub(2), height: size.height - size.height / 4 };
-        let mut panel = self.asking.as_mut()?.dialog.draw(room).indented(&Span::styled("┃ ", style::ACCENT));
+        let mut panel = self.asking.as_mut()?.dialog.draw(room).indented(&Span::styled("┃ ", style::BAR));
         if !self.composer.editor.is_empty() {
             let draft = one_line(&self.composer.editor.text(), room.width);
             panel.rows.push(style::dim(format!("› {draft}")).into());

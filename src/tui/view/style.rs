@@ -14,6 +14,8 @@ pub const WARNING: Style = Style::new().fg(Color::Yellow);
 pub const BAD: Style = Style::new().fg(Color::Red);
 /// Behind the user's own words.
 pub const BAND: Style = Style::new().bg(Color::DarkGray);
+/// Beside a question. It keeps clear of the tint of its row.
+pub const BAR: Style = ACCENT.bg(Color::Reset);
 pub const ADDED: Style = Style::new().bg(Color::Green);
 pub const ADDED_WORD: Style = GOOD.bg(Color::LightGreen);
 pub const REMOVED: Style = Style::new().bg(Color::Red);
