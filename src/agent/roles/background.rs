@@ -20,7 +20,7 @@ pub struct Background {
 
 #[derive(Clone)]
 struct Said {
-    by_user: bool,
+    is_vital: bool,
     line: String,
 }
 
@@ -34,6 +34,9 @@ impl Background {
                 Body::User { text, .. } if is_earlier => background.remember(true, "User", &text),
                 Body::TurnEnded { result, .. } if is_earlier => background.remember(false, "PaiCLI", &result),
                 Body::Note { topic: Topic::UserCommand, text, .. } => background.remember(false, "Note", &text),
+                // Each fact is recalled only once in a conversation, and a lifted rule must follow its words.
+                Body::Note { topic: Topic::Recall, text, .. } if is_earlier => background.remember(true, "Note", &text),
+                Body::Note { topic: Topic::Rule, text, .. } => background.remember(true, "Note", &text),
                 body @ (Body::User { .. }
                 | Body::Note { topic: Topic::Attachment | Topic::Recall | Topic::Skill, .. })
                     if !is_earlier =>
@@ -46,11 +49,11 @@ impl Background {
         Ok(background)
     }
 
-    fn remember(&mut self, by_user: bool, speaker: &str, text: &str) {
+    fn remember(&mut self, is_vital: bool, speaker: &str, text: &str) {
         if self.earlier.len() == MOST_EARLIER {
             self.earlier.pop_front();
         }
-        self.earlier.push_back(Said { by_user, line: format!("{speaker}: {}", head_and_tail(text, LONGEST_EARLIER)) });
+        self.earlier.push_back(Said { is_vital, line: format!("{speaker}: {}", head_and_tail(text, LONGEST_EARLIER)) });
     }
 
     pub fn add(&mut self, words: Body) {
@@ -66,12 +69,12 @@ impl Background {
         self.request.iter().try_for_each(|body| agent.conversation.record(body.clone()))
     }
 
-    /// The latest messages that fit. The user's have first claim, since they may hold rules.
+    /// The latest messages that fit. Those that may hold rules have first claim.
     fn digest(&self, mut room: usize) -> String {
         let longest = room / 3;
         let mut kept = vec![None; self.earlier.len()];
-        for by_user in [true, false] {
-            for (at, said) in self.earlier.iter().enumerate().rev().filter(|(_, said)| said.by_user == by_user) {
+        for is_vital in [true, false] {
+            for (at, said) in self.earlier.iter().enumerate().rev().filter(|(_, said)| said.is_vital == is_vital) {
                 let line = head_and_tail(&said.line, longest);
                 if let Some(left) = room.checked_sub(line.chars().count()) {
                     (room, kept[at]) = (left, Some(line));

@@ -115,3 +115,42 @@ fn the_ledger_and_the_events_name_role_and_task() {
         assert_eq!(owners, json!([["submit_plan", "planner", null], ["write_file", "worker", "a"]]));
     }
 }
+
+#[test]
+fn one_undo_takes_back_every_task() {
+    let (scratch, model) = (Scratch::new(), builders("a b c:a,b"));
+    let json = scratch.run_with(&model, &with(PLAN, &["--output-format", "json"])).ok().json();
+    assert_eq!(json["changed_files"], json!(["a.txt", "b.txt", "c.txt"]));
+    scratch.run(&["undo"]).ok();
+    assert!(scratch.work.read_dir().unwrap().next().is_none());
+}
+
+#[test]
+fn a_rule_that_the_planner_pins_holds_for_the_workers() {
+    let model = troupe(|who, step, _| match (who, step) {
+        (Who::Planner, 0) => call("pin_rule", json!({"quote": "不要动 a.txt", "protect_paths": ["a.txt"]})),
+        (Who::Worker(id), _) => make(id, step),
+        _ => plan("a b"),
+    });
+    let scratch = Scratch::new();
+    scratch.run_with(&model, &["--mode", "plan", "--approval", "auto", "-p", "开工，不要动 a.txt"]).ok();
+    assert_has(&last_to(&model, Who::Worker("a")).results()[0], "Refused");
+    assert!(!scratch.exists("a.txt") && scratch.exists("b.txt"));
+}
+
+#[test]
+fn a_worker_compacts_its_own_context_and_keeps_its_task() {
+    let steps = AtomicUsize::new(0);
+    let model = Model::answering(move |chat| match who(chat) {
+        _ if chat.tool_names().is_empty() => say("Work done: some batches of numbers were listed."),
+        Who::Planner => plan("a"),
+        _ => match steps.fetch_add(1, SeqCst) + 1 {
+            step @ ..=8 => calls([shell(&format!("seq {step}000 {step}900"))]),
+            _ => say("listed"),
+        },
+    });
+    Scratch::new().with_env("PAICLI_CONTEXT_WINDOW", "8000").run_with(&model, PLAN).ok();
+    let text = model.last().text();
+    ["build the shop", "Your task is a:\nmake part a", "8900"].iter().for_each(|part| assert_has(&text, part));
+    assert_lacks(&text, "1450");
+}

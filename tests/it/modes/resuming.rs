@@ -68,3 +68,11 @@ fn the_step_limit_stops_the_whole_plan_and_it_can_go_on() {
     scratch.run_with(&model, &["-c", "--approval", "auto", "-p", "continue"]).ok();
     assert!(scratch.exists("b.txt"));
 }
+
+#[test]
+fn an_undone_plan_is_not_carried_on() {
+    let (scratch, model, _) = cut_short(Signal::SIGINT);
+    scratch.run(&["undo"]).ok();
+    assert_eq!(scratch.run_with(&model, &["-c", "-p", "continue"]).ok().stdout, "main speaking\n");
+    assert!(!scratch.exists("a.txt"));
+}

@@ -66,3 +66,23 @@ fn each_role_may_have_its_own_model() {
     let names: Value = model.requests().iter().map(|chat| chat.0["model"].clone()).collect();
     assert_eq!(names, json!(["big", "test-model", "strict"]));
 }
+
+#[test]
+fn the_reviewer_sees_its_own_tasks_real_diff_and_commands_but_no_secret_file() {
+    let scratch = Scratch::new()
+        .with_file("port.txt", "80\n")
+        .with_file("setup.sh", "echo A=hidden > .env; echo 81 > port.txt; echo broken; exit 4");
+    let model = troupe(|who, step, _| match (who, step) {
+        (Who::Planner, _) => plan("a b:a"),
+        (Who::Worker("a"), _) => make("a", step),
+        (Who::Worker(_), 0) => calls([shell("sh setup.sh")]),
+        (Who::Worker(_), _) => say("All is well."),
+        _ => review(true, ""),
+    });
+    scratch.run_with(&model, TEAM).ok();
+    let seen = last_to(&model, Who::Reviewer("b")).text();
+    ["build the shop", "-80\n+81", "Exit code 4", "broken", "All is well."]
+        .iter()
+        .for_each(|part| assert_has(&seen, part));
+    ["a.txt", "A=hidden"].iter().for_each(|part| assert_lacks(&seen, part));
+}

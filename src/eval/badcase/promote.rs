@@ -1,0 +1,177 @@
+//! Writing a conversation down as a turn case.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use super::masking::{mask, mask_bytes};
+use super::recording::{self, Call, Turn};
+use super::{labels, start_files};
+use crate::agent::commands::CommandError;
+use crate::config::{Config, Flags};
+use crate::eval::case::{CALL, Files, REFUSED, content, sections};
+use crate::eval::suite::LARGEST_CASE;
+use crate::ledger::{self, Listing};
+use crate::protocol::{Mode, Report, Status, wire_name};
+use crate::text::{count, one_line};
+use crate::tools::Services;
+use crate::workspace::write_user_file;
+
+/// So large that a replay never compacts, since summaries are not recorded.
+const WINDOW: u32 = 100_000_000;
+
+/// A case's text as it grows, and the files as they stand at that point.
+struct Draft<'a> {
+    services: &'a Services,
+    text: String,
+    files: Files,
+}
+
+pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Path) -> Result<Report, CommandError> {
+    let (id, workspace) = (&listing.id, listing.workspace()?);
+    if !Path::new(&workspace).is_dir() {
+        return Err(CommandError::new(format!(
+            "Conversation {id} worked in {workspace}, which is gone. Put it back first."
+        )));
+    }
+    let flags = Flags { cwd: Some(workspace.into()), ..Flags::default() };
+    let services = Services::new(Config::load(flags, here.environment.clone())?)?;
+    let turns = recording::turns(ledger::read(&listing.path)?, last);
+    let Some(bad) = turns.last().filter(|turn| last.is_none_or(|last| last == turn.number)) else {
+        return Err(CommandError::new(format!(
+            "Conversation {id} has no such turn. `paicli sessions show {id}` shows it."
+        )));
+    };
+    let label = labels::label_of(here, id)?.map_or("unlabelled".into(), |label| wire_name(&label));
+    let path = folder.join(format!("{label}-{id}-turn{}.case", bad.number));
+    if path.symlink_metadata().is_ok() {
+        return Err(CommandError::new(format!(
+            "{} exists already. Delete it, or give --to another folder.",
+            path.display()
+        )));
+    }
+    let commands =
+        turns.iter().flat_map(Turn::calls).filter(|made| made.call.name == "execute_command" && !made.refused).count();
+    let text = format!(
+        "A bad case ({label}), recorded from turn {} of conversation {id}.\n\
+         Edit the \"expect\" sections at the end to say what should have happened.\n\n{}",
+        bad.number,
+        case_text(&services, id, &turns, commands > 0)?
+    );
+    if text.len() as u64 > LARGEST_CASE {
+        let limit = LARGEST_CASE >> 20;
+        return Err(CommandError::new(format!(
+            "The case would be over the limit of {limit} MiB. Try an earlier --turn."
+        )));
+    }
+    write_user_file(&path, text.as_bytes()).map_err(|error| {
+        CommandError::new(format!("Can't write {}: {error}. Give --to another folder.", path.display()))
+    })?;
+    let shown = here.workspace.display(&path);
+    Ok(Report::text(format!(
+        "Wrote {shown}, with {} and {} that a replay runs again.\n\
+         Read it before you run or share it, and edit its expectations to what should have happened.",
+        count(turns.len(), "turn"),
+        count(commands, "command")
+    )))
+}
+
+fn case_text(services: &Services, id: &str, turns: &[Turn], runs_commands: bool) -> Result<String, CommandError> {
+    let unreadable = |error| CommandError::new(format!("The conversation's files can't be read: {error}"));
+    let changes = turns.iter().map(|turn| services.snapshots.turn_files(id, turn.number));
+    let changes: Vec<_> = changes.collect::<Result<_, _>>().map_err(unreadable)?;
+    let paths = start_files::choose(services, turns, changes.iter().flatten().map(|file| file.path.clone()));
+    let (mut draft, mut changed, mut given) =
+        (Draft { services, text: String::new(), files: Files::new() }, BTreeSet::new(), Files::new());
+    for (turn, changes) in turns.iter().zip(changes) {
+        for path in &paths {
+            let before = services.snapshots.file_before(id, turn.number, Path::new(path)).map_err(unreadable)?;
+            if draft.set(path, before) {
+                draft.file("", path);
+                given.remove(path);
+                given.extend(draft.files.get(path).map(|bytes| (path.clone(), bytes.clone())));
+            }
+        }
+        draft.turn(turn);
+        for file in changes {
+            if let Some(path) = paths.get(&*file.path.to_string_lossy()) {
+                draft.set(path, file.after);
+                changed.insert(path);
+            }
+        }
+    }
+    turns.last().into_iter().for_each(|turn| draft.ending(turn, changed.is_empty()));
+    changed.iter().for_each(|path| draft.file("expect ", path));
+
+    let (live, others) =
+        (if draft.files == given { "no" } else { "yes" }, if runs_commands { "any" } else { "unchanged" });
+    let settings = format!("live: {live}\nattended: yes\napproval: ask\nwindow: {WINDOW}\nother-files: {others}");
+    let mut text = String::new();
+    sections::append(&mut text, "set", &[], &settings);
+    Ok(text + &draft.text)
+}
+
+impl Draft<'_> {
+    fn add(&mut self, heading: &str, marks: &[&str], body: &str) {
+        let config = &self.services.config;
+        sections::append(&mut self.text, mask(heading, config).trim(), marks, &mask(body, config));
+    }
+
+    /// Returns whether that is a change.
+    fn set(&mut self, path: &str, bytes: Option<Vec<u8>>) -> bool {
+        match bytes.map(|bytes| mask_bytes(&bytes, &self.services.config)) {
+            Some(bytes) => self.files.insert(path.into(), bytes.clone()) != Some(bytes),
+            None => self.files.remove(path).is_some(),
+        }
+    }
+
+    fn file(&mut self, prefix: &str, path: &str) {
+        let Some(bytes) = self.files.get(path) else { return self.add(&format!("{prefix}no file {path}"), &[], "") };
+        let (body, mut marks) = content::from_bytes(bytes);
+        let today = self.services.config.workspace.root().join(path).metadata();
+        if prefix.is_empty() && today.is_ok_and(|file| file.permissions().mode() & 0o100 != 0) {
+            marks.push(content::EXECUTABLE);
+        }
+        self.add(&format!("{prefix}file {path}"), &marks, &body);
+    }
+
+    fn turn(&mut self, turn: &Turn) {
+        let mode = (turn.mode != Mode::React).then(|| turn.mode.to_string());
+        self.add("user", &Vec::from_iter(mode.as_deref()), &turn.words.join("\n\n"));
+        for reply in &turn.replies {
+            let text =
+                reply.text.lines().map(|line| format!("{}{line}", if line.starts_with(CALL) { " " } else { "" }));
+            let lines: Vec<_> = text.chain(reply.calls.iter().map(|made| self.call_line(made))).collect();
+            let marks = Vec::from_iter(reply.cut_off.then_some("cut-off"));
+            self.add(&format!("reply {}", turn.speaker(reply)), &marks, &lines.join("\n"));
+            reply
+                .calls
+                .iter()
+                .filter_map(|made| made.answer.as_ref())
+                .for_each(|answer| self.add("answer", &[], answer));
+        }
+    }
+
+    /// What a call wrote to a secret file is left out.
+    fn call_line(&self, made: &Call) -> String {
+        let workspace = &self.services.config.workspace;
+        let is_secret = |path: &String| workspace.resolve(path).is_ok_and(|path| self.services.policy.is_secret(&path));
+        let arguments = match made.argument("path").filter(is_secret) {
+            Some(path) => serde_json::json!({"path": path}),
+            None => serde_json::from_str(&made.call.arguments).unwrap_or_default(),
+        };
+        let name = one_line(&made.call.name, 100).replace(' ', "_");
+        format!("{CALL} {}{name} {arguments}", if made.refused { format!("{REFUSED} ") } else { String::new() })
+    }
+
+    /// A replay can't be interrupted or run out of steps as the turn did, so those endings are not expected.
+    fn ending(&mut self, turn: &Turn, changed_nothing: bool) {
+        let status = turn.status.filter(|status| matches!(status, Status::Completed | Status::Failed));
+        self.text.push('\n');
+        self.add(&format!("expect status {}", status.map_or("any".into(), |status| wire_name(&status))), &[], "");
+        if changed_nothing && status == Some(Status::Completed) && turn.mode == Mode::React {
+            let first_line = turn.result.lines().find(|line| !line.trim().is_empty() && !line.contains("not:"));
+            self.add("expect answer", &[], first_line.unwrap_or_default());
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! A conversation's turns, as the words, replies and answers that would play them again.
+
+use std::collections::HashMap;
+
+use crate::ledger::{Body, Entry, Tally, ToolResult};
+use crate::prompt::template;
+use crate::protocol::{Actor, Mode, Outcome, PlanRecord, Role, Status, ToolCall};
+use crate::text::head;
+
+#[derive(Default)]
+pub struct Turn {
+    pub number: u32,
+    pub mode: Mode,
+    pub words: Vec<String>,
+    pub replies: Vec<Reply>,
+    pub status: Option<Status>,
+    pub result: String,
+    /// The first line of each sub-agent's task.
+    errands: HashMap<Actor, String>,
+}
+
+pub struct Reply {
+    actor: Actor,
+    pub text: String,
+    pub calls: Vec<Call>,
+    pub cut_off: bool,
+}
+
+pub struct Call {
+    pub call: ToolCall,
+    /// It must not run in a replay either.
+    pub refused: bool,
+    /// What the user answered, if it is a question.
+    pub answer: Option<String>,
+}
+
+/// The turns up to `last`, by default the latest. Of those that were undone, only `last` is kept.
+pub fn turns(entries: impl Iterator<Item = Entry>, last: Option<u32>) -> Vec<Turn> {
+    let (mut turns, mut tally) = (Vec::<Turn>::new(), Tally::default());
+    for entry in entries {
+        match (&entry.body, turns.last_mut()) {
+            (Body::TurnStarted { .. }, _) if last.is_some_and(|last| entry.turn > last) => break,
+            (Body::TurnStarted { mode, .. }, _) => {
+                turns.retain(|turn| !tally.undone.contains(&turn.number));
+                turns.push(Turn { number: entry.turn, mode: *mode, ..Turn::default() });
+            }
+            (Body::Undo { .. } | Body::Redo { .. }, _) => tally.count(&entry),
+            (_, Some(turn)) => turn.follow(entry),
+            _ => {}
+        }
+    }
+    turns.retain(|turn| !turn.words.is_empty());
+    turns
+}
+
+impl Turn {
+    fn follow(&mut self, Entry { actor, body, .. }: Entry) {
+        match body {
+            Body::User { text, .. } if actor.is_main() => self.words.push(text),
+            Body::Brief { text } if actor.role == Role::Delegate => {
+                self.errands.insert(actor, head(text.trim().lines().next().unwrap_or_default(), 200).trim().into());
+            }
+            // After a role has spoken, the main context only keeps PaiCLI's own report.
+            Body::Assistant { .. }
+                if actor.is_main() && self.replies.first().is_some_and(|first| !first.actor.is_main()) => {}
+            Body::Assistant { text, calls, .. } => {
+                let calls = calls.into_iter().map(|call| Call { call, refused: false, answer: None }).collect();
+                self.replies.push(Reply { actor, text, calls, cut_off: false });
+            }
+            Body::ToolResult(result) => {
+                if let Some(reply) = self.replies.iter_mut().rfind(|reply| reply.actor == actor) {
+                    reply.note(&result);
+                }
+            }
+            Body::Plan { record: PlanRecord::Accepted { plan, .. } | PlanRecord::Replanned { plan } } => {
+                let calls = self.replies.iter_mut().flat_map(|reply| &mut reply.calls);
+                // The user may have edited the plan, so it is recorded as it was run.
+                if let Some(submitted) = calls.rev().find(|made| made.refused && made.call.name == "submit_plan") {
+                    (submitted.call.arguments, submitted.refused) = (serde_json::json!(plan).to_string(), false);
+                }
+            }
+            Body::TurnEnded { status, result, .. } => (self.status, self.result) = (Some(status), result),
+            _ => {}
+        }
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.replies.iter().flat_map(|reply| &reply.calls)
+    }
+
+    /// Whose reply it is, as its heading says it.
+    pub fn speaker(&self, reply: &Reply) -> String {
+        let key = self.errands.get(&reply.actor).or(reply.actor.task.as_ref()).map_or("", String::as_str);
+        match reply.actor.role {
+            Role::Main => String::new(),
+            role => format!("{} {key}", crate::protocol::wire_name(&role)),
+        }
+    }
+}
+
+impl Reply {
+    fn note(&mut self, result: &ToolResult) {
+        self.cut_off |=
+            result.outcome == Outcome::Error && result.text.contains(template!("notes/cut_off").built_in.trim());
+        let Some(made) = self.calls.iter_mut().find(|made| made.call.id == result.call_id) else { return };
+        let name = made.call.name.as_str();
+        // A case uses no network, and a plan counts as refused until it is seen to be accepted.
+        made.refused = matches!(result.outcome, Outcome::Refused | Outcome::Interrupted)
+            || name.starts_with("web_")
+            || (name == "submit_plan" && result.outcome == Outcome::Ok);
+        if name == "ask_user" && result.outcome == Outcome::Ok {
+            made.answer = result.text.split_once(": ").map(|(_, answer)| answer.into());
+        }
+    }
+}
+
+impl Call {
+    pub fn argument(&self, name: &str) -> Option<String> {
+        Some(serde_json::from_str::<serde_json::Value>(&self.call.arguments).ok()?[name].as_str()?.into())
+    }
+}

@@ -1,0 +1,171 @@
+//! Reading a case file.
+
+use std::num::NonZeroU32;
+use std::path::{Component, Path};
+
+use serde::de::DeserializeOwned;
+
+use super::sections::{Section, split};
+use super::{Case, FileState, Phrase, Place, Recorded, RecordedCall, Step, content};
+use crate::protocol::{ApprovalMode, Mode, Role, Status};
+use crate::text::one_line;
+
+/// Starts a line of a reply that is a tool call.
+pub const CALL: &str = "->";
+pub const REFUSED: &str = "refused:";
+
+const SECTIONS: &str = "set, file, no file, user, command, reply, answer, expect and check";
+const EXPECTATIONS: &str = "file, no file, unchanged, status, answer, results, shown or sent";
+const SETTINGS: &str = "live, attended, approval, protect, max-steps, window and other-files";
+
+/// An error starts with its line number, if it has one.
+pub fn parse(text: &str) -> Result<Case, String> {
+    let mut case = Case::default();
+    (case.flags.approval, case.expected.status) = (Some(ApprovalMode::Auto), Some(Status::Completed));
+    for section in split(text) {
+        add(&mut case, &section).map_err(|why| format!("line {}: {why}", section.line))?;
+    }
+    if case.steps.iter().all(|step| matches!(step, Step::File(_))) {
+        return Err("it has no task; add a section \"=== user\"".into());
+    }
+    Ok(case)
+}
+
+/// The first word in lower case, and the rest.
+fn first_word(text: &str) -> (String, &str) {
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word.to_lowercase(), rest.trim())
+}
+
+fn filled_lines(body: &str) -> impl Iterator<Item = &str> {
+    body.lines().map(str::trim).filter(|line| !line.is_empty())
+}
+
+fn add(case: &mut Case, section: &Section) -> Result<(), String> {
+    let (kind, rest) = first_word(&section.heading);
+    let text = || Some(section.body.trim().to_string()).filter(|text| !text.is_empty()).ok_or("the section is empty");
+    match (kind.as_str(), rest) {
+        ("set", "") => filled_lines(&section.body).try_for_each(|line| set(case, line))?,
+        ("file" | "no", _) => case.steps.push(Step::File(file(&section.heading, section)?)),
+        ("user", "") => {
+            only_marks(section, &["react", "plan", "team"])?;
+            let mode = section.marks.first().map(|mark| named::<Mode>(mark)).transpose()?;
+            case.steps.push(Step::Task { text: text()?, mode, replies: Vec::new() });
+        }
+        ("command", "") => {
+            case.steps.push(Step::Command { line: text()?.trim_start_matches('/').into(), replies: Vec::new() });
+        }
+        ("reply", _) => add_reply(case, rest, section)?,
+        ("answer", "") => case.answers.push(text()?),
+        ("expect", _) => expect(case, rest, section)?,
+        ("check", "") if case.expected.check.is_some() => return Err("a case has one check; join the two".into()),
+        ("check", "") => (case.expected.check, case.expected.others_are_free) = (Some(text()?), true),
+        _ => return Err(format!("\"{}\" is no section; there are {SECTIONS}", one_line(&section.heading, 60))),
+    }
+    Ok(())
+}
+
+fn only_marks(section: &Section, known: &[&str]) -> Result<(), String> {
+    match section.marks.iter().find(|mark| !known.contains(&mark.as_str())) {
+        Some(mark) => Err(format!("[{}] is no mark here; there are {}", one_line(mark, 40), known.join(", "))),
+        None => Ok(()),
+    }
+}
+
+fn named<T: DeserializeOwned>(word: &str) -> Result<T, String> {
+    serde_json::from_value(word.to_lowercase().into()).map_err(|error| one_line(&error.to_string(), 200))
+}
+
+fn set(case: &mut Case, line: &str) -> Result<(), String> {
+    let (name, value) = line.split_once([':', '：']).map_or((line, ""), |(name, value)| (name.trim(), value.trim()));
+    let wrong = |wanted: &str| format!("{name} must be {wanted}, not \"{}\"", one_line(value, 40));
+    let either = |yes: &str, no: &str| match value.to_lowercase() {
+        word if word == yes || word == no => Ok(word == yes),
+        _ => Err(wrong(&format!("{yes} or {no}"))),
+    };
+    let number = || value.parse().map(NonZeroU32::get).map_err(|_| wrong("a number above 0"));
+    match name.to_lowercase().as_str() {
+        "live" => case.live = either("yes", "no")?,
+        "attended" => case.attended = either("yes", "no")?,
+        "approval" => case.flags.approval = Some(named(value)?),
+        "protect" => case.flags.protect.push(value.into()),
+        "max-steps" => case.flags.max_steps = Some(number()?),
+        "window" => case.window = Some(number()?.into()),
+        "other-files" => case.expected.others_are_free = either("any", "unchanged")?,
+        comment if comment.starts_with('#') => {}
+        _ => return Err(format!("\"{}\" is no setting; there are {SETTINGS}", one_line(name, 40))),
+    }
+    Ok(())
+}
+
+fn relative(path: &str) -> Result<String, String> {
+    let parts = Path::new(path).components().filter(|part| *part != Component::CurDir);
+    let names = parts.map(|part| if let Component::Normal(name) = part { name.to_str() } else { None });
+    let joined = names.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty()).map(|names| names.join("/"));
+    joined.ok_or_else(|| format!("\"{}\" must be a relative path with no \"..\"", one_line(path, 100)))
+}
+
+/// `heading` is `file PATH` or `no file PATH`.
+fn file(heading: &str, section: &Section) -> Result<FileState, String> {
+    only_marks(section, content::MARKS)?;
+    let (first, rest) = first_word(heading);
+    let (path, bytes) = match first_word(rest) {
+        _ if first == "file" => (rest, Some(content::to_bytes(&section.body, &section.marks)?)),
+        (second, path) if second == "file" && section.body.is_empty() => (path, None),
+        _ => return Err("write \"no file PATH\", with no text below it".into()),
+    };
+    let executable = section.marks.iter().any(|mark| mark == content::EXECUTABLE);
+    Ok(FileState { path: relative(path)?, bytes, executable })
+}
+
+fn add_reply(case: &mut Case, whose: &str, section: &Section) -> Result<(), String> {
+    only_marks(section, &["cut-off", "error"])?;
+    let (role, key) = first_word(whose);
+    let (calls, text): (Vec<_>, Vec<_>) = section.body.lines().partition(|line| line.starts_with(CALL));
+    let reply = Recorded {
+        role: if ["", "side"].contains(&role.as_str()) { Role::Main } else { named(&role)? },
+        key: key.into(),
+        text: text.join("\n"),
+        calls: calls.into_iter().map(call).collect(),
+        cut_off: section.marks.iter().any(|mark| mark == "cut-off"),
+        fails: section.marks.iter().any(|mark| mark == "error"),
+    };
+    match case.steps.last_mut() {
+        _ if role == "side" => case.side_replies.push(reply),
+        Some(Step::Task { replies, .. } | Step::Command { replies, .. }) => replies.push(reply),
+        _ => return Err("a reply belongs below its \"=== user\" or \"=== command\"".into()),
+    }
+    Ok(())
+}
+
+fn call(line: &str) -> RecordedCall {
+    let line = line.trim_start_matches(CALL).trim();
+    let allowed = line.trim_start_matches(REFUSED).trim();
+    let (name, arguments) = allowed.split_once(char::is_whitespace).unwrap_or((allowed, "{}"));
+    RecordedCall { name: name.into(), arguments: arguments.trim().into(), refused: line.starts_with(REFUSED) }
+}
+
+fn expect(case: &mut Case, what: &str, section: &Section) -> Result<(), String> {
+    let (expected, (kind, rest)) = (&mut case.expected, first_word(what));
+    let lines = || [rest].into_iter().filter(|rest| !rest.is_empty()).chain(filled_lines(&section.body));
+    let mut phrases = |place| {
+        expected.phrases.extend(lines().map(|line| {
+            let unwanted = line.strip_prefix("not:");
+            Phrase { place, text: unwanted.unwrap_or(line).trim().into(), is_wanted: unwanted.is_none() }
+        }))
+    };
+    match kind.as_str() {
+        "answer" => phrases(Place::Answer),
+        "results" => phrases(Place::Results),
+        "shown" => phrases(Place::Shown),
+        "sent" => phrases(Place::Sent),
+        "file" | "no" => expected.files.push(file(what, section)?),
+        "unchanged" => expected.unchanged.extend(lines().map(relative).collect::<Result<Vec<_>, _>>()?),
+        "status" => {
+            let word = lines().collect::<Vec<_>>().join(" ");
+            expected.status = (!word.eq_ignore_ascii_case("any")).then(|| named(&word)).transpose()?;
+        }
+        _ => return Err(format!("\"expect\" must be followed by {EXPECTATIONS}")),
+    }
+    Ok(())
+}

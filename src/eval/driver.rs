@@ -1,0 +1,93 @@
+//! A client of the engine that keeps what happens, instead of showing it.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::{Engine, Launch};
+use crate::protocol::{Answer, Block, EventKind, Op, Question, Spend, TurnSummary};
+
+pub struct Driver {
+    engine: Engine,
+    limit: Duration,
+    deadline: Instant,
+    stop: CancellationToken,
+    pub seen: Seen,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    pub last_turn: Option<TurnSummary>,
+    pub steps: u32,
+    pub spend: Spend,
+    pub results: String,
+    pub shown: String,
+    /// The last JSON that a command printed.
+    pub json: Option<String>,
+}
+
+impl Driver {
+    /// All its ops together have `limit`.
+    pub fn start(launch: Launch, limit: Duration, stop: &CancellationToken) -> Self {
+        let (deadline, stop) = (Instant::now() + limit, stop.clone());
+        Self { engine: Engine::start(launch), limit, deadline, stop, seen: Seen::default() }
+    }
+
+    /// Returns when the engine is idle again.
+    pub async fn perform(&mut self, op: Op, answer: impl Fn(&Question) -> Answer) -> Result<(), String> {
+        self.engine.send(op);
+        loop {
+            let event = tokio::select! {
+                event = self.engine.events.recv() => event,
+                () = sleep_until(self.deadline) => return Err(format!("it ran over the limit of {} s", self.limit.as_secs())),
+                () = self.stop.cancelled() => return Err("it was interrupted".into()),
+            };
+            match event.map(|event| event.kind) {
+                Some(EventKind::Idle) => return Ok(()),
+                Some(EventKind::Question { id, question }) => {
+                    self.engine.send(Op::Answer { id, answer: answer(&question) })
+                }
+                Some(EventKind::StartFailed { message }) => return Err(message),
+                None | Some(EventKind::Closed) => return Err("the engine closed early".into()),
+                Some(other) => self.seen.keep(other),
+            }
+        }
+    }
+
+    /// Waits until the engine's child processes have ended.
+    pub async fn close(self) -> Seen {
+        let Self { engine: Engine { ops, mut events }, mut seen, .. } = self;
+        drop(ops);
+        while let Some(event) = events.recv().await.filter(|event| event.kind != EventKind::Closed) {
+            seen.keep(event.kind);
+        }
+        seen
+    }
+}
+
+impl Seen {
+    fn keep(&mut self, event: EventKind) {
+        match event {
+            EventKind::TurnEnded(summary) => {
+                self.steps += summary.steps;
+                self.spend.add(&summary.spend);
+                self.last_turn = Some(summary);
+            }
+            EventKind::ToolFinished(tool) => self.results += &(tool.text + "\n"),
+            EventKind::Notice { text, .. } => self.shown += &(text + "\n"),
+            EventKind::Report(report) => {
+                for block in report.blocks {
+                    self.shown += &match block {
+                        Block::Text(text) | Block::Markdown(text) => text,
+                        Block::Json(json) => self.json.insert(json).clone(),
+                        Block::Table { rows, .. } => rows.iter().map(|row| row.join(" ") + "\n").collect(),
+                        Block::Diff(diff) => diff.to_string(),
+                    };
+                    self.shown.push('\n');
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! How each case came out, and the table of a whole run.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{Block, Spend, wire_name};
+use crate::text::{Secrets, count};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Turn,
+    Search,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Row {
+    pub name: String,
+    pub kind: Kind,
+    pub passed: bool,
+    /// Why it failed.
+    pub reason: Option<String>,
+    pub steps: u32,
+    #[serde(flatten)]
+    pub spend: Spend,
+    pub duration_ms: u64,
+    /// Whether it passed in the run that this one is compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passed_before: Option<bool>,
+    /// The conversation of a live run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<PathBuf>,
+    #[serde(skip, default = "Instant::now")]
+    started: Instant,
+}
+
+impl Row {
+    /// Starts the case's clock.
+    pub fn new(name: &str, kind: Kind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            passed: false,
+            reason: None,
+            steps: 0,
+            spend: Spend::default(),
+            duration_ms: 0,
+            passed_before: None,
+            ledger: None,
+            started: Instant::now(),
+        }
+    }
+
+    pub fn judged(self, verdict: Result<(), String>) -> Self {
+        let duration_ms = self.started.elapsed().as_millis() as u64;
+        let reason = verdict.err().map(|why| Secrets::of_process().mask(&why).into_owned());
+        Self { passed: reason.is_none(), reason, duration_ms, ..self }
+    }
+}
+
+pub fn verdict(passed: bool) -> &'static str {
+    if passed { "pass" } else { "FAIL" }
+}
+
+/// The sums of some rows, as cells under `Totals::HEADER`.
+pub struct Totals(pub Vec<String>);
+
+impl Totals {
+    pub const HEADER: [&str; 6] = ["Passed", "Steps", "Tokens in", "Cached", "Tokens out", "Cost"];
+
+    pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
+        let (mut cases, mut passed, mut steps, mut spend) = (0, 0, 0, Spend::default());
+        for row in rows {
+            (cases, passed, steps) = (cases + 1, passed + usize::from(row.passed), steps + u64::from(row.steps));
+            spend.add(&row.spend);
+        }
+        let numbers = [steps, spend.usage.input_tokens, spend.usage.cached_tokens, spend.usage.output_tokens];
+        let cells = [format!("{passed} of {cases}")].into_iter().chain(numbers.map(|number| number.to_string()));
+        Self(cells.chain([spend.money()]).collect())
+    }
+}
+
+pub fn table(header: &[&str], rows: Vec<Vec<String>>) -> Block {
+    Block::Table { header: header.iter().map(|title| title.to_string()).collect(), rows }
+}
+
+pub fn blocks(rows: &[Row], is_live: bool) -> Vec<Block> {
+    let line = |row: &Row| {
+        let middle = if is_live { Totals::of([row]).0.split_off(1) } else { vec![wire_name(&row.kind)] };
+        [vec![verdict(row.passed).into()], middle, vec![row.duration_ms.to_string(), row.name.clone()]].concat()
+    };
+    let middle = if is_live { &Totals::HEADER[1..] } else { &["Kind"] };
+    let mut blocks = vec![table(&[&["Result"], middle, &["ms", "Case"]].concat(), rows.iter().map(line).collect())];
+    let failures = rows.iter().filter_map(|row| Some(format!("\nFailed {}\n  {}", row.name, row.reason.as_ref()?)));
+    blocks.extend(failures.map(Block::Text));
+    let passed = rows.iter().filter(|row| row.passed).count();
+    blocks.push(Block::Text(format!("\n{passed} of {} passed.", count(rows.len(), "case"))));
+    blocks
+}

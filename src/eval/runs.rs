@@ -1,0 +1,85 @@
+//! Saved live runs, and one compared with another.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::outcome::{Row, Totals, table};
+use super::stored;
+use crate::agent::commands::CommandError;
+use crate::config::Config;
+use crate::protocol::Block;
+use crate::provider::Provider;
+use crate::text::count;
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedRun {
+    pub id: String,
+    pub model: String,
+    pub cases: Vec<Row>,
+}
+
+fn folder(config: &Config) -> PathBuf {
+    config.home.join("evals")
+}
+
+impl SavedRun {
+    pub fn new(provider: &dyn Provider) -> Self {
+        let now = Timestamp::now();
+        let id = format!("{}-{:03}", now.strftime("%Y%m%d-%H%M%S"), now.subsec_millisecond());
+        Self { id, model: format!("{}/{}", provider.name(), provider.model()), cases: Vec::new() }
+    }
+
+    /// By its id, or by the path of its file.
+    pub fn named(config: &Config, name: &str) -> Result<Self, CommandError> {
+        let by_id = folder(config).join(format!("{}.json", name.trim()));
+        stored::read(if by_id.is_file() { &by_id } else { Path::new(name) })?.ok_or_else(|| {
+            CommandError::Usage(format!("There is no saved run \"{name}\". They are in {}.", folder(config).display()))
+        })
+    }
+
+    /// The latest other run that has a case in common with this one.
+    pub fn before(&self, config: &Config) -> Option<Self> {
+        let mut runs = stored::list(&folder(config)).into_iter().rev().filter_map(|path| stored::read(&path).ok()?);
+        runs.find(|run: &Self| run.id != self.id && self.cases.iter().any(|row| run.row(&row.name).is_some()))
+    }
+
+    pub fn row(&self, name: &str) -> Option<&Row> {
+        self.cases.iter().find(|row| row.name == name)
+    }
+
+    pub fn ledgers(&self, config: &Config) -> PathBuf {
+        folder(config).join(&self.id)
+    }
+
+    pub fn file(&self, config: &Config) -> PathBuf {
+        self.ledgers(config).with_extension("json")
+    }
+
+    fn totals<'a>(&self, rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
+        [vec![self.id.clone(), self.model.clone()], Totals::of(rows).0].concat()
+    }
+
+    pub fn summary(&self, earlier: Option<&Self>) -> Vec<Block> {
+        let header = [&["Run", "Model"], &Totals::HEADER[..]].concat();
+        let mut blocks = vec![table(&header, vec![self.totals(&self.cases)])];
+        let Some(earlier) = earlier else { return blocks };
+        let pairs: Vec<_> = self.cases.iter().filter_map(|now| Some((earlier.row(&now.name)?, now))).collect();
+        blocks.push(Block::Text(format!(
+            "\nCompared with the earlier run, on {} in common:",
+            count(pairs.len(), "case")
+        )));
+        let both = vec![earlier.totals(pairs.iter().map(|pair| pair.0)), self.totals(pairs.iter().map(|pair| pair.1))];
+        blocks.push(table(&header, both));
+        for (title, passes) in [("Now passing", true), ("Now failing", false)] {
+            let turned = pairs.iter().filter(|(then, now)| then.passed != passes && now.passed == passes);
+            let names: Vec<_> = turned.map(|(_, now)| now.name.as_str()).collect();
+            blocks.push(Block::Text(format!(
+                "{title}: {}",
+                if names.is_empty() { "none".into() } else { names.join(", ") }
+            )));
+        }
+        blocks
+    }
+}

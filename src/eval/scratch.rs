@@ -1,0 +1,86 @@
+//! A workspace and a home that last for one case.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::case::{FileState, Files};
+use crate::agent::Launch;
+use crate::config::{Config, Environment, Flags};
+use crate::workspace::{Workspace, read_limited};
+
+const LARGEST_TREE: u64 = 64 << 20;
+
+/// Commands need these to find their programs. No other variable, and so no key, reaches a case.
+const KEPT_VARIABLES: [&str; 6] = ["PATH", "JAVA_HOME", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV"];
+
+pub struct Scratch {
+    pub workspace: Workspace,
+    /// Its `PAICLI_HOME`.
+    pub data: PathBuf,
+    environment: Environment,
+    _root: TempDir,
+}
+
+impl Scratch {
+    pub fn new(config: &Config) -> io::Result<Self> {
+        let root = tempfile::Builder::new().prefix("paicli-eval-").tempdir()?;
+        let [work, home, data, temp] = ["work", "home", "data", "tmp"].map(|name| root.path().join(name));
+        [&work, &home, &temp].into_iter().try_for_each(fs::create_dir)?;
+        let mut environment = Environment::default();
+        for (name, folder) in [("HOME", &home), ("PAICLI_HOME", &data), ("TMPDIR", &temp)] {
+            environment.set(name, folder);
+        }
+        for (name, value) in KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, config.environment.get(name)?))) {
+            environment.set(name, value);
+        }
+        Ok(Self { workspace: Workspace::open(&work)?, data, environment, _root: root })
+    }
+
+    pub fn launch(&self, flags: Flags) -> Launch {
+        let flags = Flags { cwd: Some(self.workspace.root().into()), ..flags };
+        Launch { flags, environment: self.environment.clone(), ..Launch::default() }
+    }
+
+    pub fn put(&self, file: &FileState) -> io::Result<()> {
+        let path = self.workspace.resolve(&format!("./{}", file.path))?;
+        if !self.workspace.contains(&path) {
+            return Err(io::Error::other(format!("{} leads out of the workspace", file.path)));
+        }
+        let Some(bytes) = &file.bytes else {
+            return if path.exists() { fs::remove_file(path) } else { Ok(()) };
+        };
+        write(&path, bytes)?;
+        if file.executable { fs::set_permissions(path, Permissions::from_mode(0o755)) } else { Ok(()) }
+    }
+
+    pub fn files(&self) -> io::Result<Files> {
+        files_in(self.workspace.root())
+    }
+}
+
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, bytes))
+}
+
+pub fn copy_files(from: &Path, to: &Path) -> io::Result<()> {
+    files_in(from)?.iter().try_for_each(|(path, bytes)| write(&to.join(path), bytes))
+}
+
+/// Every regular file, ignored and hidden ones too.
+fn files_in(folder: &Path) -> io::Result<Files> {
+    let (mut files, mut room) = (Files::new(), LARGEST_TREE);
+    for entry in ignore::WalkBuilder::new(folder).standard_filters(false).build() {
+        let entry = entry.map_err(io::Error::other)?;
+        if entry.file_type().is_some_and(|kind| kind.is_file()) {
+            let too_large = || io::Error::other(format!("its files are over the limit of {} MiB", LARGEST_TREE >> 20));
+            room = room.checked_sub(entry.path().metadata()?.len()).ok_or_else(too_large)?;
+            let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+            files.insert(path.to_string_lossy().into(), read_limited(entry.path(), LARGEST_TREE)?);
+        }
+    }
+    Ok(files)
+}

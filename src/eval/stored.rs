@@ -1,0 +1,51 @@
+//! The small versioned JSON files that evaluation keeps under `PAICLI_HOME`.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::agent::commands::CommandError;
+use crate::workspace::{read_user_text, write_private};
+
+const VERSION: u32 = 1;
+const LARGEST: u64 = 16 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+#[derive(Deserialize)]
+struct Anything {}
+
+/// `None` if there is no such file.
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError> {
+    let unusable = |why: String| CommandError::new(format!("{} can't be used: {why}.", path.display()));
+    let damaged = |error: serde_json::Error| unusable(format!("{error}. Mend the file, or delete it"));
+    let Some(text) = read_user_text(path, LARGEST).map_err(|error| unusable(error.to_string()))? else {
+        return Ok(None);
+    };
+    let Versioned { version, content: Anything {} } = serde_json::from_str(&text).map_err(damaged)?;
+    if version > VERSION {
+        return Err(unusable(format!("its format version {version} is newer than this PaiCLI. Upgrade PaiCLI")));
+    }
+    serde_json::from_str(&text).map(Some).map_err(damaged)
+}
+
+pub fn write(path: &Path, content: &impl Serialize) -> Result<(), CommandError> {
+    let json = serde_json::to_vec_pretty(&Versioned { version: VERSION, content }).map_err(std::io::Error::from);
+    json.and_then(|json| write_private(path, &json)).map_err(|error| {
+        CommandError::new(format!("Can't save {}: {error}. Check that its folder can be written to.", path.display()))
+    })
+}
+
+/// In the order of their names.
+pub fn list(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|ending| ending == "json")).collect();
+    paths.sort();
+    paths
+}

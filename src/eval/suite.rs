@@ -1,0 +1,190 @@
+//! `eval`: finding the cases of a folder, and running them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{Stream, StreamExt, stream};
+use tokio_util::sync::CancellationToken;
+
+use super::outcome::{self, Kind, Row};
+use super::runs::SavedRun;
+use super::turn::Live;
+use super::{search, stored, turn};
+use crate::agent::commands::{CommandError, Context};
+use crate::config::Config;
+use crate::protocol::{Block, EventKind, Exit, Report};
+use crate::workspace::read_user_text;
+
+pub const LARGEST_CASE: u64 = 16 << 20;
+const RECORDED_JOBS: u8 = 4;
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// A folder of cases, or one case's file
+    #[arg(default_value = "golden")]
+    dir: PathBuf,
+    /// Give the live cases' tasks to the configured model, and save the run
+    #[arg(long)]
+    live: bool,
+    /// Run only the files whose name, folders included, holds this text; repeatable
+    #[arg(long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// The saved run to compare with, by id or file [default: the latest with a case in common]
+    #[arg(long, value_name = "RUN", requires = "live")]
+    compare: Option<String>,
+    /// How many cases run at a time [default: 4, or 1 with --live]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
+    jobs: Option<u8>,
+    /// The time that one case has
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+    /// Print one JSON array, with a row for each case
+    #[arg(long)]
+    json: bool,
+}
+
+/// What every case of a run shares.
+pub struct Setup {
+    pub config: Arc<Config>,
+    pub live: Option<Live>,
+    pub time_limit: Duration,
+    pub stop: CancellationToken,
+}
+
+/// A file of cases.
+pub struct Source {
+    /// Its path in the folder, without the ending.
+    pub name: String,
+    pub path: PathBuf,
+    kind: Kind,
+}
+
+impl Source {
+    fn at(path: &Path, folder: &Path) -> Option<Self> {
+        let kind = match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "case" => Kind::Turn,
+            "search" => Kind::Search,
+            _ => return None,
+        };
+        let inner = path
+            .strip_prefix(folder)
+            .ok()
+            .filter(|inner| *inner != Path::new(""))
+            .or(path.file_name().map(Path::new))?;
+        path.is_file().then(|| Self {
+            name: inner.with_extension("").to_string_lossy().into(),
+            path: path.into(),
+            kind,
+        })
+    }
+
+    pub fn text(&self) -> Result<String, String> {
+        let text = read_user_text(&self.path, LARGEST_CASE).map_err(|error| format!("it can't be read: {error}"))?;
+        text.ok_or_else(|| "its file is gone".into())
+    }
+}
+
+pub async fn run(options: Options, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let config = cx.services.config.clone();
+    let sources = find(&options, &config)?;
+    let time_limit = Duration::from_secs(options.timeout.into());
+    let setup = Setup { config, live: None, time_limit, stop: CancellationToken::new() };
+    let stop = setup.stop.clone();
+    let mut running = std::pin::pin!(async {
+        if options.live {
+            return run_live(&options, sources, setup, cx).await;
+        }
+        let rows: Vec<_> = rows(sources, setup, options.jobs.unwrap_or(RECORDED_JOBS)).collect().await;
+        Ok((outcome::blocks(&rows, false), rows))
+    });
+    let (blocks, rows) = tokio::select! {
+        ended = &mut running => ended?,
+        Ok(()) = tokio::signal::ctrl_c() => {
+            // The cases end their commands and remove their folders first.
+            stop.cancel();
+            let _ = running.await;
+            std::process::exit(Exit::Interrupted as i32)
+        }
+    };
+    let blocks = if options.json { Report::json(&rows).blocks } else { blocks };
+    Ok(Report { blocks, failed: rows.iter().any(|row| !row.passed) })
+}
+
+fn find(options: &Options, config: &Config) -> Result<Vec<Source>, CommandError> {
+    let folder = config.workspace.root().join(&options.dir);
+    let walk =
+        ignore::WalkBuilder::new(&folder).standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp).build();
+    let mut sources = Vec::new();
+    for entry in walk {
+        let unreadable = |error| {
+            CommandError::Usage(format!("Can't read the cases: {error}. Name their folder, as in `paicli eval DIR`."))
+        };
+        sources.extend(Source::at(entry.map_err(unreadable)?.path(), &folder));
+    }
+    if sources.is_empty() {
+        let folder = folder.display();
+        return Err(CommandError::Usage(format!(
+            "{folder} has no .case or .search files. `paicli badcase promote` makes one."
+        )));
+    }
+    sources.retain(|source| options.filter.is_empty() || options.filter.iter().any(|text| source.name.contains(text)));
+    if sources.is_empty() {
+        return Err(CommandError::Usage(
+            "No case's name holds the text of --filter. `paicli eval` shows the names.".into(),
+        ));
+    }
+    Ok(sources)
+}
+
+/// In the order of `sources`. After an interruption, no more come.
+fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = Row> {
+    let (stop, setup) = (setup.stop.clone(), Arc::new(setup));
+    let start = move |source: Source| {
+        let (setup, crashed) = (setup.clone(), Row::new(&source.name, source.kind));
+        let running = tokio::spawn(async move {
+            match source.kind {
+                _ if setup.stop.is_cancelled() => Vec::new(),
+                Kind::Turn => turn::run(&source, &setup).await.into_iter().collect(),
+                Kind::Search if setup.live.is_some() => Vec::new(),
+                Kind::Search => search::run(&source, &setup).await,
+            }
+        });
+        async { running.await.unwrap_or_else(|error| vec![crashed.judged(Err(format!("it crashed: {error}")))]) }
+    };
+    let rows = stream::iter(sources).map(start).buffered(jobs.into()).flat_map(stream::iter);
+    rows.filter(move |_| std::future::ready(!stop.is_cancelled()))
+}
+
+/// The run is saved after each case, so that an interruption loses nothing that was paid for.
+async fn run_live(
+    options: &Options,
+    sources: Vec<Source>,
+    setup: Setup,
+    cx: &Context<'_>,
+) -> Result<(Vec<Block>, Vec<Row>), CommandError> {
+    let (config, provider) = (&cx.services.config, cx.services.models.current()?);
+    let chosen = options.compare.as_ref().map(|name| SavedRun::named(config, name)).transpose()?;
+    let mut run = SavedRun::new(provider.as_ref());
+    let live = Some(Live { provider, folder: run.ledgers(config) });
+    let mut rows = std::pin::pin!(rows(sources, Setup { live, ..setup }, options.jobs.unwrap_or(1)));
+    while let Some(row) = rows.next().await {
+        cx.client.emit(EventKind::Progress { text: format!("{} {}", outcome::verdict(row.passed), row.name) });
+        run.cases.push(row);
+        stored::write(&run.file(config), &run)?;
+    }
+    if run.cases.is_empty() {
+        return Err(CommandError::Usage(
+            "None of these cases is live. Put \"live: yes\" in a case's \"=== set\".".into(),
+        ));
+    }
+    let earlier = chosen.or_else(|| run.before(config));
+    for row in &mut run.cases {
+        row.passed_before = earlier.as_ref().and_then(|earlier| Some(earlier.row(&row.name)?.passed));
+    }
+    let saved = Block::Text(format!(
+        "\nSaved as {}, with the conversations in the folder beside it.",
+        run.file(config).display()
+    ));
+    Ok(([outcome::blocks(&run.cases, true), run.summary(earlier.as_ref()), vec![saved]].concat(), run.cases))
+}
