@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use super::case::{FileState, Files};
 use crate::agent::Launch;
 use crate::config::{Config, Environment, Flags};
+use crate::protocol::SandboxMode;
 use crate::workspace::{Workspace, read_limited};
 
 const LARGEST_TREE: u64 = 64 << 20;
@@ -22,6 +23,7 @@ pub struct Scratch {
     /// Its `PAICLI_HOME`.
     pub data: PathBuf,
     environment: Environment,
+    sandbox: SandboxMode,
     _root: TempDir,
 }
 
@@ -37,11 +39,11 @@ impl Scratch {
         for (name, value) in KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, config.environment.get(name)?))) {
             environment.set(name, value);
         }
-        Ok(Self { workspace: Workspace::open(&work)?, data, environment, _root: root })
+        Ok(Self { workspace: Workspace::open(&work)?, data, environment, sandbox: config.sandbox(), _root: root })
     }
 
     pub fn launch(&self, flags: Flags) -> Launch {
-        let flags = Flags { cwd: Some(self.workspace.root().into()), ..flags };
+        let flags = Flags { cwd: Some(self.workspace.root().into()), sandbox: Some(self.sandbox), ..flags };
         Launch { flags, environment: self.environment.clone(), ..Launch::default() }
     }
 

@@ -108,7 +108,7 @@ fn live_launch(case: &Case, scratch: &Scratch, live: &Live, config: &Config) -> 
     }
     let mut flags = case.flags.clone();
     flags.max_steps = config.flags.max_steps.or(flags.max_steps).or(Some(LIVE_STEPS));
-    (flags.mode, flags.sandbox) = (config.flags.mode, Some(config.sandbox()));
+    flags.mode = config.flags.mode;
     if case.attended {
         flags.approval = Some(ApprovalMode::Auto);
     }
