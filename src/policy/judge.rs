@@ -218,3 +218,29 @@ fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
         list.push(item);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{Config, Environment, Flags};
+
+    #[test]
+    fn hosts_and_tools_follow_the_settings_and_what_always_saved() {
+        let scratch = tempfile::tempdir().unwrap();
+        let settings = r#"{"safety": {"allowExternal": ["*.example.org"], "denyExternal": ["mcp__db__drop_*"]}}"#;
+        std::fs::write(scratch.path().join("config.json"), settings).unwrap();
+        let mut environment = Environment::default();
+        environment.set("PAICLI_HOME", scratch.path());
+        let flags = Flags { cwd: Some(scratch.path().into()), ..Flags::default() };
+        let policy = Policy::new(Config::load(flags, environment).unwrap().into()).unwrap();
+        let rule_on =
+            |name: &str, mode| policy.rule_on(&Access::External { rule: name.into(), may_write: false }, mode);
+
+        assert!(rule_on("docs.example.org", ApprovalMode::Ask).by_rule);
+        assert!(matches!(rule_on("docs.example.org", ApprovalMode::ReadOnly).verdict, Verdict::Deny(_)));
+        assert!(matches!(rule_on("mcp__db__drop_table", ApprovalMode::Auto).verdict, Verdict::Deny(_)));
+        policy.remember(&rule_on("mcp__db__query", ApprovalMode::Ask)).unwrap();
+        assert!(rule_on("mcp__db__query", ApprovalMode::Ask).by_rule);
+        assert!(matches!(rule_on("mcp__db__query_all", ApprovalMode::Ask).verdict, Verdict::Ask { .. }));
+    }
+}

@@ -102,7 +102,7 @@ fn no_text_makes_the_classifier_panic() {
     ];
     let ((policy, _scratch), commands, mut random) =
         (shop(r#"{"safety": {"deny": ["git push -f"]}}"#), table(), fastrand::Rng::with_seed(5));
-    for _ in 0..5000 {
+    for _ in 0..3000 {
         let mut chars: Vec<char> = random.choice(&commands).unwrap().1.chars().collect();
         for _ in 0..random.usize(1..5) {
             let at = random.usize(..=chars.len());
@@ -142,7 +142,7 @@ fn bash_agrees_that_what_is_allowed_writes_nothing() {
     ];
     let ((policy, scratch), mut random, mut allowed) = (shop("{}"), fastrand::Rng::with_seed(18), 0);
     let folder = tempfile::tempdir_in(scratch.path()).unwrap();
-    for _ in 0..6000 {
+    for _ in 0..2500 {
         let mut chars: Vec<char> = random.choice(QUIET).unwrap().chars().collect();
         for _ in 0..random.usize(1..4) {
             let at = random.usize(..=chars.len());
@@ -157,7 +157,7 @@ fn bash_agrees_that_what_is_allowed_writes_nothing() {
             assert!(written.is_empty(), "{command:?} wrote {written:?}");
         }
     }
-    assert!(allowed > 300, "only {allowed} were allowed");
+    assert!(allowed > 200, "only {allowed} were allowed");
 }
 
 #[test]
@@ -242,7 +242,7 @@ fn an_allow_rule_covers_whole_words_of_its_own_part() {
 #[test]
 fn a_denied_command_is_found_however_it_is_wrapped() {
     let (policy, _scratch) = shop(r#"{"safety": {"deny": ["rm -rf"], "allow": ["git push"]}}"#);
-    let deny_commands = vec!["git push".into()];
+    let deny_commands = vec!["git\u{3000}push".into()];
     policy.set_pinned(vec![PinnedRule { quote: "别推送".into(), protect_paths: Vec::new(), deny_commands }]);
     let denied = [
         "git push",

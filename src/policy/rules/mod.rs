@@ -51,7 +51,9 @@ pub fn names(pattern: &str, name: &str) -> bool {
 fn leading_words(text: &str) -> Option<Vec<String>> {
     let text = text.trim();
     let text = ["…", " ...", ":*", "*"].iter().find_map(|rest| text.strip_suffix(rest)).unwrap_or(text);
-    let words = shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(String::from).collect());
+    // A rule typed with a full-width or no-break space would otherwise never match.
+    let text = text.replace(char::is_whitespace, " ");
+    let words = shlex::split(&text).unwrap_or_else(|| text.split_whitespace().map(String::from).collect());
     (!words.is_empty()).then_some(words)
 }
 

@@ -57,10 +57,7 @@ impl Decoder {
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
             let known = str::from_utf8(line).ok().map(Into::into);
             let known = known.or_else(|| GB18030.decode_without_bom_handling_and_without_replacement(line));
-            // Binary data has short runs that look like text.
-            if is_binary(line)
-                || (self.in_binary && (!line.is_ascii() || line.len() < 4) && str::from_utf8(line).is_err())
-            {
+            if is_binary(line) || (self.in_binary && !ends_binary(line)) {
                 if !std::mem::replace(&mut self.in_binary, true) {
                     text += BINARY;
                 }
@@ -111,6 +108,12 @@ fn decodable_length(bytes: &[u8]) -> usize {
         // A GBK character is two bytes, and the first is never ASCII.
         Err(_) => bytes.len() - line.iter().rev().take_while(|byte| !byte.is_ascii()).count() % 2,
     }
+}
+
+/// Binary data has short runs that look like text, so it takes a real line to end it.
+fn ends_binary(line: &[u8]) -> bool {
+    let is_text = |text: &str| !text.contains(|c: char| c.is_control() && !c.is_whitespace() && c != '\x1b');
+    line.len() > 5 && str::from_utf8(line).is_ok_and(is_text)
 }
 
 /// A NUL alone is not enough, since `find -print0` ends each name with one.

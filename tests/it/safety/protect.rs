@@ -36,7 +36,8 @@ fn what_a_command_does_to_them_is_put_back_and_the_rest_stays() {
     ["db/改.sql", "db/gone.sql", "db/run.sh", "db/deep/x"].iter().for_each(|path| scratch.write(path, "old\n"));
     fs::set_permissions(scratch.work.join("db/run.sh"), fs::Permissions::from_mode(0o755)).unwrap();
     symlink("run.sh", scratch.work.join("db/link")).unwrap();
-    let command = "echo new | tee db/改.sql free db/added; rm -r db/gone.sql db/deep; chmod 600 db/run.sh; ln -sf x db/link; exit 4";
+    let command = "echo new | tee db/改.sql free db/added; rm -r db/gone.sql db/deep; \
+                   chmod 600 db/run.sh; ln -sf x db/link; exit 4";
     let (ran, results) =
         unattended(&scratch, &[&protecting("db/**")[..], &["--output-format", "json"]].concat(), vec![shell(command)]);
     ["db/改.sql", "db/gone.sql", "db/deep/x", "db/link"]

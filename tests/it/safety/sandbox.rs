@@ -93,7 +93,8 @@ fn a_forged_git_file_opens_no_folder() {
 fn git_commits_in_a_linked_worktree_and_a_subfolder_and_never_waits() {
     let scratch = Scratch::new();
     scratch.write(scratch.home.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.invalid\n");
-    let setup = "git init -q main && cd main && mkdir sub && seq 9999 > sub/a && git add . && git commit -qm a && git worktree add -q ../linked";
+    let setup = "git init -q main && cd main && mkdir sub && seq 9999 > sub/a \
+                 && git add . && git commit -qm a && git worktree add -q ../linked";
     assert_eq!(scratch.result(shell(setup)), "Exit code 0");
     for folder in ["linked", "main/sub"] {
         let steps =
