@@ -301,7 +301,7 @@ impl<'a> Walker<'a> {
                 waiting.extend(children(part).into_iter().rev());
             } else if part.kind() == "test_operator" && written.len() > 2 && is_double {
                 self.doubt("it does arithmetic");
-            } else if !OPERATORS.contains(&written) && !(is_double && ["&&", "||"].contains(&written)) {
+            } else if !(OPERATORS.contains(&written) || (is_double && ["&&", "||"].contains(&written))) {
                 words.extend(self.words(&[part], source, true));
             }
         }
