@@ -25,15 +25,14 @@ pub struct ProcessGroup {
 }
 
 impl ProcessGroup {
-    /// Starts `command` in a session of its own, so it has no terminal to read or to draw on.
+    /// Starts `command` in a session of its own, so it has no terminal. Use a `command` only once.
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         let id = format!("{:016x}", fastrand::u64(..));
         command.env(MARK, &id);
         // SAFETY: `setsid` is async-signal-safe, and its error allocates nothing.
         unsafe { command.pre_exec(|| setsid().map(drop).map_err(io::Error::from)) };
-        let child = command.spawn()?;
+        let child = watchdog::spawn_watched(command)?;
         let leader = child.id().and_then(|id| i32::try_from(id).ok()).ok_or(io::ErrorKind::NotFound)?;
-        watchdog::watch(leader);
         Ok((child, Self { leader: Pid::from_raw(leader), mark: format!("{MARK}={id}") }))
     }
 
@@ -71,6 +70,6 @@ impl Drop for ProcessGroup {
         if self.seems_alive() {
             self.signal(Signal::SIGKILL);
         }
-        watchdog::forget(self.leader.as_raw());
+        watchdog::forget(self.leader.as_raw().unsigned_abs());
     }
 }

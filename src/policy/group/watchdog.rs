@@ -3,48 +3,74 @@
 //! A small shell is sent the list of groups at each change. Its input closes only when we are gone.
 
 use std::io::{self, Write};
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, Command, Stdio};
 
 use parking_lot::Mutex;
 
-const SCRIPT: &str = r#"while read -r line; do groups=$line; done
+/// A line with a `+` adds one group, and any other replaces the list.
+const SCRIPT: &str = r#"while read -r line; do
+  case $line in +*) groups="$groups -${line#+}" ;; *) groups=$line ;; esac
+done
 [ -n "$groups" ] && kill -s TERM -- $groups
 [ -n "$groups" ] && sleep 1 && kill -s KILL -- $groups"#;
 
 static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog { groups: Vec::new(), shell: None });
 
 struct Watchdog {
-    groups: Vec<i32>,
+    groups: Vec<u32>,
     shell: Option<Child>,
 }
 
-pub fn watch(group: i32) {
-    change(|groups| groups.push(group));
-}
-
-pub fn forget(group: i32) {
-    change(|groups| groups.retain(|known| *known != group));
-}
-
-fn change(edit: impl FnOnce(&mut Vec<i32>)) {
+/// Starts a group's leader. It reports itself before it runs, since we could be killed at any moment after that.
+pub fn spawn_watched(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
     let mut watchdog = WATCHDOG.lock();
-    edit(&mut watchdog.groups);
-    if let Err(error) = watchdog.send() {
-        tracing::warn!("child processes may outlive a crash: {error}");
+    if let Ok(input) = watchdog.input().map(|input| input.as_raw_fd()) {
+        let report = move || {
+            report_self(input);
+            Ok(())
+        };
+        // SAFETY: `report_self` allocates nothing, and the lock keeps `input` open until the fork.
+        unsafe { command.pre_exec(report) };
+    }
+    let child = command.spawn();
+    watchdog.groups.extend(child.as_ref().ok().and_then(|child| child.id()));
+    watchdog.send_list();
+    child
+}
+
+pub fn forget(group: u32) {
+    let mut watchdog = WATCHDOG.lock();
+    watchdog.groups.retain(|known| *known != group);
+    watchdog.send_list();
+}
+
+fn report_self(input: RawFd) {
+    let mut line = io::Cursor::new([0u8; 16]);
+    if writeln!(line, "+{}", std::process::id()).is_ok() {
+        // SAFETY: the cursor's position is within its array.
+        unsafe { libc::write(input, line.get_ref().as_ptr().cast(), line.position() as usize) };
     }
 }
 
 impl Watchdog {
-    fn send(&mut self) -> io::Result<()> {
-        let line: Vec<_> = self.groups.iter().map(|group| format!("-{group}")).collect();
+    /// Starts the shell if it is not running.
+    fn input(&mut self) -> io::Result<&mut ChildStdin> {
         self.shell.take_if(|shell| !matches!(shell.try_wait(), Ok(None)));
         let shell = match self.shell.take() {
             Some(shell) => shell,
             None => start()?,
         };
-        let input = self.shell.insert(shell).stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-        input.write_all((line.join(" ") + "\n").as_bytes())
+        self.shell.insert(shell).stdin.as_mut().ok_or_else(|| io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn send_list(&mut self) {
+        let groups: Vec<_> = self.groups.iter().map(|group| format!("-{group}")).collect();
+        let line = groups.join(" ") + "\n";
+        if let Err(error) = self.input().and_then(|input| input.write_all(line.as_bytes())) {
+            tracing::warn!("child processes may outlive a crash: {error}");
+        }
     }
 }
 
