@@ -171,6 +171,9 @@ impl<'a> Walk<'a> {
     }
 
     fn visit(&self, place: &Place, name: &[u8], mut stat: Stat, old: Option<&Entry>) -> Result<Visit> {
+        if stat.kind != Kind::Folder && is_our_temp_file(name) {
+            return Ok(Visit::Gone);
+        }
         let path = || place.path.join(os::path_of(name));
         let alike = old.filter(|old| old.stat.kind == stat.kind);
         let cover = self.cover(place, name, &stat, alike);
@@ -257,4 +260,11 @@ impl<'a> Walk<'a> {
     fn project(&self) -> Option<&Project> {
         self.project.get_or_init(|| self.repository.and_then(Project::open)).as_ref()
     }
+}
+
+/// A file tool or a restore that runs beside a command writes such a file, and then renames it.
+fn is_our_temp_file(name: &[u8]) -> bool {
+    name.strip_prefix(b".paicli-").is_some_and(|rest| {
+        rest.starts_with(b"restore-") || (rest.len() == 6 && rest.iter().all(u8::is_ascii_alphanumeric))
+    })
 }

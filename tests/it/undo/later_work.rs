@@ -147,3 +147,11 @@ fn conversations_that_run_at_once_share_one_sound_store() {
         project.assert_tree(&original);
     });
 }
+
+#[test]
+fn the_temporary_file_of_a_write_under_way_is_no_change() {
+    let project = Project::new(false);
+    let model = script([project.run_script("touch .paicli-ulXWda .paicli-restore-0badf00d .paicli-notes.md")]);
+    let json = project.turn_with(&model, &["-p", "go", "--output-format", "json"]).json();
+    assert_eq!(json["changed_files"], json!([".paicli-notes.md"]));
+}
