@@ -79,8 +79,11 @@ def demo(theme: Theme, language: str) -> Iterator[Demo]:
         subprocess.run([*tmux, *start], env=env | {"LANG": "C.UTF-8"}, check=True)
         try:
             yield Demo(tmux)
+            # The demo has to be gone before its folder can be removed.
+            while subprocess.run([*tmux, "send-keys", "C-c"], check=False, capture_output=True).returncode == 0:
+                time.sleep(0.1)
         finally:
-            subprocess.run([*tmux, "kill-server"], check=False)
+            subprocess.run([*tmux, "kill-server"], check=False, capture_output=True)
 
 
 def indexed_colour(index: int) -> str:

@@ -29,6 +29,7 @@ fn steady(text: &str) -> String {
     let changing = [
         (r"\b(\d+ m )?[\d.]+ (ms|s)\b", "TIME"),
         ("[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏]", "*"),
+        (r"\d{4}-\d\d-\d\d \d\d:\d\d", "DATE"),
         (r"PaiCLI \d+\.\d+\.\d+", "PaiCLI VERSION"),
         (r"--resume\s+[\w\n-]+", "--resume ID"),
     ];
@@ -78,7 +79,7 @@ fn an_answer_and_the_farewell() {
 #[test]
 fn approvals_tool_lines_and_the_pager() {
     let writes = || {
-        calls([edit("config.py", "80", "8080"), write("notes.txt", "端口：8080\n"), shell("sh -c 'seq 30; exit 3'")])
+        calls([edit("config.py", "80", "8080"), write("notes.txt", "端口：8080\n"), shell("seq 30; touch x; false")])
     };
     at_both_widths(
         || Model::script([calls([read("config.py")]), writes(), say("The check failed.")]),
@@ -172,7 +173,7 @@ fn a_plan_and_its_checklist() {
         Model::answering(move |chat| match () {
             () if chat.tool_names().contains(&"submit_plan") => call("submit_plan", plan.clone()),
             () if chat.text().contains("Your task is db") => say("Added."),
-            () if chat.text().contains("Your task is api") => calls([shell("sh -c 'sleep 50'")]),
+            () if chat.text().contains("Your task is api") => calls([shell("touch x;sleep 50")]),
             () => Response::sse("").then_hang(),
         })
     };
@@ -184,7 +185,7 @@ fn a_plan_and_its_checklist() {
         term.wait_for_question("[task api] Allow");
         snapshot(term, "task-approval");
         term.press("y");
-        term.wait_for("· Run sh");
+        term.wait_for("· Run to");
         snapshot(term, "checklist");
     });
 }
