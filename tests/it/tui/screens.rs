@@ -30,6 +30,8 @@ fn steady(text: &str) -> String {
         (r"\b(\d+ m )?[\d.]+ (ms|s)\b", "TIME"),
         ("[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏]", "*"),
         (r"\d{4}-\d\d-\d\d \d\d:\d\d", "DATE"),
+        // Parallel calls are listed as they finish.
+        (r"(✓ Write(?s:.*?)\n\n)(✓ Edit(?s:.*?)\n\n)", "${2}${1}"),
         (r"PaiCLI \d+\.\d+\.\d+", "PaiCLI VERSION"),
         (r"--resume\s+[\w\n-]+", "--resume ID"),
     ];
