@@ -84,6 +84,7 @@ fn server_filesystem_reads_and_writes_and_undo_takes_it_back() {
     assert_eq!(scratch.read("说明.txt"), "旧的\n");
 }
 
+const LOOPBACK_ONLY: &str = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
 const FORM: &str = "<!doctype html><meta charset=utf-8><title>Order</title>\
     <form action=/sent><label>Name <input name=who></label><button>Send</button></form>";
 
@@ -98,12 +99,11 @@ fn chromium_fills_in_a_form_clicks_and_reads_the_result() {
         }
     });
     let scratch = with_vision(Scratch::new());
-    // This Chromium can reach nothing but loopback, and leaves its process id behind.
+    // A wrapper, so that Chromium leaves its process id behind.
     let (bin, pid) = (scratch.home.join("bin"), scratch.home.join("pid"));
-    let offline = "'--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'";
     write_program(
         &bin.join("browser"),
-        &format!("echo $$ >{}; exec {} {offline} \"$@\"", pid.display(), installed("chromium")),
+        &format!("echo $$ >{}; exec {} '{LOOPBACK_ONLY}' \"$@\"", pid.display(), installed("chromium")),
     );
     let scratch = scratch.with_env("CHROME_PATH", &bin.join("browser").to_string_lossy());
     scratch.run(&["mcp", "init-chrome"]).ok();
@@ -131,4 +131,30 @@ fn chromium_fills_in_a_form_clicks_and_reads_the_result() {
     assert!(results[4].contains("Thanks, 小王"), "{results:#?}\n{}", ran.stdout);
     assert_eq!(image_count(&model.last()), 1, "{results:#?}");
     wait_until("Chromium to end", || !is_running(scratch.read(&pid).trim()));
+}
+
+#[test]
+#[ignore = "needs Chromium and chrome-devtools-mcp: run .ci/real"]
+fn chromium_that_is_already_running_is_attached_to_and_left_running() {
+    installed("chrome-devtools-mcp");
+    let (scratch, url) = (Scratch::new(), serve(|_| Response::new(200, "text/html", FORM)));
+    let profile = scratch.home.join("profile");
+    let mut chromium = Command::new(installed("chromium"));
+    chromium.args([
+        "--headless",
+        "--remote-debugging-port=0",
+        LOOPBACK_ONLY,
+        &format!("--user-data-dir={}", profile.display()),
+    ]);
+    chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox")).arg(&url);
+    chromium.env_clear().envs(scratch.env.clone()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut chromium = Killed(chromium.spawn().expect("a start"));
+    let port = || std::fs::read_to_string(profile.join("DevToolsActivePort")).ok()?.lines().next().map(String::from);
+    wait_until("Chromium to listen", || port().is_some());
+
+    let model = Model::script([call("mcp__chrome-devtools__list_pages", json!({})), say("done")]);
+    let input = format!("/browser connect {}\n/browser\nWhich tabs are open?\n", port().expect("a port"));
+    scratch.feed(&model, &["--plain", "--approval", "auto"], input).ok();
+    assert_has(&model.last().results()[0], &url);
+    assert!(matches!(chromium.0.try_wait(), Ok(None)));
 }
