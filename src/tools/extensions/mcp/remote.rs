@@ -14,13 +14,14 @@ use crate::prompt::{Prompts, template};
 use crate::protocol::{Outcome, Preview, ToolSpec};
 use crate::text::one_line;
 use crate::tools::extensions::untrusted;
-use crate::tools::{Call, CallContext, Drafts, Output, Tool, ToolError, blocking};
+use crate::tools::{Call, CallContext, Drafts, Output, Tool, ToolError, blocking, unquote};
 
 pub struct Remote(pub Arc<RemoteTool>);
 
 struct RemoteCall {
     tool: Arc<RemoteTool>,
-    arguments: Object,
+    /// Always an object.
+    arguments: Value,
 }
 
 impl Tool for Remote {
@@ -48,14 +49,8 @@ impl Tool for Remote {
         if let Some(missing) = required.find(|name| !arguments.contains_key(*name)) {
             return Err(explain(format!("`{missing}` is missing")));
         }
-        // Models often send a number, a boolean or a list inside a string.
-        for (name, value) in &mut arguments {
-            let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|kind| kind != "string");
-            if let Some(inner) = value.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok())
-            {
-                *value = inner;
-            }
-        }
+        let mut arguments = Value::from(arguments);
+        unquote(&mut arguments, schema);
         Ok(Box::new(RemoteCall { tool: self.0.clone(), arguments }))
     }
 }
@@ -63,7 +58,13 @@ impl Tool for Remote {
 #[async_trait]
 impl Call for RemoteCall {
     fn summary(&self) -> String {
-        self.arguments.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+        self.arguments
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn access(&self) -> Access {
@@ -72,7 +73,7 @@ impl Call for RemoteCall {
 
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
         let RemoteTool { server, name, .. } = &*self.tool;
-        Ok(Preview::Text(format!("{server}: {name} {:#}", Value::from(self.arguments.clone()))))
+        Ok(Preview::Text(format!("{server}: {name} {:#}", self.arguments)))
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
@@ -108,14 +109,14 @@ impl RemoteCall {
     async fn ask(&self, connection: &Connection) -> Result<(Vec<ContentBlock>, Outcome), McpError> {
         let blocks = match self.tool.action {
             Action::Call => {
-                let result = connection.call(&self.tool.name, self.arguments.clone()).await?;
+                let result =
+                    connection.call(&self.tool.name, self.arguments.as_object().cloned().unwrap_or_default()).await?;
                 let outcome = if result.is_error == Some(true) { Outcome::Error } else { Outcome::default() };
                 return Ok((content::of_result(result), outcome));
             }
             Action::ListResources => vec![ContentBlock::text(content::resource_list(connection).await?)],
             Action::ReadResource => {
-                content::resource(connection, self.arguments.get("uri").and_then(Value::as_str).unwrap_or_default())
-                    .await?
+                content::resource(connection, self.arguments["uri"].as_str().unwrap_or_default()).await?
             }
         };
         Ok((blocks, Outcome::default()))
