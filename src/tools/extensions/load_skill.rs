@@ -8,7 +8,7 @@ use super::paging::Page;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::ToolSpec;
-use crate::skills::{self, MANIFEST_FILE, Skill};
+use crate::skills::{self, MANIFEST_FILE, Skill, Source};
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, blocking, parse_arguments, spec_of};
 
 pub const NAME: &str = "load_skill";
@@ -87,6 +87,10 @@ pub fn instructions(
     let page = Page::of(body, page, cx.output_chars().max(cx.capabilities.context_window as usize / 3))?;
     let body = arguments.map_or_else(|| page.text.into(), |words| page.text.replace("$ARGUMENTS", words));
     let mut text = prompts.render(template!("notes/skill"), &[("name", &skill.manifest.name), ("body", &body)]);
+    // An untrusted project's symlink must not open a folder elsewhere to the file tools.
+    if let Some(folder) = skill.folder.as_ref().filter(|_| skill.source == Source::User || cx.services.config.trusted) {
+        cx.services.policy.open_for_reading(folder);
+    }
     let files = skill.files().join(", ");
     if let Some(folder) = skill.folder.as_ref().filter(|_| !files.is_empty()) {
         let values = [("folder", &*folder.to_string_lossy()), ("files", &files)];

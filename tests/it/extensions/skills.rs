@@ -83,6 +83,22 @@ fn no_file_comes_from_outside_the_skills_folder() {
 }
 
 #[test]
+fn a_linked_skill_opens_its_folder_to_the_file_tools_only_if_it_is_the_users() {
+    for is_users in [true, false] {
+        let scratch = Scratch::new();
+        let (real, parent) = (scratch.home.join("real"), if is_users { &scratch.home } else { &scratch.work });
+        scratch.write(real.join("SKILL.md"), manifest("a"));
+        scratch.write(real.join("run.py"), "SCRIPT");
+        scratch.write(parent.join(".agents/skills/.keep"), "");
+        symlink(&real, parent.join(".agents/skills/a")).expect("a link");
+        let model =
+            Model::script([calls([load("a")]), calls([read(&real.join("run.py").to_string_lossy())]), say("ok")]);
+        scratch.run_with(&model, &AUTO).ok();
+        assert_eq!(model.last().results()[1].contains("SCRIPT"), is_users);
+    }
+}
+
+#[test]
 fn the_least_recently_used_gives_way_and_only_active_bodies_survive_compaction() {
     let scratch = with_skills(&["a", "b", "c", "d"]).with_file(".paicli/skills/a/more.md", "more");
     let model = Model::script([calls(["a", "b", "c"].map(load)), calls([load_file("a", "more.md")]), say("ok")]);
