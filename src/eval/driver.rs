@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Engine, Launch};
 use crate::protocol::{Answer, Block, EventKind, Op, Question, Spend, TurnSummary};
+
+const STRAGGLERS_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Driver {
     engine: Engine,
@@ -55,13 +57,15 @@ impl Driver {
         }
     }
 
-    /// Waits until the engine's child processes have ended.
+    /// Waits until the engine's child processes and background work have ended.
     pub async fn close(self) -> Seen {
         let Self { engine: Engine { ops, mut events }, mut seen, .. } = self;
         drop(ops);
         while let Some(event) = events.recv().await.filter(|event| event.kind != EventKind::Closed) {
             seen.keep(event.kind);
         }
+        // A snapshot that is still being taken holds the queue open, and would write into a removed folder.
+        let _ = timeout(STRAGGLERS_WAIT, async { while events.recv().await.is_some() {} }).await;
         seen
     }
 }
