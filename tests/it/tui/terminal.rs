@@ -82,7 +82,8 @@ fn colours_fit_the_terminal() {
 
 #[test]
 fn the_terminal_is_restored_on_every_way_out() {
-    let ways: [(fn(&mut Term), u32); 5] = [
+    type Leave = fn(&mut Term);
+    let ways: [(Leave, u32); 5] = [
         (|term| term.submit("/exit"), 0),
         (|term| term.press(&ctrl('d')), 0),
         (|term| term.press(&ctrl('c').repeat(2)), 0),
