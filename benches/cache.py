@@ -48,7 +48,7 @@ def converse(turns: int, lines: int) -> list[Json]:
         for turn in range(turns):
             (place.work / "PAI.md").write_text(f"Keep changes small. This is revision {turn // 10}.\n")
             place.run(["--approval", "auto", "-c", "-p", f"Double the limit for {topic(turn)}"], url)
-    recalls = sum(RECALL in str(message["content"]) for message in requests[-1]["messages"])
+    recalls = sum(RECALL in str(message.get("content")) for message in requests[-1]["messages"])
     if (len(requests), recalls) != (turns * REQUESTS_A_TURN, turns):
         sys.exit(f"The script went astray: {len(requests)} requests and {recalls} recalls in {turns} turns.")
     return requests
@@ -66,7 +66,7 @@ def rewritten(request: Json) -> Json:
     instructions, _, after = rest.partition("\n\n# ")
     recall, kept = "", []
     for message in history:
-        text = str(message["content"])
+        text = str(message.get("content"))
         if text.startswith("<paicli-note>") and RECALL in text:
             recall = text
         elif text.startswith("<paicli-note>") and INSTRUCTIONS in text:

@@ -94,7 +94,9 @@ fn a_message_or_result_larger_than_the_window_loses_its_middle() {
 
 #[test]
 fn the_providers_count_corrects_the_estimate_unless_it_is_absurd() {
-    let counts: [(fn(u64, u64) -> u64, bool); 4] = [
+    /// From the estimate and the request's number.
+    type Count = fn(u64, u64) -> u64;
+    let counts: [(Count, bool); 4] = [
         (|estimate, _| estimate * 3, true),
         (|_, _| 0, false),
         (|_, _| 30_000, false),

@@ -27,7 +27,9 @@ fn side_task(chat: &Chat) -> Option<&'static str> {
         ("Compare the remembered", "verify"),
     ];
     let system = chat.texts("system").join("");
-    chat.tool_names().is_empty().then(|| tasks.iter().find(|(words, _)| system.contains(words)).unwrap().1)
+    chat.tool_names()
+        .is_empty()
+        .then(|| tasks.iter().find(|(words, _)| system.contains(words)).expect("a known task").1)
 }
 
 /// Gives `replies` in order and then a long reply each time. `side` answers the side requests.
@@ -44,7 +46,7 @@ fn model_with(
 
 /// About 1,000 tokens that name the message they answer.
 fn long_reply(chat: &Chat) -> String {
-    let asked: String = chat.texts("user").pop().unwrap().chars().take(8).collect();
+    let asked: String = chat.texts("user").pop().expect("a message").chars().take(8).collect();
     format!("re({asked}) {}", "blah ".repeat(800))
 }
 
@@ -87,13 +89,16 @@ fn tokens(chat: &Chat) -> u64 {
 #[track_caller]
 fn contents(scratch: &Scratch, arguments: &[&str]) -> Vec<String> {
     let rows = scratch.run(&[&["memory"], arguments, &["--json"]].concat()).ok().json();
-    rows.as_array().unwrap().iter().map(|row| row["content"].as_str().unwrap().into()).collect()
+    rows.as_array().expect("rows").iter().map(|row| row["content"].as_str().expect("a text").into()).collect()
 }
 
 /// Returns the fact's id.
 #[track_caller]
 fn add(scratch: &Scratch, arguments: &[&str]) -> String {
-    scratch.run(&[&["memory", "add", "--json"], arguments].concat()).ok().json()[0]["id"].as_str().unwrap().into()
+    scratch.run(&[&["memory", "add", "--json"], arguments].concat()).ok().json()[0]["id"]
+        .as_str()
+        .expect("an id")
+        .into()
 }
 
 /// The text of the first request of a new conversation, and what was printed beside the answer.
