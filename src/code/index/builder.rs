@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::Part;
 use super::scan::Scanned;
 use super::segment::{Block, ChunkRow, Damaged, FileRow, Head, Posting, Segment, TERMS_IN_BLOCK, Writer};
+use crate::code::Walk;
 use crate::code::chunks::{Chunk, Place, chunks};
 use crate::code::language::LARGEST_SOURCE;
 use crate::code::paths::{Role, folders_and_name};
@@ -104,8 +105,9 @@ impl<'a> Reader<'a> {
     }
 
     /// A file with no text gets a row too, so that it is not opened again until it changes.
-    pub fn read(&mut self, root: &Path, file: &Scanned) {
-        let text = searchable_text(&root.join(&file.path)).unwrap_or_default();
+    pub fn read(&mut self, walk: Walk, file: &Scanned) {
+        let path = walk.config.workspace.root().join(&file.path);
+        let text = searchable_text(&path).filter(|_| !walk.policy.holds_secrets(&path)).unwrap_or_default();
         let chunks = chunks(&file.path, &text);
         let count = |(at, chunk)| self.count(chunk, if at == 0 { &file.path } else { "" });
         let counted = chunks.iter().enumerate().map(count).collect();

@@ -146,7 +146,7 @@ fn read_all(builder: Builder, files: &[&Scanned], walk: Walk, progress: &(impl F
         while !walk.cancel.is_cancelled() {
             let at = next.fetch_add(1, Ordering::Relaxed);
             let Some(file) = files.get(at) else { break };
-            reader.read(walk.config.workspace.root(), file);
+            reader.read(walk, file);
             let mut last_word = last_word.lock();
             if last_word.elapsed() > PROGRESS_PAUSE {
                 *last_word = Instant::now();

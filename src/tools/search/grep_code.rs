@@ -121,7 +121,7 @@ impl Search {
                     return;
                 }
                 match grep.file(file.path()) {
-                    Ok(matches) if matches.count == 0 => {}
+                    Ok(matches) if matches.count == 0 || cx.services.policy.holds_secrets(file.path()) => {}
                     Ok(matches) => findings.lock().add(cx.workspace().display(file.path()), matches),
                     Err(_) => findings.lock().unreadable += 1,
                 }

@@ -43,7 +43,7 @@ fn check_start(start: &Target, cx: &CallContext) -> Result<(), ToolError> {
         return start.path.read_dir().map(drop).map_err(unreadable);
     }
     crate::workspace::open_regular(&start.path).map_err(unreadable)?;
-    if cx.services.policy.is_secret(&start.path) {
+    if cx.services.policy.holds_secrets(&start.path) {
         return Err(ToolError::new(format!("{} may hold secrets, so searches leave it out.", start.shown)));
     }
     Ok(())

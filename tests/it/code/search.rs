@@ -167,3 +167,11 @@ fn a_long_file_is_read_with_its_outline() {
     let text = format!("{}def last(a):\n    pass\n", "# filler\n".repeat(3000));
     assert_has(&Scratch::new().with_file("long.py", text).result(read("long.py")), "Outline:\n3001-3002 def last(a)");
 }
+
+#[test]
+fn a_private_key_of_any_name_is_left_out() {
+    let scratch = shop().with_file("deploy", "-----BEGIN PRIVATE KEY-----\nzebra\n-----END PRIVATE KEY-----\n");
+    let results =
+        scratch.results([("search_code", json!({"query": "zebra"})), ("grep_code", json!({"pattern": "zebra"}))]);
+    results.iter().for_each(|result| assert_has(result, "No matches"));
+}
