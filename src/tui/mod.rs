@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 use app::{App, Editing, Effect};
 use background::{Background, Loaded};
-use terminal::{Input, Keyboard, Screen, Signal, Signals, Tty};
+use terminal::{Input, Key, Keyboard, Screen, Signal, Signals, Tty, was_pasted};
 use view::{SPINNER_STEP, Size};
 
 use crate::agent::{Engine, Launch};
@@ -99,7 +99,7 @@ impl Tui {
         // An Enter typed before raw mode began has been turned into a line feed.
         let mut typed_ahead = self.tty.read_waiting().unwrap_or_default();
         typed_ahead.iter_mut().filter(|byte| **byte == b'\n').for_each(|byte| *byte = b'\r');
-        self.typed(Some(typed_ahead));
+        self.typed(Some(typed_ahead)).await;
 
         while self.app.exit.is_none() {
             self.carry_out_effects().await?;
@@ -110,8 +110,8 @@ impl Tui {
             tokio::select! {
                 biased;
                 signal = self.signals.next() => self.signal(signal),
-                bytes = self.tty.read(), if !self.app.is_leaving => self.typed(bytes),
-                () = until(self.keyboard.deadline()) => self.typed(Some(Vec::new())),
+                bytes = self.tty.read(), if !self.app.is_leaving => self.typed(bytes).await,
+                () = until(self.keyboard.deadline()) => self.typed(Some(Vec::new())).await,
                 () = until(self.give_up_at) => self.app.exit = Some(Exit::Failure),
                 Some(loaded) = self.background.results.recv() => self.loaded(loaded),
                 event = self.engine.events.recv() => self.event(event),
@@ -129,7 +129,7 @@ impl Tui {
     }
 
     /// No bytes mean that the keyboard's deadline has passed; `None`, that the terminal has gone.
-    fn typed(&mut self, bytes: Option<Vec<u8>>) {
+    async fn typed(&mut self, bytes: Option<Vec<u8>>) {
         // A late wake-up must not end a paste whose next bytes are already waiting.
         let Some(bytes) = bytes.and_then(|bytes| if bytes.is_empty() { self.tty.read_waiting() } else { Some(bytes) })
         else {
@@ -140,6 +140,10 @@ impl Tui {
         for input in if bytes.is_empty() { self.keyboard.settle(now) } else { self.keyboard.feed(&bytes, now) } {
             match input {
                 Input::Key(key) => self.app.key(key, now),
+                Input::HastyEnter(burst) => {
+                    let is_text = was_pasted(&burst, &self.environment, &self.app.settings).await;
+                    self.app.key(if is_text { Key::Newline } else { Key::Enter }, now);
+                }
                 Input::Focus(has_focus) => self.app.has_focus = Some(has_focus),
                 Input::Background { is_light } => self.screen.learn_background(is_light),
             }

@@ -83,6 +83,8 @@ impl Pager {
         }
         match key {
             Key::Esc | Key::Char('q') | Key::Ctrl('c' | 'o') => return false,
+            // Over a slow link, several keys come as one.
+            Key::Paste(keys) => return keys.chars().all(|key| self.press(&Key::Char(key))),
             Key::Left => self.turn_to(self.at.saturating_sub(1)),
             Key::Right => self.turn_to((self.at + 1).min(self.pages.len() - 1)),
             Key::Char('/') => self.typing = Some(Editor::default()),

@@ -20,6 +20,8 @@ pub struct Ui {
     pub history: bool,
     /// Whether the terminal rewraps its lines when it narrows. Unset, PaiCLI goes by the terminal's name.
     pub reflow: Option<bool>,
+    /// Whether the terminal marks what is pasted. Unset, PaiCLI goes by the terminal's name.
+    pub bracketed_paste: Option<bool>,
 }
 
 impl Default for Ui {
@@ -31,6 +33,7 @@ impl Default for Ui {
             notify_after_seconds: 10,
             history: true,
             reflow: None,
+            bracketed_paste: None,
         }
     }
 }

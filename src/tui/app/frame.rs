@@ -2,9 +2,13 @@
 
 use super::App;
 use crate::text::{count, one_line};
-use crate::tui::view::{Panel, Row, Size, Span, footer, style, wrap};
+use crate::tui::view::wrap::{self, Break};
+use crate::tui::view::{Panel, Row, Size, Span, footer, style};
 
 const QUEUE_ROWS: usize = 3;
+/// The least width that PaiCLI is made for.
+const NARROWEST: usize = 40;
+const FEWEST_QUESTION_ROWS: usize = 8;
 
 impl App {
     /// The rows to print once, and the live area under them.
@@ -37,15 +41,24 @@ impl App {
         self.activity.is_busy() && self.asking.is_none() && self.pager.is_none()
     }
 
+    /// A terminal that narrows rewraps these rows, and those that it pushes off the top can't be erased. So the
+    /// question is kept short enough to fit even then.
     fn question(&mut self, size: Size) -> Option<Panel> {
+        let (asking, width) = (self.asking.as_mut()?, size.width.saturating_sub(2));
+        let draft = (!self.composer.editor.is_empty()).then(|| one_line(&self.composer.editor.text(), width));
+        let narrowed = (size.width * 2 / 5).max(NARROWEST);
         // A few rows stay free, so that the words which led to the question can be read.
-        let room = Size { width: size.width.saturating_sub(2), height: size.height - size.height / 4 };
-        let mut panel = self.asking.as_mut()?.dialog.draw(room).indented(&Span::styled("┃ ", style::BAR));
-        if !self.composer.editor.is_empty() {
-            let draft = one_line(&self.composer.editor.text(), room.width);
-            panel.rows.push(style::dim(format!("› {draft}")).into());
+        asking.most_rows = asking.most_rows.min(size.height - size.height / 4);
+        loop {
+            let room = Size { width, height: asking.most_rows };
+            let mut panel = asking.dialog.draw(room).indented(&Span::styled("┃ ", style::BAR));
+            panel.rows.extend(draft.iter().map(|draft| style::dim(format!("› {draft}")).into()));
+            let rewrapped = |row: &Row| wrap::ranges(&row.to_string(), narrowed, Break::Anywhere).len();
+            if panel.rows.iter().map(rewrapped).sum::<usize>() < size.height || room.height <= FEWEST_QUESTION_ROWS {
+                return Some(panel);
+            }
+            asking.most_rows -= 1;
         }
-        Some(panel)
     }
 
     fn queue_rows(&self, width: usize) -> Vec<Row> {

@@ -45,6 +45,8 @@ struct Asking {
     dialog: Box<dyn Dialog>,
     /// Until then, no key answers.
     guarded_until: Instant,
+    /// Only shrinks, so that the question keeps still while it is scrolled.
+    most_rows: usize,
 }
 
 /// Input that came while the engine was busy.
@@ -93,6 +95,7 @@ impl App {
 
     pub fn resize(&mut self, size: Size) {
         self.transcript.width = size.width;
+        self.asking.iter_mut().for_each(|asking| asking.most_rows = usize::MAX);
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {

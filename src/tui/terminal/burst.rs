@@ -20,6 +20,8 @@ const LONG_BURST: usize = 512;
 pub struct Keyboard {
     decoder: Decoder,
     held: String,
+    /// All the text since the last pause.
+    burst: String,
     /// The held text came right after text that has been passed on.
     follows_text: bool,
     last_text: Option<Instant>,
@@ -66,8 +68,12 @@ impl Keyboard {
                 Token::Text(c) => {
                     if self.held.is_empty() {
                         self.follows_text = self.last_text.is_some_and(|last| now - last < BURST_GAP);
+                        if !self.follows_text {
+                            self.burst.clear();
+                        }
                     }
                     self.held.push(c);
+                    self.burst.push(c);
                     self.last_text = (c != '\r').then_some(now);
                 }
                 Token::Input(Input::Key(key)) => {
@@ -102,7 +108,7 @@ impl Keyboard {
             press(Key::Tab);
         }
         if line.len() < held.len() {
-            press(Key::Enter);
+            inputs.push(Input::HastyEnter(std::mem::take(&mut self.burst)));
         }
     }
 }
@@ -127,7 +133,7 @@ mod tests {
             Input::Key(Key::Paste(text)) => text,
             Input::Key(Key::Newline) => "\n".into(),
             Input::Key(Key::Tab) => "\t".into(),
-            Input::Key(Key::Enter) => "⏎".into(),
+            Input::Key(Key::Enter) | Input::HastyEnter(_) => "⏎".into(),
             other => format!("{other:?}"),
         };
         inputs.into_iter().map(spell).collect()
@@ -153,6 +159,15 @@ mod tests {
         }
         assert_eq!(typed([b"one\ntwo\r".as_slice()], 0), "one\ntwo⏎");
         assert_eq!(typed([b"a\rb".as_slice(), b"\r"], 200), "a\nb⏎");
+    }
+
+    #[test]
+    fn a_hasty_enter_names_its_whole_burst_and_no_earlier_text() {
+        let (mut keyboard, start) = (Keyboard::default(), Instant::now());
+        for (piece, at) in [("typed ", 0), ("一", 100), ("行\r", 105)] {
+            keyboard.feed(piece.as_bytes(), start + Duration::from_millis(at));
+        }
+        assert_eq!(keyboard.settle(start + Duration::from_secs(1)).pop(), Some(Input::HastyEnter("一行\r".into())));
     }
 
     #[test]

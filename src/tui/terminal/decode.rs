@@ -38,8 +38,12 @@ pub enum Key {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Key(Key),
+    /// An Enter, or a pasted line end: it ended this burst, whose other keys have been passed on.
+    HastyEnter(String),
     Focus(bool),
-    Background { is_light: bool },
+    Background {
+        is_light: bool,
+    },
 }
 
 #[derive(Debug, PartialEq)]

@@ -3,10 +3,12 @@
 mod burst;
 mod decode;
 mod palette;
+mod paste;
 mod screen;
 mod tty;
 
 pub use burst::Keyboard;
 pub use decode::{Input, Key};
+pub use paste::was_pasted;
 pub use screen::Screen;
 pub use tty::{Signal, Signals, Tty};

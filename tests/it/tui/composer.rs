@@ -27,6 +27,20 @@ fn a_paste_never_submits_with_or_without_brackets() {
 }
 
 #[test]
+fn one_pasted_line_waits_for_enter_where_the_terminal_has_no_brackets() {
+    let told = Scratch::new().with_settings(json!({"ui": {"bracketedPaste": false}}));
+    for scratch in [Scratch::new().with_env("TERM", "vt220"), told] {
+        let model = echo();
+        let mut term = Term::open(&scratch, &model.url, &[]);
+        term.press("只有一行\r");
+        term.wait_for("› 只有一行");
+        term.submit("二");
+        term.wait_for_idle("Reply 1.");
+        assert_eq!((model.requests().len(), last_words(&model)), (1, "只有一行\n二".into()));
+    }
+}
+
+#[test]
 fn a_line_typed_before_the_first_frame_is_sent() {
     let (scratch, model) = (Scratch::new(), echo());
     let mut term = Term::spawn(100, &scratch, &model.url, &[BINARY]);

@@ -111,3 +111,24 @@ fn the_bell_rings_for_a_question_and_after_a_long_turn() {
         assert_eq!(term.raw().matches('\x07').count(), rings);
     }
 }
+
+#[test]
+fn a_desktop_notice_comes_with_the_bell() {
+    let scratch = Scratch::new().with_settings(json!({"ui": {"notify": "desktop"}}));
+    let model = Model::script([calls([write("a.txt", "a")])]);
+    let mut term = Term::open(&scratch, &model.url, &[]);
+    term.submit("go");
+    term.wait_for("y yes");
+    assert!(term.raw().contains("\x1b]9;PaiCLI needs your answer\x1b\\\x07"));
+}
+
+#[test]
+fn the_pager_takes_a_search_that_comes_in_one_burst() {
+    let (scratch, model) = (Scratch::new(), Model::script([calls([shell("seq 1000")]), say("Done.")]));
+    let mut term = Term::open(&scratch, &model.url, &["--approval", "auto"]);
+    term.run("go", "Done.");
+    term.press(&ctrl('o'));
+    term.wait_for("q close");
+    term.press("/777\r");
+    term.wait_for("777\n778");
+}

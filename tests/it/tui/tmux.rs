@@ -84,3 +84,35 @@ fn a_pasted_list_waits_for_enter() {
         assert_eq!(model.last().texts("user").pop().unwrap(), "两点：\n一\n二\n三");
     }
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn one_pasted_line_waits_for_enter_and_sent_keys_do_not() {
+    let (scratch, model) = (Scratch::new(), Model::script([say("Done.")]));
+    let tmux = Tmux::start(&scratch, &model.url);
+    tmux.run(&["set-buffer", "只有一行\n", ";", "paste-buffer"]);
+    tmux.wait_for("只有一行");
+    tmux.run(&["send-keys", "二", "Enter"]);
+    tmux.wait_for("Done.");
+    assert_eq!(model.last().texts("user").pop().unwrap(), "只有一行\n二");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn narrowing_under_a_tall_approval_leaves_no_row_behind() {
+    let lines: String = (0..60).map(|at| format!("line<{at}> {}\n", "很长的 words ".repeat(7))).collect();
+    let (scratch, model) = (Scratch::new(), Model::script([calls([write("a.txt", &lines)]), say("Done.")]));
+    let tmux = Tmux::start(&scratch, &model.url);
+    tmux.run(&["send-keys", "go", "Enter"]);
+    tmux.wait_for("y yes");
+    for columns in ["50", "120", "70", "40"] {
+        let last_place = |text: String| text.lines().rfind(|line| line.contains("Lines 1-")).map(String::from);
+        let before = last_place(tmux.text());
+        tmux.run(&["resize-window", "-x", columns]);
+        wait_until("the question at the new width", || last_place(tmux.text()).is_some_and(|now| Some(now) != before));
+        let text = tmux.text();
+        for once in ["before paicli", "› go", "Allow this change?", "line<0>"] {
+            assert_eq!(text.matches(once).count(), 1, "{once} at {columns} columns in:\n{text}");
+        }
+    }
+}
