@@ -8,6 +8,7 @@ mod eval;
 mod ledger;
 mod mcp;
 mod memory;
+mod platform;
 mod policy;
 mod prompt;
 mod protocol;

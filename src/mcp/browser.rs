@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::config::Config;
+use crate::platform::SYSTEM;
 
 pub const SERVER: &str = "chrome-devtools";
 const PACKAGE: &str = "chrome-devtools-mcp";
@@ -74,7 +75,7 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
         Profile::Clean { browser, headless } => {
             let browser = find_browser(browser.as_deref(), config)?.display().to_string();
             let has_screen =
-                cfg!(target_os = "macos") || config.var("DISPLAY").or(config.var("WAYLAND_DISPLAY")).is_some();
+                SYSTEM.always_has_screen || config.var("DISPLAY").or(config.var("WAYLAND_DISPLAY")).is_some();
             let headless = headless || !has_screen;
             let mut options = vec!["--isolated".into(), format!("--executablePath={browser}")];
             options.extend(headless.then(|| "--headless".into()));

@@ -2,18 +2,19 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::launch::Program;
 use crate::config::Config;
+use crate::platform;
 use crate::policy::ProcessGroup;
 use crate::text::{decode, printable};
 
@@ -30,7 +31,7 @@ impl Stderr {
         printable(decode(self.0.lock().make_contiguous()).trim())
     }
 
-    async fn drain(self, mut pipe: ChildStderr) {
+    async fn drain(self, mut pipe: Receiver) {
         let mut buffer = vec![0; 4096];
         while let Ok(read @ 1..) = pipe.read(&mut buffer).await {
             let mut kept = self.0.lock();
@@ -43,34 +44,36 @@ impl Stderr {
 
 /// Dropping it kills the server's whole group.
 pub struct Process {
-    server: Child,
     group: ProcessGroup,
     draining: JoinHandle<()>,
 }
 
 impl Process {
-    pub fn spawn(program: &Program, config: &Config, stderr: &Stderr) -> io::Result<(Self, ChildStdout, ChildStdin)> {
-        let mut command = Command::new(&program.command);
-        command.args(&program.args).env_clear().envs(config.child_environment()).envs(program.env.iter().cloned());
-        command.current_dir(&program.cwd).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut server, group) = ProcessGroup::spawn(&mut command)?;
-        let (Some(output), Some(input), Some(errors)) =
-            (server.stdout.take(), server.stdin.take(), server.stderr.take())
-        else {
-            return Err(io::ErrorKind::BrokenPipe.into());
+    /// Also returns the server's output and input.
+    pub fn spawn(program: &Program, config: &Config, stderr: &Stderr) -> io::Result<(Self, Receiver, Sender)> {
+        let own_variables = program.env.iter().map(|(name, value)| (name.into(), value.into()));
+        let program = platform::Program {
+            name: (&program.command).into(),
+            arguments: program.args.iter().map(Into::into).collect(),
+            environment: config.child_environment().into_iter().chain(own_variables).collect(),
+            folder: program.cwd.clone(),
+            limits: None,
         };
-        Ok((Self { server, group, draining: tokio::spawn(stderr.clone().drain(errors)) }, output, input))
+        let ((its_input, input), (output, its_output), (errors, its_errors)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        let group = ProcessGroup::spawn(program, [its_input.into(), its_output.into(), its_errors.into()])?;
+        let draining = tokio::spawn(stderr.clone().drain(Receiver::from_owned_fd(errors.into())?));
+        Ok((Self { group, draining }, Receiver::from_owned_fd(output.into())?, Sender::from_owned_fd(input.into())?))
     }
 
-    pub async fn exited(&mut self) {
-        let _ = self.server.wait().await;
+    pub async fn exited(&self) {
+        self.group.exited().await;
     }
 
     /// Call it after closing the server's input. Returns its exit status if it left by itself.
-    pub async fn end(mut self) -> Option<ExitStatus> {
-        let status = timeout(GRACE, self.server.wait()).await.ok().and_then(Result::ok);
+    pub async fn end(self) -> Option<ExitStatus> {
+        let status = timeout(GRACE, self.group.exited()).await.ok().flatten();
         self.group.end().await;
-        let _ = timeout(GRACE, async { tokio::join!(self.server.wait(), self.draining) }).await;
+        let _ = timeout(GRACE, async { tokio::join!(self.group.exited(), self.draining) }).await;
         status
     }
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use command::LONGEST_COMMAND;
-pub use group::{Member, ProcessGroup};
+pub use group::ProcessGroup;
 pub use judge::Ruling;
 use parking_lot::Mutex;
 use paths::PathGuard;

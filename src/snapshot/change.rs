@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::os;
 use super::store::BlobId;
+use super::unix;
 
 /// The bits that let a folder's owner list it and change its entries.
 pub const OWNER_MAY_WORK: u32 = 0o700;
@@ -35,7 +35,7 @@ impl RelPath {
     }
 
     pub fn join(&self, name: &[u8]) -> Self {
-        Self(self.0.join(os::path_of(name)))
+        Self(self.0.join(unix::path_of(name)))
     }
 
     pub fn under(&self, root: &Path) -> PathBuf {
@@ -72,7 +72,7 @@ impl TryFrom<StoredPath> for RelPath {
     fn try_from(stored: StoredPath) -> Result<Self, Self::Error> {
         let path = match &stored {
             StoredPath::Text(text) => Path::new(text),
-            StoredPath::Bytes(bytes) => os::path_of(bytes),
+            StoredPath::Bytes(bytes) => unix::path_of(bytes),
         };
         Self::new(path).ok_or("a path outside the workspace")
     }

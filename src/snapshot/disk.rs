@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::change::{RelPath, State, Why};
 use super::error::{Result, found};
-use super::os::{self, Kind, Stat};
 use super::store::{Blobs, Store};
+use super::unix::{self, Kind, Stat};
 use crate::config::Config;
 
 const OWNER_MAY_READ: u32 = 0o400;
@@ -51,9 +51,9 @@ impl<'a> Disk<'a> {
     /// A file that a turn made unreadable is opened for a moment, since it could not be taken back otherwise.
     fn save_file(&self, file: &Path, stat: &Stat) -> Result<State> {
         let mut saved = self.blobs.save(file, stat);
-        if matches!(saved, Ok(Err(Why::Unreadable))) && os::set_mode(file, stat.mode | OWNER_MAY_READ).is_ok() {
+        if matches!(saved, Ok(Err(Why::Unreadable))) && unix::set_mode(file, stat.mode | OWNER_MAY_READ).is_ok() {
             saved = self.blobs.save(file, stat);
-            let _ = os::set_mode(file, stat.mode);
+            let _ = unix::set_mode(file, stat.mode);
         }
         Ok(saved?.map_or_else(State::Unsaved, |blob| State::File { blob, mode: stat.mode }))
     }
@@ -61,13 +61,13 @@ impl<'a> Disk<'a> {
     /// False if a folder on the way lists no entry of exactly that name.
     pub fn is_spelt_so(&self, path: &RelPath) -> bool {
         path.parents().iter().zip(path.as_path()).all(|(folder, name)| {
-            let names = os::names_in(&self.locate(folder), usize::MAX).ok();
+            let names = unix::names_in(&self.locate(folder), usize::MAX).ok();
             names.is_none_or(|names| names.iter().any(|listed| **listed == *name.as_encoded_bytes()))
         })
     }
 
     pub fn is_hard_linked(&self, path: &RelPath) -> bool {
-        self.locate(path).symlink_metadata().is_ok_and(|metadata| os::has_other_names(&metadata))
+        self.locate(path).symlink_metadata().is_ok_and(|metadata| unix::has_other_names(&metadata))
     }
 
     /// When the path last changed, in nanoseconds. `None` if nothing is there.

@@ -10,11 +10,11 @@ mod diffs;
 mod disk;
 mod error;
 mod history;
-mod os;
 mod prune;
 mod restore;
 mod scan;
 mod store;
+mod unix;
 
 use std::sync::Arc;
 

@@ -12,9 +12,9 @@ use jiff::Timestamp;
 use super::Snapshots;
 use super::change::Change;
 use super::error::{At, Result, SnapshotError};
-use super::os::{self, Stat};
 use super::scan::Cache;
 use super::store::{Area, BlobId, Blobs, Store, Usage, remove};
+use super::unix::{self, Stat};
 use crate::config::Config;
 
 const PRUNE_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -218,5 +218,5 @@ fn bytes_in(folder: &Path) -> u64 {
 
 /// A file that is shared with the project takes no room of ours.
 fn own_bytes(metadata: &fs::Metadata) -> u64 {
-    if os::has_other_names(metadata) { 0 } else { metadata.len() }
+    if unix::has_other_names(metadata) { 0 } else { metadata.len() }
 }

@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::support::{Model, Scratch};
 
 const FLOORS: [&[&str]; 5] = [
-    &["protocol", "config", "text", "workspace"],
+    &["protocol", "config", "text", "workspace", "platform"],
     &["provider", "prompt", "memory", "ledger", "snapshot", "policy", "mcp", "skills", "code"],
     &["tools"],
     &["agent"],

@@ -1,39 +1,50 @@
 //! A child process and all that it starts, which end together and never outlive PaiCLI.
 
-mod members;
 mod watchdog;
 
+use std::ffi::OsStr;
 use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::time::Duration;
 
-pub use members::Member;
+use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::{Pid, setsid};
-use tokio::process::{Child, Command};
+use nix::unistd::{AccessFlags, Pid, access};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
+
+use crate::platform::{self, Member, Program, Streams};
 
 /// How long processes have between TERM and KILL.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// Inherited by every descendant, so that one that leaves the session can still be found.
 const MARK: &str = "PAICLI_GROUP";
+const USUAL_PATH: &str = "/bin:/usr/bin";
 
 /// Dropping it kills what is left of the group.
 pub struct ProcessGroup {
     leader: Pid,
     /// The group's line in its members' environments.
     mark: String,
+    status: watch::Receiver<Option<ExitStatus>>,
 }
 
 impl ProcessGroup {
-    /// Starts `command` in a session of its own, so it has no terminal. Use a `command` only once.
-    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let id = format!("{:016x}", fastrand::u64(..));
-        command.env(MARK, &id);
-        // SAFETY: `setsid` is async-signal-safe, and its error allocates nothing.
-        unsafe { command.pre_exec(|| setsid().map(drop).map_err(io::Error::from)) };
-        let child = watchdog::spawn_watched(command)?;
-        let leader = child.id().and_then(|id| i32::try_from(id).ok()).ok_or(io::ErrorKind::NotFound)?;
-        Ok((child, Self { leader: Pid::from_raw(leader), mark: format!("{MARK}={id}") }))
+    /// Starts `program` in a session of its own, so it has no terminal.
+    pub fn spawn(mut program: Program, streams: Streams) -> io::Result<Self> {
+        let (file, id) = (locate(&program)?, format!("{:016x}", fastrand::u64(..)));
+        program.environment.insert(MARK.into(), (&id).into());
+        let leader = watchdog::watch(|report| platform::start(&file, &program, streams, report))?;
+        let (sender, status) = watch::channel(None);
+        tokio::task::spawn_blocking(move || sender.send(wait_for(leader)));
+        Ok(Self { leader, mark: format!("{MARK}={id}"), status })
+    }
+
+    /// Waits for the program itself, and not for what it has started. `None` if the system does not tell.
+    pub async fn exited(&self) -> Option<ExitStatus> {
+        *self.status.clone().wait_for(Option::is_some).await.ok()?
     }
 
     /// A quick test that overlooks the processes that have left the group.
@@ -43,7 +54,7 @@ impl ProcessGroup {
 
     /// The processes that still run.
     pub fn members(&self) -> Vec<Member> {
-        members::find(self.leader, &self.mark)
+        platform::members(self.leader, &self.mark)
     }
 
     /// Asks every process to end, and kills those that don't.
@@ -70,6 +81,27 @@ impl Drop for ProcessGroup {
         if self.seems_alive() {
             self.signal(Signal::SIGKILL);
         }
-        watchdog::forget(self.leader.as_raw().unsigned_abs());
+        watchdog::forget(self.leader);
     }
+}
+
+/// The file that a shell would run, in the program's own folder and environment.
+fn locate(program: &Program) -> io::Result<PathBuf> {
+    if program.name.as_encoded_bytes().contains(&b'/') {
+        return Ok(program.folder.join(&program.name));
+    }
+    let path = program.environment.get(OsStr::new("PATH")).map_or(OsStr::new(USUAL_PATH), |path| path);
+    let mut files = std::env::split_paths(path).map(|folder| program.folder.join(folder).join(&program.name));
+    files.find(|file| access(file, AccessFlags::X_OK).is_ok() && file.is_file()).ok_or(Errno::ENOENT.into())
+}
+
+fn wait_for(child: Pid) -> Option<ExitStatus> {
+    let mut status = 0;
+    // SAFETY: the pointer is to a live number.
+    while let Err(error) = Errno::result(unsafe { libc::waitpid(child.as_raw(), &mut status, 0) }) {
+        if error != Errno::EINTR {
+            return None;
+        }
+    }
+    Some(ExitStatus::from_raw(status))
 }

@@ -7,6 +7,7 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, Command, Stdio};
 
+use nix::unistd::Pid;
 use parking_lot::Mutex;
 
 /// A line with a `+` adds one group, and any other replaces the list.
@@ -19,39 +20,24 @@ done
 static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog { groups: Vec::new(), shell: None });
 
 struct Watchdog {
-    groups: Vec<u32>,
+    groups: Vec<Pid>,
     shell: Option<Child>,
 }
 
-/// Starts a group's leader. It reports itself before it runs, since we could be killed at any moment after that.
-pub fn spawn_watched(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
+/// Starts a group's leader. That reports itself to the descriptor before it runs, since we could be killed at any
+/// moment after that.
+pub fn watch(start: impl FnOnce(Option<RawFd>) -> io::Result<Pid>) -> io::Result<Pid> {
     let mut watchdog = WATCHDOG.lock();
-    if let Ok(input) = watchdog.input().map(|input| input.as_raw_fd()) {
-        let report = move || {
-            report_self(input);
-            Ok(())
-        };
-        // SAFETY: `report_self` allocates nothing, and the lock keeps `input` open until the fork.
-        unsafe { command.pre_exec(report) };
-    }
-    let child = command.spawn();
-    watchdog.groups.extend(child.as_ref().ok().and_then(|child| child.id()));
+    let leader = start(watchdog.input().ok().map(|input| input.as_raw_fd()));
+    watchdog.groups.extend(leader.as_ref().ok());
     watchdog.send_list();
-    child
+    leader
 }
 
-pub fn forget(group: u32) {
+pub fn forget(group: Pid) {
     let mut watchdog = WATCHDOG.lock();
     watchdog.groups.retain(|known| *known != group);
     watchdog.send_list();
-}
-
-fn report_self(input: RawFd) {
-    let mut line = io::Cursor::new([0u8; 16]);
-    if writeln!(line, "+{}", std::process::id()).is_ok() {
-        // SAFETY: the cursor's position is within its array.
-        unsafe { libc::write(input, line.get_ref().as_ptr().cast(), line.position() as usize) };
-    }
 }
 
 impl Watchdog {

@@ -9,6 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 pub use keeper::{Keeper, Restoration};
 
 use crate::config::{Config, ConfigError};
+use crate::platform::SYSTEM;
 use crate::protocol::PinnedRule;
 use crate::text::one_line;
 use crate::workspace::resolve_links;
@@ -66,7 +67,8 @@ fn relative(written: &str, config: &Config) -> Option<String> {
 }
 
 fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
-    let glob = GlobBuilder::new(pattern).literal_separator(true).case_insensitive(cfg!(target_os = "macos")).build()?;
+    let glob =
+        GlobBuilder::new(pattern).literal_separator(true).case_insensitive(SYSTEM.ignores_letter_case).build()?;
     Ok(glob.compile_matcher())
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Confinement;
 use crate::config::Config;
+use crate::platform::SYSTEM;
 use crate::policy::paths::user_folder;
 use crate::workspace::{read_user_text, resolve_links};
 
@@ -78,7 +79,7 @@ impl Folders {
         let repository = repository_folders(root, home.as_deref());
 
         let mut scratch: Vec<_> = DEVICES.iter().map(PathBuf::from).chain([temp.clone()]).collect();
-        scratch.extend(cfg!(target_os = "macos").then(|| "/private/tmp".into()));
+        scratch.extend(SYSTEM.second_temp_folder.map(PathBuf::from));
         // Git LFS writes here even for `git status`.
         scratch.extend(repository.iter().map(|folder| folder.join("lfs")));
 

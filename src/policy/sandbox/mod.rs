@@ -1,10 +1,6 @@
 //! Confining what a command can write to, with what the operating system has built in.
 
 mod folders;
-#[cfg(target_os = "linux")]
-mod landlock;
-#[cfg(any(not(target_os = "linux"), test))]
-mod seatbelt;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,13 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use folders::Folders;
-use tokio::process::Command;
 
-#[cfg(target_os = "linux")]
-use self::landlock as system;
-#[cfg(not(target_os = "linux"))]
-use self::seatbelt as system;
 use crate::config::Config;
+use crate::platform::{Limits, SYSTEM, why_no_sandbox};
 use crate::protocol::SandboxMode;
 
 /// What programs print when the sandbox stops them, in lower case.
@@ -32,15 +24,6 @@ pub enum Confinement {
     Reading,
 }
 
-/// What one command is held to. Paths are resolved.
-struct Limits<'a> {
-    writable: Vec<&'a Path>,
-    /// Closed even inside a writable folder, where the system can do that.
-    #[cfg(any(not(target_os = "linux"), test))]
-    closed: &'a Path,
-    network: bool,
-}
-
 pub struct Sandbox {
     config: Arc<Config>,
     /// Found once, before any command can plant a link to somewhere else.
@@ -50,7 +33,7 @@ pub struct Sandbox {
 
 /// Why no command may run, if a sandbox is required and there is none.
 pub fn refusal(config: &Config) -> Option<String> {
-    let cause = (config.sandbox() == SandboxMode::Required).then(system::missing)??;
+    let cause = (config.sandbox() == SandboxMode::Required).then(why_no_sandbox)??;
     Some(format!("a sandbox is required, and there is none: {cause}. The user can start with --sandbox auto."))
 }
 
@@ -60,7 +43,7 @@ impl Sandbox {
     }
 
     fn is_on(&self) -> bool {
-        self.config.sandbox() != SandboxMode::Off && system::missing().is_none()
+        self.config.sandbox() != SandboxMode::Off && why_no_sandbox().is_none()
     }
 
     fn has_network(&self) -> bool {
@@ -73,10 +56,10 @@ impl Sandbox {
 
     /// One line on the state of the sandbox.
     pub fn describe(&self) -> String {
-        match system::missing() {
+        match why_no_sandbox() {
             _ if self.config.sandbox() == SandboxMode::Off => "off".into(),
             Some(cause) => format!("none: {cause}"),
-            None => format!("{}, network {}", system::NAME, if self.has_network() { "on" } else { "off" }),
+            None => format!("{}, network {}", SYSTEM.sandbox_name, if self.has_network() { "on" } else { "off" }),
         }
     }
 
@@ -85,12 +68,12 @@ impl Sandbox {
         if self.config.sandbox() == SandboxMode::Off {
             return (!self.has_network()).then(|| "The sandbox is off, so commands can use the network.".into());
         }
-        if let Some(cause) = system::missing() {
+        if let Some(cause) = why_no_sandbox() {
             return Some(format!("Commands are not sandboxed: {cause}."));
         }
         let around =
             self.folders().writable(Confinement::Workspace).find(|folder| self.config.home.starts_with(folder));
-        let around = around.filter(|_| !system::CLOSES_INNER_FOLDERS)?.display();
+        let around = around.filter(|_| !SYSTEM.closes_inner_folders)?.display();
         Some(format!("The sandbox can't protect PAICLI_HOME: it lies in {around}, which commands may write to."))
     }
 
@@ -104,26 +87,16 @@ impl Sandbox {
         self.warned.fetch_or(self.is_on(), Ordering::Relaxed);
     }
 
-    /// A bash that runs `script` within the limits.
-    pub fn bash(&self, script: &str, confinement: Confinement) -> io::Result<Command> {
-        let mut bash = match refusal(&self.config) {
+    /// What `script` is held to. `None` if it runs outside the sandbox.
+    pub fn limits(&self, script: &str, confinement: Confinement) -> io::Result<Option<Limits>> {
+        match refusal(&self.config) {
             Some(why) if confinement != Confinement::None => return Err(io::Error::other(why)),
-            _ if confinement == Confinement::None || !self.is_on() => Command::new("bash"),
-            _ => {
-                if confinement == Confinement::Workspace {
-                    self.folders().make_caches_for(script);
-                }
-                let limits = Limits {
-                    writable: self.folders().writable(confinement).filter(|path| is_real(path)).collect(),
-                    #[cfg(any(not(target_os = "linux"), test))]
-                    closed: &self.config.home,
-                    network: self.has_network(),
-                };
-                system::confined("bash", &limits)?
-            }
-        };
-        bash.args(["-c", "--", script]);
-        Ok(bash)
+            _ if confinement == Confinement::None || !self.is_on() => return Ok(None),
+            _ if confinement == Confinement::Workspace => self.folders().make_caches_for(script),
+            _ => {}
+        }
+        let writable = self.folders().writable(confinement).filter(|path| is_real(path)).map(PathBuf::from);
+        Ok(Some(Limits::new(writable.collect(), &self.config.home, self.has_network())))
     }
 
     /// Whether the sandbox may be why a command printed this.
@@ -132,8 +105,8 @@ impl Sandbox {
         self.is_on() && (DENIALS.iter().any(|denial| output.contains(denial)) || (failed && !self.has_network()))
     }
 
-    /// The limits in a few words, for the model.
-    pub fn limits(&self) -> String {
+    /// For the model.
+    pub fn limits_in_words(&self) -> String {
         let network = if self.has_network() { "" } else { ", and has no network" };
         format!("writes only to the workspace, {} and build caches{network}", self.folders().temp.display())
     }
@@ -141,5 +114,5 @@ impl Sandbox {
 
 /// It exists, and no symlink has come into its path since it was resolved.
 fn is_real(path: &Path) -> bool {
-    path.exists() && path.canonicalize().is_ok_and(|real: PathBuf| real == path)
+    path.canonicalize().is_ok_and(|real| real == path)
 }

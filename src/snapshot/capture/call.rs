@@ -11,12 +11,12 @@ use super::activity;
 use crate::snapshot::change::{Change, RelPath, State};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result};
-use crate::snapshot::os;
 use crate::snapshot::scan::{self, Cache};
 use crate::snapshot::store::{Area, Call, Store, TurnKey, first_line, json_line, remove};
+use crate::snapshot::unix;
 
 /// How far a file's time may lag behind the clock.
-const CLOCK_TICK: i64 = os::SECOND / 50;
+const CLOCK_TICK: i64 = unix::SECOND / 50;
 
 /// The first line of a call's file. The rest is its tree, if it has one.
 #[derive(Serialize, Deserialize)]
@@ -151,5 +151,5 @@ impl Drop for OpenCall {
 
 /// A path that is gone may have gone at any time.
 fn has_changed_since(disk: &Disk, path: &RelPath, time: Timestamp) -> bool {
-    disk.changed_at(path).is_none_or(|changed| changed >= os::nanoseconds(time) - CLOCK_TICK)
+    disk.changed_at(path).is_none_or(|changed| changed >= unix::nanoseconds(time) - CLOCK_TICK)
 }

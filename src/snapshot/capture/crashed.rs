@@ -13,9 +13,9 @@ use crate::config::Config;
 use crate::snapshot::change::{Change, Why};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result, SnapshotError};
-use crate::snapshot::os::{self, Stat};
 use crate::snapshot::scan::{Moment, Scanner};
 use crate::snapshot::store::{Call, Gap, Line, Store, remove};
+use crate::snapshot::unix::{self, Stat};
 
 const BEAT: Duration = Duration::from_millis(100);
 /// How long after the last beat a change still counts as the call's, in nanoseconds.
@@ -67,7 +67,7 @@ fn work_of(file: &CallFile, config: &Config, store: &Store) -> Result<Vec<Call>>
     let scan = |tree| Scanner::starting_from(tree).scan(config, store, Moment::MidTurn);
     let (now, disk) = (call.tree.clone().map(scan).transpose()?, Disk::new(config, store));
     let seen = call.differences(&disk, now.as_deref())?;
-    let ended = Timestamp::from_nanosecond(stopped.max(os::nanoseconds(call.opening.started)).into());
+    let ended = Timestamp::from_nanosecond(stopped.max(unix::nanoseconds(call.opening.started)).into());
     let mut calls = call.own_work(store, &disk, seen, ended.unwrap_or(call.opening.started))?;
     // A folder's time follows its entries, and undo removes one only when it is empty.
     let is_late = |change: &Change| disk.changed_at(&change.path).is_some_and(|changed| changed > stopped + GRACE);

@@ -19,9 +19,9 @@ use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
 use super::error::{Result, SnapshotError};
-use super::os::Stat;
 use super::scan::{IGNORE_FILE, Moment};
 use super::store::{Gap, TurnKey};
+use super::unix::Stat;
 use super::{Shared, blocking, diffs};
 use crate::protocol::{ApprovalMode, ChangedFile, Client, EventKind, FileDiff};
 

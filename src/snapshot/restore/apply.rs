@@ -14,8 +14,8 @@ use crate::snapshot::capture::activity;
 use crate::snapshot::change::{Change, OWNER_MAY_WORK, State};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result, SnapshotError, found};
-use crate::snapshot::os;
 use crate::snapshot::store::{Area, Store, Undo, first_line, json_line, remove};
+use crate::snapshot::unix;
 
 #[derive(Serialize, Deserialize)]
 struct Journal {
@@ -72,7 +72,7 @@ impl Journal {
         let located = || steps.iter().map(|step| (disk.locate(&step.path), step));
         for (path, step) in located() {
             if let State::Folder { mode } = step.before {
-                os::set_mode(&path, mode | OWNER_MAY_WORK).at(&path)?;
+                unix::set_mode(&path, mode | OWNER_MAY_WORK).at(&path)?;
             }
         }
         for (path, step) in located().rev() {
@@ -86,7 +86,7 @@ impl Journal {
         located().try_for_each(|(path, step)| self.put(disk, &path, step))?;
         for (path, step) in located().rev() {
             if let State::Folder { mode } = step.after {
-                os::set_mode(&path, mode).at(&path)?;
+                unix::set_mode(&path, mode).at(&path)?;
             }
         }
         Ok(())
@@ -96,15 +96,15 @@ impl Journal {
         let temp = self.temp_beside(path);
         match (step.before, step.after) {
             (before, State::Folder { .. }) if !before.is_folder() => fs::create_dir(path),
-            (State::File { blob: old, .. }, State::File { blob, mode }) if old == blob => os::set_mode(path, mode),
+            (State::File { blob: old, .. }, State::File { blob, mode }) if old == blob => unix::set_mode(path, mode),
             (State::File { .. }, State::File { blob, mode }) if step.in_place => {
                 overwrite(path, &disk.blobs.read(blob)?, mode)
             }
             (_, State::File { blob, mode }) => {
-                os::create_like(&temp, &disk.blobs.read(blob)?, mode, path).and_then(|()| fs::rename(&temp, path))
+                unix::create_like(&temp, &disk.blobs.read(blob)?, mode, path).and_then(|()| fs::rename(&temp, path))
             }
             (_, State::Link { blob }) => {
-                os::create_link(&temp, &disk.blobs.read(blob)?).and_then(|()| fs::rename(&temp, path))
+                unix::create_link(&temp, &disk.blobs.read(blob)?).and_then(|()| fs::rename(&temp, path))
             }
             _ => Ok(()),
         }
@@ -118,9 +118,9 @@ impl Journal {
 
 /// Keeps the file's other hard links.
 fn overwrite(path: &Path, bytes: &[u8], mode: u32) -> std::io::Result<()> {
-    os::set_mode(path, mode | 0o200)?;
+    unix::set_mode(path, mode | 0o200)?;
     let mut file = OpenOptions::new().write(true).open(path)?;
     file.write_all(bytes)?;
     file.set_len(bytes.len() as u64)?;
-    os::set_mode(path, mode)
+    unix::set_mode(path, mode)
 }

@@ -7,8 +7,8 @@ use super::merge::merge;
 use crate::snapshot::change::{Change, RelPath, State, Why, by_path};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::Result;
-use crate::snapshot::os;
 use crate::snapshot::store::BlobId;
+use crate::snapshot::unix;
 
 /// For a folder that has to be made again, and whose own mode is not known.
 const USUAL_FOLDER: State = State::Folder { mode: 0o755 };
@@ -227,7 +227,7 @@ impl Planner<'_> {
     }
 
     fn entries(&self, folder: &RelPath) -> Option<Vec<RelPath>> {
-        let names = os::names_in(&self.disk.locate(folder), usize::MAX).ok()?;
+        let names = unix::names_in(&self.disk.locate(folder), usize::MAX).ok()?;
         Some(names.iter().map(|name| folder.join(name)).collect())
     }
 }

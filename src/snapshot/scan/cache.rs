@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::{Entry, Patch};
 use crate::snapshot::error::{At, Result};
-use crate::snapshot::os::Stat;
 use crate::snapshot::store::{Area, Store, remove};
+use crate::snapshot::unix::Stat;
 
 const LATEST: &str = "latest";
 /// Raised when `Entry` changes. A cache of another version is built again.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::tree::{Entry, differing, find};
 use crate::snapshot::change::{Change, RelPath, State, Why};
-use crate::snapshot::os::Kind;
+use crate::snapshot::unix::Kind;
 
 pub fn changes(old: &Entry, new: &Entry) -> Vec<Change> {
     let mut comparison = Comparison::default();

@@ -18,8 +18,8 @@ pub use rules::IGNORE_FILE;
 use walk::{Judging, Walk};
 
 use super::error::{Result, SnapshotError};
-use super::os::Stat;
 use super::store::Store;
+use super::unix::Stat;
 use crate::config::Config;
 
 /// More threads than this only queue for the same locks in the kernel.

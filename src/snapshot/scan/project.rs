@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use git2::{Index, IndexEntry, IndexTime, ObjectType, Odb, OdbLookupFlags, Repository};
 
 use super::filters::Filters;
-use crate::snapshot::os::{self, Kind, SECOND, Stat};
 use crate::snapshot::store::{Area, BlobId, Store, in_folder, open_objects};
+use crate::snapshot::unix::{self, Kind, SECOND, Stat};
 
 /// The flags of an entry that is in conflict, or that git was told not to look at.
 const STAGE_OR_ASSUMED_VALID: u16 = 0xb000;
@@ -102,12 +102,13 @@ impl Project {
     }
 
     fn start_lending(&self, store: &Store) -> Option<Lender> {
-        let tracked = self.entries.iter().map(|entry| os::path_of(&entry.path));
+        let tracked = self.entries.iter().map(|entry| unix::path_of(&entry.path));
         let filters = Filters::find(&self.top, &self.git_folder, tracked)?;
         let packs = self.objects.join("pack");
-        for name in os::names_in(&packs, usize::MAX).unwrap_or_default().iter().filter(|name| name.ends_with(b".idx")) {
+        for name in unix::names_in(&packs, usize::MAX).unwrap_or_default().iter().filter(|name| name.ends_with(b".idx"))
+        {
             // Git finds a pack by its index, so that goes last.
-            for name in [os::path_of(name).with_extension("pack"), os::path_of(name).into()] {
+            for name in [unix::path_of(name).with_extension("pack"), unix::path_of(name).into()] {
                 link(&packs.join(&name), &store.area(Area::Packs).join(&name)).ok()?;
             }
         }

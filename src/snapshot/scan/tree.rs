@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::snapshot::change::{RelPath, State, Why};
-use crate::snapshot::os::{Kind, Stat};
 use crate::snapshot::store::BlobId;
+use crate::snapshot::unix::{Kind, Stat};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {

@@ -16,8 +16,8 @@ use super::tree::{Content, Cover, Entry, Folder, find};
 use crate::config::Config;
 use crate::snapshot::change::Why;
 use crate::snapshot::error::{At, Result, SnapshotError, found};
-use crate::snapshot::os::{self, Kind, OpenFolder, Stat};
 use crate::snapshot::store::{Blobs, Store};
+use crate::snapshot::unix::{self, Kind, OpenFolder, Stat};
 
 const DEEPEST: usize = 128;
 /// An ignored folder is looked into, to tell the user what changed there, only while that is cheap.
@@ -81,7 +81,7 @@ impl<'a> Walk<'a> {
             compiled,
             repository,
             judging,
-            started: os::nanoseconds(Timestamp::now()),
+            started: unix::nanoseconds(Timestamp::now()),
             blobs: Blobs::new(store, settings.max_file_bytes(), Some(settings.quota_bytes())),
             project: OnceLock::new(),
             entries_seen: 0.into(),
@@ -132,7 +132,7 @@ impl<'a> Walk<'a> {
             known.iter().map(|entry| (&*entry.name, Some(entry))).collect()
         } else {
             let most = if is_ignored { IGNORED_ENTRIES } else { most_files };
-            listed = match os::names_in(&place.path, most + 1) {
+            listed = match unix::names_in(&place.path, most + 1) {
                 Ok(names) if !is_ignored || names.len() <= most => names,
                 _ => return Ok(unknown),
             };
@@ -174,7 +174,7 @@ impl<'a> Walk<'a> {
         if stat.kind != Kind::Folder && is_our_temp_file(name) {
             return Ok(Visit::Gone);
         }
-        let path = || place.path.join(os::path_of(name));
+        let path = || place.path.join(unix::path_of(name));
         let alike = old.filter(|old| old.stat.kind == stat.kind);
         let cover = self.cover(place, name, &stat, alike);
         let content = match stat.kind {
@@ -224,7 +224,7 @@ impl<'a> Walk<'a> {
             Some(cover) => return cover,
             None => {}
         }
-        let (path, is_folder) = (place.path.join(os::path_of(name)), stat.kind == Kind::Folder);
+        let (path, is_folder) = (place.path.join(unix::path_of(name)), stat.kind == Kind::Folder);
         let is_exempt = name == b".git" || name == IGNORE_FILE.as_bytes();
         if place.cover == Cover::Covered && (is_exempt || !place.rules.ignores(&path, is_folder, self.compiled)) {
             Cover::Covered

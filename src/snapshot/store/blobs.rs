@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Area, Store};
 use crate::snapshot::change::Why;
 use crate::snapshot::error::{At, Result, SnapshotError};
-use crate::snapshot::os::{self, Stat};
+use crate::snapshot::unix::{self, Stat};
 
 /// Snapshots never take the last of the disk.
 const KEEP_FREE: u64 = 64 << 20;
@@ -99,7 +99,7 @@ impl<'a> Blobs<'a> {
         if stat.size > self.largest {
             return Ok(Err(Why::TooLarge));
         }
-        let bytes = match os::read_content(path, stat, self.largest + 1) {
+        let bytes = match unix::read_content(path, stat, self.largest + 1) {
             Ok(bytes) if bytes.len() as u64 > self.largest => return Ok(Err(Why::TooLarge)),
             Ok(bytes) => bytes,
             Err(_) => return Ok(Err(Why::Unreadable)),
@@ -139,7 +139,7 @@ impl<'a> Blobs<'a> {
 
     fn room(&self) -> &AtomicU64 {
         self.room.get_or_init(|| {
-            let on_disk = os::free_bytes(self.store.folder()).saturating_sub(KEEP_FREE);
+            let on_disk = unix::free_bytes(self.store.folder()).saturating_sub(KEEP_FREE);
             let in_quota = self.quota.map_or(u64::MAX, |quota| quota.saturating_sub(self.store.usage().bytes));
             on_disk.min(in_quota).into()
         })

@@ -19,7 +19,7 @@ pub use turns::{Call, Gap, Line, Turn, TurnFile, TurnKey};
 pub use undos::{Parts, Undo};
 
 use super::error::{At, Result, SnapshotError, found};
-use super::os;
+use super::unix;
 use crate::workspace::{create_private_dir, open_private};
 
 const VERSION: u32 = 1;
@@ -107,7 +107,7 @@ impl Store {
     /// The file names in an area, sorted.
     pub fn names(&self, area: Area) -> Result<Vec<String>> {
         let folder = self.area(area);
-        let names = found(os::names_in(&folder, usize::MAX)).at(&folder)?.unwrap_or_default();
+        let names = found(unix::names_in(&folder, usize::MAX)).at(&folder)?.unwrap_or_default();
         Ok(names.into_iter().filter_map(|name| String::from_utf8(name.into()).ok()).collect())
     }
 
@@ -140,7 +140,7 @@ impl Store {
     /// Writes a whole file or none of it. It does not wait for the disk: a killed process loses nothing.
     pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let temp = self.area(Area::Temp).join(format!("{:016x}", fastrand::u64(..)));
-        let written = in_folder(&temp, || os::create_private(&temp)?.write_all(bytes));
+        let written = in_folder(&temp, || unix::create_private(&temp)?.write_all(bytes));
         written.and_then(|()| in_folder(path, || fs::rename(&temp, path))).inspect_err(|_| drop(remove(&temp))).at(path)
     }
 
@@ -182,7 +182,7 @@ impl Store {
     pub fn update_usage(&self, update: impl FnOnce(&mut Usage)) -> Result<()> {
         let path = self.usage_file();
         let rewrite = || {
-            let mut lock = Lock(os::open_to_rewrite(&path)?);
+            let mut lock = Lock(unix::open_to_rewrite(&path)?);
             lock.0.lock()?;
             let mut usage = read_usage(&mut lock.0).unwrap_or_default();
             update(&mut usage);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Area, Store, in_folder, json_line};
 use crate::snapshot::change::Change;
 use crate::snapshot::error::{At, Result, found};
-use crate::snapshot::os;
+use crate::snapshot::unix;
 use crate::workspace::open_private;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl TurnKey {
     }
 
     pub fn file_stem(&self) -> String {
-        format!("{}_{}_{}", os::nanoseconds(self.started), self.number, self.session)
+        format!("{}_{}_{}", unix::nanoseconds(self.started), self.number, self.session)
     }
 
     pub fn from_file_stem(stem: &str) -> Option<Self> {
@@ -145,7 +145,7 @@ impl Store {
     pub fn start_turn(&self, key: &TurnKey, prompt: &str) -> Result<TurnFile> {
         self.create()?;
         let path = self.turn_file(key);
-        let file = in_folder(&path, || os::create_private(&path)).at(&path)?;
+        let file = in_folder(&path, || unix::create_private(&path)).at(&path)?;
         file.lock().at(&path)?;
         let record = TurnFile { path, file };
         record.append(&Line::Prompt(prompt.into()))?;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Area, Store, TurnKey, first_line, json_line};
 use crate::snapshot::change::Change;
 use crate::snapshot::error::{At, Result, SnapshotError};
-use crate::snapshot::os;
+use crate::snapshot::unix;
 
 /// What an undo takes back.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ pub struct Undo {
 
 impl Undo {
     pub fn file_name(&self) -> String {
-        format!("{:020}.{}", os::nanoseconds(self.time), if self.is_redone { "redone" } else { "undone" })
+        format!("{:020}.{}", unix::nanoseconds(self.time), if self.is_redone { "redone" } else { "undone" })
     }
 
     pub fn redone(&self) -> Self {

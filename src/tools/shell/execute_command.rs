@@ -96,8 +96,10 @@ impl Call for Execution {
             && shell.sandbox.may_have_denied(&output.text, output.outcome == Outcome::Error)
         {
             output.text += "\n";
-            output.text +=
-                &cx.services.prompts.render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits())]);
+            output.text += &cx
+                .services
+                .prompts
+                .render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits_in_words())]);
         }
         Ok(output)
     }

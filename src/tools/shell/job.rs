@@ -12,7 +12,8 @@ use tokio::time::{Instant, timeout};
 
 use super::process::{Process, State};
 use super::{LIVE_INTERVAL, headed, stop};
-use crate::policy::{Access, Member};
+use crate::platform::Member;
+use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Outcome, ToolSpec};
 use crate::text::one_line;

@@ -4,9 +4,11 @@ mod capture;
 mod decoder;
 mod execute_command;
 mod job;
+mod plain;
 mod process;
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Output, Tool, ToolError};
 use crate::config::Config;
+use crate::platform::Program;
 use crate::policy::{Confinement, LONGEST_COMMAND, Sandbox};
 use crate::protocol::Outcome;
 
@@ -88,16 +91,30 @@ impl Shell {
         check_length(command)?;
         let root = self.config.workspace.root();
         let failed = |error| ToolError::new(format!("Can't start bash in {}: {error}", root.display()));
-        let mut bash = self.sandbox.bash(command, confinement).map_err(failed)?;
-        bash.current_dir(root).env_clear().envs(self.config.child_environment()).envs(UNATTENDED.iter().copied());
+        let bash = Program {
+            name: "bash".into(),
+            arguments: ["-c", "--", command].map(OsString::from).into(),
+            environment: self.environment(confinement),
+            folder: root.into(),
+            limits: self.sandbox.limits(command, confinement).map_err(failed)?,
+        };
+        let start = |program| Process::start(program, command, Capture::new(self.config.clone(), output_chars));
+        let plain = (confinement == Confinement::Reading).then(|| plain::without_shell(command, &bash)).flatten();
+        // If the program is missing, bash says so in its usual way.
+        plain.and_then(|program| start(program).ok()).map_or_else(|| start(bash), Ok).map_err(failed)
+    }
+
+    fn environment(&self, confinement: Confinement) -> BTreeMap<OsString, OsString> {
+        let mut environment = BTreeMap::from_iter(self.config.child_environment());
+        environment.extend(UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())));
+        environment.insert("PWD".into(), self.config.workspace.root().into());
         // With CDPATH, `cd src` could lead somewhere that the guards did not judge.
-        bash.env("PWD", root).env_remove("CDPATH");
+        environment.remove(OsStr::new("CDPATH"));
         if confinement == Confinement::Reading {
             let inherited = self.config.environment.get("GIT_CONFIG_PARAMETERS").unwrap_or_default();
-            bash.env("GIT_CONFIG_PARAMETERS", OsString::from(format!("{inherited} {GIT_ONLY_READS}").trim()));
+            environment.insert("GIT_CONFIG_PARAMETERS".into(), format!("{inherited} {GIT_ONLY_READS}").trim().into());
         }
-        let capture = Capture::new(self.config.clone(), output_chars);
-        Process::start(bash, command, capture, CancellationToken::new()).map_err(failed)
+        environment
     }
 
     /// Shows the output until the shell exits. What it leaves running becomes a job.

@@ -1,21 +1,22 @@
 //! One running command, looked after by a task of its own so that a flood of output delays no timer.
 
+use std::fs::File;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
-use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
-use crate::policy::{Member, ProcessGroup};
+use crate::platform::{Member, Program};
+use crate::policy::ProcessGroup;
 
 /// How long output may still come after the shell has gone.
 const DRAIN: Duration = Duration::from_millis(100);
@@ -38,17 +39,15 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(mut bash: Command, command: &str, capture: Capture, stop: CancellationToken) -> io::Result<Arc<Self>> {
+    pub fn start(program: Program, command: &str, capture: Capture) -> io::Result<Arc<Self>> {
         // One pipe for both streams keeps their lines in the order in which they were written.
         let (reader, writer) = io::pipe()?;
         let pipe = Receiver::from_owned_fd(reader.into())?;
-        bash.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let (child, group) = ProcessGroup::spawn(&mut bash)?;
-        // It holds our copies of the pipe's writing end.
-        drop(bash);
-        let state = watch::Sender::new(State::Running);
+        let streams = [File::open("/dev/null")?.into(), writer.try_clone()?.into(), writer.into()];
+        let group = ProcessGroup::spawn(program, streams)?;
+        let (stop, state) = (CancellationToken::new(), watch::Sender::new(State::Running));
         let process = Arc::new(Self { command: command.into(), capture: capture.into(), stop, state });
-        tokio::spawn(supervise(child, group, Pump { pipe, is_open: true, process: process.clone() }));
+        tokio::spawn(supervise(group, Pump { pipe, is_open: true, process: process.clone() }));
         Ok(process)
     }
 
@@ -70,12 +69,12 @@ impl Process {
     }
 }
 
-async fn supervise(mut child: Child, group: ProcessGroup, mut pump: Pump) {
+async fn supervise(group: ProcessGroup, mut pump: Pump) {
     let process = pump.process.clone();
     let exit = async {
-        match process.stop.run_until_cancelled(child.wait()).await {
+        match process.stop.run_until_cancelled(group.exited()).await {
             Some(status) => status,
-            None => tokio::join!(child.wait(), group.end()).0,
+            None => tokio::join!(group.exited(), group.end()).0,
         }
     };
     let code = pump.during(exit).await.map_or(-1, exit_code);

@@ -191,3 +191,30 @@ fn old_spill_files_and_logs_are_pruned() {
     running.wait();
     assert!(fresh.exists());
 }
+
+#[test]
+fn a_plain_reader_gives_what_bash_would() {
+    let scratch = Scratch::new().with_file("两 个.txt", "one two\n");
+    for command in ["cat '两 个.txt'", "grep -c \"one two\" 两' '个.txt", "ls missing"] {
+        let results = scratch.results([shell(command), shell(&format!("{command};"))]);
+        assert_eq!(results[0], results[1]);
+    }
+    let scratch = scratch.with_env("BASH_FUNC_cat%%", "() { echo my own; }");
+    assert_eq!(scratch.result(shell("cat '两 个.txt'")), "Exit code 0\nmy own");
+}
+
+#[test]
+fn a_missing_reader_is_reported_by_bash() {
+    let scratch = Scratch::new();
+    std::os::unix::fs::symlink(which::which("bash").unwrap(), scratch.home.join("bash")).unwrap();
+    let only_bash = scratch.home.display().to_string();
+    let result = scratch.with_env("PATH", &only_bash).result(shell("rg word"));
+    assert!(result.starts_with("Exit code 127") && result.contains("rg: command not found"), "{result}");
+}
+
+#[test]
+fn a_command_gets_signals_as_in_a_shell() {
+    let results =
+        Scratch::new().results([shell("yes | head -1; echo ${PIPESTATUS[0]}"), shell("kill -TERM $$; echo on")]);
+    assert_eq!(results, ["Exit code 0\ny\n141", "Exit code 143"]);
+}

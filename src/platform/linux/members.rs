@@ -2,16 +2,10 @@
 
 use nix::unistd::Pid;
 
-#[derive(Clone, Debug)]
-pub struct Member {
-    pub pid: Pid,
-    pub group: Pid,
-    pub name: String,
-}
+use crate::platform::Member;
 
 /// Those in the leader's session, and those elsewhere that carry its `mark`.
-#[cfg(target_os = "linux")]
-pub fn find(leader: Pid, mark: &str) -> Vec<Member> {
+pub fn members(leader: Pid, mark: &str) -> Vec<Member> {
     let our_start = Status::of("self").map_or(0, |ours| ours.started);
     let is_marked = |pid: Pid| {
         let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
@@ -28,14 +22,6 @@ pub fn find(leader: Pid, mark: &str) -> Vec<Member> {
         .collect()
 }
 
-/// Without `/proc`, the group stands for all of its members.
-#[cfg(not(target_os = "linux"))]
-pub fn find(leader: Pid, _mark: &str) -> Vec<Member> {
-    let group = Member { pid: leader, group: leader, name: "process group".into() };
-    nix::sys::signal::killpg(leader, None).map(|()| group).into_iter().collect()
-}
-
-#[cfg(target_os = "linux")]
 struct Status {
     member: Member,
     session: Pid,
@@ -43,7 +29,6 @@ struct Status {
     started: u64,
 }
 
-#[cfg(target_os = "linux")]
 impl Status {
     /// The fields are those of proc_pid_stat(5).
     fn of(process: &str) -> Option<Self> {

@@ -1,4 +1,4 @@
-//! Linux: Landlock for files, and a seccomp filter for the network.
+//! Landlock for files, and a seccomp filter for the network.
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -8,40 +8,41 @@ use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule,
 };
-use tokio::process::Command;
 
-use super::Limits;
-
-pub const NAME: &str = "Landlock";
-pub const CLOSES_INNER_FOLDERS: bool = false;
+use crate::platform::Limits;
 
 /// Version 1 forbids every move between folders, which no build survives.
 const OLDEST_VERSION: libc::c_long = 2;
 const ASK_FOR_VERSION: libc::c_uint = 1;
 
-/// Why there is no sandbox here.
-pub fn missing() -> Option<&'static str> {
+pub fn why_no_sandbox() -> Option<&'static str> {
     // SAFETY: with this flag the call reads no memory and only returns a number.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) };
     (version < OLDEST_VERSION).then_some("it needs Linux 5.19 or later with Landlock switched on")
 }
 
-pub fn confined(program: &str, limits: &Limits) -> io::Result<Command> {
-    let ruleset = ruleset(limits).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
-    let filter = (!limits.network).then(network_filter).transpose().map_err(io::Error::other)?;
-    let restrict = move || {
+/// Limits in the form that the kernel takes.
+pub struct Restriction {
+    ruleset: OwnedFd,
+    filter: Option<BpfProgram>,
+}
+
+impl Restriction {
+    pub fn new(limits: &Limits) -> io::Result<Self> {
+        let ruleset = ruleset(limits).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
+        Ok(Self { ruleset, filter: (!limits.network).then(network_filter).transpose().map_err(io::Error::other)? })
+    }
+
+    /// Restricts the caller for good. It makes system calls and nothing else.
+    pub fn apply(&self) -> io::Result<()> {
         // SAFETY: both calls take only numbers.
         let restricted = unsafe {
             libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) == 0
-                && libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0u32) == 0
+                && libc::syscall(libc::SYS_landlock_restrict_self, self.ruleset.as_raw_fd(), 0u32) == 0
         };
-        let filtered = || filter.as_ref().is_none_or(|filter| seccompiler::apply_filter(filter).is_ok());
+        let filtered = || self.filter.as_ref().is_none_or(|filter| seccompiler::apply_filter(filter).is_ok());
         if restricted && filtered() { Ok(()) } else { Err(io::Error::last_os_error()) }
-    };
-    let mut command = Command::new(program);
-    // SAFETY: between fork and exec, `restrict` makes system calls and nothing else.
-    unsafe { command.pre_exec(restrict) };
-    Ok(command)
+    }
 }
 
 fn ruleset(limits: &Limits) -> Result<Option<OwnedFd>, RulesetError> {

@@ -1,35 +1,12 @@
-//! macOS: Seatbelt, through `sandbox-exec`.
+//! The arguments of `sandbox-exec`, which applies a Seatbelt profile.
 
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::Limits;
-
-#[cfg(not(target_os = "linux"))]
-pub use launch::*;
-
-#[cfg(not(target_os = "linux"))]
-mod launch {
-    use tokio::process::Command;
-
-    pub const NAME: &str = "Seatbelt";
-    pub const CLOSES_INNER_FOLDERS: bool = true;
-    const LAUNCHER: &str = "/usr/bin/sandbox-exec";
-
-    /// Why there is no sandbox here.
-    pub fn missing() -> Option<&'static str> {
-        (!std::path::Path::new(LAUNCHER).exists()).then_some("this system has neither Landlock nor sandbox-exec")
-    }
-
-    pub fn confined(program: &str, limits: &super::Limits) -> std::io::Result<Command> {
-        let mut command = Command::new(LAUNCHER);
-        command.args(super::arguments(limits)).arg(program);
-        Ok(command)
-    }
-}
+use crate::platform::Limits;
 
 /// Paths go in as parameters, so none can be read as part of the profile. A later rule wins.
-fn arguments(limits: &Limits) -> Vec<OsString> {
+pub fn arguments(limits: &Limits) -> Vec<OsString> {
     let mut arguments = Vec::new();
     let mut define = |name: &str, path: &Path| {
         let mut definition = OsString::from(format!("{name}="));
@@ -42,7 +19,7 @@ fn arguments(limits: &Limits) -> Vec<OsString> {
     for (at, folder) in limits.writable.iter().enumerate() {
         profile += &format!("(allow file-write* {})", define(&format!("OPEN{at}"), folder));
     }
-    profile += &format!("(deny file-write* {})", define("CLOSED", limits.closed));
+    profile += &format!("(deny file-write* {})", define("CLOSED", &limits.closed));
     if !limits.network {
         profile += "(deny network*)";
     }
@@ -57,7 +34,7 @@ mod tests {
     #[test]
     fn paths_stay_out_of_the_profile_and_the_closed_folder_comes_last() {
         let odd = Path::new("/srv/\"))(allow default");
-        let arguments = arguments(&Limits { writable: vec![odd], closed: Path::new("/srv/data"), network: false });
+        let arguments = arguments(&Limits { writable: vec![odd.into()], closed: "/srv/data".into(), network: false });
         assert_eq!(arguments[..4], ["-D", "OPEN0=/srv/\"))(allow default", "-D", "CLOSED=/srv/data"]);
         let profile = arguments[5].to_str().unwrap();
         assert!(profile.ends_with("(deny file-write* (subpath (param \"CLOSED\")))(deny network*)"), "{profile}");

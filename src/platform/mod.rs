@@ -1,0 +1,90 @@
+//! All that differs between Linux and macOS. No other module asks which system it is on.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod macos;
+#[cfg(all(target_os = "linux", test))]
+#[path = "macos/seatbelt.rs"]
+mod seatbelt;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::fd::{OwnedFd, RawFd};
+use std::path::{Path, PathBuf};
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use macos::*;
+use nix::unistd::Pid;
+
+/// The facts that other modules go by.
+pub struct System {
+    pub ignores_letter_case: bool,
+    /// If not, an environment variable names the screen.
+    pub always_has_screen: bool,
+    /// Where programs put their scratch files, whatever `TMPDIR` says.
+    pub second_temp_folder: Option<&'static str>,
+    pub sandbox_name: &'static str,
+    /// Whether the sandbox can close a folder that lies in an open one.
+    pub closes_inner_folders: bool,
+}
+
+/// A program, and all that it starts with.
+#[derive(Clone)]
+pub struct Program {
+    /// A path, or a name to look for in the `PATH` of `environment`.
+    pub name: OsString,
+    pub arguments: Vec<OsString>,
+    pub environment: BTreeMap<OsString, OsString>,
+    pub folder: PathBuf,
+    /// `None` runs it outside the sandbox.
+    pub limits: Option<Limits>,
+}
+
+/// Standard input, output and error.
+pub type Streams = [OwnedFd; 3];
+
+/// What the sandbox holds a program to. Paths are resolved.
+#[derive(Clone)]
+pub struct Limits {
+    writable: Vec<PathBuf>,
+    /// Closed even inside a writable folder, where the system can do that.
+    #[cfg(any(not(target_os = "linux"), test))]
+    closed: PathBuf,
+    network: bool,
+}
+
+impl Limits {
+    pub fn new(writable: Vec<PathBuf>, _closed: &Path, network: bool) -> Self {
+        Self {
+            writable,
+            #[cfg(any(not(target_os = "linux"), test))]
+            closed: _closed.into(),
+            network,
+        }
+    }
+}
+
+/// A live process that a child has started.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub pid: Pid,
+    pub group: Pid,
+    pub name: String,
+}
+
+/// A new process's first steps: it leaves our terminal, and writes `+PID` to `report`. Nothing here allocates.
+fn lead_own_session(report: Option<RawFd>) -> io::Result<()> {
+    nix::unistd::setsid()?;
+    let mut line = io::Cursor::new([0u8; 16]);
+    if let Some(report) = report
+        && writeln!(line, "+{}", std::process::id()).is_ok()
+    {
+        // SAFETY: the cursor's position is within its array.
+        unsafe { libc::write(report, line.get_ref().as_ptr().cast(), line.position() as usize) };
+    }
+    Ok(())
+}
