@@ -10,7 +10,7 @@ use super::replay;
 use super::steering::Steering;
 use crate::ledger::{self, Ledger, Listing};
 use crate::memory::Conversation;
-use crate::protocol::{Actor, Answer, Choice, Client, EventKind, Level, Mode, Question, State};
+use crate::protocol::{Actor, Choice, Client, EventKind, Level, Mode, State};
 use crate::tools::Services;
 
 /// How many conversations the picker offers.
@@ -137,13 +137,9 @@ async fn choose(resume: Resume, services: &Services, client: &Client) -> Result<
                 ..Choice::default()
             };
             let choices = listings.iter().take(PICKER_ROWS).map(choice).collect();
-            match client
-                .ask(Question::Choice { title: "Resume a conversation".into(), detail: Vec::new(), choices })
-                .await
-            {
-                Answer::Choice(at) => Ok(listings.into_iter().nth(at)),
-                _ => Err(CommandError::new("No conversation was chosen.")),
-            }
+            let chosen = client.choose("Resume a conversation", Vec::new(), choices).await;
+            let at = chosen.ok_or_else(|| CommandError::new("No conversation was chosen."))?;
+            Ok(listings.into_iter().nth(at))
         }
         Resume::New | Resume::Latest => Ok(listings.into_iter().next()),
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::Conversation;
 use crate::ledger::Body;
 use crate::prompt::{Prompts, Template};
-use crate::protocol::{Client, EventKind, Message};
+use crate::protocol::{Client, Message};
 use crate::provider::{Provider, Request};
 use crate::text::Secrets;
 
@@ -55,20 +55,6 @@ impl<'a> Side<'a> {
     /// Why a request failed, if one did.
     pub fn failure(&self) -> Option<String> {
         self.failure.lock().clone()
-    }
-
-    /// Shows `text` until the value is dropped, as it also is by Esc.
-    pub fn show_progress(&self, text: &str) -> Progress<'a> {
-        self.client.emit(EventKind::Progress { text: text.into() });
-        Progress(self.client)
-    }
-}
-
-pub struct Progress<'a>(&'a Client);
-
-impl Drop for Progress<'_> {
-    fn drop(&mut self) {
-        self.0.emit(EventKind::Progress { text: String::new() });
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Actor, Answer, Event, EventKind, Level, Question};
+use super::{Actor, Answer, Block, Choice, Event, EventKind, Level, Question};
 
 #[derive(Clone)]
 pub struct Client {
@@ -49,6 +49,12 @@ impl Client {
         self.emit(EventKind::Notice { level, text: text.into() });
     }
 
+    /// Shows `text` until the value is dropped, as it also is by Esc.
+    pub fn progress(&self, text: impl Into<String>) -> Progress<'_> {
+        self.emit(EventKind::Progress { text: text.into() });
+        Progress(self)
+    }
+
     /// Dismissed at once if nobody can answer. Dropping the future closes the question.
     pub async fn ask(&self, question: Question) -> Answer {
         if !self.is_interactive() {
@@ -63,11 +69,28 @@ impl Client {
         answer.await.unwrap_or(Answer::Dismissed)
     }
 
+    /// The index of the choice that the user picked, if they picked one.
+    pub async fn choose(&self, title: impl Into<String>, detail: Vec<Block>, choices: Vec<Choice>) -> Option<usize> {
+        match self.ask(Question::Choice { title: title.into(), detail, choices }).await {
+            Answer::Choice(at) => Some(at),
+            _ => None,
+        }
+    }
+
     /// A late answer, to a question that has closed, is ignored.
     pub fn answer(&self, id: u64, answer: Answer) {
         if let Some((_, sender)) = self.line.open.lock().take_if(|open| open.0 == id) {
             let _ = sender.send(answer);
         }
+    }
+}
+
+#[must_use]
+pub struct Progress<'a>(&'a Client);
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.0.emit(EventKind::Progress { text: String::new() });
     }
 }
 

@@ -11,7 +11,7 @@ use crate::code::syntax::{Problem, brought_in};
 use crate::config::Config;
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
-use crate::protocol::{Client, EventKind, Level, Outcome};
+use crate::protocol::{Level, Outcome};
 use crate::snapshot::Scope;
 use crate::text::{count, head_and_tail, one_line};
 use crate::tools::pipeline::Finished;
@@ -95,7 +95,7 @@ fn errors_of(edit: &FileEdit, config: &Config) -> Option<String> {
 async fn report_check(agent: &Agent, command: &str) -> Result<(), TurnError> {
     let services = &agent.session.services;
     let shown = one_line(&services.config.secrets.mask(command), 200);
-    let progress = Progress::start(&agent.client, format!("Checking: {shown}"));
+    let progress = agent.client.progress(format!("Checking: {shown}"));
     // A check may also format or fix, and undo has to take that back too.
     let snapshot = &agent.turn.state.snapshot;
     let capture = snapshot.before(Scope::Workspace).await;
@@ -125,20 +125,4 @@ async fn run_check(agent: &Agent, command: &str) -> Output {
         Outcome::TimedOut,
         format!("Timed out after {} s (code.checkSeconds).\n{so_far}", limit.as_secs()),
     )
-}
-
-/// Clears the line of progress also when Esc drops the hook.
-struct Progress<'a>(&'a Client);
-
-impl<'a> Progress<'a> {
-    fn start(client: &'a Client, text: String) -> Self {
-        client.emit(EventKind::Progress { text });
-        Self(client)
-    }
-}
-
-impl Drop for Progress<'_> {
-    fn drop(&mut self) {
-        self.0.emit(EventKind::Progress { text: String::new() });
-    }
 }

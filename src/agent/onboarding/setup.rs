@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Onboarded;
 use crate::config::sections::providers::Vendor;
 use crate::config::{CUSTOM, Config, ConfigError, Connection, Origin, Sourced};
-use crate::protocol::{Answer, Block, Choice, Client, EventKind, Level, Question};
+use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::provider::{check, connect};
 
 struct Setup<'a> {
@@ -20,7 +20,7 @@ pub async fn run(config: &Config, client: &Client) -> Result<Option<Onboarded>, 
     let mut choices: Vec<_> = vendors.iter().map(|vendor| offer(vendor)).collect();
     choices.extend([choice("Demo", "scripted replies; needs no key"), choice("Leave", "")]);
     loop {
-        let Some(at) = setup.choose("Which model provider do you use?", None, choices.clone()).await else {
+        let Some(at) = client.choose("Which model provider do you use?", Vec::new(), choices.clone()).await else {
             return Ok(None);
         };
         let Some(vendor) = vendors.get(at) else {
@@ -62,9 +62,9 @@ impl Setup<'_> {
                     continue;
                 }
             };
-            self.client.emit(EventKind::Progress { text: format!("Testing {}…", connection.base_url.value) });
+            let progress = self.client.progress(format!("Testing {}…", connection.base_url.value));
             let result = check::find_working(self.config, &connection).await;
-            self.client.emit(EventKind::Progress { text: String::new() });
+            drop(progress);
             let error = match result {
                 Ok(working) => {
                     self.client.notice(Level::Info, format!("It works at {}.", working.base_url.value));
@@ -73,9 +73,9 @@ impl Setup<'_> {
                 Err(error) => error.to_string(),
             };
             // The advice after the first line is about settings that don't exist yet.
-            let failure = error.lines().next().map(String::from);
+            let failure = error.lines().take(1).map(|line| Block::Text(line.into())).collect();
             let choices = ["Try again", "Keep it anyway", "Pick another provider"].map(|label| choice(label, ""));
-            match self.choose("The test failed", failure, choices.into()).await? {
+            match self.client.choose("The test failed", failure, choices.into()).await? {
                 0 => {}
                 1 => return Some(connection),
                 _ => return None,
@@ -107,7 +107,8 @@ impl Setup<'_> {
             0 => typed(self.ask("The model's id", false).await?)?.value,
             1 => listed.remove(0),
             _ => {
-                let at = self.choose("Which model?", None, listed.iter().map(|id| choice(id, "")).collect()).await?;
+                let choices = listed.iter().map(|id| choice(id, "")).collect();
+                let at = self.client.choose("Which model?", Vec::new(), choices).await?;
                 listed.into_iter().nth(at)?
             }
         };
@@ -134,14 +135,6 @@ impl Setup<'_> {
     async fn ask(&self, prompt: &str, hidden: bool) -> Option<String> {
         match self.client.ask(Question::Text { prompt: prompt.into(), options: Vec::new(), hidden }).await {
             Answer::Text(text) => Some(text.trim().into()),
-            _ => None,
-        }
-    }
-
-    async fn choose(&self, title: &str, detail: Option<String>, choices: Vec<Choice>) -> Option<usize> {
-        let detail = detail.into_iter().map(Block::Text).collect();
-        match self.client.ask(Question::Choice { title: title.into(), detail, choices }).await {
-            Answer::Choice(at) => Some(at),
             _ => None,
         }
     }

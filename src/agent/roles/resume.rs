@@ -4,7 +4,7 @@ use super::board::Board;
 use super::{Stop, report};
 use crate::agent::{Agent, Session};
 use crate::ledger::{Body, Ledger, LedgerError};
-use crate::protocol::{Actor, Answer, Block, Choice, Level, PlanRecord, Question, Role};
+use crate::protocol::{Actor, Block, Choice, Level, PlanRecord, Role};
 
 /// Messages that can only mean "carry on", so that no question is needed.
 const GO_ON: &[&str] =
@@ -52,22 +52,19 @@ pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, St
     let tally = report::tally(&unfinished.board);
     if main.client.is_interactive() && !GO_ON.contains(&words.as_str()) {
         let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
-        let asking = main.client.ask(Question::Choice {
-            title: format!("A plan was cut short, with {tally}"),
-            detail: vec![Block::Text(unfinished.board.summary.clone())],
-            choices: vec![
-                choice('y', "Carry it on, with this message"),
-                choice('n', "Drop it, and take this as a new request"),
-            ],
-        });
-        match main.turn.cancel.run_until_cancelled(asking).await {
-            Some(Answer::Choice(0)) => {}
-            Some(Answer::Choice(_)) => {
+        let asking = main.client.choose(
+            format!("A plan was cut short, with {tally}"),
+            vec![Block::Text(unfinished.board.summary.clone())],
+            vec![choice('y', "Carry it on, with this message"), choice('n', "Drop it, and take this as a new request")],
+        );
+        match main.turn.cancel.run_until_cancelled(asking).await.flatten() {
+            Some(0) => {}
+            Some(_) => {
                 let planner = Actor { role: Role::Planner, task: None };
                 main.session.ledger().append(&planner, Body::Plan { record: PlanRecord::Ended })?;
                 return Ok(None);
             }
-            _ => return Err(Stop::Interrupted),
+            None => return Err(Stop::Interrupted),
         }
     }
     main.client.notice(Level::Info, format!("Carrying on the plan, with {tally}."));

@@ -127,7 +127,7 @@ impl Compaction<'_> {
         budget: &Budget,
         done: &mut Compacted,
     ) -> Result<(), LedgerError> {
-        let _progress = self.side.show_progress("Compacting the context…");
+        let _progress = self.side.client.progress("Compacting the context…");
         let (focus, uses_model) = match self.cause {
             Cause::Asked { focus, .. } => (focus, true),
             _ => ("", !budget.cramped && self.conversation.setbacks.lock().useless_summaries < MOST_FAILURES),

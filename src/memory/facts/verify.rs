@@ -69,7 +69,7 @@ impl Facts {
 }
 
 pub async fn check_all(facts: Vec<Fact>, side: &Side<'_>, may_read: MayRead<'_>) -> Vec<Checked> {
-    let _progress = side.show_progress("Comparing facts with their files…");
+    let _progress = side.client.progress("Comparing facts with their files…");
     let tokens = (side.provider.capabilities().await.context_window / 2).min(MOST_EVIDENCE_TOKENS);
     let checks: Vec<_> = facts.into_iter().map(|fact| check(fact, side, tokens, may_read)).collect();
     stream::iter(checks).buffered(PARALLEL_REQUESTS).collect().await

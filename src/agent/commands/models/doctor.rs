@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::agent::commands::Context;
 use crate::agent::onboarding::trust::ignored_settings;
 use crate::config::{Config, Connection};
-use crate::protocol::{Block, EventKind, Report, SandboxMode};
+use crate::protocol::{Block, Report, SandboxMode};
 use crate::provider::{check, connect};
 use crate::tools::Services;
 use crate::workspace::create_private_dir;
@@ -69,9 +69,9 @@ impl Finding {
 pub async fn run(cx: &Context<'_>, json: bool) -> Report {
     let config = &cx.services.config;
     let mut findings = files(config);
-    cx.client.emit(EventKind::Progress { text: "Checking…".into() });
+    let progress = cx.client.progress("Checking…");
     findings.extend(model(cx.services).await);
-    cx.client.emit(EventKind::Progress { text: String::new() });
+    drop(progress);
     findings.extend([sandbox(cx.services), terminal(config)]);
     let text = || Block::Text(findings.iter().map(Finding::line).collect::<Vec<_>>().join("\n")).into();
     let report = if json { Report::json(&findings) } else { text() };

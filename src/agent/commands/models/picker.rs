@@ -6,7 +6,7 @@ use crate::agent::Session;
 use crate::agent::commands::{CommandError, Effect};
 use crate::config::Config;
 use crate::config::sections::providers::{Currency, Vendor};
-use crate::protocol::{Answer, Choice, EventKind, Question, Report};
+use crate::protocol::{Choice, Report};
 use crate::provider::{Provider, connect};
 
 struct Offer<'a> {
@@ -27,10 +27,8 @@ pub async fn run(session: &Session, name: Option<&str>, save: bool) -> Result<Ef
             }
             let choice = |offer: &Offer| Choice { label: offer.label(), hint: offer.hint(config), ..Choice::default() };
             let choices = offers.iter().map(choice).collect();
-            let answer =
-                client.ask(Question::Choice { title: "Switch the model".into(), detail: Vec::new(), choices }).await;
-            let Answer::Choice(at) = answer else { return Ok(Effect::None) };
-            let Some(offer) = offers.get(at) else { return Ok(Effect::None) };
+            let chosen = client.choose("Switch the model", Vec::new(), choices).await;
+            let Some(offer) = chosen.and_then(|at| offers.get(at)) else { return Ok(Effect::None) };
             connect(config, config.connection_to(offer.vendor, Some(&offer.model))?)?
         }
     };
@@ -52,9 +50,8 @@ pub async fn run(session: &Session, name: Option<&str>, save: bool) -> Result<Ef
 async fn offers<'a>(session: &'a Session, current: &dyn Provider) -> Vec<Offer<'a>> {
     let config = &session.services.config;
     let here = current.connection().and_then(|connection| config.vendors.find(&connection.vendor.name));
-    session.client.emit(EventKind::Progress { text: "Asking the server for its models…".into() });
+    let _progress = session.client.progress("Asking the server for its models…");
     let listed = current.listed_models().await;
-    session.client.emit(EventKind::Progress { text: String::new() });
 
     let known = |vendor: &'a Vendor| {
         let configured = config.connection_to(vendor, None).map(|connection| connection.model.value);

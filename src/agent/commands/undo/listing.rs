@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{CommandError, Context, last_turns, no_turns, session_id};
-use crate::protocol::{Answer, Block, Choice, Question, Report};
+use crate::protocol::{Block, Choice, Report};
 use crate::snapshot::{Depth, Gap, Parts, SnapshotError, Snapshots, Turn};
 use crate::text::{count, one_line};
 
@@ -67,11 +67,7 @@ pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> 
         };
         Ok(turns.iter().map(choice).collect())
     });
-    let title = "Go back to before which turn?".into();
-    Ok(match cx.client.ask(Question::Choice { title, detail: Vec::new(), choices: choices.await? }).await {
-        Answer::Choice(at) => Some(at + 1),
-        _ => None,
-    })
+    Ok(cx.client.choose("Go back to before which turn?", Vec::new(), choices.await?).await.map(|at| at + 1))
 }
 
 pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandError> {

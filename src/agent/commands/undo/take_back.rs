@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{CommandError, Context, last_turns, no_turns, outcome, session_id};
 use crate::config::Config;
 use crate::ledger::{self, Ledger, LedgerError};
-use crate::protocol::{Answer, Block, Choice, EventKind, Question, Report};
+use crate::protocol::{Block, Choice, EventKind, Report};
 use crate::snapshot::{Action, Outcome, Parts, SnapshotError, Snapshots, Turn};
 use crate::text::{count, one_line};
 
@@ -83,7 +83,7 @@ async fn confirm(
         }
         offers.push(('c', "Conversation only", "keep the files", Some((Parts::Conversation, false))));
     }
-    // The first choice is the one that Enter takes, so it must be harmless.
+    // Enter takes the first choice, so that is never the override.
     offers.insert(if offers[0].0 == 'o' { 0 } else { offers.len() }, ('n', "Cancel", "", None));
     let choice = |(key, label, hint, _): &(char, &str, &str, _)| Choice {
         label: label.to_string(),
@@ -93,10 +93,8 @@ async fn confirm(
     };
     let title = format!("Undo {subject}{}?", parts_remark(asked));
     let detail = vec![Block::Text(outcome::details(preview).join("\n"))];
-    match cx.client.ask(Question::Choice { title, detail, choices: offers.iter().map(choice).collect() }).await {
-        Answer::Choice(at) => offers.get(at)?.3,
-        _ => None,
-    }
+    let at = cx.client.choose(title, detail, offers.iter().map(choice).collect()).await?;
+    offers.get(at)?.3
 }
 
 async fn preview(cx: &Context<'_>, action: Action) -> Result<Outcome, CommandError> {
