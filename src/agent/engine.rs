@@ -87,7 +87,7 @@ async fn route(mut incoming: UnboundedReceiver<Op>, queue: UnboundedSender<Work>
         match (op, session) {
             (Op::Shutdown, _) => break,
             (Op::Answer { id, answer }, _) => shared.client.answer(id, answer),
-            (Op::Unsteer { id }, _) => shared.steering.remove(id),
+            (Op::Unsteer { id }, _) => drop(shared.steering.take(id)),
             (Op::Interrupt, _) => {
                 shared.steering.take_all();
                 std::mem::replace(&mut interrupt, shared.closing.child_token()).cancel();

@@ -16,6 +16,7 @@ mod transcript;
 mod turn;
 
 pub use engine::{Engine, Launch};
-pub use react::{Agent, Ending};
-pub use session::{Resume, Session};
-pub use turn::{Turn, TurnError};
+use react::{Agent, Ending};
+pub use session::Resume;
+use session::Session;
+use turn::{Turn, TurnError};

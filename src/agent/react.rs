@@ -25,11 +25,9 @@ pub struct Agent {
     pub conversation: Arc<Conversation>,
     pub client: Client,
     pub provider: Arc<dyn Provider>,
-    /// The text of its mode layer.
-    pub role: Template,
+    pub mode_layer: Template,
     pub tools: ToolSet,
-    /// MCP tools are offered too.
-    pub external_tools: bool,
+    /// It can't write, and is offered no MCP tools.
     pub read_only: bool,
 }
 
@@ -50,9 +48,8 @@ impl Agent {
             conversation: session.main.clone(),
             client: session.client.clone(),
             provider: session.services.models.current()?,
-            role: template!("modes/react"),
+            mode_layer: template!("modes/react"),
             tools: session.services.built_in_tools().clone().followed_by(roles::main_tools(session, turn)),
-            external_tools: true,
             read_only: false,
         })
     }
@@ -120,8 +117,11 @@ impl Agent {
     }
 
     /// Every tool that the next request offers.
-    pub fn offered_tools(&self) -> ToolSet {
-        let external = if self.external_tools { self.session.services.registry.external() } else { ToolSet::default() };
+    pub async fn offered_tools(&self) -> ToolSet {
+        if !self.provider.capabilities().await.tools {
+            return ToolSet::default();
+        }
+        let external = if self.read_only { ToolSet::default() } else { self.session.services.registry.external() };
         self.tools.clone().followed_by(external)
     }
 
@@ -167,8 +167,7 @@ impl Agent {
             if self.conversation.layers().is_none() {
                 self.sync_layers().await?;
             }
-            let tools =
-                if self.provider.capabilities().await.tools { self.offered_tools() } else { ToolSet::default() };
+            let tools = self.offered_tools().await;
             let messages = self.conversation.messages();
             self.client.emit(EventKind::RequestStarted);
             let mut sink = |delta| {
@@ -201,7 +200,7 @@ impl Agent {
             let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
             let parsed = serde_json::from_str::<serde_json::Map<_, _>>(written);
             let rejection = match &parsed {
-                _ if reply.cut_off => Some(self.session.services.prompts.render(template!("notes/cut_off"), &[])),
+                _ if reply.cut_off => Some(self.render(template!("notes/cut_off"), &[])),
                 Ok(_) => None,
                 Err(error) => Some(format!(
                     "Bad arguments: they are not a valid JSON object ({}). Call again. You sent: {}",
@@ -225,8 +224,12 @@ impl Agent {
         })
     }
 
+    pub fn render(&self, text: Template, values: &[(&str, &str)]) -> String {
+        self.session.services.prompts.render(text, values)
+    }
+
     fn note(&self, topic: Topic, text: Template) -> Result<(), LedgerError> {
-        self.conversation.record(Body::note(topic, self.session.services.prompts.render(text, &[])))
+        self.conversation.record(Body::note(topic, self.render(text, &[])))
     }
 
     /// Renders the system prompt if there is none. Otherwise appends each layer that has changed,
@@ -234,7 +237,7 @@ impl Agent {
     pub async fn sync_layers(&self) -> Result<(), TurnError> {
         let services = &self.session.services;
         let window = self.provider.capabilities().await.context_window;
-        let layers = services.layers(self.role, self.read_only, window);
+        let layers = services.layers(self.mode_layer, self.read_only, window);
         let Some(known) = self.conversation.layers() else {
             return Ok(self.conversation.record(Body::System { layers })?);
         };

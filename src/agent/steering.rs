@@ -10,10 +10,6 @@ impl Steering {
         self.0.lock().push((id, text));
     }
 
-    pub fn remove(&self, id: u64) {
-        self.take(id);
-    }
-
     pub fn take(&self, id: u64) -> Option<String> {
         self.0.lock().extract_if(.., |message| message.0 == id).next().map(|message| message.1)
     }

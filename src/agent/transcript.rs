@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use serde::Serialize;
 
 use super::commands::CommandError;
+use super::turn::files_changed;
 use crate::config::Config;
 use crate::ledger::{self, Body, Entry, Listing, MemoryRecord, Tally};
 use crate::policy::audit;
@@ -86,8 +87,7 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
             )
         }
         Body::TurnEnded { status: Status::Completed, changed_files, .. } => {
-            let paths: Vec<_> = changed_files.into_iter().map(|file| file.path).collect();
-            format!("*Completed. Files changed: {}.*", if paths.is_empty() { "none".into() } else { paths.join(", ") })
+            format!("*Completed. {}*", files_changed(&changed_files))
         }
         Body::TurnEnded { status, result, .. } => format!("*Ended as {}:* {result}", wire_name(&status)),
         Body::Memory { record: MemoryRecord::Summarised { summary, .. } } => {

@@ -10,7 +10,7 @@ use super::{Agent, Ending, Session, attachments, roles};
 use crate::config::ConfigError;
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
-use crate::protocol::{EventKind, Mode, Status, Submission, TurnSummary};
+use crate::protocol::{ChangedFile, EventKind, Mode, Status, Submission, TurnSummary};
 use crate::provider::ProviderError;
 use crate::text::head;
 use crate::tools::TurnState;
@@ -59,16 +59,7 @@ pub async fn run(session: &Arc<Session>, submission: Submission, cancel: Cancell
     let (mut status, result) = match ending {
         Ok(Ending::Answered(answer)) => (Status::Completed, answer),
         Ok(Ending::Interrupted) => (Status::Interrupted, "Interrupted.".into()),
-        Ok(Ending::Limit(report)) => {
-            let paths: Vec<_> = changed_files.iter().map(|file| file.path.as_str()).collect();
-            (
-                Status::Limit,
-                format!(
-                    "{report}\nFiles changed: {}.",
-                    if paths.is_empty() { "none".into() } else { paths.join(", ") }
-                ),
-            )
-        }
+        Ok(Ending::Limit(report)) => (Status::Limit, format!("{report}\n{}", files_changed(&changed_files))),
         Err(error) => (Status::Failed, error.to_string()),
     };
     let mut result = session.services.config.secrets.mask(&result).into_owned();
@@ -84,6 +75,11 @@ pub async fn run(session: &Arc<Session>, submission: Submission, cancel: Cancell
     tracing::info!(turn = number, ?status, steps, "turn ended");
     let (spend, duration_ms) = (ledger.tally().this_turn, started.elapsed().as_millis() as u64);
     client.emit(EventKind::TurnEnded(TurnSummary { status, result, steps, changed_files, spend, duration_ms }));
+}
+
+pub fn files_changed(files: &[ChangedFile]) -> String {
+    let paths: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
+    format!("Files changed: {}.", if paths.is_empty() { "none".into() } else { paths.join(", ") })
 }
 
 fn record_end(session: &Session, end: Body) -> Result<(), LedgerError> {

@@ -154,11 +154,10 @@ impl Conversation {
         Ok(rule)
     }
 
-    /// Lifts the rule at this index of `pinned_rules`, and returns it. The next turn tells the model.
-    pub fn lift_rule(&self, index: usize) -> Result<Option<PinnedRule>, LedgerError> {
-        let Some(rule) = self.pinned_rules().into_iter().nth(index) else { return Ok(None) };
-        self.record_step(MemoryRecord::RuleLifted { rule: rule.clone() })?;
-        Ok(Some(rule))
+    /// Lifts the rule at this index of `pinned_rules`. The next turn tells the model.
+    pub fn lift_rule(&self, index: usize) -> Result<(), LedgerError> {
+        let rule = self.pinned_rules().into_iter().nth(index);
+        rule.map_or(Ok(()), |rule| self.record_step(MemoryRecord::RuleLifted { rule }))
     }
 
     pub(super) fn learned_window(&self, model: &str) -> Option<u64> {

@@ -1,5 +1,4 @@
 //! What the model remembers: the view of this conversation, and facts kept between conversations.
-//! `Memory` is the one door to both.
 
 #[cfg(feature = "bench")]
 pub mod bench;
@@ -26,7 +25,7 @@ pub use facts::{Draft, Fact, FactError, Facts, Finding, Scope, Source, Status, i
 use instructions::Instructions;
 pub use makeup::Makeup;
 use parking_lot::Mutex;
-pub use rules::describe_rule;
+pub use rules::{describe_rule, rules_note};
 pub use side::Side;
 
 use crate::config::Config;

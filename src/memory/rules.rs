@@ -3,6 +3,7 @@
 use super::excerpt::GAP;
 use super::view::Item;
 use crate::ledger::LedgerError;
+use crate::prompt::{Prompts, template};
 use crate::protocol::PinnedRule;
 use crate::text::is_han;
 
@@ -77,4 +78,10 @@ pub fn describe_rule(rule: &PinnedRule) -> String {
     let effects = parts.iter().filter(|(_, list)| !list.is_empty());
     let effects: Vec<_> = effects.map(|(verb, list)| format!("{verb} {}", list.join(", "))).collect();
     format!("\"{}\" {}", rule.quote, effects.join("; "))
+}
+
+/// What the model is told of `rules`, if there are any.
+pub fn rules_note(rules: &[PinnedRule], prompts: &Prompts) -> Option<String> {
+    let lines: Vec<_> = rules.iter().map(describe_rule).collect();
+    (!lines.is_empty()).then(|| prompts.render(template!("memory/rules"), &[("rules", &lines.join("\n"))]))
 }

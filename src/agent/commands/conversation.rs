@@ -99,8 +99,7 @@ impl Slash {
 }
 
 fn tools(services: &Services) -> Report {
-    let (built_in, external) = (services.built_in_tools().specs().to_vec(), services.registry.external());
-    let specs = built_in.into_iter().chain(roles::main_tool_specs(services)).chain(external.specs().iter().cloned());
+    let specs = roles::main_tool_specs(services).into_iter();
     Report::table(&["Tool", "Does"], specs.map(|spec| vec![spec.name, one_line(&spec.description, 100)]).collect(), "")
 }
 

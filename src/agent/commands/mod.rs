@@ -51,6 +51,12 @@ pub struct Context<'a> {
     pub session: Option<&'a Arc<Session>>,
 }
 
+impl<'a> Context<'a> {
+    fn of(session: &'a Arc<Session>) -> Self {
+        Self { services: &session.services, client: &session.client, session: Some(session) }
+    }
+}
+
 /// What the engine does after a slash command.
 pub enum Effect {
     None,

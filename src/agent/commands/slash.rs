@@ -86,7 +86,7 @@ async fn dispatch(line: &str, session: &Arc<Session>) -> Result<Effect, CommandE
         Line::Sessions(slash) => slash.run(session).await,
         Line::Extensions(slash) => slash.run(session).await,
         Line::Shared(command) => {
-            let cx = Context { services: &session.services, client: &session.client, session: Some(session) };
+            let cx = Context::of(session);
             command.run(&cx).await.map(Effect::Report)
         }
     }

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::Hook;
 use crate::agent::{Agent, Session, TurnError};
 use crate::ledger::{Body, Topic};
-use crate::memory::{Cause, Side, describe_rule};
+use crate::memory::{Cause, Side, rules_note};
 use crate::policy::Access;
 use crate::prompt::template;
 use crate::protocol::{Level, Outcome};
@@ -44,8 +44,7 @@ impl Hook for Context {
         memory.show_warnings(&agent.client);
         tell_role_of_rules(agent)?;
         let window = memory.window(&agent.conversation, &*agent.provider).await;
-        let takes_tools = agent.provider.capabilities().await.tools;
-        let tools = if takes_tools { agent.offered_tools() } else { Default::default() };
+        let tools = agent.offered_tools().await;
         if memory.measure(&agent.conversation, tools.specs(), window) {
             compact(agent, Cause::Full).await?;
         }
@@ -107,7 +106,7 @@ async fn compact(agent: &Agent, cause: Cause<'_>) -> Result<bool, TurnError> {
 fn tell_of_lifted_rules(agent: &Agent) -> Result<(), TurnError> {
     let told = agent.conversation.noted(Topic::Rule);
     for quote in agent.conversation.lifted_quotes().into_iter().filter(|quote| !told.contains(quote)) {
-        let text = agent.session.services.prompts.render(template!("memory/rule_lifted"), &[("quote", &quote)]);
+        let text = agent.render(template!("memory/rule_lifted"), &[("quote", &quote)]);
         agent.conversation.record(Body::Note { topic: Topic::Rule, subject: Some(quote), text })?;
     }
     Ok(())
@@ -117,9 +116,7 @@ fn tell_role_of_rules(agent: &Agent) -> Result<(), TurnError> {
     if agent.conversation.actor().is_main() || agent.conversation.has_begun() {
         return Ok(());
     }
-    let rules: Vec<_> = agent.session.main.pinned_rules().iter().map(describe_rule).collect();
-    if !rules.is_empty() {
-        let text = agent.session.services.prompts.render(template!("memory/rules"), &[("rules", &rules.join("\n"))]);
+    if let Some(text) = rules_note(&agent.session.main.pinned_rules(), &agent.session.services.prompts) {
         agent.conversation.record(Body::note(Topic::Rule, text))?;
     }
     Ok(())

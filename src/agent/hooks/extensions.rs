@@ -89,7 +89,7 @@ async fn run_skill(agent: &Agent, text: &str) -> Result<(), TurnError> {
     let body = load_skill::instructions(&skill, Some(arguments.trim()), None, &agent.call_context().await)
         .map_err(|error| TurnError::Other(error.to_string()))?;
     let were_active = agent.conversation.active_skills();
-    let text = agent.session.services.prompts.render(template!("notes/skill_run"), &[("skill", &body)]);
+    let text = agent.render(template!("notes/skill_run"), &[("skill", &body)]);
     agent.conversation.record(Body::Note { topic: Topic::Skill, subject: Some(skill.manifest.name), text })?;
     tell_of_dropped(agent, were_active)
 }
@@ -102,7 +102,6 @@ fn tell_of_dropped(agent: &Agent, mut were_active: Vec<String>) -> Result<(), Tu
     if were_active.is_empty() {
         return Ok(());
     }
-    let note =
-        agent.session.services.prompts.render(template!("notes/skill_dropped"), &[("names", &were_active.join(", "))]);
+    let note = agent.render(template!("notes/skill_dropped"), &[("names", &were_active.join(", "))]);
     Ok(agent.conversation.record(Body::note(Topic::Skill, note))?)
 }

@@ -24,11 +24,12 @@ impl Hook for Model {
     async fn before_request(&self, agent: &Agent) -> Result<(), TurnError> {
         let (provider, model) = (&agent.provider, agent.provider.model());
         let most_tools = provider.connection().and_then(|connection| connection.traits.most_tools);
+        let offered = agent.offered_tools().await.specs().len();
         let warning = if !provider.capabilities().await.tools {
             format!(
                 "{model} declares no tools, so it can only chat: it reads, changes and runs nothing. /model switches."
             )
-        } else if let Some(most) = most_tools.filter(|most| agent.offered_tools().specs().len() > most.get() as usize) {
+        } else if let Some(most) = most_tools.filter(|most| offered > most.get() as usize) {
             format!(
                 "{model} takes {most} tools at most, so the last MCP tools are left out. Disable a server to choose."
             )

@@ -28,7 +28,7 @@ pub fn agent(session: &Arc<Session>, turn: &Arc<Turn>, actor: Actor, provider: A
     let built_in = session.services.built_in_tools();
     let looking_and = |more: &[&str]| built_in.filtered(|name| LOOKING.contains(&name) || more.contains(&name));
     let shared = || super::main_tools(session, turn);
-    let (role, tools) = match actor.role {
+    let (mode_layer, tools) = match actor.role {
         Role::Planner => {
             (template!("modes/planner"), looking_and(&["execute_command", "pin_rule"]).followed_by(shared()))
         }
@@ -38,17 +38,16 @@ pub fn agent(session: &Arc<Session>, turn: &Arc<Turn>, actor: Actor, provider: A
             (template!("modes/worker"), built_in.clone().followed_by(shared().filtered(|name| name == "ask_user")))
         }
     };
-    let writes = actor.role == Role::Worker;
+    let read_only = actor.role != Role::Worker;
     Agent {
         session: session.clone(),
         turn: turn.clone(),
         client: session.client.as_actor(actor.clone()),
         conversation: Arc::new(Conversation::new(session.ledger().clone(), actor)),
         provider,
-        role,
+        mode_layer,
         tools,
-        external_tools: writes,
-        read_only: !writes,
+        read_only,
     }
 }
 
@@ -56,10 +55,6 @@ impl Agent {
     pub(super) fn with_tool(&self, tool: impl Tool + 'static) -> Self {
         let more = ToolSet::new([Arc::new(tool) as Arc<dyn Tool>], &self.session.services);
         Self { tools: self.tools.clone().followed_by(more), ..self.clone() }
-    }
-
-    pub(super) fn render(&self, text: Template, values: &[(&str, &str)]) -> String {
-        self.session.services.prompts.render(text, values)
     }
 
     pub(super) fn brief(&self, text: Template, values: &[(&str, &str)]) -> Result<(), LedgerError> {

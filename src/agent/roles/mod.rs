@@ -48,9 +48,10 @@ pub fn main_tools(session: &Arc<Session>, turn: &Arc<Turn>) -> ToolSet {
     ToolSet::new(tools, &session.services)
 }
 
-/// What `main_tools` offers, for a listing outside any turn.
+/// Every tool of the main context, for a listing outside any turn.
 pub fn main_tool_specs(services: &Services) -> Vec<ToolSpec> {
-    vec![tools::Delegate::describe(&services.prompts), tools::AskUser.spec(&services.prompts)]
+    let own = [tools::Delegate::describe(&services.prompts), tools::AskUser.spec(&services.prompts)];
+    [services.built_in_tools().specs(), &own, services.registry.external().specs()].concat()
 }
 
 /// The mode layer of the first context that a turn in `mode` sends.

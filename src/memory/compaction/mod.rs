@@ -13,7 +13,7 @@ use words::Words;
 use super::excerpt::ends_and_rules;
 use super::facts::{self, Draft};
 use super::fit::{fair_cap, fit};
-use super::rules::describe_rule;
+use super::rules::rules_note;
 use super::side::Side;
 use super::view::{Item, Kind, View, message_tokens, note};
 use super::{Conversation, Makeup};
@@ -201,11 +201,7 @@ impl Compaction<'_> {
     /// The summary with its warning, the names that it lost, and the pinned rules.
     fn frame(&self, summary: &str, view: &View, split: &Split, budget: &Budget) -> String {
         let lost = view.entities.lost_in(summary, budget.entities().min(tokens_of(&split.replaced) / 4).max(60));
-        let rules: Vec<_> = self.rules.iter().map(describe_rule).collect();
-        let rules = match rules.is_empty() {
-            true => String::new(),
-            false => self.side.prompts.render(template!("memory/rules"), &[("rules", &rules.join("\n"))]),
-        };
+        let rules = rules_note(&self.rules, self.side.prompts).unwrap_or_default();
         let kept = format!("{lost}\n{rules}");
         self.side.prompts.render(template!("memory/summary"), &[("summary", summary), ("kept", kept.trim())])
     }

@@ -50,7 +50,7 @@ pub enum Slash {
 
 impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
-        let cx = Context { services: &session.services, client: &session.client, session: Some(session) };
+        let cx = Context::of(session);
         match self {
             Self::Skill { text } => skills::slash(&text.unwrap_or_default(), cx.services),
             Self::Browser(browser) => browser.run(&cx).await.map(Effect::Report),

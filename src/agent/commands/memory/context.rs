@@ -58,12 +58,7 @@ pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report
 /// Counts the tools as the next turn would offer them, and returns the window.
 async fn measure(session: &Session, provider: &dyn Provider) -> u64 {
     let services = &session.services;
-    let mut tools = Vec::new();
-    if provider.capabilities().await.tools {
-        tools.extend_from_slice(services.built_in_tools().specs());
-        tools.extend(roles::main_tool_specs(services));
-        tools.extend_from_slice(services.registry.external().specs());
-    }
+    let tools = if provider.capabilities().await.tools { roles::main_tool_specs(services) } else { Vec::new() };
     let window = services.memory.window(&session.main, provider).await;
     services.memory.measure(&session.main, &tools, window);
     window

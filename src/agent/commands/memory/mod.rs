@@ -69,7 +69,7 @@ impl Slash {
             Self::Compact { verify, text } => context::compact(session, &text.join(" "), verify).await?,
             Self::Context { entries, json } => context::show(session, entries, json).await?,
             Self::Save { global, text } => {
-                let cx = Context { services: &session.services, client: &session.client, session: Some(session) };
+                let cx = Context::of(session);
                 Action::Add { fact: text, global, file: Vec::new() }.run(false, &cx).await?
             }
             Self::Init => {

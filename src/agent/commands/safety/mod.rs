@@ -8,9 +8,9 @@ use clap::ValueEnum;
 
 use super::{CommandError, Context, Effect};
 use crate::agent::Session;
-use crate::policy::audit::{self, Approver, Outcome, Record};
+use crate::policy::audit::{self, Record};
 use crate::policy::{Access, Policy, Verdict};
-use crate::protocol::{ApprovalMode, Report};
+use crate::protocol::{ApprovalMode, Report, wire_name};
 use crate::text::one_line;
 
 #[derive(Debug, clap::Subcommand)]
@@ -69,19 +69,10 @@ fn check(command: String, policy: &Policy) -> Report {
 }
 
 fn audit_row(record: &Record) -> Vec<String> {
-    let outcome = match record.outcome {
-        Outcome::Allow => "allow",
-        Outcome::Deny => "deny",
-        Outcome::Error => "error",
-    };
-    let approver = match record.approver {
-        Approver::Hitl => "hitl",
-        Approver::Policy => "policy",
-        Approver::None => "none",
-    };
+    let (outcome, approver) = (wire_name(&record.outcome), wire_name(&record.approver));
     let time = record.timestamp.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M:%S").to_string();
     let call = one_line(if record.summary.is_empty() { &record.args } else { &record.summary }, 48);
-    vec![time, one_line(&record.tool, 40), call, outcome.into(), approver.into(), one_line(&record.reason, 48)]
+    vec![time, one_line(&record.tool, 40), call, outcome, approver, one_line(&record.reason, 48)]
 }
 
 #[derive(Debug, clap::Subcommand)]

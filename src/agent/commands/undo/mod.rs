@@ -103,7 +103,7 @@ impl Command {
 
 impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
-        let cx = Context { services: &session.services, client: &session.client, session: Some(session) };
+        let cx = Context::of(session);
         recover(&cx).await?;
         let Some(turns) = listing::pick_turn(&cx).await? else { return Ok(Effect::None) };
         take_back::undo(&cx, turns, None, Options::default()).await.map(Effect::Report)
