@@ -9,12 +9,13 @@ mod models;
 mod modes;
 mod safety;
 mod sessions;
+mod shell;
 mod slash;
 mod undo;
 
 use std::sync::Arc;
 
-pub use conversation::run_user_command;
+pub use shell::run_user_command;
 pub use slash::{list, run_slash};
 
 use super::{Resume, Session, TurnError};

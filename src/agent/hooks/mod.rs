@@ -4,7 +4,7 @@ mod context;
 mod diagnostics;
 mod extensions;
 mod model;
-mod steering;
+mod plan;
 mod undo;
 
 use std::sync::Arc;
@@ -47,5 +47,5 @@ pub trait Hook: Send + Sync {
 }
 
 pub fn all() -> Vec<Box<dyn Hook>> {
-    vec![steering::hook(), undo::hook(), model::hook(), extensions::hook(), context::hook(), diagnostics::hook()]
+    vec![plan::hook(), undo::hook(), model::hook(), extensions::hook(), context::hook(), diagnostics::hook()]
 }

@@ -1,5 +1,6 @@
 //! Long-term memory: facts kept between conversations. Every method here may block on the disk.
 
+mod extract;
 mod fact;
 mod file;
 mod index;
@@ -12,13 +13,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use extract::extract;
 use fact::{FACT_TYPE, Files};
 pub use fact::{Fact, Scope, Source, Status};
 use file::{MemoryFile, Stamp};
 use index::Index;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-pub use screen::{extract, instability};
+pub use screen::instability;
 pub use verify::{Checked, Finding, MayRead, check_all};
 use wording::Wording;
 

@@ -1,4 +1,5 @@
-//! Brings what the user types during a plan to every role at work, and to those that start later.
+//! Tells of a plan that was cut short, and brings what the user types during a plan to every role
+//! at work, and to those that start later.
 
 use std::sync::{Arc, Weak};
 
