@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::fit::{fair_cap, fit};
 use crate::config::Config;
-use crate::text::{estimate_tokens, head, one_line};
+use crate::text::{estimate_tokens, head, is_secret_name, one_line};
 use crate::workspace::{read_user_text, resolve_links};
 
 const PROJECT_FILES: [&str; 4] = ["PAI.md", ".paicli/PAI.md", "PAI.local.md", "AGENTS.md"];
@@ -141,10 +141,11 @@ fn spelled(folder: &Path, name: &str) -> Option<PathBuf> {
     spellings.iter().map(|name: &String| folder.join(name)).find(|path| path.exists())
 }
 
+/// Stricter than the path guard, since an import is sent without a question.
 fn holds_secrets(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_key = [".pem", ".key", ".p12", ".pfx", ".env", ".netrc", ".npmrc", ".pypirc", "credentials"]
-        .iter()
-        .any(|ending| name.ends_with(ending));
-    is_key || name.starts_with(".env.") || name.starts_with("id_") || path.iter().any(|part| part == ".git")
+    is_secret_name(&name)
+        || [".npmrc", "credentials"].iter().any(|ending| name.ends_with(ending))
+        || (name.starts_with("id_") && !name.ends_with(".md"))
+        || path.iter().any(|part| part == ".git")
 }

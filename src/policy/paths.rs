@@ -8,14 +8,10 @@ use parking_lot::Mutex;
 
 use super::spill;
 use crate::config::Config;
+pub use crate::text::is_secret_name;
 use crate::workspace::{open_regular, resolve_links};
 
-const SECRET_NAMES: &[&str] = &[".envrc", ".netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd"];
 const SECRET_FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".kube"];
-const KEY_NAMES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-const KEY_ENDINGS: &[&str] = &["pem", "key", "p12", "pfx", "jks", "keystore", "ppk"];
-/// `.env.example` and the like hold no real values.
-const SAMPLE_ENDINGS: &[&str] = &["example", "sample", "template", "dist", "defaults", "pub"];
 const PROJECT_SETTINGS: &[&str] = &[".paicli", ".mcp.json", ".env"];
 /// A file that is larger is not a private key.
 const LARGEST_KEY: u64 = 16 * 1024;
@@ -28,15 +24,6 @@ pub fn user_folder(written: &str, config: &Config) -> Option<PathBuf> {
         Err(_) => config.workspace.root().join(written),
     };
     resolve_links(&path).ok()
-}
-
-/// Whether a file of this name usually holds keys or passwords.
-pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
-    let is_key = KEY_NAMES.iter().any(|key| name.starts_with(key) && (ending.is_empty() || ending == "bak"));
-    let is_secret = name.starts_with(".env.") || ending == "env" || KEY_ENDINGS.contains(&ending);
-    (is_key || is_secret || SECRET_NAMES.contains(&name.as_str())) && !SAMPLE_ENDINGS.contains(&ending)
 }
 
 /// All paths given to it are resolved.
@@ -137,21 +124,4 @@ fn starts_like_a_key(path: &Path) -> bool {
     let first_line = start.trim_start_matches('\u{feff}').trim_start().lines().next().unwrap_or_default();
     (first_line.starts_with("-----BEGIN") && first_line.contains("PRIVATE KEY"))
         || (first_line.starts_with('{') && start.contains("\"service_account\""))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn secret_names_are_told_from_their_harmless_neighbours() {
-        for name in
-            [".env", ".ENV", ".env.local", "prod.env", "id_rsa", "id_ed25519_work", "tls.key", "a.pem", ".netrc"]
-        {
-            assert!(is_secret_name(name), "{name}");
-        }
-        for name in [".env.example", "id_rsa.pub", "env", "env.rs", "environment.ts", "key", "keys.py", "id_rsa.md"] {
-            assert!(!is_secret_name(name), "{name}");
-        }
-    }
 }

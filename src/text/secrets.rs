@@ -1,4 +1,4 @@
-//! Hiding known keys in what is stored or shown.
+//! Hiding known keys in what is stored or shown, and the names of files that hold others.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,6 +9,12 @@ pub const MASK: &str = "[secret masked]";
 
 /// Shorter values, such as a local server's `none`, would mask ordinary words.
 const SHORTEST_SECRET: usize = 8;
+
+const SECRET_NAMES: &[&str] = &[".envrc", ".netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd"];
+const KEY_NAMES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const KEY_ENDINGS: &[&str] = &["pem", "key", "p12", "pfx", "jks", "keystore", "ppk"];
+/// `.env.example` and the like hold no real values.
+const SAMPLE_ENDINGS: &[&str] = &["example", "sample", "template", "dist", "defaults", "pub"];
 
 /// Every key that this process has been given. The log starts before the settings are read.
 static SEEN: Mutex<Secrets> = Mutex::new(Secrets { values: Vec::new() });
@@ -67,9 +73,30 @@ impl fmt::Debug for Secrets {
     }
 }
 
+/// Whether a file of this name usually holds keys or passwords.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    let is_key = KEY_NAMES.iter().any(|key| name.starts_with(key) && (ending.is_empty() || ending == "bak"));
+    let is_secret = name.starts_with(".env.") || ending == "env" || KEY_ENDINGS.contains(&ending);
+    (is_key || is_secret || SECRET_NAMES.contains(&name.as_str())) && !SAMPLE_ENDINGS.contains(&ending)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn secret_names_are_told_from_their_harmless_neighbours() {
+        for name in
+            [".env", ".ENV", ".env.local", "prod.env", "id_rsa", "id_ed25519_work", "tls.key", "a.pem", ".netrc"]
+        {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in [".env.example", "id_rsa.pub", "env", "env.rs", "environment.ts", "key", "keys.py", "id_rsa.md"] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
 
     #[test]
     fn a_key_is_masked_wherever_the_stream_is_cut() {

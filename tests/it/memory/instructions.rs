@@ -34,6 +34,20 @@ fn imports_nest_and_stay_inside_the_project() {
 }
 
 #[test]
+fn no_file_that_the_path_guard_calls_secret_is_imported() {
+    let secret = [".envrc", ".pgpass", ".htpasswd", "release.jks", ".npmrc", "id_github"];
+    let harmless = [".env.example", "id_scheme.md"];
+    let imports: String = secret.iter().chain(&harmless).map(|name| format!("@{name}\n")).collect();
+    let scratch = Scratch::new().with_file("PAI.md", imports);
+    secret.iter().for_each(|name| scratch.write(name, "HIDDEN"));
+    harmless.iter().for_each(|name| scratch.write(name, format!("text of {name}")));
+    let (text, shown) = first_request(&scratch, "hi");
+    assert_lacks(&text, "HIDDEN");
+    harmless.iter().for_each(|name| assert_has(&text, &format!("text of {name}")));
+    assert_eq!(shown.matches("it may hold secrets").count(), secret.len(), "{shown}");
+}
+
+#[test]
 fn long_instructions_are_trimmed_and_the_user_is_told() {
     let scratch =
         with_window(16_000).with_file("PAI.md", "a long rule\n".repeat(100_000)).with_file("AGENTS.md", "short");
