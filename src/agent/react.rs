@@ -57,9 +57,6 @@ impl Agent {
     pub async fn run(&self) -> Result<Ending, TurnError> {
         let (mut repeats, mut was_empty) = (Repeats::default(), false);
         let mut approval = self.session.services.policy.mode();
-        if self.conversation.layers().is_none() {
-            self.sync_layers().await?;
-        }
         loop {
             if self.turn.cancel.is_cancelled() {
                 return Ok(Ending::Interrupted);
@@ -161,12 +158,12 @@ impl Agent {
     async fn fit_and_stream(&self, shown: &mut String) -> Result<(Reply, ToolSet), TurnError> {
         let mut overflows = 0;
         loop {
+            // The hooks measure the system prompt, and one that compacts drops it.
+            self.ensure_layers().await?;
             for hook in &self.session.hooks {
                 hook.before_request(self).await?;
             }
-            if self.conversation.layers().is_none() {
-                self.sync_layers().await?;
-            }
+            self.ensure_layers().await?;
             let tools = self.offered_tools().await;
             let messages = self.conversation.messages();
             self.client.emit(EventKind::RequestStarted);
@@ -232,12 +229,20 @@ impl Agent {
         self.conversation.record(Body::note(topic, self.render(text, &[])))
     }
 
+    /// The model's window, or the smaller one that an overflow showed.
+    pub async fn window(&self) -> u64 {
+        self.session.services.memory.window(&self.conversation, &*self.provider).await
+    }
+
+    async fn ensure_layers(&self) -> Result<(), TurnError> {
+        if self.conversation.layers().is_none() { self.sync_layers().await } else { Ok(()) }
+    }
+
     /// Renders the system prompt if there is none. Otherwise appends each layer that has changed,
     /// since rewriting the prompt would cost the whole cache.
     pub async fn sync_layers(&self) -> Result<(), TurnError> {
         let services = &self.session.services;
-        let window = self.provider.capabilities().await.context_window;
-        let layers = services.layers(self.mode_layer, self.read_only, window);
+        let layers = services.layers(self.mode_layer, self.read_only, self.window().await);
         let Some(known) = self.conversation.layers() else {
             return Ok(self.conversation.record(Body::System { layers })?);
         };

@@ -43,7 +43,7 @@ impl Hook for Context {
         let memory = &agent.session.services.memory;
         memory.show_warnings(&agent.client);
         tell_role_of_rules(agent)?;
-        let window = memory.window(&agent.conversation, &*agent.provider).await;
+        let window = agent.window().await;
         let tools = agent.offered_tools().await;
         if memory.measure(&agent.conversation, tools.specs(), window) {
             compact(agent, Cause::Full).await?;
@@ -66,7 +66,7 @@ impl Hook for Context {
             return Ok(true);
         }
         if learned != Some(true) {
-            let window = memory.window(conversation, &*agent.provider).await;
+            let window = agent.window().await;
             let advice = memory.makeup(conversation, window, Vec::new).advice();
             agent.client.notice(Level::Warning, format!("Nothing more can be compacted. {advice}"));
         }
@@ -84,7 +84,7 @@ impl Hook for Context {
             named.into_iter().chain(call.changed.iter().take(20))
         });
         let paths: Vec<_> = paths.map(|path| services.config.workspace.root().join(path)).collect();
-        let window = services.memory.window(&agent.conversation, &*agent.provider).await;
+        let window = agent.window().await;
         let paths = paths.iter().map(|path| path.as_path());
         Ok(services.memory.enter_folders(&agent.conversation, paths, window, &services.prompts)?)
     }

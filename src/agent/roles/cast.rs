@@ -63,7 +63,7 @@ impl Agent {
 
     /// How many characters fill at most one `part`th of the window, were each a token.
     pub(super) async fn share(&self, part: u64) -> usize {
-        (self.provider.capabilities().await.context_window.min(200_000) / part) as usize
+        (self.window().await.min(200_000) / part) as usize
     }
 
     pub(super) async fn answer(&self) -> Result<String, Stop> {

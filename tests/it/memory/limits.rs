@@ -68,6 +68,20 @@ fn an_overflow_teaches_the_window_also_for_a_resume() {
 }
 
 #[test]
+fn instructions_stay_trimmed_to_a_learned_window_after_a_resume() {
+    let scratch = with_window(200_000).with_file("PAI.md", "a long rule\n".repeat(5000));
+    let model = strict(14_000, true);
+    let printed = talk(&scratch, &model, turns(1..=1));
+    assert_has(&printed, "are cut to 1400 tokens");
+    assert_lacks(&printed, "leave little room");
+    talk(&scratch, &model, turns(2..=2));
+    let requests = model.requests();
+    assert_eq!(requests.len(), 3);
+    assert!(requests[2].extends(&requests[1]));
+    assert_eq!(requests[2].texts("user"), turns(1..=2));
+}
+
+#[test]
 fn an_overflow_that_nothing_can_mend_ends_the_turn_and_names_the_cause() {
     let model = strict(1000, true);
     let ran = Scratch::new().run_with(&model, &["-p", "hello"]).exits(1);
