@@ -14,6 +14,7 @@ use crate::text::one_line;
 use crate::tools::Services;
 
 /// A command with a positional argument of this name takes the rest of the line as it was typed.
+/// Its flags come first, and take no values.
 const RAW_ARGUMENT: &str = "text";
 
 #[derive(Debug, Parser)]
@@ -55,17 +56,15 @@ pub async fn run_slash(line: &str, session: &Arc<Session>, cancel: &Cancellation
 }
 
 async fn dispatch(line: &str, session: &Arc<Session>) -> Result<Effect, CommandError> {
-    let (name, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(name, rest)| (name, rest.trim()));
+    let (name, rest) = first_word(line);
     let grammar = Line::command();
     let Some(command) = grammar.find_subcommand(name.to_lowercase()) else {
         return extensions::run_added(name, rest, session)
             .await
             .unwrap_or_else(|| Err(unknown(name, &session.services)));
     };
-    let arguments = if rest.is_empty() {
-        Vec::new()
-    } else if command.get_positionals().any(|argument| argument.get_id() == RAW_ARGUMENT) && !rest.starts_with("--") {
-        vec!["--".into(), rest.into()]
+    let arguments = if command.get_positionals().any(|argument| argument.get_id() == RAW_ARGUMENT) {
+        flags_and_text(rest)
     } else {
         shlex::split(rest)
             .filter(|_| !rest.contains('#'))
@@ -90,6 +89,26 @@ async fn dispatch(line: &str, session: &Arc<Session>) -> Result<Effect, CommandE
             command.run(&cx).await.map(Effect::Report)
         }
     }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+}
+
+fn flags_and_text(mut rest: &str) -> Vec<String> {
+    let mut arguments = Vec::new();
+    while rest.starts_with("--") {
+        let (flag, after) = first_word(rest);
+        rest = after;
+        if flag == "--" {
+            break;
+        }
+        arguments.push(flag.into());
+    }
+    if !rest.is_empty() {
+        arguments.extend(["--".into(), rest.into()]);
+    }
+    arguments
 }
 
 fn unknown(name: &str, services: &Services) -> CommandError {

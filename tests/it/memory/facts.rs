@@ -65,6 +65,14 @@ fn only_replace_id_removes_a_fact_and_each_save_is_shown() {
 }
 
 #[test]
+fn a_fact_after_a_flag_is_saved_as_it_was_typed() {
+    let (scratch, fact) = (Scratch::new(), r#"run "cargo test" --all in C:\work\shop"#);
+    let ran = scratch.run_with(&Model::script([]), &["-p", &format!("/save --global {fact}")]).ok();
+    assert_has(&ran.stdout, ", global)");
+    assert_eq!(contents(&scratch, &["list"]), [fact]);
+}
+
+#[test]
 fn secrets_guesses_and_files_out_of_reach_are_refused() {
     let scratch = Scratch::new().with_env("PAICLI_API_KEY", "our-own-key-value").with_file(".env", "A=1\n");
     let refusals = [
