@@ -14,6 +14,7 @@ use super::onboarding::{self, Onboarded};
 use super::steering::Steering;
 use super::{Resume, Session, turn};
 use crate::config::{Environment, Flags};
+use crate::ledger::LedgerError;
 use crate::protocol::{Client, Event, EventKind, Level, Op, Submission};
 use crate::provider::Provider;
 use crate::tools::Services;
@@ -136,6 +137,9 @@ async fn serve(launch: Launch, mut queued: UnboundedReceiver<Work>, shared: &Sha
             Ok(Effect::Submit(submission)) => turn::run(&session, submission, cancel).await,
             Ok(Effect::Open(resume)) => match open(session.services.clone(), resume, shared).await {
                 Ok(opened) => session = opened,
+                Err(CommandError::Ledger(LedgerError::InUse(id))) if id == session.ledger().id() => {
+                    client.notice(Level::Info, "You are in that conversation already.");
+                }
                 Err(error) => client.notice(Level::Error, error.to_string()),
             },
             Err(error) => client.notice(Level::Error, error.to_string()),

@@ -61,6 +61,14 @@ fn the_picker_resumes_and_replays_and_clear_starts_afresh() {
 }
 
 #[test]
+fn picking_the_open_conversation_stays_in_it() {
+    let (scratch, model) = (Scratch::new(), Model::answering(|_| say("ok")));
+    let screen = scratch.feed(&model, &["--plain"], "first\n/resume\n1\nmore\n").ok().stdout;
+    assert_has(&screen, "in that conversation already");
+    assert_eq!(model.last().texts("user"), ["first", "more"]);
+}
+
+#[test]
 fn export_writes_markdown_that_output_cannot_break() {
     let scratch = Scratch::new().with_file("a.md", "```\ncode\n```\n");
     let model = Model::script([calls([read("a.md")]), say("答案")]);
