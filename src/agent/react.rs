@@ -25,11 +25,9 @@ pub struct Agent {
     pub conversation: Arc<Conversation>,
     pub client: Client,
     pub provider: Arc<dyn Provider>,
-    /// The text of its mode layer.
-    pub role: Template,
+    pub mode_layer: Template,
     pub tools: ToolSet,
-    /// MCP tools are offered too.
-    pub external_tools: bool,
+    /// It can't write, and is offered no MCP tools.
     pub read_only: bool,
 }
 
@@ -50,9 +48,8 @@ impl Agent {
             conversation: session.main.clone(),
             client: session.client.clone(),
             provider: session.services.models.current()?,
-            role: template!("modes/react"),
+            mode_layer: template!("modes/react"),
             tools: session.services.built_in_tools().clone().followed_by(roles::main_tools(session, turn)),
-            external_tools: true,
             read_only: false,
         })
     }
@@ -60,9 +57,6 @@ impl Agent {
     pub async fn run(&self) -> Result<Ending, TurnError> {
         let (mut repeats, mut was_empty) = (Repeats::default(), false);
         let mut approval = self.session.services.policy.mode();
-        if self.conversation.layers().is_none() {
-            self.sync_layers().await?;
-        }
         loop {
             if self.turn.cancel.is_cancelled() {
                 return Ok(Ending::Interrupted);
@@ -120,8 +114,11 @@ impl Agent {
     }
 
     /// Every tool that the next request offers.
-    pub fn offered_tools(&self) -> ToolSet {
-        let external = if self.external_tools { self.session.services.registry.external() } else { ToolSet::default() };
+    pub async fn offered_tools(&self) -> ToolSet {
+        if !self.provider.capabilities().await.tools {
+            return ToolSet::default();
+        }
+        let external = if self.read_only { ToolSet::default() } else { self.session.services.registry.external() };
         self.tools.clone().followed_by(external)
     }
 
@@ -161,14 +158,13 @@ impl Agent {
     async fn fit_and_stream(&self, shown: &mut String) -> Result<(Reply, ToolSet), TurnError> {
         let mut overflows = 0;
         loop {
+            // The hooks measure the system prompt, and one that compacts drops it.
+            self.ensure_layers().await?;
             for hook in &self.session.hooks {
                 hook.before_request(self).await?;
             }
-            if self.conversation.layers().is_none() {
-                self.sync_layers().await?;
-            }
-            let tools =
-                if self.provider.capabilities().await.tools { self.offered_tools() } else { ToolSet::default() };
+            self.ensure_layers().await?;
+            let tools = self.offered_tools().await;
             let messages = self.conversation.messages();
             self.client.emit(EventKind::RequestStarted);
             let mut sink = |delta| {
@@ -201,7 +197,7 @@ impl Agent {
             let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
             let parsed = serde_json::from_str::<serde_json::Map<_, _>>(written);
             let rejection = match &parsed {
-                _ if reply.cut_off => Some(self.session.services.prompts.render(template!("notes/cut_off"), &[])),
+                _ if reply.cut_off => Some(self.render(template!("notes/cut_off"), &[])),
                 Ok(_) => None,
                 Err(error) => Some(format!(
                     "Bad arguments: they are not a valid JSON object ({}). Call again. You sent: {}",
@@ -225,16 +221,28 @@ impl Agent {
         })
     }
 
+    pub fn render(&self, text: Template, values: &[(&str, &str)]) -> String {
+        self.session.services.prompts.render(text, values)
+    }
+
     fn note(&self, topic: Topic, text: Template) -> Result<(), LedgerError> {
-        self.conversation.record(Body::note(topic, self.session.services.prompts.render(text, &[])))
+        self.conversation.record(Body::note(topic, self.render(text, &[])))
+    }
+
+    /// The model's window, or the smaller one that an overflow showed.
+    pub async fn window(&self) -> u64 {
+        self.session.services.memory.window(&self.conversation, &*self.provider).await
+    }
+
+    async fn ensure_layers(&self) -> Result<(), TurnError> {
+        if self.conversation.layers().is_none() { self.sync_layers().await } else { Ok(()) }
     }
 
     /// Renders the system prompt if there is none. Otherwise appends each layer that has changed,
     /// since rewriting the prompt would cost the whole cache.
     pub async fn sync_layers(&self) -> Result<(), TurnError> {
         let services = &self.session.services;
-        let window = self.provider.capabilities().await.context_window;
-        let layers = services.layers(self.role, self.read_only, window);
+        let layers = services.layers(self.mode_layer, self.read_only, self.window().await);
         let Some(known) = self.conversation.layers() else {
             return Ok(self.conversation.record(Body::System { layers })?);
         };

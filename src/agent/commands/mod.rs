@@ -9,12 +9,13 @@ mod models;
 mod modes;
 mod safety;
 mod sessions;
+mod shell;
 mod slash;
 mod undo;
 
 use std::sync::Arc;
 
-pub use conversation::run_user_command;
+pub use shell::run_user_command;
 pub use slash::{list, run_slash};
 
 use super::{Resume, Session, TurnError};
@@ -49,6 +50,12 @@ pub struct Context<'a> {
     pub client: &'a Client,
     /// `None` for a subcommand.
     pub session: Option<&'a Arc<Session>>,
+}
+
+impl<'a> Context<'a> {
+    fn of(session: &'a Arc<Session>) -> Self {
+        Self { services: &session.services, client: &session.client, session: Some(session) }
+    }
 }
 
 /// What the engine does after a slash command.
