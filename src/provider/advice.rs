@@ -19,84 +19,76 @@ pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
         CUSTOM => format!("The custom provider at {}", address.value),
         _ => format!("{} ({})", connection.vendor.title, connection.vendor.name),
     };
-    let words = shorten(&failure.words);
-    let say = |what: &str, fix: &str| format!("{who} {what}: {}.\n{fix}", words.trim_end_matches(['.', '。']));
     let check_address = format!("Check the base URL {}, from {}.", address.value, address_source(connection));
     let setting = |field| format!("{} in config.json", connection.setting(field));
     let wait_longer = |field| format!("To wait longer, raise {}. {CARRY_ON}", setting(field));
-    match failure.cause {
+    let chosen_model = format!("\"{}\"", one_line(&model.value, 100));
+    let (what, fix) = match failure.cause {
         Cause::Network => {
             let other = if connection.is_local() { "Is the server running?" } else { "Check HTTPS_PROXY too." };
-            ProviderError::Transient(say("has no working connection", &format!("{check_address} {other} {CARRY_ON}")))
+            ("has no working connection", format!("{check_address} {other} {CARRY_ON}"))
         }
-        Cause::Certificate => ProviderError::Transient(say(
+        Cause::Certificate => (
             "can't be verified",
-            &format!("{check_address} Add its certificate authority to the system's, or name it in SSL_CERT_FILE."),
-        )),
-        Cause::Busy => {
-            ProviderError::Transient(say("is busy or failing", &format!("Wait, or switch with /model. {CARRY_ON}")))
-        }
+            format!("{check_address} Add its certificate authority to the system's, or name it in SSL_CERT_FILE."),
+        ),
+        Cause::Busy => ("is busy or failing", format!("Wait, or switch with /model. {CARRY_ON}")),
         Cause::Key if connection.key.is_none() => {
-            let fix = format!("Set {}, or {}.", variable(connection, "API_KEY"), setting("apiKey"));
-            ProviderError::Authentication(say("wants a key", &fix))
+            ("wants a key", format!("Set {}, or {}.", variable(connection, "API_KEY"), setting("apiKey")))
         }
         Cause::Key => {
-            let fix = format!("Check the key, from {}.{}", key_source(connection), elsewhere(connection));
-            ProviderError::Authentication(say("refused the key", &fix))
+            ("refused the key", format!("Check the key, from {}.{}", key_source(connection), elsewhere(connection)))
         }
-        Cause::Balance => {
-            let (key, elsewhere) = (key_source(connection), elsewhere(connection));
-            let fix =
-                format!("Top up the account or wait for its quota, or switch with /model. The key is from {key}.");
-            ProviderError::Authentication(say("has no balance or quota left for this key", &(fix + &elsewhere)))
-        }
-        Cause::Moderation => ProviderError::BadRequest(say(
+        Cause::Balance => (
+            "has no balance or quota left for this key",
+            format!(
+                "Top up the account or wait for its quota, or switch with /model. The key is from {}.{}",
+                key_source(connection),
+                elsewhere(connection)
+            ),
+        ),
+        Cause::Moderation => (
             "blocked this by its content rules",
-            "Reword it, take the turn back with /undo, or switch with /model.",
-        )),
-        Cause::UnknownModel => {
-            let fix = format!(
-                "The model \"{}\" is from {}. Pick another with /model, or set {}.",
-                one_line(&model.value, 100),
+            "Reword it, take the turn back with /undo, or switch with /model.".into(),
+        ),
+        Cause::UnknownModel => (
+            "does not know the model",
+            format!(
+                "The model {chosen_model} is from {}. Pick another with /model, or set {}.",
                 model.origin,
                 variable(connection, "MODEL")
-            );
-            ProviderError::BadRequest(say("does not know the model", &fix))
-        }
-        Cause::WrongAddress => {
-            ProviderError::BadRequest(say("has no chat endpoint there", &format!("{check_address} Most end in /v1.")))
-        }
-        Cause::NoTools => ProviderError::BadRequest(say(
+            ),
+        ),
+        Cause::WrongAddress => ("has no chat endpoint there", format!("{check_address} Most end in /v1.")),
+        Cause::NoTools => (
             "can't call tools",
-            &format!(
+            format!(
                 "Turn them on at the server, or switch with /model. To only chat, set {} to false.",
                 setting("tools")
             ),
-        )),
-        Cause::Overflow(window) => {
-            let fix =
-                "Use /compact or /clear. If the context window is smaller than assumed, set PAICLI_CONTEXT_WINDOW.";
-            ProviderError::Overflow { message: say("can't take so long a conversation", fix), window }
-        }
-        Cause::Rejected => {
-            let fix = format!(
-                "Check the model \"{}\", from {}, and any settings under providers.{} in config.json.",
-                one_line(&model.value, 100),
-                model.origin,
-                connection.vendor.name
-            );
-            ProviderError::BadRequest(say("rejected the request", &fix))
-        }
-        Cause::Malformed => {
-            ProviderError::Malformed(say("sent a malformed reply", &format!("{check_address} {CARRY_ON}")))
-        }
-        Cause::Empty => ProviderError::Malformed(say(
+        ),
+        Cause::Overflow(_) => (
+            "can't take so long a conversation",
+            "Use /compact or /clear. If the context window is smaller than assumed, set PAICLI_CONTEXT_WINDOW.".into(),
+        ),
+        Cause::Rejected => (
+            "rejected the request",
+            format!(
+                "Check the model {chosen_model}, from {}, and any settings under providers.{} in config.json.",
+                model.origin, connection.vendor.name
+            ),
+        ),
+        Cause::Malformed => ("sent a malformed reply", format!("{check_address} {CARRY_ON}")),
+        Cause::Empty => (
             "sent an empty reply",
-            "Some servers do that when the context window is full: try /compact, or set PAICLI_CONTEXT_WINDOW.",
-        )),
-        Cause::NoFirstByte => ProviderError::Timeout(say("timed out", &wait_longer("firstByteSeconds"))),
-        Cause::Stalled => ProviderError::Timeout(say("timed out", &wait_longer("idleSeconds"))),
-    }
+            "Some servers do that when the context window is full: try /compact, or set PAICLI_CONTEXT_WINDOW.".into(),
+        ),
+        Cause::NoFirstByte => ("timed out", wait_longer("firstByteSeconds")),
+        Cause::Stalled => ("timed out", wait_longer("idleSeconds")),
+    };
+    let words = shorten(&failure.words);
+    let message = format!("{who} {what}: {}.\n{fix}", words.trim_end_matches(['.', '。']));
+    ProviderError { message, cause: failure.cause }
 }
 
 fn variable(connection: &Connection, suffix: &str) -> String {

@@ -2,25 +2,13 @@
 
 use std::time::Duration;
 
-/// A request that failed for good. Each message names the provider and what to do.
+/// A request that failed for good. Cancellation is no error: the caller drops the call.
 #[derive(Debug, thiserror::Error)]
-pub enum ProviderError {
-    /// The network, a server error or a rate limit, after every attempt.
-    #[error("{0}")]
-    Transient(String),
-    /// The key or the account behind it.
-    #[error("{0}")]
-    Authentication(String),
-    #[error("{0}")]
-    BadRequest(String),
-    /// A bad request that a shorter history would mend.
-    #[error("{message}")]
-    Overflow { message: String, window: Option<u64> },
-    #[error("{0}")]
-    Malformed(String),
-    /// Cancellation has no variant: the caller drops the call.
-    #[error("{0}")]
-    Timeout(String),
+#[error("{message}")]
+pub struct ProviderError {
+    /// Names the provider and what to do.
+    pub(super) message: String,
+    pub(super) cause: Cause,
 }
 
 /// The request was larger than the model's window.
@@ -32,8 +20,8 @@ pub struct Overflow {
 
 impl ProviderError {
     pub fn overflow(&self) -> Option<Overflow> {
-        match self {
-            Self::Overflow { window, .. } => Some(Overflow { window: *window }),
+        match self.cause {
+            Cause::Overflow(window) => Some(Overflow { window }),
             _ => None,
         }
     }

@@ -46,7 +46,7 @@ pub trait Provider: Send + Sync {
         Vec::new()
     }
 
-    /// Blocks until the whole reply is there.
+    /// The whole reply, with nothing shown on the way.
     async fn complete(&self, request: Request<'_>) -> Result<Reply, ProviderError> {
         self.stream(request, &mut |_| {}).await
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use super::error::Cause;
 use super::{Capabilities, Delta, Provider, ProviderError, Reply, Request, Sink};
 use crate::protocol::{Spend, Usage};
 
@@ -47,7 +48,7 @@ impl Provider for Scripted {
     }
 
     async fn stream(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let reply = (self.script)(request).map_err(ProviderError::BadRequest)?;
+        let reply = (self.script)(request).map_err(|message| ProviderError { message, cause: Cause::Rejected })?;
         for piece in reply.text.split_inclusive(|c: char| !c.is_ascii_alphanumeric()) {
             sink(Delta::Text(piece.into()));
             if !self.pace.is_zero() {
