@@ -22,8 +22,6 @@ use crate::text::{MASK, Secrets};
 const ASSUMED_WINDOW: u64 = 128_000;
 /// Sent to a local server that lists no model.
 const UNNAMED_MODEL: &str = "default";
-/// A shorter key is a placeholder such as `none`, and may well be a word of the answer.
-const SHORTEST_REAL_KEY: usize = 8;
 
 pub struct OpenAi {
     connection: Connection,
@@ -158,8 +156,8 @@ impl Provider for OpenAi {
     }
 
     async fn stream(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let key = self.key().filter(|key| key.len() >= SHORTEST_REAL_KEY);
-        let (mut text, mut reasoning) = (Shown::new(key), Shown::new(key));
+        let key = Secrets::new(self.key().map(String::from));
+        let (mut text, mut reasoning) = (Shown::new(&key), Shown::new(&key));
         let mut emit = |delta| match delta {
             Delta::Text(ref piece) | Delta::Reasoning(ref piece) if piece.is_empty() => {}
             delta => sink(delta),

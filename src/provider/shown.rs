@@ -1,11 +1,10 @@
 //! What the user sees of a reply: nothing twice across attempts, and never the key.
 
-use crate::text::MASK;
+use crate::text::Secrets;
 
 /// One strand of a reply, its text or its reasoning.
-#[derive(Default)]
 pub struct Shown<'a> {
-    key: Option<&'a str>,
+    key: &'a Secrets,
     /// The end of what came, kept back since the key may start there.
     held: String,
     /// The latest version of the reply, as far as it was shown.
@@ -15,8 +14,8 @@ pub struct Shown<'a> {
 }
 
 impl<'a> Shown<'a> {
-    pub fn new(key: Option<&'a str>) -> Self {
-        Self { key, ..Self::default() }
+    pub fn new(key: &'a Secrets) -> Self {
+        Self { key, held: String::new(), text: String::new(), repeated: 0 }
     }
 
     pub fn start_again(&mut self) {
@@ -26,10 +25,7 @@ impl<'a> Shown<'a> {
 
     /// The part of `piece` to show now.
     pub fn push(&mut self, piece: &str) -> String {
-        let Some(key) = self.key else { return self.unseen(piece) };
-        let mut text = (std::mem::take(&mut self.held) + piece).replace(key, MASK);
-        let begun = (1..key.len()).rev().find(|length| key.get(..*length).is_some_and(|start| text.ends_with(start)));
-        self.held = text.split_off(text.len() - begun.unwrap_or(0));
+        let text = self.key.mask_piece(&mut self.held, piece);
         self.unseen(&text)
     }
 
@@ -61,9 +57,11 @@ impl<'a> Shown<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::MASK;
 
     fn screen(key: Option<&str>, attempts: &[&[&str]]) -> String {
-        let (mut shown, mut screen) = (Shown::new(key), String::new());
+        let key = Secrets::new(key.map(String::from));
+        let (mut shown, mut screen) = (Shown::new(&key), String::new());
         for pieces in attempts {
             shown.start_again();
             screen.extend(pieces.iter().map(|piece| shown.push(piece)));
