@@ -138,7 +138,7 @@ impl Config {
         })
     }
 
-    pub fn vendor_named(&self, name: &str, origin: &Origin) -> Result<&Vendor, ConfigError> {
+    fn vendor_named(&self, name: &str, origin: &Origin) -> Result<&Vendor, ConfigError> {
         self.vendors.find(name).ok_or_else(|| {
             let known: Vec<_> = self.vendors.iter().map(|vendor| vendor.name.as_str()).collect();
             ConfigError::Invalid(format!(

@@ -12,6 +12,7 @@ use super::http::{Http, body_up_to};
 use super::stream::{Decoder, Details};
 use super::{Reply, Sink, retry};
 use crate::config::Connection;
+use crate::config::sections::seconds;
 
 const LARGEST_ERROR: usize = 256 * 1024;
 /// For the usage after a finish reason, and for the body of an error.
@@ -27,7 +28,6 @@ pub async fn exchange(
 ) -> Result<(Reply, Details), Failure> {
     // A local server may load its model and read a long prompt before it says anything.
     let (first_byte, idle) = if connection.is_local() { (900, 300) } else { (120, 120) };
-    let seconds = |setting: Option<_>, default| Duration::from_secs(setting.map_or(default, u32::from).into());
     let first_byte = seconds(connection.traits.first_byte_seconds, first_byte);
     let idle = seconds(connection.traits.idle_seconds, idle);
     let silent = |cause: Cause, wait: Duration| cause.with(format!("no reply came for {} s", wait.as_secs()));

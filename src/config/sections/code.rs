@@ -6,6 +6,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::seconds;
+
 pub const HARMLESS: &[&str] = &["code.diagnostics", "code.checkSeconds"];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -28,6 +30,6 @@ impl Code {
     }
 
     pub fn check_limit(&self) -> Duration {
-        Duration::from_secs(self.check_seconds.map_or(120, NonZeroU32::get).into())
+        seconds(self.check_seconds, 120)
     }
 }

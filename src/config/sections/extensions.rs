@@ -6,6 +6,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::seconds;
+
 pub const HARMLESS: &[&str] = &["web.fetchSeconds", "mcp.startSeconds", "mcp.toolTokens"];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -35,7 +37,7 @@ impl Default for AllowPrivate {
 
 impl Web {
     pub fn fetch_time(&self) -> Duration {
-        Duration::from_secs(self.fetch_seconds.map_or(30, NonZeroU32::get).into())
+        seconds(self.fetch_seconds, 30)
     }
 }
 
@@ -50,7 +52,7 @@ pub struct Mcp {
 impl Mcp {
     /// Long, because a first `npx` run downloads its server.
     pub fn start_time(&self) -> Duration {
-        Duration::from_secs(self.start_seconds.map_or(60, NonZeroU32::get).into())
+        seconds(self.start_seconds, 60)
     }
 
     /// What all MCP schemas together may cost before they are loaded on demand.

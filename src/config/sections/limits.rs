@@ -6,6 +6,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::seconds;
+
 pub const HARMLESS: &[&str] =
     &["limits.commandSeconds", "limits.batchSeconds", "limits.searchSeconds", "limits.outputChars"];
 
@@ -34,8 +36,4 @@ impl Limits {
     pub fn output_chars(&self) -> usize {
         self.output_chars.map_or(12_000, NonZeroU32::get) as usize
     }
-}
-
-fn seconds(setting: Option<NonZeroU32>, default: u32) -> Duration {
-    Duration::from_secs(setting.map_or(default, NonZeroU32::get).into())
 }

@@ -10,6 +10,9 @@ pub mod snapshots;
 pub mod team;
 pub mod ui;
 
+use std::num::NonZeroU32;
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -47,4 +50,8 @@ pub fn harmless_keys() -> impl Iterator<Item = &'static str> {
         code::HARMLESS,
     ];
     sections.into_iter().flatten().copied()
+}
+
+pub fn seconds(setting: Option<NonZeroU32>, default: u32) -> Duration {
+    Duration::from_secs(setting.map_or(default, NonZeroU32::get).into())
 }

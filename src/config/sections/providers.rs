@@ -21,6 +21,7 @@ pub struct Vendor {
     pub endpoints: Vec<Endpoint>,
     /// It needs no key, and is asked for its model and window.
     pub local: bool,
+    /// These two are only checked here. They are read from the file, so that a message can name it.
     pub api_key: Option<String>,
     pub base_url: Option<String>,
     pub model: Option<String>,

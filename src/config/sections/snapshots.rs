@@ -6,6 +6,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::seconds;
+
 /// The other keys could shrink what undo covers, or fill the disk.
 pub const HARMLESS: &[&str] = &["snapshots.linkObjects"];
 
@@ -47,7 +49,7 @@ impl Snapshots {
     }
 
     pub fn wait(&self) -> Duration {
-        Duration::from_secs(or(self.wait_seconds, 30))
+        seconds(self.wait_seconds, 30)
     }
 
     pub fn link_objects(&self) -> bool {

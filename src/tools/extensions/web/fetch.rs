@@ -1,7 +1,6 @@
 //! `web_fetch`.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
@@ -96,7 +95,6 @@ impl Fetch {
             return self.show(&document, cx);
         }
         let download = Downloader::new(cx, self.needs_consent.then_some(&self.url)).get(self.url.clone()).await?;
-        cx.turn.read_external.store(true, Ordering::Relaxed);
         let (reached, status, cut) = (download.url.clone(), download.status, download.cut);
         if status.is_success() && !cut && ::image::guess_format(&download.body).is_ok_and(|kind| kind.reading_enabled())
         {
