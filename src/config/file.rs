@@ -62,7 +62,7 @@ pub fn save(path: &Path, changes: &[(&[&str], Value)]) -> Result<(), ConfigError
     let unwritable = |source| ConfigError::Save { file: path.into(), source };
     let lock = open_private(&path.with_extension("json.lock")).map_err(unwritable)?;
     lock.lock().map_err(unwritable)?;
-    let (_, mut tree) = parse(path)?;
+    let mut tree = read_object(path)?;
     for (keys, value) in changes {
         let mut keys = keys.to_vec();
         // The user's own spelling of a provider stays, so that it does not get two entries.
@@ -79,6 +79,11 @@ pub fn save(path: &Path, changes: &[(&[&str], Value)]) -> Result<(), ConfigError
         tree::set(&mut tree, &keys, value.clone());
     }
     write_private(path, format!("{:#}\n", Value::Object(tree)).as_bytes()).map_err(unwritable)
+}
+
+/// A JSON file of settings. An absent or blank one holds nothing.
+pub fn read_object(path: &Path) -> Result<Tree, ConfigError> {
+    Ok(parse(path)?.1)
 }
 
 fn parse(path: &Path) -> Result<(String, Tree), ConfigError> {

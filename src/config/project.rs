@@ -9,12 +9,11 @@ use serde_json::{Value, json};
 use super::file::{LARGEST_SETTINGS_FILE, SettingsFile, is_secret_name};
 use super::sections::harmless_keys;
 use super::tree::{self, Tree};
-use super::{ConfigError, SEARCH_VARIABLES, Settings, Vendors, dotenv, vendors};
+use super::{ConfigError, SEARCH_VARIABLES, Settings, Vendors, dotenv, server_files, vendors};
 use crate::protocol::{ApprovalMode, SandboxMode};
 use crate::text::one_line;
 use crate::workspace::{content_hash, read_user_text};
 
-const SERVER_FILES: [&str; 2] = [".paicli/mcp.json", ".mcp.json"];
 const PROMPTS: &str = ".paicli/prompts";
 const MOST_PROMPT_FILES: usize = 300;
 
@@ -46,16 +45,15 @@ impl Project {
         warnings: &mut Vec<String>,
     ) -> Result<Self, ConfigError> {
         let mut project = Self::default();
-        // Started in the home folder, `.paicli` is the user's own.
-        let has_own_folder = root.join(".paicli").canonicalize().is_ok_and(|folder| folder != home);
-        if has_own_folder {
+        if has_own_folder(root, home) {
             project.settings = SettingsFile::read(root.join(".paicli/config.json"), warnings)?;
         }
-        project.unreadable = project.read_texts(root, has_own_folder).err();
+        project.unreadable = project.read_texts(root, home).err();
         if root.join(".env").is_file() {
             let own_servers = read_user_text(&home.join("mcp.json"), LARGEST_SETTINGS_FILE).ok().flatten();
-            let servers = SERVER_FILES.iter().filter_map(|file| project.texts.get(*file)).chain(&own_servers);
-            let mut known = servers.flat_map(|text| mentioned_variables(text)).collect::<HashSet<_>>();
+            let servers = server_files::of_project(root, home).iter().filter_map(|file| project.texts.get(*file));
+            let mut known: HashSet<_> =
+                servers.chain(&own_servers).flat_map(|text| server_files::mentioned_variables(text)).collect();
             known.extend(SEARCH_VARIABLES.map(String::from));
             for vendor in Vendors::new(&[user, &project.settings]).iter() {
                 known.extend(["API_KEY", "MODEL", "BASE_URL"].iter().flat_map(|suffix| vendor.variables(suffix)));
@@ -67,10 +65,9 @@ impl Project {
         Ok(project)
     }
 
-    fn read_texts(&mut self, root: &Path, has_own_folder: bool) -> Result<(), String> {
-        let mut files: Vec<PathBuf> =
-            SERVER_FILES.iter().filter(|file| has_own_folder || !file.starts_with(".paicli")).map(Into::into).collect();
-        if has_own_folder && root.join(PROMPTS).is_dir() {
+    fn read_texts(&mut self, root: &Path, home: &Path) -> Result<(), String> {
+        let mut files: Vec<PathBuf> = server_files::of_project(root, home).iter().map(Into::into).collect();
+        if has_own_folder(root, home) && root.join(PROMPTS).is_dir() {
             let walk = ignore::WalkBuilder::new(root.join(PROMPTS)).standard_filters(false).follow_links(true).build();
             for (seen, entry) in walk.enumerate() {
                 if seen > MOST_PROMPT_FILES {
@@ -124,7 +121,8 @@ impl Project {
                 wants.push(want(file, "prompt", &one_line(text, 200)));
                 continue;
             }
-            match serde_json::from_str::<Value>(text).unwrap_or_default()["mcpServers"].as_object() {
+            let tree: Tree = serde_json::from_str(text).unwrap_or_default();
+            match server_files::section(&tree).and_then(|key| tree.get(key)?.as_object()) {
                 Some(servers) => wants.extend(
                     servers
                         .iter()
@@ -136,6 +134,11 @@ impl Project {
         }
         wants
     }
+}
+
+/// Started in the home folder, `.paicli` is the user's and not the project's.
+pub fn has_own_folder(root: &Path, home: &Path) -> bool {
+    root.join(".paicli").canonicalize().is_ok_and(|folder| folder != home)
 }
 
 fn is_harmless(path: &[&str], value: &Value, user: &Settings) -> bool {
@@ -168,9 +171,4 @@ fn shown_server(server: &Value) -> String {
         format!("{name}={}", if is_secret_name(&name) && !value.contains('$') { "…" } else { &value })
     };
     tree::leaves(fields).into_iter().map(field).collect::<Vec<_>>().join(" ")
-}
-
-/// The names in `${NAME}` and `${NAME:-default}`.
-fn mentioned_variables(text: &str) -> impl Iterator<Item = String> {
-    text.split("${").skip(1).map(|rest| rest.chars().take_while(|c| c.is_ascii_alphanumeric() || *c == '_').collect())
 }

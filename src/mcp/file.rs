@@ -4,13 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::config::{Config, ConfigError};
-use crate::workspace::{open_private, read_user_text, resolve_links, write_private, write_user_file};
+use crate::config::{Config, ConfigError, read_object, server_files};
+use crate::workspace::{open_private, resolve_links, write_private, write_user_file};
 
-const LARGEST_FILE: u64 = 1 << 20;
 const MOST_SERVERS: usize = 100;
-/// Ours first, then the spellings of other programs.
-const SECTIONS: [&str; 3] = ["mcpServers", "mcp_servers", "servers"];
 
 pub type Object = Map<String, Value>;
 
@@ -53,22 +50,20 @@ impl Scope {
         }
     }
 
-    /// The stronger first. Started in the home folder, `.paicli` is the user's and not the project's.
+    /// The stronger first.
     fn files(self, config: &Config) -> Vec<PathBuf> {
-        let (own, root) = (self.own_file(config), config.workspace.root());
+        let root = config.workspace.root();
         match self {
-            Self::User => vec![own],
-            Self::Project if root.join(".paicli").canonicalize().is_ok_and(|folder| folder == config.home) => {
-                vec![root.join(".mcp.json")]
-            }
-            Self::Project => vec![own, root.join(".mcp.json")],
+            Self::User => vec![self.own_file(config)],
+            Self::Project => server_files::of_project(root, &config.home).iter().map(|file| root.join(file)).collect(),
         }
     }
 }
 
 impl Listed {
     pub fn read(config: &Config, scope: Scope) -> Self {
-        let read = |file: PathBuf| match parse(&file).and_then(|mut root| servers(&mut root, &file).map(std::mem::take))
+        let read = |file: PathBuf| match read_object(&file)
+            .and_then(|mut root| servers(&mut root, &file).map(std::mem::take))
         {
             Ok(servers) => {
                 let entry = |(name, written): (String, Value)| {
@@ -104,8 +99,9 @@ pub fn edit(config: &Config, file: &Path, change: impl FnOnce(&mut Object)) -> R
     let unwritable = |source| ConfigError::Save { file: file.into(), source };
     let lock = open_private(&config.home.join("mcp.json.lock")).map_err(unwritable)?;
     lock.lock().map_err(unwritable)?;
-    let mut root = parse(file)?;
+    let mut root = read_object(file)?;
     change(servers(&mut root, file)?);
+    // The change may have taken the file over its limit.
     servers(&mut root, file)?;
     let text = format!("{:#}\n", Value::Object(root));
     if file.starts_with(&config.home) {
@@ -118,26 +114,17 @@ pub fn edit(config: &Config, file: &Path, change: impl FnOnce(&mut Object)) -> R
     write_user_file(&real, text.as_bytes()).map_err(unwritable)
 }
 
-fn unusable(file: &Path, cause: impl ToString) -> ConfigError {
-    ConfigError::File { file: file.into(), cause: cause.to_string() }
-}
-
-/// An absent or blank file holds nothing.
-fn parse(file: &Path) -> Result<Object, ConfigError> {
-    let text = read_user_text(file, LARGEST_FILE).map_err(|error| unusable(file, error))?.unwrap_or_default();
-    if text.trim().is_empty() {
-        return Ok(Object::new());
-    }
-    serde_json::from_str(&text).map_err(|error| unusable(file, error))
+fn unusable(file: &Path, cause: impl Into<String>) -> ConfigError {
+    ConfigError::File { file: file.into(), cause: cause.into() }
 }
 
 fn servers<'a>(root: &'a mut Object, file: &Path) -> Result<&'a mut Object, ConfigError> {
-    let written = SECTIONS.iter().find_map(|section| root.keys().find(|key| key.trim().eq_ignore_ascii_case(section)));
+    let written = server_files::section(root);
     let is_server = |value: &Value| value.get("command").or(value.get("url")).is_some();
     if written.is_none() && root.values().any(is_server) {
         return Err(unusable(file, "its servers must be inside {\"mcpServers\": {…}}"));
     }
-    let key = written.cloned().unwrap_or_else(|| SECTIONS[0].into());
+    let key = written.cloned().unwrap_or_else(|| server_files::SECTIONS[0].into());
     let section = root.entry(key).or_insert(Value::Null);
     if section.is_null() {
         *section = Object::new().into();

@@ -9,7 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::file::{Entry, Object};
-use crate::config::Config;
+use crate::config::{Config, server_files};
 use crate::text::one_line;
 
 pub enum Launch {
@@ -133,8 +133,7 @@ fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Strin
             filled.extend(["${", piece]);
             continue;
         };
-        let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
-        let name = name.trim().trim_start_matches("env:");
+        let (name, default) = server_files::variable(inner);
         let value = variable(name).or(default.map(String::from));
         filled += &value.ok_or_else(|| format!("it needs the variable {}, which is not set", one_line(name, 60)))?;
         filled += rest;

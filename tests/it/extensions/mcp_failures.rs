@@ -124,6 +124,18 @@ fn a_server_sees_only_the_keys_that_its_settings_name() {
 }
 
 #[test]
+fn a_variable_comes_from_dotenv_in_any_spelling() {
+    let scratch = Scratch::new().with_file(".env", "FIRST=1\nSECOND=2\nTHIRD=3\n");
+    let mock = Mock::unlisted(&scratch, "s").on("start", "env >env");
+    let mut entry = mock.entry();
+    entry["env"] = json!({"FILLED": "${FIRST}${env:SECOND}${THIRD:-0}"});
+    add_server(&scratch, "s", entry);
+    scratch.run(&["trust"]).ok();
+    scratch.run(&["mcp", "list"]).ok();
+    assert_has(&mock.file("env"), "FILLED=123");
+}
+
+#[test]
 fn a_projects_server_starts_only_while_the_project_is_trusted() {
     let scratch = Scratch::new();
     let (own, theirs) = (Mock::new(&scratch, "shared"), Mock::unlisted(&scratch, "theirs"));

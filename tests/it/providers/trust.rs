@@ -100,6 +100,16 @@ fn the_user_sees_what_is_wanted_and_is_asked_once() {
 }
 
 #[test]
+fn the_servers_that_are_shown_are_those_that_would_run() {
+    let servers = json!({"x": {"command": "run-me", "env": {"SHOP_KEY": "hunter2"}}});
+    for file in [json!({"servers": servers}), json!({"MCPServers": servers, "mcpServers": {}})] {
+        let shown = offline().with_file(".mcp.json", file.to_string()).run(&["trust"]).ok().stdout;
+        assert_has(&shown, "command=run-me");
+        assert_lacks(&shown, "hunter2");
+    }
+}
+
+#[test]
 fn the_users_own_folder_is_no_project() {
     let scratch = loose_project();
     let own = scratch.work.join(".paicli").display().to_string();
