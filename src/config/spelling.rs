@@ -48,8 +48,14 @@ fn respell_object(tree: &mut Tree, schema: &Value, typos: &mut Vec<(String, Stri
         let plain = written.trim().replace(['_', '-'], "");
         let key = known().find(|key| key.eq_ignore_ascii_case(&plain));
         let inner = key.map_or(&schema["additionalProperties"], |key| &schema["properties"][key]);
-        if let Some(object) = value.as_object_mut().filter(|_| inner.is_object()) {
-            respell_object(object, inner, typos);
+        match &mut value {
+            Value::Object(object) if inner.is_object() => respell_object(object, inner, typos),
+            Value::Array(items) if inner["items"].is_object() => {
+                for item in items.iter_mut().filter_map(Value::as_object_mut) {
+                    respell_object(item, &inner["items"], typos);
+                }
+            }
+            _ => {}
         }
         match key {
             Some(key) if *key == written => drop(exact.insert(written, value)),

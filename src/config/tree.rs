@@ -27,7 +27,10 @@ pub fn drop_nulls(tree: &mut Tree) {
     for value in tree.values_mut() {
         match value {
             Value::Object(inner) => drop_nulls(inner),
-            Value::Array(items) => items.retain(|item| !item.is_null()),
+            Value::Array(items) => {
+                items.retain(|item| !item.is_null());
+                items.iter_mut().filter_map(Value::as_object_mut).for_each(drop_nulls);
+            }
             _ => {}
         }
     }

@@ -98,6 +98,15 @@ fn files_work_as_people_save_them() {
 }
 
 #[test]
+fn an_endpoint_takes_nulls_and_snake_case_too() {
+    let server = Server::agreeable();
+    let endpoints =
+        json!([{"url": server.at("usual"), "label": null}, {"url": server.at("plan"), "key_prefix": "sk-"}]);
+    let scratch = offline().with_settings(json!({"providers": {"kimi": {"apiKey": KEY, "endpoints": endpoints}}}));
+    assert_eq!(used(&scratch, &server, &[]), ["/plan", "kimi-k2.7-code", KEY]);
+}
+
+#[test]
 fn a_vendor_of_the_users_own_has_its_variables_headers_and_fields() {
     let server = Server::agreeable();
     let acme = json!({
