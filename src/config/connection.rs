@@ -131,12 +131,7 @@ impl BaseUrl {
     }
 
     pub fn is_loopback(&self) -> bool {
-        match self.0.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+        is_loopback(&self.0)
     }
 
     /// On this machine or its private network.
@@ -148,6 +143,16 @@ impl BaseUrl {
                 Some(Host::Ipv6(address)) => address.is_unique_local(),
                 None => false,
             }
+    }
+}
+
+/// On this machine, where no proxy could reach it. Servers print 0.0.0.0 as their address.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
     }
 }
 
@@ -171,6 +176,13 @@ mod tests {
         assert_eq!(chat("https://a.test/v1?version=2").unwrap(), "https://a.test/v1/chat/completions?version=2");
         assert_eq!(chat("localhost:8000/v1").unwrap(), "http://localhost:8000/v1/chat/completions");
         assert!(["a.test/v1", "ftp://a.test", "http://", "not a url"].into_iter().all(|text| chat(text).is_err()));
+    }
+
+    #[test]
+    fn this_machine_is_known_by_each_of_its_addresses() {
+        let is_here = |host| is_loopback(&Url::parse(&format!("http://{host}:8000/mcp")).unwrap());
+        assert_eq!(["localhost", "127.0.0.1", "127.0.1.1", "0.0.0.0", "[::1]"].map(is_here), [true; 5]);
+        assert_eq!(["a.test", "192.168.1.1"].map(is_here), [false; 2]);
     }
 
     #[test]

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-pub use connection::{BaseUrl, Connection, Origin, Sourced};
+pub use connection::{BaseUrl, Connection, Origin, Sourced, is_loopback};
 pub use environment::Environment;
 use file::SettingsFile;
 pub use file::read_object;

@@ -26,7 +26,7 @@ use super::file::Object;
 use super::handshake::{Era, Watched};
 use super::launch::Launch;
 use super::process::{Process, Stderr};
-use crate::config::Config;
+use crate::config::{Config, is_loopback};
 use crate::text::one_line;
 
 const MOST_PAGES: usize = 1000;
@@ -111,9 +111,8 @@ impl Connection {
                 Self::greet(AsyncRwTransport::new(output, input), era, era == Era::Either).await
             }
             Launch::Http { url, headers } => {
-                let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
                 let client = reqwest::Client::builder().redirect(same_origin_redirects());
-                let client = if is_local { client.no_proxy() } else { client };
+                let client = if is_loopback(url) { client.no_proxy() } else { client };
                 let client = client.build().map_err(|error| hopeless(error.to_string()))?;
                 let settings =
                     StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers.clone());
