@@ -115,6 +115,15 @@ fn a_redirect_to_another_private_address_is_checked_again() {
 }
 
 #[test]
+fn no_redirect_leads_to_a_denied_host() {
+    let (inner, seen) = site(|_| html("<p>Inside"));
+    let (outer, _) = site(move |_| redirect(&inner.replace("127.0.0.1", "localhost")));
+    let settings = json!({"web": {"allowPrivate": true}, "safety": {"denyExternal": ["localhost"]}});
+    assert_has(&Scratch::new().with_settings(settings).result(fetch(&outer)), "settings deny localhost");
+    assert!(seen.lock().is_empty());
+}
+
+#[test]
 fn search_is_offered_only_when_a_service_is_set() {
     let model = Model::answering(|_| say("ok"));
     Scratch::new().run_with(&model, &AUTO).ok();

@@ -8,7 +8,8 @@ use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
 use super::{address, client, read_body, timed_out, unreachable};
-use crate::protocol::{Answer, Approval, Decision, Preview, Question};
+use crate::policy::{Access, Verdict};
+use crate::protocol::{Answer, Approval, ApprovalMode, Decision, Preview, Question};
 use crate::tools::{CallContext, ToolError};
 
 const MOST_REDIRECTS: usize = 5;
@@ -40,6 +41,7 @@ impl<'a> Downloader<'a> {
     pub async fn get(mut self, mut url: Url) -> Result<Download, ToolError> {
         for _ in 0..=MOST_REDIRECTS {
             let host = url.host_str().unwrap_or_default().to_string();
+            self.refuse_if_denied(&host)?;
             let response = self.request(&url, &host).await?;
             let header = |name| Some(String::from_utf8_lossy(response.headers().get(name)?.as_bytes()).into_owned());
             let status = response.status();
@@ -53,6 +55,15 @@ impl<'a> Downloader<'a> {
             return Ok(Download { url, status, content_type, body, cut });
         }
         Err(ToolError::new(format!("It redirects more than {MOST_REDIRECTS} times. It may need a browser's cookies.")))
+    }
+
+    /// The pipeline has judged only the first host, and not even that if it is private.
+    fn refuse_if_denied(&self, host: &str) -> Result<(), ToolError> {
+        let access = Access::External { rule: host.trim_end_matches('.').into(), may_write: false };
+        match self.cx.services.policy.judge(&access, ApprovalMode::Auto) {
+            Verdict::Deny(reason) => Err(ToolError::new(format!("Refused: it leads to {host}, and {reason}"))),
+            _ => Ok(()),
+        }
     }
 
     /// The request goes to the very addresses that were checked, so a second lookup can't swap them.
