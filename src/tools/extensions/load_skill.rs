@@ -101,7 +101,7 @@ pub fn instructions(
 
 fn reference(skill: &Skill, file: &str, page: Option<usize>, cx: &CallContext) -> Result<String, ToolError> {
     let path = skill.locate(file).map_err(ToolError::new)?;
-    if cx.services.policy.is_secret(&path) {
+    if cx.services.policy.holds_secrets(&path) {
         return Err(ToolError::new(format!(
             "{} may hold secrets, so it is not read as part of a skill.",
             path.display()

@@ -83,6 +83,14 @@ fn no_file_comes_from_outside_the_skills_folder() {
 }
 
 #[test]
+fn a_private_key_of_any_name_is_no_part_of_a_skill() {
+    let scratch = with_skills(&["a"]).with_file(".paicli/skills/a/deploy", "-----BEGIN PRIVATE KEY-----\nzebra\n");
+    let result = scratch.result(load_file("a", "deploy"));
+    assert_has(&result, "may hold secrets");
+    assert_lacks(&result, "zebra");
+}
+
+#[test]
 fn a_linked_skill_opens_its_folder_to_the_file_tools_only_if_it_is_the_users() {
     for is_users in [true, false] {
         let scratch = Scratch::new();
