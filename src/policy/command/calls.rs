@@ -1,5 +1,7 @@
 //! One program with its arguments, and the programs that it starts in turn.
 
+use std::path::PathBuf;
+
 use super::options::{any_gives, listed, operands, value_of};
 use super::readers::{self, Blame, Objection};
 use super::walk::{Printed, Walker};
@@ -8,7 +10,9 @@ use super::{Certainty, Concern, Word, ruin};
 use crate::text::one_line;
 
 /// A program from anywhere else is not the one in the tables, whatever its name.
-const SYSTEM_FOLDERS: &str = "/bin /usr/bin";
+const TRUSTED_FOLDERS: &str = "/bin /usr/bin";
+/// What is in these is the system's, even if the workspace is `/` and so holds them.
+const PROGRAM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin";
 
 impl Walker<'_> {
     /// `settings` are the `NAME=value` words before the program.
@@ -21,15 +25,13 @@ impl Walker<'_> {
         };
         self.analysis.invocations.push(words.to_vec());
         let (folder, program) = first.text.rsplit_once('/').unwrap_or(("/bin", &first.text));
-        let is_local = first.text.contains('/')
-            && self.around.places(&first.text).iter().all(|path| path.starts_with(self.around.guard.root()));
-        if !is_local {
+        if !self.is_projects_own(&first.text) {
             self.ruinous(ruin::of_call(program, arguments, &self.around));
         }
         let is_plain = first.is_plain() || first.text == "[";
         let before = self.analysis.concerns.len();
         let printed = self.nested(|walker| walker.started_by(program, words, input));
-        if !is_plain || !listed(SYSTEM_FOLDERS, folder) {
+        if !is_plain || !listed(TRUSTED_FOLDERS, folder) {
             self.analysis.concerns.truncate(before);
             self.object(Objection::unknown(&first.text), words);
             self.script_file(Some(first), None);
@@ -37,6 +39,15 @@ impl Walker<'_> {
         self.apply_settings(settings, words, before);
         let is_proven = self.analysis.concerns.len() == before;
         printed.map(|printed| if is_proven { printed } else { printed.at_best(Certainty::Unknown) })
+    }
+
+    /// A script such as `./reboot` only shares its name with a ruinous program.
+    fn is_projects_own(&self, program: &str) -> bool {
+        let is_own = |path: &PathBuf| {
+            path.starts_with(self.around.guard.root())
+                && !path.parent().is_some_and(|folder| listed(PROGRAM_FOLDERS, &folder.to_string_lossy()))
+        };
+        program.contains('/') && self.around.places(program).iter().all(is_own)
     }
 
     /// A setting such as `PATH=.` becomes part of the words that a rule must name, in the concerns after `before`.

@@ -83,6 +83,16 @@ fn only_the_middle_verdict_depends_on_the_mode() {
 }
 
 #[test]
+fn a_system_program_is_ruinous_also_where_the_workspace_holds_it() {
+    let home = tempfile::tempdir().unwrap();
+    let mut environment = Environment::default();
+    environment.set("HOME", home.path());
+    let config = Config::load(Flags { cwd: Some("/".into()), ..Flags::default() }, environment).unwrap();
+    let cases = [("deny", "/bin/rm -rf /"), ("deny", "sbin/reboot"), ("ask", "app/reboot")];
+    check(&Policy::new(Arc::new(config)).unwrap(), ApprovalMode::Ask, cases);
+}
+
+#[test]
 fn a_writer_is_never_allowed_beside_a_reader() {
     let (policy, _scratch) = shop("{}");
     let shapes = ["{}\ntouch m", "touch m; {}", "{} > m", "{} $(touch m)", "{} | tee m", "{} && touch m"];
