@@ -10,7 +10,7 @@ use crate::text::one_line;
 use crate::workspace::read_user_text;
 
 const MOST_REASONS: usize = 3;
-/// How many script files, and how much of each, are searched for a denied command.
+/// How many script files are searched for a denied command, and how large each may be.
 const MOST_SCRIPTS: usize = 16;
 const LARGEST_SCRIPT: u64 = command::LONGEST_COMMAND as u64;
 

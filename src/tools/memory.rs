@@ -31,14 +31,10 @@ impl Services {
             |path: &PathBuf| self.policy.judge(&Access::Read(path.clone()), ApprovalMode::Ask) == Verdict::Allow;
         let workspace = &self.config.workspace;
         let path = workspace.without_stray_spaces(written).or_else(|| workspace.resolve(written).ok());
-        path.filter(|path| workspace.contains(path) && !self.policy.is_secret(path) && is_readable(path)).ok_or_else(
-            || {
-                let written = one_line(written, 200);
-                ToolError::new(format!(
-                    "A fact can't rest on {written}: it is outside the workspace, or holds secrets."
-                ))
-            },
-        )
+        path.filter(|path| workspace.contains(path) && is_readable(path)).ok_or_else(|| {
+            let written = one_line(written, 200);
+            ToolError::new(format!("A fact can't rest on {written}: it is outside the workspace, or holds secrets."))
+        })
     }
 }
 

@@ -104,7 +104,7 @@ impl Walker<'_> {
                 self.script_file(arguments.first(), input);
             }
             _ if wrappers::is_shell(program) => return self.shell(program, words, input),
-            _ => match wrappers::unwrap(program, arguments) {
+            _ => match wrappers::wrapped(program, arguments) {
                 Some(wrapped) => return self.wrapper(program, words, &wrapped, input),
                 None => return self.program(program, words, input),
             },

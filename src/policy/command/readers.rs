@@ -82,7 +82,7 @@ const RG_VALUES: &str = "-e -f -g -A -B -C -m -t -T -r -M -j -d --regexp --file 
 const READERS: &[Reader] = &[
     reader(
         "cat tac rev ls dir wc du df stat nl od hexdump strings fold fmt expand unexpand comm cmp readlink realpath \
-         md5sum sha1sum sha256sum sha512sum shasum b2sum cksum",
+         md5sum sha1sum sha256sum sha512sum shasum b2sum cksum column join",
         Operands::Paths,
         "",
         "",
@@ -96,7 +96,6 @@ const READERS: &[Reader] = &[
     ),
     reader("head tail", Operands::Paths, "", "-n -c"),
     reader("cut paste", Operands::Paths, "", "-d -f -c -b --delimiter --output-delimiter"),
-    reader("column join", Operands::Paths, "", ""),
     reader("diff", Operands::Paths, "", "-U -I -x"),
     reader("grep egrep fgrep", Operands::PatternThenPaths, "", SEARCH_VALUES),
     reader("rg", Operands::PatternThenPaths, "--pre --hostname-bin --search-zip -z", RG_VALUES),
@@ -140,7 +139,6 @@ pub fn prove(program: &str, arguments: &[Word], around: &Surroundings) -> Proof 
     }
     match (program, READERS.iter().find(|reader| listed(reader.programs, program))) {
         ("git", _) => git::prove(arguments, around),
-
         (_, Some(reader)) => reader.prove(program, arguments, around),
         (_, None) => Err(Objection::unknown(program)),
     }

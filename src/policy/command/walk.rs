@@ -16,7 +16,6 @@ const DEEPEST_NESTING: usize = 100;
 /// Statements and wrappers looked at, loops unrolled.
 const MOST_STEPS: usize = 5000;
 const MOST_FOLDERS: usize = 16;
-const UNREADABLE: &str = "its syntax can't be read with certainty";
 
 /// What a statement prints, as far as that is known.
 pub type Printed = Option<Word>;
@@ -28,7 +27,7 @@ pub struct Walker<'a> {
     pub stranded: Vec<PathBuf>,
     pub variables: HashMap<String, Word>,
     /// Inside a branch or a subshell, where an assignment may not hold.
-    pub is_conditional: bool,
+    is_conditional: bool,
     pub in_loop: bool,
     depth: usize,
     steps: usize,
@@ -56,7 +55,7 @@ impl<'a> Walker<'a> {
 
     pub fn unreadable(&mut self) {
         self.analysis.hides_code = true;
-        self.doubt(UNREADABLE);
+        self.doubt("its syntax can't be read with certainty");
     }
 
     fn give_up(&mut self) {
@@ -175,7 +174,10 @@ impl<'a> Walker<'a> {
             "program" | "do_group" | "variable_assignments" => return self.sequence(&parts, source),
             "compound_statement" if !text(node, source).starts_with("((") => return self.sequence(&parts, source),
             "subshell" => return self.in_subshell(|walker| walker.sequence(&parts, source)),
-            "variable_assignment" => self.assignment(node, source),
+            "variable_assignment" => {
+                let (name, value) = self.assigned(node, source);
+                self.bind(&name, value);
+            }
             "for_statement" if text(node, source).starts_with("for") => self.for_loop(node, source),
             "test_command" => self.test(node, source),
             "negated_command" | "if_statement" | "elif_clause" | "else_clause" => self.branches(&parts, source),
@@ -262,11 +264,6 @@ impl<'a> Walker<'a> {
             self.repeatedly(|walker| walker.branches(&field(node, "body"), source));
         }
         self.variables.remove(name);
-    }
-
-    fn assignment(&mut self, node: Node, source: &str) {
-        let (name, value) = self.assigned(node, source);
-        self.bind(&name, value);
     }
 
     fn assigned(&mut self, node: Node, source: &str) -> (String, Word) {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::iter::Peekable;
-use std::path::PathBuf;
 use std::str::CharIndices;
 
 /// How many words one word's braces may turn into.
@@ -299,7 +298,7 @@ fn with_home(word: Word, scope: &Scope) -> Word {
         ("~", Some(home)) => home.clone(),
         ("~" | "~root", _) => Word::unknown("/root"),
         ("~+" | "~-", _) => Word::unknown("."),
-        _ => Word::unknown(PathBuf::from("/home").join(user.trim_start_matches('~')).to_string_lossy()),
+        _ => Word::unknown(format!("/home/{}", user.trim_start_matches('~'))),
     };
     Word { text: home.text + rest, ..word }.at_best(home.certainty)
 }

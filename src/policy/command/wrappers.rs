@@ -8,7 +8,7 @@ const INTERPRETERS: &str = "python pypy node nodejs deno bun tsx ts-node ruby pe
                             pwsh powershell tclsh awk gawk mawk java jshell eval source .";
 
 /// The lists are separated by spaces.
-pub struct Wrapper {
+struct Wrapper {
     /// A name of two words is a subcommand, joined by `:`.
     programs: &'static str,
     /// Options that take a value.
@@ -77,7 +77,8 @@ pub fn is_runner(program: &str) -> bool {
     listed("npx bunx uvx uv poetry pipenv pdm npm pnpm yarn bundle", program)
 }
 
-pub fn unwrap<'a>(program: &str, arguments: &'a [Word]) -> Option<Wrapped<'a>> {
+/// `None` if the program is no wrapper.
+pub fn wrapped<'a>(program: &str, arguments: &'a [Word]) -> Option<Wrapped<'a>> {
     let with_subcommand = format!("{program}:{}", arguments.first().map_or("", |first| &first.text));
     let (wrapper, arguments) = WRAPPERS.iter().find_map(|wrapper| {
         let skipped = [program, &with_subcommand].iter().position(|name| listed(wrapper.programs, name))?;
