@@ -7,9 +7,9 @@ use std::time::Duration;
 use tracing_subscriber::EnvFilter;
 
 use crate::config::Environment;
-use crate::policy::spill::{self, Retention};
+use crate::policy::spill;
 use crate::text::Secrets;
-use crate::workspace::open_private;
+use crate::workspace::{Retention, open_private};
 
 const LARGEST_LOG: u64 = 64 << 20;
 const LOGS: Retention = Retention { age: Duration::from_hours(14 * 24), bytes: 4 * LARGEST_LOG };

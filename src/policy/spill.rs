@@ -1,13 +1,12 @@
-//! Files that hold what was too long for a result, and how long they are kept.
+//! Files that hold what was too long for a result.
 
-use std::cmp::Reverse;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::config::Config;
-use crate::workspace::open_private;
+use crate::workspace::{Retention, open_private};
 
 const LARGEST_SPILL: usize = 16 << 20;
 const SPILLS: Retention = Retention { age: Duration::from_hours(7 * 24), bytes: 512 << 20 };
@@ -59,62 +58,5 @@ impl Spill {
             false => "whole".into(),
         };
         format!("[For the {extent} output, use read_file or grep_code on {} ]", self.path.display())
-    }
-}
-
-pub struct Retention {
-    pub age: Duration,
-    pub bytes: u64,
-}
-
-impl Retention {
-    /// Removes the files that are too old, and the oldest of the rest until they fit.
-    pub fn prune(&self, folder: &Path) {
-        let mut files = Vec::new();
-        list_files(folder, &mut files);
-        files.sort_by_key(|(_, metadata)| Reverse(metadata.modified().ok()));
-        let mut total = 0;
-        for (path, metadata) in files {
-            total += metadata.len();
-            let age = metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default();
-            if age > self.age || total > self.bytes {
-                // Another PaiCLI may have been first.
-                let _ = fs::remove_file(path);
-            }
-        }
-    }
-}
-
-fn list_files(folder: &Path, files: &mut Vec<(PathBuf, fs::Metadata)>) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        match entry.metadata() {
-            Ok(metadata) if metadata.is_dir() => list_files(&entry.path(), files),
-            Ok(metadata) => files.push((entry.path(), metadata)),
-            Err(_) => {}
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::SystemTime;
-
-    use super::*;
-
-    #[test]
-    fn old_files_go_and_the_newest_fill_the_quota() {
-        let folder = tempfile::tempdir().unwrap();
-        let make = |name: &str, hours: u64| {
-            let path = folder.path().join("shop").join(name);
-            let mut file = open_private(&path).unwrap();
-            file.write_all(b"0123456789").unwrap();
-            file.set_modified(SystemTime::now() - Duration::from_hours(hours)).unwrap();
-            path
-        };
-        let files = [make("new", 0), make("recent", 1), make("older", 2), make("stale", 30)];
-        Retention { age: Duration::from_hours(24), bytes: 100 }.prune(folder.path());
-        assert_eq!(files.each_ref().map(|file| file.exists()), [true, true, true, false]);
-        Retention { age: Duration::from_hours(24), bytes: 25 }.prune(folder.path());
-        assert_eq!(files.each_ref().map(|file| file.exists()), [true, true, false, false]);
     }
 }

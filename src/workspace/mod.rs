@@ -2,6 +2,7 @@
 
 mod paths;
 mod read;
+mod retention;
 mod write;
 
 use std::io;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub use paths::resolve_links;
 pub use read::*;
+pub use retention::Retention;
 use sha2::{Digest, Sha256};
 pub use write::*;
 
