@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::definitions::{Definition, Kind, definitions, headings};
+use super::definitions::{Definition, Kind, definitions};
 use super::language::Language;
-use super::paths::{Role, has_extension};
+use super::outline::headings;
+use super::paths::{Role, is_markdown};
 use crate::text::one_line;
 
 const LONGEST_PARAGRAPH: usize = 40;
@@ -89,7 +90,7 @@ fn summary_end(definition: &Definition, lines: &[&str]) -> usize {
 
 /// The lines that no definition owns. A Markdown heading joins the paragraph after it and names those under it.
 fn paragraphs<'a>(path: &str, lines: &[&'a str], owners: &[Option<usize>]) -> Vec<Chunk<'a>> {
-    let headings = if has_extension(path, &["md", "mdx", "markdown"]) { headings(lines) } else { Vec::new() };
+    let headings = if is_markdown(path) { headings(lines) } else { Vec::new() };
     let blanks_part = Role::of(path) != Role::Data;
     let (mut chunks, mut is_open, mut heading) = (Vec::<Chunk>::new(), false, String::new());
     for (row, line) in lines.iter().enumerate() {

@@ -1,7 +1,5 @@
 //! The functions, types and constants of a source file.
 
-use std::path::Path;
-
 use tree_sitter::Node;
 
 use super::language::{Language, descend, text_of};
@@ -51,39 +49,6 @@ pub fn definitions(language: Language, text: &str) -> Vec<Definition> {
     let mut finder = Finder { language, leads: vec![false; lines.len()], lines, found: Vec::new(), open: Vec::new() };
     finder.read(text, 0, true);
     finder.found
-}
-
-/// A long file's definitions with their line numbers, or `None` if it has none that we can read.
-pub fn outline(path: &Path, text: &str) -> Option<String> {
-    let lines: Vec<_> = text.lines().collect();
-    let rows: Vec<_> = match Language::of(path, text) {
-        Some(language) => {
-            let row = |found: Definition| {
-                let declaration = one_line(lines.get(found.name_row)?.trim_end_matches([' ', '{', ':']), 100);
-                let indent = "  ".repeat(found.nesting);
-                Some(format!("{indent}{}-{} {declaration}", found.name_row + 1, found.last_row + 1))
-            };
-            let (values, others): (Vec<_>, _) =
-                definitions(language, text).into_iter().partition(|found| found.kind == Kind::Value);
-            if others.is_empty() { values } else { others }.into_iter().filter_map(row).collect()
-        }
-        None if path.extension()?.eq_ignore_ascii_case("md") => {
-            headings(&lines).into_iter().map(|row| format!("{} {}", row + 1, one_line(lines[row], 100))).collect()
-        }
-        None => return None,
-    };
-    (!rows.is_empty()).then(|| rows.join("\n"))
-}
-
-/// The rows of a Markdown text's headings.
-pub fn headings(lines: &[&str]) -> Vec<usize> {
-    let mut in_fence = false;
-    let is_heading = |row: &usize| {
-        let line = lines[*row];
-        in_fence ^= line.starts_with("```");
-        !in_fence && line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
-    };
-    (0..lines.len()).filter(is_heading).collect()
 }
 
 struct Finder<'a> {
@@ -274,14 +239,6 @@ mod tests {
         check("a.c", "#define N 1\ntypedef struct { int a; } A;\n/* f */\nchar *f(void) {}", "N 1-1, A 2-2, f 3-4");
         check("a.cpp", "// f\ntemplate <class T>\nT &A::f() {}\n", "A.f 1-3");
         check("deploy", "#!/usr/bin/env bash\n\n# up\nup() {\n  :\n}\n", "up 3-6");
-    }
-
-    #[test]
-    fn an_outline_shows_declarations_or_headings() {
-        let python = outline("a.py".as_ref(), "class A(B):\n    def go(self):\n        pass\n");
-        assert_eq!(python.unwrap(), "1-3 class A(B)\n  2-3 def go(self)");
-        assert_eq!(outline("a.md".as_ref(), "# 安装\n```\n# no\n```\n## Use\n").unwrap(), "1 # 安装\n5 ## Use");
-        assert_eq!(outline("a.csv".as_ref(), "a,b\n"), None);
     }
 
     #[test]

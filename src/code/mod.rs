@@ -8,6 +8,7 @@ mod glossary;
 pub mod grep;
 mod index;
 mod language;
+mod outline;
 mod paths;
 mod query;
 mod rank;
@@ -17,9 +18,9 @@ mod walk;
 use std::sync::Arc;
 
 pub use chunks::Place;
-pub use definitions::outline;
 pub use index::searchable_text;
 use index::{Damaged, Index, MOST_FILES, MOST_GIB};
+pub use outline::outline;
 use parking_lot::Mutex;
 pub use paths::is_test_path;
 use tokio_util::sync::CancellationToken;

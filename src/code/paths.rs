@@ -65,7 +65,11 @@ fn is_under(path: &str, names: &[&str]) -> bool {
     folders_and_stem(path).0.split('/').any(|folder| names.iter().any(|name| folder.eq_ignore_ascii_case(name)))
 }
 
-pub fn has_extension(path: &str, extensions: &[&str]) -> bool {
+pub fn is_markdown(path: &str) -> bool {
+    has_extension(path, &["md", "mdx", "markdown"])
+}
+
+fn has_extension(path: &str, extensions: &[&str]) -> bool {
     path.rsplit_once('.').is_some_and(|(_, end)| extensions.iter().any(|known| end.eq_ignore_ascii_case(known)))
 }
 
