@@ -5,7 +5,7 @@ mod logging;
 #[cfg(test)]
 mod manual_tests;
 mod output;
-pub mod plain;
+mod plain;
 mod print;
 mod signals;
 
@@ -104,7 +104,7 @@ async fn subcommand(
 #[cfg(feature = "bench")]
 async fn bench(name: &str, arguments: &[String]) -> Exit {
     let figures = match name {
-        "code" => crate::code::bench::run(arguments).await,
+        "code" => crate::code::bench::run(arguments),
         "memory" => crate::memory::bench::run(arguments).await,
         "tui" => crate::tui::bench::run(arguments).await,
         _ => Err("The benchmarks are code, memory and tui.".into()),

@@ -16,7 +16,7 @@ use crate::policy::Policy;
 use crate::text::words::terms;
 
 /// Prints a line of JSON for each question or file.
-pub async fn run(arguments: &[String]) -> Result<String, String> {
+pub fn run(arguments: &[String]) -> Result<String, String> {
     match arguments {
         [name, questions @ ..] if name == "baseline" => baseline(questions).map_err(|error| error.to_string()),
         [name, list] if name == "syntax" => {

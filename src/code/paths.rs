@@ -8,7 +8,7 @@ const COPIED_FOLDERS: &[&str] = &["vendor", "third_party", "dist", "generated", 
 const PROSE: &[&str] = &["md", "mdx", "markdown", "rst", "txt", "adoc", "org", "tex", "1"];
 const DATA: &[&str] = &["po", "pot", "csv", "tsv", "jsonl", "log", "snap", "patch", "diff", "geojson"];
 /// Not worth opening: they are binary, or made by a program and for a program.
-const UNREADABLE: &[&str] = &[
+const NOT_INDEXED: &[&str] = &[
     "png", "jpg", "jpeg", "gif", "webp", "ico", "svg", "pdf", "zip", "gz", "jar", "class", "o", "a", "so", "pyc", "mo",
     "woff", "woff2", "ttf", "mp3", "mp4", "wasm", "lock", "sum", "map",
 ];
@@ -45,7 +45,7 @@ pub fn is_test_path(path: &str) -> bool {
 
 pub fn is_worth_indexing(path: &str) -> bool {
     let stem = folders_and_stem(path).1;
-    !has_extension(path, UNREADABLE) && !stem.ends_with(".min") && !stem.ends_with("-lock")
+    !has_extension(path, NOT_INDEXED) && !stem.ends_with(".min") && !stem.ends_with("-lock")
 }
 
 /// The folders, and the name that the file goes by: its stem or, for the likes of `mod.rs`, its folder's.

@@ -8,7 +8,6 @@ use tokio_util::sync::CancellationToken;
 use super::case::{Expected, Files, Phrase, Place};
 use super::driver::Seen;
 use super::scratch::Scratch;
-use crate::config::{Config, Flags};
 use crate::protocol::{LineKind, Outcome, wire_name};
 use crate::text::{decode, diff, one_line, tail};
 use crate::tools::shell::{Run, Shell};
@@ -52,9 +51,7 @@ fn same(path: &str, wanted: Option<&Vec<u8>>, found: Option<&Vec<u8>>) -> Result
 
 /// The check runs what the model wrote, so it is confined like the model's own commands.
 async fn check(script: &str, scratch: &Scratch) -> Result<(), String> {
-    let launch = scratch.launch(Flags::default());
-    let shell =
-        Shell::new(Arc::new(Config::load(launch.flags, launch.environment).map_err(|error| error.to_string())?));
+    let shell = Shell::new(Arc::new(scratch.config().map_err(|error| error.to_string())?));
     let command = format!("set -e; trap 'echo \"at: $BASH_COMMAND\"' ERR\n{script}");
     let cancel = CancellationToken::new();
     let running = shell.run(Run { command: &command, sandboxed: true, cancel: &cancel, live: &|_| {} });

@@ -64,22 +64,18 @@ pub fn verdict(passed: bool) -> &'static str {
     if passed { "pass" } else { "FAIL" }
 }
 
-/// The sums of some rows, as cells under `Totals::HEADER`.
-pub struct Totals(pub Vec<String>);
+pub const TOTALS: [&str; 6] = ["Passed", "Steps", "Tokens in", "Cached", "Tokens out", "Cost"];
 
-impl Totals {
-    pub const HEADER: [&str; 6] = ["Passed", "Steps", "Tokens in", "Cached", "Tokens out", "Cost"];
-
-    pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
-        let (mut cases, mut passed, mut steps, mut spend) = (0, 0, 0, Spend::default());
-        for row in rows {
-            (cases, passed, steps) = (cases + 1, passed + usize::from(row.passed), steps + u64::from(row.steps));
-            spend.add(&row.spend);
-        }
-        let numbers = [steps, spend.usage.input_tokens, spend.usage.cached_tokens, spend.usage.output_tokens];
-        let cells = [format!("{passed} of {cases}")].into_iter().chain(numbers.map(|number| number.to_string()));
-        Self(cells.chain([spend.money()]).collect())
+/// The sums of some rows, as cells under `TOTALS`.
+pub fn totals<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
+    let (mut cases, mut passed, mut steps, mut spend) = (0, 0, 0, Spend::default());
+    for row in rows {
+        (cases, passed, steps) = (cases + 1, passed + usize::from(row.passed), steps + u64::from(row.steps));
+        spend.add(&row.spend);
     }
+    let numbers = [steps, spend.usage.input_tokens, spend.usage.cached_tokens, spend.usage.output_tokens];
+    let cells = [format!("{passed} of {cases}")].into_iter().chain(numbers.map(|number| number.to_string()));
+    cells.chain([spend.money()]).collect()
 }
 
 pub fn table(header: &[&str], rows: Vec<Vec<String>>) -> Block {
@@ -88,10 +84,10 @@ pub fn table(header: &[&str], rows: Vec<Vec<String>>) -> Block {
 
 pub fn blocks(rows: &[Row], is_live: bool) -> Vec<Block> {
     let line = |row: &Row| {
-        let middle = if is_live { Totals::of([row]).0.split_off(1) } else { vec![wire_name(&row.kind)] };
+        let middle = if is_live { totals([row]).split_off(1) } else { vec![wire_name(&row.kind)] };
         [vec![verdict(row.passed).into()], middle, vec![row.duration_ms.to_string(), row.name.clone()]].concat()
     };
-    let middle = if is_live { &Totals::HEADER[1..] } else { &["Kind"] };
+    let middle = if is_live { &TOTALS[1..] } else { &["Kind"] };
     let mut blocks = vec![table(&[&["Result"], middle, &["ms", "Case"]].concat(), rows.iter().map(line).collect())];
     let failures = rows.iter().filter_map(|row| Some(format!("\nFailed {}\n  {}", row.name, row.reason.as_ref()?)));
     blocks.extend(failures.map(Block::Text));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::outcome::{Row, Totals, table};
+use super::outcome::{Row, TOTALS, table, totals};
 use super::stored;
 use crate::agent::commands::CommandError;
 use crate::config::Config;
@@ -58,11 +58,11 @@ impl SavedRun {
     }
 
     fn totals<'a>(&self, rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
-        [vec![self.id.clone(), self.model.clone()], Totals::of(rows).0].concat()
+        [vec![self.id.clone(), self.model.clone()], totals(rows)].concat()
     }
 
     pub fn summary(&self, earlier: Option<&Self>) -> Vec<Block> {
-        let header = [&["Run", "Model"], &Totals::HEADER[..]].concat();
+        let header = [&["Run", "Model"], &TOTALS[..]].concat();
         let mut blocks = vec![table(&header, vec![self.totals(&self.cases)])];
         let Some(earlier) = earlier else { return blocks };
         let pairs: Vec<_> = self.cases.iter().filter_map(|now| Some((earlier.row(&now.name)?, now))).collect();

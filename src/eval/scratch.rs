@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::case::{FileState, Files};
 use crate::agent::Launch;
-use crate::config::{Config, Environment, Flags};
+use crate::config::{Config, ConfigError, Environment, Flags};
 use crate::protocol::SandboxMode;
 use crate::workspace::{Workspace, read_limited};
 
@@ -45,6 +45,12 @@ impl Scratch {
     pub fn launch(&self, flags: Flags) -> Launch {
         let flags = Flags { cwd: Some(self.workspace.root().into()), sandbox: Some(self.sandbox), ..flags };
         Launch { flags, environment: self.environment.clone(), ..Launch::default() }
+    }
+
+    /// The settings that an engine in it has.
+    pub fn config(&self) -> Result<Config, ConfigError> {
+        let launch = self.launch(Flags::default());
+        Config::load(launch.flags, launch.environment)
     }
 
     pub fn put(&self, file: &FileState) -> io::Result<()> {

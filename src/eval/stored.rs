@@ -11,7 +11,7 @@ use crate::workspace::{read_user_text, write_private};
 const VERSION: u32 = 1;
 const LARGEST: u64 = 16 << 20;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct Versioned<T> {
     version: u32,
     #[serde(flatten)]
@@ -19,7 +19,9 @@ struct Versioned<T> {
 }
 
 #[derive(Deserialize)]
-struct Anything {}
+struct Header {
+    version: u32,
+}
 
 /// `None` if there is no such file.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError> {
@@ -28,7 +30,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError>
     let Some(text) = read_user_text(path, LARGEST).map_err(|error| unusable(error.to_string()))? else {
         return Ok(None);
     };
-    let Versioned { version, content: Anything {} } = serde_json::from_str(&text).map_err(damaged)?;
+    let Header { version } = serde_json::from_str(&text).map_err(damaged)?;
     if version > VERSION {
         return Err(unusable(format!("its format version {version} is newer than this PaiCLI. Upgrade PaiCLI")));
     }

@@ -157,8 +157,7 @@ fn with_ending(why: String, seen: &Seen) -> String {
 }
 
 fn keep_ledger(scratch: &Scratch, to: &Path) -> Option<PathBuf> {
-    let launch = scratch.launch(Default::default());
-    let latest = ledger::list(&Config::load(launch.flags, launch.environment).ok()?).into_iter().next()?;
+    let latest = ledger::list(&scratch.config().ok()?).into_iter().next()?;
     let text = std::fs::read_to_string(latest.path).ok()?;
     write_private(to, Secrets::of_process().mask(&text).as_bytes()).ok().map(|()| to.into())
 }

@@ -58,7 +58,7 @@ impl Part {
     }
 }
 
-pub fn folder(config: &Config) -> PathBuf {
+fn folder(config: &Config) -> PathBuf {
     config.home.join("index").join(config.workspace.key())
 }
 

@@ -1,6 +1,6 @@
 //! One file of the index. It is read in parts: the head when it is opened, the rest as a query needs it.
 //!
-//! The layout is any number of postcard values, then the `Head`, then a `Trailer` that says where the head is.
+//! The layout is any number of postcard values, then the `Head`, then a trailer that says where the head is.
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{MOST_PROBLEMS, Problem};
-use crate::code::language::{descend, text_of};
+use crate::code::language::descend;
 use crate::text::one_line;
 
 /// The innermost errors: those around them are only their echo.
@@ -38,7 +38,7 @@ fn describe(node: Node, text: &str) -> Problem {
     let is_long = node.end_position().row > node.start_position().row;
     let loose = node.children(&mut node.walk()).find(|child| is_long && child.child_count() == 0 && !child.is_extra());
     let start = loose.unwrap_or(node).start_byte();
-    let rest = text.get(start..node.end_byte()).unwrap_or(text_of(node, text));
+    let rest = text.get(start..node.end_byte()).unwrap_or_default();
     Problem::at(text, start, format!("syntax error at `{}`", one_line(rest.lines().next().unwrap_or_default(), 40)))
 }
 
