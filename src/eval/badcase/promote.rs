@@ -155,7 +155,8 @@ impl Draft<'_> {
     /// What a call wrote to a secret file is left out.
     fn call_line(&self, made: &Call) -> String {
         let workspace = &self.services.config.workspace;
-        let is_secret = |path: &String| workspace.resolve(path).is_ok_and(|path| self.services.policy.is_secret(&path));
+        let is_secret =
+            |path: &String| workspace.resolve(path).is_ok_and(|path| self.services.policy.holds_secrets(&path));
         let arguments = match made.argument("path").filter(is_secret) {
             Some(path) => serde_json::json!({"path": path}),
             None => serde_json::from_str(&made.call.arguments).unwrap_or_default(),

@@ -16,7 +16,7 @@ pub fn choose(services: &Services, turns: &[Turn], changed: impl Iterator<Item =
     let words = turns.iter().flat_map(named).filter_map(|word| workspace.resolve(&word).ok());
     let existing = words.filter(|path| path.is_file()).chain(small_project(services).unwrap_or_default());
     let all = existing.chain(changed.map(|path| workspace.root().join(path)));
-    let allowed = all.filter(|path| workspace.contains(path) && !services.policy.is_secret(path));
+    let allowed = all.filter(|path| workspace.contains(path) && !services.policy.holds_secrets(path));
     let paths = allowed.map(|path| workspace.display(&path));
     // PaiCLI's own project settings can hold keys, and would not count in a scratch copy anyway.
     let is_private = |path: &str| {

@@ -79,6 +79,14 @@ fn secrets_stay_out_of_a_promoted_case() {
 }
 
 #[test]
+fn the_file_that_dot_env_links_to_stays_out_of_a_promoted_case() {
+    let scratch = Scratch::new().with_file("local.conf", "PASSWORD=hunter2\n");
+    std::os::unix::fs::symlink("local.conf", scratch.work.join(".env")).expect("a link");
+    scratch.run_with(&Model::script([say("42")]), AUTO).ok();
+    assert_lacks(&promoted(&scratch, &[]).1, "hunter2");
+}
+
+#[test]
 fn refusals_earlier_turns_and_the_users_own_edits_are_replayed() {
     let scratch = Scratch::new().with_file("a.txt", "one\n").with_file("b.txt", "old\n");
     let model = Model::script([
