@@ -11,6 +11,10 @@ pub fn out(text: &str) {
     let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
 }
 
+pub fn say(line: &str) {
+    out(&format!("{}\n", printable(line)));
+}
+
 pub fn err(line: &str) {
     let _ = std::io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
 }

@@ -5,11 +5,11 @@ use std::io::{IsTerminal, Read};
 use serde::Serialize;
 
 use super::args::OutputFormat;
-use super::output::{self, block_text, out};
+use super::output::{self, block_text, out, say};
 use super::signals::Signals;
 use crate::agent::{Engine, Launch};
 use crate::protocol::{EventKind, Exit, Level, Op, Spend, Status, Submission, TurnSummary, Usage};
-use crate::text::{decode, printable};
+use crate::text::decode;
 
 const LARGEST_PIPED_INPUT: u64 = 10 << 20;
 
@@ -105,9 +105,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
         output::err(&format!("{}{}", if turn.status == Status::Failed { "error: " } else { "" }, turn.result));
     }
     match format {
-        OutputFormat::Text if is_answer && !turn.result.is_empty() => {
-            out(&format!("{}\n", printable(turn.result.trim_end())))
-        }
+        OutputFormat::Text if is_answer && !turn.result.is_empty() => say(turn.result.trim_end()),
         OutputFormat::Text | OutputFormat::Jsonl => {}
         OutputFormat::Json => {
             let printed = Printed {

@@ -6,7 +6,7 @@ use std::io::{BufRead, IsTerminal, Read, stdin};
 use nix::sys::termios::{LocalFlags, SetArg, Termios, tcgetattr, tcsetattr};
 use tokio::sync::mpsc;
 
-use crate::cli::output::out;
+use crate::cli::output::{out, say};
 use crate::text::{decode, printable};
 
 const LONGEST_LINE: u64 = 10 << 20;
@@ -55,7 +55,7 @@ impl Input {
     /// Shows a line that no terminal has shown.
     pub fn echo(&self, line: &str) {
         if !matches!(self, Self::Stdin { is_terminal: true, .. }) {
-            out(&format!("{}\n", printable(line)));
+            say(line);
         }
     }
 

@@ -5,10 +5,10 @@ mod questions;
 
 use input::Input;
 
-use super::output::{self, block_text, out};
+use super::output::{self, block_text, out, say};
 use super::signals::{Signals, Stop};
 use crate::agent::{Engine, Launch};
-use crate::protocol::{Block, Event, EventKind, Exit, Op, Role, State, Status, TurnSummary};
+use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, TurnSummary};
 use crate::text::{count, printable};
 
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
@@ -62,7 +62,7 @@ impl Repl {
                     EventKind::Closed => return self.farewell(),
                     EventKind::State(state) => {
                         if self.state.is_none() {
-                            out(&printable(&format!("PaiCLI · {} · {} · /help lists commands\n", state.model, state.workspace.display())));
+                            say(&format!("PaiCLI · {} · {} · /help lists commands", state.model, state.workspace.display()));
                             match first_input.take() {
                                 Some(text) => self.engine.send(Op::from_input(&text)),
                                 None => self.prompt(),
@@ -106,7 +106,7 @@ impl Repl {
     fn prompt(&mut self) {
         self.end_line();
         if let Some(draft) = &self.draft {
-            out(&printable(&format!("An empty line sends: {draft}\n")));
+            say(&format!("An empty line sends: {draft}"));
         }
         out("> ");
         self.busy = false;
@@ -131,7 +131,7 @@ impl Repl {
 
     fn line(&mut self, text: &str) {
         self.end_line();
-        out(&format!("{}\n", printable(text)));
+        say(text);
     }
 
     fn show(&mut self, event: Event) {
@@ -169,9 +169,7 @@ impl Repl {
         if let EventKind::ToolFinished(tool) = event.kind {
             match tool.diff {
                 Some(diff) if !self.previewed.contains(&tool.call_id) => out(&block_text(&Block::Diff(diff))),
-                _ if ["shell", "execute_command"].contains(&tool.name.as_str())
-                    && tool.outcome == Default::default() =>
-                {
+                _ if ["shell", "execute_command"].contains(&tool.name.as_str()) && tool.outcome == Outcome::Ok => {
                     self.line(tool.text.trim_end());
                 }
                 _ => {}

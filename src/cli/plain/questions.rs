@@ -1,9 +1,9 @@
 //! The engine's questions, asked and answered a line at a time.
 
 use super::input::Input;
-use crate::cli::output::{block_text, out};
+use crate::cli::output::{block_text, out, say};
 use crate::protocol::{Actor, Answer, Approval, Block, Choice, Decision, Plan, PlanDecision, Preview, Question};
-use crate::text::{one_line, printable};
+use crate::text::one_line;
 
 const LISTED_CHOICES: usize = 40;
 
@@ -30,10 +30,6 @@ pub async fn ask(question: Question, actor: &Actor, input: &mut Input) -> Answer
         Question::Plan { plan } => review(&plan, input).await.map(Answer::Plan),
     };
     answer.unwrap_or(Answer::Dismissed)
-}
-
-fn say(line: &str) {
-    out(&format!("{}\n", printable(line)));
 }
 
 /// The first word in lower case, and the rest.
