@@ -28,8 +28,11 @@ impl Input {
                     text.pop();
                     text.push('\n');
                 } else if sender.blocking_send(std::mem::take(&mut text)).is_err() {
-                    break;
+                    return;
                 }
+            }
+            if !text.is_empty() {
+                let _ = sender.blocking_send(text.trim_end().into());
             }
         });
         Self::Stdin { lines, is_terminal: stdin().is_terminal() }

@@ -11,6 +11,9 @@ use crate::agent::{Engine, Launch};
 use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, TurnSummary};
 use crate::text::{count, printable};
 
+/// The name under which a `!command` is reported.
+const USER_COMMAND: &str = "shell";
+
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
     Repl::new(launch, Input::from_stdin()).run(first_input).await
 }
@@ -161,6 +164,10 @@ impl Repl {
             EventKind::Report(report) => report.blocks.iter().for_each(|block| out(&block_text(block))),
             EventKind::TurnEnded(summary) => self.end_turn(summary),
             EventKind::Idle => self.prompt(),
+            // Other failures are cut to one line, but the user ran this to read its output.
+            EventKind::ToolFinished(tool) if tool.name == USER_COMMAND && tool.outcome != Outcome::Ok => {
+                return self.line(&format!("✗ {USER_COMMAND} {}: {}", tool.summary, tool.text.trim_end()));
+            }
             _ => {}
         }
         if let Some(line) = output::progress_line(&event) {
@@ -169,7 +176,7 @@ impl Repl {
         if let EventKind::ToolFinished(tool) = event.kind {
             match tool.diff {
                 Some(diff) if !self.previewed.contains(&tool.call_id) => out(&block_text(&Block::Diff(diff))),
-                _ if ["shell", "execute_command"].contains(&tool.name.as_str()) && tool.outcome == Outcome::Ok => {
+                _ if [USER_COMMAND, "execute_command"].contains(&tool.name.as_str()) && tool.outcome == Outcome::Ok => {
                     self.line(tool.text.trim_end());
                 }
                 _ => {}

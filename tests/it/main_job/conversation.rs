@@ -83,6 +83,19 @@ fn an_unknown_slash_command_gets_a_suggestion_and_never_reaches_the_model() {
 }
 
 #[test]
+fn the_line_interface_shows_all_the_output_of_a_users_command_that_fails() {
+    let ran = Scratch::new().feed(&Model::script([]), &["--plain"], "!seq 1 300; exit 1\n").ok();
+    assert_has(&ran.stdout, "\n299\n300\n");
+}
+
+#[test]
+fn a_last_line_that_ends_in_a_backslash_is_still_sent() {
+    let model = Model::script([say("ok")]);
+    Scratch::new().feed(&model, &["--plain"], "one\\\ntwo\\\n").ok();
+    assert_has(&model.last().text(), "one\ntwo");
+}
+
+#[test]
 fn the_model_sees_the_users_own_command() {
     let model = Model::script([say("ok")]);
     let screen = Scratch::new().feed(&model, &["--plain"], "!echo $((6 * 7))\nwhy?\n").ok().stdout;
