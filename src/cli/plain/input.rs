@@ -6,7 +6,7 @@ use std::io::{BufRead, IsTerminal, Read, stdin};
 use nix::sys::termios::{LocalFlags, SetArg, Termios, tcgetattr, tcsetattr};
 use tokio::sync::mpsc;
 
-use crate::cli::output::out;
+use crate::cli::output::{out, say};
 use crate::text::{decode, printable};
 
 const LONGEST_LINE: u64 = 10 << 20;
@@ -28,8 +28,11 @@ impl Input {
                     text.pop();
                     text.push('\n');
                 } else if sender.blocking_send(std::mem::take(&mut text)).is_err() {
-                    break;
+                    return;
                 }
+            }
+            if !text.is_empty() {
+                let _ = sender.blocking_send(text.trim_end().into());
             }
         });
         Self::Stdin { lines, is_terminal: stdin().is_terminal() }
@@ -55,7 +58,7 @@ impl Input {
     /// Shows a line that no terminal has shown.
     pub fn echo(&self, line: &str) {
         if !matches!(self, Self::Stdin { is_terminal: true, .. }) {
-            out(&format!("{}\n", printable(line)));
+            say(line);
         }
     }
 
