@@ -8,6 +8,8 @@ use super::text_file::LARGEST_EDIT;
 use crate::text::head;
 
 const LISTED_MATCHES: usize = 20;
+/// In bytes: two Han characters.
+const SHORTEST_TELLING: usize = 6;
 const NEAREST_LINES: usize = 12;
 /// How many lines are compared to find the nearest one.
 const NEAREST_BUDGET: usize = 50_000;
@@ -30,6 +32,8 @@ pub enum Miss {
     Nearest(String),
     #[error("old_text is not in the file, and nothing is like it. Read the file, and copy the text exactly.")]
     Nothing,
+    #[error("new_text is already there, at line {0}, and old_text is gone. If you made this change, it is done.")]
+    AlreadyMade(usize),
     #[error("the result would pass the limit of {} MiB.", LARGEST_EDIT >> 20)]
     TooLarge,
 }
@@ -39,11 +43,16 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, 
     let (old, new) = (to_lf(old), to_lf(new));
     let usual = usual_end(file).unwrap_or("\n");
     let places = exact_places(file, &old, all);
+    let line_of = |place: &Range<usize>| part(file, 0..place.start).matches('\n').count();
     if places.is_empty() {
-        return replace_loosely(file, &old, &new, usual);
+        return replace_loosely(file, &old, &new, usual).map_err(|miss| {
+            match (miss, place_of_change(file, &old, &new)) {
+                (Miss::Nearest(_) | Miss::Nothing, Some(place)) => Miss::AlreadyMade(line_of(&place) + 1),
+                (miss, _) => miss,
+            }
+        });
     }
     if places.len() > 1 && !all {
-        let line_of = |place: &Range<usize>| part(file, 0..place.start).matches('\n').count();
         return Err(Miss::Several(line_list(places.iter().map(line_of))));
     }
     let (mut text, mut copied) = (String::new(), 0);
@@ -57,6 +66,13 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, 
     }
     text += part(file, copied..file.len());
     Ok(Replaced { text, places: places.len(), loose: false })
+}
+
+/// Where the file already holds `new`, unless that could be chance or a part of `old`.
+fn place_of_change(file: &str, old: &str, new: &str) -> Option<Range<usize>> {
+    let is_telling = new.trim().len() >= SHORTEST_TELLING && !old.contains(new.trim());
+    let [place] = is_telling.then(|| exact_places(file, new, false))?.try_into().ok()?;
+    Some(place)
 }
 
 fn part(text: &str, range: Range<usize>) -> &str {
@@ -245,6 +261,8 @@ mod tests {
         assert_eq!(replace("a\na\na\n", "a\na", "b", false), Err(Miss::Several("1, 2".into())));
         assert_eq!(replace("\ta=1\n  a=1\n", "a = 1", "b", true), Err(Miss::SeveralLoose("1, 2".into())));
         assert_eq!(replace("x\n\tcap = 8 \n", "cap = 9", "y", false), Err(Miss::Nearest("2\t→cap = 8·".into())));
+        assert_eq!(replace("x\ncap = 80\n", "cap = 9", "cap = 80", false), Err(Miss::AlreadyMade(2)));
+        assert!(matches!(replace("cap = 8\nb\n", "cap = 8\nc", "cap = 8", false), Err(Miss::Nearest(_))));
         assert!(replace("int a;\n", "inta;", "y", false).is_err());
     }
 
