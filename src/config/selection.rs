@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU64;
 
+use serde_json::Value;
+
 use super::file::SettingsFile;
 use super::sections::providers::{Endpoint, Vendor};
 use super::{BaseUrl, CUSTOM, Config, ConfigError, Connection, Origin, Sourced};
@@ -125,6 +127,18 @@ impl Config {
         Ok(Connection { vendor: vendor.clone(), base_url: Sourced { value, origin }, key, model, traits })
     }
 
+    /// Saves `vendor` as the provider to start with, along with other `changes`.
+    pub fn save_default(&self, vendor: &str, changes: &[(&[&str], Value)]) -> Result<(), ConfigError> {
+        let mut all: Vec<(&[&str], Value)> = vec![(&["defaultProvider"], vendor.into())];
+        // An `llm` that names no provider describes the default one. Its key and address must not pass to another.
+        let layer = Layer::File(&self.user);
+        if [Field::Key, Field::BaseUrl, Field::Model].into_iter().any(|field| layer.general(field).is_some()) {
+            let starting = || self.starting_vendor().map_or(PYTHON_DEFAULT, |starting| &starting.name).to_string();
+            all.push((&["llm", "provider"], self.owner(layer).map_or_else(starting, |owner| owner.value).into()));
+        }
+        self.save(&[&all, changes].concat())
+    }
+
     /// Whether the settings hold a key or an address for this vendor.
     pub fn is_set_up(&self, vendor: &Vendor) -> bool {
         [Field::Key, Field::BaseUrl].into_iter().any(|field| self.value(vendor, field).is_some())
@@ -225,7 +239,7 @@ impl Config {
         })
     }
 
-    fn window_variable(&self) -> Result<Option<NonZeroU64>, ConfigError> {
+    pub fn window_variable(&self) -> Result<Option<NonZeroU64>, ConfigError> {
         let Some(text) = self.var("PAICLI_CONTEXT_WINDOW") else { return Ok(None) };
         let digits = text.to_lowercase().replace(['_', ','], "").replace('k', "000").replace('m', "000000");
         digits.parse().ok().filter(|tokens| *tokens >= SMALLEST_WINDOW).map(NonZeroU64::new).ok_or_else(|| {

@@ -52,7 +52,7 @@ impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Prompt { json } = self;
         let layers = cx.session.and_then(|session| session.main.layers()).unwrap_or_else(|| {
-            let window = cx.services.config.var("PAICLI_CONTEXT_WINDOW").and_then(|tokens| tokens.parse().ok());
+            let window = cx.services.config.window_variable().ok().flatten().map(u64::from);
             cx.services.layers(roles::mode_layer(cx.services.config.mode()), false, window.unwrap_or(ASSUMED_WINDOW))
         });
         let rows = layers.into_iter().enumerate().map(|(at, layer)| LayerRow {

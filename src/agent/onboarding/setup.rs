@@ -125,9 +125,8 @@ impl Setup<'_> {
             ("model", Some(model.value.as_str()).filter(|id| model.origin == Origin::Typed && !id.is_empty())),
         ]
         .map(|(field, value)| (["providers", &vendor.name, field], value));
-        let mut changes: Vec<(&[&str], Value)> = vec![(&["defaultProvider"], vendor.name.as_str().into())];
-        changes.extend(fields.iter().filter_map(|(path, value)| Some((path.as_slice(), (*value)?.into()))));
-        self.config.save(&changes)?;
+        let changes = fields.iter().filter_map(|(path, value)| Some((path.as_slice(), Value::from((*value)?))));
+        self.config.save_default(&vendor.name, &Vec::from_iter(changes))?;
         self.client.notice(Level::Info, format!("Saved in {}.", self.config.user_file().display()));
         Ok(())
     }

@@ -83,6 +83,18 @@ fn the_java_and_python_files_are_read() {
 }
 
 #[test]
+fn a_saved_switch_does_not_take_over_the_python_files_key_and_address() {
+    let server = Server::agreeable();
+    let scratch = offline().with_settings(json!({
+        "llm": {"model": "py", "api_key": "sk-for-python-only", "base_url": server.at("python")},
+        "providers": {"kimi": {"apiKey": KEY, "baseUrl": server.at("kimi")}},
+    }));
+    scratch.run(&["-p", "/model kimi --save"]).ok();
+    assert_eq!(used(&scratch, &server, &[]), ["/kimi", "kimi-k2.7-code", KEY]);
+    assert_eq!(used(&scratch, &server, &["--provider", "custom"]), ["/python", "py", "sk-for-python-only"]);
+}
+
+#[test]
 fn files_work_as_people_save_them() {
     let server = Server::agreeable();
     let scratch = offline();

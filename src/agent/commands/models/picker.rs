@@ -35,7 +35,7 @@ pub async fn run(session: &Session, name: Option<&str>, save: bool) -> Result<Ef
     let window = provider.capabilities().await.context_window;
     let (vendor, model) = (provider.name(), provider.model());
     let lasting = if save {
-        config.save(&[(&["defaultProvider"], vendor.into()), (&["providers", vendor, "model"], model.into())])?;
+        config.save_default(vendor, &[(&["providers", vendor, "model"], model.into())])?;
         format!("It is saved in {}", config.user_file().display())
     } else {
         "Add --save to start with it next time".into()
