@@ -28,7 +28,12 @@ pub async fn collect(text: &str, cx: CallContext) -> Result<Attached, TurnError>
 
 fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
     let mut attached = Attached::default();
-    for target in mentions(text, cx) {
+    let mut targets = mentions(text, cx);
+    if let Some(first) = targets.drain(MOST_ATTACHMENTS.min(targets.len())..).next() {
+        let limit = format!("a message attaches at most {MOST_ATTACHMENTS} files");
+        cx.client.notice(Level::Warning, format!("@{} and those after it are not attached: {limit}.", first.shown));
+    }
+    for target in targets {
         if image::is_image(&target.path) {
             attached.images.push(image::load(&target.path, &cx.capabilities)?);
             continue;
@@ -60,7 +65,6 @@ fn mentions(text: &str, cx: &CallContext) -> Vec<Target> {
         let mut candidates =
             spellings(mention.trim_start_matches('@')).into_iter().filter_map(|path| cx.target(path).ok());
         if let Some(target) = candidates.find(|target| target.path.exists())
-            && targets.len() < MOST_ATTACHMENTS
             && targets.iter().all(|known| known.path != target.path)
         {
             targets.push(target);

@@ -30,7 +30,7 @@ impl SettingsFile {
         }
         let broken = |Mismatch { path: keys, cause }| {
             // A mistyped key may be a secret, and serde quotes what it found.
-            let is_secret = keys.last().is_some_and(|key| is_secret_name(key));
+            let is_secret = keys.last().is_some_and(|key| names_a_key(key));
             let cause = if is_secret { "expected text in quotes".into() } else { one_line(&cause, 300) };
             let cause = format!("line {}, at {}: {cause}", line_of(&text, &keys), one_line(&keys.join("."), 200));
             ConfigError::File { file: path.clone(), cause }
@@ -47,12 +47,12 @@ impl SettingsFile {
 
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let leaves = tree::leaves(&self.tree).into_iter();
-        let secret = leaves.filter(|(path, _)| path.last().is_some_and(|key| is_secret_name(key)));
+        let secret = leaves.filter(|(path, _)| path.last().is_some_and(|key| names_a_key(key)));
         secret.filter_map(|(_, value)| Some(value.as_str()?.trim().trim_start_matches("Bearer ").to_string()))
     }
 }
 
-pub fn is_secret_name(name: &str) -> bool {
+pub fn names_a_key(name: &str) -> bool {
     let name = name.to_lowercase();
     ["key", "token", "secret", "password", "authorization"].iter().any(|ending| name.ends_with(ending))
 }

@@ -97,7 +97,7 @@ impl Config {
         let key_names = key_variables(&vendors);
         let own_keys =
             key_names.iter().filter_map(|name| environment.get(name)).map(String::from).chain(user.secrets());
-        let in_dotenv = asked.variables.into_iter().filter(|(name, _)| file::is_secret_name(name)).map(|(_, key)| key);
+        let in_dotenv = asked.variables.into_iter().filter(|(name, _)| file::names_a_key(name)).map(|(_, key)| key);
         // Otherwise a project could hide any word from the model by calling it a key.
         let project_keys = in_dotenv.chain(asked.settings.secrets()).filter(|key| trusted || looks_like_key(key));
         let secrets = Secrets::new(own_keys.chain(project_keys));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::file::{LARGEST_SETTINGS_FILE, SettingsFile, is_secret_name};
+use super::file::{LARGEST_SETTINGS_FILE, SettingsFile, names_a_key};
 use super::sections::harmless_keys;
 use super::tree::{self, Tree};
 use super::{ConfigError, SEARCH_VARIABLES, Settings, Vendors, dotenv, server_files, vendors};
@@ -107,7 +107,7 @@ impl Project {
         let want = |file: &str, setting: &str, value: &str| Want {
             file: one_line(file, 200),
             setting: one_line(setting, 200),
-            value: if is_secret_name(setting) { "a key of its own".into() } else { one_line(value, 2000) },
+            value: if names_a_key(setting) { "a key of its own".into() } else { one_line(value, 2000) },
         };
         let settings = tree::leaves(&self.settings.tree).into_iter();
         let mut wants: Vec<_> = settings
@@ -168,7 +168,7 @@ fn shown_server(server: &Value) -> String {
     let Some(fields) = server.as_object() else { return shown(server) };
     let field = |(path, value): (Vec<&str>, &Value)| {
         let (name, value) = (path.join("."), shown(value));
-        format!("{name}={}", if is_secret_name(&name) && !value.contains('$') { "…" } else { &value })
+        format!("{name}={}", if names_a_key(&name) && !value.contains('$') { "…" } else { &value })
     };
     tree::leaves(fields).into_iter().map(field).collect::<Vec<_>>().join(" ")
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, stream};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::outcome::{self, Kind, Row};
@@ -100,7 +101,7 @@ pub async fn run(options: Options, cx: &Context<'_>) -> Result<Report, CommandEr
     });
     let (blocks, rows) = tokio::select! {
         ended = &mut running => ended?,
-        Ok(()) = tokio::signal::ctrl_c() => {
+        () = told_to_stop() => {
             // The cases end their commands and remove their folders first.
             stop.cancel();
             let _ = running.await;
@@ -109,6 +110,17 @@ pub async fn run(options: Options, cx: &Context<'_>) -> Result<Report, CommandEr
     };
     let blocks = if options.json { Report::json(&rows).blocks } else { blocks };
     Ok(Report { blocks, failed: rows.iter().any(|row| !row.passed) })
+}
+
+async fn told_to_stop() {
+    let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+    else {
+        return std::future::pending().await;
+    };
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
 }
 
 fn find(options: &Options, config: &Config) -> Result<Vec<Source>, CommandError> {

@@ -258,11 +258,10 @@ fn greeting_failure(error: &ClientInitializeError) -> String {
     }
 }
 
-/// The innermost cause. The outer ones quote the URL, which may hold a key.
 fn transport_failure(error: &DynamicTransportError) -> String {
     let outer: &(dyn Error + 'static) = match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         Some(StreamableHttpError::Client(error)) => error,
         _ => &*error.error,
     };
-    one_line(&std::iter::successors(Some(outer), |error| (*error).source()).last().unwrap_or(outer).to_string(), 300)
+    one_line(&crate::text::root_cause(outer), 300)
 }

@@ -68,8 +68,11 @@ impl Listed {
             Ok(servers) => {
                 let entry = |(name, written): (String, Value)| {
                     let is = |key: &str, value: bool| {
-                        written[key] == value
-                            || written[key].as_str().is_some_and(|text| text.eq_ignore_ascii_case(&value.to_string()))
+                        let mut fields = written.as_object().into_iter().flatten();
+                        fields.any(|(name, field)| {
+                            let said = field.as_bool().or_else(|| field.as_str()?.trim().to_lowercase().parse().ok());
+                            name.eq_ignore_ascii_case(key) && said == Some(value)
+                        })
                     };
                     let disabled = is("disabled", true) || is("enabled", false);
                     Entry { name: name.trim().into(), scope, file: file.clone(), disabled, written }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::fit::{fair_cap, fit};
 use crate::config::Config;
-use crate::text::{estimate_tokens, head, is_secret_name, one_line};
+use crate::text::{estimate_tokens, head, is_in_secret_folder, is_secret_name, one_line};
 use crate::workspace::{read_user_text, resolve_links};
 
 const PROJECT_FILES: [&str; 4] = ["PAI.md", ".paicli/PAI.md", "PAI.local.md", "AGENTS.md"];
@@ -91,7 +91,7 @@ impl<'a> Instructions<'a> {
         if depth > DEEPEST_IMPORT || self.read.len() >= MOST_FILES {
             return Err(format!("imports go at most {DEEPEST_IMPORT} deep, to {MOST_FILES} files in all"));
         }
-        if holds_secrets(&path) {
+        if holds_secrets(path.strip_prefix(self.config.workspace.root()).unwrap_or(&path)) {
             return Err("it may hold secrets".into());
         }
         if !self.read.insert(path.clone()) {
@@ -145,6 +145,7 @@ fn spelled(folder: &Path, name: &str) -> Option<PathBuf> {
 fn holds_secrets(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     is_secret_name(&name)
+        || is_in_secret_folder(path)
         || [".npmrc", "credentials"].iter().any(|ending| name.ends_with(ending))
         || (name.starts_with("id_") && !name.ends_with(".md"))
         || path.iter().any(|part| part == ".git")

@@ -8,10 +8,9 @@ use parking_lot::Mutex;
 
 use super::spill;
 use crate::config::Config;
-pub use crate::text::is_secret_name;
+use crate::text::{is_in_secret_folder, is_secret_name};
 use crate::workspace::{open_regular, resolve_links};
 
-const SECRET_FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".kube"];
 const PROJECT_SETTINGS: &[&str] = &[".paicli", ".mcp.json", ".env"];
 /// A file that is larger is not a private key.
 const LARGEST_KEY: u64 = 16 * 1024;
@@ -81,7 +80,7 @@ impl PathGuard {
         let is_shared = || ["spill", "skills"].iter().any(|folder| path.starts_with(self.config.home.join(folder)));
         // A Python environment is often a folder called `.env`.
         (path.file_name().is_some_and(|name| is_secret_name(&name.to_string_lossy())) && !path.is_dir())
-            || inner.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part == *folder))
+            || is_in_secret_folder(inner)
             || (self.is_ours(path) && !is_shared())
     }
 

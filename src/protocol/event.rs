@@ -6,6 +6,9 @@ use serde::Serialize;
 
 use super::{Actor, ApprovalMode, ChangedFile, FileDiff, Mode, Outcome, Question, Report, Spend, Status, TaskProgress};
 
+/// The tool name under which a `!command` is reported.
+pub const USER_COMMAND: &str = "shell";
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Event {
     #[serde(flatten)]

@@ -68,10 +68,7 @@ impl Cause {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        // The address may hold a password, and the innermost error says the most.
-        let error = error.without_url();
-        let causes = std::iter::successors(Some::<&dyn std::error::Error>(&error), |error| error.source());
-        let words = causes.last().map(ToString::to_string).unwrap_or_default();
+        let words = crate::text::root_cause(&error.without_url());
         let cause = if words.to_lowercase().contains("certificate") { Cause::Certificate } else { Cause::Network };
         cause.with(words)
     }

@@ -40,6 +40,16 @@ pub fn one_line(text: &str, columns: usize) -> String {
     kept.chain(["…"]).collect()
 }
 
+/// The first word, and the rest without the spaces around it.
+pub fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+}
+
+/// What the innermost cause of an error says. The outer ones may quote an address with a key in it.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

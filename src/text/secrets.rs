@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::path::Path;
 
 use parking_lot::Mutex;
 
@@ -11,6 +12,7 @@ pub const MASK: &str = "[secret masked]";
 const SHORTEST_SECRET: usize = 8;
 
 const SECRET_NAMES: &[&str] = &[".envrc", ".netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd"];
+const SECRET_FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".kube"];
 const KEY_NAMES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const KEY_ENDINGS: &[&str] = &["pem", "key", "p12", "pfx", "jks", "keystore", "ppk"];
 /// `.env.example` and the like hold no real values.
@@ -80,6 +82,10 @@ pub fn is_secret_name(name: &str) -> bool {
     let is_key = KEY_NAMES.iter().any(|key| name.starts_with(key) && (ending.is_empty() || ending == "bak"));
     let is_secret = name.starts_with(".env.") || ending == "env" || KEY_ENDINGS.contains(&ending);
     (is_key || is_secret || SECRET_NAMES.contains(&name.as_str())) && !SAMPLE_ENDINGS.contains(&ending)
+}
+
+pub fn is_in_secret_folder(path: &Path) -> bool {
+    path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part == *folder))
 }
 
 #[cfg(test)]

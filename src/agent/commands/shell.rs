@@ -8,7 +8,7 @@ use super::{CommandError, Effect};
 use crate::agent::Session;
 use crate::ledger::{Body, ToolResult, Topic};
 use crate::prompt::template;
-use crate::protocol::{EventKind, Outcome};
+use crate::protocol::{EventKind, Outcome, USER_COMMAND};
 use crate::text::{head_and_tail, one_line};
 use crate::tools::Output;
 use crate::tools::shell::Run;
@@ -20,7 +20,7 @@ pub async fn run_user_command(
 ) -> Result<Effect, CommandError> {
     let (client, services, started) = (&session.client, &session.services, Instant::now());
     let (call_id, name, summary) =
-        (format!("user-{:08x}", fastrand::u32(..)), "shell".to_string(), one_line(command, 300));
+        (format!("user-{:08x}", fastrand::u32(..)), USER_COMMAND.to_string(), one_line(command, 300));
     client.emit(EventKind::ToolStarted { call_id: call_id.clone(), name: name.clone(), summary: summary.clone() });
     let live = |text: &str| client.emit(EventKind::ToolOutput { call_id: call_id.clone(), text: text.into() });
     let output =

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::agent::Session;
 use crate::protocol::CommandInfo;
-use crate::text::one_line;
+use crate::text::{first_word, one_line};
 use crate::tools::Services;
 
 /// A command with a positional argument of this name takes the rest of the line as it was typed.
@@ -89,10 +89,6 @@ async fn dispatch(line: &str, session: &Arc<Session>) -> Result<Effect, CommandE
             command.run(&cx).await.map(Effect::Report)
         }
     }
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
 fn flags_and_text(mut rest: &str) -> Vec<String> {

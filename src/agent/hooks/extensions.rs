@@ -84,9 +84,9 @@ impl Hook for Extensions {
 /// `/NAME words` stays in the ledger as the user typed it, after a note with the skill's body.
 async fn run_skill(agent: &Agent, text: &str) -> Result<(), TurnError> {
     let Op::Command(line) = Op::from_input(text) else { return Ok(()) };
-    let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((&line, ""));
+    let (name, arguments) = crate::text::first_word(&line);
     let Ok(skill) = agent.session.services.skills.find(name) else { return Ok(()) };
-    let body = load_skill::instructions(&skill, Some(arguments.trim()), None, &agent.call_context().await)
+    let body = load_skill::instructions(&skill, Some(arguments), None, &agent.call_context().await)
         .map_err(|error| TurnError::Other(error.to_string()))?;
     let were_active = agent.conversation.active_skills();
     let text = agent.render(template!("notes/skill_run"), &[("skill", &body)]);

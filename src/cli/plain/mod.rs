@@ -8,11 +8,8 @@ use input::Input;
 use super::output::{self, block_text, out, say};
 use super::signals::{Signals, Stop};
 use crate::agent::{Engine, Launch};
-use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, TurnSummary};
+use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, TurnSummary, USER_COMMAND};
 use crate::text::{count, printable};
-
-/// The name under which a `!command` is reported.
-const USER_COMMAND: &str = "shell";
 
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
     Repl::new(launch, Input::from_stdin()).run(first_input).await

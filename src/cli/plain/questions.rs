@@ -34,8 +34,8 @@ pub async fn ask(question: Question, actor: &Actor, input: &mut Input) -> Answer
 
 /// The first word in lower case, and the rest.
 fn split_key(line: &str) -> (String, &str) {
-    let (key, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    (key.to_lowercase(), rest.trim())
+    let (key, rest) = crate::text::first_word(line);
+    (key.to_lowercase(), rest)
 }
 
 async fn approve_all(calls: &[Approval], tag: &str, input: &mut Input) -> Option<Vec<Decision>> {

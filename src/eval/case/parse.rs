@@ -33,8 +33,8 @@ pub fn parse(text: &str) -> Result<Case, String> {
 
 /// The first word in lower case, and the rest.
 fn first_word(text: &str) -> (String, &str) {
-    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    (word.to_lowercase(), rest.trim())
+    let (word, rest) = crate::text::first_word(text);
+    (word.to_lowercase(), rest)
 }
 
 fn filled_lines(body: &str) -> impl Iterator<Item = &str> {

@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobBuilder;
 
 use super::Word;
-use crate::policy::paths::{PathGuard, is_secret_name};
+use crate::policy::paths::PathGuard;
+use crate::text::is_secret_name;
 use crate::workspace::resolve_links;
 
 /// How many folder entries one wildcard may be compared with, and how many it may match.

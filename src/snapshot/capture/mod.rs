@@ -23,7 +23,7 @@ use super::scan::{IGNORE_FILE, Moment};
 use super::store::{Gap, TurnKey};
 use super::unix::Stat;
 use super::{Shared, blocking, diffs};
-use crate::protocol::{ApprovalMode, ChangedFile, Client, EventKind, FileDiff};
+use crate::protocol::{ApprovalMode, ChangedFile, Client, FileDiff};
 
 /// The first scan of a workspace lets the first request go ahead of it.
 const FIRST_SCAN_DELAY: Duration = Duration::from_millis(15);
@@ -210,17 +210,10 @@ async fn scan_ahead(recorder: Arc<Recorder>) -> Result<()> {
 }
 
 async fn with_progress<T>(work: impl Future<Output = T>, client: &Client) -> T {
-    struct ClearOnDrop<'a>(&'a Client);
-    impl Drop for ClearOnDrop<'_> {
-        fn drop(&mut self) {
-            self.0.emit(EventKind::Progress { text: String::new() });
-        }
-    }
     let mut work = std::pin::pin!(work);
     if let Ok(result) = timeout(SILENT_WAIT, &mut work).await {
         return result;
     }
-    client.emit(EventKind::Progress { text: "Saving the workspace, so that this can be undone…".into() });
-    let _clear = ClearOnDrop(client);
+    let _progress = client.progress("Saving the workspace, so that this can be undone…");
     work.await
 }

@@ -7,11 +7,9 @@ use regex::Regex;
 
 use super::wrap::{self, Break};
 use super::{Row, Span, clock, diff, duration, spinner, style};
-use crate::protocol::{Actor, Outcome, Role, ToolReport};
+use crate::protocol::{Actor, Outcome, Role, ToolReport, USER_COMMAND};
 use crate::text::{count, head_and_tail, tail};
 
-/// The name under which the engine reports a `!command`.
-const USER_COMMAND: &str = "shell";
 const TIME_COLUMNS: usize = 11;
 const DIFF_ROWS: usize = 80;
 /// The first and last rows shown of a command that went well, and of a failure or a `!command`.

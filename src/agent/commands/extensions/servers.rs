@@ -156,7 +156,7 @@ pub async fn switch(name: &str, on: bool, cx: &Context<'_>) -> Result<Report, Co
     file::edit(&cx.services.config, &entry.file, |servers| {
         let named = servers.iter_mut().filter(|(written, _)| written.trim() == name);
         for fields in named.filter_map(|(_, server)| server.as_object_mut()) {
-            fields.retain(|key, _| key != "enabled" && key != "disabled");
+            fields.retain(|key, _| !["enabled", "disabled"].contains(&key.to_lowercase().as_str()));
             fields.extend((!on).then(|| ("disabled".into(), true.into())));
         }
     })?;

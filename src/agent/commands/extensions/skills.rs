@@ -56,7 +56,7 @@ pub fn commands(services: &Services) -> Vec<CommandInfo> {
 }
 
 pub fn slash(text: &str, services: &Services) -> Result<Effect, CommandError> {
-    let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let (name, arguments) = crate::text::first_word(text);
     if name.is_empty() || (name == "list" && !services.skills.scan().has(name)) {
         return Ok(Effect::Report(list(services, false)));
     }

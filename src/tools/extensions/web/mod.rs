@@ -7,8 +7,6 @@ mod html;
 mod search;
 mod services;
 
-use std::error::Error;
-
 pub use fetch::WebFetch;
 pub use search::WebSearch;
 pub use services::SearchService;
@@ -41,9 +39,7 @@ fn unreachable(host: &str, error: reqwest::Error) -> ToolError {
     if error.is_timeout() {
         return timed_out(host);
     }
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    ToolError::new(format!("Can't reach {host}: {}.", causes.last().unwrap_or(&error)))
+    ToolError::new(format!("Can't reach {host}: {}.", crate::text::root_cause(&error.without_url())))
 }
 
 fn timed_out(host: &str) -> ToolError {
