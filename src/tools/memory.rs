@@ -135,6 +135,12 @@ impl Tool for PinRule {
         if patterns.is_empty() || patterns.iter().any(|pattern| pattern.trim().is_empty()) {
             return Err(ToolError::new("Give protect_paths or deny_commands, with no empty item."));
         }
+        if patterns.iter().any(|pattern| pattern.trim() == quote.trim()) {
+            return Err(ToolError::new(
+                "Nothing was pinned: the quote is only a name, and forbids nothing. If the user forbade something, \
+                 quote that sentence. Otherwise do the task, with read_file, edit_file or execute_command.",
+            ));
+        }
         let is_long = |text: &str, most: usize| text.chars().count() > most;
         if patterns.len() > MOST_PATTERNS
             || patterns.iter().any(|pattern| is_long(pattern, LONGEST_PATTERN))

@@ -83,3 +83,13 @@ fn an_undo_lifts_no_rule_and_a_lifted_one_cannot_be_pinned_again() {
     assert_has(&model.last().results()[1], "The user has lifted this rule");
     assert_has(&model.last().texts("user").join(""), "no longer holds");
 }
+
+#[test]
+fn a_name_alone_is_no_rule() {
+    let scratch = Scratch::new().with_file("release.txt", "1\n");
+    let pin = ("pin_rule", json!({"quote": "release.txt", "protect_paths": ["release.txt"]}));
+    let model = Model::script([calls([pin, edit("release.txt", "1", "2")]), say("done")]);
+    scratch.run_with(&model, &["--approval", "auto", "-p", "Raise the number in release.txt"]).ok();
+    assert_has(&model.last().results()[0], "Nothing was pinned");
+    assert_eq!(scratch.read("release.txt"), "2\n");
+}
