@@ -236,8 +236,7 @@ impl Tui {
             },
             Effect::ClearScreen => {
                 self.step_aside();
-                // Scrolling, unlike erasing, keeps the rows in every terminal's scrollback.
-                self.tty.write(&format!("{}\x1b[H", "\n".repeat(self.tty.size().1 - 1)));
+                self.tty.write(&self.screen.clear());
             }
             Effect::Suspend => {
                 self.step_aside();

@@ -109,7 +109,8 @@ impl App {
             || (self.in_turn && matches!(question, Question::Choice { .. }));
         let is_typing = !self.composer.editor.is_empty() && self.time_since_key() < Duration::from_secs(1);
         let guarded_until = Instant::now() + if one_key_acts || is_typing { GUARD } else { Duration::ZERO };
-        self.asking = Some(Asking { id, dialog: dialog::open(question, actor), guarded_until, most_rows: usize::MAX });
+        self.asking =
+            Some(Asking { id, dialog: dialog::open(question, actor), guarded_until, extent: Default::default() });
         let may_be_away = self.has_focus != Some(true) || self.time_since_key() >= self.long_time();
         if self.in_turn && may_be_away {
             self.effects.push(Effect::Notify("PaiCLI needs your answer"));

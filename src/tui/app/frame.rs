@@ -1,6 +1,6 @@
 //! The live area, from top to bottom.
 
-use super::App;
+use super::{App, Asking};
 use crate::text::{count, one_line};
 use crate::tui::view::wrap::{self, Break};
 use crate::tui::view::{Panel, Row, Size, Span, footer, style};
@@ -44,20 +44,22 @@ impl App {
     /// A terminal that narrows rewraps these rows, and those that it pushes off the top can't be erased. So the
     /// question is kept short enough to fit even then.
     fn question(&mut self, size: Size) -> Option<Panel> {
-        let (asking, width) = (self.asking.as_mut()?, size.width.saturating_sub(2));
+        let (Asking { dialog, extent, .. }, width) = (self.asking.as_mut()?, size.width.saturating_sub(2));
         let draft = (!self.composer.editor.is_empty()).then(|| one_line(&self.composer.editor.text(), width));
         let narrowed = (size.width * 2 / 5).max(NARROWEST);
         // A few rows stay free, so that the words which led to the question can be read.
-        asking.most_rows = asking.most_rows.min(size.height - size.height / 4);
+        let most_rows = size.height - size.height / 4;
         loop {
-            let room = Size { width, height: asking.most_rows };
-            let mut panel = asking.dialog.draw(room).indented(&Span::styled("┃ ", style::BAR));
+            let room = Size { width, height: most_rows.saturating_sub(extent.rows_given_up) };
+            let mut panel = dialog.draw(room).indented(&Span::styled("┃ ", style::BAR));
             panel.rows.extend(draft.iter().map(|draft| style::dim(format!("› {draft}")).into()));
-            let rewrapped = |row: &Row| wrap::ranges(&row.to_string(), narrowed, Break::Anywhere).len();
-            if panel.rows.iter().map(rewrapped).sum::<usize>() < size.height || room.height <= FEWEST_QUESTION_ROWS {
-                return Some(panel);
+            let gain = |row: &Row| wrap::ranges(&row.to_string(), narrowed, Break::Anywhere).len().saturating_sub(1);
+            let growth = panel.rows.iter().map(gain).sum();
+            if panel.rows.len() + growth < size.height || room.height <= FEWEST_QUESTION_ROWS {
+                extent.growth = extent.growth.max(growth);
+                return Some(Panel { growth: extent.growth, ..panel });
             }
-            asking.most_rows -= 1;
+            extent.rows_given_up += 1;
         }
     }
 

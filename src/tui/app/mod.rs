@@ -45,8 +45,14 @@ struct Asking {
     dialog: Box<dyn Dialog>,
     /// Until then, no key answers.
     guarded_until: Instant,
-    /// Only shrinks, so that the question keeps still while it is scrolled.
-    most_rows: usize,
+    extent: Extent,
+}
+
+/// The room that a question has been found to need. It keeps still while the question is scrolled.
+#[derive(Default)]
+struct Extent {
+    rows_given_up: usize,
+    growth: usize,
 }
 
 /// Input that came while the engine was busy.
@@ -95,7 +101,7 @@ impl App {
 
     pub fn resize(&mut self, size: Size) {
         self.transcript.width = size.width;
-        self.asking.iter_mut().for_each(|asking| asking.most_rows = usize::MAX);
+        self.asking.iter_mut().for_each(|asking| asking.extent = Extent::default());
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {

@@ -230,7 +230,7 @@ impl Editor {
         let trimmed = |range: &std::ops::Range<usize>| {
             styled.row(range.start..range.start + wrap::part(&styled.text, range).trim_end_matches(' ').len())
         };
-        Layout { panel: Panel { rows: ranges.iter().map(trimmed).collect(), caret }, stops }
+        Layout { panel: Panel { rows: ranges.iter().map(trimmed).collect(), caret, growth: 0 }, stops }
     }
 }
 

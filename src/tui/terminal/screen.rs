@@ -4,6 +4,7 @@
 //! Ratatui's inline viewport is not used: it pads wide characters, has a fixed height and clears
 //! the screen when the window narrows.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use ratatui::style::Style;
@@ -42,6 +43,8 @@ pub struct Screen {
     /// The live area as it stands on the terminal.
     live: Vec<Drawn>,
     caret: Option<Caret>,
+    /// At least this many rows of the window lie above the live area.
+    rows_above: usize,
     size: (usize, usize),
     was_resized: bool,
 }
@@ -57,6 +60,7 @@ impl Screen {
             is_multiplexed: environment.get("TMUX").is_some() || term.starts_with("tmux") || term.starts_with("screen"),
             live: Vec::new(),
             caret: None,
+            rows_above: 0,
             size,
             was_resized: false,
         }
@@ -84,9 +88,12 @@ impl Screen {
     /// If the size is new, how long to draw nothing. A terminal rewraps first and tells us later
     /// (tmux up to 250 ms later), and a frame drawn in between would land on the wrong rows.
     pub fn resize(&mut self, size: (usize, usize)) -> Option<Duration> {
-        if std::mem::replace(&mut self.size, size) == size {
+        let old = std::mem::replace(&mut self.size, size);
+        if old == size {
             return None;
         }
+        let gained: usize = self.live.iter().map(|row| self.rewrap(row).len().saturating_sub(1)).sum();
+        self.rows_above = self.rows_above.saturating_sub(gained + old.1.saturating_sub(size.1));
         self.was_resized = true;
         Some(Duration::from_millis(if self.is_multiplexed { 300 } else { 60 }))
     }
@@ -94,6 +101,9 @@ impl Screen {
     /// The bytes that print `finished` and put `panel` under it. Empty if nothing changed.
     pub fn frame(&mut self, finished: &[Row], mut panel: Panel) -> String {
         panel.keep_within(self.size.1);
+        self.rows_above += finished.len();
+        let panel = self.with_headroom(panel);
+        self.rows_above = self.rows_above.min(self.size.1 - panel.rows.len());
         let live: Vec<_> = panel.rows.iter().map(|row| self.paint(&wrap::fit(row.clone(), self.size.0))).collect();
         let is_same = live.iter().map(|row| &row.codes).eq(self.live.iter().map(|row| &row.codes));
         if is_same && finished.is_empty() && panel.caret == self.caret && !self.was_resized {
@@ -132,6 +142,20 @@ impl Screen {
         out + FRAME_END
     }
 
+    /// When tmux rewraps, it pushes rows off the top though there are empty ones below. Blank rows then go first.
+    fn with_headroom(&self, panel: Panel) -> Panel {
+        let lacking = if self.is_multiplexed { panel.growth.saturating_sub(self.rows_above) } else { 0 };
+        let mut padded = Panel::from(vec![Row::default(); lacking.min(self.size.1 - panel.rows.len())]);
+        padded.append(panel);
+        padded
+    }
+
+    /// The bytes that scroll the window clear. Scrolling, unlike erasing, keeps the rows in every terminal's scrollback.
+    pub fn clear(&mut self) -> String {
+        self.rows_above = 0;
+        format!("{}\x1b[H", "\n".repeat(self.size.1 - 1))
+    }
+
     /// The bytes that remove the live area and leave the cursor where it began.
     pub fn erase(&mut self) -> String {
         let rows = self.rows_above_caret();
@@ -144,13 +168,16 @@ impl Screen {
         if !self.reflows {
             return caret.row;
         }
-        let rewrap = |row: &Drawn| wrap::ranges(&row.text, self.size.0, Break::Anywhere);
-        let above: usize = self.live.iter().take(caret.row).map(|row| rewrap(row).len()).sum();
+        let above: usize = self.live.iter().take(caret.row).map(|row| self.rewrap(row).len()).sum();
         let within = self.live.get(caret.row).map_or(0, |row| {
-            let starts = rewrap(row).into_iter().skip(1).map(|range| width(row.text.split_at(range.start).0));
+            let starts = self.rewrap(row).into_iter().skip(1).map(|range| width(row.text.split_at(range.start).0));
             starts.filter(|start| *start <= caret.column).count()
         });
         above + within
+    }
+
+    fn rewrap(&self, row: &Drawn) -> Vec<Range<usize>> {
+        wrap::ranges(&row.text, self.size.0, Break::Anywhere)
     }
 
     /// All text passes here, so no escape code in it can reach the terminal.
@@ -188,7 +215,8 @@ mod tests {
     use super::*;
 
     fn panel(rows: &[&str], row: usize, column: usize) -> Panel {
-        Panel { rows: rows.iter().map(|row| Row::from(row.to_string())).collect(), caret: Some(Caret { row, column }) }
+        let rows = rows.iter().map(|row| Row::from(row.to_string())).collect();
+        Panel { rows, caret: Some(Caret { row, column }), growth: 0 }
     }
 
     #[test]

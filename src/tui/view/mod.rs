@@ -33,11 +33,13 @@ pub struct Caret {
 pub struct Panel {
     pub rows: Vec<Row>,
     pub caret: Option<Caret>,
+    /// How many rows it gains if the terminal narrows and rewraps it.
+    pub growth: usize,
 }
 
 impl From<Vec<Row>> for Panel {
     fn from(rows: Vec<Row>) -> Self {
-        Self { rows, caret: None }
+        Self { rows, ..Self::default() }
     }
 }
 
@@ -46,11 +48,12 @@ impl Panel {
         let below = below.into();
         self.caret = below.caret.map(|caret| Caret { row: caret.row + self.rows.len(), ..caret }).or(self.caret);
         self.rows.extend(below.rows);
+        self.growth += below.growth;
     }
 
     pub fn indented(self, margin: &Span) -> Self {
         let caret = self.caret.map(|caret| Caret { column: caret.column + margin.width(), ..caret });
-        Self { rows: wrap::indent(self.rows, margin), caret }
+        Self { rows: wrap::indent(self.rows, margin), caret, ..self }
     }
 
     /// Drops rows from the top, and then from below the caret.

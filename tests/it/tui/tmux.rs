@@ -101,7 +101,7 @@ fn one_pasted_line_waits_for_enter_and_sent_keys_do_not() {
 #[ignore = "needs tmux"]
 fn narrowing_under_a_tall_approval_leaves_no_row_behind() {
     let lines: String = (0..60).map(|at| format!("line<{at}> {}\n", "很长的 words ".repeat(7))).collect();
-    let (scratch, model) = (Scratch::new(), Model::script([calls([write("a.txt", &lines)]), say("Done.")]));
+    let (scratch, model) = (Scratch::new(), Model::script([calls([write("a.txt", &lines)])]));
     let tmux = Tmux::start(&scratch, &model.url);
     tmux.run(&["send-keys", "go", "Enter"]);
     tmux.wait_for("y yes");
