@@ -9,7 +9,7 @@ mod macos;
 mod seatbelt;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsString, c_int};
 use std::io::{self, Write};
 use std::os::fd::{OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
@@ -74,6 +74,23 @@ pub struct Member {
     pub pid: Pid,
     pub group: Pid,
     pub name: String,
+}
+
+/// While SIGCHLD is ignored, which we can inherit from our parent, the system throws exit statuses away.
+pub fn keep_exit_statuses() {
+    if handler_of(libc::SIGCHLD) == libc::SIG_IGN {
+        // SAFETY: this installs no handler.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    }
+}
+
+fn handler_of(signal: c_int) -> libc::sighandler_t {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction
+    }
 }
 
 /// A new process's first steps: it leaves our terminal, and writes `+PID` to `report`. Nothing here allocates.

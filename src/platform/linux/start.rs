@@ -14,7 +14,7 @@ use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::sandbox::Restriction;
-use crate::platform::{Program, Streams, lead_own_session};
+use crate::platform::{Program, Streams, handler_of, lead_own_session};
 
 const STACK_BYTES: usize = 64 * 1024;
 const LAST_SIGNAL: c_int = 64;
@@ -95,13 +95,9 @@ impl Child<'_> {
 /// What our own parent ignores stays ignored. Rust ignores SIGPIPE by itself, and programs expect it.
 fn drop_signal_handlers() {
     for signal in 1..=LAST_SIGNAL {
-        // SAFETY: zeros are a valid `sigaction`, and the child has a table of handlers of its own.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action);
-            if signal == libc::SIGPIPE || ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction) {
-                libc::signal(signal, libc::SIG_DFL);
-            }
+        if signal == libc::SIGPIPE || ![libc::SIG_DFL, libc::SIG_IGN].contains(&handler_of(signal)) {
+            // SAFETY: the child has a table of handlers of its own.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
         }
     }
 }

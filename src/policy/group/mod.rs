@@ -36,6 +36,7 @@ impl ProcessGroup {
     pub fn spawn(mut program: Program, streams: Streams) -> io::Result<Self> {
         let (file, id) = (locate(&program)?, format!("{:016x}", fastrand::u64(..)));
         program.environment.insert(MARK.into(), (&id).into());
+        platform::keep_exit_statuses();
         let leader = watchdog::watch(|report| platform::start(&file, &program, streams, report))?;
         let (sender, status) = watch::channel(None);
         tokio::task::spawn_blocking(move || sender.send(wait_for(leader)));

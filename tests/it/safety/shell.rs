@@ -1,5 +1,6 @@
 //! A shell that never hangs or leaks.
 
+use std::os::unix::process::CommandExt;
 use std::time::{Duration, SystemTime};
 
 use nix::sys::signal::{Signal, kill};
@@ -217,4 +218,20 @@ fn a_command_gets_signals_as_in_a_shell() {
     let results =
         Scratch::new().results([shell("yes | head -1; echo ${PIPESTATUS[0]}"), shell("kill -TERM $$; echo on")]);
     assert_eq!(results, ["Exit code 0\ny\n141", "Exit code 143"]);
+}
+
+#[test]
+fn exit_codes_survive_a_parent_that_ignores_its_children() {
+    let scratch = Scratch::new().with_file("a", "one\n");
+    let model = Model::script([calls([shell("cat a"), shell("exit 3")]), say("done")]);
+    let mut command = scratch.command_with(&model, &["--approval", "auto", "-p", "go"]);
+    // SAFETY: the call is async-signal-safe.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+            Ok(())
+        });
+    }
+    Ran::from(command.output()).ok();
+    assert_eq!(model.last().results(), ["Exit code 0\none", "Exit code 3"]);
 }
