@@ -55,7 +55,7 @@ pub struct Tally {
 
 impl Tally {
     /// What is recorded between turns belongs to this one, and goes when it is undone.
-    pub fn last_live_turn(&self) -> u32 {
+    fn last_live_turn(&self) -> u32 {
         (1..=self.turn).rev().find(|turn| !self.undone.contains(turn)).unwrap_or(0)
     }
 

@@ -222,6 +222,13 @@ pub fn by_path<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<Re
     paths
 }
 
+/// The same, for the paths that belong in a list of changed files.
+pub fn by_file<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<RelPath, Vec<Change>> {
+    let mut paths = by_path(changes);
+    paths.retain(|_, chain| chain.iter().any(Change::is_to_a_file));
+    paths
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

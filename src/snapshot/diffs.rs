@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Shared;
-use super::change::{Change, State, by_path};
+use super::change::{Change, State, by_file, by_path};
 use super::store::Blobs;
 use crate::protocol::{ChangedFile, FileDiff, LineKind};
 use crate::text::{self, Charset, Secrets};
@@ -19,14 +19,13 @@ pub fn of_files(shared: &Shared, changes: &[Change]) -> Vec<FileDiff> {
 
 pub fn line_counts(shared: &Shared, changes: &[Change]) -> Vec<ChangedFile> {
     let (blobs, started) = (shared.blobs(), Instant::now());
-    let files = by_path(changes).into_iter().filter(|(_, chain)| chain.iter().any(Change::is_to_a_file));
     let count = |(path, chain): (_, Vec<Change>)| {
         let counted = chain.iter().filter(|_| started.elapsed() < COUNTING_TIME);
         let diffs: Vec<_> = counted.map(|change| describe(change, &blobs, &shared.config.secrets)).collect();
         let lines = |kind| diffs.iter().map(|diff| diff.count(kind)).sum();
         ChangedFile { path: format!("{path}"), added: lines(LineKind::Added), removed: lines(LineKind::Removed) }
     };
-    files.map(count).collect()
+    by_file(changes).into_iter().map(count).collect()
 }
 
 pub fn describe(change: &Change, blobs: &Blobs, secrets: &Secrets) -> FileDiff {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::change::{Change, RelPath, State, by_path};
+use super::change::{Change, RelPath, State, by_file, by_path};
 use super::error::{At, Result, SnapshotError, found};
 use super::store::{Parts, Turn, TurnKey, Undo};
 use super::{Shared, Snapshots, diffs};
@@ -40,8 +40,7 @@ impl History {
 
 impl Turn {
     pub fn changed_files(&self) -> Vec<String> {
-        let files = by_path(self.changes()).into_iter().filter(|(_, chain)| chain.iter().any(Change::is_to_a_file));
-        files.map(|(path, _)| path.to_string()).collect()
+        by_file(self.changes()).keys().map(RelPath::to_string).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -198,7 +198,6 @@ impl Saved {
             Content::Copy { store, start, .. } => {
                 let mut new = tempfile::Builder::new().prefix(".paicli-").tempfile_in(path.parent().unwrap_or(path))?;
                 io::copy(&mut self.bytes(store, *start)?, &mut new)?;
-                new.flush()?;
                 // Only root can give a file away, and for anyone else it is theirs already.
                 let _ = fchown(new.as_file(), Some(self.metadata.uid()), Some(self.metadata.gid()));
                 new.as_file().set_permissions(permissions)?;

@@ -13,7 +13,7 @@ use crate::protocol::{Client, Level};
 use crate::snapshot::change::{Change, RelPath, State, Why};
 use crate::snapshot::error::{At, Result};
 use crate::snapshot::scan::{Cache, Moment};
-use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnFile, TurnKey};
+use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnKey, TurnRecord};
 use crate::snapshot::{Shared, prune};
 use crate::text::{count, one_line};
 
@@ -22,7 +22,7 @@ pub struct Recorder {
     pub client: Client,
     key: TurnKey,
     /// Or why the turn can't be recorded.
-    file: std::result::Result<TurnFile, String>,
+    file: std::result::Result<TurnRecord, String>,
     tidied: Once,
     progress: Mutex<Progress>,
 }
@@ -100,7 +100,7 @@ impl Recorder {
         });
         held.call.close();
         self.warn_of_unsaved(&changes);
-        changes.iter().filter(|change| change.is_to_a_file()).map(|change| self.outside(&change.path)).collect()
+        changes.iter().filter(|change| change.is_to_a_file()).map(|change| self.absolute(&change.path)).collect()
     }
 
     fn record(&self, call: &OpenCall, tree: Option<&Cache>, task: Option<String>) -> Result<Vec<Change>> {
@@ -168,7 +168,7 @@ impl Recorder {
     }
 
     pub fn end(&self) {
-        self.file.iter().for_each(TurnFile::release);
+        self.file.iter().for_each(TurnRecord::release);
     }
 
     fn warn_of_unsaved(&self, changes: &[Change]) {
@@ -189,7 +189,7 @@ impl Recorder {
         RelPath::new(file.strip_prefix(self.shared.config.workspace.root()).ok()?)
     }
 
-    fn outside(&self, path: &RelPath) -> PathBuf {
+    fn absolute(&self, path: &RelPath) -> PathBuf {
         path.under(self.shared.config.workspace.root())
     }
 }

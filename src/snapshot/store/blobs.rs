@@ -125,7 +125,7 @@ impl<'a> Blobs<'a> {
     }
 
     /// A power cut can leave an empty file.
-    pub fn is_loose(&self, id: BlobId) -> bool {
+    fn is_loose(&self, id: BlobId) -> bool {
         Stat::of(&id.loose_file(&self.store.area(Area::Objects))).is_ok_and(|stat| stat.size > 0)
     }
 

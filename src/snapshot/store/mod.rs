@@ -15,7 +15,7 @@ pub use blobs::{BlobId, Blobs, open_objects};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use turns::{Call, Gap, Line, Turn, TurnFile, TurnKey};
+pub use turns::{Call, Gap, Line, Turn, TurnKey, TurnRecord};
 pub use undos::{Parts, Undo};
 
 use super::error::{At, Result, SnapshotError, found};
@@ -25,7 +25,6 @@ use crate::workspace::{create_private_dir, open_private};
 const VERSION: u32 = 1;
 const LOCK_RETRY: Duration = Duration::from_millis(20);
 
-#[derive(Clone)]
 pub struct Store {
     folder: PathBuf,
 }
@@ -100,7 +99,7 @@ impl Store {
         self.folder.join("restoring.json")
     }
 
-    pub fn usage_file(&self) -> PathBuf {
+    fn usage_file(&self) -> PathBuf {
         self.folder.join("usage.json")
     }
 

@@ -114,12 +114,12 @@ impl Turn {
     }
 }
 
-pub struct TurnFile {
+pub struct TurnRecord {
     path: PathBuf,
     file: File,
 }
 
-impl TurnFile {
+impl TurnRecord {
     pub fn append(&self, line: &Line) -> Result<()> {
         json_line(line).and_then(|line| (&self.file).write_all(&line)).at(&self.path)
     }
@@ -142,23 +142,23 @@ impl Store {
         self.area(Area::Turns).join(key.file_stem() + ".jsonl")
     }
 
-    pub fn start_turn(&self, key: &TurnKey, prompt: &str) -> Result<TurnFile> {
+    pub fn start_turn(&self, key: &TurnKey, prompt: &str) -> Result<TurnRecord> {
         self.create()?;
         let path = self.turn_file(key);
         let file = in_folder(&path, || unix::create_private(&path)).at(&path)?;
         file.lock().at(&path)?;
-        let record = TurnFile { path, file };
+        let record = TurnRecord { path, file };
         record.append(&Line::Prompt(prompt.into()))?;
         Ok(record)
     }
 
     /// Opens the record of a turn that crashed, without the line that the crash may have torn.
-    pub fn reopen_turn(&self, key: &TurnKey) -> Result<TurnFile> {
+    pub fn reopen_turn(&self, key: &TurnKey) -> Result<TurnRecord> {
         let path = self.turn_file(key);
         let file = open_private(&path).at(&path)?;
         let whole = memchr::memrchr(b'\n', &fs::read(&path).at(&path)?).map_or(0, |at| at + 1);
         file.set_len(whole as u64).at(&path)?;
-        Ok(TurnFile { path, file })
+        Ok(TurnRecord { path, file })
     }
 
     pub fn is_running(&self, key: &TurnKey) -> bool {

@@ -38,7 +38,7 @@ impl Decoder {
         let ready = if last { all.len() } else { decodable_length(&all) };
         self.waiting = all.split_off(ready);
         let text = match String::from_utf8(all) {
-            Ok(text) if text.is_empty() || !text.contains('\0') => {
+            Ok(text) if !text.contains('\0') => {
                 self.in_binary &= text.is_empty();
                 text
             }
@@ -55,8 +55,6 @@ impl Decoder {
         }
         let mut text = String::new();
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-            let known = str::from_utf8(line).ok().map(Into::into);
-            let known = known.or_else(|| GB18030.decode_without_bom_handling_and_without_replacement(line));
             if is_binary(line) || (self.in_binary && !ends_binary(line)) {
                 if !std::mem::replace(&mut self.in_binary, true) {
                     text += BINARY;
@@ -64,6 +62,8 @@ impl Decoder {
                 continue;
             }
             self.in_binary = false;
+            let known = str::from_utf8(line).ok().map(Into::into);
+            let known = known.or_else(|| GB18030.decode_without_bom_handling_and_without_replacement(line));
             text += &known.unwrap_or_else(|| String::from_utf8_lossy(line)).replace('\0', "␀");
         }
         text
