@@ -141,7 +141,7 @@ pub struct ToolResult {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SeenFile {
-    /// Relative to the workspace.
+    /// Relative, if it is in the workspace.
     pub path: String,
     pub hash: String,
 }

@@ -1,4 +1,4 @@
-//! The system calls that snapshots need, none of which follows a symlink.
+//! The system calls that snapshots need. None reads a file, or sets its mode, through a symlink.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions, Permissions};

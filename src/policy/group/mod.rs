@@ -1,4 +1,6 @@
-//! A child process and all that it starts, which end together and never outlive PaiCLI.
+//! A child process and all that it starts, which end together, at the latest when PaiCLI does.
+//!
+//! After a kill, `watchdog` reaches only the process group itself, and not the processes that have left it.
 
 mod watchdog;
 
@@ -23,7 +25,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 const MARK: &str = "PAICLI_GROUP";
 const USUAL_PATH: &str = "/bin:/usr/bin";
 
-/// Dropping it kills what is left of the group.
+/// Dropping it kills what is left, unless all of that has left the process group. `end` finds those too.
 pub struct ProcessGroup {
     leader: Pid,
     /// The group's line in its members' environments.

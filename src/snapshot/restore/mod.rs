@@ -53,7 +53,7 @@ impl Outcome {
 }
 
 impl Snapshots {
-    /// Whether a crash has left something to mend. It costs two system calls if not.
+    /// Whether a crash has left something to mend. It takes no lock and is cheap.
     pub fn needs_recovery(&self) -> bool {
         let store = &self.0.store;
         store.restoring_file().exists() || crashed_calls(store).is_ok_and(|calls| !calls.is_empty())

@@ -11,7 +11,8 @@ const SHELL_SIGNS: &str = "|&;<>()$`\\*?[]{}~#!";
 /// Variables that make bash do more than start the program.
 const BASH_SETTINGS: &[&str] = &["BASH_ENV", "BASH_FUNC_", "BASHOPTS", "SHELLOPTS", "EXECIGNORE"];
 
-/// The one program that `bash` would start for `command`, if that is all that it would do.
+/// The one program that `bash` would start for `command`, if that is all that it would do. It lacks only the
+/// variables that bash adds, such as `SHLVL` and `_`.
 pub fn without_shell(command: &str, bash: &Program) -> Option<Program> {
     let is_setting =
         |name: &OsString| BASH_SETTINGS.iter().any(|set| name.as_encoded_bytes().starts_with(set.as_bytes()));
