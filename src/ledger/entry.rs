@@ -113,7 +113,6 @@ pub enum Topic {
     Reminder,
     Rule,
     Skill,
-    Tools,
     Undo,
     UserCommand,
 }
