@@ -1,9 +1,11 @@
 //! Emphasis, code and links within one line.
 
+use std::ops::Range;
+
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 
-use crate::tui::view::{Span, style};
+use crate::tui::view::{Span, style, wrap};
 
 /// A noncharacter, which the parser takes for a letter and which is never shown.
 const FILLER: char = '\u{fdd0}';
@@ -25,7 +27,7 @@ pub fn parse(text: &str, base: Style) -> Inline {
     let mut literal = String::new();
     for (event, range) in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH).into_offset_iter() {
         let current = styles.last().copied().unwrap_or(base);
-        let written = source.get(range).unwrap_or_default();
+        let written = wrap::part(&source, &range);
         let mut show = |text: &str, style| {
             let text = text.replace(&guard.0, "").replace(&guard.1, "").replace(FILLER, "");
             spans.push(Span::styled(text, style));
@@ -35,6 +37,10 @@ pub fn parse(text: &str, base: Style) -> Inline {
             Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if written.starts_with('_') => show("__", current),
             Event::Start(Tag::Strikethrough) | Event::End(TagEnd::Strikethrough) if !written.starts_with("~~") => {
                 show("~", current);
+            }
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_code(&source, &range) => show("**", current),
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_code(&source, &range) => {
+                show("*", current)
             }
             Event::Start(Tag::Strong) => styles.push(current.bold()),
             Event::Start(Tag::Emphasis) => styles.push(current.italic()),
@@ -63,6 +69,16 @@ pub fn parse(text: &str, base: Style) -> Inline {
     }
     is_open |= literal.contains("~~") || literal.contains(" _") || literal.rfind('[') > literal.rfind(']');
     Inline { spans, is_open }
+}
+
+/// Whether the stars at both ends of `range` belong to a product or to globs. As emphasis, `2*3*4` would read `234`.
+fn is_code(source: &str, range: &Range<usize>) -> bool {
+    let (before, written, after) =
+        (source.split_at(range.start).0, wrap::part(source, range), source.split_at(range.end).1);
+    let is_product = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == ')')
+        && after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '(');
+    let is_glob = (before.ends_with('/') || written.starts_with("*.")) && written.trim_end_matches('*').ends_with('/');
+    written.starts_with('*') && (is_product || is_glob)
 }
 
 /// CommonMark does not close `**注意：**这里`, as it wants a space after punctuation and Chinese has
@@ -103,6 +119,20 @@ mod tests {
     fn bold_closes_next_to_chinese_punctuation() {
         assert_eq!(shown("**注意：**这里"), "{注意：}这里");
         assert_eq!(shown("他说**“不行”**了，`a**：**b`"), "他说{“不行”}了，a**：**b");
+    }
+
+    #[test]
+    fn products_and_globs_keep_their_stars() {
+        for text in
+            ["2*3*4", "a*b + c*d", "2**8 or 2**16", "src/*.rs and tests/*.rs", "*.md or a/*.rs", "a/**/b c/**/d"]
+        {
+            assert_eq!(shown(text), text);
+        }
+        assert_eq!(
+            shown("用Rust**2024**版，**yes**/**no** in **.github/**"),
+            "用Rust{2024}版，{yes}/{no} in {.github/}"
+        );
+        assert_eq!(shown("an *italic* word"), "an italic word");
     }
 
     #[test]
