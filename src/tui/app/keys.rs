@@ -45,16 +45,14 @@ impl App {
             Key::Esc if hint == Some(REWIND_HINT) && is_quick => self.start(Op::Command("rewind".into())),
             Key::Esc => self.hint = Some(REWIND_HINT),
             Key::Ctrl('c') if hint == Some(LEAVE_HINT) => self.leave(),
-            Key::Ctrl('c') => {
-                self.composer.close_popup();
-                self.hint = self.composer.take().is_none().then_some(LEAVE_HINT);
-            }
-            Key::Ctrl('d') if self.composer.editor.is_empty() => self.leave(),
+            Key::Ctrl('c') if self.composer.close_search() => {}
+            Key::Ctrl('c') => self.hint = self.composer.take().is_none().then_some(LEAVE_HINT),
+            Key::Ctrl('d') if self.composer.is_empty() => self.leave(),
             Key::Ctrl('g') => {
                 self.composer.close_popup();
                 self.effects.push(Effect::Edit(Editing::Draft, self.composer.editor.text()));
             }
-            Key::Up if self.composer.editor.is_empty() && !self.queue.is_empty() => self.take_back(),
+            Key::Up if self.composer.is_empty() && !self.queue.is_empty() => self.take_back(),
             _ => {
                 self.composer.press(&key).into_iter().for_each(|text| self.submit(text));
                 self.list_files_if_wanted();

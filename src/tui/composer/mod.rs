@@ -54,9 +54,19 @@ impl Composer {
         std::mem::take(&mut self.wants_files)
     }
 
+    /// No draft, and no search under way.
+    pub fn is_empty(&self) -> bool {
+        self.editor.is_empty() && self.search.is_none()
+    }
+
+    /// Whether a search was open.
+    pub fn close_search(&mut self) -> bool {
+        self.search.take().is_some()
+    }
+
     /// Closes the menu or the search, if one is open.
     pub fn close_popup(&mut self) -> bool {
-        self.menu.take().is_some_and(|menu| !menu.offers.is_empty()) | self.search.take().is_some()
+        self.menu.take().is_some_and(|menu| !menu.offers.is_empty()) | self.close_search()
     }
 
     /// Returns the text when the key sends it.

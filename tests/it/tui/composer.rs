@@ -102,6 +102,17 @@ fn history_lasts_is_searchable_and_holds_no_key() {
 }
 
 #[test]
+fn keys_in_a_history_search_neither_leave_nor_clear_the_draft() {
+    let (scratch, model) = (Scratch::new(), echo());
+    let mut term = Term::open(&scratch, &model.url, &[]);
+    term.press(&(ctrl('r') + &bracketed("xy") + &ctrl('a') + &ctrl('d')));
+    term.wait_for("History: y");
+    term.press(&(ctrl('c') + &bracketed("草稿") + &ctrl('r') + &ctrl('c')));
+    term.run(" kept", "Reply 1.");
+    assert_eq!(last_words(&model), "草稿 kept");
+}
+
+#[test]
 fn history_from_a_newer_version_is_left_alone() {
     let (scratch, model, newer) = (Scratch::new(), echo(), "{\"version\":2,\"words\":[]}\n");
     scratch.write(scratch.data.join("history.jsonl"), newer);
