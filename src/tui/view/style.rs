@@ -16,6 +16,8 @@ pub const BAD: Style = Style::new().fg(Color::Red);
 pub const BAND: Style = Style::new().bg(Color::DarkGray);
 /// Beside a question. It keeps clear of the tint of its row.
 pub const BAR: Style = ACCENT.bg(Color::Reset);
+/// The row that a search has reached.
+pub const FOUND: Style = Style::new().reversed();
 pub const ADDED: Style = Style::new().bg(Color::Green);
 pub const ADDED_WORD: Style = GOOD.bg(Color::LightGreen);
 pub const REMOVED: Style = Style::new().bg(Color::Red);
