@@ -1,4 +1,4 @@
-//! Things as styled rows of a given width. Nothing here knows the terminal or the engine's queues.
+//! Things as styled rows of a given width. Nothing here writes to the terminal or talks to the engine.
 
 pub mod diff;
 pub mod footer;
