@@ -110,7 +110,7 @@ impl Call for Save {
 
 #[derive(Deserialize, JsonSchema)]
 struct PinArgs {
-    /// the user's exact words
+    /// the ban, in the user's exact words
     quote: String,
     /// globs that must not change
     #[serde(default)]

@@ -129,12 +129,16 @@ impl<'a> TextFile<'a> {
             .map_err(|error| ToolError::new(format!("Can't write {shown}: {error}. The file is unchanged.")))?;
         let diff = self.diff(&self.text, &new);
         let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
-        let verb = if self.exists() { "Changed" } else { "Created" };
+        // In words: a small model takes `(+1 -1)` for a sign to try again.
+        let done = match text::count(added, "line") {
+            added if self.exists() => format!("Changed {shown}: {added} added, {removed} removed"),
+            added => format!("Created {shown} with {added}"),
+        };
         Ok(Output {
             diff: Some(text::shortened(diff)),
             seen: knows_whole.then(|| remember(shown, &bytes, self.cx)),
             edit: Some(FileEdit { path: path.clone(), before: self.exists().then_some(self.text), after: new }),
-            ..Output::text(format!("{correction}{verb} {shown} (+{added} -{removed}){detail}."))
+            ..Output::text(format!("{correction}{done}{detail}."))
         })
     }
 }
