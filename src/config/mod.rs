@@ -135,6 +135,11 @@ impl Config {
         kept.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
+    /// Whether the project's own file gives this setting.
+    pub fn project_sets(&self, path: &[&str]) -> bool {
+        tree::get(&self.project.tree, path).is_some()
+    }
+
     /// The user's `config.json`.
     pub fn user_file(&self) -> &std::path::Path {
         &self.user.path

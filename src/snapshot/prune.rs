@@ -186,6 +186,10 @@ fn sweep(store: &Store) -> Result<()> {
 
 /// Those of other workspaces, in which no turn has started for as long as turns are kept.
 fn remove_abandoned_stores(config: &Config, own: &Store) {
+    // One project has no say over another's history.
+    if config.project_sets(&["snapshots", "keepDays"]) {
+        return;
+    }
     let keep_for = config.settings.snapshots.keep_for();
     let folders = own.folder().parent().and_then(|all| all.read_dir().ok()).into_iter().flatten().flatten();
     for store in folders.map(|folder| Store::new(folder.path())).filter(|store| store.folder() != own.folder()) {

@@ -99,6 +99,12 @@ fn the_store_of_a_folder_that_is_no_longer_used_is_removed() {
         fs::create_dir(store.join("turns")).unwrap();
     }
     fs::File::open(old.join("turns")).unwrap().set_modified(long_ago).unwrap();
+    project.write(".paicli/config.json", r#"{"snapshots": {"keepDays": 1}}"#);
+    project.run(&["trust"]).ok();
+    project.run(&["snapshots", "prune"]).ok();
+    assert!(old.exists(), "a project's own setting removed another folder's store");
+
+    fs::remove_dir_all(project.work.join(".paicli")).unwrap();
     project.run(&["snapshots", "prune"]).ok();
     assert_eq!([old, recent, own].map(|store| store.exists()), [false, true, true]);
 }
