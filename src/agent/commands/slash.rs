@@ -23,11 +23,11 @@ enum Line {
     #[command(flatten)]
     Conversation(conversation::Slash),
     #[command(flatten)]
-    Modes(modes::Slash),
+    Undo(undo::Slash),
     #[command(flatten)]
     Models(models::Slash),
     #[command(flatten)]
-    Undo(undo::Slash),
+    Modes(modes::Slash),
     #[command(flatten)]
     Memory(memory::Slash),
     #[command(flatten)]

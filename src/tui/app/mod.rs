@@ -160,13 +160,14 @@ impl App {
     /// Ends the transcript with the cost and the way back.
     pub fn say_goodbye(&mut self) {
         self.transcript.end_stream();
-        let Some(state) = self.state.as_ref().filter(|state| state.turns > 0) else { return };
+        let Some(state) = self.state.as_ref().filter(|state| state.turns > 0 && state.provider != DEMO_PROVIDER) else {
+            return;
+        };
         let mut resume = format!("paicli --resume {}", state.session_id);
         if std::env::current_dir().and_then(std::fs::canonicalize).is_ok_and(|here| here != state.workspace) {
             let folder = state.workspace.to_string_lossy();
             resume += &format!(" --cwd {}", shlex::try_quote(&folder).unwrap_or_default());
         }
-        let resume = (state.provider != DEMO_PROVIDER).then_some(resume);
         self.transcript.add(footer::farewell(&state.total, resume, self.transcript.width));
     }
 

@@ -1,9 +1,10 @@
 //! The review of a plan.
 
 use super::{Dialog, Reaction, handled_if, room_left};
-use crate::protocol::{Answer, Plan, PlanDecision};
+use crate::protocol::{Answer, Block, Plan, PlanDecision, Task};
 use crate::text::count;
 use crate::tui::composer::{Editor, field};
+use crate::tui::pager::Page;
 use crate::tui::terminal::Key;
 use crate::tui::view::scroll::Scroll;
 use crate::tui::view::wrap::{self, Break};
@@ -64,6 +65,13 @@ impl Dialog for Review {
 
     fn back(&mut self) -> bool {
         self.remark.take().is_some()
+    }
+
+    fn page(&self) -> Option<Page> {
+        let row = |task: &Task| vec![task.id.clone(), task.dependencies.join(", "), task.description.clone()];
+        let header = ["Task", "After", "Description"].map(String::from).into();
+        let tasks = Block::Table { header, rows: self.plan.tasks.iter().map(row).collect() };
+        Some(Page::new("The plan", vec![Block::Text(self.plan.summary.clone()), tasks]))
     }
 
     fn record(&self, answer: &Answer, width: usize) -> Vec<Row> {

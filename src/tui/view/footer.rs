@@ -57,7 +57,7 @@ pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
 }
 
 /// The command is left for the terminal to wrap, so that it can be copied as one line.
-pub fn farewell(total: &Spend, resume: Option<String>, width: usize) -> Vec<Row> {
+pub fn farewell(total: &Spend, resume: String, width: usize) -> Vec<Row> {
     let usage = total.usage;
     let items = [
         format!("Cost {}", total.money()),
@@ -65,7 +65,7 @@ pub fn farewell(total: &Spend, resume: Option<String>, width: usize) -> Vec<Row>
         format!("{} out", tokens(usage.output_tokens)),
     ];
     let mut rows = flow(items.map(|item| vec![style::dim(item)]), " · ", width);
-    rows.extend(resume.map(|command| vec![style::dim("Resume: "), Span::styled(command, style::ACCENT)].into()));
+    rows.push(vec![style::dim("Resume: "), Span::styled(resume, style::ACCENT)].into());
     rows
 }
 

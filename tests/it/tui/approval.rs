@@ -97,6 +97,10 @@ fn a_plan_is_sent_back_edited_and_cancelled() {
     let mut term = Term::open(&scratch, &model.url, &[]);
     term.submit("/plan go");
     term.wait_for_question("└─ a first idea");
+    term.press(&ctrl('o'));
+    term.wait_until("the plan in the pager", |all| all.contains("The plan") && all.contains("first idea"));
+    term.press("q");
+    term.wait_for_question("└─ a first idea");
     term.press("r");
     term.submit("think again");
     term.wait_for_question("└─ a second idea");
