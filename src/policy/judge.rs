@@ -103,15 +103,14 @@ impl Policy {
         }
     }
 
-    /// Small models invent absolute paths, so this says what to call with instead.
+    /// Small models invent absolute paths, and copy one again if it is quoted. So this gives only the right one.
     fn outside(&self, path: &Path) -> Ruling {
         let workspace = &self.config.workspace;
         let name = || path.file_name().map_or(".".into(), |name| name.to_string_lossy().into());
+        let (root, meant) = (workspace.root().display(), workspace.probably_meant(path).unwrap_or_else(name));
         deny(format!(
-            "{} is outside the workspace, {}. You probably mean \"{}\"; call again with that relative path.",
-            path.display(),
-            workspace.root().display(),
-            workspace.probably_meant(path).unwrap_or_else(name)
+            "that path is outside the workspace, {root}. You probably mean \"{meant}\". \
+             Call again with \"path\": \"{meant}\"."
         ))
     }
 
