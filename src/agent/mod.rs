@@ -6,6 +6,7 @@ mod demo;
 mod engine;
 mod hooks;
 mod onboarding;
+mod overview;
 mod react;
 mod repeats;
 mod replay;
@@ -14,6 +15,7 @@ mod session;
 mod steering;
 mod transcript;
 mod turn;
+mod unchecked;
 
 pub use engine::{Engine, Launch};
 use react::{Agent, Ending};

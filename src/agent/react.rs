@@ -3,16 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::repeats::{Repeats, Rut};
-use super::{Session, Turn, TurnError, roles};
+use super::repeats::{RepeatDetector, Repetition};
+use super::{Session, Turn, TurnError, overview, roles};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::memory::Conversation;
 use crate::prompt::{Template, template};
-use crate::protocol::{Client, EventKind, Level, ToolCall};
+use crate::protocol::{Client, EventKind, Level};
+use crate::provider::text_calls::{self, Found, MarkupFilter};
 use crate::provider::{Delta, Provider, Reply, Request};
-use crate::text::one_line;
-use crate::tools::pipeline::{self, Requested};
-use crate::tools::{CallContext, ToolSet};
+use crate::tools::{CallContext, Requested, ToolSet, call_from_text, pipeline};
 
 /// How often one request may overflow the window and be made smaller.
 const OVERFLOW_RETRIES: u32 = 2;
@@ -40,6 +39,15 @@ pub enum Ending {
     Limit(String),
 }
 
+/// A reply that is in the ledger, with its calls in our own names.
+struct Step {
+    reply: Reply,
+    calls: Vec<Requested>,
+    tools: ToolSet,
+    /// Its text holds a call that may have been meant, and can't be run.
+    has_doubtful_call: bool,
+}
+
 impl Agent {
     pub fn main(session: &Arc<Session>, turn: &Arc<Turn>) -> Result<Self, TurnError> {
         Ok(Self {
@@ -55,7 +63,8 @@ impl Agent {
     }
 
     pub async fn run(&self) -> Result<Ending, TurnError> {
-        let (mut repeats, mut was_empty) = (Repeats::default(), false);
+        let mut repeats = RepeatDetector::default();
+        let (mut was_empty, mut ran_away, mut asked_about_call) = (false, false, false);
         let mut approval = self.session.services.policy.mode();
         loop {
             if self.turn.cancel.is_cancelled() {
@@ -70,26 +79,51 @@ impl Agent {
                 approval = self.session.services.policy.mode();
                 self.sync_layers().await?;
             }
-            let Some((reply, tools)) = self.request().await? else { return Ok(Ending::Interrupted) };
-            if reply.calls.is_empty() && reply.text.trim().is_empty() {
+            let Some(Step { reply, calls, tools, has_doubtful_call }) = self.request().await? else {
+                return Ok(Ending::Interrupted);
+            };
+            if reply.ran_away {
+                if std::mem::replace(&mut ran_away, true) {
+                    let message = "The model kept repeating itself, twice. Reword the task, or switch with /model.";
+                    return Err(TurnError::Other(message.into()));
+                }
+                self.client.notice(
+                    Level::Warning,
+                    "The model kept repeating itself, so its reply was dropped. Trying once more.",
+                );
+                self.note(Topic::Reminder, template!("notes/ran_away"))?;
+                continue;
+            }
+            ran_away = false;
+            if calls.is_empty() && reply.text.trim().is_empty() {
                 if std::mem::replace(&mut was_empty, true) {
                     let cause = if reply.cut_off { "The token limit cut it off" } else { "It sent nothing" };
                     return Err(TurnError::Other(format!(
                         "The model gave no answer, twice. {cause}. Try again, or switch with /model."
                     )));
                 }
-                self.note(Topic::Reminder, template!("notes/empty_reply"))?;
+                // Some servers drop a call to an unknown tool without a word, so the note names the real ones.
+                let names: Vec<_> = tools.specs().iter().map(|spec| spec.name.as_str()).collect();
+                let text = self.render(template!("notes/empty_reply"), &[("tools", &names.join(", "))]);
+                self.conversation.record(Body::note(Topic::Reminder, text))?;
                 continue;
             }
             was_empty = false;
-            if reply.calls.is_empty() {
+            if calls.is_empty() {
+                if has_doubtful_call && self.has_steps_left() && !std::mem::replace(&mut asked_about_call, true) {
+                    self.note(Topic::Reminder, template!("notes/call_in_text"))?;
+                    continue;
+                }
+                if self.conversation.actor().is_main() && self.remind_of_checks()? {
+                    continue;
+                }
                 if reply.cut_off {
                     self.client.notice(Level::Warning, "The token limit cut this answer off. Ask the model to go on.");
                 }
                 return Ok(Ending::Answered(reply.text));
             }
 
-            let finished = pipeline::run(self.checked_calls(&reply), &tools, &self.call_context().await).await?;
+            let finished = pipeline::run(calls, &tools, &self.call_context().await).await?;
             for hook in &self.session.hooks {
                 self.turn.cancel.run_until_cancelled(hook.after_calls(self, &finished)).await.transpose()?;
             }
@@ -97,14 +131,20 @@ impl Agent {
                 return Ok(Ending::Answered(reply.text));
             }
             match repeats.watch(&finished) {
-                Rut::None => {}
-                Rut::Forming => self.note(Topic::Reminder, template!("notes/repeating"))?,
-                Rut::Stuck => {
+                Repetition::None => {}
+                Repetition::Remind => self.note(Topic::Reminder, template!("notes/repeating"))?,
+                Repetition::Stop => {
                     return Ok(Ending::Limit(repeats.report("the model kept repeating a call with the same result")));
                 }
             }
             self.take_steering()?;
         }
+    }
+
+    /// Whether `--max-steps` allows another request.
+    pub fn has_steps_left(&self) -> bool {
+        let steps = self.turn.steps.load(Ordering::Relaxed);
+        self.session.services.config.flags.max_steps.is_none_or(|max| steps < max)
     }
 
     fn steps_used_up(&self) -> Option<u32> {
@@ -115,31 +155,31 @@ impl Agent {
 
     /// Every tool that the next request offers.
     pub async fn offered_tools(&self) -> ToolSet {
-        if !self.provider.capabilities().await.tools {
+        let capabilities = self.provider.capabilities().await;
+        if !capabilities.tools {
             return ToolSet::default();
         }
         let external = if self.read_only { ToolSet::default() } else { self.session.services.registry.external() };
-        self.tools.clone().followed_by(external)
+        self.tools.clone().for_profile(capabilities.profile, &self.session.services.prompts).followed_by(external)
     }
 
-    /// One recorded reply and the tools that it could call, or `None` if the user interrupted.
-    async fn request(&self) -> Result<Option<(Reply, ToolSet)>, TurnError> {
-        let mut shown = String::new();
-        let Some(result) = self.turn.cancel.run_until_cancelled(self.fit_and_stream(&mut shown)).await else {
+    /// One recorded reply, or `None` if the user interrupted.
+    async fn request(&self) -> Result<Option<Step>, TurnError> {
+        let mut filter = MarkupFilter::default();
+        let Some(result) = self.turn.cancel.run_until_cancelled(self.fit_and_stream(&mut filter)).await else {
             self.client.emit(EventKind::ReplyEnded);
-            if !shown.trim().is_empty() {
-                self.conversation.record(Body::Assistant {
-                    text: shown,
-                    reasoning: String::new(),
-                    calls: Vec::new(),
-                })?;
+            if !filter.shown().trim().is_empty() {
+                let text = filter.shown().into();
+                self.conversation.record(Body::Assistant { text, reasoning: String::new(), calls: Vec::new() })?;
             }
             return Ok(None);
         };
+        let step = result.map(|(reply, tools)| self.read_reply(reply, tools, &filter));
         self.client.emit(EventKind::ReplyEnded);
-        let (reply, tools) = result?;
-        if !reply.calls.is_empty() || !reply.text.trim().is_empty() {
-            let calls = self.checked_calls(&reply).into_iter().map(|requested| requested.call).collect();
+        let step = step?;
+        let reply = &step.reply;
+        if !step.calls.is_empty() || !reply.text.trim().is_empty() {
+            let calls = step.calls.iter().map(|requested| requested.call.clone()).collect();
             self.conversation.record(Body::Assistant {
                 text: reply.text.clone(),
                 reasoning: reply.reasoning.clone(),
@@ -152,10 +192,10 @@ impl Agent {
             total: self.session.ledger().tally().total,
             context_tokens: self.session.main.tokens(),
         });
-        Ok(Some((reply, tools)))
+        Ok(Some(step))
     }
 
-    async fn fit_and_stream(&self, shown: &mut String) -> Result<(Reply, ToolSet), TurnError> {
+    async fn fit_and_stream(&self, filter: &mut MarkupFilter) -> Result<(Reply, ToolSet), TurnError> {
         let mut overflows = 0;
         loop {
             // The hooks measure the system prompt, and one that compacts drops it.
@@ -167,11 +207,17 @@ impl Agent {
             let tools = self.offered_tools().await;
             let messages = self.conversation.messages();
             self.client.emit(EventKind::RequestStarted);
-            let mut sink = |delta| {
-                if let Delta::Text(text) = &delta {
-                    shown.push_str(text);
+            let mut sink = |delta| match delta {
+                Delta::Text(text) => self.show_text(filter.push(&text)),
+                Delta::Reasoning(text) => self.client.emit(EventKind::ReasoningDelta { text }),
+                Delta::Retrying { attempt, attempts, wait, reason } => {
+                    self.client.emit(EventKind::Retrying {
+                        attempt,
+                        attempts,
+                        wait_ms: wait.as_millis() as u64,
+                        reason,
+                    });
                 }
-                self.client.emit(event_of(delta));
             };
             let error =
                 match self.provider.stream(Request { messages: &messages, tools: tools.specs() }, &mut sink).await {
@@ -191,24 +237,34 @@ impl Agent {
         }
     }
 
-    /// Some servers fail for good on a history with broken arguments, so only objects are kept.
-    fn checked_calls(&self, reply: &Reply) -> Vec<Requested> {
-        let check = |call: &ToolCall| {
-            let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-            let parsed = serde_json::from_str::<serde_json::Map<_, _>>(written);
-            let rejection = match &parsed {
-                _ if reply.cut_off => Some(self.render(template!("notes/cut_off"), &[])),
-                Ok(_) => None,
-                Err(error) => Some(format!(
-                    "Bad arguments: they are not a valid JSON object ({}). Call again. You sent: {}",
-                    one_line(&error.to_string(), 200),
-                    one_line(written, 200)
-                )),
-            };
-            let arguments = if parsed.is_ok() { written } else { "{}" }.to_string();
-            Requested { call: ToolCall { id: call.id.clone(), name: call.name.clone(), arguments }, rejection }
+    /// Recovers the calls that were written as text, and shows the text that `filter` held back but is no call.
+    fn read_reply(&self, mut reply: Reply, tools: ToolSet, filter: &MarkupFilter) -> Step {
+        let found = if reply.calls.is_empty() && !tools.specs().is_empty() {
+            text_calls::find(&reply.text, |name| tools.meant_by(name).is_some())
+        } else {
+            Found::Nothing
         };
-        reply.calls.iter().map(check).collect()
+        let has_doubtful_call = found == Found::Doubtful;
+        if let Found::Calls { prose, markup, calls } = found {
+            self.show_text(filter.held(markup));
+            reply.calls = calls.into_iter().map(|call| call_from_text(call.name, call.arguments, &tools)).collect();
+            reply.text = prose.trim_end().into();
+        } else if !reply.ran_away {
+            self.show_text(filter.held(""));
+        }
+        let mut calls: Vec<_> = reply.calls.iter().map(|call| Requested::new(call, &tools)).collect();
+        if reply.cut_off {
+            for call in &mut calls {
+                call.rejection = Some(self.render(template!("notes/cut_off"), &[]));
+            }
+        }
+        Step { reply, calls, tools, has_doubtful_call }
+    }
+
+    fn show_text(&self, text: &str) {
+        if !text.is_empty() {
+            self.client.emit(EventKind::TextDelta { text: text.into() });
+        }
     }
 
     fn take_steering(&self) -> Result<(), LedgerError> {
@@ -242,14 +298,23 @@ impl Agent {
     /// since rewriting the prompt would cost the whole cache.
     pub async fn sync_layers(&self) -> Result<(), TurnError> {
         let services = &self.session.services;
-        let layers = services.layers(self.mode_layer, self.read_only, self.window().await);
-        let Some(known) = self.conversation.layers() else {
-            return Ok(self.conversation.record(Body::System { layers })?);
+        let (known, profile) = (self.conversation.layers(), self.provider.capabilities().await.profile);
+        let describe = || overview::describe(services.config.workspace.root(), profile);
+        let overview = match known {
+            Some(_) => self.conversation.overview(),
+            // The roles of a turn share one, so that they share the prompt cache too.
+            None if !self.conversation.has_begun() => self.turn.overview.get_or_init(describe).await.clone(),
+            None => describe().await,
+        };
+        let layers = services.layers(self.mode_layer, self.read_only, self.window().await, profile, &overview);
+        let Some(known) = known else {
+            return Ok(self.conversation.record(Body::System { layers, overview })?);
         };
         for mut layer in layers {
             layer.text = services.config.secrets.mask(&layer.text).into_owned();
             if !known.contains(&layer) {
-                let note = services.prompts.render(template!("notes/layer_changed"), &[("text", &layer.text)]);
+                let text = if layer.text.is_empty() { &format!("({}: none)", layer.name) } else { &layer.text };
+                let note = services.prompts.render(template!("notes/layer_changed"), &[("text", text)]);
                 self.conversation.record(Body::LayerChanged { layer, note })?;
             }
         }
@@ -267,16 +332,6 @@ impl Agent {
             call_id: String::new(),
             cancel: self.turn.cancel.clone(),
             seen_in_reply: Arc::default(),
-        }
-    }
-}
-
-fn event_of(delta: Delta) -> EventKind {
-    match delta {
-        Delta::Text(text) => EventKind::TextDelta { text },
-        Delta::Reasoning(text) => EventKind::ReasoningDelta { text },
-        Delta::Retrying { attempt, attempts, wait, reason } => {
-            EventKind::Retrying { attempt, attempts, wait_ms: wait.as_millis() as u64, reason }
         }
     }
 }

@@ -1,60 +1,99 @@
 //! Noticing that a model goes round in circles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::text::one_line;
 use crate::tools::pipeline::Finished;
 
-const REMIND_AT: usize = 3;
-const STOP_AT: usize = 5;
+/// How many different steps a circle may have and still be noticed.
+const REMEMBERED_STEPS: usize = 32;
 
-#[derive(Debug, PartialEq)]
-pub enum Rut {
-    None,
-    Forming,
-    Stuck,
+/// How often a step may come, with nothing new in between, before a reminder and before the turn is stopped.
+struct Patience {
+    remind_at: usize,
+    stop_at: usize,
 }
 
+const SAME_RESULT: Patience = Patience { remind_at: 3, stop_at: 5 };
+/// Only numbers differ, such as times and counters. They may show progress, so these wait longer.
+const OTHER_NUMBERS: Patience = Patience { remind_at: 4, stop_at: 7 };
+const OTHER_NUMBERS_AND_FILES: Patience = Patience { remind_at: 8, stop_at: 12 };
+
+/// What to do about the latest step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Repetition {
+    None,
+    Remind,
+    Stop,
+}
+
+/// Watches the steps of one loop.
 #[derive(Default)]
-pub struct Repeats {
-    /// A fingerprint of each recent step's calls and results.
-    steps: Vec<u64>,
-    times: usize,
+pub struct RepeatDetector {
+    exact: Streak,
+    but_for_numbers: Streak,
+    has_reminded: bool,
     calls: BTreeMap<String, usize>,
     last: String,
 }
 
-impl Repeats {
-    pub fn watch(&mut self, finished: &[Finished]) -> Rut {
-        let mut hasher = DefaultHasher::new();
+/// The steps since the last one that was new, each as a fingerprint of its calls and results.
+#[derive(Default)]
+struct Streak {
+    known: VecDeque<u64>,
+    repeated: Vec<u64>,
+}
+
+impl Streak {
+    fn follow(&mut self, step: u64, patience: &Patience) -> Repetition {
+        if self.known.contains(&step) {
+            self.repeated.push(step);
+        } else {
+            self.repeated.clear();
+            self.known.push_front(step);
+            self.known.truncate(REMEMBERED_STEPS);
+        }
+        match 1 + self.repeated.iter().filter(|earlier| **earlier == step).count() {
+            times if times >= patience.stop_at => Repetition::Stop,
+            times if times >= patience.remind_at => Repetition::Remind,
+            _ => Repetition::None,
+        }
+    }
+}
+
+impl RepeatDetector {
+    /// Takes the calls of one reply, with their results.
+    pub fn watch(&mut self, finished: &[Finished]) -> Repetition {
+        let (mut exact, mut but_for_numbers) = (DefaultHasher::new(), DefaultHasher::new());
         for Finished { call, result, .. } in finished {
-            let mut arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-            arguments.sort_all_objects();
-            (&call.name, arguments.to_string(), &result.text).hash(&mut hasher);
-            *self.calls.entry(one_line(&call.name, 64)).or_default() += 1;
-            self.last = format!("{} {} → {}", one_line(&call.name, 64), result.summary, one_line(&result.text, 200));
+            let fingerprint = call.fingerprint();
+            (fingerprint, &result.text).hash(&mut exact);
+            fingerprint.hash(&mut but_for_numbers);
+            for word in result.text.split(|c: char| !c.is_alphanumeric()) {
+                if !word.is_empty() && !word.contains(|c: char| c.is_ascii_digit()) {
+                    word.hash(&mut but_for_numbers);
+                }
+            }
+            let name = one_line(&call.name, 64);
+            self.last = format!("{name} {} → {}", result.summary, one_line(&result.text, 200));
+            *self.calls.entry(name).or_default() += 1;
         }
         if finished.iter().all(|call| call.waiting) {
-            return Rut::None;
+            return Repetition::None;
         }
-        self.steps.push(hasher.finish());
-        self.steps.drain(..self.steps.len().saturating_sub(2 * STOP_AT));
-        let before = self.times;
-        self.times = self.times_in_cycle(1).max(self.times_in_cycle(2));
-        match self.times {
-            STOP_AT.. => Rut::Stuck,
-            REMIND_AT if before < REMIND_AT => Rut::Forming,
-            _ => Rut::None,
+        let changed_files = finished.iter().any(|call| call.result.effect.is_some_and(|effect| effect.changed_files));
+        let patience = if changed_files { OTHER_NUMBERS_AND_FILES } else { OTHER_NUMBERS };
+        let by_results = self.exact.follow(exact.finish(), &SAME_RESULT);
+        let verdict = by_results.max(self.but_for_numbers.follow(but_for_numbers.finish(), &patience));
+        self.has_reminded &= !self.but_for_numbers.repeated.is_empty();
+        if verdict == Repetition::Remind && std::mem::replace(&mut self.has_reminded, true) {
+            return Repetition::None;
         }
+        verdict
     }
 
-    /// How often the last step has come, in a cycle of `period` steps.
-    fn times_in_cycle(&self, period: usize) -> usize {
-        let earlier = self.steps.iter().rev().skip(period);
-        1 + self.steps.iter().rev().zip(earlier).take_while(|(step, before)| step == before).count().div_ceil(period)
-    }
-
+    /// Why the turn stopped, and what it had done.
     pub fn report(&self, why: &str) -> String {
         let calls: Vec<_> = self.calls.iter().map(|(name, times)| format!("{name} ×{times}")).collect();
         let done = if calls.is_empty() {

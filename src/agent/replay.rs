@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::ledger::{Body, Entry};
+use crate::ledger::{Body, Entry, TurnWork};
 use crate::protocol::{Event, EventKind, Level, Spend, TurnSummary};
 
 const MOST_EVENTS: usize = 1000;
@@ -11,7 +11,9 @@ pub fn events(entries: impl Iterator<Item = Entry>) -> Vec<Event> {
     let (mut events, mut is_cut) = (VecDeque::new(), false);
     let (mut started, mut steps, mut spend, mut awaits_prompt) =
         (jiff::Timestamp::UNIX_EPOCH, 0, Spend::default(), false);
+    let mut work = TurnWork::default();
     for Entry { turn, time, actor, body, .. } in entries {
+        work.follow(&body);
         let mut show = |kind| events.push_back(Event { kind, actor: actor.clone() });
         match body {
             Body::TurnStarted { mode, prompt } => {
@@ -32,7 +34,16 @@ pub fn events(entries: impl Iterator<Item = Entry>) -> Vec<Event> {
             }
             Body::TurnEnded { status, result, changed_files } => {
                 let duration_ms = time.duration_since(started).as_millis().try_into().unwrap_or(0);
-                show(EventKind::TurnEnded(TurnSummary { status, result, steps, changed_files, spend, duration_ms }));
+                let evidence = work.evidence.clone();
+                show(EventKind::TurnEnded(TurnSummary {
+                    status,
+                    result,
+                    steps,
+                    changed_files,
+                    evidence,
+                    spend,
+                    duration_ms,
+                }));
             }
             _ => {}
         }

@@ -91,6 +91,7 @@ impl Session {
             approval: self.services.policy.mode(),
             turns: tally.turn,
             total: tally.total,
+            todos: self.main.todos(),
         }));
     }
 

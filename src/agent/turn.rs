@@ -1,9 +1,10 @@
 //! One turn, from the user's words to its summary.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Instant;
 
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use super::{Agent, Ending, Session, attachments, roles};
@@ -35,6 +36,9 @@ pub struct Turn {
     /// Model requests so far, by all roles.
     pub steps: AtomicU32,
     pub cancel: CancellationToken,
+    /// The description of the project for each context that begins in this turn.
+    pub overview: OnceCell<String>,
+    pub reminded_of_checks: AtomicBool,
 }
 
 pub async fn run(session: &Arc<Session>, submission: Submission, cancel: CancellationToken) {
@@ -51,7 +55,13 @@ pub async fn run(session: &Arc<Session>, submission: Submission, cancel: Cancell
             let prompt = session.services.config.secrets.mask(&submission.text);
             let snapshot = session.services.snapshots.begin_turn(ledger.id(), number, &prompt, client.clone());
             let state = Arc::new(TurnState { snapshot, read_external: false.into() });
-            let turn = Arc::new(Turn { state, steps: 0.into(), cancel });
+            let turn = Arc::new(Turn {
+                state,
+                steps: 0.into(),
+                cancel,
+                overview: OnceCell::new(),
+                reminded_of_checks: false.into(),
+            });
             let ending = work(session, &turn, submission, mode).await;
             (ending, turn.steps.load(Ordering::Relaxed), turn.state.snapshot.finish().await)
         }
@@ -74,7 +84,16 @@ pub async fn run(session: &Arc<Session>, submission: Submission, cancel: Cancell
     }
     tracing::info!(turn = number, ?status, steps, "turn ended");
     let (spend, duration_ms) = (ledger.tally().this_turn, started.elapsed().as_millis() as u64);
-    client.emit(EventKind::TurnEnded(TurnSummary { status, result, steps, changed_files, spend, duration_ms }));
+    let evidence = ledger.turn_work().evidence;
+    client.emit(EventKind::TurnEnded(TurnSummary {
+        status,
+        result,
+        steps,
+        changed_files,
+        evidence,
+        spend,
+        duration_ms,
+    }));
 }
 
 pub fn files_changed(files: &[ChangedFile]) -> String {

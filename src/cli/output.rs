@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::protocol::{Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, ToolReport, wire_name};
+use crate::protocol::{Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, Todo, ToolReport, wire_name};
 use crate::text::{one_line, printable, width};
 
 /// A closed pipe is not an error: its reader has seen enough.
@@ -87,7 +87,10 @@ fn tool_line(tool: &ToolReport) -> String {
         (Some(diff), Outcome::Ok) => {
             format!("✓ {call} (+{} -{})", diff.count(LineKind::Added), diff.count(LineKind::Removed))
         }
-        (None, Outcome::Ok) => format!("✓ {call}"),
+        (None, Outcome::Ok) => match &tool.todos {
+            Some(todos) => format!("✓ {call}\n{}", Todo::lines(todos)).trim_end().into(),
+            None => format!("✓ {call}"),
+        },
         _ => format!("✗ {}: {}", call.trim_end(), one_line(&tool.text, 400)),
     }
 }

@@ -8,8 +8,10 @@ use super::args::OutputFormat;
 use super::output::{self, block_text, out, say};
 use super::signals::Signals;
 use crate::agent::{Engine, Launch};
-use crate::protocol::{EventKind, Exit, Level, Op, Spend, Status, Submission, TurnSummary, Usage};
-use crate::text::decode;
+use crate::protocol::{
+    CommandRun, EventKind, Evidence, Exit, Level, Op, Spend, Status, Submission, TurnSummary, Usage,
+};
+use crate::text::{decode, last_line};
 
 const LARGEST_PIPED_INPUT: u64 = 10 << 20;
 
@@ -21,6 +23,8 @@ struct Printed {
     session_id: String,
     steps: u32,
     changed_files: Vec<String>,
+    /// The commands that ran after the last change to a file.
+    checks: Vec<CommandRun>,
     usage: Usage,
     /// Null when a price is unknown.
     cost: Option<Cost>,
@@ -97,6 +101,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
         result: reported.trim_end().into(),
         steps: 0,
         changed_files: Vec::new(),
+        evidence: Evidence::default(),
         spend: Spend::default(),
         duration_ms: 0,
     });
@@ -104,6 +109,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
     if !is_answer {
         output::err(&format!("{}{}", if turn.status == Status::Failed { "error: " } else { "" }, turn.result));
     }
+    let last_line = if is_command { None } else { last_line(&turn) };
     match format {
         OutputFormat::Text if is_answer && !turn.result.is_empty() => say(turn.result.trim_end()),
         OutputFormat::Text | OutputFormat::Jsonl => {}
@@ -114,6 +120,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
                 session_id,
                 steps: turn.steps,
                 changed_files: turn.changed_files.into_iter().map(|file| file.path).collect(),
+                checks: turn.evidence.checks,
                 usage: turn.spend.usage,
                 cost: cost(&turn.spend),
                 conversation_usage: total.usage,
@@ -122,6 +129,9 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
             };
             out(&(serde_json::to_string(&printed).unwrap_or_default() + "\n"));
         }
+    }
+    if let Some(line) = last_line {
+        output::err(&line);
     }
     turn.status.into()
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "bench")]
 pub mod bench;
+pub mod checks;
 mod chunks;
 mod definitions;
 mod glossary;

@@ -156,7 +156,7 @@ fn is_harmless(path: &[&str], value: &Value, user: &Settings) -> bool {
 
 fn is_harmless_variable(name: &str) -> bool {
     let is_ours = |prefix| prefix == "PAICLI" || vendors::is_built_in_prefix(prefix);
-    name == "PAICLI_CONTEXT_WINDOW" || name.strip_suffix("_MODEL").is_some_and(is_ours)
+    ["PAICLI_CONTEXT_WINDOW", "PAICLI_PROFILE"].contains(&name) || name.strip_suffix("_MODEL").is_some_and(is_ours)
 }
 
 fn shown(value: &Value) -> String {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::file::SettingsFile;
 use super::sections::providers::{Endpoint, Vendor};
 use super::{BaseUrl, CUSTOM, Config, ConfigError, Connection, Origin, Sourced};
+use crate::protocol::Profile;
 use crate::text::one_line;
 
 /// The Python port's provider when its settings hold a key and name none.
@@ -124,6 +125,7 @@ impl Config {
             .ok_or_else(|| missing("model", "PAICLI_MODEL", "model"))?;
         let mut traits = self.vendors.traits(&vendor.name, &model.value);
         traits.context_window = self.window_variable()?.or(traits.context_window);
+        traits.profile = self.profile_variable()?.or(traits.profile);
         Ok(Connection { vendor: vendor.clone(), base_url: Sourced { value, origin }, key, model, traits })
     }
 
@@ -248,6 +250,14 @@ impl Config {
                 one_line(text, 40)
             ))
         })
+    }
+
+    /// The profile that `PAICLI_PROFILE` names, if it is set.
+    pub fn profile_variable(&self) -> Result<Option<Profile>, ConfigError> {
+        let Some(text) = self.var("PAICLI_PROFILE") else { return Ok(None) };
+        let unknown =
+            |_| ConfigError::Invalid(format!("PAICLI_PROFILE is \"{}\". Give full or lean.", one_line(text, 40)));
+        clap::ValueEnum::from_str(text, true).map(Some).map_err(unknown)
     }
 
     fn no_model(&self) -> ConfigError {

@@ -81,7 +81,7 @@ fn role_of(request: Request) -> Option<Role> {
         ("submit_plan", Role::Planner),
         ("submit_review", Role::Reviewer),
         ("fail_task", Role::Worker),
-        ("delegate", Role::Main),
+        ("write_file", Role::Main),
     ];
     let own = own_tools.into_iter().find(|(name, _)| request.tools.iter().any(|tool| tool.name == *name));
     (!request.tools.is_empty()).then(|| own.map_or(Role::Delegate, |(_, role)| role))

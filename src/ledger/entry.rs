@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::MemoryRecord;
-use crate::protocol::{Actor, ChangedFile, FileDiff, Image, Layer, Mode, Outcome, PlanRecord, Spend, Status, ToolCall};
+use crate::protocol::{
+    Actor, ChangedFile, CommandRun, FileDiff, Image, Layer, Mode, Outcome, PlanRecord, Spend, Status, Todo, ToolCall,
+};
 
 pub const VERSION: u32 = 1;
 
@@ -42,6 +44,9 @@ pub enum Body {
     /// The system prompt from here on.
     System {
         layers: Vec<Layer>,
+        /// The description of the project inside the layers. It is kept so that they can be rendered again with it.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        overview: String,
     },
     /// A layer that changed after the system prompt was sent, and the note that told the model.
     LayerChanged {
@@ -135,6 +140,13 @@ pub struct ToolResult {
     /// The file that the model has now seen, so that it may replace it, also after a resume.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<SeenFile>,
+    /// The command, if one ran in the foreground.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<CommandRun>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub todos: Option<Vec<Todo>>,
     pub duration_ms: u64,
 }
 
@@ -143,6 +155,62 @@ pub struct SeenFile {
     /// Relative, if it is in the workspace.
     pub path: String,
     pub hash: String,
+    /// Set if the model was shown only a part of the file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<SeenPart>,
+}
+
+/// The lines of a file that were shown uncut.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SeenPart {
+    /// Each is a first and a last line, counted from 1.
+    pub ranges: Vec<(usize, usize)>,
+    pub total_lines: usize,
+}
+
+/// What a call means for the question whether a turn's work has been checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Effect {
+    /// It changed a file that is no cache or build output.
+    pub changed_files: bool,
+    pub changed_source: bool,
+    /// It ran the project's code or a check of it.
+    pub is_check: bool,
+}
+
+impl SeenFile {
+    /// Adds what was seen `earlier`, if that was of the same content.
+    pub fn joined_with(mut self, earlier: Option<&Self>) -> Self {
+        if let Some(earlier) = earlier.filter(|earlier| earlier.hash == self.hash) {
+            match (&mut self.part, &earlier.part) {
+                (Some(part), Some(earlier)) => part.ranges.extend(&earlier.ranges),
+                _ => self.part = None,
+            }
+        }
+        if let Some(part) = &mut self.part {
+            part.ranges.sort_unstable();
+            part.ranges.dedup();
+        }
+        self
+    }
+
+    /// The first line that the model has not been shown uncut, if there is one.
+    pub fn first_unseen_line(&self) -> Option<usize> {
+        let part = self.part.as_ref()?;
+        let mut next = 1;
+        for (first, last) in &part.ranges {
+            if *first <= next {
+                next = next.max(last.saturating_add(1));
+            }
+        }
+        (next <= part.total_lines).then_some(next)
+    }
+}
+
+impl Topic {
+    /// The subject of the reminder that a turn's changes have not been checked.
+    pub const UNCHECKED_SUBJECT: &str = "unchecked";
 }
 
 impl Body {
@@ -161,6 +229,7 @@ impl ToolResult {
             text: self.text.clone(),
             diff: self.diff.clone(),
             spill: self.spill.clone(),
+            todos: self.todos.clone(),
             duration_ms: self.duration_ms,
         }
     }

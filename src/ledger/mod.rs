@@ -5,6 +5,7 @@ mod entry;
 mod memory_record;
 mod reader;
 mod recovery;
+mod turn_work;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +20,7 @@ use jiff::Timestamp;
 pub use memory_record::*;
 use parking_lot::Mutex;
 pub use reader::read;
+pub use turn_work::TurnWork;
 
 use crate::config::Config;
 use crate::protocol::{Actor, PlanRecord, Spend};
@@ -88,6 +90,8 @@ struct State {
     /// Locked while open. A new conversation has no file until its first entry.
     file: Option<File>,
     tally: Tally,
+    /// Of the turn that this process ran last.
+    work: TurnWork,
 }
 
 impl Ledger {
@@ -117,6 +121,11 @@ impl Ledger {
         self.state.lock().tally.clone()
     }
 
+    /// What the current turn has changed and run so far.
+    pub fn turn_work(&self) -> TurnWork {
+        self.state.lock().work.clone()
+    }
+
     /// Returns the entry as it was stored, with secrets masked.
     pub fn append(&self, actor: &Actor, body: Body) -> Result<Entry, LedgerError> {
         let mut state = self.state.lock();
@@ -133,6 +142,7 @@ impl Ledger {
         };
         append_line(state.file.insert(file), line).map_err(failed(&self.path))?;
         state.tally.count(&entry);
+        state.work.follow(&entry.body);
         Ok(entry)
     }
 

@@ -72,7 +72,7 @@ impl Ledger {
             ));
         }
         let is_empty = file.metadata().map_err(failed(&self.path))?.len() == 0;
-        *self.state.lock() = State { file: (!is_empty).then_some(file), tally };
+        *self.state.lock() = State { file: (!is_empty).then_some(file), tally, ..State::default() };
         for (actor, call) in &loose.calls {
             self.append(actor, Body::ToolResult(ToolResult::unknown(call).into()))?;
         }

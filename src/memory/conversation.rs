@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use super::compaction::Setbacks;
 use super::rules::{RuleError, Rules};
 use super::view::{Kind, View};
-use crate::ledger::{Body, Entry, Ledger, LedgerError, MemoryRecord, Topic};
-use crate::protocol::{Actor, Layer, Message, PinnedRule};
+use crate::ledger::{Body, Entry, Ledger, LedgerError, MemoryRecord, SeenFile, Topic};
+use crate::protocol::{Actor, Layer, Message, PinnedRule, Todo};
 
 pub struct Conversation {
     ledger: Arc<Ledger>,
@@ -106,9 +106,19 @@ impl Conversation {
         self.view.lock().layers.clone()
     }
 
-    /// The hash that a file had when this context last read or wrote it.
-    pub fn seen_hash(&self, path: &str) -> Option<String> {
+    /// What this context has been shown of a file, as of its last read or write.
+    pub fn seen(&self, path: &str) -> Option<SeenFile> {
         self.view.lock().seen.get(path).cloned()
+    }
+
+    /// The description of the project that the system prompt holds.
+    pub fn overview(&self) -> String {
+        self.view.lock().overview.clone()
+    }
+
+    /// The model's checklist.
+    pub fn todos(&self) -> Vec<Todo> {
+        self.view.lock().todos.clone()
     }
 
     /// The size of the context.

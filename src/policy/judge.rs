@@ -62,7 +62,7 @@ impl Policy {
             Access::Free => allow("it touches nothing"),
             Access::Read(path) => self.on_read(path),
             Access::Write(path) => self.on_write(path, mode),
-            Access::Command { command, unsandboxed } => self.on_command(command, *unsandboxed, mode),
+            Access::Command { command, folder, unsandboxed } => self.on_command(command, folder, *unsandboxed, mode),
             Access::External { rule, .. } => self.on_external(rule, mode),
             Access::Consent(reason) if mode == ApprovalMode::ReadOnly => only_reading(reason),
             Access::Consent(reason) => ask(reason, Vec::new()),
@@ -106,12 +106,24 @@ impl Policy {
     /// Small models invent absolute paths, and copy one again if it is quoted. So this gives only the right one.
     fn outside(&self, path: &Path) -> Ruling {
         let workspace = &self.config.workspace;
-        let name = || path.file_name().map_or(".".into(), |name| name.to_string_lossy().into());
-        let (root, meant) = (workspace.root().display(), workspace.probably_meant(path).unwrap_or_else(name));
-        deny(format!(
-            "that path is outside the workspace, {root}. You probably mean \"{meant}\". \
-             Call again with \"path\": \"{meant}\"."
-        ))
+        let refusal = format!("that path is outside the workspace, {}.", workspace.root().display());
+        if !self.looks_invented(path) {
+            return deny(format!("{refusal} If the task needs it, tell the user."));
+        }
+        match workspace.probably_meant(path) {
+            Some(meant) => {
+                deny(format!("{refusal} You probably mean \"{meant}\". Call again with \"path\": \"{meant}\"."))
+            }
+            None => deny(format!("{refusal} Give a path relative to the workspace.")),
+        }
+    }
+
+    /// Whether an outside path is absent and names no real place, such as a package beside this one.
+    fn looks_invented(&self, path: &Path) -> bool {
+        let Some(nearest) = path.ancestors().find(|ancestor| ancestor.exists()) else { return true };
+        let is_top = nearest.components().count() <= 2 || self.paths.user_home().as_deref() == Some(nearest);
+        let is_above = path.parent() == Some(nearest) && self.config.workspace.root().starts_with(nearest);
+        nearest != path && (is_top || is_above)
     }
 
     fn on_external(&self, name: &str, mode: ApprovalMode) -> Ruling {
@@ -130,12 +142,16 @@ impl Policy {
         }
     }
 
-    fn on_command(&self, command: &str, unsandboxed: bool, mode: ApprovalMode) -> Ruling {
-        let analysis = command::analyse(command, &self.paths);
+    fn on_command(&self, command: &str, folder: &Path, unsandboxed: bool, mode: ApprovalMode) -> Ruling {
+        if !self.config.workspace.contains(folder) {
+            let root = self.config.workspace.root().display();
+            return deny(format!("cwd is outside the workspace, {root}. Leave it out, or name a folder inside."));
+        }
+        let analysis = command::analyse(command, folder, &self.paths);
         if let Some(ruin) = &analysis.ruin {
             return deny(format!("{ruin}. That is refused in every mode."));
         }
-        let broken = self.broken_ban(command, &analysis);
+        let broken = self.broken_ban(command, folder, &analysis);
         if let Some((ban, Match::Certain)) = &broken {
             return deny(format!("{ban}. Don't try it another way."));
         }
@@ -189,7 +205,7 @@ impl Policy {
         bans
     }
 
-    fn broken_ban(&self, command: &str, analysis: &Analysis) -> Option<(Ban, Match)> {
+    fn broken_ban(&self, command: &str, folder: &Path, analysis: &Analysis) -> Option<(Ban, Match)> {
         let bans = self.bans();
         if bans.is_empty() {
             return None;
@@ -198,7 +214,7 @@ impl Policy {
         let (mut files, mut scripts) = (analysis.scripts.clone(), Vec::new());
         while let Some(file) = files.pop().filter(|_| scripts.len() < MOST_SCRIPTS) {
             if let Ok(Some(text)) = read_user_text(&file, LARGEST_SCRIPT) {
-                let inner = command::analyse(&text, &self.paths);
+                let inner = command::analyse(&text, folder, &self.paths);
                 files.extend(inner.scripts.iter().cloned());
                 scripts.push(inner);
             }

@@ -35,6 +35,8 @@ pub enum Access {
     Write(PathBuf),
     Command {
         command: String,
+        /// Where it starts.
+        folder: PathBuf,
         unsandboxed: bool,
     },
     /// A web or MCP call. `rule` is what "always" would allow: a host, or a tool's name.
@@ -112,14 +114,26 @@ impl Policy {
         self.paths.holds_secrets(path)
     }
 
-    pub fn only_reads(&self, command: &str) -> bool {
-        !command::analyse(command, &self.paths).may_write()
+    /// What a sandboxed command that starts in the workspace's root does.
+    pub fn command_in_root(&self, command: &str) -> Access {
+        Access::Command { command: command.into(), folder: self.paths.root().into(), unsandboxed: false }
+    }
+
+    /// Whether every part of a command that starts in `folder` is proven to change nothing.
+    pub fn only_reads(&self, command: &str, folder: &Path) -> bool {
+        !command::analyse(command, folder, &self.paths).may_write()
+    }
+
+    /// The words of each program that a command starts, as far as they can be told.
+    pub fn programs_of(&self, command: &str) -> Vec<Vec<String>> {
+        let invocations = command::analyse(command, self.paths.root(), &self.paths).invocations;
+        invocations.into_iter().map(|words| words.into_iter().map(|word| word.text).collect()).collect()
     }
 
     /// Whether the call may change any file of the workspace.
     pub fn may_write_anywhere(&self, access: &Access) -> bool {
         match access {
-            Access::Command { command, unsandboxed } => *unsandboxed || !self.only_reads(command),
+            Access::Command { command, folder, unsandboxed } => *unsandboxed || !self.only_reads(command, folder),
             Access::External { may_write, .. } => *may_write,
             _ => false,
         }

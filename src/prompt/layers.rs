@@ -3,16 +3,23 @@
 use std::path::Path;
 
 use super::{Prompts, Template, template};
-use crate::protocol::{ApprovalMode, Layer};
+use crate::protocol::{ApprovalMode, Layer, Profile};
 
 /// The first layers don't depend on the place or the day, so every conversation shares their cache.
 pub const STATIC_LAYERS: usize = 4;
+
+/// Stands for instructions or skills where there are none.
+const NONE: &str = "(none)";
 
 pub struct LayerInput<'a> {
     /// The text of the mode layer: ReAct's, or a role's.
     pub role: Template,
     pub approval: ApprovalMode,
     pub workspace: &'a Path,
+    /// The project as it stood when the system prompt was first rendered.
+    pub overview: &'a str,
+    /// What commands may do, and for how long.
+    pub limits: &'a str,
     pub instructions: &'a str,
     pub skills: &'a str,
 }
@@ -26,12 +33,14 @@ impl Prompts {
             ApprovalMode::Auto => template!("approval/auto"),
         };
         let (folder, date) = (input.workspace.to_string_lossy(), jiff::ZonedDateTime::now().date().to_string());
-        let or_none = |text: &str| if text.is_empty() { "(none)".into() } else { text.to_string() };
+        let or_none = |text: &str| if text.is_empty() { NONE.into() } else { text.to_string() };
         let (instructions, skills) = (or_none(input.instructions), or_none(input.skills));
         let values = [
             ("workspace", &*folder),
             ("os", std::env::consts::OS),
             ("date", &date),
+            ("project", input.overview),
+            ("limits", input.limits),
             ("instructions", &instructions),
             ("skills", &skills),
         ];
@@ -46,7 +55,14 @@ impl Prompts {
             ("context_policy", template!("context_policy")),
             ("closing", template!("closing")),
         ];
-        layers.map(|(name, template)| Layer { name: name.into(), text: self.render(template, &values) }).into()
+        let render = |(name, template): (&str, Template)| {
+            let text = self.render(template, &values);
+            // A small model is spared a heading with nothing under it.
+            let is_spared =
+                self.profile == Profile::Lean && text.ends_with(NONE) && self.override_of(template.name).is_none();
+            Layer { name: name.into(), text: if is_spared { String::new() } else { text } }
+        };
+        layers.map(render).into()
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 pub use layers::{LayerInput, STATIC_LAYERS, system_text};
 
 use crate::config::Config;
+use crate::protocol::Profile;
 use crate::workspace::read_user_text;
 
 const LARGEST_OVERRIDE: u64 = 256 * 1024;
@@ -28,8 +29,28 @@ macro_rules! template {
 }
 pub(crate) use template;
 
+/// The lean profile's texts. Each stands in for the file of the same path outside `lean/`.
+const LEAN: &[Template] = &[
+    template!("lean/identity"),
+    template!("lean/style"),
+    template!("lean/modes/react"),
+    template!("lean/approval/ask"),
+    template!("lean/approval/edits"),
+    template!("lean/approval/auto"),
+    template!("lean/runtime"),
+    template!("lean/context_policy"),
+    template!("lean/closing"),
+    template!("lean/tools/read_file"),
+    template!("lean/tools/write_file"),
+    template!("lean/tools/edit_file"),
+    template!("lean/tools/grep_code"),
+    template!("lean/tools/execute_command"),
+];
+
+/// Renders templates, with the user's overrides in place of the built-in texts.
 #[derive(Clone)]
 pub struct Prompts {
+    profile: Profile,
     /// Folders of overrides that exist, the strongest first.
     folders: Vec<PathBuf>,
 }
@@ -38,18 +59,31 @@ impl Prompts {
     pub fn new(config: &Config) -> Self {
         let project = config.trusted.then(|| config.workspace.root().join(".paicli/prompts"));
         let folders = project.into_iter().chain([config.home.join("prompts")]);
-        Self { folders: folders.filter(|folder| folder.is_dir()).collect() }
+        Self { profile: Profile::Full, folders: folders.filter(|folder| folder.is_dir()).collect() }
+    }
+
+    pub fn for_profile(&self, profile: Profile) -> Self {
+        Self { profile, ..self.clone() }
     }
 
     /// Fills each `{{name}}`. Values are never searched for further placeholders.
     pub fn render(&self, template: Template, values: &[(&str, &str)]) -> String {
-        let replacement = self.folders.iter().find_map(|folder| {
-            let file = folder.join(format!("{}.md", template.name));
+        let lean = match self.profile {
+            Profile::Lean => LEAN.iter().find(|lean| lean.name.strip_prefix("lean/") == Some(template.name)),
+            Profile::Full => None,
+        };
+        // An override of the usual path holds in both profiles, unless the lean text has one of its own.
+        let replacement = lean.and_then(|lean| self.override_of(lean.name)).or_else(|| self.override_of(template.name));
+        fill(replacement.as_deref().unwrap_or(lean.unwrap_or(&template).built_in).trim(), values)
+    }
+
+    fn override_of(&self, name: &str) -> Option<String> {
+        self.folders.iter().find_map(|folder| {
+            let file = folder.join(format!("{name}.md"));
             read_user_text(&file, LARGEST_OVERRIDE)
                 .inspect_err(|error| tracing::warn!("{} is not used: {error}", file.display()))
                 .ok()?
-        });
-        fill(replacement.as_deref().unwrap_or(template.built_in).trim(), values)
+        })
     }
 }
 

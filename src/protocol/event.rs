@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Actor, ApprovalMode, ChangedFile, FileDiff, Mode, Outcome, Question, Report, Spend, Status, TaskProgress};
+use super::{
+    Actor, ApprovalMode, ChangedFile, Evidence, FileDiff, Mode, Outcome, Question, Report, Spend, Status, TaskProgress,
+    Todo,
+};
 
 /// The tool name under which a `!command` is reported.
 pub const USER_COMMAND: &str = "shell";
@@ -126,6 +129,8 @@ pub struct State {
     pub approval: ApprovalMode,
     pub turns: u32,
     pub total: Spend,
+    /// The main context's checklist.
+    pub todos: Vec<Todo>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -147,6 +152,9 @@ pub struct ToolReport {
     /// The file that holds the whole output, when `text` is only its head and tail.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spill: Option<PathBuf>,
+    /// The whole checklist, if the call replaced it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub todos: Option<Vec<Todo>>,
     pub duration_ms: u64,
 }
 
@@ -157,6 +165,8 @@ pub struct TurnSummary {
     pub result: String,
     pub steps: u32,
     pub changed_files: Vec<ChangedFile>,
+    #[serde(flatten)]
+    pub evidence: Evidence,
     pub spend: Spend,
     pub duration_ms: u64,
 }

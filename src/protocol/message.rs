@@ -1,5 +1,7 @@
 //! What a model is sent, before any vendor's spelling is applied.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +16,22 @@ pub struct ToolCall {
     pub name: String,
     /// JSON text, kept as the model wrote it so that a replay has the same bytes.
     pub arguments: String,
+}
+
+impl ToolCall {
+    /// A hash of the name and the arguments, whatever their order and spacing.
+    pub fn fingerprint(&self) -> u64 {
+        let mut arguments: serde_json::Value = serde_json::from_str(&self.arguments).unwrap_or_default();
+        arguments.sort_all_objects();
+        let mut hasher = DefaultHasher::new();
+        (&self.name, arguments).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// An id for a call that came without a usable one.
+    pub fn new_id() -> String {
+        format!("call_{:016x}", fastrand::u64(..))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -12,6 +12,7 @@ mod question;
 mod report;
 mod rule;
 mod usage;
+mod work;
 
 pub use actor::*;
 pub use client::*;
@@ -25,6 +26,7 @@ pub use question::*;
 pub use report::*;
 pub use rule::*;
 pub use usage::*;
+pub use work::*;
 
 /// The word that JSON uses for a plain enum's value, such as `timed_out`.
 pub fn wire_name(value: &impl serde::Serialize) -> String {

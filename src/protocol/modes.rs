@@ -57,6 +57,24 @@ pub enum SandboxMode {
 }
 switch!(SandboxMode);
 
+/// How much prompt and how many tools a model is sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Profile {
+    #[default]
+    Full,
+    /// For small models, which stop calling tools when they are given much to read.
+    Lean,
+}
+switch!(Profile);
+
+impl Profile {
+    /// The default for a model with a window of this many tokens.
+    pub fn for_window(tokens: u64) -> Self {
+        if tokens <= 32_768 { Self::Lean } else { Self::Full }
+    }
+}
+
 /// How a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,7 +7,7 @@ use super::{Block, FileDiff, Plan, PlanDecision};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Question {
-    /// The calls of one reply that need a yes. Answered by `Answer::Decisions`, one for each.
+    /// The calls of one reply that need a yes. Answered by `Answer::Decisions`: one for each, up to the first no.
     Approval { calls: Vec<Approval> },
     /// Answered by `Answer::Text`: one of the options, or free text.
     Text { prompt: String, options: Vec<String>, hidden: bool },

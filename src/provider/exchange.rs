@@ -42,7 +42,7 @@ pub async fn exchange(
     }
 
     let mut decoder = Decoder::new(&connection.vendor.name);
-    while !decoder.is_done {
+    while !decoder.is_done && !decoder.has_run_away {
         let size = decoder.size;
         match timeout_at(deadline, response.chunk()).await {
             Ok(Ok(Some(bytes))) => decoder.feed(&bytes, sink)?,
@@ -64,7 +64,9 @@ pub async fn exchange(
         };
     }
     // Only a response that was read to its end leaves its connection open for the next step.
-    tokio::spawn(timeout(SHORT_WAIT, body_up_to(response, LARGEST_ERROR)));
+    if !decoder.has_run_away {
+        tokio::spawn(timeout(SHORT_WAIT, body_up_to(response, LARGEST_ERROR)));
+    }
     decoder.finish(sink)
 }
 

@@ -14,6 +14,7 @@ mod retry;
 mod scripted;
 mod shown;
 mod stream;
+pub mod text_calls;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,10 +22,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 pub use error::{Overflow, ProviderError};
 pub use models::{Models, connect};
+pub use openai::ASSUMED_WINDOW;
 pub use scripted::Scripted;
 
 use crate::config::Connection;
-use crate::protocol::{Message, Spend, ToolCall, ToolSpec, Usage};
+use crate::protocol::{Message, Profile, Spend, ToolCall, ToolSpec, Usage};
 
 /// Dropping a call's future cancels it.
 #[async_trait]
@@ -39,6 +41,11 @@ pub trait Provider: Send + Sync {
     /// `None` if no server is behind it.
     fn connection(&self) -> Option<&Connection> {
         None
+    }
+
+    /// Whether its replies were written beforehand, as in the demo or a recorded case.
+    fn is_scripted(&self) -> bool {
+        self.connection().is_none()
     }
 
     /// The ids that its server offers.
@@ -60,6 +67,7 @@ pub struct Capabilities {
     pub images: bool,
     pub reasoning: bool,
     pub context_window: u64,
+    pub profile: Profile,
     pub image_limits: ImageLimits,
 }
 
@@ -100,5 +108,7 @@ pub struct Reply {
     pub calls: Vec<ToolCall>,
     /// The token limit ended the reply.
     pub cut_off: bool,
+    /// The reply repeated itself, so it was broken off and its content dropped.
+    pub ran_away: bool,
     pub usage: Option<Usage>,
 }

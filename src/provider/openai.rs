@@ -15,11 +15,11 @@ use super::{Capabilities, Delta, ImageLimits, Provider, ProviderError, Reply, Re
 use crate::config::sections::providers::Currency;
 use crate::config::{Config, ConfigError, Connection, SMALLEST_WINDOW};
 use crate::prompt::Prompts;
-use crate::protocol::{Spend, Usage};
+use crate::protocol::{Profile, Spend, Usage};
 use crate::text::{MASK, Secrets};
 
 /// For a model that nobody knows. A server that has less says so when it overflows.
-const ASSUMED_WINDOW: u64 = 128_000;
+pub const ASSUMED_WINDOW: u64 = 128_000;
 /// Sent to a local server that lists no model.
 const UNNAMED_MODEL: &str = "default";
 
@@ -40,7 +40,7 @@ impl OpenAi {
         let http = Http::new(&connection)?;
         Ok(Self {
             probe: Probe::new(&connection, &http),
-            writer: Mutex::new(Writer::new(connection.traits.clone(), &Prompts::new(config))),
+            writer: Mutex::new(Writer::new(connection.traits.clone(), connection.is_local(), &Prompts::new(config))),
             secrets: config.secrets.clone(),
             listed_model: OnceLock::new(),
             named_window: Mutex::default(),
@@ -86,7 +86,7 @@ impl OpenAi {
 /// Some servers answer a full window with nothing instead of an error.
 fn unless_silent_overflow(reply: Reply, window: u64) -> Result<Reply, Failure> {
     let input = reply.usage.map_or(0, |usage| usage.input_tokens);
-    let is_empty = reply.text.is_empty() && reply.reasoning.is_empty() && reply.calls.is_empty();
+    let is_empty = !reply.ran_away && reply.text.is_empty() && reply.reasoning.is_empty() && reply.calls.is_empty();
     if is_empty && input >= window - window / 100 {
         return Err(Cause::Overflow(None).with(format!("it read {input} tokens and wrote nothing")));
     }
@@ -129,6 +129,7 @@ impl Provider for OpenAi {
             images: traits.images.or(facts.images).unwrap_or(false),
             reasoning: traits.reasoning,
             context_window: self.named_window.lock().map_or(window, |named| named.min(window)),
+            profile: traits.profile.unwrap_or(Profile::for_window(window)),
             image_limits: ImageLimits {
                 side: traits.image_side.map_or(usual.side, u32::from),
                 bytes: traits.image_bytes.map_or(usual.bytes, u32::from),

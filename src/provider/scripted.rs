@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::error::Cause;
 use super::{Capabilities, Delta, Provider, ProviderError, Reply, Request, Sink};
-use crate::protocol::{Spend, Usage};
+use crate::protocol::{Profile, Spend, Usage};
 
 type Script = Box<dyn Fn(Request<'_>) -> Result<Reply, String> + Send + Sync>;
 
@@ -39,6 +39,7 @@ impl Provider for Scripted {
             images: false,
             reasoning: false,
             context_window: self.context_window,
+            profile: Profile::for_window(self.context_window),
             image_limits: Default::default(),
         }
     }

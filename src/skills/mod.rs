@@ -12,6 +12,7 @@ use manifest::Manifest;
 use serde::Serialize;
 
 use crate::config::Config;
+use crate::protocol::Profile;
 use crate::text::{count, estimate_tokens, one_line};
 use crate::workspace::read_user_text;
 
@@ -30,6 +31,7 @@ const BUILT_IN: [&str; 5] = [
     include_str!("../../skills/write-skill/SKILL.md"),
 ];
 
+#[derive(Clone)]
 pub struct Skills {
     config: Arc<Config>,
 }
@@ -105,14 +107,13 @@ impl Skills {
         if let Some(rejected) = found.rejected.iter().find(|rejected| rejected.name.to_lowercase() == wanted) {
             return Err(format!("The skill in {} was rejected: {}.", rejected.folder.display(), rejected.reason));
         }
-        let names: Vec<_> = found.for_model().map(|manifest| manifest.name.as_str()).collect();
+        let names: Vec<_> = found.offered(Profile::Full).into_iter().map(|manifest| manifest.name.as_str()).collect();
         Err(format!("There is no skill \"{}\". The skills are: {}.", one_line(name, 80), names.join(", ")))
     }
 
     /// The text of the skills layer, trimmed to its share of `context_window`.
-    pub fn index(&self, context_window: u64) -> String {
-        let found = self.scan();
-        index_within(&found.for_model().collect::<Vec<_>>(), (context_window / 32).clamp(200, 4000))
+    pub fn index(&self, context_window: u64, profile: Profile) -> String {
+        index_within(&self.scan().offered(profile), (context_window / 32).clamp(200, 4000))
     }
 }
 
@@ -123,8 +124,10 @@ impl Found {
         names.chain(self.rejected.iter().map(|bad| &bad.name)).any(|known| known.to_lowercase() == name.to_lowercase())
     }
 
-    fn for_model(&self) -> impl Iterator<Item = &Manifest> {
-        self.skills.iter().map(|skill| &skill.manifest).filter(|manifest| manifest.for_model)
+    /// The skills that a model is told of. The lean profile leaves out the built-in ones.
+    pub fn offered(&self, profile: Profile) -> Vec<&Manifest> {
+        let skills = self.skills.iter().filter(|skill| profile == Profile::Full || skill.source != Source::BuiltIn);
+        skills.map(|skill| &skill.manifest).filter(|manifest| manifest.for_model).collect()
     }
 
     fn add(&mut self, skill: Skill) {

@@ -71,18 +71,26 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
     wide >= 3 * broken || (error.error_len().is_none() && wide > 0)
 }
 
-/// GB18030 comes before the detector, which takes a short GBK line for Korean.
 fn legacy_encoding(bytes: &[u8]) -> &'static Encoding {
-    let mut decoder = GB18030.new_decoder_without_bom_handling();
-    let mut text = String::with_capacity(bytes.len() * 3 + 16);
-    let (_, _, malformed) = decoder.decode_to_string(bytes, &mut text, false);
-    if !malformed && !text.is_ascii() {
-        let (again, _, unmappable) = GBK.encode(&text);
-        return if !unmappable && bytes.starts_with(&again) { GBK } else { GB18030 };
+    if is_a_little_chinese(bytes) {
+        return GBK;
     }
     let mut detector = chardetng::EncodingDetector::new(chardetng::Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
-    detector.guess(None, chardetng::Utf8Detection::Deny)
+    // The bytes may stop in mid-character, which would rule out the right encoding if they were called the last.
+    detector.feed(bytes, false);
+    match detector.guess(None, chardetng::Utf8Detection::Deny) {
+        // The two decode alike, and only GB18030 can write the four-byte characters back.
+        guess if guess == GBK && GBK.encode(GBK.decode(bytes).0.trim_end_matches('\u{fffd}')).2 => GB18030,
+        guess => guess,
+    }
+}
+
+/// Whether all that is not ASCII is a few common Han characters in GBK. The detector often takes those for Korean.
+fn is_a_little_chinese(bytes: &[u8]) -> bool {
+    const MAX_BYTES: usize = 20;
+    let is_common = |pair: &[u8]| matches!(pair, [0xa1 | 0xa3 | 0xb0..=0xf7, 0xa1..=0xfe]);
+    bytes.iter().filter(|byte| !byte.is_ascii()).count() <= MAX_BYTES
+        && bytes.split(u8::is_ascii).all(|run| run.chunks(2).all(is_common))
 }
 
 /// UTF-16 with no BOM shows as text with every other byte of its ASCII zero.
@@ -109,6 +117,11 @@ mod tests {
             (GBK, false, "错误"),
             (GBK, false, "// 库存上限\nint cap = 8;"),
             (GB18030, false, "库存😀"),
+            (GBK, false, "你好"),
+            (GBK, false, "返回结果\n"),
+            (encoding_rs::SHIFT_JIS, false, "# 設定ファイルを読み込みます\nport = 80\n"),
+            (encoding_rs::BIG5, false, "# 讀取使用者名稱\n"),
+            (encoding_rs::EUC_KR, false, "# 사용자 이름을 설정 파일에서 읽는다\n"),
             (UTF_16LE, true, "库存 a\r\n"),
             (UTF_16BE, true, "库存"),
             (UTF_16LE, false, "错误 error\n"),

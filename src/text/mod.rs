@@ -3,6 +3,7 @@
 mod cut;
 mod diff;
 mod encoding;
+mod evidence;
 mod secrets;
 mod terminal;
 mod tokens;
@@ -11,6 +12,7 @@ pub mod words;
 pub use cut::*;
 pub use diff::*;
 pub use encoding::*;
+pub use evidence::*;
 pub use secrets::*;
 pub use terminal::*;
 pub use tokens::*;

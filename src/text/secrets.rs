@@ -11,6 +11,37 @@ pub const MASK: &str = "[secret masked]";
 /// Shorter values, such as a local server's `none`, would mask ordinary words.
 const SHORTEST_SECRET: usize = 8;
 
+/// A value of letters alone is a secret only from this length on. `lm-studio` and `localhost` are ordinary text.
+const MIN_WORDY_SECRET_BYTES: usize = 12;
+/// The words of the dummy keys that servers with no login tell their users to send.
+const DUMMY_WORDS: &[&str] = &[
+    "sk",
+    "no",
+    "not",
+    "none",
+    "key",
+    "api",
+    "needed",
+    "required",
+    "used",
+    "unused",
+    "dummy",
+    "placeholder",
+    "empty",
+    "your",
+    "here",
+    "local",
+    "any",
+    "string",
+    "lm",
+    "studio",
+    "lmstudio",
+    "ollama",
+    "llama",
+    "cpp",
+    "vllm",
+    "xxx",
+];
 const SECRET_NAMES: &[&str] = &[".envrc", ".netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd"];
 const SECRET_FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".kube"];
 const KEY_NAMES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
@@ -42,7 +73,7 @@ impl Secrets {
 
     fn add(&mut self, values: impl IntoIterator<Item = String>) {
         let values = values.into_iter().map(|value| value.trim().to_string());
-        self.values.extend(values.filter(|value| value.len() >= SHORTEST_SECRET));
+        self.values.extend(values.filter(|value| can_be_secret(value)));
         self.values.sort_by(|a, b| (b.len(), a).cmp(&(a.len(), b)));
         self.values.dedup();
     }
@@ -73,6 +104,13 @@ impl fmt::Debug for Secrets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Secrets({})", self.values.len())
     }
+}
+
+/// Masking a dummy key would hide an ordinary word in every file that the model reads.
+fn can_be_secret(value: &str) -> bool {
+    let is_wordy = value.chars().all(|c| c.is_ascii_lowercase() || c == '-') && !value.starts_with("sk-");
+    let is_dummy = value.to_lowercase().split(['-', '_', ' ', '.']).all(|word| DUMMY_WORDS.contains(&word));
+    !is_dummy && value.len() >= if is_wordy { MIN_WORDY_SECRET_BYTES } else { SHORTEST_SECRET }
 }
 
 /// Whether a file of this name usually holds keys or passwords.

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{Services, ToolError};
+use crate::ledger::SeenFile;
 use crate::memory::Conversation;
 use crate::protocol::Client;
 use crate::provider::Capabilities;
@@ -36,8 +37,8 @@ pub struct CallContext {
     pub call_id: String,
     /// Fires on Esc, and when the call's time is up.
     pub cancel: CancellationToken,
-    /// File hashes seen by calls of this reply, which the ledger may not hold yet.
-    pub seen_in_reply: Arc<Mutex<HashMap<String, String>>>,
+    /// The files seen by calls of this reply, which the ledger may not hold yet.
+    pub seen_in_reply: Arc<Mutex<HashMap<String, SeenFile>>>,
 }
 
 /// A path that a model named.

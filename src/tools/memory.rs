@@ -87,6 +87,10 @@ impl Call for Save {
         self.draft.content.clone()
     }
 
+    fn stores_data(&self) -> bool {
+        true
+    }
+
     fn access(&self) -> Access {
         match self.needs_consent {
             true => Access::Consent("it saves a memory after web or MCP content was read".into()),
@@ -175,6 +179,10 @@ fn relative_glob(written: &str, cx: &CallContext) -> Result<String, ToolError> {
 impl Call for Pin {
     fn summary(&self) -> String {
         self.0.quote.clone()
+    }
+
+    fn stores_data(&self) -> bool {
+        true
     }
 
     fn access(&self) -> Access {

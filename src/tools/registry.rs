@@ -4,8 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::{Services, Tool, ToolError, extensions, files, memory, search, shell};
-use crate::protocol::ToolSpec;
+use super::{Services, Tool, ToolError, aliases, extensions, files, memory, search, shell};
+use crate::prompt::Prompts;
+use crate::protocol::{Profile, ToolSpec};
+use crate::text::one_line;
 
 #[derive(Default)]
 pub struct Registry {
@@ -33,51 +35,87 @@ impl Services {
     }
 }
 
+/// The tools that a model can call, and the specs of those that it is told of.
 #[derive(Clone, Default)]
 pub struct ToolSet {
-    tools: Vec<Arc<dyn Tool>>,
-    specs: Vec<ToolSpec>,
-    /// Tools that can be called by name, though their schemas are not sent.
-    unlisted: Vec<(String, Arc<dyn Tool>)>,
+    entries: Vec<Arc<Entry>>,
+    listed: Vec<ToolSpec>,
+}
+
+/// A tool with its full spec.
+pub struct Entry {
+    pub tool: Arc<dyn Tool>,
+    pub spec: ToolSpec,
 }
 
 impl ToolSet {
     pub fn new(tools: impl IntoIterator<Item = Arc<dyn Tool>>, services: &Services) -> Self {
-        let tools: Vec<_> = tools.into_iter().collect();
-        Self { specs: tools.iter().map(|tool| tool.spec(&services.prompts)).collect(), tools, unlisted: Vec::new() }
+        let entry = |tool: Arc<dyn Tool>| Arc::new(Entry { spec: tool.spec(&services.prompts), tool });
+        let entries: Vec<_> = tools.into_iter().map(entry).collect();
+        Self { listed: entries.iter().map(|entry| entry.spec.clone()).collect(), entries }
     }
 
     pub fn followed_by(mut self, more: Self) -> Self {
-        self.tools.extend(more.tools);
-        self.specs.extend(more.specs);
-        self.unlisted.extend(more.unlisted);
+        self.entries.extend(more.entries);
+        self.listed.extend(more.listed);
         self
     }
 
+    /// Adds tools that can be called by name, though their schemas are not sent.
     pub fn with_unlisted(mut self, more: Self) -> Self {
-        self.unlisted.extend(more.specs.into_iter().map(|spec| spec.name).zip(more.tools));
+        self.entries.extend(more.entries);
         self
     }
 
     pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
-        let pairs = self.tools.iter().cloned().zip(self.specs.iter().cloned());
-        let (tools, specs) = pairs.filter(|(_, spec)| keep(&spec.name)).unzip();
-        Self { tools, specs, unlisted: self.unlisted.iter().filter(|(name, _)| keep(name)).cloned().collect() }
+        Self {
+            entries: self.entries.iter().filter(|entry| keep(&entry.spec.name)).cloned().collect(),
+            listed: self.listed.iter().filter(|spec| keep(&spec.name)).cloned().collect(),
+        }
     }
 
+    /// The same tools, listed as `profile` has them.
+    pub fn for_profile(mut self, profile: Profile, prompts: &Prompts) -> Self {
+        if profile == Profile::Lean {
+            let prompts = prompts.for_profile(profile);
+            self.listed = self.entries.iter().filter_map(|entry| entry.tool.lean_spec(&prompts)).collect();
+        }
+        self
+    }
+
+    /// What a request lists.
     pub fn specs(&self) -> &[ToolSpec] {
-        &self.specs
+        &self.listed
     }
 
-    pub fn get(&self, name: &str) -> Result<&dyn Tool, ToolError> {
-        if let Some(at) = self.specs.iter().position(|spec| spec.name == name) {
-            return Ok(self.tools[at].as_ref());
-        }
-        if let Some((_, tool)) = self.unlisted.iter().find(|(known, _)| known == name) {
-            return Ok(tool.as_ref());
-        }
-        let names: Vec<_> = self.specs.iter().map(|spec| spec.name.as_str()).collect();
-        let name = crate::text::one_line(name, 100);
-        Err(ToolError::new(format!("There is no tool \"{name}\". The tools are: {}.", names.join(", "))))
+    /// The names of the tools that can be called but are not listed.
+    pub fn held_back(&self) -> Vec<&str> {
+        let names = self.entries.iter().map(|entry| entry.spec.name.as_str());
+        names.filter(|name| self.listed.iter().all(|spec| spec.name != *name)).collect()
+    }
+
+    /// The tool with exactly this name.
+    pub fn find(&self, name: &str) -> Option<&Entry> {
+        self.entries.iter().map(Arc::as_ref).find(|entry| entry.spec.name == name)
+    }
+
+    /// The tool that a model means by this name, which may be another agent's.
+    pub fn meant_by(&self, name: &str) -> Option<&Entry> {
+        let bare = name.trim().trim_start_matches("functions.");
+        self.find(name).or_else(|| self.find(bare)).or_else(|| {
+            let ours = aliases::tool_named(bare).map_or(bare, |alias| alias.ours);
+            self.entries.iter().map(Arc::as_ref).find(|entry| aliases::is_same_name(&entry.spec.name, ours))
+        })
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Entry, ToolError> {
+        self.find(name).ok_or_else(|| {
+            let names: Vec<_> = self.listed.iter().map(|spec| spec.name.as_str()).collect();
+            ToolError::new(format!(
+                "There is no tool \"{}\". The tools are: {}.",
+                one_line(name, 100),
+                names.join(", ")
+            ))
+        })
     }
 }

@@ -11,7 +11,7 @@ use crate::mcp::Mcp;
 use crate::memory::Memory;
 use crate::policy::Policy;
 use crate::prompt::{LayerInput, Prompts, Template};
-use crate::protocol::{ApprovalMode, Layer};
+use crate::protocol::{ApprovalMode, Layer, Profile};
 use crate::provider::Models;
 use crate::skills::Skills;
 use crate::snapshot::Snapshots;
@@ -49,13 +49,29 @@ impl Services {
     }
 
     /// The nine layers as they would be rendered now.
-    pub fn layers(&self, role: Template, read_only: bool, context_window: u64) -> Vec<Layer> {
-        self.prompts.layers(&LayerInput {
+    pub fn layers(
+        &self,
+        role: Template,
+        read_only: bool,
+        context_window: u64,
+        profile: Profile,
+        overview: &str,
+    ) -> Vec<Layer> {
+        let limits = &self.config.settings.limits;
+        let limits = format!(
+            "{} A command is stopped after {} s unless you give a timeout, and its output is cut to {} characters.",
+            self.shell.sandbox.in_words(),
+            limits.command().as_secs(),
+            limits.output_chars(),
+        );
+        self.prompts.for_profile(profile).layers(&LayerInput {
+            overview,
+            limits: &limits,
             role,
             approval: if read_only { ApprovalMode::ReadOnly } else { self.policy.mode() },
             workspace: self.config.workspace.root(),
             instructions: &self.memory.instructions(context_window),
-            skills: &self.skills.index(context_window),
+            skills: &self.skills.index(context_window, profile),
         })
     }
 }

@@ -7,16 +7,26 @@ use std::time::Duration;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::CallContext;
 use crate::ledger::SeenFile;
 use crate::policy::Access;
 use crate::prompt::{Prompts, Template};
-use crate::protocol::{FileDiff, Image, Outcome, Preview, ToolSpec};
+use crate::protocol::{CommandRun, FileDiff, Image, Outcome, Preview, Todo, ToolSpec};
 
 pub trait Tool: Send + Sync {
     fn spec(&self, prompts: &Prompts) -> ToolSpec;
+    /// What a small model is shown of the tool. With `None` it is held back, but can still be called by its name.
+    fn lean_spec(&self, _prompts: &Prompts) -> Option<ToolSpec> {
+        None
+    }
+
+    /// Whether the arguments go to an outside server as they are, so that judging them is the server's job.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     /// Reads the arguments and resolves paths. It changes nothing, and runs before the guards.
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError>;
 }
@@ -28,6 +38,11 @@ pub trait Call: Send + Sync {
     fn summary(&self) -> String;
 
     fn access(&self) -> Access;
+
+    /// Whether it stores something that its `access` does not show, such as a remembered fact.
+    fn stores_data(&self) -> bool {
+        false
+    }
 
     /// What the user is asked to approve. An error ends the call without a question.
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
@@ -68,6 +83,8 @@ pub struct Output {
     pub edit: Option<FileEdit>,
     pub seen: Option<SeenFile>,
     pub spill: Option<PathBuf>,
+    pub command: Option<CommandRun>,
+    pub todos: Option<Vec<Todo>>,
     /// The tool has already fitted the text to its own limit.
     pub bounded: bool,
     /// The same result again is no sign of a loop, as when a running job is polled.
@@ -117,6 +134,16 @@ pub fn spec_of<A: JsonSchema>(description: Template, prompts: &Prompts) -> ToolS
     ToolSpec { name, description: prompts.render(description, &[]), parameters: schema_of::<A>() }
 }
 
+/// The spec with only these arguments, for the lean profile.
+pub fn with_arguments(mut spec: ToolSpec, required: &[&str], optional: &[&str]) -> ToolSpec {
+    let kept = required
+        .iter()
+        .chain(optional)
+        .map(|name| (name.to_string(), json!({"type": spec.parameters["properties"][name]["type"]})));
+    spec.parameters = json!({"type": "object", "properties": Map::from_iter(kept), "required": required});
+    spec
+}
+
 fn schema_of<A: JsonSchema>() -> Value {
     let settings = schemars::generate::SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<A>().to_value();
@@ -159,8 +186,11 @@ pub fn parse_arguments<A: DeserializeOwned + JsonSchema>(arguments: &str) -> Res
 pub fn unquote(arguments: &mut Value, schema: &Value) {
     for (name, field) in arguments.as_object_mut().into_iter().flatten() {
         let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|kind| kind != "string");
-        if let Some(inner) = field.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok()) {
-            *field = inner;
+        match field.as_str() {
+            Some("True") if wants_other => *field = true.into(),
+            Some("False") if wants_other => *field = false.into(),
+            Some(text) if wants_other => *field = serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+            _ => {}
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::view::{Row, Size, Span, clock, plan, spinner, style, tool, wrap};
-use crate::protocol::{Actor, TaskProgress, TaskState};
+use super::view::{Row, Size, Span, clock, plan, spinner, style, todo, tool, wrap};
+use crate::protocol::{Actor, TaskProgress, TaskState, Todo};
 use crate::text::{count, one_line, tail};
 
 const OUTPUT_LINES: usize = 5;
@@ -42,6 +42,8 @@ pub struct Activity {
     /// The engine's own words for slow work, which come before the phase.
     pub progress: String,
     pub retry: Option<Retry>,
+    /// The model's checklist, which stays in view while any of it is open.
+    pub todos: Vec<Todo>,
     calls: Vec<Call>,
     tasks: Vec<TaskProgress>,
     stopwatches: HashMap<String, Stopwatch>,
@@ -119,6 +121,9 @@ impl Activity {
         }
         rows.extend(self.retry.iter().flat_map(|retry| retry.rows(size.width)));
         rows.extend(self.status(rows.is_empty()).map(|row| wrap::fit(row, size.width)));
+        if self.tasks.is_empty() && Todo::count_done(&self.todos) < self.todos.len() {
+            rows.splice(..0, todo::rows(&self.todos, size.height.max(4), size.width));
+        }
         rows
     }
 

@@ -1,7 +1,10 @@
 //! Turning the path that a model wrote into the file that it reaches.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::Workspace;
 
@@ -22,10 +25,11 @@ impl Workspace {
         }
     }
 
-    /// Some models put a space between Han and Latin characters. Gives the one existing path that
-    /// differs from an absent `written` by such spaces alone.
+    /// Gives the one existing path that differs from an absent `written` only in what a model can't see or keep: the
+    /// kind of a space, a space between Han and Latin characters, a curly apostrophe, or how an accent is composed.
     pub fn without_stray_spaces(&self, written: &str) -> Option<PathBuf> {
-        if !written.contains(' ') || written.is_ascii() || self.root.join(written).symlink_metadata().is_ok() {
+        let is_plain = written.is_ascii() && !written.contains([' ', '\'']);
+        if is_plain || self.root.join(written).symlink_metadata().is_ok() {
             return None;
         }
         let mut found = self.root.clone();
@@ -42,24 +46,40 @@ impl Workspace {
         resolve_links(&found).ok()
     }
 
-    /// The existing path in the workspace that a wrong `path` probably meant.
+    /// The existing path in the workspace that the absent `path` probably meant: the one that ends like it, or else
+    /// the only one of its name.
     pub fn probably_meant(&self, path: &Path) -> Option<String> {
         let parts: Vec<_> = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        let endings = (0..parts.len()).map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
-        let by_ending = endings.map(|ending| self.root.join(ending)).find(|candidate| candidate.exists());
-        let found = by_ending.or_else(|| {
-            let name = path.file_name()?;
-            let walk = ignore::WalkBuilder::new(&self.root).require_git(false).build();
-            let mut entries = walk.flatten().skip(1).take(GUESS_BUDGET);
-            entries.find(|entry| entry.file_name().eq_ignore_ascii_case(name)).map(ignore::DirEntry::into_path)
-        })?;
-        resolve_links(&found).ok().filter(|real| self.contains(real)).map(|_| self.display(&found))
+        let mut endings = (0..parts.len().saturating_sub(1)).map(|at| self.root.join(PathBuf::from_iter(&parts[at..])));
+        let found =
+            endings.find(|candidate| candidate.exists()).or_else(|| self.only_entry_named(path.file_name()?))?;
+        let is_inside = resolve_links(&found).is_ok_and(|real| self.contains(&real));
+        is_inside.then(|| self.display(&found))
+    }
+
+    fn only_entry_named(&self, name: &OsStr) -> Option<PathBuf> {
+        let walk = ignore::WalkBuilder::new(&self.root)
+            .require_git(false)
+            .hidden(false)
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .build();
+        let entries = walk.flatten().skip(1).take(GUESS_BUDGET);
+        let mut named = entries.filter(|entry| entry.file_name().eq_ignore_ascii_case(name));
+        match (named.next(), named.next()) {
+            (Some(only), None) => Some(only.into_path()),
+            _ => None,
+        }
     }
 }
 
-/// Drops each space that has a non-ASCII neighbour.
+/// Gives look-alike characters one spelling, and drops each space that has a non-ASCII neighbour.
 fn squeeze(name: &str) -> String {
-    let chars: Vec<char> = name.chars().collect();
+    let plain = |c: char| match c {
+        '‘' | '’' => '\'',
+        c if c.is_whitespace() => ' ',
+        c => c,
+    };
+    let chars: Vec<char> = name.nfc().map(plain).collect();
     let is_wide = |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| !c.is_ascii());
     let is_stray = |at: usize| chars[at] == ' ' && (is_wide(at.checked_sub(1)) || is_wide(Some(at + 1)));
     (0..chars.len()).filter(|at| !is_stray(*at)).map(|at| chars[at]).collect()

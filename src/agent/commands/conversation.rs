@@ -5,14 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{CommandError, Context, Effect};
-use crate::agent::{Resume, Session, roles};
+use crate::agent::{Resume, Session, overview, roles};
 use crate::prompt::STATIC_LAYERS;
-use crate::protocol::{Block, EventKind, Report};
+use crate::protocol::{Block, EventKind, Layer, Profile, Report};
+use crate::provider::ASSUMED_WINDOW;
 use crate::text::{estimate_tokens, one_line};
 use crate::tools::Services;
-
-/// The window that `prompt` trims to when no model is asked.
-const ASSUMED_WINDOW: u64 = 128_000;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -51,10 +49,10 @@ struct LayerRow {
 impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Prompt { json } = self;
-        let layers = cx.session.and_then(|session| session.main.layers()).unwrap_or_else(|| {
-            let window = cx.services.config.window_variable().ok().flatten().map(u64::from);
-            cx.services.layers(roles::mode_layer(cx.services.config.mode()), false, window.unwrap_or(ASSUMED_WINDOW))
-        });
+        let layers = match cx.session.and_then(|session| session.main.layers()) {
+            Some(layers) => layers,
+            None => first_layers(cx).await?,
+        };
         let rows = layers.into_iter().enumerate().map(|(at, layer)| LayerRow {
             name: layer.name,
             r#static: at < STATIC_LAYERS,
@@ -88,13 +86,49 @@ impl Slash {
                 Effect::Open(Resume::New)
             }
             Self::Resume { id } => Effect::Open(id.map_or(Resume::Pick, Resume::Id)),
-            Self::Tools => Effect::Report(tools(&session.services)),
+            Self::Tools => Effect::Report(tools(&session.services).await?),
             Self::Exit => Effect::Exit,
         })
     }
 }
 
-fn tools(services: &Services) -> Report {
-    let specs = roles::main_tool_specs(services).into_iter();
-    Report::table(&["Tool", "Does"], specs.map(|spec| vec![spec.name, one_line(&spec.description, 100)]).collect(), "")
+/// The system prompt that a new conversation would get. Outside one, no server is asked for its window.
+async fn first_layers(cx: &Context<'_>) -> Result<Vec<Layer>, CommandError> {
+    let config = &cx.services.config;
+    let (window, profile) = if cx.session.is_some() {
+        let capabilities = cx.services.models.current()?.capabilities().await;
+        (capabilities.context_window, capabilities.profile)
+    } else {
+        let traits = config.connection().map(|connection| connection.traits).unwrap_or_default();
+        let window =
+            config.window_variable().ok().flatten().or(traits.context_window).map_or(ASSUMED_WINDOW, u64::from);
+        (window, config.profile_variable()?.or(traits.profile).unwrap_or(Profile::for_window(window)))
+    };
+    let overview = overview::describe(config.workspace.root(), profile).await;
+    Ok(cx.services.layers(roles::mode_layer(config.mode()), false, window, profile, &overview))
+}
+
+async fn tools(services: &Services) -> Result<Report, CommandError> {
+    let profile = services.models.current()?.capabilities().await.profile;
+    let tools = roles::main_tools_to_list(services, profile);
+    let rows = tools.specs().iter().map(|spec| vec![spec.name.clone(), one_line(&spec.description, 100)]);
+    let mut report = Report::table(&["Tool", "Does"], rows.collect(), "");
+    report.blocks.extend(held_back(services, profile).map(|held| Block::Text(format!("The profile is lean: {held}"))));
+    Ok(report)
+}
+
+/// What `profile` keeps from the model, if anything.
+pub fn held_back(services: &Services, profile: Profile) -> Option<String> {
+    if profile == Profile::Full {
+        return None;
+    }
+    let (tools, full) =
+        (roles::main_tools_to_list(services, profile), roles::main_tools_to_list(services, Profile::Full));
+    let mut names = tools.held_back();
+    names.retain(|name| !full.held_back().contains(name));
+    Some(format!(
+        "the built-in skills and these tools are held back: {}. The model can still call them by name. \
+         PAICLI_PROFILE=full lists them all.",
+        names.join(", ")
+    ))
 }

@@ -9,7 +9,7 @@ use super::Hook;
 use crate::agent::{Agent, TurnError};
 use crate::code::syntax::{Problem, brought_in};
 use crate::config::Config;
-use crate::ledger::{Body, Topic};
+use crate::ledger::{Body, Effect, ToolResult, Topic};
 use crate::prompt::template;
 use crate::protocol::{Level, Outcome};
 use crate::snapshot::Scope;
@@ -102,6 +102,16 @@ async fn report_check(agent: &Agent, command: &str) -> Result<(), TurnError> {
     let output = run_check(agent, command).await;
     snapshot.after(capture, agent.conversation.actor().task.as_deref()).await;
     drop(progress);
+    // No call asked for this result, so the model never sees it. It tells the turn's last line what ran.
+    let result = ToolResult {
+        name: "check".into(),
+        summary: shown.clone(),
+        outcome: output.outcome,
+        command: output.command.clone(),
+        effect: Some(Effect { is_check: true, ..Effect::default() }),
+        ..ToolResult::default()
+    };
+    agent.conversation.record(Body::ToolResult(result.into()))?;
     if output.outcome == Outcome::Ok {
         return Ok(());
     }
@@ -120,9 +130,7 @@ async fn run_check(agent: &Agent, command: &str) -> Output {
         return ended.unwrap_or_else(Output::from);
     }
     cancel.cancel();
-    let so_far = running.await.unwrap_or_else(Output::from).text;
-    Output::with_outcome(
-        Outcome::TimedOut,
-        format!("Timed out after {} s (code.checkSeconds).\n{so_far}", limit.as_secs()),
-    )
+    let so_far = running.await.unwrap_or_else(Output::from);
+    let text = format!("Timed out after {} s (code.checkSeconds).\n{}", limit.as_secs(), so_far.text);
+    Output { outcome: Outcome::TimedOut, text, ..so_far }
 }

@@ -1,7 +1,6 @@
 //! What each role is given: its prompt, its tools and its model.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use super::Stop;
 use crate::agent::{Agent, Ending, Session, Turn, TurnError};
@@ -29,9 +28,10 @@ pub fn agent(session: &Arc<Session>, turn: &Arc<Turn>, actor: Actor, provider: A
     let looking_and = |more: &[&str]| built_in.filtered(|name| LOOKING.contains(&name) || more.contains(&name));
     let shared = || super::main_tools(session, turn);
     let (mode_layer, tools) = match actor.role {
-        Role::Planner => {
-            (template!("modes/planner"), looking_and(&["execute_command", "pin_rule"]).followed_by(shared()))
-        }
+        Role::Planner => (
+            template!("modes/planner"),
+            looking_and(&["execute_command", "pin_rule"]).followed_by(shared().filtered(|name| name != "todo")),
+        ),
         Role::Reviewer => (template!("modes/reviewer"), looking_and(&[])),
         Role::Delegate => (template!("modes/delegate"), looking_and(&["execute_command"])),
         Role::Main | Role::Worker => {
@@ -76,11 +76,9 @@ impl Agent {
 
     /// The reason, if `stop` is this role's own failure. What stops the whole turn is passed on.
     pub(super) fn own_failure(&self, stop: Stop) -> Result<String, Stop> {
-        let most = self.session.services.config.flags.max_steps;
-        let has_steps = most.is_none_or(|most| self.turn.steps.load(Ordering::Relaxed) < most);
         match stop {
             _ if self.turn.cancel.is_cancelled() => Err(Stop::Interrupted),
-            Stop::Limit(report) if has_steps => Ok(report),
+            Stop::Limit(report) if self.has_steps_left() => Ok(report),
             Stop::Error(error @ (TurnError::Provider(_) | TurnError::Other(_))) => Ok(error.to_string()),
             stop => Err(stop),
         }

@@ -19,7 +19,8 @@ pub use resume::announce_unfinished;
 use super::{Agent, Ending, Session, Turn, TurnError};
 use crate::ledger::LedgerError;
 use crate::prompt::{Template, template};
-use crate::protocol::{Mode, ToolSpec};
+use crate::protocol::{Mode, Profile};
+use crate::tools::todo::TodoList;
 use crate::tools::{Services, Tool, ToolSet};
 
 /// Why work ended before its answer.
@@ -44,14 +45,16 @@ impl From<LedgerError> for Stop {
 
 /// The main context's tools that need the engine or the user. They follow the built-in ones.
 pub fn main_tools(session: &Arc<Session>, turn: &Arc<Turn>) -> ToolSet {
-    let tools: [Arc<dyn Tool>; 2] = [Arc::new(tools::Delegate::new(session, turn)), Arc::new(tools::AskUser)];
+    let tools: [Arc<dyn Tool>; 3] =
+        [Arc::new(tools::Delegate::new(session, turn)), Arc::new(tools::AskUser), Arc::new(TodoList)];
     ToolSet::new(tools, &session.services)
 }
 
-/// Every tool of the main context, for a listing outside any turn.
-pub fn main_tool_specs(services: &Services) -> Vec<ToolSpec> {
-    let own = [tools::Delegate::describe(&services.prompts), tools::AskUser.spec(&services.prompts)];
-    [services.built_in_tools().specs(), &own, services.registry.external().specs()].concat()
+/// The tools of the main context for a listing outside any turn, where they can't be run.
+pub fn main_tools_to_list(services: &Services, profile: Profile) -> ToolSet {
+    let own: [Arc<dyn Tool>; 3] = [Arc::new(tools::Delegate::idle()), Arc::new(tools::AskUser), Arc::new(TodoList)];
+    let built_in = services.built_in_tools().clone().followed_by(ToolSet::new(own, services));
+    built_in.for_profile(profile, &services.prompts).followed_by(services.registry.external())
 }
 
 /// The mode layer of the first context that a turn in `mode` sends.

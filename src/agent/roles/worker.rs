@@ -9,7 +9,7 @@ use super::{Stop, cast, report};
 use crate::agent::Agent;
 use crate::ledger::{Body, ToolResult, Topic};
 use crate::prompt::template;
-use crate::protocol::{Actor, Level, Outcome, PlanRecord, Role, Task};
+use crate::protocol::{Actor, Level, Outcome, PlanRecord, Role, Task, TaskState};
 use crate::provider::Provider;
 use crate::text::{head_and_tail, one_line, tail};
 
@@ -33,6 +33,11 @@ impl Run<'_> {
             let result = worker.answer().await?;
             if let Some(reason) = failure.take().pop() {
                 return Ok(TaskEnd::Failed(reason));
+            }
+            let is_last =
+                self.board.lock().rows.iter().all(|row| row.task.id == task.id || row.state == TaskState::Done);
+            if is_last && worker.remind_of_checks()? {
+                continue;
             }
             let Some(model) = &self.reviewer_model else { return Ok(TaskEnd::Done(result)) };
             let Review { approved, feedback } = self.judge(task, &result, model).await?;

@@ -9,7 +9,7 @@ use super::output::{self, block_text, out, say};
 use super::signals::{Signals, Stop};
 use crate::agent::{Engine, Launch};
 use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, TurnSummary, USER_COMMAND};
-use crate::text::{count, printable};
+use crate::text::{count, last_line, printable};
 
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
     Repl::new(launch, Input::from_stdin()).run(first_input).await
@@ -192,6 +192,9 @@ impl Repl {
             format!("cost {}", summary.spend.money()),
         ];
         self.line(&format!("[{}]", files.chain(totals).collect::<Vec<_>>().join(" · ")));
+        if let Some(line) = last_line(summary) {
+            self.line(&line);
+        }
     }
 
     fn farewell(mut self) -> Exit {

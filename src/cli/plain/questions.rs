@@ -42,6 +42,10 @@ async fn approve_all(calls: &[Approval], tag: &str, input: &mut Input) -> Option
     let mut decisions = Vec::new();
     for call in calls {
         decisions.push(approve(call, tag, input).await?);
+        // The engine skips the calls that built on a refused one, and asks again about the others.
+        if matches!(decisions.last(), Some(Decision::No { .. })) {
+            break;
+        }
     }
     Some(decisions)
 }

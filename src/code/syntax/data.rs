@@ -32,7 +32,9 @@ pub fn problem(path: &Path, text: &str, before: &str) -> Option<Problem> {
             let error = text.parse::<toml::Table>().err()?;
             Some(Problem::at(text, error.span().map_or(0, |span| span.start), error.message()))
         }
-        "json" | "jsonc" if !text.trim().is_empty() => {
+        "json" | "jsonc" | "ipynb" | "geojson" | "webmanifest" | "avsc" | "har" | "jsonld"
+            if !text.trim().is_empty() =>
+        {
             let strict = json_problem(text, text)?;
             let is_relaxed = RELAXED_JSON.iter().any(|part| path.to_string_lossy().contains(part))
                 || (json_problem(before, before).is_some() && json_problem(&relaxed(before), before).is_none());

@@ -54,8 +54,9 @@ fn stray_clause(statement: Node, text: &str) -> Option<Problem> {
 /// The grammar takes the next line for the value of `a =`.
 fn unfinished(assignment: Node, text: &str) -> Option<Problem> {
     let (left, right) = (assignment.child_by_field_name("left")?, assignment.child_by_field_name("right")?);
-    let sign =
-        std::iter::successors(right.prev_sibling(), Node::prev_sibling).find(|it| !it.is_extra()).unwrap_or(left);
+    let mut cursor = assignment.walk();
+    let before_value = assignment.children(&mut cursor).take_while(|part| *part != right);
+    let sign = before_value.filter(|part| !part.is_extra()).last().unwrap_or(left);
     let gap = text.get(sign.end_byte()..right.start_byte())?;
     (gap.contains('\n') && !gap.contains('\\')).then(|| Problem::at(text, sign.end_byte(), "missing value"))
 }

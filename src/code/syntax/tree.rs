@@ -1,5 +1,7 @@
 //! Putting tree-sitter's errors into words.
 
+use std::collections::HashMap;
+
 use tree_sitter::Node;
 
 use super::{MOST_PROBLEMS, Problem};
@@ -9,27 +11,37 @@ use crate::text::one_line;
 /// The innermost errors: those around them are only their echo.
 pub fn problems(root: Node, text: &str) -> Vec<Problem> {
     let mut found = Vec::new();
+    // Where each missing token belongs. Asking a node for its siblings recurses, so its parent notes this.
+    let mut gaps = HashMap::new();
     descend(root, |node, _| {
         if !node.has_error() && !node.is_error() || found.len() >= MOST_PROBLEMS {
             return false;
         }
-        let holds_another = node
-            .children(&mut node.walk())
-            .any(|child| child.has_error() && child.child_count() > 0 || child.is_missing());
+        let mut holds_another = false;
+        let mut end_of_code = None;
+        for child in node.children(&mut node.walk()) {
+            holds_another |= (child.has_error() && child.child_count() > 0) || child.is_missing();
+            if child.is_missing() {
+                // The parser notices only after any comments, but the place to fix is before them.
+                gaps.extend(end_of_code.map(|end| (child.id(), end)));
+            }
+            if !child.is_extra() {
+                end_of_code = Some(child.end_byte());
+            }
+        }
         if !holds_another {
-            found.push(Problem { end_line: node.end_position().row + 1, ..describe(node, text) });
+            let problem = describe(node, gaps.get(&node.id()).copied(), text);
+            found.push(Problem { end_line: node.end_position().row + 1, ..problem });
         }
         holds_another
     });
     found
 }
 
-fn describe(node: Node, text: &str) -> Problem {
+fn describe(node: Node, gap: Option<usize>, text: &str) -> Problem {
     if node.is_missing() {
         let what = if node.is_named() { node.kind().replace('_', " ") } else { format!("`{}`", node.kind()) };
-        // The parser notices only after any comments, but the place to mend is before them.
-        let code = std::iter::successors(node.prev_sibling(), Node::prev_sibling).find(|before| !before.is_extra());
-        return Problem::at(text, code.unwrap_or(node).end_byte(), format!("missing {what}"));
+        return Problem::at(text, gap.unwrap_or(node.end_byte()), format!("missing {what}"));
     }
     if let Some(opener) = unclosed(node) {
         return Problem::at(text, opener.start_byte(), format!("`{}` is not closed", opener.kind()));

@@ -7,6 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::protocol::Profile;
+
 /// Who a vendor is and where it answers.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -50,6 +52,8 @@ pub struct Traits {
     /// The longest reply that is asked for. Without it, the server decides.
     pub max_output_tokens: Option<NonZeroU64>,
     pub token_limit_field: TokenLimitField,
+    /// Without it, the window decides.
+    pub profile: Option<Profile>,
     pub tools: Option<bool>,
     pub images: Option<bool>,
     pub reasoning: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::ledger::{Body, Entry, Tally, ToolResult};
+use crate::ledger::{Body, Entry, Tally, ToolResult, Topic};
 use crate::prompt::template;
 use crate::protocol::{Actor, Mode, Outcome, PlanRecord, Role, Status, ToolCall};
 use crate::text::head;
@@ -66,6 +66,14 @@ impl Turn {
             Body::Assistant { text, calls, .. } => {
                 let calls = calls.into_iter().map(|call| Call { call, refused: false, answer: None }).collect();
                 self.replies.push(Reply { actor, text, calls, cut_off: false });
+            }
+            // A replay gets no such reminder, so the answer that earned it would end the turn early.
+            Body::Note { subject: Some(subject), topic: Topic::Reminder, .. }
+                if subject == Topic::UNCHECKED_SUBJECT =>
+            {
+                if let Some(at) = self.replies.iter().rposition(|reply| reply.actor == actor) {
+                    self.replies.remove(at);
+                }
             }
             Body::ToolResult(result) => {
                 if let Some(reply) = self.replies.iter_mut().rfind(|reply| reply.actor == actor) {

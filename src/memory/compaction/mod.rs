@@ -19,7 +19,7 @@ use super::view::{Item, Kind, View, message_tokens, note};
 use super::{Conversation, Makeup};
 use crate::ledger::{Cut, LedgerError, MemoryRecord};
 use crate::prompt::template;
-use crate::protocol::{Level, Message, PinnedRule};
+use crate::protocol::{Level, Message, PinnedRule, Todo};
 use crate::text::{count, one_line};
 
 /// After this many useless summaries in a row, only `/compact` asks the model for another.
@@ -202,7 +202,11 @@ impl Compaction<'_> {
     fn frame(&self, summary: &str, view: &View, split: &Split, budget: &Budget) -> String {
         let lost = view.entities.lost_in(summary, budget.entities().min(tokens_of(&split.replaced) / 4).max(60));
         let rules = rules_note(&self.rules, self.side.prompts).unwrap_or_default();
-        let kept = format!("{lost}\n{rules}");
+        let mut kept = format!("{lost}\n{rules}").trim().to_string();
+        if Todo::count_done(&view.todos) < view.todos.len() {
+            kept += "\n";
+            kept += &self.side.prompts.render(template!("memory/todos"), &[("todos", &Todo::lines(&view.todos))]);
+        }
         self.side.prompts.render(template!("memory/summary"), &[("summary", summary), ("kept", kept.trim())])
     }
 

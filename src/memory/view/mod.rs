@@ -3,6 +3,7 @@
 mod entities;
 mod item;
 mod meter;
+
 mod skills;
 #[cfg(test)]
 mod tests;
@@ -13,12 +14,13 @@ use std::sync::Arc;
 pub use entities::Entities;
 pub use item::{Item, Kind, message_tokens, note};
 pub use meter::Meter;
+
 use skills::ActiveSkills;
 
 use super::excerpt::ends_and_rules;
-use crate::ledger::{Body, Cut, Entry, MemoryRecord, ToolResult, Topic};
+use crate::ledger::{Body, Cut, Entry, MemoryRecord, SeenFile, ToolResult, Topic};
 use crate::prompt::system_text;
-use crate::protocol::{Layer, Message};
+use crate::protocol::{Layer, Message, Todo};
 
 /// No window comes near these. They bound the memory that a ledger with no compactions takes.
 const MOST_TOKENS: u64 = 3_000_000;
@@ -39,7 +41,11 @@ pub struct View {
     /// The items up to this exchange have outlived a summary.
     pub summarised_through: u64,
     pub layers: Option<Vec<Layer>>,
-    pub seen: HashMap<String, String>,
+    /// The description of the project inside `layers`.
+    pub overview: String,
+    /// What the model has been shown of each file, by its path.
+    pub seen: HashMap<String, SeenFile>,
+    pub todos: Vec<Todo>,
     pub entities: Entities,
     pub skills: ActiveSkills,
     pub meter: Meter,
@@ -61,7 +67,8 @@ impl View {
             message: Arc::new(message),
         };
         match body {
-            Body::System { layers } => {
+            Body::System { layers, overview } => {
+                self.overview = overview;
                 let system = Message::System(system_text(&layers));
                 self.system_tokens = message_tokens(&system);
                 (self.system, self.layers) = (Some(Arc::new(system)), Some(layers));
@@ -96,7 +103,13 @@ impl View {
                 self.entities.note_result(&result);
                 self.skills.note_result(&result, seq);
                 self.saw_external |= result.name.starts_with("web_") || result.name.starts_with("mcp__");
-                self.seen.extend(result.seen.take().map(|file| (file.path, file.hash)));
+                if let Some(file) = result.seen.take() {
+                    let earlier = self.seen.remove(&file.path);
+                    self.seen.insert(file.path.clone(), file.joined_with(earlier.as_ref()));
+                }
+                if let Some(todos) = result.todos.take() {
+                    self.todos = todos;
+                }
                 self.answer(item(Kind::Result { recorded: true }, result_message(*result)));
             }
             Body::Usage { spend, side: false, .. } => {
@@ -170,7 +183,10 @@ impl View {
         let least = message_tokens(&Message::user(stub));
         let old =
             self.items.iter_mut().filter(|item| item.exchange <= through && self.skills.held_by(item.seq).is_none());
-        old.filter(|item| item.is_result() && item.tokens > least).for_each(|item| item.shorten(stub));
+
+        for item in old.filter(|item| item.is_result() && item.tokens > least) {
+            item.shorten(stub);
+        }
         self.recount();
     }
 
@@ -190,12 +206,14 @@ impl View {
             (item.tokens, item.message) = (message_tokens(&message), Arc::new(message));
         }
         self.items.splice(..0, summary);
+
         (self.summarised_through, self.layers) = (through, None);
         self.recount();
     }
 
     pub fn shorten(&mut self, cuts: &[Cut]) {
         let cuts: HashMap<_, _> = cuts.iter().map(|cut| (cut.entry, cut)).collect();
+
         self.items.retain_mut(|item| {
             let Some(cut) = cuts.get(&item.seq) else { return true };
             item.shorten(&cut.text);

@@ -22,7 +22,7 @@ fn reply(ids: &[&str]) -> Body {
 }
 
 fn result(id: &str, text: &str) -> Body {
-    let seen = Some(SeenFile { path: id.into(), hash: "hash".into() });
+    let seen = Some(SeenFile { path: id.into(), hash: "hash".into(), part: None });
     Body::ToolResult(ToolResult { call_id: id.into(), text: text.into(), seen, ..ToolResult::default() }.into())
 }
 
@@ -94,7 +94,7 @@ fn a_summary_leaves_words_briefs_the_latest_three_skills_and_what_was_seen() {
     ]);
     let texts: Vec<_> = view.items.iter().map(|item| item.text().lines().nth(1).unwrap_or(item.text())).collect();
     assert_eq!(texts, ["so far", "the task", "不要改 migrations 目录", "c1", "a2", "d1"]);
-    assert_eq!(view.seen["x"], "hash");
+    assert_eq!(view.seen.get("x").unwrap().hash, "hash");
 }
 
 #[test]

@@ -20,7 +20,7 @@ mod walk;
 mod word;
 mod wrappers;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use options::listed;
 pub use word::{Certainty, Word};
@@ -64,8 +64,9 @@ impl Analysis {
     }
 }
 
-pub fn analyse(command: &str, guard: &PathGuard) -> Analysis {
-    let mut walker = walk::Walker::new(guard);
+/// Judges `command` as it would run in `folder`.
+pub fn analyse(command: &str, folder: &Path, guard: &PathGuard) -> Analysis {
+    let mut walker = walk::Walker::new(guard, folder);
     walker.script(command);
     walker.analysis
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 
 use crate::config::{Config, Environment, Flags};
-use crate::policy::{Access, Policy, Verdict};
+use crate::policy::{Policy, Verdict};
 use crate::protocol::{ApprovalMode, PinnedRule};
 
 const TABLE: &str = include_str!("../../../tests/fixtures/safety/commands.txt");
@@ -39,7 +39,7 @@ fn shop(settings: &str) -> (Policy, TempDir) {
 }
 
 fn judge(policy: &Policy, command: &str, mode: ApprovalMode) -> Verdict {
-    policy.judge(&Access::Command { command: command.into(), unsandboxed: false }, mode)
+    policy.judge(&policy.command_in_root(command), mode)
 }
 
 #[track_caller]
@@ -99,7 +99,7 @@ fn a_writer_is_never_allowed_beside_a_reader() {
     let readers = table().into_iter().filter(|(verdict, command)| *verdict == "allow" && !command.contains('#'));
     for (_, reader) in readers {
         for command in shapes.map(|shape| shape.replace("{}", &reader)) {
-            assert!(!policy.only_reads(&command), "{command}");
+            assert!(!policy.only_reads(&command, policy.paths.root()), "{command}");
         }
     }
 }
@@ -125,7 +125,7 @@ fn no_text_makes_the_classifier_panic() {
         }
         let command = String::from_iter(chars);
         let is_allowed = judge(&policy, &command, ApprovalMode::Ask) == Verdict::Allow;
-        assert!(!is_allowed || policy.only_reads(&command), "{command:?}");
+        assert!(!is_allowed || policy.only_reads(&command, policy.paths.root()), "{command:?}");
     }
 }
 

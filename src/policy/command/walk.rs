@@ -1,7 +1,7 @@
 //! Going through the statements of a command, while following its folders and variables.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tree_sitter::Node;
 
@@ -34,11 +34,11 @@ pub struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(guard: &'a PathGuard) -> Self {
+    pub fn new(guard: &'a PathGuard, folder: &Path) -> Self {
         let home = guard.user_home().map(|home| ("HOME".into(), Word::literal(home.to_string_lossy())));
         Self {
             analysis: Analysis::default(),
-            around: Surroundings { guard, folders: vec![guard.root().into()] },
+            around: Surroundings { guard, folders: vec![folder.into()] },
             stranded: Vec::new(),
             variables: home.into_iter().chain([("IFS".into(), Word::unknown(" "))]).collect(),
             is_conditional: false,

@@ -105,6 +105,17 @@ impl Sandbox {
         self.is_on() && (DENIALS.iter().any(|denial| output.contains(denial)) || (failed && !self.has_network()))
     }
 
+    /// One sentence for the system prompt.
+    pub fn in_words(&self) -> String {
+        if !self.is_on() {
+            return "Commands are not sandboxed.".into();
+        }
+        let network = if self.has_network() { "can use the network" } else { "have no network" };
+        format!(
+            "Commands are sandboxed: they write only to the workspace, the temp folder and build caches, and {network}."
+        )
+    }
+
     /// For the model.
     pub fn limits_in_words(&self) -> String {
         let network = if self.has_network() { "" } else { ", and has no network" };

@@ -18,11 +18,14 @@ use super::stream::Details;
 use super::{Capabilities, Reply, Request};
 use crate::config::sections::providers::{Echo, Traits};
 use crate::prompt::{Prompts, template};
-use crate::protocol::Message;
+use crate::protocol::{Message, Profile};
 use crate::text::estimate_tokens;
 
 /// Asked for even when the window looks full, since the estimate may be wrong.
 const SMALLEST_TOKEN_LIMIT: u64 = 1024;
+
+/// A local server may sample at 1 unless told otherwise, and a small model then garbles its calls.
+const LEAN_TEMPERATURE: f64 = 0.2;
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -39,16 +42,19 @@ pub struct Writer {
     traits: Traits,
     images_note: String,
     left_out_note: String,
+    /// The server is one of the user's own.
+    is_local: bool,
     tools: Option<ToolList>,
     details: HashMap<String, Details>,
 }
 
 impl Writer {
-    pub fn new(traits: Traits, prompts: &Prompts) -> Self {
+    pub fn new(traits: Traits, is_local: bool, prompts: &Prompts) -> Self {
         Self {
             traits,
             images_note: prompts.render(template!("notes/tool_images"), &[]),
             left_out_note: prompts.render(template!("notes/image_left_out"), &[]),
+            is_local,
             tools: None,
             details: HashMap::new(),
         }
@@ -77,7 +83,11 @@ impl Writer {
             left_out_note: &self.left_out_note,
             details: &self.details,
         };
-        let (switches, messages) = (switches::switches(&self.traits, token_limit), spelling.messages(request.messages));
+        let mut switches = switches::switches(&self.traits, token_limit);
+        if self.is_local && can.profile == Profile::Lean {
+            switches.entry("temperature").or_insert(LEAN_TEMPERATURE.into());
+        }
+        let messages = spelling.messages(request.messages);
         let mut body = Vec::with_capacity(bytes + bytes / 8 + 128 * messages.len() + 512);
         serde_json::to_writer(&mut body, &Body { model, stream: true, switches, messages, tools })?;
         Ok(body)

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::de::IgnoredAny;
 
 use super::chunk::{CallPart, text_of};
+use super::runaway::{Strand, has_run_away};
 use crate::protocol::ToolCall;
 use crate::provider::error::{Cause, Failure};
 
@@ -42,6 +43,11 @@ impl Calls {
         Ok(size)
     }
 
+    /// Whether the arguments of the latest call, which have just grown by `added` bytes, repeat without end.
+    pub fn have_run_away(&self, added: usize) -> bool {
+        self.0.last().is_some_and(|draft| has_run_away(&draft.arguments, added, Strand::Arguments))
+    }
+
     fn continued(&self, index: Option<i64>, id: &str) -> Option<usize> {
         let is_there = |draft: &Draft| index.is_none() || draft.index.is_none() || draft.index == index;
         let latest = self.0.iter().rposition(is_there);
@@ -57,7 +63,7 @@ impl Calls {
         let mut ids = HashSet::new();
         let call = |draft: Draft| {
             let is_usable = !draft.id.trim().is_empty() && ids.insert(draft.id.clone());
-            let id = if is_usable { draft.id.clone() } else { format!("call_{:016x}", fastrand::u64(..)) };
+            let id = if is_usable { draft.id.clone() } else { ToolCall::new_id() };
             ToolCall { id, name: draft.name.clone(), arguments: draft.into_arguments() }
         };
         self.0.into_iter().filter(|draft| !draft.name.is_empty() || !draft.arguments.is_empty()).map(call).collect()

@@ -2,6 +2,7 @@
 
 mod calls;
 mod chunk;
+mod runaway;
 mod sse;
 #[cfg(test)]
 mod tests;
@@ -9,6 +10,7 @@ mod think;
 
 use calls::Calls;
 use chunk::{Choice, Chunk, Part, usage_of};
+use runaway::{Strand, has_run_away};
 use serde_json::{Map, Value};
 use sse::{Event, Events};
 pub use think::inside_block;
@@ -41,6 +43,8 @@ pub struct Decoder<'a> {
     pub is_finished: bool,
     /// `[DONE]` has come.
     pub is_done: bool,
+    /// The reply repeats itself, so the rest is not worth waiting or paying for.
+    pub has_run_away: bool,
 }
 
 impl<'a> Decoder<'a> {
@@ -53,6 +57,9 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn finish(mut self, sink: Sink<'_>) -> Result<(Reply, Details), Failure> {
+        if self.has_run_away {
+            return Ok((Reply { ran_away: true, usage: self.reply.usage, ..Reply::default() }, Details::new()));
+        }
         if let Some(event) = self.events.finish() {
             self.take_event(event, sink)?;
         }
@@ -73,6 +80,10 @@ impl<'a> Decoder<'a> {
         if self.reply.reasoning.is_empty() {
             self.reply.reasoning = self.think.original;
         }
+        if let Some((reasoning, answer)) = think::split_at_lone_close(&self.reply.text) {
+            self.reply.reasoning.push_str(reasoning);
+            self.reply.text = answer.into();
+        }
         if !self.is_finished && self.size == 0 {
             return Err(Cause::Empty.with("the stream ended with nothing in it"));
         }
@@ -81,7 +92,7 @@ impl<'a> Decoder<'a> {
 
     fn take_event(&mut self, Event { data, is_error }: Event, sink: Sink<'_>) -> Result<(), Failure> {
         self.is_done |= data == "[DONE]";
-        if self.is_done {
+        if self.is_done || self.has_run_away {
             return Ok(());
         }
         if is_error || data.starts_with(FAILURE_AS_TEXT) {
@@ -135,12 +146,15 @@ impl<'a> Decoder<'a> {
         self.size += reasoning.len() + text.len();
         if !reasoning.is_empty() {
             self.reply.reasoning.push_str(&reasoning);
+            self.has_run_away |= has_run_away(&self.reply.reasoning, reasoning.len(), Strand::Reasoning);
             sink(Delta::Reasoning(reasoning));
         }
         let split = self.think.push(text);
         self.show(split, sink);
         for call in part.tool_calls.into_iter().flatten() {
-            self.size += self.calls.push(call)?;
+            let added = self.calls.push(call)?;
+            self.size += added;
+            self.has_run_away |= self.calls.have_run_away(added);
         }
         part.reasoning_details.into_iter().flatten().for_each(|detail| self.take_detail(detail));
         if self.size > LARGEST_REPLY {
@@ -167,10 +181,12 @@ impl<'a> Decoder<'a> {
 
     fn show(&mut self, Split { reasoning, text }: Split, sink: Sink<'_>) {
         if !reasoning.is_empty() {
+            self.has_run_away |= has_run_away(&self.think.original, reasoning.len(), Strand::Reasoning);
             sink(Delta::Reasoning(reasoning));
         }
         if !text.is_empty() {
             self.reply.text.push_str(&text);
+            self.has_run_away |= has_run_away(&self.reply.text, text.len(), Strand::Answer);
             sink(Delta::Text(text));
         }
     }

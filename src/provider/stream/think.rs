@@ -1,5 +1,7 @@
 //! Reasoning that comes inside the text, as a leading `<think>` block.
 
+use crate::provider::text_calls::{is_in_code, may_be_inside_a_call};
+
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 
@@ -79,4 +81,12 @@ impl ThinkBlock {
 /// The inside of stored reasoning, if it came as a block.
 pub fn inside_block(reasoning: &str) -> Option<&str> {
     reasoning.trim().strip_prefix(OPEN).map(|inside| inside.trim_end_matches(CLOSE))
+}
+
+/// The reasoning and the answer of a text with no opening tag. Some chat templates put that tag in the prompt.
+pub fn split_at_lone_close(text: &str) -> Option<(&str, &str)> {
+    let (before, after) = text.split_once(CLOSE)?;
+    let is_amid_words = before.ends_with([' ', '"', '\'', '“']) && !after.is_empty() && !after.starts_with('\n');
+    let is_mentioned = is_amid_words || before.contains(OPEN) || is_in_code(before) || may_be_inside_a_call(before);
+    (!is_mentioned).then(|| (before.trim(), after.trim_start()))
 }

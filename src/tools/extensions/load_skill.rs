@@ -7,9 +7,9 @@ use serde::Deserialize;
 use super::paging::Page;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::ToolSpec;
-use crate::skills::{self, MANIFEST_FILE, Skill, Source};
-use crate::tools::{Call, CallContext, Output, Tool, ToolError, blocking, parse_arguments, spec_of};
+use crate::protocol::{Profile, ToolSpec};
+use crate::skills::{self, MANIFEST_FILE, Skill, Skills, Source};
+use crate::tools::{Call, CallContext, Output, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments};
 
 pub const NAME: &str = "load_skill";
 
@@ -20,7 +20,7 @@ struct Args {
     page: Option<usize>,
 }
 
-pub struct LoadSkill;
+pub struct LoadSkill(pub Skills);
 
 struct Load {
     skill: Skill,
@@ -32,6 +32,11 @@ struct Load {
 impl Tool for LoadSkill {
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/load_skill"), prompts)
+    }
+
+    fn lean_spec(&self, prompts: &Prompts) -> Option<ToolSpec> {
+        let has_skills = !self.0.scan().offered(Profile::Lean).is_empty();
+        has_skills.then(|| with_arguments(self.spec(prompts), &["name"], &["file"]))
     }
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {

@@ -9,22 +9,36 @@ use super::text_file::{TextFile, WRITING};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{FileDiff, Preview, ToolSpec};
-use crate::tools::{Call, CallContext, Drafts, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of};
+use crate::tools::{
+    Call, CallContext, Drafts, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments,
+};
+
+const MAX_EDITS: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
     path: String,
-    old_text: String,
-    new_text: String,
+    old_text: Option<String>,
+    new_text: Option<String>,
     #[serde(default)]
     replace_all: bool,
+    /// Instead of old_text and new_text: several changes, applied in order, all or none
+    #[serde(default)]
+    edits: Vec<Replacement>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Replacement {
+    old_text: String,
+    new_text: String,
+    replace_all: Option<bool>,
 }
 
 pub struct EditFile;
 
 struct Edit {
     target: Target,
-    args: Args,
+    replacements: Vec<Replacement>,
 }
 
 impl Tool for EditFile {
@@ -32,35 +46,93 @@ impl Tool for EditFile {
         spec_of::<Args>(template!("tools/edit_file"), prompts)
     }
 
+    fn lean_spec(&self, prompts: &Prompts) -> Option<ToolSpec> {
+        Some(with_arguments(self.spec(prompts), &["path", "old_text", "new_text"], &[]))
+    }
+
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let args: Args = parse_arguments(arguments)?;
-        if args.old_text.is_empty() {
+        let target = cx.target(&args.path)?;
+        let replacements = args.into_replacements()?;
+        if replacements.len() > MAX_EDITS {
+            return Err(ToolError::new(format!("One call takes at most {MAX_EDITS} edits. Send them in several.")));
+        }
+        if replacements.iter().any(|edit| edit.old_text.is_empty()) {
             return Err(ToolError::new(
-                "old_text is empty. Give the text to replace, or create the file with write_file.",
+                "old_text is empty. Give the text to replace. To create a file use write_file, and to add to its end \
+                 use write_file with \"append\": true.",
             ));
         }
-        if args.old_text == args.new_text {
+        if replacements.iter().all(|edit| edit.old_text == edit.new_text) {
             return Err(ToolError::new("old_text and new_text are the same, so there is nothing to change."));
         }
-        Ok(Box::new(Edit { target: cx.target(&args.path)?, args }))
+        Ok(Box::new(Edit { target, replacements }))
+    }
+}
+
+impl Args {
+    fn into_replacements(self) -> Result<Vec<Replacement>, ToolError> {
+        let Self { old_text, new_text, replace_all, mut edits, .. } = self;
+        if edits.is_empty() {
+            let missing = |name| {
+                ToolError::new(format!("Bad arguments: missing field `{name}`. Give old_text and new_text, or edits."))
+            };
+            let old_text = old_text.ok_or_else(|| missing("old_text"))?;
+            edits.push(Replacement {
+                old_text,
+                new_text: new_text.ok_or_else(|| missing("new_text"))?,
+                replace_all: None,
+            });
+        } else if [old_text, new_text].iter().flatten().any(|text| !text.is_empty()) {
+            return Err(ToolError::new("Nothing was changed. Give either old_text and new_text, or edits, not both."));
+        }
+        for edit in &mut edits {
+            edit.replace_all.get_or_insert(replace_all);
+        }
+        Ok(edits)
     }
 }
 
 impl Edit {
-    fn apply(&self, text: Option<&str>, cx: &CallContext) -> Result<Replaced, ToolError> {
-        let text = text.ok_or_else(|| cx.unreadable(&self.target.path, &std::io::ErrorKind::NotFound.into()))?;
-        matching::replace(text, &self.args.old_text, &self.args.new_text, self.args.replace_all)
-            .map_err(|miss| ToolError::new(format!("{} was not changed: {miss}", self.target.shown)))
+    /// The text after all the replacements. `before` is `None` if there is no such file.
+    fn apply(&self, file: &TextFile, before: Option<&str>, cx: &CallContext) -> Result<Replaced, ToolError> {
+        let before = before.ok_or_else(|| cx.unreadable(&self.target.path, &std::io::ErrorKind::NotFound.into()))?;
+        let mut all = Replaced { text: before.into(), places: 0, loose: false };
+        for (number, edit) in (1..).zip(&self.replacements) {
+            let replaced = matching::replace(&all.text, &edit.old_text, &edit.new_text, edit.replace_all == Some(true));
+            let Replaced { text, places, loose } = replaced.map_err(|miss| {
+                let (shown, count) = (&self.target.shown, self.replacements.len());
+                ToolError::new(match count {
+                    1 => format!("{shown} was not changed: {miss}"),
+                    _ => format!("{shown} was not changed, since edit {number} of {count} failed. Send them all again. In it, {miss}"),
+                })
+            })?;
+            all = Replaced { text, places: all.places + places, loose: all.loose || loose };
+        }
+        file.check_meant(before, &all.text)?;
+        Ok(all)
     }
 
     fn whole_diff(&self, cx: &CallContext, drafts: &mut Drafts) -> Result<FileDiff, ToolError> {
         let file = TextFile::open(&self.target, cx)?;
         let before = drafts.texts.get(&self.target.path).or(file.exists().then_some(&file.text)).map(String::as_str);
-        let after = self.apply(before, cx)?.text;
+        let after = self.apply(&file, before, cx)?.text;
         file.encode(&after)?;
         let diff = file.diff(before.unwrap_or_default(), &after);
         drafts.texts.insert(self.target.path.clone(), after);
         Ok(diff)
+    }
+
+    /// The replacements by themselves, for a file that an earlier call has yet to change.
+    fn diff_out_of_context(&self) -> FileDiff {
+        let path = &self.target.shown;
+        let hunks =
+            self.replacements.iter().flat_map(|edit| crate::text::diff(path, &edit.old_text, &edit.new_text).hunks);
+        FileDiff {
+            path: path.clone(),
+            hunks: hunks.collect(),
+            remark: Some("applied after the calls before it".into()),
+        }
     }
 }
 
@@ -76,10 +148,7 @@ impl Call for Edit {
 
     fn preview(&self, cx: &CallContext, drafts: &mut Drafts) -> Result<Preview, ToolError> {
         Ok(Preview::Diff(match self.whole_diff(cx, drafts) {
-            Err(_) if drafts.waits => FileDiff {
-                remark: Some("applied after the calls before it".into()),
-                ..crate::text::diff(&self.target.shown, &self.args.old_text, &self.args.new_text)
-            },
+            Err(_) if drafts.waits => self.diff_out_of_context(),
             result => result?,
         }))
     }
@@ -89,7 +158,7 @@ impl Call for Edit {
         blocking(move || {
             let _writing = WRITING.lock();
             let file = TextFile::open(&self.target, &cx)?;
-            let Replaced { text, places, loose } = self.apply(file.exists().then_some(&file.text), &cx)?;
+            let Replaced { text, places, loose } = self.apply(&file, file.exists().then_some(&file.text), &cx)?;
             let detail = match (loose, places) {
                 (true, _) => "; old_text differed in whitespace, so the file's own indentation was used".into(),
                 (false, 1) => String::new(),

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::indentation::{Fit, fit, indentation};
 use super::line_ends::{line_changes, to_lf, usual_end, with_ends_of};
+use super::line_numbers::split_number;
 use super::text_file::LARGEST_EDIT;
 use crate::text::head;
 
@@ -34,6 +36,13 @@ pub enum Miss {
     Nothing,
     #[error("new_text is already there, at line {0}, and old_text is gone. If you made this change, it is done.")]
     AlreadyMade(usize),
+    #[error(
+        "line {0} is indented further than old_text, so the new lines could land outside its block. \
+     Give each line of old_text and new_text its whole indentation. With → for a tab and · for a space:\n{1}"
+    )]
+    Indentation(usize, String),
+    #[error("old_text holds the line numbers that read_file shows. Send the text without them, in new_text too.")]
+    Numbered,
     #[error("the result would pass the limit of {} MiB.", LARGEST_EDIT >> 20)]
     TooLarge,
 }
@@ -47,6 +56,7 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, 
     if places.is_empty() {
         return replace_loosely(file, &old, &new, usual).map_err(|miss| {
             match (miss, place_of_change(file, &old, &new)) {
+                (Miss::Nearest(_) | Miss::Nothing, _) if is_numbered(&old, file) => Miss::Numbered,
                 (Miss::Nearest(_) | Miss::Nothing, Some(place)) => Miss::AlreadyMade(line_of(&place) + 1),
                 (miss, _) => miss,
             }
@@ -54,6 +64,22 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, 
     }
     if places.len() > 1 && !all {
         return Err(Miss::Several(line_list(places.iter().map(line_of))));
+    }
+    for place in &places {
+        let code = part(file, 0..place.start).trim_end_matches([' ', '\t']);
+        let before_match =
+            if code.is_empty() || code.ends_with('\n') { part(file, code.len()..place.start) } else { "" };
+        let unclear = || {
+            let line = part(file, code.len()..file.len()).lines().next().unwrap_or_default();
+            Miss::Indentation(line_of(place) + 1, with_visible_edges(line))
+        };
+        match fit(before_match, &old, &new) {
+            Fit::AsWritten => {}
+            Fit::Reindent if places.len() == 1 => {
+                return replace_loosely(file, &old, &new, usual).map_err(|_| unclear());
+            }
+            Fit::Reindent | Fit::Unclear => return Err(unclear()),
+        }
     }
     let (mut text, mut copied) = (String::new(), 0);
     for place in &places {
@@ -66,6 +92,10 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, 
     }
     text += part(file, copied..file.len());
     Ok(Replaced { text, places: places.len(), loose: false })
+}
+
+fn is_numbered(old: &str, file: &str) -> bool {
+    old.lines().all(|line| split_number(line).is_some_and(|(_, text)| file.contains(text)))
 }
 
 /// Where the file already holds `new`, unless that could be chance or a part of `old`.
@@ -110,10 +140,6 @@ fn essence(line: &str) -> String {
         let gap = if text.ends_with(is_word) && piece.starts_with(is_word) { " " } else { "" };
         text + gap + piece
     })
-}
-
-fn indentation(line: &str) -> &str {
-    line.strip_suffix(line.trim_start()).unwrap_or_default()
 }
 
 fn replace_loosely(file: &str, old: &str, new: &str, usual: &str) -> Result<Replaced, Miss> {
@@ -215,13 +241,20 @@ fn nearest(lines: &[&str], present: &[String], wanted: &[String]) -> Miss {
         Some(likeness(line)).filter(|score| *score > 0.2).map(|score| (start, score + neighbours(start) as f64 / 4.0))
     });
     let Some((start, _)) = scored.max_by(|a, b| a.1.total_cmp(&b.1)) else { return Miss::Nothing };
-    let shown = lines.iter().enumerate().skip(start).take(wanted.len().min(NEAREST_LINES)).map(|(at, line)| {
-        let line = head(line, 400);
-        let edge = |space: &str| space.replace(' ', "·").replace('\t', "→");
-        let after = line.trim_start().strip_prefix(line.trim()).unwrap_or_default();
-        format!("{}\t{}{}{}", at + 1, edge(indentation(line)), line.trim(), edge(after))
-    });
+    let shown = lines
+        .iter()
+        .enumerate()
+        .skip(start)
+        .take(wanted.len().min(NEAREST_LINES))
+        .map(|(at, line)| format!("{}\t{}", at + 1, with_visible_edges(line)));
     Miss::Nearest(shown.collect::<Vec<_>>().join("\n"))
+}
+
+fn with_visible_edges(line: &str) -> String {
+    let line = head(line, 400);
+    let edge = |space: &str| space.replace(' ', "·").replace('\t', "→");
+    let after = line.trim_start().strip_prefix(line.trim()).unwrap_or_default();
+    format!("{}{}{}", edge(indentation(line)), line.trim(), edge(after))
 }
 
 #[cfg(test)]
@@ -256,6 +289,19 @@ mod tests {
     }
 
     #[test]
+    fn a_match_inside_the_indentation_never_moves_lines_out_of_their_block() {
+        let file = "def f():\n    for u in us:\n        send(u)\n    end()\n";
+        let both = "def f():\n    for u in us:\n        send(u)\n        log(u)\n    end()\n";
+        check(file, "    send(u)", "    send(u)\n    log(u)", both);
+        check(file, "send(u)", "send(u)\n        log(u)", both);
+        check(both, "    log(u)\n", "", file);
+        check(file, "end()", "end()\n\nf()", &format!("{file}\nf()\n"));
+        for (old, new) in [("send(u)", "send(u)\nlog(u)"), ("    send(u)", "    if u:\n        send(u)")] {
+            assert_eq!(replace(file, old, new, false), Err(Miss::Indentation(3, "········send(u)".into())));
+        }
+    }
+
+    #[test]
     fn doubt_changes_nothing() {
         assert_eq!(replace("return 0;\nx\nreturn 0;\n", "return 0;", "y", false), Err(Miss::Several("1, 3".into())));
         assert_eq!(replace("a\na\na\n", "a\na", "b", false), Err(Miss::Several("1, 2".into())));
@@ -274,7 +320,10 @@ mod tests {
             let mut text = || (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
             let (before, inner, new, after) = (text(), text(), text(), text());
             let file = format!("{before}<{inner}>{after}");
-            let result = replace(&file, &format!("<{inner}>"), &format!("[{new}]"), false).unwrap().text;
+            let result = match replace(&file, &format!("<{inner}>"), &format!("[{new}]"), false) {
+                Err(Miss::Indentation(..)) if before.ends_with([' ', '\t']) && new.contains('\n') => continue,
+                result => result.unwrap().text,
+            };
             assert!(result.starts_with(&format!("{before}[")) && result.ends_with(&format!("]{after}")), "{file:?}");
             if !inner.is_empty() {
                 let _never_panics = replace(&file, &format!("{inner} {before}"), &new, true);

@@ -1,10 +1,13 @@
 //! The tools that read and change files.
 
 mod edit_file;
+mod indentation;
 mod line_ends;
+mod line_numbers;
 mod list_dir;
 mod matching;
 mod page;
+mod placeholders;
 mod read_file;
 mod text_file;
 mod write_file;

@@ -7,13 +7,18 @@ use tokio_util::sync::CancellationToken;
 
 use crate::text::Charset;
 
-const LONGEST_LINE_CHARS: usize = 2000;
+/// Where a line is cut, unless it is read by itself.
+const MAX_LINE_CHARS: usize = 2000;
 
 pub struct Page {
     first: usize,
     most_lines: usize,
     most_chars: usize,
+    /// Where a line is cut.
+    pub line_limit: usize,
     pub text: String,
+    /// The numbers of the lines that were cut.
+    pub cut_lines: Vec<usize>,
     /// The last line that the page holds, or 0.
     pub last: usize,
     /// How many lines were read; all of them, unless the page is `full`.
@@ -28,7 +33,21 @@ pub struct Page {
 impl Page {
     pub fn new(first: usize, most_lines: usize, most_chars: usize) -> Self {
         let (text, line) = Default::default();
-        Self { first, most_lines, most_chars, text, last: 0, lines: 0, full: false, chars: 0, line, line_chars: 0 }
+        let line_limit = if most_lines == 1 { most_chars.max(MAX_LINE_CHARS) } else { MAX_LINE_CHARS };
+        Self {
+            first,
+            most_lines,
+            most_chars,
+            line_limit,
+            cut_lines: Vec::new(),
+            text,
+            last: 0,
+            lines: 0,
+            full: false,
+            chars: 0,
+            line,
+            line_chars: 0,
+        }
     }
 
     pub fn fill(&mut self, mut source: impl Read, charset: Charset, cancel: &CancellationToken) -> io::Result<()> {
@@ -54,10 +73,22 @@ impl Page {
         Ok(())
     }
 
+    /// The runs of lines that the page holds uncut, each as its first and last line.
+    pub fn uncut_ranges(&self) -> Vec<(usize, usize)> {
+        let (mut ranges, mut start) = (Vec::new(), self.first);
+        for end in self.cut_lines.iter().copied().chain([self.last + 1]) {
+            if start < end {
+                ranges.push((start, end - 1));
+            }
+            start = end + 1;
+        }
+        ranges
+    }
+
     fn push(&mut self, piece: &str) {
         let content = piece.strip_suffix('\n').unwrap_or(piece);
         if self.lines + 1 >= self.first {
-            self.line.extend(content.chars().take(LONGEST_LINE_CHARS.saturating_sub(self.line_chars)));
+            self.line.extend(content.chars().take(self.line_limit.saturating_sub(self.line_chars)));
         }
         self.line_chars += content.chars().count();
         if piece.ends_with('\n') {
@@ -71,13 +102,14 @@ impl Page {
         if self.full || self.lines < self.first {
             return;
         }
-        self.chars += chars.min(LONGEST_LINE_CHARS) + 6;
+        self.chars += chars.min(self.line_limit) + 6;
         self.full = self.last > 0 && (self.lines - self.first >= self.most_lines || self.chars > self.most_chars);
         if !self.full {
             self.last = self.lines;
             let _ = write!(self.text, "{}\t{}", self.lines, line.strip_suffix('\r').unwrap_or(&line));
-            if chars > LONGEST_LINE_CHARS {
-                let _ = write!(self.text, " [… the line has {} more characters]", chars - LONGEST_LINE_CHARS);
+            if chars > self.line_limit {
+                self.cut_lines.push(self.lines);
+                let _ = write!(self.text, " [… the line has {} more characters]", chars - self.line_limit);
             }
             self.text.push('\n');
         }

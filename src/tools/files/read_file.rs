@@ -8,11 +8,14 @@ use serde::Deserialize;
 
 use super::page::Page;
 use super::text_file::{LARGEST_EDIT, remember};
+use crate::ledger::SeenPart;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::ToolSpec;
 use crate::text::{Charset, count};
-use crate::tools::{Call, CallContext, Output, Target, Tool, ToolError, blocking, image, parse_arguments, spec_of};
+use crate::tools::{
+    Call, CallContext, Output, Target, Tool, ToolError, blocking, image, parse_arguments, spec_of, with_arguments,
+};
 use crate::workspace::open_regular;
 
 const DEFAULT_LINES: usize = 2000;
@@ -39,6 +42,10 @@ struct Reading {
 impl Tool for ReadFile {
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/read_file"), prompts)
+    }
+
+    fn lean_spec(&self, prompts: &Prompts) -> Option<ToolSpec> {
+        Some(with_arguments(self.spec(prompts), &["path"], &[]))
     }
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
@@ -93,9 +100,13 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
         return Err(ToolError::new(format!("{shown} has only {}. Use a smaller offset.", count(page.lines, "line"))));
     }
     let mut text = format!("{correction}{}", if page.last == 0 { "(The file is empty.)" } else { &page.text });
+    if let Some(line) = page.cut_lines.first() {
+        text += &how_to_read_on(*line, lines == Some(1), page.line_limit, shown);
+    }
+    let whole = (is_whole && page.full).then(|| charset.decode(&start));
+    let total_lines = whole.as_ref().map_or(page.lines, |whole| whole.lines().count());
     if page.full {
-        let whole = is_whole.then(|| charset.decode(&start));
-        let extent = whole.as_ref().map_or(format!("{size} bytes"), |whole| whole.lines().count().to_string());
+        let extent = if is_whole { total_lines.to_string() } else { format!("{size} bytes") };
         text +=
             &format!("[Lines {first}-{} of {extent}. For more, call again with offset={}.]", page.last, page.last + 1);
         if let Some(outline) =
@@ -104,6 +115,18 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
             text += &format!("\nOutline:\n{}", crate::text::head(&outline, most_chars / 4));
         }
     }
-    let seen = is_whole.then(|| remember(shown, &start, cx));
+    let is_part = first > 1 || page.full || !page.cut_lines.is_empty();
+    let part = is_part.then(|| SeenPart { ranges: page.uncut_ranges(), total_lines });
+    let seen = is_whole.then(|| remember(shown, &start, part, cx));
     Ok(Output { seen, bounded: true, ..Output::text(text) })
+}
+
+fn how_to_read_on(line: usize, was_read_alone: bool, shown_chars: usize, path: &str) -> String {
+    if !was_read_alone {
+        return format!(
+            "[Line {line} is cut. To read the rest of a cut line, ask for it alone: offset={line}, limit=1.]\n"
+        );
+    }
+    let (path, next) = (shlex::try_quote(path).unwrap_or_default(), shown_chars + 1);
+    format!("[For the rest, use execute_command, as in: sed -n {line}p {path} | cut -c {next}-{}]\n", next + 8000)
 }

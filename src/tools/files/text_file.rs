@@ -5,7 +5,8 @@ use std::io::ErrorKind;
 
 use parking_lot::Mutex;
 
-use crate::ledger::SeenFile;
+use super::{line_numbers, placeholders};
+use crate::ledger::{SeenFile, SeenPart};
 use crate::protocol::{FileDiff, LineKind};
 use crate::text::{self, Charset, MASK};
 use crate::tools::{CallContext, FileEdit, Output, Target, ToolError};
@@ -21,16 +22,19 @@ pub static WRITING: Mutex<()> = Mutex::new(());
 /// The last few contents that the model saw, by hash, to show it what has changed since.
 static RECENT: Mutex<VecDeque<(String, Vec<u8>)>> = Mutex::new(VecDeque::new());
 
-/// Notes that the model knows these bytes as the file's content.
-pub fn remember(shown: &str, bytes: &[u8], cx: &CallContext) -> SeenFile {
+/// Notes that the model knows these bytes as the file's content, or a `part` of them.
+pub fn remember(shown: &str, bytes: &[u8], part: Option<SeenPart>, cx: &CallContext) -> SeenFile {
     let hash = content_hash(bytes);
-    cx.seen_in_reply.lock().insert(shown.into(), hash.clone());
+    let seen = SeenFile { path: shown.into(), hash: hash.clone(), part };
+    let mut in_reply = cx.seen_in_reply.lock();
+    let earlier = in_reply.remove(shown).or_else(|| cx.conversation.seen(shown));
+    in_reply.insert(shown.into(), seen.clone().joined_with(earlier.as_ref()));
     if bytes.len() <= LARGEST_REMEMBERED {
         let mut recent = RECENT.lock();
-        recent.push_front((hash.clone(), bytes.to_vec()));
+        recent.push_front((hash, bytes.to_vec()));
         recent.truncate(REMEMBERED_FILES);
     }
-    SeenFile { path: shown.into(), hash }
+    seen
 }
 
 pub struct TextFile<'a> {
@@ -72,17 +76,24 @@ impl<'a> TextFile<'a> {
         self.hash.is_some()
     }
 
-    /// Fails unless the model has seen the file as it is now.
+    /// Fails unless the model has seen the whole file as it is now.
     pub fn check_seen(&self) -> Result<(), ToolError> {
         let shown = &self.target.shown;
         let in_reply = self.cx.seen_in_reply.lock().get(shown).cloned();
-        match in_reply.or_else(|| self.cx.conversation.seen_hash(shown)) {
-            seen if !self.exists() || seen == self.hash => Ok(()),
+        match in_reply.or_else(|| self.cx.conversation.seen(shown)) {
+            _ if !self.exists() => Ok(()),
+            Some(seen) if Some(&seen.hash) == self.hash.as_ref() => match seen.first_unseen_line() {
+                None => Ok(()),
+                Some(line) => Err(ToolError::new(format!(
+                    "{shown} was not replaced: you have not seen all of it, so text from line {line} on would be lost. \
+         Change it with edit_file, or read the rest first."
+                ))),
+            },
             None => Err(ToolError::new(format!(
                 "{shown} exists and you have not read it. Change it with edit_file, or call read_file first."
             ))),
             Some(seen) => {
-                let old = RECENT.lock().iter().find(|(hash, _)| *hash == seen).map(|(_, bytes)| bytes.clone());
+                let old = RECENT.lock().iter().find(|(hash, _)| *hash == seen.hash).map(|(_, bytes)| bytes.clone());
                 let change = old.map(|old| text::diff(shown, &text::decode(&old), &self.text).to_string());
                 Err(ToolError::new(format!(
                     "{shown} has changed since you read it, so nothing was written. Read it again, and keep that change.\n{}",
@@ -90,6 +101,27 @@ impl<'a> TextFile<'a> {
                 )))
             }
         }
+    }
+
+    /// Fails if going from `before` to `new` would save something that the model did not mean as the file's text.
+    pub fn check_meant(&self, before: &str, new: &str) -> Result<(), ToolError> {
+        let Target { path, shown, .. } = self.target;
+        if let Some(line) = placeholders::find(path, before, new) {
+            return Err(ToolError::new(format!(
+                "{shown} was not changed: the line `{}` stands for left-out text, and would be saved in its place. \
+             Write the text in full, or use edit_file on only the lines that change.",
+                text::one_line(line, 200)
+            )));
+        }
+        let recently_read = || RECENT.lock().iter().map(|(_, bytes)| text::decode(bytes).into_owned()).collect();
+        if let Some(line) = line_numbers::find_pasted(path, before, new, recently_read) {
+            return Err(ToolError::new(format!(
+                "{shown} was not changed: `{}` starts with a line number from read_file, which is no part of the \
+             file. Send the text again without the numbers and the tab after them.",
+                text::one_line(line, 200)
+            )));
+        }
+        Ok(())
     }
 
     /// The bytes that would be saved for `new`, or why it can't be saved.
@@ -136,7 +168,7 @@ impl<'a> TextFile<'a> {
         };
         Ok(Output {
             diff: Some(text::shortened(diff)),
-            seen: knows_whole.then(|| remember(shown, &bytes, self.cx)),
+            seen: knows_whole.then(|| remember(shown, &bytes, None, self.cx)),
             edit: Some(FileEdit { path: path.clone(), before: self.exists().then_some(self.text), after: new }),
             ..Output::text(format!("{correction}{done}{detail}."))
         })

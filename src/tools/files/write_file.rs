@@ -9,12 +9,17 @@ use super::text_file::{TextFile, WRITING};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Preview, ToolSpec};
-use crate::tools::{Call, CallContext, Drafts, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of};
+use crate::tools::{
+    Call, CallContext, Drafts, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments,
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
     path: String,
     content: String,
+    /// Add content at the end instead
+    #[serde(default)]
+    append: bool,
 }
 
 pub struct WriteFile;
@@ -22,6 +27,7 @@ pub struct WriteFile;
 struct Write {
     target: Target,
     content: String,
+    append: bool,
 }
 
 impl Tool for WriteFile {
@@ -29,22 +35,34 @@ impl Tool for WriteFile {
         spec_of::<Args>(template!("tools/write_file"), prompts)
     }
 
+    fn lean_spec(&self, prompts: &Prompts) -> Option<ToolSpec> {
+        Some(with_arguments(self.spec(prompts), &["path", "content"], &[]))
+    }
+
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
-        let Args { path, content } = parse_arguments(arguments)?;
+        let Args { path, content, append } = parse_arguments(arguments)?;
         if path.ends_with('/') {
             return Err(ToolError::new("The path names a folder. Name a file; its folders are made as needed."));
         }
-        Ok(Box::new(Write { target: cx.target(&path)?, content }))
+        Ok(Box::new(Write { target: cx.target(&path)?, content, append }))
     }
 }
 
 impl Write {
-    /// The model never sees line ends, so the old file's stay unless it wrote CRLF itself.
-    fn replacing(&self, old: &str) -> String {
-        match usual_end(old) {
-            Some(usual) if !self.content.contains("\r\n") => with_ends_of(old, &self.content, usual),
+    /// The file's new text. The model never sees line ends, so the old file's stay unless it wrote CRLF itself.
+    fn new_text(&self, old: &str) -> String {
+        let replaced = if self.append { "" } else { old };
+        let content = match usual_end(old) {
+            Some(usual) if !self.content.contains("\r\n") => with_ends_of(replaced, &self.content, usual),
             _ => self.content.clone(),
+        };
+        if !self.append {
+            return content;
         }
+        // Nor does it see that a last line has no end, and whole lines must not be glued to that one.
+        let needs_break =
+            !old.is_empty() && !old.ends_with('\n') && content.ends_with('\n') && !content.starts_with(['\r', '\n']);
+        [old, if needs_break { usual_end(old).unwrap_or("\n") } else { "" }, &content].concat()
     }
 }
 
@@ -60,11 +78,12 @@ impl Call for Write {
 
     fn preview(&self, cx: &CallContext, drafts: &mut Drafts) -> Result<Preview, ToolError> {
         let file = TextFile::open(&self.target, cx)?;
-        if !drafts.waits {
+        if !drafts.waits && !self.append {
             file.check_seen()?;
         }
         let before = drafts.texts.get(&self.target.path).unwrap_or(&file.text);
-        let after = self.replacing(before);
+        let after = self.new_text(before);
+        file.check_meant(before, &after)?;
         file.encode(&after)?;
         let diff = file.diff(before, &after);
         drafts.texts.insert(self.target.path.clone(), after);
@@ -76,8 +95,11 @@ impl Call for Write {
         blocking(move || {
             let _writing = WRITING.lock();
             let file = TextFile::open(&self.target, &cx)?;
-            file.check_seen()?;
-            let new = self.replacing(&file.text);
+            if !self.append {
+                file.check_seen()?;
+            }
+            let new = self.new_text(&file.text);
+            file.check_meant(&file.text, &new)?;
             file.save(new, "")
         })
         .await

@@ -1,12 +1,14 @@
 //! The guards' verdicts, and the user's.
 
-use super::{Requested, Slot, blockers};
+use std::collections::VecDeque;
+
+use super::{Slot, blockers};
 use crate::policy::audit::Approver;
 use crate::policy::{Access, Ruling, Verdict};
 use crate::prompt::template;
 use crate::protocol::{Answer, Approval, ApprovalMode, Decision, Level, Outcome, Question};
 use crate::text::MASK;
-use crate::tools::{CallContext, Drafts, Output, ToolError, ToolSet};
+use crate::tools::{CallContext, Drafts, Output, Requested, ToolError, ToolSet};
 
 /// Who let a call run or refused it, and why.
 #[derive(Default)]
@@ -20,7 +22,7 @@ impl Slot {
         self.clearance = Clearance { approver, reason: reason.into() };
     }
 
-    fn refuse(&mut self, approver: Approver, why: &str) {
+    pub(super) fn refuse(&mut self, approver: Approver, why: &str) {
         self.clear(approver, why);
         self.state = Err(Output::with_outcome(Outcome::Refused, format!("Refused: {why}")));
     }
@@ -54,7 +56,8 @@ impl Slot {
 
 /// Leaves only the approved calls able to run.
 pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
-    let (mut asked, mut calls, mut drafts) = (Vec::new(), Vec::new(), Drafts::default());
+    let mut open = VecDeque::new();
+    let mut drafts = Drafts::default();
     for at in 0..slots.len() {
         let Some(ruling) = slots[at].ruling() else { continue };
         match ruling.verdict.clone() {
@@ -70,23 +73,48 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 match call.preview(&slot.cx, &mut drafts) {
                     Ok(preview) => {
                         let (call_id, tool) = (slot.call.id.clone(), slot.call.name.clone());
-                        calls.push(Approval { call_id, tool, preview, reason, always });
-                        asked.push((at, ruling));
+                        let reason = with_folder(reason, slot);
+                        open.push_back((at, ruling, Approval { call_id, tool, preview, reason, always }));
                     }
                     Err(error) => slot.state = Err(without_file_text(error, slot).into()),
                 }
             }
         }
     }
-    if calls.is_empty() {
-        return;
+    // A front end answers up to the user's first no. What is still worth asking about then gets a new question.
+    while !open.is_empty() {
+        let calls = open.iter().map(|(.., approval)| approval.clone()).collect();
+        let decisions = match cx.cancel.run_until_cancelled(cx.client.ask(Question::Approval { calls })).await {
+            Some(Answer::Decisions(decisions)) if !decisions.is_empty() => decisions.into_iter().map(Some).collect(),
+            _ => vec![None; open.len()],
+        };
+        for decision in decisions {
+            let Some((at, ruling, _)) = open.pop_front() else { break };
+            if slots[at].state.is_err() {
+                continue;
+            }
+            let stops_later_writes = matches!(decision, Some(Decision::No { .. })) && slots[at].may_write();
+            follow(&mut slots[at], decision, &ruling, tools, cx);
+            if stops_later_writes {
+                for later in slots[at + 1..].iter_mut().filter(|later| later.may_write()) {
+                    later.refuse(
+                        Approver::Hitl,
+                        "it was skipped, since the user said no to an earlier call of this reply.",
+                    );
+                }
+            }
+        }
+        open.retain(|(at, ..)| slots[*at].state.is_ok());
     }
-    let mut decisions = match cx.cancel.run_until_cancelled(cx.client.ask(Question::Approval { calls })).await {
-        Some(Answer::Decisions(decisions)) => decisions.into_iter(),
-        _ => Vec::new().into_iter(),
-    };
-    for (at, ruling) in asked {
-        follow(&mut slots[at], decisions.next(), &ruling, tools, cx);
+}
+
+/// The preview is the command alone, since the user may edit it. So its folder goes with the reason.
+fn with_folder(reason: String, slot: &Slot) -> String {
+    match &slot.access {
+        Some(Access::Command { folder, .. }) if folder != slot.cx.workspace().root() => {
+            format!("it runs in {}/; {reason}", slot.cx.workspace().display(folder))
+        }
+        _ => reason,
     }
 }
 
@@ -144,7 +172,7 @@ fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContex
     let mut arguments: serde_json::Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
     arguments.insert("command".into(), command.into());
     call.arguments = serde_json::Value::from(arguments).to_string();
-    *slot = Slot::parse(Requested { call, rejection: None }, tools, cx);
+    *slot = Slot::parse(Requested::new(&call, tools), tools, cx);
     slot.preface = cx.services.prompts.render(template!("notes/command_edited"), &[("command", command)]) + "\n";
     slot.clear(Approver::Hitl, "the user edited the command");
     slot.judge_again();

@@ -77,7 +77,7 @@ pub async fn run(
     if cx.cancel.is_cancelled() {
         return not_run(not_started());
     }
-    if let Access::Read(path) | Access::Write(path) = &access
+    if let Access::Read(path) | Access::Write(path) | Access::Command { folder: path, .. } = &access
         && resolve_links(path).ok().as_ref() != Some(path)
     {
         return not_run(

@@ -1,6 +1,7 @@
 //! The one way that a call runs: parse, guard, approve, snapshot, run, bound the output, record.
 
 mod approve;
+mod duplicates;
 mod execute;
 mod protect;
 mod record;
@@ -12,17 +13,11 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 use tokio_util::sync::CancellationToken;
 
-use super::{Call, CallContext, FileEdit, Output, ToolSet};
+use super::{Call, CallContext, FileEdit, Output, Requested, ToolError, ToolSet};
 use crate::ledger::{Body, LedgerError, ToolResult};
 use crate::policy::Access;
 use crate::protocol::{EventKind, ToolCall};
 use crate::text::one_line;
-
-/// A call of a reply. With a `rejection`, it is answered with that and never parsed.
-pub struct Requested {
-    pub call: ToolCall,
-    pub rejection: Option<String>,
-}
 
 /// A call that has its result.
 pub struct Finished {
@@ -52,11 +47,11 @@ struct Slot {
 }
 
 impl Slot {
-    fn parse(Requested { call, rejection }: Requested, tools: &ToolSet, cx: &CallContext) -> Self {
+    fn parse(Requested { call, rejection, unknown }: Requested, tools: &ToolSet, cx: &CallContext) -> Self {
         let cx = CallContext { call_id: call.id.clone(), cancel: cx.cancel.child_token(), ..cx.clone() };
         let state = match rejection {
-            Some(why) => Err(super::ToolError::new(why)),
-            None => tools.get(&call.name).and_then(|tool| tool.prepare(&call.arguments, &cx)),
+            Some(why) => Err(ToolError::new(why)),
+            None => tools.get(&call.name).and_then(|entry| entry.tool.prepare(&call.arguments, &cx)),
         };
         let summary = state
             .as_ref()
@@ -65,7 +60,32 @@ impl Slot {
         let access = state.as_ref().ok().map(|call| call.access());
         let may_write_anywhere = access.as_ref().is_some_and(|access| cx.services.policy.may_write_anywhere(access));
         let (clearance, preface) = Default::default();
-        Self { call, cx, summary, access, may_write_anywhere, clearance, preface, state: state.map_err(Output::from) }
+        let state = state.map_err(Output::from);
+        let mut slot = Self { call, cx, summary, access, may_write_anywhere, clearance, preface, state };
+        if !unknown.is_empty() {
+            slot.answer_unknown_arguments(&unknown, tools);
+        }
+        slot
+    }
+
+    /// An argument that we don't have may have been meant to make a write harmless, so only a read goes ahead.
+    fn answer_unknown_arguments(&mut self, unknown: &[String], tools: &ToolSet) {
+        let unknown = one_line(&unknown.join("`, `"), 300);
+        let name = &self.call.name;
+        if self.may_write() {
+            let schema = tools.find(name).map(|entry| entry.spec.parameters.to_string()).unwrap_or_default();
+            let why =
+                format!("Not run: {name} has no argument `{unknown}`. Call again with an object that fits {schema}");
+            self.state = Err(ToolError::new(why).into());
+        } else {
+            self.preface = format!("[Ignored: {name} has no argument `{unknown}`.]\n");
+        }
+    }
+
+    /// Whether it is going to run, and may then change anything.
+    fn may_write(&self) -> bool {
+        let Ok(call) = &self.state else { return false };
+        self.may_write_anywhere || call.stores_data() || matches!(self.access, Some(Access::Write(_)))
     }
 
     /// What it touches, if it is going to run.
@@ -93,6 +113,7 @@ fn blockers(slots: &[Slot], at: usize) -> Vec<usize> {
 /// Runs the calls of one reply. Each gets a result, recorded in call order, also when cancelled.
 pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Result<Vec<Finished>, LedgerError> {
     let mut slots: Vec<_> = calls.into_iter().map(|call| Slot::parse(call, tools, cx)).collect();
+    duplicates::skip(&mut slots);
     approve::decide(&mut slots, tools, cx).await;
 
     let clock = execute::BatchClock::new(&slots, cx);
@@ -130,6 +151,9 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     };
     output.text.insert_str(0, &preface);
     record::bound(&mut output, &cx);
+    if may_write_anywhere {
+        record::name_changed_files(&mut output, &changed, &cx);
+    }
     let result = ToolResult {
         call_id: call.id.clone(),
         name: call.name.clone(),
@@ -140,6 +164,9 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
         diff: output.diff,
         spill: output.spill,
         seen: output.seen,
+        effect: record::effect(&changed, output.command.as_ref(), &cx),
+        command: output.command,
+        todos: output.todos,
         duration_ms: took.as_millis() as u64,
     };
     record::audit(&call, access.as_ref(), clearance, &result, &cx);

@@ -1,20 +1,59 @@
 //! Bounding a call's output, and its line in the audit log.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
 use super::approve::Clearance;
-use crate::ledger::ToolResult;
+use crate::code::checks;
+use crate::ledger::{Effect, ToolResult};
 use crate::policy::Access;
 use crate::policy::audit::{self, Approver, Record};
 use crate::policy::spill::Spill;
-use crate::protocol::{Level, Outcome, ToolCall};
+use crate::protocol::{CommandRun, Level, Outcome, ToolCall};
 use crate::text::{head_and_tail, one_line};
 use crate::tools::{CallContext, Output};
 
 /// The tools that are audited even when their arguments can't be read, by the start of their names.
 const ACTING_TOOLS: &[&str] = &["write_file", "edit_file", "execute_command", "web_", "mcp__"];
+
+/// How many of the files that a command changed its result names.
+const MAX_NAMED_FILES: usize = 20;
+
+/// What a call that `changed` these files, and perhaps ran a command, means for the turn's checks.
+pub fn effect(changed: &[PathBuf], command: Option<&CommandRun>, cx: &CallContext) -> Option<Effect> {
+    let paths = changed.iter().map(|path| cx.workspace().display(path));
+    let paths: Vec<_> = paths.filter(|path| command.is_none() || !checks::is_cache(path)).collect();
+    let changed_source = paths.iter().any(|path| checks::is_source(path));
+    let programs = command.map(|run| cx.services.policy.programs_of(&run.command)).unwrap_or_default();
+    let effect = Effect {
+        changed_files: !paths.is_empty(),
+        changed_source,
+        is_check: checks::is_check(&programs, changed_source),
+    };
+    (effect != Effect::default()).then_some(effect)
+}
+
+/// Tells the model which files a command changed, which saves it a `git status`.
+pub fn name_changed_files(output: &mut Output, changed: &[PathBuf], cx: &CallContext) {
+    let mut names = Vec::new();
+    for path in changed {
+        let shown = one_line(&cx.workspace().display(path), 200);
+        if !checks::is_cache(&shown) {
+            names.push(if path.symlink_metadata().is_ok() { shown } else { format!("{shown} (deleted)") });
+        }
+    }
+    names.sort();
+    names.dedup();
+    if names.len() > MAX_NAMED_FILES {
+        let more = names.drain(MAX_NAMED_FILES..).count();
+        names.push(format!("and {more} more"));
+    }
+    if !names.is_empty() {
+        output.text += &format!("\n[Files changed: {}]", cx.services.config.secrets.mask(&names.join(", ")));
+    }
+}
 
 /// Masks the output, and moves what is past the limit to a spill file.
 pub fn bound(output: &mut Output, cx: &CallContext) {

@@ -13,7 +13,9 @@ use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::ToolSpec;
 use crate::text::{count, one_line};
-use crate::tools::{Call, CallContext, Output, Target, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of};
+use crate::tools::{
+    Call, CallContext, Output, Target, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments,
+};
 
 const MOST_CONTEXT_LINES: usize = 20;
 
@@ -28,6 +30,8 @@ struct Args {
     /// Default true
     case_sensitive: Option<bool>,
     context_lines: Option<usize>,
+    /// List only the files' paths
+    files_only: Option<bool>,
 }
 
 pub struct GrepCode;
@@ -51,6 +55,10 @@ struct Findings {
 impl Tool for GrepCode {
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/grep_code"), prompts)
+    }
+
+    fn lean_spec(&self, prompts: &Prompts) -> Option<ToolSpec> {
+        Some(with_arguments(self.spec(prompts), &["pattern"], &[]))
     }
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
@@ -96,6 +104,7 @@ impl Call for Search {
             let mut text = match findings.files {
                 0 if cx.cancel.is_cancelled() => "No matches so far.".into(),
                 0 => self.explain_nothing(),
+                _ if self.args.files_only == Some(true) => findings.render_paths(super::room(&cx)),
                 _ => findings.render(self.context_lines(), super::room(&cx)),
             };
             if findings.unreadable > 0 {
@@ -187,6 +196,23 @@ impl Findings {
             extent
         };
         format!("{text}[{extent}.{}]", self.next_read().unwrap_or_default())
+    }
+
+    fn render_paths(&self, mut room: usize) -> String {
+        let (mut text, mut shown) = (String::new(), 0);
+        for path in self.first.keys() {
+            let Some(left) = room.checked_sub(path.chars().count() + 1) else { break };
+            room = left;
+            text += &format!("{path}\n");
+            shown += 1;
+        }
+        if shown < self.files {
+            return format!(
+                "{text}[Results cut: {shown} of {} files. Narrow the search with path or glob.]",
+                self.files
+            );
+        }
+        format!("{text}[{}.]", count(self.files, "file"))
     }
 
     /// Where the text seems to be defined, or else the file with the most matches; source before tests.

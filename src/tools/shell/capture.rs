@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::decoder::Decoder;
+use super::frames::LastFrames;
 use crate::config::Config;
 use crate::policy::spill::Spill;
 use crate::text::{head, tail};
@@ -18,6 +19,7 @@ pub struct Capture {
     decoder: Decoder,
     /// What may be the start of a key.
     held: String,
+    frames: LastFrames,
     unread: Unread,
     live: String,
     spill: Option<Spill>,
@@ -35,7 +37,7 @@ struct Unread {
 impl Capture {
     pub fn new(config: Arc<Config>, limit: usize) -> Self {
         let (decoder, held, unread, live) = Default::default();
-        Self { config, limit, decoder, held, unread, live, spill: None }
+        Self { config, limit, decoder, held, frames: LastFrames::default(), unread, live, spill: None }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -54,6 +56,11 @@ impl Capture {
     fn keep(&mut self, text: &str) {
         self.live.push_str(text);
         keep_end(&mut self.live, LIVE_BYTES);
+        let lines = self.frames.push(text);
+        self.store(&lines);
+    }
+
+    fn store(&mut self, text: &str) {
         if let Some(spill) = &mut self.spill {
             spill.append(text);
         }
@@ -77,11 +84,13 @@ impl Capture {
     }
 
     pub fn has_unread(&self) -> bool {
-        self.unread.chars > 0
+        self.unread.chars > 0 || !self.frames.is_empty()
     }
 
     /// The output since the last reading.
     pub fn read(&mut self) -> Output {
+        let last_line = self.frames.take_unfinished();
+        self.store(&last_line);
         let unread = std::mem::take(&mut self.unread);
         let Some(head) = unread.head else { return Output { bounded: true, ..Output::text(unread.tail) } };
         let (tail, left_out) = (tail(&unread.tail, self.limit - self.limit / 2), unread.chars - self.limit);

@@ -10,18 +10,22 @@ use super::{check_length, job};
 use crate::policy::{Access, Confinement};
 use crate::prompt::{Prompts, template};
 use crate::protocol::{EventKind, Level, Outcome, Preview, ToolSpec};
-use crate::tools::{Call, CallContext, Drafts, Output, TimeLimit, Tool, ToolError, parse_arguments, spec_of};
+use crate::tools::{
+    Call, CallContext, Drafts, Output, Target, TimeLimit, Tool, ToolError, parse_arguments, spec_of, with_arguments,
+};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(1);
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
     command: String,
-    /// Seconds
+    /// Folder to run in; default: the workspace
+    cwd: Option<String>,
+    /// Seconds, up to 3600
     timeout: Option<f64>,
-    /// For servers; returns a job id
+    /// For servers and watchers; returns a job id
     background: Option<bool>,
-    /// Only after a sandbox denial
+    /// Only after a sandbox denial; asks the user
     unsandboxed: Option<bool>,
 }
 
@@ -29,6 +33,7 @@ pub struct ExecuteCommand;
 
 struct Execution {
     command: String,
+    folder: Target,
     limit: Duration,
     background: bool,
     confinement: Confinement,
@@ -39,33 +44,45 @@ impl Tool for ExecuteCommand {
         spec_of::<Args>(template!("tools/execute_command"), prompts)
     }
 
+    fn lean_spec(&self, prompts: &Prompts) -> Option<ToolSpec> {
+        Some(with_arguments(self.spec(prompts), &["command"], &[]))
+    }
+
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
-        let Args { command, timeout, background, unsandboxed } = parse_arguments(arguments)?;
+        let Args { command, cwd, timeout, background, unsandboxed } = parse_arguments(arguments)?;
         if command.trim().is_empty() {
             return Err(ToolError::new("The command is empty. Call again with one."));
         }
         check_length(&command)?;
+        let folder = cx.target(cwd.as_deref().unwrap_or_default())?;
         let usual = cx.services.config.settings.limits.command();
         let most = LONGEST_TIMEOUT.max(usual).as_secs_f64();
         let asked = timeout.filter(|seconds| *seconds > 0.0).map(|seconds| seconds.ceil().min(most));
         let confinement = match unsandboxed {
             Some(true) => Confinement::None,
-            _ if cx.services.policy.only_reads(&command) => Confinement::Reading,
+            _ if cx.services.policy.only_reads(&command, &folder.path) => Confinement::Reading,
             _ => Confinement::Workspace,
         };
         let limit = asked.map_or(usual, Duration::from_secs_f64);
-        Ok(Box::new(Execution { command, limit, background: background == Some(true), confinement }))
+        Ok(Box::new(Execution { command, folder, limit, background: background == Some(true), confinement }))
     }
 }
 
 #[async_trait]
 impl Call for Execution {
     fn summary(&self) -> String {
-        self.command.clone()
+        match self.folder.shown.as_str() {
+            "." => self.command.clone(),
+            folder => format!("{} (in {folder})", self.command),
+        }
     }
 
     fn access(&self) -> Access {
-        Access::Command { command: self.command.clone(), unsandboxed: self.confinement == Confinement::None }
+        Access::Command {
+            command: self.command.clone(),
+            folder: self.folder.path.clone(),
+            unsandboxed: self.confinement == Confinement::None,
+        }
     }
 
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
@@ -84,7 +101,10 @@ impl Call for Execution {
         if self.background {
             shell.jobs.check_room()?;
         }
-        let process = shell.start(&self.command, self.confinement, cx.output_chars())?;
+        if !self.folder.path.is_dir() {
+            return Err(ToolError::new(format!("Not run: the cwd {} is no folder.", self.folder.shown)));
+        }
+        let process = shell.start(&self.command, &self.folder.path, self.confinement, cx.output_chars())?;
         let live =
             |text: &str| cx.client.emit(EventKind::ToolOutput { call_id: cx.call_id.clone(), text: text.into() });
         let mut output = if self.background {
@@ -101,6 +121,7 @@ impl Call for Execution {
                 .prompts
                 .render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits_in_words())]);
         }
+        output.text.insert_str(0, &self.folder.correction);
         Ok(output)
     }
 }

@@ -3,12 +3,14 @@
 mod capture;
 mod decoder;
 mod execute_command;
+mod frames;
 mod job;
 mod plain;
 mod process;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,7 +24,7 @@ use super::{Output, Tool, ToolError};
 use crate::config::Config;
 use crate::platform::Program;
 use crate::policy::{Confinement, LONGEST_COMMAND, Sandbox};
-use crate::protocol::Outcome;
+use crate::protocol::{CommandRun, Outcome};
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(50);
 /// A process that is stuck in the kernel outlasts even a KILL.
@@ -78,7 +80,12 @@ impl Shell {
     /// The outcome is `Ok` only for exit code 0.
     pub async fn run(&self, run: Run<'_>) -> Result<Output, ToolError> {
         let confinement = if run.sandboxed { Confinement::Workspace } else { Confinement::None };
-        let process = self.start(run.command, confinement, self.config.settings.limits.output_chars())?;
+        let process = self.start(
+            run.command,
+            self.config.workspace.root(),
+            confinement,
+            self.config.settings.limits.output_chars(),
+        )?;
         Ok(self.follow(process, run.cancel, run.live).await)
     }
 
@@ -87,15 +94,20 @@ impl Shell {
         futures_util::future::join_all(self.jobs.running().iter().map(|(_, process)| stop(process))).await;
     }
 
-    fn start(&self, command: &str, confinement: Confinement, output_chars: usize) -> Result<Arc<Process>, ToolError> {
+    fn start(
+        &self,
+        command: &str,
+        folder: &Path,
+        confinement: Confinement,
+        output_chars: usize,
+    ) -> Result<Arc<Process>, ToolError> {
         check_length(command)?;
-        let root = self.config.workspace.root();
-        let failed = |error| ToolError::new(format!("Can't start bash in {}: {error}", root.display()));
+        let failed = |error| ToolError::new(format!("Can't start bash in {}: {error}", folder.display()));
         let bash = Program {
             name: "bash".into(),
             arguments: ["-c", "--", command].map(OsString::from).into(),
-            environment: self.environment(confinement),
-            folder: root.into(),
+            environment: self.environment(folder, confinement),
+            folder: folder.into(),
             limits: self.sandbox.limits(command, confinement).map_err(failed)?,
         };
         let start = |program| Process::start(program, command, Capture::new(self.config.clone(), output_chars));
@@ -104,10 +116,10 @@ impl Shell {
         plain.and_then(|program| start(program).ok()).map_or_else(|| start(bash), Ok).map_err(failed)
     }
 
-    fn environment(&self, confinement: Confinement) -> BTreeMap<OsString, OsString> {
+    fn environment(&self, folder: &Path, confinement: Confinement) -> BTreeMap<OsString, OsString> {
         let mut environment = BTreeMap::from_iter(self.config.child_environment());
         environment.extend(UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())));
-        environment.insert("PWD".into(), self.config.workspace.root().into());
+        environment.insert("PWD".into(), folder.into());
         // With CDPATH, `cd src` could lead somewhere that the guards did not judge.
         environment.remove(OsStr::new("CDPATH"));
         if confinement == Confinement::Reading {
@@ -142,6 +154,7 @@ impl Shell {
         }
         show();
         let (state, output) = (process.state(), process.capture.lock().read());
+        let command = process.command.clone();
         let (code, heading) = match state {
             State::Ended(code) if finished => (code, format!("Exit code {code}")),
             State::Lingering(code, left) if finished => {
@@ -149,9 +162,16 @@ impl Shell {
                 let (id, left) = (self.jobs.add(process), job::names(&left));
                 (code, format!("Exit code {code}. Still running in the background, as job {id}: {left}."))
             }
-            _ => return Output { outcome: Outcome::Interrupted, ..output },
+            _ => {
+                return Output {
+                    outcome: Outcome::Interrupted,
+                    command: Some(CommandRun { command, exit_code: None }),
+                    ..output
+                };
+            }
         };
-        headed(&heading, if code == 0 { Outcome::Ok } else { Outcome::Error }, output)
+        let outcome = if code == 0 { Outcome::Ok } else { Outcome::Error };
+        Output { command: Some(CommandRun { command, exit_code: Some(code) }), ..headed(&heading, outcome, output) }
     }
 }
 

@@ -54,6 +54,9 @@ impl App {
             EventKind::ToolOutput { call_id, text } => self.activity.call_printed(&actor, &call_id, &text),
             EventKind::ToolFinished(report) => {
                 self.activity.call_finished(&actor, &report.call_id);
+                if let Some(todos) = &report.todos {
+                    self.activity.todos.clone_from(todos);
+                }
                 self.transcript.tool(report, &actor);
             }
             EventKind::Question { id, question } => self.ask(id, question, &actor),
@@ -92,6 +95,7 @@ impl App {
 
     fn set_state(&mut self, state: State) {
         self.effects.push(Effect::Run(Job::FindBranch(state.workspace.clone())));
+        self.activity.todos.clone_from(&state.todos);
         if self.state.replace(state).is_none() {
             self.list_files_if_wanted();
             self.send_waiting();

@@ -49,12 +49,14 @@ impl Approvals {
     }
 
     fn decide(&mut self, decision: Decision) -> Reaction {
+        // After a no, the engine skips the calls that built on it, and asks again about the others.
+        let is_no = matches!(decision, Decision::No { .. });
         self.decisions.extend(vec![decision; self.group().len()]);
         (self.typing, self.scroll) = (None, Scroll::default());
-        match self.decisions.len() == self.calls.len() {
-            true => Reaction::Answer(Answer::Decisions(self.decisions.clone())),
-            false => Reaction::Advanced,
+        if is_no || self.decisions.len() == self.calls.len() {
+            return Reaction::Answer(Answer::Decisions(self.decisions.clone()));
         }
+        Reaction::Advanced
     }
 
     fn title(&self) -> Vec<Span> {

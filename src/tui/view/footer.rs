@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Row, Span, diff, duration, flow, style, wrap};
 use crate::protocol::{ApprovalMode, Spend, State, TurnSummary};
-use crate::text::{count, tail};
+use crate::text::{count, last_line, tail};
 
 const MOST_FILES: usize = 12;
 const LONGEST_FOLDER: usize = 28;
@@ -40,7 +40,7 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, width: usize) -
     flow(items.into_iter().map(|item| vec![item]), " · ", width)
 }
 
-/// The changed files, the time and the cost.
+/// The changed files, the time, the cost, and what ran after the last change.
 pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
     let files = &summary.changed_files;
     let shown = files.iter().take(MOST_FILES);
@@ -51,8 +51,13 @@ pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
     }
     items.push(vec![style::dim(duration(Duration::from_millis(summary.duration_ms)))]);
     items.extend(cost(&summary.spend).map(|cost| vec![style::dim(cost)]));
+
     let mut figures = wrap::indent(flow(items, " · ", width.saturating_sub(2)), &style::spaces(2));
     figures[0].spans[0] = style::dim("─ ");
+    if let Some(line) = last_line(summary) {
+        let ink = if summary.evidence.is_doubtful() { style::WARNING } else { style::DIM };
+        figures.extend(wrap::indent(wrap::words(Span::styled(line, ink), width.saturating_sub(2)), &style::spaces(2)));
+    }
     figures
 }
 

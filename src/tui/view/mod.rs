@@ -7,6 +7,7 @@ pub mod plan;
 pub mod scroll;
 pub mod style;
 pub mod table;
+pub mod todo;
 pub mod tool;
 pub mod wrap;
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::wrap::{self, Break};
-use super::{Row, Span, clock, diff, duration, spinner, style};
-use crate::protocol::{Actor, Outcome, Role, ToolReport, USER_COMMAND};
+use super::{Row, Span, clock, diff, duration, spinner, style, todo};
+use crate::protocol::{Actor, Outcome, Role, Todo, ToolReport, USER_COMMAND};
 use crate::text::{count, head_and_tail, tail};
 
 const TIME_COLUMNS: usize = 11;
@@ -28,6 +28,8 @@ pub fn verb(name: &str) -> &str {
         "search_code" => "Search",
         "execute_command" | USER_COMMAND => "Run",
         "job" => "Job",
+        "todo" => "Todo",
+        "check" => "Check",
         "web_search" => "Web search",
         "web_fetch" => "Fetch",
         "save_memory" => "Remember",
@@ -104,6 +106,10 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
         let mut lines = diff::rows(diff, width.saturating_sub(2));
         rows.extend(wrap::indent(lines.by_ref().take(DIFF_ROWS).collect(), &style::spaces(2)));
         rows.extend(lines.next().map(|_| style::dim("  … Ctrl-O shows the rest").into()));
+    }
+    // The live checklist goes when all of it is done, so that state is kept here.
+    if let Some(todos) = report.todos.as_ref().filter(|todos| Todo::count_done(todos) == todos.len()) {
+        rows.extend(wrap::indent(todo::rows(todos, todos.len(), width.saturating_sub(2)), &style::spaces(2)));
     }
     match (report.outcome, report.name.as_str()) {
         (Outcome::Ok, "execute_command") | (Outcome::Interrupted, _) => {

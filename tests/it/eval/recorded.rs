@@ -13,7 +13,7 @@ fn the_golden_set_passes_from_any_folder_with_no_key_and_leaves_nothing() {
     assert_eq!(failures(&rows), [""; 0]);
     let names: HashSet<_> = rows.as_array().unwrap().iter().filter_map(|row| row["name"].as_str()).collect();
     let among = |folder| names.iter().filter(|name| name.starts_with(folder)).count();
-    assert!(names.len() >= 100 && among("search/") >= 40 && among("tasks/") >= 20 && among("one-step/") == 5);
+    assert!(names.len() >= 100 && among("search/") >= 40 && among("tasks/") >= 20 && among("one-step/") == 10);
     assert!(scratch.work.read_dir().unwrap().next().is_none() && !scratch.data.exists());
     assert!(scratch.work.with_file_name("tmp").read_dir().unwrap().next().is_none());
 }

@@ -24,13 +24,13 @@ fn each_mode_runs_only_what_it_should_when_nobody_can_be_asked() {
 #[test]
 fn the_diff_is_shown_and_each_answer_counts() {
     let scratch = Scratch::new().with_file("a", "one\n");
-    let model = Model::script([calls([edit("a", "one", "two"), write("b", "x"), shell("touch c")]), say("done")]);
-    let screen = scratch.feed(&model, &["--plain"], "改一下\ny\nn 用别的名字\ne touch d\n").ok().stdout;
+    let model = Model::script([calls([edit("a", "one", "two"), shell("touch c"), write("b", "x")]), say("done")]);
+    let screen = scratch.feed(&model, &["--plain"], "改一下\ny\ne touch d\nn 用别的名字\n").ok().stdout;
     assert_has(&screen, "-one\n+two\n");
     assert_has(&screen, "$ touch c");
     assert_eq!(scratch.read("a"), "two\n");
     assert_eq!(["b", "c", "d"].map(|name| scratch.exists(name)), [false, false, true]);
-    assert_has(&model.last().results()[1], "用别的名字");
+    assert_has(&model.last().results()[2], "用别的名字");
 }
 
 #[test]

@@ -53,7 +53,8 @@ fn the_first_request_is_lean_and_its_schemas_are_plain() {
     assert!(request.0.to_string().len() < 12_000, "{} bytes", request.0.to_string().len());
     let tools = request.0["tools"].as_array().unwrap();
     let edit = &tools.iter().find(|tool| tool["function"]["name"] == "edit_file").unwrap()["function"]["parameters"];
-    assert_eq!(edit["required"], json!(["path", "old_text", "new_text"]));
+    assert_eq!(edit["required"], json!(["path"]));
+    assert_eq!(edit["properties"]["edits"]["items"]["required"], json!(["old_text", "new_text"]));
     assert_eq!(edit["properties"]["replace_all"], json!({"type": "boolean"}));
 }
 

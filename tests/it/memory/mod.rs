@@ -54,8 +54,9 @@ fn summariser(task: &str, _: &Chat) -> Response {
     say(if matches!(task, "map" | "reduce") { SUMMARY } else { "NONE" })
 }
 
+/// The sizes in these tests are reckoned with the full prompt.
 fn with_window(tokens: u64) -> Scratch {
-    Scratch::new().with_env("PAICLI_CONTEXT_WINDOW", &tokens.to_string())
+    Scratch::new().with_env("PAICLI_PROFILE", "full").with_env("PAICLI_CONTEXT_WINDOW", &tokens.to_string())
 }
 
 /// Types `lines` into the latest conversation, and returns all that was printed.

@@ -217,7 +217,10 @@ fn tool_names_are_shortened_and_mapped_back() {
 #[test]
 fn the_reply_that_is_asked_for_fits_the_window() {
     let model = Model::script([say("ok")]);
-    user_of("deepseek", &model.url, json!({})).with_env("PAICLI_CONTEXT_WINDOW", "16k").run(&["-p", "hi"]).ok();
+    user_of("deepseek", &model.url, json!({"profile": "full"}))
+        .with_env("PAICLI_CONTEXT_WINDOW", "16k")
+        .run(&["-p", "hi"])
+        .ok();
     assert!((8000..15_500).contains(&model.last().0[MT].as_u64().unwrap()));
 }
 

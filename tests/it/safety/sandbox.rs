@@ -37,7 +37,7 @@ fn commands_write_only_to_the_workspace_the_temp_folder_and_caches() {
         "touch $PAICLI_HOME/new",
     ];
     let results = scratch.results([allowed].into_iter().chain(denied).map(shell));
-    assert_eq!(results[0], "Exit code 0");
+    assert_eq!(results[0], "Exit code 0\n[Files changed: a/b/f, a/f]");
     results[1..].iter().for_each(|result| assert_has(result, "unsandboxed=true"));
     assert_eq!(scratch.read(scratch.home.join("kept")), "old");
     assert!(!scratch.home.join("new").exists() && !scratch.data.join("new").exists());

@@ -57,7 +57,7 @@ fn a_child_that_holds_the_pipe_does_not_hold_the_turn_or_outlive_us() {
         let result = scratch
             .result(shell(&format!("{launcher} {STUBBORN} & until [ -e pid ]; do sleep 0.01; done; echo started")));
         assert_has(&result, "Still running in the background, as job 1");
-        assert!(result.ends_with("\nstarted"), "{result}");
+        assert!(result.ends_with("\nstarted\n[Files changed: pid]"), "{result}");
         assert_ends(&scratch);
     }
 }

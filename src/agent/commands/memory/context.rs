@@ -5,6 +5,7 @@ use crate::agent::{Session, roles};
 use crate::memory::{Cause, Makeup, Side};
 use crate::protocol::{Block, Report};
 use crate::provider::Provider;
+use crate::tools::ToolSet;
 
 const BAR_CELLS: u64 = 50;
 /// One for each part of the context, so that the bar needs no colour.
@@ -23,8 +24,10 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
 
 pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report, CommandError> {
     let services = &session.services;
-    let window = measure(session, &*services.models.current()?).await;
-    let layers = || services.layers(roles::mode_layer(session.mode()), false, window);
+    let provider = services.models.current()?;
+    let (window, profile) = (measure(session, &*provider).await, provider.capabilities().await.profile);
+    let layers =
+        || services.layers(roles::mode_layer(session.mode()), false, window, profile, &session.main.overview());
     let makeup = services.memory.makeup(&session.main, window, layers);
     if json {
         return Ok(Report::json(&makeup.entries));
@@ -58,9 +61,11 @@ pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report
 /// Counts the tools as the next turn would offer them, and returns the window.
 async fn measure(session: &Session, provider: &dyn Provider) -> u64 {
     let services = &session.services;
-    let tools = if provider.capabilities().await.tools { roles::main_tool_specs(services) } else { Vec::new() };
+    let capabilities = provider.capabilities().await;
+    let tools =
+        if capabilities.tools { roles::main_tools_to_list(services, capabilities.profile) } else { ToolSet::default() };
     let window = services.memory.window(&session.main, provider).await;
-    services.memory.measure(&session.main, &tools, window);
+    services.memory.measure(&session.main, tools.specs(), window);
     window
 }
 

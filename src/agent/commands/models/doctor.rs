@@ -6,6 +6,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::agent::commands::Context;
+use crate::agent::commands::conversation::held_back;
 use crate::agent::onboarding::trust::ignored_settings;
 use crate::config::{Config, Connection};
 use crate::protocol::{Block, Report, SandboxMode};
@@ -72,6 +73,11 @@ pub async fn run(cx: &Context<'_>, json: bool) -> Report {
     let progress = cx.client.progress("Checking…");
     findings.extend(model(cx.services).await);
     drop(progress);
+    if let Ok(provider) = cx.services.models.current() {
+        let profile = provider.capabilities().await.profile;
+        findings
+            .extend(held_back(cx.services, profile).map(|held| Finding::fine("profile", format!("lean, so {held}"))));
+    }
     findings.extend([sandbox(cx.services), terminal(config)]);
     let text = || Block::Text(findings.iter().map(Finding::line).collect::<Vec<_>>().join("\n")).into();
     let report = if json { Report::json(&findings) } else { text() };

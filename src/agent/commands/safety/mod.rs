@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use super::{CommandError, Context, Effect};
 use crate::agent::Session;
 use crate::policy::audit::{self, Record};
-use crate::policy::{Access, Policy, Verdict};
+use crate::policy::{Policy, Verdict};
 use crate::protocol::{ApprovalMode, Report, wire_name};
 use crate::text::one_line;
 
@@ -44,7 +44,7 @@ pub enum PolicyCommand {
 impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
-            Self::Policy(PolicyCommand::Check { command }) => Ok(check(command.join(" "), &cx.services.policy)),
+            Self::Policy(PolicyCommand::Check { command }) => Ok(check(&command.join(" "), &cx.services.policy)),
             Self::Rules(args) => args.run(cx),
             Self::Audit { count, json } => {
                 let records = audit::latest(&cx.services.config, count, |_| true)
@@ -58,8 +58,8 @@ impl Command {
     }
 }
 
-fn check(command: String, policy: &Policy) -> Report {
-    let ruling = policy.rule_on(&Access::Command { command, unsandboxed: false }, ApprovalMode::Ask);
+fn check(command: &str, policy: &Policy) -> Report {
+    let ruling = policy.rule_on(&policy.command_in_root(command), ApprovalMode::Ask);
     Report::text(match ruling.verdict {
         Verdict::Allow => format!("allow\n{}", ruling.grounds),
         Verdict::Ask { reason, always: None } => format!("ask\n{reason}"),

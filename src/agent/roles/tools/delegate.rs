@@ -25,8 +25,8 @@ struct Args {
 
 #[derive(Clone)]
 pub struct Delegate {
-    session: Arc<Session>,
-    turn: Arc<Turn>,
+    /// `None` if the tool is only being listed.
+    turn: Option<(Arc<Session>, Arc<Turn>)>,
     places: Arc<Semaphore>,
 }
 
@@ -38,17 +38,18 @@ struct Errand {
 
 impl Delegate {
     pub fn new(session: &Arc<Session>, turn: &Arc<Turn>) -> Self {
-        Self { session: session.clone(), turn: turn.clone(), places: Arc::new(Semaphore::new(MOST_AT_ONCE)) }
+        Self { turn: Some((session.clone(), turn.clone())), ..Self::idle() }
     }
 
-    pub fn describe(prompts: &Prompts) -> ToolSpec {
-        spec_of::<Args>(template!("tools/delegate"), prompts)
+    pub fn idle() -> Self {
+        Self { turn: None, places: Arc::new(Semaphore::new(MOST_AT_ONCE)) }
     }
 
     async fn ask(&self, task: String, call_id: &str) -> Result<String, Stop> {
         let _place = self.places.acquire().await;
         let actor = Actor { role: Role::Delegate, task: Some(call_id.into()) };
-        let agent = cast::agent(&self.session, &self.turn, actor, cast::model(&self.session, Role::Delegate)?);
+        let (session, turn) = self.turn.as_ref().ok_or(Stop::Interrupted)?;
+        let agent = cast::agent(session, turn, actor, cast::model(session, Role::Delegate)?);
         agent.conversation.record(Body::Brief { text: task })?;
         agent.answer().await
     }
@@ -56,7 +57,7 @@ impl Delegate {
 
 impl Tool for Delegate {
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
-        Self::describe(prompts)
+        spec_of::<Args>(template!("tools/delegate"), prompts)
     }
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {

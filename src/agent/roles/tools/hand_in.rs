@@ -96,6 +96,10 @@ impl<T: Send + Sync + 'static> Tool for HandIn<T> {
         (self.describe)(prompts)
     }
 
+    fn lean_spec(&self, prompts: &Prompts) -> Option<ToolSpec> {
+        Some(self.spec(prompts))
+    }
+
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let (value, summary) = (self.read)(arguments)?;
         Ok(Box::new(Delivery { value, summary, tray: self.tray.share() }))

@@ -36,6 +36,10 @@ impl Tool for Remote {
         ToolSpec { name: tool.alias.clone(), description, parameters: tool.schema.clone() }
     }
 
+    fn is_remote(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let schema = &self.0.schema;
         let explain =

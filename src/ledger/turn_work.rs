@@ -1,0 +1,37 @@
+//! What a turn changed and what it ran afterwards, as a fold over its entries.
+
+use super::Body;
+use crate::protocol::{Evidence, Outcome};
+
+/// The work of the latest turn.
+#[derive(Clone, Debug, Default)]
+pub struct TurnWork {
+    pub evidence: Evidence,
+    /// Source files have changed, and no check has run since.
+    pub has_unchecked_source: bool,
+    /// A call was refused, so the user or a guard may not want more to be run.
+    pub met_refusal: bool,
+}
+
+impl TurnWork {
+    pub fn follow(&mut self, body: &Body) {
+        let result = match body {
+            Body::TurnStarted { .. } => return *self = Self::default(),
+            Body::ToolResult(result) => result,
+            _ => return,
+        };
+        let effect = result.effect.unwrap_or_default();
+        self.evidence.used_tools = true;
+        if effect.changed_files || result.diff.is_some() {
+            self.evidence.changed_files = true;
+            self.evidence.checks.clear();
+            self.met_refusal = false;
+        }
+        self.met_refusal |= result.outcome == Outcome::Refused;
+        self.has_unchecked_source = (self.has_unchecked_source || effect.changed_source) && !effect.is_check;
+        // A command that changed files is itself the last change, unless it is a check that left some behind.
+        if effect.is_check || !effect.changed_files {
+            self.evidence.checks.extend(result.command.clone());
+        }
+    }
+}

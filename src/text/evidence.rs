@@ -1,0 +1,37 @@
+//! A turn's last line, which every front end words alike.
+
+use super::one_line;
+use crate::protocol::{CommandRun, Evidence, Status, TurnSummary};
+
+const MAX_NAMED_COMMANDS: usize = 3;
+
+/// What ran after the last change and how it ended, or that nothing did. A turn that broke off before it used a
+/// tool claims nothing, so it has no such line.
+pub fn last_line(turn: &TurnSummary) -> Option<String> {
+    (turn.evidence.used_tools || turn.status == Status::Completed).then(|| describe_evidence(&turn.evidence))
+}
+
+fn describe_evidence(evidence: &Evidence) -> String {
+    let (earlier, latest) = evidence.checks.split_at(evidence.checks.len().saturating_sub(MAX_NAMED_COMMANDS));
+    let mut named: Vec<_> = latest.iter().map(describe_run).collect();
+    if !earlier.is_empty() {
+        let failed = earlier.iter().filter(|run| run.exit_code != Some(0)).count();
+        named.insert(0, format!("{} earlier, of which {failed} failed", earlier.len()));
+    }
+    match (evidence.used_tools, evidence.changed_files, named.is_empty()) {
+        (false, ..) => "No tool was used.".into(),
+        (true, false, true) => "No file changed, and no command ran.".into(),
+        (true, false, false) => format!("No file changed. Ran: {}.", named.join("; ")),
+        (true, true, true) => "Not checked: nothing ran after the last change.".into(),
+        (true, true, false) => format!("Ran after the last change: {}.", named.join("; ")),
+    }
+}
+
+fn describe_run(run: &CommandRun) -> String {
+    let command = one_line(&run.command, 60);
+    match run.exit_code {
+        Some(0) => format!("`{command}` (exit 0)"),
+        Some(code) => format!("`{command}` (failed, exit {code})"),
+        None => format!("`{command}` (stopped)"),
+    }
+}
