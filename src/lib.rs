@@ -1,15 +1,22 @@
 //! PaiCLI, a terminal coding agent. The binary is the product; this library only starts it.
 
-mod agent;
+mod audit;
 mod cli;
 mod code;
+mod commands;
 mod config;
+mod context;
+mod dispatch;
+mod engine;
 mod eval;
+mod instructions;
 mod ledger;
 mod mcp;
 mod memory;
+mod plan;
 mod platform;
 mod policy;
+mod process;
 mod prompt;
 mod protocol;
 mod provider;

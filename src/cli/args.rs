@@ -2,8 +2,9 @@
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use crate::agent::{Resume, commands};
+use crate::commands;
 use crate::config::Flags;
+use crate::protocol::Resume;
 
 /// A terminal coding agent with exact undo, for Chinese and English
 #[derive(Debug, Parser)]

@@ -2,23 +2,28 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tracing_subscriber::EnvFilter;
 
-use crate::config::Environment;
-use crate::policy::spill;
-use crate::text::Secrets;
+use crate::engine::Runtime;
+use crate::process::spill;
+
 use crate::workspace::{Retention, open_private};
 
 const LARGEST_LOG: u64 = 64 << 20;
 const LOGS: Retention = Retention { age: Duration::from_hours(14 * 24), bytes: 4 * LARGEST_LOG };
 
-pub fn start(environment: &Environment) {
+pub fn start(runtime: Arc<Runtime>) {
+    let environment = &runtime.environment;
     let Ok(home) = environment.paicli_home() else { return };
     let filter = EnvFilter::builder().parse_lossy(environment.get("PAICLI_LOG").unwrap_or("warn"));
     let folder = home.join("logs");
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(move || Record(folder.clone())).init();
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(move || LogWriter { folder: folder.clone(), runtime: runtime.clone() })
+        .init();
     // What a short run leaves unpruned, the next one takes.
     let _ = std::thread::Builder::new().spawn(move || {
         LOGS.prune(&home.join("logs"));
@@ -27,19 +32,22 @@ pub fn start(environment: &Environment) {
 }
 
 /// Opens today's file for one record, so a quiet run makes no file.
-struct Record(PathBuf);
+struct LogWriter {
+    folder: PathBuf,
+    runtime: Arc<Runtime>,
+}
 
-impl Record {
+impl LogWriter {
     fn append(&self, record: &str) -> io::Result<()> {
-        let mut file = open_private(&self.0.join(format!("paicli-{}.log", jiff::ZonedDateTime::now().date())))?;
+        let mut file = open_private(&self.folder.join(format!("paicli-{}.log", jiff::ZonedDateTime::now().date())))?;
         if file.metadata()?.len() < LARGEST_LOG {
-            file.write_all(Secrets::of_process().mask(record).as_bytes())?;
+            file.write_all(self.runtime.mask(record).as_bytes())?;
         }
         Ok(())
     }
 }
 
-impl Write for Record {
+impl Write for LogWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // A failed write would be reported on stderr, over the screen.
         let _ = self.append(&String::from_utf8_lossy(bytes));

@@ -10,52 +10,51 @@ mod print;
 mod signals;
 
 use std::io::IsTerminal;
+use std::sync::Arc;
 
 use args::{Args, Command};
 use clap::{CommandFactory, Parser};
 
-use crate::agent::Launch;
-use crate::agent::commands::{CommandError, Context};
-use crate::config::{Config, Environment, Flags};
+use crate::commands::{CommandError, Context};
+use crate::config::Environment;
+use crate::dispatch::Launch;
+use crate::engine::{Controls, Project, Runtime};
 use crate::protocol::{Client, Exit, Report};
-use crate::tools::Services;
 
 pub fn run() -> Exit {
     let args = Args::parse();
-    let environment = Environment::of_process();
-    logging::start(&environment);
+    let runtime = Runtime::new(Environment::of_process());
+    logging::start(runtime.clone());
     // Two threads are enough to wait on: heavy work goes to the blocking pool.
     match tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build() {
-        Ok(runtime) => {
-            let exit = runtime.block_on(dispatch(args, environment));
-            runtime.shutdown_background();
+        Ok(threads) => {
+            let exit = threads.block_on(dispatch(args, runtime));
+            threads.shutdown_background();
             exit
         }
         Err(error) => output::fail(Exit::Failure, &format!("Can't start threads: {error}")),
     }
 }
 
-async fn dispatch(args: Args, environment: Environment) -> Exit {
+async fn dispatch(args: Args, runtime: Arc<Runtime>) -> Exit {
     let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
-    let is_plain = args.plain || !has_terminal || environment.get("TERM") == Some("dumb");
+    let is_plain = args.plain || !has_terminal || runtime.environment.get("TERM") == Some("dumb");
     let prompt = Some(args.prompt.join(" ")).filter(|prompt| !prompt.trim().is_empty());
-    let launch =
-        Launch { resume: args.resume(), flags: args.flags, environment, interactive: true, ..Launch::default() };
+    let launch = Launch { resume: args.resume(), flags: args.flags, runtime, interactive: true, ..Launch::default() };
     let launch = match args.command {
         None => launch,
         Some(Command::Demo) if !has_terminal => return plain::play_demo(Launch { demo: true, ..launch }).await,
         Some(Command::Demo) => Launch { demo: true, ..launch },
         Some(Command::Shared(command)) => {
-            return subcommand(launch.flags, launch.environment, async |cx| command.run(cx).await).await;
+            return subcommand(launch, async |cx| command.run(cx).await).await;
         }
         Some(Command::Eval(command)) => {
-            return subcommand(launch.flags, launch.environment, async |cx| command.run(cx).await).await;
+            return subcommand(launch, async |cx| command.run(cx).await).await;
         }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "paicli", &mut script);
-            output::out(&String::from_utf8_lossy(&script));
-            return Exit::Success;
+            return output::deliver(&String::from_utf8_lossy(&script), Exit::Success);
         }
         #[cfg(feature = "bench")]
         Some(Command::Bench { name, arguments }) => return bench(&name, &arguments).await,
@@ -71,16 +70,16 @@ async fn dispatch(args: Args, environment: Environment) -> Exit {
 }
 
 async fn subcommand(
-    flags: Flags,
-    environment: Environment,
+    Launch { runtime, flags, .. }: Launch,
     run: impl AsyncFnOnce(&Context<'_>) -> Result<Report, CommandError>,
 ) -> Exit {
-    let services = match Config::load(flags, environment).and_then(Services::new) {
-        Ok(services) => services,
+    let project = match runtime.load_config(flags).and_then(|config| Project::open(runtime, config)) {
+        Ok(project) => project,
         Err(error) => return output::fail(Exit::Usage, &error.to_string()),
     };
     let (client, mut events) = Client::new(false);
-    let cx = Context { services: &services, client: &client, session: None };
+    let controls = Controls::new(&project);
+    let cx = Context { project: &project, controls: &controls, client: &client, session: None };
     let mut running = std::pin::pin!(run(&cx));
     let result = loop {
         tokio::select! {

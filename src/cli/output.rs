@@ -1,14 +1,31 @@
 //! Reports and progress as plain lines.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use crate::protocol::{Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, Todo, ToolReport, wire_name};
 use crate::text::{one_line, printable, width};
 
 /// A closed pipe is not an error: its reader has seen enough.
+pub fn try_out(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+/// For the line interface, whose reader is there to see that output has stopped.
 pub fn out(text: &str) {
-    let mut stdout = std::io::stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    let _ = try_out(text);
+}
+
+/// Prints what a run was asked for, and returns `exit` unless that fails.
+pub fn deliver(text: &str, exit: Exit) -> Exit {
+    try_out(text).map_or_else(|error| not_delivered(&error), |()| exit)
+}
+
+pub fn not_delivered(error: &io::Error) -> Exit {
+    fail(Exit::Failure, &format!("Can't write the output: {error}. Free some space, or send it elsewhere."))
 }
 
 pub fn say(line: &str) {
@@ -25,8 +42,8 @@ pub fn fail(exit: Exit, message: &str) -> Exit {
 }
 
 pub fn report(report: &Report) -> Exit {
-    report.blocks.iter().for_each(|block| out(&block_text(block)));
-    if report.failed { Exit::Failure } else { Exit::Success }
+    let text: String = report.blocks.iter().map(block_text).collect();
+    deliver(&text, if report.failed { Exit::Failure } else { Exit::Success })
 }
 
 /// Safe to print, and ending in a newline.
@@ -82,7 +99,7 @@ pub fn progress_line(event: &Event) -> Option<String> {
 }
 
 fn tool_line(tool: &ToolReport) -> String {
-    let call = format!("{} {}", one_line(&tool.name, 80), tool.summary);
+    let call = format!("{} {}", one_line(&tool.call.name, 80), tool.call.summary);
     match (&tool.diff, tool.outcome) {
         (Some(diff), Outcome::Ok) => {
             format!("✓ {call} (+{} -{})", diff.count(LineKind::Added), diff.count(LineKind::Removed))

@@ -2,18 +2,23 @@
 
 use std::io::{IsTerminal, Read};
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::args::OutputFormat;
-use super::output::{self, block_text, out, say};
+use super::output::{self, block_text};
 use super::signals::Signals;
-use crate::agent::{Engine, Launch};
+use crate::dispatch::{EngineHandle, Launch};
 use crate::protocol::{
-    CommandRun, EventKind, Evidence, Exit, Level, Op, Spend, Status, Submission, TurnSummary, Usage,
+    CommandRun, EventKind, Evidence, Exit, Op, OpResult, Spend, Status, Submission, TurnSummary, Usage,
 };
-use crate::text::{decode, last_line};
+use crate::text::{decode, last_line, printable};
 
 const LARGEST_PIPED_INPUT: u64 = 10 << 20;
+
+/// After this long, a run that still waits for its piped input says so.
+const SILENT_WAIT: Duration = Duration::from_secs(1);
 
 /// What `--output-format json` prints.
 #[derive(Serialize)]
@@ -44,7 +49,7 @@ fn cost(spend: &Spend) -> Option<Cost> {
 }
 
 pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
-    let op = match (piped_input(), Op::from_input(&text)) {
+    let op = match (piped_input().await, Op::from_input(&text)) {
         (Err(message), _) => return output::fail(Exit::Usage, &message),
         (Ok(None), _) if text.trim().is_empty() => {
             return output::fail(
@@ -57,46 +62,49 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
         (Ok(piped), _) => Op::Submit(Submission { piped, ..Submission::new(text) }),
     };
     let mut signals = Signals::listen();
-    let mut engine = Engine::start(launch);
-    engine.send(op);
+    let mut engine = EngineHandle::start(launch);
+    let request = engine.send(op);
+    let mut unwritten = None;
 
     let (mut session_id, mut total, mut turn, mut reported) = (String::new(), Spend::default(), None, String::new());
-    let mut exit = Exit::Success;
+    let (mut has_succeeded, mut was_interrupted) = (false, false);
     loop {
         let event = tokio::select! {
             Some(event) = engine.events.recv() => event,
             _ = signals.next() => {
-                if std::mem::replace(&mut exit, Exit::Interrupted) == Exit::Interrupted {
-                    return exit;
+                if std::mem::replace(&mut was_interrupted, true) {
+                    return Exit::Interrupted;
                 }
                 engine.send(Op::Shutdown);
                 continue;
             }
         };
-        if format == OutputFormat::Jsonl && !matches!(event.kind, EventKind::Idle | EventKind::Closed) {
-            out(&(serde_json::to_string(&event).unwrap_or_default() + "\n"));
+        let is_plumbing = match event.kind {
+            EventKind::OpEnded { id, .. } => id != request,
+            EventKind::Idle | EventKind::Closed => true,
+            _ => false,
+        };
+        if format == OutputFormat::Jsonl && !is_plumbing && unwritten.is_none() {
+            unwritten = output::try_out(&json_line(&event)).err();
         }
         output::progress(&event);
         match event.kind {
             EventKind::Closed => break,
-            EventKind::Idle => engine.send(Op::Shutdown),
+            EventKind::Idle => drop(engine.send(Op::Shutdown)),
             EventKind::StartFailed { .. } => return Exit::Usage,
             EventKind::State(state) => (session_id, total) = (state.session_id, state.total),
             EventKind::TurnEnded(summary) => turn = Some(summary),
-            EventKind::Notice { level: Level::Error, .. } if exit == Exit::Success => exit = Exit::Failure,
-            EventKind::Report(report) => {
-                reported.extend(report.blocks.iter().map(block_text));
-                exit = if report.failed { Exit::Failure } else { exit };
-            }
+            EventKind::OpEnded { id, result } if id == request => has_succeeded = result == OpResult::Done,
+            EventKind::Report(report) => reported.extend(report.blocks.iter().map(block_text)),
             _ => {}
         }
     }
     let is_command = turn.is_none();
     let turn = turn.unwrap_or_else(|| TurnSummary {
-        status: match exit {
-            Exit::Success => Status::Completed,
-            Exit::Interrupted => Status::Interrupted,
-            _ => Status::Failed,
+        status: match (has_succeeded, was_interrupted) {
+            (true, _) => Status::Completed,
+            (false, true) => Status::Interrupted,
+            (false, false) => Status::Failed,
         },
         result: reported.trim_end().into(),
         steps: 0,
@@ -110,9 +118,9 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
         output::err(&format!("{}{}", if turn.status == Status::Failed { "error: " } else { "" }, turn.result));
     }
     let last_line = if is_command { None } else { last_line(&turn) };
-    match format {
-        OutputFormat::Text if is_answer && !turn.result.is_empty() => say(turn.result.trim_end()),
-        OutputFormat::Text | OutputFormat::Jsonl => {}
+    let text = match format {
+        OutputFormat::Text if is_answer && !turn.result.is_empty() => printable(turn.result.trim_end()) + "\n",
+        OutputFormat::Text | OutputFormat::Jsonl => String::new(),
         OutputFormat::Json => {
             let printed = Printed {
                 result: turn.result,
@@ -127,22 +135,41 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
                 conversation_cost: cost(&total),
                 duration_ms: turn.duration_ms,
             };
-            out(&(serde_json::to_string(&printed).unwrap_or_default() + "\n"));
+            json_line(&printed)
         }
-    }
+    };
+    let exit =
+        unwritten.map_or_else(|| output::deliver(&text, turn.status.into()), |error| output::not_delivered(&error));
     if let Some(line) = last_line {
         output::err(&line);
     }
-    turn.status.into()
+    exit
 }
 
-fn piped_input() -> Result<Option<String>, String> {
-    let stdin = std::io::stdin();
-    if stdin.is_terminal() {
+fn json_line(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default() + "\n"
+}
+
+async fn piped_input() -> Result<Option<String>, String> {
+    if std::io::stdin().is_terminal() {
         return Ok(None);
     }
+    let mut reading = tokio::task::spawn_blocking(read_piped_input);
+    let read = match tokio::time::timeout(SILENT_WAIT, &mut reading).await {
+        Ok(read) => read,
+        Err(_) => {
+            output::err(
+                "Waiting for the piped input on stdin to end. If there is none, add </dev/null to the command.",
+            );
+            reading.await
+        }
+    };
+    read.map_err(|crash| format!("Can't read the piped input: {crash}."))?
+}
+
+fn read_piped_input() -> Result<Option<String>, String> {
     let mut bytes = Vec::new();
-    stdin
+    std::io::stdin()
         .take(LARGEST_PIPED_INPUT + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| format!("Can't read the piped input: {error}."))?;

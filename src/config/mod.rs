@@ -16,7 +16,7 @@ mod vendors;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use connection::{BaseUrl, Connection, Origin, Sourced, is_loopback};
 pub use environment::Environment;
@@ -33,7 +33,7 @@ pub use vendors::{CUSTOM, Vendors};
 
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 use crate::text::Secrets;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, resolve_links};
 
 const SEARCH_VARIABLES: [&str; 4] = ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_KEY", "TAVILY_API_KEY"];
 
@@ -138,6 +138,16 @@ impl Config {
     /// Whether the project's own file gives this setting.
     pub fn project_sets(&self, path: &[&str]) -> bool {
         tree::get(&self.project.tree, path).is_some()
+    }
+
+    /// A folder named in the settings, resolved. It may start with `~`, or be relative to the workspace.
+    pub fn user_folder(&self, written: &str) -> Option<PathBuf> {
+        let path = match Path::new(written.trim()).strip_prefix("~") {
+            _ if written.trim().is_empty() => return None,
+            Ok(rest) => self.environment.user_home()?.join(rest),
+            Err(_) => self.workspace.root().join(written.trim()),
+        };
+        resolve_links(&path).ok()
     }
 
     /// The user's `config.json`.

@@ -5,13 +5,13 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::{Engine, Launch};
+use crate::dispatch::{EngineHandle, Launch};
 use crate::protocol::{Answer, Block, EventKind, Op, Question, Spend, TurnSummary};
 
 const STRAGGLERS_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Driver {
-    engine: Engine,
+    engine: EngineHandle,
     limit: Duration,
     deadline: Instant,
     stop: CancellationToken,
@@ -33,7 +33,7 @@ impl Driver {
     /// All its ops together have `limit`.
     pub fn start(launch: Launch, limit: Duration, stop: &CancellationToken) -> Self {
         let (deadline, stop) = (Instant::now() + limit, stop.clone());
-        Self { engine: Engine::start(launch), limit, deadline, stop, seen: Seen::default() }
+        Self { engine: EngineHandle::start(launch), limit, deadline, stop, seen: Seen::default() }
     }
 
     /// Returns when the engine is idle again.
@@ -48,7 +48,7 @@ impl Driver {
             match event.map(|event| event.kind) {
                 Some(EventKind::Idle) => return Ok(()),
                 Some(EventKind::Question { id, question }) => {
-                    self.engine.send(Op::Answer { id, answer: answer(&question) })
+                    self.engine.send(Op::Answer { id, answer: answer(&question) });
                 }
                 Some(EventKind::StartFailed { message }) => return Err(message),
                 None | Some(EventKind::Closed) => return Err("the engine closed early".into()),
@@ -59,8 +59,8 @@ impl Driver {
 
     /// Waits until the engine's child processes and background work have ended.
     pub async fn close(self) -> Seen {
-        let Self { engine: Engine { ops, mut events }, mut seen, .. } = self;
-        drop(ops);
+        let Self { engine: EngineHandle { requests, mut events, .. }, mut seen, .. } = self;
+        drop(requests);
         while let Some(event) = events.recv().await.filter(|event| event.kind != EventKind::Closed) {
             seen.keep(event.kind);
         }

@@ -8,9 +8,10 @@ use tokio_util::sync::CancellationToken;
 use super::case::{Expected, Files, Phrase, Place};
 use super::driver::Seen;
 use super::scratch::Scratch;
+use crate::process::{Confinement, Sandbox};
 use crate::protocol::{LineKind, Outcome, wire_name};
 use crate::text::{decode, diff, one_line, tail};
-use crate::tools::shell::{Run, Shell};
+use crate::tools::shell::Shell;
 
 const CHECK_LIMIT: Duration = Duration::from_secs(60);
 
@@ -51,10 +52,11 @@ fn same(path: &str, wanted: Option<&Vec<u8>>, found: Option<&Vec<u8>>) -> Result
 
 /// The check runs what the model wrote, so it is confined like the model's own commands.
 async fn check(script: &str, scratch: &Scratch) -> Result<(), String> {
-    let shell = Shell::new(Arc::new(scratch.config().map_err(|error| error.to_string())?));
+    let config = Arc::new(scratch.config().map_err(|error| error.to_string())?);
+    let shell = Shell::new(config.clone(), Arc::new(Sandbox::new(config)));
     let command = format!("set -e; trap 'echo \"at: $BASH_COMMAND\"' ERR\n{script}");
     let cancel = CancellationToken::new();
-    let running = shell.run(Run { command: &command, sandboxed: true, cancel: &cancel, live: &|_| {} });
+    let running = shell.run_outside_turn(&command, Confinement::Workspace, &cancel, &|_| {});
     let ended = tokio::time::timeout(CHECK_LIMIT, running).await;
     shell.shutdown().await;
     match ended {

@@ -13,7 +13,7 @@ mod stored;
 mod suite;
 mod turn;
 
-use crate::agent::commands::{CommandError, Context};
+use crate::commands::{CommandError, Context};
 use crate::protocol::Report;
 
 #[derive(Debug, clap::Subcommand)]
@@ -29,7 +29,7 @@ impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Eval(options) => suite::run(options, cx).await,
-            Self::Badcase(command) => command.run(cx.services),
+            Self::Badcase(command) => command.run(cx.project),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Block, Spend, wire_name};
-use crate::text::{Secrets, count};
+use crate::text::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,7 +33,7 @@ pub struct Row {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ledger: Option<PathBuf>,
     #[serde(skip, default = "Instant::now")]
-    started: Instant,
+    pub(super) started: Instant,
 }
 
 impl Row {
@@ -55,7 +55,7 @@ impl Row {
 
     pub fn judged(self, verdict: Result<(), String>) -> Self {
         let duration_ms = self.started.elapsed().as_millis() as u64;
-        let reason = verdict.err().map(|why| Secrets::of_process().mask(&why).into_owned());
+        let reason = verdict.err();
         Self { passed: reason.is_none(), reason, duration_ms, ..self }
     }
 }

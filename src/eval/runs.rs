@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outcome::{Row, TOTALS, table, totals};
 use super::stored;
-use crate::agent::commands::CommandError;
+use crate::commands::CommandError;
 use crate::config::Config;
 use crate::protocol::Block;
 use crate::provider::Provider;

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::case::{FileState, Files};
-use crate::agent::Launch;
 use crate::config::{Config, ConfigError, Environment, Flags};
+use crate::dispatch::Launch;
+use crate::engine::Runtime;
 use crate::protocol::SandboxMode;
 use crate::workspace::{Workspace, read_limited};
 
@@ -44,13 +45,13 @@ impl Scratch {
 
     pub fn launch(&self, flags: Flags) -> Launch {
         let flags = Flags { cwd: Some(self.workspace.root().into()), sandbox: Some(self.sandbox), ..flags };
-        Launch { flags, environment: self.environment.clone(), ..Launch::default() }
+        Launch { flags, runtime: Runtime::new(self.environment.clone()), ..Launch::default() }
     }
 
     /// The settings that an engine in it has.
     pub fn config(&self) -> Result<Config, ConfigError> {
         let launch = self.launch(Flags::default());
-        Config::load(launch.flags, launch.environment)
+        launch.runtime.load_config(launch.flags)
     }
 
     pub fn put(&self, file: &FileState) -> io::Result<()> {

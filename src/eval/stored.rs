@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::agent::commands::CommandError;
+use crate::commands::CommandError;
 use crate::workspace::{read_user_text, write_private};
 
 const VERSION: u32 = 1;

@@ -12,7 +12,7 @@ use super::outcome::{self, Kind, Row};
 use super::runs::SavedRun;
 use super::turn::Live;
 use super::{search, stored, turn};
-use crate::agent::commands::{CommandError, Context};
+use crate::commands::{CommandError, Context};
 use crate::config::Config;
 use crate::protocol::{Block, EventKind, Exit, Report};
 use crate::workspace::read_user_text;
@@ -87,7 +87,7 @@ impl Source {
 }
 
 pub async fn run(options: Options, cx: &Context<'_>) -> Result<Report, CommandError> {
-    let config = cx.services.config.clone();
+    let config = cx.project.config.clone();
     let sources = find(&options, &config)?;
     let time_limit = Duration::from_secs(options.timeout.into());
     let setup = Setup { config, live: None, time_limit, stop: CancellationToken::new() };
@@ -151,6 +151,7 @@ fn find(options: &Options, config: &Config) -> Result<Vec<Source>, CommandError>
 
 /// In the order of `sources`. After an interruption, no more come.
 fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = Row> {
+    let secrets = setup.config.secrets.clone();
     let (stop, setup) = (setup.stop.clone(), Arc::new(setup));
     let start = move |source: Source| {
         let (setup, crashed) = (setup.clone(), Row::new(&source.name, source.kind));
@@ -164,7 +165,8 @@ fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = Row>
         });
         async { running.await.unwrap_or_else(|error| vec![crashed.judged(Err(format!("it crashed: {error}")))]) }
     };
-    let rows = stream::iter(sources).map(start).buffered(jobs.into()).flat_map(stream::iter);
+    let mask = move |row: Row| Row { reason: row.reason.as_ref().map(|reason| secrets.mask(reason).into()), ..row };
+    let rows = stream::iter(sources).map(start).buffered(jobs.into()).flat_map(stream::iter).map(mask);
     rows.filter(move |_| std::future::ready(!stop.is_cancelled()))
 }
 
@@ -175,7 +177,7 @@ async fn run_live(
     setup: Setup,
     cx: &Context<'_>,
 ) -> Result<(Vec<Block>, Vec<Row>), CommandError> {
-    let (config, provider) = (&cx.services.config, cx.services.models.current()?);
+    let (config, provider) = (&cx.project.config, cx.controls.models.current()?);
     let chosen = options.compare.as_ref().map(|name| SavedRun::named(config, name)).transpose()?;
     let mut run = SavedRun::new(provider.as_ref());
     let live = Some(Live { provider, folder: run.ledgers(config) });

@@ -13,8 +13,8 @@ use super::outcome::{Kind, Row};
 use super::scratch::{Scratch, copy_files};
 use super::script::Script;
 use super::suite::{Setup, Source};
-use crate::agent::Launch;
 use crate::config::Config;
+use crate::dispatch::Launch;
 use crate::ledger;
 use crate::protocol::{Answer, ApprovalMode, Op, Status, Submission, wire_name};
 use crate::provider::{Provider, Scripted};
@@ -66,7 +66,7 @@ async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut Row) -
     let seen = driver.close().await;
     (row.steps, row.spend) = (seen.steps, seen.spend);
     if let Some(live) = &setup.live {
-        row.ledger = keep_ledger(scratch, &live.folder.join(format!("{}.jsonl", row.name)));
+        row.ledger = keep_ledger(scratch, &live.folder.join(format!("{}.jsonl", row.name)), &setup.config.secrets);
         let judged = judge::workspace(&case.expected, &played?, scratch).await;
         return judged
             .and_then(|()| judge::phrases(&case.expected, &seen, None))
@@ -156,8 +156,8 @@ fn with_ending(why: String, seen: &Seen) -> String {
     }
 }
 
-fn keep_ledger(scratch: &Scratch, to: &Path) -> Option<PathBuf> {
+fn keep_ledger(scratch: &Scratch, to: &Path, secrets: &Secrets) -> Option<PathBuf> {
     let latest = ledger::list(&scratch.config().ok()?).into_iter().next()?;
     let text = std::fs::read_to_string(latest.path).ok()?;
-    write_private(to, Secrets::of_process().mask(&text).as_bytes()).ok().map(|()| to.into())
+    write_private(to, secrets.mask(&text).as_bytes()).ok().map(|()| to.into())
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::MemoryRecord;
 use crate::protocol::{
-    Actor, ChangedFile, CommandRun, FileDiff, Image, Layer, Mode, Outcome, PlanRecord, Spend, Status, Todo, ToolCall,
+    Actor, CallInfo, ChangedFile, CommandRun, FileDiff, Image, Layer, Mode, Outcome, PlanRecord, Spend, Status, Todo,
+    ToolCall, ToolKind, ToolReport,
 };
 
 pub const VERSION: u32 = 1;
@@ -127,6 +128,9 @@ pub enum Topic {
 pub struct ToolResult {
     pub call_id: String,
     pub name: String,
+    /// Absent in older entries. `kind()` covers those too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ToolKind>,
     /// The call in a few words, such as its path or command.
     pub summary: String,
     pub outcome: Outcome,
@@ -220,11 +224,20 @@ impl Body {
 }
 
 impl ToolResult {
-    pub fn report(&self) -> crate::protocol::ToolReport {
-        crate::protocol::ToolReport {
-            call_id: self.call_id.clone(),
-            name: self.name.clone(),
-            summary: self.summary.clone(),
+    pub fn kind(&self) -> ToolKind {
+        self.kind.unwrap_or_else(|| ToolKind::of_stored_name(&self.name))
+    }
+
+    /// The result as a front end is told of it.
+    pub fn report(&self) -> ToolReport {
+        ToolReport {
+            call: CallInfo {
+                call_id: self.call_id.clone(),
+                name: self.name.clone(),
+                kind: self.kind(),
+                summary: self.summary.clone(),
+                paths: self.diff.iter().map(|diff| diff.path.clone()).collect(),
+            },
             outcome: self.outcome,
             text: self.text.clone(),
             diff: self.diff.clone(),

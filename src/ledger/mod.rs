@@ -147,15 +147,15 @@ impl Ledger {
     }
 
     /// Every entry, read from the file one at a time.
-    pub fn entries(&self) -> Result<impl Iterator<Item = Entry> + use<>, LedgerError> {
+    pub fn entries(&self) -> Result<impl Iterator<Item = Result<Entry, LedgerError>> + use<>, LedgerError> {
         let started = self.state.lock().file.is_some();
         Ok(started.then(|| read(&self.path)).transpose()?.into_iter().flatten())
     }
 
     /// The same, without the turns that are undone.
-    pub fn live_entries(&self) -> Result<impl Iterator<Item = Entry> + use<>, LedgerError> {
+    pub fn live_entries(&self) -> Result<impl Iterator<Item = Result<Entry, LedgerError>> + use<>, LedgerError> {
         let undone = self.tally().undone;
-        Ok(self.entries()?.filter(move |entry| !undone.contains(&entry.turn)))
+        Ok(self.entries()?.filter(move |entry| !entry.as_ref().is_ok_and(|entry| undone.contains(&entry.turn))))
     }
 
     fn masked(&self, entry: Entry) -> serde_json::Result<(Entry, String)> {

@@ -1,6 +1,6 @@
 //! Reading a ledger line by line, past any damage.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use super::{Entry, Header, LedgerError, VERSION, catalog, failed};
@@ -10,9 +10,9 @@ use crate::workspace::open_regular;
 const LONGEST_LINE: u64 = 256 << 20;
 
 /// The good entries of any ledger, also one that another process is writing.
-pub fn read(path: &Path) -> Result<impl Iterator<Item = Entry> + use<>, LedgerError> {
+pub fn read(path: &Path) -> Result<impl Iterator<Item = Result<Entry, LedgerError>> + use<>, LedgerError> {
     header(path)?;
-    Ok(lines(path)?.filter_map(|line| parse(&line)))
+    Ok(lines(path)?.filter_map(|line| line.map(|line| parse(&line)).transpose()))
 }
 
 /// A damaged header is made up from the file's name, so that the entries below it still load.
@@ -21,7 +21,7 @@ pub fn header(path: &Path) -> Result<Header, LedgerError> {
     struct Versioned {
         version: u32,
     }
-    let line = lines(path)?.next().unwrap_or_default();
+    let line = lines(path)?.next().transpose()?.unwrap_or_default();
     if let Ok(Versioned { version }) = serde_json::from_slice(&line)
         && version > VERSION
     {
@@ -34,18 +34,42 @@ pub fn header(path: &Path) -> Result<Header, LedgerError> {
     })
 }
 
-/// Each line with its newline; the last may have none.
-pub fn lines(path: &Path) -> Result<impl Iterator<Item = Vec<u8>> + use<>, LedgerError> {
-    let mut reader = BufReader::new(open_regular(path).map_err(failed(path))?);
-    Ok(std::iter::from_fn(move || {
+/// Each line with its newline; the last may have none. A failed read is the last item, and never passes for the end.
+pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Vec<u8>, LedgerError>> + use<>, LedgerError> {
+    let file = open_regular(path).map_err(failed(path))?;
+    let path = path.to_path_buf();
+    Ok(lines_of(file).map(move |line| line.map_err(failed(&path))))
+}
+
+fn lines_of(source: impl Read) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+    let mut reader = Some(BufReader::new(source));
+    std::iter::from_fn(move || {
         let mut line = Vec::new();
-        let length = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).ok()?;
-        (length > 0).then_some(line)
-    }))
+        match reader.as_mut()?.take(LONGEST_LINE).read_until(b'\n', &mut line) {
+            Ok(0) => None,
+            Ok(_) => Some(Ok(line)),
+            Err(error) => {
+                reader = None;
+                Some(Err(error))
+            }
+        }
+    })
 }
 
 /// After a power cut, a good line can follow a run of NULs.
 pub fn parse(line: &[u8]) -> Option<Entry> {
     let start = line.iter().position(|byte| *byte != 0)?;
     serde_json::from_slice(&line[start..]).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_read_that_fails_in_mid_file_is_an_error_and_not_the_end() {
+        let folder = std::fs::File::open(std::env::temp_dir()).unwrap();
+        let lines: Vec<_> = lines_of(b"one\n".chain(folder)).map(|line| line.is_ok()).collect();
+        assert_eq!(lines, [true, false]);
+    }
 }

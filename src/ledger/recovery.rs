@@ -51,6 +51,7 @@ impl Ledger {
     pub(super) fn recover(&self, mut file: File) -> Result<Vec<String>, LedgerError> {
         let (mut tally, mut loose, mut damaged, mut notices) = (Tally::default(), LooseEnds::default(), 0, Vec::new());
         for (number, line) in reader::lines(&self.path)?.enumerate() {
+            let line = line?;
             let entry = reader::parse(&line);
             let is_good = entry.is_some() || (number == 0 && serde_json::from_slice::<Header>(&line).is_ok());
             match (is_good, line.ends_with(b"\n")) {

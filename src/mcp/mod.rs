@@ -35,20 +35,19 @@ pub struct Mcp {
     servers: Mutex<BTreeMap<String, Arc<Server>>>,
     /// Servers that were switched on or off for this run alone.
     switched: Mutex<HashMap<String, bool>>,
-    /// The tools that are offered even past the token budget, the latest last.
-    pub loaded: Mutex<Vec<String>>,
 }
 
 /// What each server's task has of the whole.
 struct Shared {
     config: Arc<Config>,
-    client: OnceLock<Client>,
+    /// The front ends that use the servers, and hear of their trouble.
+    clients: Mutex<Vec<Client>>,
     changed: watch::Sender<()>,
 }
 
 impl Shared {
     fn warn(&self, text: &str) {
-        if let Some(client) = self.client.get() {
+        for client in self.clients.lock().iter() {
             client.notice(Level::Warning, self.config.secrets.mask(text));
         }
     }
@@ -57,18 +56,32 @@ impl Shared {
 impl Mcp {
     pub fn new(config: Arc<Config>) -> Self {
         Self {
-            shared: Arc::new(Shared { config, client: OnceLock::new(), changed: watch::Sender::new(()) }),
+            shared: Arc::new(Shared { config, clients: Mutex::default(), changed: watch::Sender::new(()) }),
             project: OnceLock::new(),
             servers: Mutex::default(),
             switched: Mutex::default(),
-            loaded: Mutex::default(),
         }
     }
 
-    /// Connects in the background, and tells `client` of any trouble. A second call does nothing.
-    pub fn start(&self, client: &Client) {
-        if self.shared.client.set(client.clone()).is_ok() {
-            self.reload(None).iter().for_each(|problem| self.shared.warn(problem));
+    /// Tells `client` of any trouble from now on. The first to join makes the servers connect, in the background.
+    pub fn join(&self, client: &Client) {
+        let mut clients = self.shared.clients.lock();
+        let is_first = clients.is_empty();
+        clients.retain(|known| !known.is_same_front_end(client));
+        clients.push(client.clone());
+        drop(clients);
+        if is_first {
+            for problem in self.reload(None) {
+                self.shared.warn(&problem);
+            }
+        }
+    }
+
+    /// The last to leave stops the servers.
+    pub async fn leave(&self, client: &Client) {
+        self.shared.clients.lock().retain(|known| !known.is_same_front_end(client));
+        if self.shared.clients.lock().is_empty() {
+            self.shutdown().await;
         }
     }
 

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::launch::Program;
 use crate::config::Config;
 use crate::platform;
-use crate::policy::ProcessGroup;
+use crate::process::ProcessGroup;
 use crate::text::{decode, printable};
 
 const KEPT_STDERR: usize = 16 << 10;

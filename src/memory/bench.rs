@@ -47,7 +47,7 @@ fn measure(entries: usize, words: &[&str], space: &str) -> Result<String, Box<dy
     let mut environment = Environment::default();
     environment.set("PAICLI_HOME", home.path());
     let config = Config::load(flags, environment)?;
-    let (prompts, facts) = (Prompts::new(&config), Facts::new(Arc::new(config)));
+    let (prompts, facts) = (Prompts::new(&config), Facts::new(Arc::new(config), Arc::default()));
 
     let mut milliseconds = Vec::new();
     for _ in 0..=QUERIES {

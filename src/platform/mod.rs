@@ -12,7 +12,9 @@ use std::collections::BTreeMap;
 use std::ffi::{OsString, c_int};
 use std::io::{self, Write};
 use std::os::fd::{OwnedFd, RawFd};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Child;
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
@@ -74,6 +76,16 @@ pub struct Member {
     pub pid: Pid,
     pub group: Pid,
     pub name: String,
+}
+
+/// Runs `program` in a session of its own. The caller has to wait for it.
+pub fn start(program: &Program, [input, output, errors]: Streams, report: Option<RawFd>) -> io::Result<Child> {
+    let mut command = confined_command(program)?;
+    command.args(&program.arguments).env_clear().envs(&program.environment).current_dir(&program.folder);
+    command.stdin(input).stdout(output).stderr(errors);
+    // SAFETY: between fork and exec, this makes system calls and nothing else.
+    unsafe { command.pre_exec(move || lead_own_session(report)) };
+    command.spawn()
 }
 
 /// While SIGCHLD is ignored, which we can inherit from our parent, the system throws exit statuses away.

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::command::{self, Analysis};
 use super::rules::{self, Ban, Match, Rule};
-use super::{Access, Policy, Verdict, sandbox};
+use super::{Access, Policy, Verdict};
+use crate::process::sandbox;
 use crate::protocol::ApprovalMode;
 use crate::text::one_line;
 use crate::workspace::read_user_text;

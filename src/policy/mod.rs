@@ -1,26 +1,22 @@
 //! What may run, what must ask, and what is refused.
 
-pub mod audit;
 mod command;
-mod group;
+
 mod judge;
 mod paths;
 mod protected;
 mod rules;
-mod sandbox;
-pub mod spill;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use command::LONGEST_COMMAND;
-pub use group::ProcessGroup;
+
 pub use judge::Ruling;
 use parking_lot::Mutex;
 use paths::PathGuard;
 pub use protected::{Keeper, Protected, Restoration};
 pub use rules::{Rule, RuleStore, StoreError};
-pub use sandbox::{Confinement, Sandbox};
 
 use crate::config::{Config, ConfigError};
 use crate::protocol::{ApprovalMode, PinnedRule};
@@ -55,6 +51,7 @@ pub enum Verdict {
     Deny(String),
 }
 
+/// The guards of one conversation: they give a verdict on a call, and run nothing.
 pub struct Policy {
     config: Arc<Config>,
     mode: Mutex<ApprovalMode>,
@@ -62,7 +59,7 @@ pub struct Policy {
     protected: Mutex<Arc<Protected>>,
     paths: PathGuard,
     /// The rules that "always" has saved.
-    pub saved: RuleStore,
+    pub saved: Arc<RuleStore>,
     /// Held by each call that may change a protected file, so that none puts back another's work.
     pub keeper: Arc<tokio::sync::Mutex<Keeper>>,
 }
@@ -70,15 +67,25 @@ pub struct Policy {
 impl Policy {
     pub fn new(config: Arc<Config>) -> Result<Self, ConfigError> {
         protected::check_patterns(&config)?;
-        Ok(Self {
+        let (saved, keeper) = (RuleStore::new(&config).into(), Arc::new(Keeper::new(config.clone()).into()));
+        Ok(Self::sharing(config, saved, keeper))
+    }
+
+    /// Guards with a mode and pinned rules of their own. The saved rules and the protected files' copies are shared.
+    pub fn for_conversation(&self) -> Self {
+        Self::sharing(self.config.clone(), self.saved.clone(), self.keeper.clone())
+    }
+
+    fn sharing(config: Arc<Config>, saved: Arc<RuleStore>, keeper: Arc<tokio::sync::Mutex<Keeper>>) -> Self {
+        Self {
             mode: Mutex::new(config.approval()),
             pinned: Mutex::default(),
             protected: Mutex::new(Protected::new(&config, &[]).into()),
             paths: PathGuard::new(config.clone()),
-            saved: RuleStore::new(&config),
-            keeper: Arc::new(Keeper::new(config.clone()).into()),
+            saved,
+            keeper,
             config,
-        })
+        }
     }
 
     pub fn mode(&self) -> ApprovalMode {

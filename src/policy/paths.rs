@@ -6,24 +6,14 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::spill;
 use crate::config::Config;
+use crate::process::spill;
 use crate::text::{is_in_secret_folder, is_secret_name};
 use crate::workspace::{open_regular, resolve_links};
 
 const PROJECT_SETTINGS: &[&str] = &[".paicli", ".mcp.json", ".env"];
 /// A file that is larger is not a private key.
 const LARGEST_KEY: u64 = 16 * 1024;
-
-/// A folder named in the settings, resolved. It may start with `~`, or be relative to the workspace.
-pub fn user_folder(written: &str, config: &Config) -> Option<PathBuf> {
-    let written = Some(Path::new(written.trim())).filter(|path| !path.as_os_str().is_empty())?;
-    let path = match written.strip_prefix("~") {
-        Ok(rest) => config.environment.user_home()?.join(rest),
-        Err(_) => config.workspace.root().join(written),
-    };
-    resolve_links(&path).ok()
-}
 
 /// All paths given to it are resolved.
 pub struct PathGuard {
@@ -62,7 +52,7 @@ impl PathGuard {
             let safety = &config.settings.safety;
             let named = safety.readable.iter().chain(&safety.writable).map(String::as_str);
             let named =
-                named.chain(["~/.agents/skills", "~/.claude/skills"]).filter_map(|name| user_folder(name, config));
+                named.chain(["~/.agents/skills", "~/.claude/skills"]).filter_map(|name| config.user_folder(name));
             let ours = [spill::folder(config), config.home.join("skills")];
             named.chain(ours.iter().filter_map(|folder| resolve_links(folder).ok())).collect()
         });

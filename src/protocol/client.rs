@@ -35,6 +35,10 @@ impl Client {
         Self { line: self.line.clone(), actor }
     }
 
+    pub fn is_same_front_end(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.line, &other.line)
+    }
+
     /// Whether someone is there to answer.
     pub fn is_interactive(&self) -> bool {
         self.line.interactive

@@ -12,6 +12,9 @@ pub struct FileDiff {
     /// What the lines can't show, such as "new file", "binary" or "mode 644 → 755".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
+    /// The lines added and removed in all, if `hunks` holds only the start of the change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub totals: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,7 +51,11 @@ impl Hunk {
 
 impl FileDiff {
     pub fn count(&self, kind: LineKind) -> usize {
-        self.hunks.iter().map(|hunk| hunk.count(kind)).sum()
+        match (self.totals, kind) {
+            (Some((added, _)), LineKind::Added) => added,
+            (Some((_, removed)), LineKind::Removed) => removed,
+            _ => self.hunks.iter().map(|hunk| hunk.count(kind)).sum(),
+        }
     }
 }
 

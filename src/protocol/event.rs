@@ -5,12 +5,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{
-    Actor, ApprovalMode, ChangedFile, Evidence, FileDiff, Mode, Outcome, Question, Report, Spend, Status, TaskProgress,
-    Todo,
+    Actor, ApprovalMode, ChangedFile, Evidence, FileDiff, Mode, OpResult, Outcome, Question, Report, RequestId, Spend,
+    Status, TaskProgress, Todo, ToolKind,
 };
-
-/// The tool name under which a `!command` is reported.
-pub const USER_COMMAND: &str = "shell";
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Event {
@@ -29,6 +26,20 @@ pub enum EventKind {
     },
     /// Sent when a conversation opens, and whenever a part of it may have changed.
     State(State),
+    /// The approval mode has changed in mid-turn, by an "always".
+    ApprovalChanged {
+        approval: ApprovalMode,
+    },
+    /// A request that had to wait its turn is taken up. A steering message gets `Steered` instead.
+    OpStarted {
+        id: RequestId,
+    },
+    /// The last event of each request.
+    OpEnded {
+        id: RequestId,
+        #[serde(flatten)]
+        result: OpResult,
+    },
     /// The slash commands on offer.
     Commands {
         commands: Vec<CommandInfo>,
@@ -56,11 +67,9 @@ pub enum EventKind {
         wait_ms: u64,
         reason: String,
     },
-    ToolStarted {
-        call_id: String,
-        name: String,
-        summary: String,
-    },
+    /// A call has been read. It comes before any question about the call.
+    ToolRequested(CallInfo),
+    ToolStarted(CallInfo),
     /// Live output of a running call.
     ToolOutput {
         call_id: String,
@@ -78,7 +87,7 @@ pub enum EventKind {
     },
     /// A steering message has left the queue and reached the model.
     Steered {
-        id: u64,
+        id: RequestId,
         text: String,
     },
     Usage {
@@ -123,6 +132,9 @@ pub struct State {
     pub workspace: PathBuf,
     pub provider: String,
     pub model: String,
+    /// The replies are a script's, as in the demo, so there is nothing worth keeping or resuming.
+    #[serde(skip)]
+    pub is_scripted: bool,
     pub context_window: u64,
     pub context_tokens: u64,
     pub mode: Mode,
@@ -139,11 +151,23 @@ pub struct CommandInfo {
     pub about: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ToolReport {
+/// What every event about a call says of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct CallInfo {
     pub call_id: String,
     pub name: String,
+    pub kind: ToolKind,
+    /// The call in a few words, such as its path or command.
     pub summary: String,
+    /// The files that it names, and at its end those that it changed too. Relative, if they are in the workspace.
+    pub paths: Vec<String>,
+}
+
+/// A call with its result.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ToolReport {
+    #[serde(flatten)]
+    pub call: CallInfo,
     pub outcome: Outcome,
     /// What the model is told.
     pub text: String,

@@ -11,6 +11,7 @@ mod plan;
 mod question;
 mod report;
 mod rule;
+mod tool_kind;
 mod usage;
 mod work;
 
@@ -25,6 +26,7 @@ pub use plan::*;
 pub use question::*;
 pub use report::*;
 pub use rule::*;
+pub use tool_kind::*;
 pub use usage::*;
 pub use work::*;
 

@@ -1,21 +1,75 @@
 //! What a client sends to the engine.
 
+use serde::Serialize;
+
 use super::{Answer, ApprovalMode, Mode};
 
+/// Chosen by the front end, and carried by the events that answer the request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct RequestId(u64);
+
+impl RequestId {
+    /// For an event of a replay, which answers no request.
+    pub const NONE: Self = Self(0);
+
+    /// Moves on to the next id, and returns it.
+    pub fn advance(&mut self) -> Self {
+        self.0 += 1;
+        *self
+    }
+}
+
+/// Each request ends with one `OpEnded` event of the same id.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub id: RequestId,
+    pub op: Op,
+}
+
+/// How a request ended.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub enum OpResult {
+    Done,
+    Failed {
+        message: String,
+    },
+    /// It was interrupted, withdrawn, or dropped while it waited.
+    Cancelled,
+}
+
+/// Which conversation to open.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Resume {
+    #[default]
+    New,
+    Latest,
+    Id(String),
+    /// The user picks one from a list.
+    Pick,
+}
+
+/// Which model to switch to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ModelChoice {
+    /// As a user writes it: `MODEL`, `PROVIDER` or `PROVIDER/MODEL`.
+    Named(String),
+    Exact {
+        provider: String,
+        model: String,
+    },
+}
+
+/// What a request asks for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
     /// Starts a turn. It waits its place if the engine is busy.
     Submit(Submission),
     /// A message for the running turn's next tool boundary. If the turn completes first, or none
-    /// runs, it starts the next one. An interrupted or failed turn drops it.
-    Steer {
-        id: u64,
-        text: String,
-    },
-    /// Takes back a steering message that the model has not yet seen.
-    Unsteer {
-        id: u64,
-    },
+    /// runs, it starts the next one. An interrupted or failed turn drops it, like all that waits.
+    Steer(String),
+    /// Takes back a request that still waits.
+    Withdraw(RequestId),
     /// A slash command, without its slash.
     Command(String),
     /// A `!command`: the user's own, so it asks nothing. The model sees its output later.
@@ -24,7 +78,17 @@ pub enum Op {
         id: u64,
         answer: Answer,
     },
+    /// It acts at once, also during a turn.
     SetApproval(ApprovalMode),
+    SetMode(Mode),
+    /// With `save`, PaiCLI also starts with that model from now on.
+    SetModel {
+        model: ModelChoice,
+        save: bool,
+    },
+    /// Leaves this conversation for another. The model, the modes and the jobs stay.
+    Open(Resume),
+    /// Cancels what is under way, and drops all that waits.
     Interrupt,
     /// Interrupts, stops child processes and ends with `Closed`.
     Shutdown,

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::error::{Cause, Failure};
 use super::openai::OpenAi;
-use super::{Provider, ProviderError, Request, advice};
-use crate::config::{Config, Connection, Origin, Sourced};
+use super::{Models, Provider, ProviderError, Request, advice};
+use crate::config::{Connection, Origin, Sourced};
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Message, ToolSpec};
 
@@ -17,15 +17,15 @@ const ECHO_TOOL: &str = "echo";
 
 /// The connection that answers: this one, or the same key at another of its vendor's endpoints.
 /// A key for an address of the user's own is tried nowhere else.
-pub async fn find_working(config: &Config, connection: &Connection) -> Result<Connection, ProviderError> {
-    let Err(failure) = greet(config, connection).await else { return Ok(connection.clone()) };
+pub async fn find_working(models: &Models, connection: &Connection) -> Result<Connection, ProviderError> {
+    let Err(failure) = greet(models, connection).await else { return Ok(connection.clone()) };
     let is_misplaced = connection.vendor.local || matches!(failure.cause, Cause::Key | Cause::Balance);
     if is_misplaced && connection.endpoint().is_some() {
         for endpoint in connection.other_endpoints() {
             let address = Sourced { value: endpoint.url.clone(), origin: Origin::BuiltIn };
             let model = Some(connection.model.clone()).filter(|model| model.origin != Origin::BuiltIn);
-            if let Ok(other) = config.assemble(&connection.vendor, Some(address), connection.key.clone(), model)
-                && greet(config, &other).await.is_ok()
+            if let Ok(other) = models.config.assemble(&connection.vendor, Some(address), connection.key.clone(), model)
+                && greet(models, &other).await.is_ok()
             {
                 return Ok(other);
             }
@@ -34,11 +34,12 @@ pub async fn find_working(config: &Config, connection: &Connection) -> Result<Co
     Err(advice::explain(&failure, connection))
 }
 
-async fn greet(config: &Config, connection: &Connection) -> Result<(), Failure> {
+async fn greet(models: &Models, connection: &Connection) -> Result<(), Failure> {
     let mut connection = connection.clone();
     connection.traits.max_output_tokens = GREETING_TOKENS;
-    let provider = OpenAi::new(config, connection).map_err(|error| Cause::Rejected.with(error.to_string()))?;
-    let messages = [Arc::new(Message::user(Prompts::new(config).render(template!("doctor/greeting"), &[])))];
+    let provider = OpenAi::new(&models.config, &models.clients, connection)
+        .map_err(|error| Cause::Rejected.with(error.to_string()))?;
+    let messages = [Arc::new(Message::user(Prompts::new(&models.config).render(template!("doctor/greeting"), &[])))];
     provider.attempt(Request { messages: &messages, tools: &[] }, &mut |_| {}).await.map(drop)
 }
 

@@ -1,6 +1,6 @@
 //! Requests to one provider, with its key and headers.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
@@ -16,10 +16,18 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 pub struct Http {
     pub base: BaseUrl,
     headers: HeaderMap,
+    clients: HttpClients,
 }
 
+/// One client for each kind of address, built on first use. Clones share them, and so their open connections.
+#[derive(Clone, Default)]
+pub struct HttpClients(Arc<[[OnceLock<BuiltClient>; 2]; 2]>);
+
+/// A client, or why it could not be built.
+type BuiltClient = Result<Client, String>;
+
 impl Http {
-    pub fn new(connection: &Connection) -> Result<Self, ConfigError> {
+    pub fn new(connection: &Connection, clients: &HttpClients) -> Result<Self, ConfigError> {
         let bearer = connection.key.as_ref().map(|key| format!("Bearer {}", key.value));
         let own = connection.traits.headers.iter().map(|(name, value)| (name.as_str(), value));
         let mut headers = HeaderMap::new();
@@ -32,11 +40,11 @@ impl Http {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        Ok(Self { base: connection.base_url.value.clone(), headers })
+        Ok(Self { base: connection.base_url.value.clone(), headers, clients: clients.clone() })
     }
 
     pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
-        Ok(client(&self.base)?.request(method, url).headers(self.headers.clone()))
+        Ok(client(&self.clients, &self.base)?.request(method, url).headers(self.headers.clone()))
     }
 }
 
@@ -51,11 +59,9 @@ pub async fn body_up_to(mut response: Response, most_bytes: usize) -> Vec<u8> {
     body
 }
 
-/// One for each kind of address, built on first use.
-fn client(base: &BaseUrl) -> Result<&'static Client, Failure> {
-    static CLIENTS: [[OnceLock<Result<Client, String>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
+fn client<'a>(clients: &'a HttpClients, base: &BaseUrl) -> Result<&'a Client, Failure> {
     let (secure, loopback) = (base.is_secure(), base.is_loopback());
-    let built = CLIENTS[usize::from(secure)][usize::from(loopback)].get_or_init(|| {
+    let built = clients.0[usize::from(secure)][usize::from(loopback)].get_or_init(|| {
         // A redirect could carry the conversation to a host that the user never named.
         let mut builder = Client::builder()
             .user_agent(concat!("paicli/", env!("CARGO_PKG_VERSION")))

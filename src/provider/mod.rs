@@ -21,7 +21,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use error::{Overflow, ProviderError};
-pub use models::{Models, connect};
+pub use http::HttpClients;
+pub use models::Models;
 pub use openai::ASSUMED_WINDOW;
 pub use scripted::Scripted;
 

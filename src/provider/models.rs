@@ -5,30 +5,33 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Provider;
+use super::http::HttpClients;
 use super::openai::OpenAi;
 use crate::config::sections::providers::Vendor;
 use crate::config::{Config, ConfigError, Connection};
 
 /// It is set up on first use, so commands that need no model need no key.
 pub struct Models {
-    config: Arc<Config>,
+    pub(super) config: Arc<Config>,
+    pub(super) clients: HttpClients,
     current: Mutex<Option<Arc<dyn Provider>>>,
 }
 
-pub fn connect(config: &Config, connection: Connection) -> Result<Arc<dyn Provider>, ConfigError> {
-    Ok(Arc::new(OpenAi::new(config, connection)?))
-}
-
 impl Models {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config, current: Mutex::default() }
+    pub fn new(config: Arc<Config>, clients: HttpClients) -> Self {
+        Self { config, clients, current: Mutex::default() }
+    }
+
+    /// A provider for `connection`. It does not become the current one.
+    pub fn connect(&self, connection: Connection) -> Result<Arc<dyn Provider>, ConfigError> {
+        Ok(Arc::new(OpenAi::new(&self.config, &self.clients, connection)?))
     }
 
     pub fn current(&self) -> Result<Arc<dyn Provider>, ConfigError> {
         let mut current = self.current.lock();
         let provider = match current.take() {
             Some(provider) => provider,
-            None => connect(&self.config, self.config.connection()?)?,
+            None => self.connect(self.config.connection()?)?,
         };
         Ok(current.insert(provider).clone())
     }
@@ -52,7 +55,7 @@ impl Models {
             .ok_or_else(|| {
                 ConfigError::Invalid("The replies here are scripted. Name a provider, as in kimi/MODEL.".into())
             })?;
-        connect(config, config.connection_to(vendor, model)?)
+        self.connect(config.connection_to(vendor, model)?)
     }
 
     pub fn switch(&self, provider: Arc<dyn Provider>) {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::error::{Cause, Failure};
 use super::exchange::exchange;
-use super::http::Http;
+use super::http::{Http, HttpClients};
 use super::probe::{self, Facts, Probe};
 use super::request::Writer;
 use super::shown::Shown;
@@ -36,8 +36,8 @@ pub struct OpenAi {
 }
 
 impl OpenAi {
-    pub fn new(config: &Config, connection: Connection) -> Result<Self, ConfigError> {
-        let http = Http::new(&connection)?;
+    pub fn new(config: &Config, clients: &HttpClients, connection: Connection) -> Result<Self, ConfigError> {
+        let http = Http::new(&connection, clients)?;
         Ok(Self {
             probe: Probe::new(&connection, &http),
             writer: Mutex::new(Writer::new(connection.traits.clone(), connection.is_local(), &Prompts::new(config))),

@@ -45,7 +45,7 @@ pub fn describe(change: &Change, blobs: &Blobs, secrets: &Secrets) -> FileDiff {
     if hunks.is_empty() && remarks.is_empty() {
         remarks.push("only its encoding, or a secret in it, differs".into());
     }
-    FileDiff { path, hunks, remark: (!remarks.is_empty()).then(|| remarks.join(", ")) }
+    FileDiff { path, hunks, remark: (!remarks.is_empty()).then(|| remarks.join(", ")), totals: None }
 }
 
 fn text_of(state: State, blobs: &Blobs) -> Result<String, &'static str> {

@@ -81,7 +81,7 @@ impl Snapshots {
                 break;
             }
             let is_recorded = |key: &TurnKey| history.turns.iter().any(|recorded| recorded.is_same_turn(key));
-            keys.extend(live_turns_in(&listing).into_iter().filter(|key| is_wanted(key) && !is_recorded(key)));
+            keys.extend(live_turns_in(&listing)?.into_iter().filter(|key| is_wanted(key) && !is_recorded(key)));
         }
         // Within a conversation the numbers are sure, whatever the clock has done.
         keys.sort_by(|a, b| if session.is_some() { b.number.cmp(&a.number) } else { b.cmp(a) });
@@ -161,14 +161,16 @@ impl Snapshots {
     }
 }
 
-fn live_turns_in(listing: &ledger::Listing) -> Vec<TurnKey> {
+/// A ledger that can't be opened has none, but one that fails halfway would give a wrong count.
+fn live_turns_in(listing: &ledger::Listing) -> Result<Vec<TurnKey>> {
     let (mut tally, mut keys) = (Tally::default(), Vec::new());
     for entry in ledger::read(&listing.path).into_iter().flatten() {
+        let entry = entry?;
         tally.count(&entry);
         if let Body::TurnStarted { .. } = entry.body {
             keys.push(TurnKey { started: entry.time, number: entry.turn, session: listing.id.clone() });
         }
     }
     keys.retain(|key| !tally.undone.contains(&key.number));
-    keys
+    Ok(keys)
 }

@@ -45,6 +45,15 @@ pub fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
+/// The words of `text`, with quotes read as a shell reads them. A text with a stray quote, or with one of the
+/// `literal` characters that a shell would swallow, is only split at its spaces.
+pub fn shell_words(text: &str, literal: &[char]) -> Vec<String> {
+    match shlex::split(text) {
+        Some(words) if !text.contains(literal) => words,
+        _ => text.split_whitespace().map(String::from).collect(),
+    }
+}
+
 /// What the innermost cause of an error says. The outer ones may quote an address with a key in it.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)

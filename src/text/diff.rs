@@ -29,7 +29,7 @@ pub fn diff(path: &str, before: &str, after: &str) -> FileDiff {
         let (old_start, new_start) = (first.old_range().start + 1, first.new_range().start + 1);
         Some(Hunk { old_start, new_start, lines: lines.collect() })
     });
-    FileDiff { path: path.to_string(), hunks: hunks.collect(), remark: unseen_change(before, after) }
+    FileDiff { path: path.to_string(), hunks: hunks.collect(), remark: unseen_change(before, after), totals: None }
 }
 
 /// A change at the ends of lines, which the lines themselves don't show.
@@ -59,6 +59,7 @@ pub fn shortened(mut diff: FileDiff) -> FileDiff {
         !hunk.lines.is_empty()
     });
     if is_cut {
+        diff.totals = Some((added, removed));
         diff.remark = Some(format!("only the start of +{added} -{removed} lines; /diff shows all"));
     }
     diff

@@ -4,6 +4,7 @@ mod cut;
 mod diff;
 mod encoding;
 mod evidence;
+pub mod fit;
 mod secrets;
 mod terminal;
 mod tokens;

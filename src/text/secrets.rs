@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
-use parking_lot::Mutex;
-
 pub const MASK: &str = "[secret masked]";
 
 /// Shorter values, such as a local server's `none`, would mask ordinary words.
@@ -49,9 +47,6 @@ const KEY_ENDINGS: &[&str] = &["pem", "key", "p12", "pfx", "jks", "keystore", "p
 /// `.env.example` and the like hold no real values.
 const SAMPLE_ENDINGS: &[&str] = &["example", "sample", "template", "dist", "defaults", "pub"];
 
-/// Every key that this process has been given. The log starts before the settings are read.
-static SEEN: Mutex<Secrets> = Mutex::new(Secrets { values: Vec::new() });
-
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// The longest first, so that a key that holds another is masked whole.
@@ -62,13 +57,13 @@ impl Secrets {
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
         let mut secrets = Self::default();
         secrets.add(values);
-        SEEN.lock().add(secrets.values.iter().cloned());
+
         secrets
     }
 
-    /// All the keys of all the `Secrets` made so far.
-    pub fn of_process() -> Self {
-        SEEN.lock().clone()
+    /// Adds the keys of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.add(other.values.iter().cloned());
     }
 
     fn add(&mut self, values: impl IntoIterator<Item = String>) {

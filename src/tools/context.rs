@@ -9,9 +9,13 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{Services, ToolError};
+use super::ToolError;
+use super::files::SharedFiles;
+use crate::config::Config;
+use crate::context::Conversation;
 use crate::ledger::SeenFile;
-use crate::memory::Conversation;
+use crate::policy::Policy;
+use crate::prompt::Prompts;
 use crate::protocol::Client;
 use crate::provider::Capabilities;
 use crate::snapshot::TurnSnapshot;
@@ -24,9 +28,13 @@ pub struct TurnState {
     pub read_external: AtomicBool,
 }
 
+/// What every call gets. A tool that needs a service, such as the index or the shell, holds that itself.
 #[derive(Clone)]
 pub struct CallContext {
-    pub services: Arc<Services>,
+    pub config: Arc<Config>,
+    pub prompts: Prompts,
+    pub policy: Arc<Policy>,
+    pub files: Arc<SharedFiles>,
     pub turn: Arc<TurnState>,
     /// The caller's own context.
     pub conversation: Arc<Conversation>,
@@ -54,12 +62,17 @@ pub struct Target {
 
 impl CallContext {
     pub fn workspace(&self) -> &Workspace {
-        &self.services.config.workspace
+        &self.config.workspace
+    }
+
+    /// The same for one call, which can be cancelled by itself.
+    pub fn for_call(&self, call_id: &str) -> Self {
+        Self { call_id: call_id.into(), cancel: self.cancel.child_token(), ..self.clone() }
     }
 
     /// How many characters of one result the model gets.
     pub fn output_chars(&self) -> usize {
-        self.services.config.settings.limits.output_chars().min(self.capabilities.context_window as usize).max(200)
+        self.config.settings.limits.output_chars().min(self.capabilities.context_window as usize).max(200)
     }
 
     pub fn target(&self, written: &str) -> Result<Target, ToolError> {

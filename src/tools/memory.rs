@@ -8,34 +8,32 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, CallContext, Drafts, Output, Services, Tool, ToolError, parse_arguments, spec_of};
-use crate::memory::{Draft, Scope, Source, describe_rule, instability};
-use crate::policy::{Access, Verdict};
+use super::{Call, CallContext, Drafts, Output, Tool, ToolError, parse_arguments, spec_of};
+use crate::context::describe_rule;
+use crate::memory::{Draft, Memory, Scope, Source, instability};
+use crate::policy::{Access, Policy, Verdict};
 use crate::prompt::{Prompts, template};
-use crate::protocol::{ApprovalMode, Level, PinnedRule, Preview, ToolSpec};
+use crate::protocol::{ApprovalMode, Level, PinnedRule, Preview, ToolKind, ToolSpec};
 use crate::text::one_line;
+use crate::workspace::Workspace;
 
 /// How many paths and commands one rule may have, and how long each may be.
 const MOST_PATTERNS: usize = 50;
 const LONGEST_PATTERN: usize = 500;
 const LONGEST_QUOTE: usize = 1000;
 
-pub fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(SaveMemory), Arc::new(PinRule)]
+pub fn tools(memory: &Arc<Memory>) -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(SaveMemory(memory.clone())), Arc::new(PinRule)]
 }
 
-impl Services {
-    /// The file that a fact may rest on. `memory verify` sends it to the model, so the guards must allow that.
-    pub fn evidence(&self, written: &str) -> Result<PathBuf, ToolError> {
-        let is_readable =
-            |path: &PathBuf| self.policy.judge(&Access::Read(path.clone()), ApprovalMode::Ask) == Verdict::Allow;
-        let workspace = &self.config.workspace;
-        let path = workspace.without_stray_spaces(written).or_else(|| workspace.resolve(written).ok());
-        path.filter(|path| workspace.contains(path) && is_readable(path)).ok_or_else(|| {
-            let written = one_line(written, 200);
-            ToolError::new(format!("A fact can't rest on {written}: it is outside the workspace, or holds secrets."))
-        })
-    }
+/// The file that a fact may rest on. `memory verify` sends it to the model, so the guards must allow that.
+pub fn evidence(written: &str, workspace: &Workspace, policy: &Policy) -> Result<PathBuf, ToolError> {
+    let is_readable = |path: &PathBuf| policy.judge(&Access::Read(path.clone()), ApprovalMode::Ask) == Verdict::Allow;
+    let path = workspace.without_stray_spaces(written).or_else(|| workspace.resolve(written).ok());
+    path.filter(|path| workspace.contains(path) && is_readable(path)).ok_or_else(|| {
+        let written = one_line(written, 200);
+        ToolError::new(format!("A fact can't rest on {written}: it is outside the workspace, or holds secrets."))
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,14 +48,19 @@ struct SaveArgs {
     replace_id: Option<String>,
 }
 
-struct SaveMemory;
+struct SaveMemory(Arc<Memory>);
 
 struct Save {
+    memory: Arc<Memory>,
     draft: Draft,
     needs_consent: bool,
 }
 
 impl Tool for SaveMemory {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Memory
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<SaveArgs>(template!("tools/save_memory"), prompts)
     }
@@ -73,11 +76,19 @@ impl Tool for SaveMemory {
         let source = args.source.unwrap_or(if args.files.is_empty() { Source::User } else { Source::Code });
         let draft = Draft {
             scope: args.scope,
-            files: args.files.iter().map(|file| cx.services.evidence(file)).collect::<Result<_, _>>()?,
+            files: args
+                .files
+                .iter()
+                .map(|file| evidence(file, cx.workspace(), &cx.policy))
+                .collect::<Result<_, _>>()?,
             replace_id: args.replace_id.filter(|id| !id.trim().is_empty()),
             ..Draft::new(&args.fact, source)
         };
-        Ok(Box::new(Save { draft, needs_consent: cx.turn.read_external.load(Ordering::Relaxed) }))
+        Ok(Box::new(Save {
+            memory: self.0.clone(),
+            draft,
+            needs_consent: cx.turn.read_external.load(Ordering::Relaxed),
+        }))
     }
 }
 
@@ -85,10 +96,6 @@ impl Tool for SaveMemory {
 impl Call for Save {
     fn summary(&self) -> String {
         self.draft.content.clone()
-    }
-
-    fn stores_data(&self) -> bool {
-        true
     }
 
     fn access(&self) -> Access {
@@ -105,7 +112,7 @@ impl Call for Save {
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
-        let saved = cx.services.memory.with_facts(&cx.client, move |facts| facts.save(&self.draft)).await;
+        let saved = self.memory.clone().with_facts(&cx.client, move |facts| facts.save(&self.draft)).await;
         let saved = saved.map_err(|error| ToolError::new(error.to_string()))?.to_string();
         cx.client.notice(Level::Info, saved.clone());
         Ok(Output::text(saved))
@@ -129,6 +136,10 @@ struct PinRule;
 struct Pin(PinnedRule);
 
 impl Tool for PinRule {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Rule
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<PinArgs>(template!("tools/pin_rule"), prompts)
     }
@@ -181,18 +192,14 @@ impl Call for Pin {
         self.0.quote.clone()
     }
 
-    fn stores_data(&self) -> bool {
-        true
-    }
-
     fn access(&self) -> Access {
         Access::Free
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
-        let main = cx.services.memory.main_of(&cx.conversation);
+        let main = cx.conversation.main_context();
         let rule = main.pin_rule(self.0).map_err(|error| ToolError::new(error.to_string()))?;
-        cx.services.policy.set_pinned(main.pinned_rules());
+        cx.policy.set_pinned(main.pinned_rules());
         let pinned = format!("Pinned: {}.", describe_rule(&rule));
         cx.client.notice(Level::Info, format!("{pinned} /rules lifts it."));
         Ok(Output::text(format!("{pinned} Only the user can lift it.")))

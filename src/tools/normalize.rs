@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{ToolSet, aliases, unquote};
-use crate::protocol::ToolCall;
+use crate::protocol::{ToolCall, ToolKind};
 use crate::text::one_line;
 
 /// No call means to wait this many seconds under another agent's name for the shell. They count milliseconds.
@@ -47,7 +47,8 @@ impl Requested {
         let Some(entry) = tools.meant_by(name) else { return Ok(()) };
         let is_foreign = !aliases::is_same_name(name.trim_start_matches("functions."), &entry.spec.name);
         self.call.name.clone_from(&entry.spec.name);
-        if entry.tool.is_remote() {
+        // Judging the arguments of an MCP tool is its server's job.
+        if entry.tool.kind() == ToolKind::Mcp {
             return Ok(());
         }
         let schema = &entry.spec.parameters;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::{Todo, ToolSpec};
+use crate::protocol::{Todo, ToolKind, ToolSpec};
 
 const MAX_ITEMS: usize = 50;
 const MAX_ITEM_CHARS: usize = 300;
@@ -21,6 +21,10 @@ struct Args {
 pub struct TodoList;
 
 impl Tool for TodoList {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Todo
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/todo"), prompts)
     }

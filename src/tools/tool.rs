@@ -13,18 +13,17 @@ use super::CallContext;
 use crate::ledger::SeenFile;
 use crate::policy::Access;
 use crate::prompt::{Prompts, Template};
-use crate::protocol::{CommandRun, FileDiff, Image, Outcome, Preview, Todo, ToolSpec};
+use crate::protocol::{CommandRun, FileDiff, Image, Outcome, Preview, Todo, ToolKind, ToolSpec};
 
+/// Something that a model can call.
 pub trait Tool: Send + Sync {
+    fn kind(&self) -> ToolKind;
+
+    /// Its name, description and arguments, as a request lists them.
     fn spec(&self, prompts: &Prompts) -> ToolSpec;
     /// What a small model is shown of the tool. With `None` it is held back, but can still be called by its name.
     fn lean_spec(&self, _prompts: &Prompts) -> Option<ToolSpec> {
         None
-    }
-
-    /// Whether the arguments go to an outside server as they are, so that judging them is the server's job.
-    fn is_remote(&self) -> bool {
-        false
     }
 
     /// Reads the arguments and resolves paths. It changes nothing, and runs before the guards.
@@ -38,11 +37,6 @@ pub trait Call: Send + Sync {
     fn summary(&self) -> String;
 
     fn access(&self) -> Access;
-
-    /// Whether it stores something that its `access` does not show, such as a remembered fact.
-    fn stores_data(&self) -> bool {
-        false
-    }
 
     /// What the user is asked to approve. An error ends the call without a question.
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
@@ -62,6 +56,8 @@ pub enum TimeLimit {
     Batch,
     Search,
     Own(Duration),
+    /// A limit from the setting of this name, which no other limit cuts short.
+    Setting(Duration, &'static str),
     /// For waiting on the user, a sub-agent or an index.
     None,
 }

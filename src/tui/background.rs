@@ -6,9 +6,10 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::history;
+use crate::config::Flags;
 use crate::config::sections::ui::Ui;
-use crate::config::{Config, Environment, Flags};
-use crate::text::Secrets;
+use crate::engine::Runtime;
+use std::sync::Arc;
 
 /// The `@` menu knows at most this many paths.
 const MOST_FILES: usize = 50_000;
@@ -28,6 +29,7 @@ pub enum Loaded {
 }
 
 pub struct Background {
+    runtime: Arc<Runtime>,
     pub results: UnboundedReceiver<Loaded>,
     sender: UnboundedSender<Loaded>,
     /// The last job on the history file. It gives the file's path for as long as history is kept.
@@ -36,20 +38,21 @@ pub struct Background {
 
 impl Background {
     /// Loads the settings from `sources`, and then the history. The demo has neither.
-    pub fn start(sources: Option<(Flags, Environment)>) -> Self {
+    pub fn start(sources: Option<(Flags, Arc<Runtime>)>) -> Self {
+        let runtime = sources.as_ref().map(|(_, runtime)| runtime.clone()).unwrap_or_default();
         let (sender, results) = mpsc::unbounded_channel();
-        let history_job = sources.map(|(flags, environment)| {
+        let history_job = sources.map(|(flags, runtime)| {
             let sender = sender.clone();
             spawn_blocking(move || {
                 // The engine reports settings that can't be read.
-                let config = Config::load(flags, environment).ok()?;
+                let config = runtime.load_config(flags).ok()?;
                 sender.send(Loaded::Settings(config.settings.ui.clone())).ok()?;
                 let path = config.settings.ui.history.then(|| config.home.join(history::FILE_NAME))?;
                 let entries = or_report(history::load(&path), &path, &sender)?;
                 sender.send(Loaded::History(entries)).ok().map(|()| path)
             })
         });
-        Self { results, sender, history_job }
+        Self { runtime, results, sender, history_job }
     }
 
     pub fn run(&mut self, job: Job) {
@@ -59,10 +62,11 @@ impl Background {
             Job::FindBranch(root) => drop(spawn_blocking(move || sender.send(Loaded::Branch(branch(&root))).is_ok())),
             Job::Remember(text) => {
                 let Some(earlier) = self.history_job.take() else { return };
+                let runtime = self.runtime.clone();
                 self.history_job = Some(tokio::spawn(async move {
                     let path = earlier.await.ok()??;
                     let append = move || {
-                        let appended = history::append(&path, &Secrets::of_process().mask(&text));
+                        let appended = history::append(&path, &runtime.mask(&text));
                         or_report(appended, &path, &sender).map(|()| path)
                     };
                     spawn_blocking(append).await.ok()?

@@ -25,9 +25,9 @@ use background::{Background, Loaded};
 use terminal::{Input, Key, Keyboard, Screen, Signal, Signals, Tty, was_pasted};
 use view::{SPINNER_STEP, Size};
 
-use crate::agent::{Engine, Launch};
 use crate::config::Environment;
 use crate::config::sections::ui::Notify;
+use crate::dispatch::{EngineHandle, Launch};
 use crate::protocol::{Event, EventKind, Exit};
 
 /// Events are drawn at most this often. Keys are drawn at once.
@@ -49,7 +49,7 @@ pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
 
 struct Tui {
     app: App,
-    engine: Engine,
+    engine: EngineHandle,
     background: Background,
     environment: Environment,
     tty: Tty,
@@ -68,18 +68,18 @@ struct Tui {
 
 impl Tui {
     fn open(launch: Launch, first_input: Option<String>) -> io::Result<Self> {
-        let (signals, tty, environment) = (Signals::listen()?, Tty::open()?, launch.environment.clone());
+        let (signals, tty, environment) = (Signals::listen()?, Tty::open()?, launch.runtime.environment.clone());
         let mut screen = Screen::new(&environment, tty.size());
         let mut app = App::new(room(tty.size()), environment.user_home());
         first_input.into_iter().for_each(|text| app.submit(text));
         let (finished, live) = app.frame(room(tty.size()));
         tty.write(&(screen.opening() + &screen.frame(&finished, live)));
 
-        let sources = (!launch.demo).then(|| (launch.flags.clone(), environment.clone()));
+        let sources = (!launch.demo).then(|| (launch.flags.clone(), launch.runtime.clone()));
         let now = Instant::now();
         Ok(Self {
             app,
-            engine: Engine::start(launch),
+            engine: EngineHandle::start(launch),
             background: Background::start(sources),
             environment,
             tty,
@@ -112,7 +112,7 @@ impl Tui {
                 signal = self.signals.next() => self.signal(signal),
                 bytes = self.tty.read(), if !self.app.is_leaving => self.typed(bytes).await,
                 () = until(self.keyboard.deadline()) => self.typed(Some(Vec::new())).await,
-                () = until(self.give_up_at) => self.app.exit = Some(Exit::Failure),
+                () = until(self.give_up_at), if !self.app.is_in_command() => self.app.exit = Some(Exit::Failure),
                 Some(loaded) = self.background.results.recv() => self.loaded(loaded),
                 event = self.engine.events.recv() => self.event(event),
                 () = until(frame_due) => {}
@@ -219,7 +219,7 @@ impl Tui {
                 self.carry_out(effect).await?;
             }
         }
-        if self.app.is_leaving {
+        if self.app.is_leaving && !self.app.is_in_command() {
             self.give_up_at.get_or_insert_with(|| Instant::now() + SHUTDOWN_TIME);
         }
         Ok(())
@@ -227,7 +227,8 @@ impl Tui {
 
     async fn carry_out(&mut self, effect: Effect) -> io::Result<()> {
         match effect {
-            Effect::Send(op) => self.engine.send(op),
+            // An engine that has closed takes no more requests.
+            Effect::Send(request) => drop(self.engine.requests.send(request)),
             Effect::Run(job) => self.background.run(job),
             Effect::Notify(message) => match self.app.settings.notify {
                 Notify::Bell => self.tty.write("\x07"),

@@ -28,7 +28,11 @@ impl Page {
     pub fn of_call(report: ToolReport) -> Self {
         let text = Block::Text(tool::without_colours(&report.text));
         let blocks = report.diff.map(Block::Diff).into_iter().chain([text]).collect();
-        Self { title: format!("{} {}", tool::verb(&report.name), report.summary), blocks, whole: report.spill }
+        Self {
+            title: format!("{} {}", tool::verb(&report.call.name), report.call.summary),
+            blocks,
+            whole: report.spill,
+        }
     }
 
     fn rows(&self, width: usize) -> Vec<Row> {

@@ -10,10 +10,24 @@ use crate::support::{Model, Scratch};
 
 const FLOORS: [&[&str]; 5] = [
     &["protocol", "config", "text", "workspace", "platform"],
-    &["provider", "prompt", "memory", "ledger", "snapshot", "policy", "mcp", "skills", "code"],
+    &[
+        "provider",
+        "prompt",
+        "context",
+        "memory",
+        "instructions",
+        "ledger",
+        "audit",
+        "snapshot",
+        "policy",
+        "process",
+        "mcp",
+        "skills",
+        "code",
+    ],
     &["tools"],
-    &["agent"],
-    &["cli", "tui", "eval"],
+    &["engine", "plan"],
+    &["commands", "dispatch", "cli", "tui", "eval"],
 ];
 
 fn files_under(folder: &str) -> Vec<PathBuf> {

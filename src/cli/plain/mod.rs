@@ -7,8 +7,8 @@ use input::Input;
 
 use super::output::{self, block_text, out, say};
 use super::signals::{Signals, Stop};
-use crate::agent::{Engine, Launch};
-use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, TurnSummary, USER_COMMAND};
+use crate::dispatch::{EngineHandle, Launch};
+use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, ToolKind, TurnSummary};
 use crate::text::{count, last_line, printable};
 
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
@@ -21,7 +21,7 @@ pub async fn play_demo(launch: Launch) -> Exit {
 }
 
 struct Repl {
-    engine: Engine,
+    engine: EngineHandle,
     input: Input,
     state: Option<State>,
     busy: bool,
@@ -38,7 +38,7 @@ struct Repl {
 impl Repl {
     fn new(launch: Launch, input: Input) -> Self {
         Self {
-            engine: Engine::start(launch),
+            engine: EngineHandle::start(launch),
             input,
             state: None,
             busy: true,
@@ -51,7 +51,7 @@ impl Repl {
     }
 
     async fn run(mut self, mut first_input: Option<String>) -> Exit {
-        let (mut signals, mut steered) = (Signals::listen(), 0);
+        let mut signals = Signals::listen();
         loop {
             // Piped lines wait for their turn. Lines typed during one steer it.
             let takes_line = !self.busy || (self.input.is_typed() && self.state.is_some());
@@ -64,7 +64,7 @@ impl Repl {
                         if self.state.is_none() {
                             say(&format!("PaiCLI · {} · {} · /help lists commands", state.model, state.workspace.display()));
                             match first_input.take() {
-                                Some(text) => self.engine.send(Op::from_input(&text)),
+                                Some(text) => drop(self.engine.send(Op::from_input(&text))),
                                 None => self.prompt(),
                             }
                         }
@@ -74,7 +74,7 @@ impl Repl {
                         self.end_line();
                         self.previewed = questions::previewed(&question);
                         tokio::select! {
-                            answer = questions::ask(question, &event.actor, &mut self.input) => self.engine.send(Op::Answer { id, answer }),
+                            answer = questions::ask(question, &event.actor, &mut self.input) => drop(self.engine.send(Op::Answer { id, answer })),
                             stop = signals.next() => self.stop(stop),
                         }
                     }
@@ -82,9 +82,8 @@ impl Repl {
                 },
                 line = self.input.line(), if takes_line => match line {
                     Some(text) if self.busy && !text.trim().is_empty() => {
-                        steered += 1;
                         self.engine.send(match Op::from_input(&text) {
-                            Op::Submit(_) => Op::Steer { id: steered, text },
+                            Op::Submit(_) => Op::Steer(text),
                             other => other,
                         });
                     }
@@ -162,8 +161,8 @@ impl Repl {
             EventKind::TurnEnded(summary) => self.end_turn(summary),
             EventKind::Idle => self.prompt(),
             // Other failures are cut to one line, but the user ran this to read its output.
-            EventKind::ToolFinished(tool) if tool.name == USER_COMMAND && tool.outcome != Outcome::Ok => {
-                return self.line(&format!("✗ {USER_COMMAND} {}: {}", tool.summary, tool.text.trim_end()));
+            EventKind::ToolFinished(tool) if tool.call.kind == ToolKind::UserCommand && tool.outcome != Outcome::Ok => {
+                return self.line(&format!("✗ {} {}: {}", tool.call.name, tool.call.summary, tool.text.trim_end()));
             }
             _ => {}
         }
@@ -172,8 +171,10 @@ impl Repl {
         }
         if let EventKind::ToolFinished(tool) = event.kind {
             match tool.diff {
-                Some(diff) if !self.previewed.contains(&tool.call_id) => out(&block_text(&Block::Diff(diff))),
-                _ if [USER_COMMAND, "execute_command"].contains(&tool.name.as_str()) && tool.outcome == Outcome::Ok => {
+                Some(diff) if !self.previewed.contains(&tool.call.call_id) => out(&block_text(&Block::Diff(diff))),
+                _ if matches!(tool.call.kind, ToolKind::UserCommand | ToolKind::Execute)
+                    && tool.outcome == Outcome::Ok =>
+                {
                     self.line(tool.text.trim_end());
                 }
                 _ => {}
@@ -199,7 +200,7 @@ impl Repl {
 
     fn farewell(mut self) -> Exit {
         self.end_line();
-        if let Some(state) = self.state.take().filter(|state| state.turns > 0 && state.provider != "script") {
+        if let Some(state) = self.state.take().filter(|state| state.turns > 0 && !state.is_scripted) {
             self.line(&format!("Cost {}. Carry on with: paicli --resume {}", state.total.money(), state.session_id));
         }
         self.exit

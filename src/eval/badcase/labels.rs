@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::agent::commands::CommandError;
+use crate::commands::CommandError;
 use crate::config::Config;
 use crate::eval::stored;
 use crate::protocol::{Report, wire_name};

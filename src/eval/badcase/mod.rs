@@ -11,10 +11,10 @@ use std::sync::Arc;
 
 use labels::Label;
 
-use crate::agent::commands::CommandError;
+use crate::commands::CommandError;
+use crate::engine::Project;
 use crate::ledger;
 use crate::protocol::Report;
-use crate::tools::Services;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -45,8 +45,8 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, services: &Arc<Services>) -> Result<Report, CommandError> {
-        let config = &services.config;
+    pub fn run(self, project: &Arc<Project>) -> Result<Report, CommandError> {
+        let config = &project.config;
         match self {
             Self::Tag { session, label } => labels::tag(config, &ledger::find(config, &session)?.id, label),
             Self::Stats { json } => labels::stats(config, json),

@@ -3,18 +3,19 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::masking::{mask, mask_bytes};
 use super::recording::{self, Call, Turn};
 use super::{labels, start_files};
-use crate::agent::commands::CommandError;
+use crate::commands::CommandError;
 use crate::config::{Config, Flags};
+use crate::engine::Project;
 use crate::eval::case::{CALL, Files, REFUSED, content, sections};
 use crate::eval::suite::LARGEST_CASE;
 use crate::ledger::{self, Listing};
 use crate::protocol::{Mode, Report, Status, wire_name};
 use crate::text::{count, one_line};
-use crate::tools::Services;
 use crate::workspace::write_user_file;
 
 /// So large that a replay never compacts, since summaries are not recorded.
@@ -22,7 +23,7 @@ const WINDOW: u32 = 100_000_000;
 
 /// A case's text as it grows, and the files as they stand at that point.
 struct Draft<'a> {
-    services: &'a Services,
+    project: &'a Project,
     text: String,
     files: Files,
 }
@@ -35,8 +36,8 @@ pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Pat
         )));
     }
     let flags = Flags { cwd: Some(workspace.into()), ..Flags::default() };
-    let services = Services::new(Config::load(flags, here.environment.clone())?)?;
-    let turns = recording::turns(ledger::read(&listing.path)?, last);
+    let project = Project::open(Arc::default(), Config::load(flags, here.environment.clone())?)?;
+    let turns = recording::turns(ledger::read(&listing.path)?.collect::<Result<Vec<_>, _>>()?.into_iter(), last);
     let Some(bad) = turns.last().filter(|turn| last.is_none_or(|last| last == turn.number)) else {
         return Err(CommandError::new(format!(
             "Conversation {id} has no such turn. `paicli sessions show {id}` shows it."
@@ -56,7 +57,7 @@ pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Pat
         "A bad case ({label}), recorded from turn {} of conversation {id}.\n\
          Edit the \"expect\" sections at the end to say what should have happened.\n\n{}",
         bad.number,
-        case_text(&services, id, &turns, commands > 0)?
+        case_text(&project, id, &turns, commands > 0)?
     );
     if text.len() as u64 > LARGEST_CASE {
         let limit = LARGEST_CASE >> 20;
@@ -76,16 +77,16 @@ pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Pat
     )))
 }
 
-fn case_text(services: &Services, id: &str, turns: &[Turn], runs_commands: bool) -> Result<String, CommandError> {
+fn case_text(project: &Project, id: &str, turns: &[Turn], runs_commands: bool) -> Result<String, CommandError> {
     let unreadable = |error| CommandError::new(format!("The conversation's files can't be read: {error}"));
-    let changes = turns.iter().map(|turn| services.snapshots.turn_files(id, turn.number));
+    let changes = turns.iter().map(|turn| project.snapshots.turn_files(id, turn.number));
     let changes: Vec<_> = changes.collect::<Result<_, _>>().map_err(unreadable)?;
-    let paths = start_files::choose(services, turns, changes.iter().flatten().map(|file| file.path.clone()));
+    let paths = start_files::choose(project, turns, changes.iter().flatten().map(|file| file.path.clone()));
     let (mut draft, mut changed, mut given) =
-        (Draft { services, text: String::new(), files: Files::new() }, BTreeSet::new(), Files::new());
+        (Draft { project, text: String::new(), files: Files::new() }, BTreeSet::new(), Files::new());
     for (turn, changes) in turns.iter().zip(changes) {
         for path in &paths {
-            let before = services.snapshots.file_before(id, turn.number, Path::new(path)).map_err(unreadable)?;
+            let before = project.snapshots.file_before(id, turn.number, Path::new(path)).map_err(unreadable)?;
             if draft.set(path, before) {
                 draft.file("", path);
                 given.remove(path);
@@ -113,13 +114,13 @@ fn case_text(services: &Services, id: &str, turns: &[Turn], runs_commands: bool)
 
 impl Draft<'_> {
     fn add(&mut self, heading: &str, marks: &[&str], body: &str) {
-        let config = &self.services.config;
+        let config = &self.project.config;
         sections::append(&mut self.text, mask(heading, config).trim(), marks, &mask(body, config));
     }
 
     /// Returns whether that is a change.
     fn set(&mut self, path: &str, bytes: Option<Vec<u8>>) -> bool {
-        match bytes.map(|bytes| mask_bytes(&bytes, &self.services.config)) {
+        match bytes.map(|bytes| mask_bytes(&bytes, &self.project.config)) {
             Some(bytes) => self.files.insert(path.into(), bytes.clone()) != Some(bytes),
             None => self.files.remove(path).is_some(),
         }
@@ -128,7 +129,7 @@ impl Draft<'_> {
     fn file(&mut self, prefix: &str, path: &str) {
         let Some(bytes) = self.files.get(path) else { return self.add(&format!("{prefix}no file {path}"), &[], "") };
         let (body, mut marks) = content::from_bytes(bytes);
-        let today = self.services.config.workspace.root().join(path).metadata();
+        let today = self.project.config.workspace.root().join(path).metadata();
         if prefix.is_empty() && today.is_ok_and(|file| file.permissions().mode() & 0o100 != 0) {
             marks.push(content::EXECUTABLE);
         }
@@ -154,9 +155,9 @@ impl Draft<'_> {
 
     /// What a call wrote to a secret file is left out.
     fn call_line(&self, made: &Call) -> String {
-        let workspace = &self.services.config.workspace;
+        let workspace = &self.project.config.workspace;
         let is_secret =
-            |path: &String| workspace.resolve(path).is_ok_and(|path| self.services.policy.holds_secrets(&path));
+            |path: &String| workspace.resolve(path).is_ok_and(|path| self.project.base_policy.holds_secrets(&path));
         let arguments = match made.argument("path").filter(is_secret) {
             Some(path) => serde_json::json!({"path": path}),
             None => serde_json::from_str(&made.call.arguments).unwrap_or_default(),

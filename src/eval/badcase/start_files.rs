@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::recording::Turn;
-use crate::tools::Services;
+use crate::engine::Project;
 
 /// A project within both limits is taken whole, since nobody can say what its commands read.
 const WHOLE_PROJECT_FILES: usize = 200;
 const WHOLE_PROJECT_BYTES: u64 = 1 << 20;
 
 /// Relative paths, some of which may name no file. Secret files are left out.
-pub fn choose(services: &Services, turns: &[Turn], changed: impl Iterator<Item = PathBuf>) -> BTreeSet<String> {
-    let workspace = &services.config.workspace;
+pub fn choose(project: &Project, turns: &[Turn], changed: impl Iterator<Item = PathBuf>) -> BTreeSet<String> {
+    let workspace = &project.config.workspace;
     let words = turns.iter().flat_map(named).filter_map(|word| workspace.resolve(&word).ok());
-    let existing = words.filter(|path| path.is_file()).chain(small_project(services).unwrap_or_default());
+    let existing = words.filter(|path| path.is_file()).chain(small_project(project).unwrap_or_default());
     let all = existing.chain(changed.map(|path| workspace.root().join(path)));
-    let allowed = all.filter(|path| workspace.contains(path) && !services.policy.holds_secrets(path));
+    let allowed = all.filter(|path| workspace.contains(path) && !project.base_policy.holds_secrets(path));
     let paths = allowed.map(|path| workspace.display(&path));
     // PaiCLI's own project settings can hold keys, and would not count in a scratch copy anyway.
     let is_private = |path: &str| {
@@ -33,8 +33,8 @@ fn named(turn: &Turn) -> Vec<String> {
     words.chain(turn.calls().filter_map(|made| made.argument("path"))).filter(|word| !word.is_empty()).collect()
 }
 
-fn small_project(services: &Services) -> Option<Vec<PathBuf>> {
-    let mut walk = ignore::WalkBuilder::new(services.config.workspace.root());
+fn small_project(project: &Project) -> Option<Vec<PathBuf>> {
+    let mut walk = ignore::WalkBuilder::new(project.config.workspace.root());
     let entries = walk.require_git(false).build().flatten();
     let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     let paths: Vec<_> = files.take(WHOLE_PROJECT_FILES + 1).map(ignore::DirEntry::into_path).collect();

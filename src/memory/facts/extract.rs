@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::screen::{Pattern, has, instability, looks_secret};
 use super::{Draft, Scope, Source};
-use crate::memory::side::{Side, listed};
-use crate::memory::view::Item;
+use crate::context::side::{Side, listed};
+use crate::context::view::Item;
 use crate::prompt::template;
 use crate::text::words::terms;
 

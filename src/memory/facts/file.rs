@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use jiff::Timestamp;
@@ -19,10 +20,9 @@ use crate::workspace::{open_private, read_limited, write_private};
 const LARGEST_FILE: u64 = 64 << 20;
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
-/// An fcntl lock belongs to the whole process, so our own threads take turns here.
-static WRITER: Mutex<()> = Mutex::new(());
-
 pub struct MemoryFile {
+    /// An fcntl lock belongs to the whole process, so our own threads take turns here.
+    writer: Arc<Mutex<()>>,
     path: PathBuf,
     /// What the user has yet to be told.
     pub warnings: Mutex<Vec<String>>,
@@ -39,8 +39,8 @@ struct Parsed {
 }
 
 impl MemoryFile {
-    pub fn new(home: &Path) -> Self {
-        Self { path: home.join("memory/long_term_memory.json"), warnings: Mutex::default() }
+    pub fn new(home: &Path, writer: Arc<Mutex<()>>) -> Self {
+        Self { writer, path: home.join("memory/long_term_memory.json"), warnings: Mutex::default() }
     }
 
     /// `None` if there is no file.
@@ -58,7 +58,7 @@ impl MemoryFile {
 
     /// Reads the file afresh under the lock, and writes it if `change` changed anything.
     pub fn update<T>(&self, change: impl FnOnce(&mut Vec<Fact>) -> Result<T, FactError>) -> Result<T, FactError> {
-        let _turn = WRITER.lock();
+        let _turn = self.writer.lock();
         let _lock = self.lock()?;
         let Parsed { mut facts, damage } = self.parse()?;
         let before = render(&facts);

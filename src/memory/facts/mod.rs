@@ -116,8 +116,8 @@ struct Loaded {
 }
 
 impl Facts {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { file: MemoryFile::new(&config.home), config, loaded: Mutex::default() }
+    pub fn new(config: Arc<Config>, writer: Arc<Mutex<()>>) -> Self {
+        Self { file: MemoryFile::new(&config.home, writer), config, loaded: Mutex::default() }
     }
 
     pub fn has_file(&self) -> bool {

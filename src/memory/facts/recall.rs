@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::{Fact, FactError, Facts};
-use crate::memory::fit::fit;
 use crate::prompt::{Prompts, template};
 use crate::text::estimate_tokens;
+use crate::text::fit::fit;
 
 /// How many of the best matches have their files checked and may be recalled.
 const CANDIDATES: usize = 64;

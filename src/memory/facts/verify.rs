@@ -6,9 +6,9 @@ use futures_util::{StreamExt, stream};
 
 use super::fact::Files;
 use super::{Fact, FactError, Facts, LARGEST_EVIDENCE, Status};
-use crate::memory::fit::fit;
-use crate::memory::side::{PARALLEL_REQUESTS, Side};
+use crate::context::side::{PARALLEL_REQUESTS, Side};
 use crate::prompt::template;
+use crate::text::fit::fit;
 use crate::text::words::terms;
 use crate::text::{decode, estimate_tokens, one_line};
 use crate::workspace::{content_hash, read_limited};

@@ -2,11 +2,14 @@
 
 mod members;
 mod sandbox;
-mod start;
 
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use super::Program;
 pub use members::members;
 pub use sandbox::why_no_sandbox;
-pub use start::start;
 
 pub const SYSTEM: super::System = super::System {
     ignores_letter_case: false,
@@ -15,3 +18,14 @@ pub const SYSTEM: super::System = super::System {
     sandbox_name: "Landlock",
     closes_inner_folders: false,
 };
+
+/// A command that runs `program` within its limits, without its arguments as yet.
+pub(super) fn confined_command(program: &Program) -> io::Result<Command> {
+    let mut command = Command::new(&program.name);
+    if let Some(limits) = &program.limits {
+        let restriction = sandbox::Restriction::new(limits)?;
+        // SAFETY: between fork and exec, this makes system calls and nothing else.
+        unsafe { command.pre_exec(move || restriction.apply()) };
+    }
+    Ok(command)
+}

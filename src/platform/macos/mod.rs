@@ -3,14 +3,13 @@
 mod seatbelt;
 
 use std::io;
-use std::os::fd::RawFd;
-use std::os::unix::process::CommandExt;
+
 use std::path::Path;
 use std::process::Command;
 
 use nix::unistd::Pid;
 
-use super::{Member, Program, Streams, System, lead_own_session};
+use super::{Member, Program, System};
 
 const SANDBOX_LAUNCHER: &str = "/usr/bin/sandbox-exec";
 
@@ -26,19 +25,12 @@ pub fn why_no_sandbox() -> Option<&'static str> {
     (!Path::new(SANDBOX_LAUNCHER).exists()).then_some("this system has neither Landlock nor sandbox-exec")
 }
 
-/// Runs `file` as `program`, in a session of its own. The caller has to wait for it.
-pub fn start(file: &Path, program: &Program, streams: Streams, report: Option<RawFd>) -> io::Result<Pid> {
-    let mut command = Command::new(if program.limits.is_some() { Path::new(SANDBOX_LAUNCHER) } else { file });
-    match &program.limits {
-        Some(limits) => command.args(seatbelt::arguments(limits)).arg(file),
-        None => command.arg0(&program.name),
-    };
-    let [input, output, errors] = streams;
-    command.args(&program.arguments).env_clear().envs(&program.environment).current_dir(&program.folder);
-    command.stdin(input).stdout(output).stderr(errors);
-    // SAFETY: between fork and exec, this makes system calls and nothing else.
-    unsafe { command.pre_exec(move || lead_own_session(report)) };
-    Ok(Pid::from_raw(command.spawn()?.id().cast_signed()))
+/// A command that runs `program` within its limits, without its arguments as yet.
+pub(super) fn confined_command(program: &Program) -> io::Result<Command> {
+    let Some(limits) = &program.limits else { return Ok(Command::new(&program.name)) };
+    let mut command = Command::new(SANDBOX_LAUNCHER);
+    command.args(seatbelt::arguments(limits)).arg(&program.name);
+    Ok(command)
 }
 
 /// Without `/proc`, the group stands for all of its members.

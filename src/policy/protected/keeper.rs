@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use super::Protected;
 use crate::config::Config;
-use crate::policy::spill;
+use crate::process::spill;
 use crate::workspace::{create_private_dir, open_regular, read_limited, write_private};
 
 const MOST_ENTRIES: usize = 200_000;

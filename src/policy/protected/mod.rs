@@ -54,7 +54,7 @@ pub fn check_patterns(config: &Config) -> Result<(), ConfigError> {
 fn relative(written: &str, config: &Config) -> Option<String> {
     let written = Some(written.trim()).filter(|written| !written.is_empty())?;
     let root = config.workspace.root();
-    let absolute = written.starts_with(['/', '~']).then(|| super::paths::user_folder(written, config)).flatten();
+    let absolute = written.starts_with(['/', '~']).then(|| config.user_folder(written)).flatten();
     let inner = absolute.as_ref().and_then(|path| path.strip_prefix(root).ok()?.to_str());
     let parts: Vec<_> = inner.unwrap_or(written).split('/').filter(|part| !["", "."].contains(part)).collect();
     let is_elsewhere =

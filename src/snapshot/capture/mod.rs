@@ -96,9 +96,10 @@ impl TurnSnapshot {
     pub async fn after(&self, capture: Capture, task: Option<&str>) -> Vec<PathBuf> {
         let (captured, task) = (self.open.lock().remove(&capture.0), task.map(String::from));
         match captured {
-            Some(Captured::Saved { held, _heartbeat }) => {
-                self.run(move |recorder| Ok(recorder.close(*held, task))).await.unwrap_or_default()
-            }
+            Some(Captured::Saved { held, _heartbeat }) => self
+                .run(move |recorder| Ok(recorder.close(*held, task)))
+                .await
+                .unwrap_or_else(|crash| self.failed(&crash)),
             Some(Captured::Watched(file, before)) if Stat::of(&file).ok() != before => {
                 if let Some(path) = self.recorder.inside(&file) {
                     self.recorder.note_lost(path, task);
@@ -133,7 +134,7 @@ impl TurnSnapshot {
         let files = if changes.is_empty() && !self.recorder.has_scanned() {
             Vec::new()
         } else {
-            self.run(move |recorder| sum_up(recorder, &changes)).await.unwrap_or_default()
+            self.run(move |recorder| sum_up(recorder, &changes)).await.unwrap_or_else(|crash| self.failed(&crash))
         };
         self.recorder.end();
         files
@@ -149,6 +150,12 @@ impl TurnSnapshot {
             let _ =
                 timeout(self.patience(), with_progress(scan_ahead(self.recorder.clone()), &self.recorder.client)).await;
         }
+    }
+
+    /// Work that crashed has not found that nothing changed, so the turn gets a gap, which undo reports.
+    fn failed<T>(&self, crash: &SnapshotError) -> Vec<T> {
+        self.recorder.add_gap(Gap::Failed(crash.to_string()));
+        Vec::new()
     }
 
     fn patience(&self) -> Duration {

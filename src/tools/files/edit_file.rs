@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::matching::{self, Replaced};
-use super::text_file::{TextFile, WRITING};
+use super::text_file::TextFile;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::{FileDiff, Preview, ToolSpec};
+use crate::protocol::{FileDiff, Preview, ToolKind, ToolSpec};
 use crate::tools::{
     Call, CallContext, Drafts, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments,
 };
@@ -42,6 +42,10 @@ struct Edit {
 }
 
 impl Tool for EditFile {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Edit
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/edit_file"), prompts)
     }
@@ -132,6 +136,7 @@ impl Edit {
             path: path.clone(),
             hunks: hunks.collect(),
             remark: Some("applied after the calls before it".into()),
+            totals: None,
         }
     }
 }
@@ -156,7 +161,7 @@ impl Call for Edit {
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let cx = cx.clone();
         blocking(move || {
-            let _writing = WRITING.lock();
+            let _writing = cx.files.writing.lock();
             let file = TextFile::open(&self.target, &cx)?;
             let Replaced { text, places, loose } = self.apply(&file, file.exists().then_some(&file.text), &cx)?;
             let detail = match (loose, places) {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::ToolSpec;
+use crate::protocol::{ToolKind, ToolSpec};
 use crate::tools::{Call, CallContext, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of};
 
 const MOST_ENTRIES: usize = 300;
@@ -25,6 +25,10 @@ pub struct ListDir;
 struct List(Target);
 
 impl Tool for ListDir {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Read
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/list_dir"), prompts)
     }

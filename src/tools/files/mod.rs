@@ -9,6 +9,7 @@ mod matching;
 mod page;
 mod placeholders;
 mod read_file;
+mod shared;
 mod text_file;
 mod write_file;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 pub use list_dir::listing;
 pub use read_file::read_page;
+pub use shared::SharedFiles;
 
 use super::Tool;
 

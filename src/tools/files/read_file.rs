@@ -11,7 +11,7 @@ use super::text_file::{LARGEST_EDIT, remember};
 use crate::ledger::SeenPart;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::ToolSpec;
+use crate::protocol::{ToolKind, ToolSpec};
 use crate::text::{Charset, count};
 use crate::tools::{
     Call, CallContext, Output, Target, Tool, ToolError, blocking, image, parse_arguments, spec_of, with_arguments,
@@ -40,6 +40,10 @@ struct Reading {
 }
 
 impl Tool for ReadFile {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Read
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/read_file"), prompts)
     }

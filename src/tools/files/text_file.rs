@@ -1,9 +1,6 @@
 //! A text file opened for a change, and saved in the form that it had.
 
-use std::collections::VecDeque;
 use std::io::ErrorKind;
-
-use parking_lot::Mutex;
 
 use super::{line_numbers, placeholders};
 use crate::ledger::{SeenFile, SeenPart};
@@ -13,14 +10,6 @@ use crate::tools::{CallContext, FileEdit, Output, Target, ToolError};
 use crate::workspace::{content_hash, read_limited, write_user_file};
 
 pub const LARGEST_EDIT: u64 = 16 << 20;
-const REMEMBERED_FILES: usize = 16;
-const LARGEST_REMEMBERED: usize = 128 * 1024;
-
-/// Held from a file's read to its write, so that parallel tasks don't overwrite each other.
-pub static WRITING: Mutex<()> = Mutex::new(());
-
-/// The last few contents that the model saw, by hash, to show it what has changed since.
-static RECENT: Mutex<VecDeque<(String, Vec<u8>)>> = Mutex::new(VecDeque::new());
 
 /// Notes that the model knows these bytes as the file's content, or a `part` of them.
 pub fn remember(shown: &str, bytes: &[u8], part: Option<SeenPart>, cx: &CallContext) -> SeenFile {
@@ -29,11 +18,7 @@ pub fn remember(shown: &str, bytes: &[u8], part: Option<SeenPart>, cx: &CallCont
     let mut in_reply = cx.seen_in_reply.lock();
     let earlier = in_reply.remove(shown).or_else(|| cx.conversation.seen(shown));
     in_reply.insert(shown.into(), seen.clone().joined_with(earlier.as_ref()));
-    if bytes.len() <= LARGEST_REMEMBERED {
-        let mut recent = RECENT.lock();
-        recent.push_front((hash, bytes.to_vec()));
-        recent.truncate(REMEMBERED_FILES);
-    }
+    cx.files.remember(hash, bytes);
     seen
 }
 
@@ -93,8 +78,8 @@ impl<'a> TextFile<'a> {
                 "{shown} exists and you have not read it. Change it with edit_file, or call read_file first."
             ))),
             Some(seen) => {
-                let old = RECENT.lock().iter().find(|(hash, _)| *hash == seen.hash).map(|(_, bytes)| bytes.clone());
-                let change = old.map(|old| text::diff(shown, &text::decode(&old), &self.text).to_string());
+                let old = self.cx.files.text_with_hash(&seen.hash);
+                let change = old.map(|old| text::diff(shown, &old, &self.text).to_string());
                 Err(ToolError::new(format!(
                     "{shown} has changed since you read it, so nothing was written. Read it again, and keep that change.\n{}",
                     change.unwrap_or_default()
@@ -113,8 +98,8 @@ impl<'a> TextFile<'a> {
                 text::one_line(line, 200)
             )));
         }
-        let recently_read = || RECENT.lock().iter().map(|(_, bytes)| text::decode(bytes).into_owned()).collect();
-        if let Some(line) = line_numbers::find_pasted(path, before, new, recently_read) {
+
+        if let Some(line) = line_numbers::find_pasted(path, before, new, || self.cx.files.recent_texts()) {
             return Err(ToolError::new(format!(
                 "{shown} was not changed: `{}` starts with a line number from read_file, which is no part of the \
              file. Send the text again without the numbers and the tab after them.",

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::line_ends::{usual_end, with_ends_of};
-use super::text_file::{TextFile, WRITING};
+use super::text_file::TextFile;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::{Preview, ToolSpec};
+use crate::protocol::{Preview, ToolKind, ToolSpec};
 use crate::tools::{
     Call, CallContext, Drafts, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments,
 };
@@ -31,6 +31,10 @@ struct Write {
 }
 
 impl Tool for WriteFile {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Edit
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/write_file"), prompts)
     }
@@ -93,7 +97,7 @@ impl Call for Write {
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let cx = cx.clone();
         blocking(move || {
-            let _writing = WRITING.lock();
+            let _writing = cx.files.writing.lock();
             let file = TextFile::open(&self.target, &cx)?;
             if !self.append {
                 file.check_seen()?;

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 
 use super::{Slot, blockers};
-use crate::policy::audit::Approver;
+use crate::audit::Approver;
 use crate::policy::{Access, Ruling, Verdict};
 use crate::prompt::template;
-use crate::protocol::{Answer, Approval, ApprovalMode, Decision, Level, Outcome, Question};
+use crate::protocol::{Answer, Approval, ApprovalMode, Decision, EventKind, Level, Outcome, Preview, Question};
 use crate::text::MASK;
-use crate::tools::{CallContext, Drafts, Output, Requested, ToolError, ToolSet};
+use crate::tools::{CallContext, Drafts, Output, Requested, ToolError, ToolSet, blocking};
 
 /// Who let a call run or refused it, and why.
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Slot {
 
     /// `None` if the call is not going to run anyway.
     fn ruling(&self) -> Option<Ruling> {
-        let (access, policy) = (self.footprint()?, &self.cx.services.policy);
+        let (access, policy) = (self.footprint()?, &self.cx.policy);
         // The file tools check this against the file's own text.
         if self.may_write_anywhere && self.call.arguments.contains(MASK) {
             let why = format!(
@@ -69,8 +69,7 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
             Verdict::Ask { reason, always } => {
                 drafts.waits = !blockers(slots, at).is_empty();
                 let slot = &mut slots[at];
-                let Ok(call) = &slot.state else { continue };
-                match call.preview(&slot.cx, &mut drafts) {
+                match preview(slot, &mut drafts).await {
                     Ok(preview) => {
                         let (call_id, tool) = (slot.call.id.clone(), slot.call.name.clone());
                         let reason = with_folder(reason, slot);
@@ -108,6 +107,16 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
     }
 }
 
+/// A preview reads and compares whole files, so it is made off the async threads.
+async fn preview(slot: &mut Slot, drafts: &mut Drafts) -> Result<Preview, ToolError> {
+    let call =
+        std::mem::replace(&mut slot.state, Err(Output::default())).map_err(|output| ToolError::new(output.text))?;
+    let (cx, mut lent) = (slot.cx.clone(), std::mem::take(drafts));
+    let (preview, call, lent) = blocking(move || Ok((call.preview(&cx, &mut lent), call, lent))).await?;
+    (slot.state, *drafts) = (Ok(call), lent);
+    preview
+}
+
 /// The preview is the command alone, since the user may edit it. So its folder goes with the reason.
 fn with_folder(reason: String, slot: &Slot) -> String {
     match &slot.access {
@@ -119,7 +128,7 @@ fn with_folder(reason: String, slot: &Slot) -> String {
 }
 
 fn refuse_unattended(slot: &mut Slot, reason: &str) {
-    let policy = &slot.cx.services.policy;
+    let policy = &slot.cx.policy;
     let auto_allows =
         slot.access.as_ref().is_some_and(|access| policy.judge(access, ApprovalMode::Auto) == Verdict::Allow);
     let way = if auto_allows { "with --approval, or without -p" } else { "without -p" };
@@ -133,7 +142,7 @@ fn refuse_unattended(slot: &mut Slot, reason: &str) {
 /// An edit that misses quotes the nearest lines, which would read a secret file with no yes.
 fn without_file_text(error: ToolError, slot: &Slot) -> ToolError {
     match &slot.access {
-        Some(Access::Write(path)) if slot.cx.services.policy.holds_secrets(path) => {
+        Some(Access::Write(path)) if slot.cx.policy.holds_secrets(path) => {
             ToolError::new("The change does not apply to this secret file. Call read_file first, which asks the user.")
         }
         _ => error,
@@ -145,9 +154,10 @@ fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &
         Some(Decision::Once) => slot.clear(Approver::Hitl, "the user said yes"),
         Some(Decision::Always) => {
             slot.clear(Approver::Hitl, "the user said always");
-            if let Err(error) = cx.services.policy.remember(ruling) {
+            if let Err(error) = cx.policy.remember(ruling) {
                 cx.client.notice(Level::Warning, format!("The rule was not saved. {error}"));
             }
+            cx.client.emit(EventKind::ApprovalChanged { approval: cx.policy.mode() });
         }
         Some(Decision::Edited(command)) => edit_command(slot, &command, tools, cx),
         Some(Decision::No { reason: Some(reason) }) => {
@@ -173,7 +183,7 @@ fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContex
     arguments.insert("command".into(), command.into());
     call.arguments = serde_json::Value::from(arguments).to_string();
     *slot = Slot::parse(Requested::new(&call, tools), tools, cx);
-    slot.preface = cx.services.prompts.render(template!("notes/command_edited"), &[("command", command)]) + "\n";
+    slot.preface = cx.prompts.render(template!("notes/command_edited"), &[("command", command)]) + "\n";
     slot.clear(Approver::Hitl, "the user edited the command");
     slot.judge_again();
 }

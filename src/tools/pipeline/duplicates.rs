@@ -1,7 +1,7 @@
 //! A reply that makes the same change again and again, as a model does when its output loops.
 
 use super::Slot;
-use crate::policy::audit::Approver;
+use crate::audit::Approver;
 
 /// Answers each repeat of a call that may write, instead of running it. A command does run again after another
 /// change, as in a test, an edit and the same test.

@@ -36,7 +36,7 @@ impl BatchClock {
             TimeLimit::Own(limit) => Some(limit),
             _ => None,
         });
-        let limit = own.fold(cx.services.config.settings.limits.batch(), Duration::max);
+        let limit = own.fold(cx.config.settings.limits.batch(), Duration::max);
         Self { limit, spent: Mutex::new(Spent { before: Duration::ZERO, running: 0, since: Instant::now() }) }
     }
 
@@ -63,12 +63,11 @@ pub fn not_started() -> Output {
     Output::with_outcome(Outcome::Interrupted, "Not run: the user interrupted the turn.")
 }
 
-/// Returns the output, the files changed and the time taken.
+/// Emits `started` if the call does start. Returns the output, the files changed and the time taken.
 pub async fn run(
     call: Box<dyn Call>,
     may_write_anywhere: bool,
-    name: &str,
-    summary: &str,
+    started: Option<EventKind>,
     cx: &CallContext,
     clock: &BatchClock,
 ) -> (Output, Vec<PathBuf>, Duration) {
@@ -84,7 +83,9 @@ pub async fn run(
             ToolError::new("The path now leads through a symlink that was not there before. Call again.").into(),
         );
     }
-    cx.client.emit(EventKind::ToolStarted { call_id: cx.call_id.clone(), name: name.into(), summary: summary.into() });
+    if let Some(event) = started {
+        cx.client.emit(event);
+    }
     let watch = match cx.cancel.run_until_cancelled(protect::begin(&access, may_write_anywhere, cx)).await {
         Some(Ok(watch)) => watch,
         Some(Err(error)) => return not_run(error.into()),
@@ -120,8 +121,11 @@ pub async fn run(
 async fn within_limit(call: Box<dyn Call>, cx: &CallContext, clock: &BatchClock) -> Output {
     let (own, advice) = match call.time_limit() {
         TimeLimit::None => return until_stopped(call, cx, None).await,
+        TimeLimit::Setting(limit, name) => {
+            return until_stopped(call, cx, Some((limit, &format!("The limit is {name}.")))).await;
+        }
         TimeLimit::Batch => (Duration::MAX, "Ask for less at once."),
-        TimeLimit::Search => (cx.services.config.settings.limits.search(), "Narrow the search to a folder."),
+        TimeLimit::Search => (cx.config.settings.limits.search(), "Narrow the search to a folder."),
         TimeLimit::Own(limit) => (limit, "If it needs longer, give a larger timeout or run it in the background."),
     };
     let left = clock.start();

@@ -14,10 +14,14 @@ use futures_util::stream::FuturesOrdered;
 use tokio_util::sync::CancellationToken;
 
 use super::{Call, CallContext, FileEdit, Output, Requested, ToolError, ToolSet};
+use crate::audit::Approver;
 use crate::ledger::{Body, LedgerError, ToolResult};
 use crate::policy::Access;
-use crate::protocol::{EventKind, ToolCall};
+use crate::protocol::{CallInfo, EventKind, ToolCall, ToolKind, ToolReport};
 use crate::text::one_line;
+
+/// How many of the files that a call changed its last event names.
+const MAX_REPORTED_PATHS: usize = 200;
 
 /// A call that has its result.
 pub struct Finished {
@@ -36,10 +40,13 @@ pub struct Finished {
 struct Slot {
     call: ToolCall,
     cx: CallContext,
+    kind: ToolKind,
     summary: String,
     access: Option<Access>,
     may_write_anywhere: bool,
     clearance: approve::Clearance,
+    /// The settings asked for it, so no front end is told of it as a call.
+    is_own: bool,
     /// For the start of the result.
     preface: String,
     /// The call, while it may still run; otherwise its result.
@@ -48,24 +55,41 @@ struct Slot {
 
 impl Slot {
     fn parse(Requested { call, rejection, unknown }: Requested, tools: &ToolSet, cx: &CallContext) -> Self {
-        let cx = CallContext { call_id: call.id.clone(), cancel: cx.cancel.child_token(), ..cx.clone() };
+        let cx = cx.for_call(&call.id);
         let state = match rejection {
             Some(why) => Err(ToolError::new(why)),
             None => tools.get(&call.name).and_then(|entry| entry.tool.prepare(&call.arguments, &cx)),
         };
-        let summary = state
-            .as_ref()
-            .map(|call| one_line(&cx.services.config.secrets.mask(&call.summary()), 300))
-            .unwrap_or_default();
-        let access = state.as_ref().ok().map(|call| call.access());
-        let may_write_anywhere = access.as_ref().is_some_and(|access| cx.services.policy.may_write_anywhere(access));
-        let (clearance, preface) = Default::default();
-        let state = state.map_err(Output::from);
-        let mut slot = Self { call, cx, summary, access, may_write_anywhere, clearance, preface, state };
+        let kind = tools.find(&call.name).map(|entry| entry.tool.kind()).unwrap_or_default();
+        let mut slot = Self::new(call, kind, state, cx);
         if !unknown.is_empty() {
             slot.answer_unknown_arguments(&unknown, tools);
         }
         slot
+    }
+
+    fn new(call: ToolCall, kind: ToolKind, state: Result<Box<dyn Call>, ToolError>, cx: CallContext) -> Self {
+        let prepared = state.as_ref().ok();
+        let summary = prepared.map(|call| one_line(&cx.config.secrets.mask(&call.summary()), 300)).unwrap_or_default();
+        let access = prepared.map(|call| call.access());
+        let may_write_anywhere = access.as_ref().is_some_and(|access| cx.policy.may_write_anywhere(access));
+        let (clearance, preface) = Default::default();
+        let state = state.map_err(Output::from);
+        Self { call, cx, kind, summary, access, may_write_anywhere, clearance, is_own: false, preface, state }
+    }
+
+    fn info(&self) -> CallInfo {
+        let paths = match &self.access {
+            Some(Access::Read(path) | Access::Write(path)) => vec![self.cx.workspace().display(path)],
+            _ => Vec::new(),
+        };
+        CallInfo {
+            call_id: self.call.id.clone(),
+            name: self.call.name.clone(),
+            kind: self.kind,
+            summary: self.summary.clone(),
+            paths,
+        }
     }
 
     /// An argument that we don't have may have been meant to make a write harmless, so only a read goes ahead.
@@ -84,8 +108,8 @@ impl Slot {
 
     /// Whether it is going to run, and may then change anything.
     fn may_write(&self) -> bool {
-        let Ok(call) = &self.state else { return false };
-        self.may_write_anywhere || call.stores_data() || matches!(self.access, Some(Access::Write(_)))
+        let stores = matches!(self.kind, ToolKind::Edit | ToolKind::Memory | ToolKind::Rule);
+        self.state.is_ok() && (stores || self.may_write_anywhere)
     }
 
     /// What it touches, if it is going to run.
@@ -105,7 +129,7 @@ fn blockers(slots: &[Slot], at: usize) -> Vec<usize> {
         (Some(Access::Write(_)), Some(Access::Command { .. }))
         | (Some(Access::Command { .. }), Some(Access::Write(_))) => true,
         // A rule that is pinned in a reply holds for the calls after it.
-        _ => earlier.may_write_anywhere || later.may_write_anywhere || earlier.call.name == "pin_rule",
+        _ => earlier.may_write_anywhere || later.may_write_anywhere || earlier.kind == ToolKind::Rule,
     };
     (0..at).filter(|earlier| conflicts(&slots[*earlier])).collect()
 }
@@ -113,6 +137,9 @@ fn blockers(slots: &[Slot], at: usize) -> Vec<usize> {
 /// Runs the calls of one reply. Each gets a result, recorded in call order, also when cancelled.
 pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Result<Vec<Finished>, LedgerError> {
     let mut slots: Vec<_> = calls.into_iter().map(|call| Slot::parse(call, tools, cx)).collect();
+    for slot in &slots {
+        cx.client.emit(EventKind::ToolRequested(slot.info()));
+    }
     duplicates::skip(&mut slots);
     approve::decide(&mut slots, tools, cx).await;
 
@@ -143,10 +170,36 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
     recorded.map(|()| finished)
 }
 
+/// Runs a command that the settings ask for, under `name`. It needs no approval, for the `reason` that the audit
+/// log gives. Like any other it has the sandbox, the protected paths, a snapshot and an audit record.
+pub async fn run_own(
+    command: Box<dyn Call>,
+    name: &str,
+    reason: &str,
+    cx: &CallContext,
+) -> Result<ToolResult, LedgerError> {
+    let arguments = serde_json::json!({"command": command.summary()}).to_string();
+    let call = ToolCall { id: ToolCall::new_id(), name: name.into(), arguments };
+    let cx = cx.for_call(&call.id);
+    let mut slot = Slot::new(call, ToolKind::Execute, Ok(command), cx.clone());
+    slot.is_own = true;
+    slot.may_write_anywhere = true;
+    slot.clearance = approve::Clearance { approver: Approver::Policy, reason: reason.into() };
+    let mut result = finish(slot, &execute::BatchClock::new(&[], &cx)).await.result;
+    result.effect.get_or_insert_default().is_check = result.command.is_some();
+    // No call in the history has this id, so the model never sees the result.
+    cx.conversation.record(Body::ToolResult(result.clone().into()))?;
+    Ok(result)
+}
+
 async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
-    let Slot { call, cx, summary, access, may_write_anywhere, clearance, preface, state } = slot;
+    let mut info = slot.info();
+    let Slot { call, cx, kind, summary, access, may_write_anywhere, clearance, is_own, preface, state } = slot;
     let (mut output, changed, took) = match state {
-        Ok(prepared) => execute::run(prepared, may_write_anywhere, &call.name, &summary, &cx, clock).await,
+        Ok(prepared) => {
+            let started = (!is_own).then(|| EventKind::ToolStarted(info.clone()));
+            execute::run(prepared, may_write_anywhere, started, &cx, clock).await
+        }
         Err(output) => (output, Vec::new(), Duration::ZERO),
     };
     output.text.insert_str(0, &preface);
@@ -157,6 +210,7 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     let result = ToolResult {
         call_id: call.id.clone(),
         name: call.name.clone(),
+        kind: Some(kind),
         summary,
         outcome: output.outcome,
         text: output.text,
@@ -170,6 +224,10 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
         duration_ms: took.as_millis() as u64,
     };
     record::audit(&call, access.as_ref(), clearance, &result, &cx);
-    cx.client.emit(EventKind::ToolFinished(result.report()));
+    if !is_own {
+        info.paths.extend(changed.iter().take(MAX_REPORTED_PATHS).map(|path| cx.workspace().display(path)));
+        info.paths.dedup();
+        cx.client.emit(EventKind::ToolFinished(ToolReport { call: info, ..result.report() }));
+    }
     Finished { call, access, result, edit: output.edit, changed, waiting: output.waiting, ends_loop: output.ends_loop }
 }

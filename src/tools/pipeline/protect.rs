@@ -22,7 +22,7 @@ pub struct Watch {
 
 /// `None` if the call can't reach a protected path.
 pub async fn begin(access: &Access, may_write_anywhere: bool, cx: &CallContext) -> Result<Option<Watch>, ToolError> {
-    let (policy, protected) = (&cx.services.policy, cx.services.policy.protected());
+    let (policy, protected) = (&cx.policy, cx.policy.protected());
     if matches!(access, Access::Write(path) if protected.source_of(path).is_some()) {
         return Ok(Some(Watch { keeper: policy.keeper.clone().lock_owned().await, saved: None }));
     }
@@ -57,7 +57,7 @@ impl Watch {
                 format!("A command changed protected paths, which were put back: {paths}.{kept}"),
             );
             output.text += "\n";
-            output.text += &cx.services.prompts.render(template!("notes/protected_restored"), &[("paths", &paths)]);
+            output.text += &cx.prompts.render(template!("notes/protected_restored"), &[("paths", &paths)]);
         }
         if let Some((_, cause)) = failed.first() {
             let paths = named(&failed.iter().map(|(path, _)| path.clone()).collect::<Vec<_>>());

@@ -6,17 +6,14 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::approve::Clearance;
+use crate::audit::{self, Approver, Record};
 use crate::code::checks;
 use crate::ledger::{Effect, ToolResult};
 use crate::policy::Access;
-use crate::policy::audit::{self, Approver, Record};
-use crate::policy::spill::Spill;
-use crate::protocol::{CommandRun, Level, Outcome, ToolCall};
+use crate::process::spill::Spill;
+use crate::protocol::{CommandRun, Level, Outcome, ToolCall, ToolKind};
 use crate::text::{head_and_tail, one_line};
 use crate::tools::{CallContext, Output};
-
-/// The tools that are audited even when their arguments can't be read, by the start of their names.
-const ACTING_TOOLS: &[&str] = &["write_file", "edit_file", "execute_command", "web_", "mcp__"];
 
 /// How many of the files that a command changed its result names.
 const MAX_NAMED_FILES: usize = 20;
@@ -26,7 +23,7 @@ pub fn effect(changed: &[PathBuf], command: Option<&CommandRun>, cx: &CallContex
     let paths = changed.iter().map(|path| cx.workspace().display(path));
     let paths: Vec<_> = paths.filter(|path| command.is_none() || !checks::is_cache(path)).collect();
     let changed_source = paths.iter().any(|path| checks::is_source(path));
-    let programs = command.map(|run| cx.services.policy.programs_of(&run.command)).unwrap_or_default();
+    let programs = command.map(|run| cx.policy.programs_of(&run.command)).unwrap_or_default();
     let effect = Effect {
         changed_files: !paths.is_empty(),
         changed_source,
@@ -51,13 +48,13 @@ pub fn name_changed_files(output: &mut Output, changed: &[PathBuf], cx: &CallCon
         names.push(format!("and {more} more"));
     }
     if !names.is_empty() {
-        output.text += &format!("\n[Files changed: {}]", cx.services.config.secrets.mask(&names.join(", ")));
+        output.text += &format!("\n[Files changed: {}]", cx.config.secrets.mask(&names.join(", ")));
     }
 }
 
 /// Masks the output, and moves what is past the limit to a spill file.
 pub fn bound(output: &mut Output, cx: &CallContext) {
-    let config = &cx.services.config;
+    let config = &cx.config;
     if let Cow::Owned(masked) = config.secrets.mask(&output.text) {
         output.text = masked;
     }
@@ -79,7 +76,7 @@ pub fn bound(output: &mut Output, cx: &CallContext) {
 pub fn audit(call: &ToolCall, access: Option<&Access>, clearance: Clearance, result: &ToolResult, cx: &CallContext) {
     let is_audited = match access {
         Some(access) => !matches!(access, Access::Free | Access::Read(_)),
-        None => ACTING_TOOLS.iter().any(|name| call.name.starts_with(name)),
+        None => matches!(result.kind(), ToolKind::Edit | ToolKind::Execute | ToolKind::Web | ToolKind::Mcp),
     };
     if !is_audited {
         return;
@@ -105,7 +102,7 @@ pub fn audit(call: &ToolCall, access: Option<&Access>, clearance: Clearance, res
         call_id: call.id.clone(),
         summary: result.summary.clone(),
     };
-    if let Err(error) = audit::append(&cx.services.config, record) {
+    if let Err(error) = audit::append(&cx.config, record) {
         cx.client.notice(Level::Warning, error.to_string());
     }
 }

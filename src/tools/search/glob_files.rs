@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::glob::Glob;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::ToolSpec;
+use crate::protocol::{ToolKind, ToolSpec};
 use crate::text::one_line;
 use crate::tools::{Call, CallContext, Output, Target, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of};
 
@@ -30,6 +30,10 @@ struct Listing {
 }
 
 impl Tool for GlobFiles {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Search
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/glob_files"), prompts)
     }

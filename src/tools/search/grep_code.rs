@@ -11,7 +11,7 @@ use super::glob::Glob;
 use crate::code::grep::{Grep, Line, MOST_MATCHES, Matches, Pattern};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::ToolSpec;
+use crate::protocol::{ToolKind, ToolSpec};
 use crate::text::{count, one_line};
 use crate::tools::{
     Call, CallContext, Output, Target, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments,
@@ -53,6 +53,10 @@ struct Findings {
 }
 
 impl Tool for GrepCode {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Search
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/grep_code"), prompts)
     }
@@ -124,13 +128,13 @@ impl Search {
     fn find(&self, cx: &CallContext) -> Findings {
         let findings = &Mutex::new(Findings::default());
         super::walk(cx).files(&self.start.path, || {
-            let mut grep = Grep::new(&self.pattern, self.context_lines(), &cx.services.config.secrets, &cx.cancel);
+            let mut grep = Grep::new(&self.pattern, self.context_lines(), &cx.config.secrets, &cx.cancel);
             move |file| {
                 if self.glob.as_ref().is_some_and(|glob| !glob.matches(file.path())) {
                     return;
                 }
                 match grep.file(file.path()) {
-                    Ok(matches) if matches.count == 0 || cx.services.policy.holds_secrets(file.path()) => {}
+                    Ok(matches) if matches.count == 0 || cx.policy.holds_secrets(file.path()) => {}
                     Ok(matches) => findings.lock().add(cx.workspace().display(file.path()), matches),
                     Err(_) => findings.lock().unreadable += 1,
                 }

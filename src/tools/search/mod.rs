@@ -8,19 +8,23 @@ mod search_code;
 use std::sync::Arc;
 
 use super::{CallContext, Target, Tool, ToolError};
-use crate::code::Walk;
+use crate::code::{CodeIndex, Walk};
 
 const LONGEST_PATTERN: usize = 4096;
 /// Room in a result for the lines that close it.
 const CLOSING_CHARS: usize = 600;
 const LEFT_OUT: &str = "Ignored and secret files are left out; to search an ignored folder, give it as path.";
 
-pub fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(glob_files::GlobFiles), Arc::new(grep_code::GrepCode), Arc::new(search_code::SearchCode)]
+pub fn tools(index: &Arc<CodeIndex>) -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(glob_files::GlobFiles),
+        Arc::new(grep_code::GrepCode),
+        Arc::new(search_code::SearchCode(index.clone())),
+    ]
 }
 
 fn walk(cx: &CallContext) -> Walk<'_> {
-    Walk { config: &cx.services.config, policy: &cx.services.policy, cancel: &cx.cancel }
+    Walk { config: &cx.config, policy: &cx.policy, cancel: &cx.cancel }
 }
 
 /// How many characters the findings of one result may take.
@@ -43,7 +47,7 @@ fn check_start(start: &Target, cx: &CallContext) -> Result<(), ToolError> {
         return start.path.read_dir().map(drop).map_err(unreadable);
     }
     crate::workspace::open_regular(&start.path).map_err(unreadable)?;
-    if cx.services.policy.holds_secrets(&start.path) {
+    if cx.policy.holds_secrets(&start.path) {
         return Err(ToolError::new(format!("{} may hold secrets, so searches leave it out.", start.shown)));
     }
     Ok(())

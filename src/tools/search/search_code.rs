@@ -1,13 +1,15 @@
 //! `search_code`.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::code::{Hit, Place, Search, searchable_text};
+use crate::code::{CodeIndex, Hit, Place, Search, searchable_text};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::ToolSpec;
+use crate::protocol::{ToolKind, ToolSpec};
 use crate::text::head;
 use crate::tools::{Call, CallContext, Output, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of};
 
@@ -25,20 +27,29 @@ struct Args {
     top_k: Option<usize>,
 }
 
-pub struct SearchCode;
+pub struct SearchCode(pub Arc<CodeIndex>);
 
 struct Question {
+    index: Arc<CodeIndex>,
     args: Args,
     access: Access,
 }
 
 impl Tool for SearchCode {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Search
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/search_code"), prompts)
     }
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
-        Ok(Box::new(Question { args: parse_arguments(arguments)?, access: Access::Read(cx.workspace().root().into()) }))
+        Ok(Box::new(Question {
+            index: self.0.clone(),
+            args: parse_arguments(arguments)?,
+            access: Access::Read(cx.workspace().root().into()),
+        }))
     }
 }
 
@@ -59,10 +70,11 @@ impl Call for Question {
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let top = self.args.top_k.filter(|top| *top > 0).unwrap_or(DEFAULT_HITS).min(MOST_HITS);
-        let search = Search { question: self.args.query, top, client: cx.client.clone(), cancel: cx.cancel.clone() };
+        let search =
+            Search { question: self.args.query.clone(), top, client: cx.client.clone(), cancel: cx.cancel.clone() };
         let cx = cx.clone();
         blocking(move || {
-            let hits = cx.services.code.search(&search, &cx.services.policy);
+            let hits = self.index.search(&search, &cx.policy);
             Ok(Output::text(render(&hits.map_err(|error| ToolError::new(error.to_string()))?, &cx)))
         })
         .await
@@ -93,7 +105,7 @@ fn excerpt(source: &str, place: &Place, most_lines: usize, cx: &CallContext) -> 
     let first = if fits { place.line } else { place.name_line.saturating_sub(COMMENT_LINES).max(place.line) };
     let last = place.end_line.min(first + most_lines - 1);
     let numbered = (1..=last).zip(source.lines()).skip(first - 1).map(|(number, line)| {
-        let line = cx.services.config.secrets.mask(line);
+        let line = cx.config.secrets.mask(line);
         let shown = head(&line, LINE_CHARS);
         format!("{number}\t{shown}{}\n", if shown.len() < line.len() { "…" } else { "" })
     });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::decoder::Decoder;
 use super::frames::LastFrames;
 use crate::config::Config;
-use crate::policy::spill::Spill;
+use crate::process::spill::Spill;
 use crate::text::{head, tail};
 use crate::tools::Output;
 

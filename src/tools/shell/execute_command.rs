@@ -1,15 +1,17 @@
 //! `execute_command`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{check_length, job};
-use crate::policy::{Access, Confinement};
+use super::{Shell, check_length, job};
+use crate::policy::Access;
+use crate::process::Confinement;
 use crate::prompt::{Prompts, template};
-use crate::protocol::{EventKind, Level, Outcome, Preview, ToolSpec};
+use crate::protocol::{EventKind, Level, Outcome, Preview, ToolKind, ToolSpec};
 use crate::tools::{
     Call, CallContext, Drafts, Output, Target, TimeLimit, Tool, ToolError, parse_arguments, spec_of, with_arguments,
 };
@@ -29,17 +31,43 @@ struct Args {
     unsandboxed: Option<bool>,
 }
 
-pub struct ExecuteCommand;
+pub struct ExecuteCommand(pub Arc<Shell>);
+
+/// A command that the settings ask for, and not a model. `pipeline::run_own` runs it.
+pub struct OwnCommand<'a> {
+    pub command: &'a str,
+    pub limit: Duration,
+    /// The name of the setting that gives `limit`.
+    pub setting: &'static str,
+}
+
+impl OwnCommand<'_> {
+    pub fn into_call(self, shell: &Arc<Shell>, cx: &CallContext) -> Box<dyn Call> {
+        Box::new(Execution {
+            shell: shell.clone(),
+            command: self.command.into(),
+            folder: Target { path: cx.workspace().root().into(), shown: ".".into(), correction: String::new() },
+            limit: TimeLimit::Setting(self.limit, self.setting),
+            background: false,
+            confinement: Confinement::Workspace,
+        })
+    }
+}
 
 struct Execution {
+    shell: Arc<Shell>,
     command: String,
     folder: Target,
-    limit: Duration,
+    limit: TimeLimit,
     background: bool,
     confinement: Confinement,
 }
 
 impl Tool for ExecuteCommand {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Execute
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/execute_command"), prompts)
     }
@@ -55,16 +83,18 @@ impl Tool for ExecuteCommand {
         }
         check_length(&command)?;
         let folder = cx.target(cwd.as_deref().unwrap_or_default())?;
-        let usual = cx.services.config.settings.limits.command();
+        let usual = cx.config.settings.limits.command();
         let most = LONGEST_TIMEOUT.max(usual).as_secs_f64();
         let asked = timeout.filter(|seconds| *seconds > 0.0).map(|seconds| seconds.ceil().min(most));
         let confinement = match unsandboxed {
             Some(true) => Confinement::None,
-            _ if cx.services.policy.only_reads(&command, &folder.path) => Confinement::Reading,
+            _ if cx.policy.only_reads(&command, &folder.path) => Confinement::Reading,
             _ => Confinement::Workspace,
         };
-        let limit = asked.map_or(usual, Duration::from_secs_f64);
-        Ok(Box::new(Execution { command, folder, limit, background: background == Some(true), confinement }))
+        let background = background == Some(true);
+        let limit =
+            if background { TimeLimit::Batch } else { TimeLimit::Own(asked.map_or(usual, Duration::from_secs_f64)) };
+        Ok(Box::new(Execution { shell: self.0.clone(), command, folder, limit, background, confinement }))
     }
 }
 
@@ -90,11 +120,11 @@ impl Call for Execution {
     }
 
     fn time_limit(&self) -> TimeLimit {
-        if self.background { TimeLimit::Batch } else { TimeLimit::Own(self.limit) }
+        self.limit
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
-        let shell = &cx.services.shell;
+        let shell = &self.shell;
         if let Some(warning) = shell.sandbox.warning() {
             cx.client.notice(Level::Warning, warning);
         }
@@ -108,7 +138,7 @@ impl Call for Execution {
         let live =
             |text: &str| cx.client.emit(EventKind::ToolOutput { call_id: cx.call_id.clone(), text: text.into() });
         let mut output = if self.background {
-            job::begin(process, cx).await
+            job::begin(&shell.jobs, process, cx).await
         } else {
             shell.follow(process, &cx.cancel, &live).await
         };
@@ -116,10 +146,8 @@ impl Call for Execution {
             && shell.sandbox.may_have_denied(&output.text, output.outcome == Outcome::Error)
         {
             output.text += "\n";
-            output.text += &cx
-                .services
-                .prompts
-                .render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits_in_words())]);
+            output.text +=
+                &cx.prompts.render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits_in_words())]);
         }
         output.text.insert_str(0, &self.folder.correction);
         Ok(output)

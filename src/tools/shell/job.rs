@@ -11,11 +11,11 @@ use serde::{Deserialize, Deserializer};
 use tokio::time::{Instant, timeout};
 
 use super::process::{Process, State};
-use super::{LIVE_INTERVAL, headed, stop};
+use super::{LIVE_INTERVAL, Shell, headed, stop};
 use crate::platform::Member;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::{Outcome, ToolSpec};
+use crate::protocol::{Outcome, ToolKind, ToolSpec};
 use crate::text::one_line;
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
 
@@ -70,8 +70,8 @@ pub fn names(members: &[Member]) -> String {
 }
 
 /// Makes `process` a job, and reports how it has started.
-pub async fn begin(process: Arc<Process>, cx: &CallContext) -> Output {
-    let id = cx.services.shell.jobs.add(process.clone());
+pub async fn begin(jobs: &Jobs, process: Arc<Process>, cx: &CallContext) -> Output {
+    let id = jobs.add(process.clone());
     wait_for_news(&process, WAIT_AT_START, cx).await;
     if cx.cancel.is_cancelled() {
         stop(&process).await;
@@ -129,20 +129,31 @@ enum Action {
     Stop,
 }
 
-pub struct Job;
+pub struct Job(pub Arc<Shell>);
+
+struct JobCall {
+    shell: Arc<Shell>,
+    id: u32,
+    action: Action,
+}
 
 impl Tool for Job {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Job
+    }
+
     fn spec(&self, prompts: &Prompts) -> ToolSpec {
         spec_of::<Args>(template!("tools/job"), prompts)
     }
 
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
-        Ok(Box::new(parse_arguments::<Args>(arguments)?))
+        let Args { id, action } = parse_arguments(arguments)?;
+        Ok(Box::new(JobCall { shell: self.0.clone(), id, action }))
     }
 }
 
 #[async_trait]
-impl Call for Args {
+impl Call for JobCall {
     fn summary(&self) -> String {
         match self.action {
             Action::Output => format!("output of {}", self.id),
@@ -155,7 +166,7 @@ impl Call for Args {
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
-        let process = cx.services.shell.jobs.get(self.id)?;
+        let process = self.shell.jobs.get(self.id)?;
         match self.action {
             Action::Output => wait_for_news(&process, WAIT_FOR_NEWS, cx).await,
             Action::Stop if cx.read_only => {

@@ -5,7 +5,7 @@ mod decoder;
 mod execute_command;
 mod frames;
 mod job;
-mod plain;
+
 mod process;
 
 use std::collections::BTreeMap;
@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capture::Capture;
+pub use execute_command::OwnCommand;
 use job::Jobs;
 use process::{Process, State};
 use tokio::time::timeout;
@@ -23,7 +24,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Output, Tool, ToolError};
 use crate::config::Config;
 use crate::platform::Program;
-use crate::policy::{Confinement, LONGEST_COMMAND, Sandbox};
+use crate::policy::LONGEST_COMMAND;
+use crate::process::{Confinement, Sandbox};
 use crate::protocol::{CommandRun, Outcome};
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(50);
@@ -53,40 +55,34 @@ const UNATTENDED: &[(&str, &str)] = &[
 /// A downloaded repository's own settings could make `git status` run a program.
 const GIT_ONLY_READS: &str = "'core.fsmonitor=false' 'safe.bareRepository=explicit'";
 
-pub fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(execute_command::ExecuteCommand), Arc::new(job::Job)]
+pub fn tools(shell: &Arc<Shell>) -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(execute_command::ExecuteCommand(shell.clone())), Arc::new(job::Job(shell.clone()))]
 }
 
+/// Starts one conversation's commands, and keeps those that go on as jobs.
 pub struct Shell {
     config: Arc<Config>,
-    pub sandbox: Sandbox,
+    sandbox: Arc<Sandbox>,
     jobs: Jobs,
 }
 
-pub struct Run<'a> {
-    pub command: &'a str,
-    pub sandboxed: bool,
-    /// Ends the command, which then returns its output so far.
-    pub cancel: &'a CancellationToken,
-    /// Gets the output as it comes.
-    pub live: &'a (dyn Fn(&str) + Send + Sync),
-}
-
 impl Shell {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { sandbox: Sandbox::new(config.clone()), jobs: Jobs::default(), config }
+    pub fn new(config: Arc<Config>, sandbox: Arc<Sandbox>) -> Self {
+        Self { config, sandbox, jobs: Jobs::default() }
     }
 
-    /// The outcome is `Ok` only for exit code 0.
-    pub async fn run(&self, run: Run<'_>) -> Result<Output, ToolError> {
-        let confinement = if run.sandboxed { Confinement::Workspace } else { Confinement::None };
-        let process = self.start(
-            run.command,
-            self.config.workspace.root(),
-            confinement,
-            self.config.settings.limits.output_chars(),
-        )?;
-        Ok(self.follow(process, run.cancel, run.live).await)
+    /// Runs a command that belongs to no turn, such as one that the user typed, so nothing records it. `live` gets
+    /// the output as it comes.
+    pub async fn run_outside_turn(
+        &self,
+        command: &str,
+        confinement: Confinement,
+        cancel: &CancellationToken,
+        live: &(dyn Fn(&str) + Send + Sync),
+    ) -> Result<Output, ToolError> {
+        let (root, limits) = (self.config.workspace.root(), &self.config.settings.limits);
+        let process = self.start(command, root, confinement, limits.output_chars())?;
+        Ok(self.follow(process, cancel, live).await)
     }
 
     /// Ends every job.
@@ -110,10 +106,7 @@ impl Shell {
             folder: folder.into(),
             limits: self.sandbox.limits(command, confinement).map_err(failed)?,
         };
-        let start = |program| Process::start(program, command, Capture::new(self.config.clone(), output_chars));
-        let plain = (confinement == Confinement::Reading).then(|| plain::without_shell(command, &bash)).flatten();
-        // If the program is missing, bash says so in its usual way.
-        plain.and_then(|program| start(program).ok()).map_or_else(|| start(bash), Ok).map_err(failed)
+        Process::start(bash, command, Capture::new(self.config.clone(), output_chars)).map_err(failed)
     }
 
     fn environment(&self, folder: &Path, confinement: Confinement) -> BTreeMap<OsString, OsString> {

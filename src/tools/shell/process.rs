@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
 use crate::platform::{Member, Program};
-use crate::policy::ProcessGroup;
+use crate::process::ProcessGroup;
 
 /// How long output may still come after the shell has gone.
 const DRAIN: Duration = Duration::from_millis(100);

@@ -24,6 +24,25 @@ impl App {
             EventKind::Closed if self.in_turn && !self.is_leaving => self.exit = Some(Exit::Failure),
             EventKind::Closed => self.exit = self.exit.or(Some(Exit::Success)),
             EventKind::State(state) => self.set_state(state),
+            EventKind::ApprovalChanged { approval } => {
+                if let Some(state) = &mut self.state {
+                    state.approval = approval;
+                }
+            }
+            EventKind::OpStarted { id } => {
+                self.running = Some(id);
+                self.activity.begin();
+                if let Some(text) = self.unqueue(id) {
+                    self.transcript.user(&text);
+                }
+            }
+            EventKind::OpEnded { id, .. } => {
+                self.running.take_if(|running| *running == id);
+                // It never started, as after a turn that failed.
+                if let Some(text) = self.unqueue(id) {
+                    self.composer.editor.prepend(&text);
+                }
+            }
             EventKind::Commands { commands } => self.composer.set_commands(commands),
             EventKind::Replay { events } => events.into_iter().for_each(|event| self.replay(event)),
             EventKind::TurnStarted { .. } => {
@@ -48,12 +67,11 @@ impl App {
                 let wait = Duration::from_millis(wait_ms);
                 self.activity.retry = Some(Retry { attempt, attempts, reason, wait, since: Instant::now() });
             }
-            EventKind::ToolStarted { call_id, name, summary } => {
-                self.activity.call_started(actor, call_id, name, summary)
-            }
+            EventKind::ToolRequested(_) => {}
+            EventKind::ToolStarted(call) => self.activity.call_started(actor, call.call_id, call.name, call.summary),
             EventKind::ToolOutput { call_id, text } => self.activity.call_printed(&actor, &call_id, &text),
             EventKind::ToolFinished(report) => {
-                self.activity.call_finished(&actor, &report.call_id);
+                self.activity.call_finished(&actor, &report.call.call_id);
                 if let Some(todos) = &report.todos {
                     self.activity.todos.clone_from(todos);
                 }
@@ -62,7 +80,7 @@ impl App {
             EventKind::Question { id, question } => self.ask(id, question, &actor),
             EventKind::QuestionClosed { id } => drop(self.asking.take_if(|asking| asking.id == id)),
             EventKind::Steered { id, text } => {
-                self.queue.retain(|queued| queued.steering != Some(id));
+                self.unqueue(id);
                 self.transcript.user(&text);
             }
             EventKind::Usage { total, context_tokens } => {
@@ -79,7 +97,6 @@ impl App {
             EventKind::Idle => {
                 self.activity.busy_since = None;
                 self.activity.progress.clear();
-                self.send_waiting();
             }
         }
     }
@@ -98,14 +115,10 @@ impl App {
         self.activity.todos.clone_from(&state.todos);
         if self.state.replace(state).is_none() {
             self.list_files_if_wanted();
-            self.send_waiting();
+            for text in std::mem::take(&mut self.not_yet_remembered) {
+                self.remember(&text);
+            }
         }
-    }
-
-    /// Submits again what has waited here: the first line starts, and messages after it steer.
-    fn send_waiting(&mut self) {
-        let waiting: Vec<_> = self.queue.extract_if(.., |queued| queued.steering.is_none()).collect();
-        waiting.into_iter().for_each(|queued| self.submit(queued.text));
     }
 
     fn ask(&mut self, id: u64, question: Question, actor: &Actor) {
@@ -122,16 +135,16 @@ impl App {
     }
 
     fn report(&mut self, Report { mut blocks, .. }: Report) {
-        blocks.extend(std::mem::take(&mut self.awaits_help).then(report::keys));
+        if self.running.is_some() && self.running == self.help_request {
+            blocks.push(report::keys());
+        }
         self.transcript.add_indented(|width| report::rows(&blocks, width));
     }
 
     fn end_turn(&mut self, summary: &TurnSummary) {
         self.in_turn = false;
         self.show_end(summary);
-        if summary.status == Status::Failed {
-            self.take_all_back();
-        }
+
         if summary.status != Status::Interrupted && Duration::from_millis(summary.duration_ms) >= self.long_time() {
             self.effects.push(Effect::Notify("PaiCLI has finished"));
         }

@@ -42,7 +42,7 @@ impl App {
             _ if self.asking.is_some() => self.key_in_question(&key, now, earlier.is_some_and(|(last, _)| last == key)),
             Key::Esc if self.composer.close_popup() => {}
             Key::Esc | Key::Ctrl('c') if !is_idle => self.interrupt(),
-            Key::Esc if hint == Some(REWIND_HINT) && is_quick => self.start(Op::Command("rewind".into())),
+            Key::Esc if hint == Some(REWIND_HINT) && is_quick => drop(self.start(Op::Command("rewind".into()))),
             Key::Esc => self.hint = Some(REWIND_HINT),
             Key::Ctrl('c') if hint == Some(LEAVE_HINT) => self.leave(),
             Key::Ctrl('c') if self.composer.close_search() => {}
@@ -85,7 +85,8 @@ impl App {
             ApprovalMode::Auto => ApprovalMode::ReadOnly,
             ApprovalMode::ReadOnly => ApprovalMode::Ask,
         };
-        self.effects.push(Effect::Send(Op::SetApproval(state.approval)));
+        let op = Op::SetApproval(state.approval);
+        self.send(op);
     }
 
     fn cancel_question(&mut self, key: &Key) {
@@ -126,7 +127,7 @@ impl App {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::{Approval, Decision, Event, EventKind, Preview, Question};
+    use crate::protocol::{Approval, Decision, Event, EventKind, Preview, Question, Request};
     use crate::tui::view::Size;
 
     /// Presses keys at these milliseconds after an approval appears. Returns the answers and the draft.
@@ -144,7 +145,9 @@ mod tests {
         app.event(Event { kind: EventKind::Question { id: 1, question }, actor: Default::default() });
         let shown = app.asking.as_ref().unwrap().guarded_until - GUARD;
         presses.iter().for_each(|(at, c)| app.key(Key::Char(*c), shown + Duration::from_millis(*at)));
-        let answer = |effect| if let Effect::Send(Op::Answer { answer, .. }) = effect { Some(answer) } else { None };
+        let answer = |effect| {
+            if let Effect::Send(Request { op: Op::Answer { answer, .. }, .. }) = effect { Some(answer) } else { None }
+        };
         (app.take_effects().into_iter().filter_map(answer).collect(), app.composer.editor.text())
     }
 

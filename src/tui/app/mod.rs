@@ -17,16 +17,14 @@ use super::terminal::Key;
 use super::transcript::Transcript;
 use super::view::{Size, Span, footer, style};
 use crate::config::sections::ui::Ui;
-use crate::protocol::{Answer, Exit, Level, Op, PlanDecision, State};
+use crate::protocol::{Answer, Exit, Level, Op, PlanDecision, Request, RequestId, State};
 
-/// The provider of the demo, whose conversation and input are not kept.
-const DEMO_PROVIDER: &str = "script";
 /// Keys typed this soon after a question appears were meant for the draft.
 const GUARD: Duration = Duration::from_millis(300);
 
 /// What the loop around the app is asked to do.
 pub enum Effect {
-    Send(Op),
+    Send(Request),
     Run(Job),
     Edit(Editing, String),
     Notify(&'static str),
@@ -55,11 +53,10 @@ struct Extent {
     growth: usize,
 }
 
-/// Input that came while the engine was busy.
+/// A line that waits in the engine's inbox.
 struct Queued {
+    id: RequestId,
     text: String,
-    /// Its id with the engine, if it went there as steering. Otherwise it waits here.
-    steering: Option<u64>,
 }
 
 #[derive(Default)]
@@ -81,10 +78,14 @@ pub struct App {
     user_home: Option<PathBuf>,
     branch: Option<String>,
     queue: Vec<Queued>,
-    steered: u64,
+    last_request: RequestId,
+    /// Lines that were typed before it was known whether this is the demo, whose lines are not kept.
+    not_yet_remembered: Vec<String>,
     in_turn: bool,
-    /// The next report answers `/help`.
-    awaits_help: bool,
+    /// The request that the engine is performing, unless that is a steering message.
+    running: Option<RequestId>,
+    /// The latest `/help`, whose report gets the keys too.
+    help_request: Option<RequestId>,
     /// Shown in the footer's place until the next key.
     hint: Option<&'static str>,
     last_key: Option<(Key, Instant)>,
@@ -114,20 +115,27 @@ impl App {
         let is_free = self.state.is_some() && !self.activity.is_busy();
         match op {
             Op::Command(name) if !is_free && matches!(name.as_str(), "exit" | "quit") => self.leave(),
-            _ if is_free => {
+            op => {
                 self.remember(&text);
-                self.transcript.user(&text);
-                self.awaits_help = matches!(&op, Op::Command(name) if name.eq_ignore_ascii_case("help"));
-                self.start(op);
+                let is_help = matches!(&op, Op::Command(name) if name.eq_ignore_ascii_case("help"));
+                let id = if is_free {
+                    self.transcript.user(&text);
+                    self.start(op)
+                } else {
+                    let id = self.send(if let Op::Submit(_) = op { Op::Steer(text.clone()) } else { op });
+                    self.queue.push(Queued { id, text });
+                    id
+                };
+                if is_help {
+                    self.help_request = Some(id);
+                }
             }
-            Op::Submit(_) if self.state.is_some() && self.queue.iter().all(|queued| queued.steering.is_some()) => {
-                self.remember(&text);
-                self.steered += 1;
-                self.send(Op::Steer { id: self.steered, text: text.clone() });
-                self.queue.push(Queued { text, steering: Some(self.steered) });
-            }
-            _ => self.queue.push(Queued { text, steering: None }),
         }
+    }
+
+    /// Whether the engine is in a command. One that does not end when asked to is restoring files, and must finish.
+    pub fn is_in_command(&self) -> bool {
+        self.running.is_some() && !self.in_turn
     }
 
     pub fn leave(&mut self) {
@@ -160,7 +168,7 @@ impl App {
     /// Ends the transcript with the cost and the way back.
     pub fn say_goodbye(&mut self) {
         self.transcript.end_stream();
-        let Some(state) = self.state.as_ref().filter(|state| state.turns > 0 && state.provider != DEMO_PROVIDER) else {
+        let Some(state) = self.state.as_ref().filter(|state| state.turns > 0 && !state.is_scripted) else {
             return;
         };
         let mut resume = format!("paicli --resume {}", state.session_id);
@@ -171,20 +179,31 @@ impl App {
         self.transcript.add(footer::farewell(&state.total, resume, self.transcript.width));
     }
 
-    fn send(&mut self, op: Op) {
-        self.effects.push(Effect::Send(op));
+    fn send(&mut self, op: Op) -> RequestId {
+        let id = self.last_request.advance();
+        self.effects.push(Effect::Send(Request { id, op }));
+        id
     }
 
-    fn start(&mut self, op: Op) {
+    fn start(&mut self, op: Op) -> RequestId {
         self.activity.begin();
-        self.send(op);
+        self.send(op)
     }
 
     /// As in a shell, a line that starts with a space is not kept.
     fn remember(&mut self, text: &str) {
-        if !text.starts_with(' ') && self.state.as_ref().is_some_and(|state| state.provider != DEMO_PROVIDER) {
-            self.effects.push(Effect::Run(Job::Remember(text.into())));
+        match &self.state {
+            _ if text.starts_with(' ') => {}
+            None => self.not_yet_remembered.push(text.into()),
+            Some(state) if state.is_scripted => {}
+            Some(_) => self.effects.push(Effect::Run(Job::Remember(text.into()))),
         }
+    }
+
+    /// Takes the line with this id off the queue, if it is still there.
+    fn unqueue(&mut self, id: RequestId) -> Option<String> {
+        let at = self.queue.iter().position(|queued| queued.id == id)?;
+        Some(self.queue.remove(at).text)
     }
 
     fn answer(&mut self, answer: Answer) {
@@ -196,8 +215,8 @@ impl App {
 
     /// Moves the last queued message back to the composer.
     fn take_back(&mut self) {
-        let Some(Queued { text, steering }) = self.queue.pop() else { return };
-        self.effects.extend(steering.map(|id| Effect::Send(Op::Unsteer { id })));
+        let Some(Queued { id, text }) = self.queue.pop() else { return };
+        self.send(Op::Withdraw(id));
         self.composer.editor.prepend(&text);
     }
 

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::wrap::{self, Break};
 use super::{Row, Span, clock, diff, duration, spinner, style, todo};
-use crate::protocol::{Actor, Outcome, Role, Todo, ToolReport, USER_COMMAND};
+use crate::protocol::{Actor, Outcome, Role, Todo, ToolKind, ToolReport};
 use crate::text::{count, head_and_tail, tail};
 
 const TIME_COLUMNS: usize = 11;
@@ -26,7 +26,7 @@ pub fn verb(name: &str) -> &str {
         "glob_files" => "Find",
         "grep_code" => "Grep",
         "search_code" => "Search",
-        "execute_command" | USER_COMMAND => "Run",
+        "execute_command" | "shell" => "Run",
         "job" => "Job",
         "todo" => "Todo",
         "check" => "Check",
@@ -97,7 +97,7 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
     };
     let mut after = report.diff.as_ref().map(diff::summary).unwrap_or_default();
     after.push(Span::styled(state, ink));
-    let mut first = headline(Span::styled(mark, ink), actor, &report.name, &report.summary, after, width);
+    let mut first = headline(Span::styled(mark, ink), actor, &report.call.name, &report.call.summary, after, width);
     if report.outcome != Outcome::Refused {
         first.spans.push(style::dim(format!(" · {}", duration(Duration::from_millis(report.duration_ms)))));
     }
@@ -111,11 +111,11 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
     if let Some(todos) = report.todos.as_ref().filter(|todos| Todo::count_done(todos) == todos.len()) {
         rows.extend(wrap::indent(todo::rows(todos, todos.len(), width.saturating_sub(2)), &style::spaces(2)));
     }
-    match (report.outcome, report.name.as_str()) {
-        (Outcome::Ok, "execute_command") | (Outcome::Interrupted, _) => {
+    match (report.outcome, report.call.kind) {
+        (Outcome::Ok, ToolKind::Execute) | (Outcome::Interrupted, _) => {
             rows.extend(output(&report.text, GLIMPSE, style::dim, width));
         }
-        (Outcome::Ok, name) if name != USER_COMMAND => {}
+        (Outcome::Ok, kind) if kind != ToolKind::UserCommand => {}
         _ => rows.extend(output(&report.text, IN_FULL, style::plain, width)),
     }
     rows

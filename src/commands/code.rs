@@ -1,0 +1,65 @@
+//! Searching code.
+
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::{CommandError, Context};
+use crate::code::{Hit, Search, SearchError};
+use crate::protocol::Report;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Find code by what it does, in Chinese or English
+    Search {
+        /// A question in plain words, or a symbol
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// How many results to show
+        #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+        top: u16,
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Serialize)]
+struct Row {
+    path: String,
+    line: usize,
+    end_line: usize,
+    symbol: String,
+    score: f64,
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let Self::Search { query, top, json } = self;
+        let cancel = CancellationToken::new();
+        let _stop_when_dropped = cancel.clone().drop_guard();
+        let search = Search { question: query.join(" "), top: top.into(), client: cx.client.clone(), cancel };
+        let (index, policy) = (cx.project.code.clone(), cx.controls.policy.clone());
+        let hits = match tokio::task::spawn_blocking(move || index.search(&search, &policy)).await {
+            Ok(Ok(hits)) => hits,
+            Ok(Err(error @ SearchError::NoWords)) => return Err(CommandError::Usage(error.to_string())),
+            Ok(Err(error)) => return Err(CommandError::new(error.to_string())),
+            Err(error) => return Err(CommandError::new(format!("The search crashed: {error}"))),
+        };
+        let row = |Hit { path, place, score }| Row {
+            path,
+            line: place.line,
+            end_line: place.end_line,
+            symbol: cx.project.config.secrets.mask(&place.symbol).into_owned(),
+            score: (f64::from(score) * 1000.0).round() / 1000.0,
+        };
+        let rows: Vec<_> = hits.into_iter().map(row).collect();
+        if json {
+            return Ok(Report::json(&rows));
+        }
+        let cells = |Row { path, line, end_line, symbol, score }| {
+            vec![format!("{path}:{line}-{end_line}"), symbol, format!("{score:.1}")]
+        };
+        let when_empty = "Nothing matches. Try other words, such as those that the code would use.";
+        Ok(Report::table(&["Place", "Symbol", "Score"], rows.into_iter().map(cells).collect(), when_empty))
+    }
+}

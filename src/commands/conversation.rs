@@ -1,0 +1,134 @@
+//! Commands about the conversation itself.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{CommandError, Context, Effect};
+use crate::engine::{PromptChoice, Session, main_tools, overview, roles};
+use crate::prompt::STATIC_LAYERS;
+use crate::protocol::{Block, EventKind, Layer, Op, Profile, Report, Resume};
+use crate::provider::ASSUMED_WINDOW;
+use crate::text::{estimate_tokens, one_line};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Show the nine layers of the system prompt
+    Prompt {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// List the commands
+    Help,
+    /// Start a new conversation
+    #[command(alias = "new")]
+    Clear,
+    /// Carry on an earlier conversation
+    Resume { id: Option<String> },
+    /// List the tools that the model can call
+    Tools,
+    /// Leave PaiCLI
+    #[command(alias = "quit")]
+    Exit,
+}
+
+#[derive(Serialize)]
+struct LayerRow {
+    name: String,
+    r#static: bool,
+    tokens: u64,
+    text: String,
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let Self::Prompt { json } = self;
+        let layers = match cx.session.and_then(|session| session.main.layers()) {
+            Some(layers) => layers,
+            None => first_layers(cx).await?,
+        };
+        let rows = layers.into_iter().enumerate().map(|(at, layer)| LayerRow {
+            name: layer.name,
+            r#static: at < STATIC_LAYERS,
+            tokens: estimate_tokens(&layer.text),
+            text: layer.text,
+        });
+        if json {
+            return Ok(Report::json(&rows.collect::<Vec<_>>()));
+        }
+        let describe = |row: LayerRow| {
+            let kind = if row.r#static { "static" } else { "dynamic" };
+            Block::Text(format!("── {} · {kind} · {} tokens\n{}\n", row.name, row.tokens, row.text))
+        };
+        Ok(Report { blocks: rows.map(describe).collect(), failed: false })
+    }
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        Ok(match self {
+            Self::Help => {
+                let rows = super::list(&session.project)
+                    .into_iter()
+                    .map(|command| vec![format!("/{}", command.name), command.about]);
+                Effect::Report(Report::table(&["Command", "Does"], rows.collect(), ""))
+            }
+            Self::Clear => {
+                session.client.emit(EventKind::Report(Report::text(
+                    "A new conversation starts. /resume brings back the last one.",
+                )));
+                Effect::Request(Op::Open(Resume::New))
+            }
+            Self::Resume { id } => Effect::Request(Op::Open(id.map_or(Resume::Pick, Resume::Id))),
+            Self::Tools => Effect::Report(tools(&Context::of(session)).await?),
+            Self::Exit => Effect::Request(Op::Shutdown),
+        })
+    }
+}
+
+/// The system prompt that a new conversation would get. Outside one, no server is asked for its window.
+async fn first_layers(cx: &Context<'_>) -> Result<Vec<Layer>, CommandError> {
+    let config = &cx.project.config;
+    let (window, profile) = if cx.session.is_some() {
+        let capabilities = cx.controls.models.current()?.capabilities().await;
+        (capabilities.context_window, capabilities.profile)
+    } else {
+        let traits = config.connection().map(|connection| connection.traits).unwrap_or_default();
+        let window =
+            config.window_variable().ok().flatten().or(traits.context_window).map_or(ASSUMED_WINDOW, u64::from);
+        (window, config.profile_variable()?.or(traits.profile).unwrap_or(Profile::for_window(window)))
+    };
+    let overview = overview::describe(config.workspace.root(), profile).await;
+    let (role, approval) = (roles::mode_layer(config.mode()), cx.controls.policy.mode());
+    Ok(cx.project.layers(&PromptChoice { role, approval, window, profile, overview: &overview }))
+}
+
+async fn tools(cx: &Context<'_>) -> Result<Report, CommandError> {
+    let profile = cx.controls.models.current()?.capabilities().await.profile;
+    let tools = main_tools(cx.project, cx.controls, profile);
+    let rows = tools.specs().iter().map(|spec| vec![spec.name.clone(), one_line(&spec.description, 100)]);
+    let mut report = Report::table(&["Tool", "Does"], rows.collect(), "");
+    report.blocks.extend(held_back(cx, profile).map(|held| Block::Text(format!("The profile is lean: {held}"))));
+    Ok(report)
+}
+
+/// What `profile` keeps from the model, if anything.
+pub fn held_back(cx: &Context<'_>, profile: Profile) -> Option<String> {
+    if profile == Profile::Full {
+        return None;
+    }
+    let (tools, full) =
+        (main_tools(cx.project, cx.controls, profile), main_tools(cx.project, cx.controls, Profile::Full));
+    let mut names = tools.held_back();
+    names.retain(|name| !full.held_back().contains(name));
+    Some(format!(
+        "the built-in skills and these tools are held back: {}. The model can still call them by name. \
+         PAICLI_PROFILE=full lists them all.",
+        names.join(", ")
+    ))
+}

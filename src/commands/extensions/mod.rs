@@ -1,0 +1,72 @@
+//! Commands for skills, MCP servers and the browser.
+
+mod browser;
+mod prompts;
+mod server_reports;
+mod servers;
+mod skills;
+
+use std::sync::Arc;
+
+use super::{CommandError, Context, Effect};
+use crate::engine::Project;
+use crate::engine::Session;
+use crate::protocol::{CommandInfo, Report};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// List the skills, and those rejected with the reason
+    Skills {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show, add, remove, restart or disable MCP servers
+    Mcp {
+        #[command(subcommand)]
+        action: Option<servers::Action>,
+        /// Print the list as one JSON array
+        #[arg(long, global = true)]
+        json: bool,
+    },
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        match self {
+            Self::Skills { json } => Ok(skills::list(cx.project, json)),
+            Self::Mcp { action, json } => action.unwrap_or(servers::Action::List).run(json, cx).await,
+        }
+    }
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// Run a skill: /skill NAME [words]; with no name, list them
+    Skill { text: Option<String> },
+    /// Give the model a browser: a clean one, or your own Chrome
+    Browser(browser::Browser),
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        let cx = Context::of(session);
+        match self {
+            Self::Skill { text } => skills::slash(&text.unwrap_or_default(), cx.project),
+            Self::Browser(browser) => browser.run(&cx).await.map(Effect::Report),
+        }
+    }
+}
+
+/// The slash commands that skills and MCP prompts add.
+pub fn added_commands(project: &Project) -> Vec<CommandInfo> {
+    skills::commands(project).into_iter().chain(prompts::commands(project)).collect()
+}
+
+/// `None` if no skill or prompt has this name.
+pub async fn run_added(name: &str, arguments: &str, session: &Arc<Session>) -> Option<Result<Effect, CommandError>> {
+    if session.project.skills.scan().has(name) {
+        return Some(skills::run(name, arguments, &session.project));
+    }
+    prompts::run(name, arguments, session).await
+}

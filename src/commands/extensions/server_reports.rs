@@ -1,0 +1,152 @@
+//! `mcp`: showing how the servers are.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{prompts, servers};
+use crate::commands::{CommandError, Context};
+use crate::engine::Project;
+use crate::mcp::{McpError, Server, State};
+use crate::protocol::{Block, Level, Report};
+use crate::text::{count, one_line};
+use crate::tools::mcp::content::{self, Content};
+
+const STDERR_LINES: usize = 40;
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    state: &'static str,
+    error: Option<String>,
+    scope: &'static str,
+    file: String,
+    transport: &'static str,
+    target: String,
+    protocol: Option<String>,
+    tools: Vec<String>,
+    prompts: Vec<String>,
+    skipped: Vec<String>,
+}
+
+impl Row {
+    fn of(server: &Server, project: &Project) -> Self {
+        let (entry, state, catalog) = (&server.entry, server.state(), server.catalog());
+        let (transport, target) = entry.target();
+        let mask = |text: &str| project.config.secrets.mask(text).into_owned();
+        Self {
+            name: entry.name.clone(),
+            state: state.label(),
+            error: if let State::Failed(reason) = &state { Some(mask(reason)) } else { None },
+            scope: entry.scope.label(),
+            file: project.config.workspace.display(&entry.file),
+            transport,
+            target: mask(&target),
+            protocol: server.protocol(),
+            tools: catalog.tools.iter().map(|tool| tool.alias.clone()).collect(),
+            prompts: catalog.prompts.iter().map(|prompt| prompts::command_name(&entry.name, &prompt.name)).collect(),
+            skipped: catalog.skipped.clone(),
+        }
+    }
+}
+
+fn state_line(server: &Server, project: &Project) -> String {
+    let name = &server.entry.name;
+    let line = match server.state() {
+        State::Ready => format!("{name} is ready, with {}.", count(server.catalog().tools.len(), "tool")),
+        State::Connecting => format!("{name} is still connecting. Its tools come with a later turn."),
+        State::Failed(reason) => format!("{name} failed: {reason}."),
+        State::Disabled => format!("{name} is disabled. `mcp enable {name}` starts it."),
+        State::Untrusted => format!("{name} is the project's, and starts only after `paicli trust`."),
+    };
+    project.config.secrets.mask(&line).into_owned()
+}
+
+pub async fn settled_line(name: &str, cx: &Context<'_>) -> String {
+    let Some(server) = cx.project.mcp.server(name) else { return format!("{name} has been removed.") };
+    server.settle().await;
+    state_line(&server, cx.project)
+}
+
+/// Where nobody can ask again in a moment, it waits for the servers first.
+pub async fn list(json: bool, cx: &Context<'_>) -> Report {
+    let mcp = &cx.project.mcp;
+    let problems = mcp.reload(None);
+    if !cx.client.is_interactive() {
+        mcp.settle().await;
+    }
+    problems.iter().for_each(|problem| cx.client.notice(Level::Warning, problem));
+    let servers = mcp.servers();
+    let rows = servers.iter().map(|server| Row::of(server, cx.project));
+    let mut report = if json {
+        Report::json(&rows.collect::<Vec<_>>())
+    } else {
+        let cells = |row: Row| {
+            vec![row.name, row.state.into(), row.tools.len().to_string(), row.scope.into(), one_line(&row.target, 60)]
+        };
+        let empty = "There are no MCP servers. `mcp add` adds one, and `mcp init-chrome` a browser.";
+        let mut table = Report::table(&["Server", "State", "Tools", "From", "Runs"], rows.map(cells).collect(), empty);
+        let troubled = servers.iter().filter(|server| matches!(server.state(), State::Failed(_) | State::Untrusted));
+        table.blocks.extend(troubled.map(|server| Block::Text(state_line(server, cx.project))));
+        table
+    };
+    report.failed = !problems.is_empty();
+    report
+}
+
+async fn settled(name: &str, cx: &Context<'_>) -> Result<Arc<Server>, CommandError> {
+    let mcp = &cx.project.mcp;
+    servers::find(name, mcp.listed())?;
+    mcp.reload(None);
+    let server = mcp.server(name).ok_or_else(|| CommandError::new(format!("{name} has been removed.")))?;
+    server.settle().await;
+    Ok(server)
+}
+
+pub async fn show(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let server = settled(name, cx).await?;
+    let row = Row::of(&server, cx.project);
+    let mut lines =
+        vec![state_line(&server, cx.project), format!("Runs: {}", row.target), format!("From: {}", row.file)];
+    lines.extend(row.protocol.map(|version| format!("Protocol: {version} over {}", row.transport)));
+    lines.extend((!row.prompts.is_empty()).then(|| format!("Prompts: /{}", row.prompts.join(" /"))));
+    lines.extend(row.skipped.iter().map(|skipped| format!("Skipped {skipped}.")));
+    let mut report = Report::text(lines.join("\n"));
+
+    let catalog = server.catalog();
+    let rows: Vec<_> =
+        catalog.tools.iter().map(|tool| vec![tool.alias.clone(), one_line(&tool.description, 70)]).collect();
+    report.blocks.extend(Report::table(&["Tool", "Description"], rows, "It has no tools.").blocks);
+    let stderr = server.stderr();
+    let lines: Vec<_> = stderr.lines().collect();
+    if let Some(last) = lines.rchunks(STDERR_LINES).next() {
+        report.blocks.push(Block::Text(format!("The end of its stderr:\n{}", last.join("\n"))));
+    }
+    Ok(report)
+}
+
+pub async fn resources(name: &str, uri: Option<&str>, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let server = settled(name, cx).await?;
+    let reading = async {
+        let connection = server.connection().await?;
+        match uri {
+            Some(uri) => Ok(Content::of(content::resource(&connection, uri).await?, None).text),
+            None => content::resource_list(&connection).await,
+        }
+    };
+    within_limit(name, reading, cx.project).await.map(Report::text)
+}
+
+pub async fn within_limit<T>(
+    server: &str,
+    request: impl Future<Output = Result<T, McpError>>,
+    project: &Project,
+) -> Result<T, CommandError> {
+    let limit = project.config.settings.limits.batch();
+    let cause = match tokio::time::timeout(limit, request).await {
+        Ok(Ok(answer)) => return Ok(answer),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => format!("no answer in {} s", limit.as_secs()),
+    };
+    Err(CommandError::new(format!("MCP server {server}: {cause}. See `mcp show {server}`.")))
+}

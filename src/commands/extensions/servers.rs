@@ -1,0 +1,190 @@
+//! `mcp`: changing which servers there are.
+
+use serde_json::{Value, json};
+
+use super::{browser, server_reports};
+use crate::commands::{CommandError, Context};
+use crate::mcp::file::{self, Entry, Listed, Object, Scope};
+use crate::protocol::{Block, Report};
+use crate::text::one_line;
+
+const LONGEST_NAME: usize = 64;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Action {
+    /// List the servers with their state
+    List,
+    /// Show a server's state, tools, prompts and stderr
+    #[command(aliases = ["logs", "tools", "prompts"])]
+    Show { name: String },
+    /// List a server's resources, or read one
+    Resources { name: String, uri: Option<String> },
+    /// Add a server: NAME URL, or NAME -- COMMAND [ARG]...
+    Add(Add),
+    /// Remove a server from its file
+    Remove {
+        name: String,
+        /// Take the project's server, where you have one of the same name
+        #[arg(long)]
+        project: bool,
+    },
+    /// Stop a server and start it again
+    Restart { name: String },
+    /// Start a disabled server
+    Enable { name: String },
+    /// Stop a server, and keep its settings
+    Disable { name: String },
+    /// Set up the browser, through Chrome DevTools' MCP server
+    InitChrome(browser::InitChrome),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Add {
+    name: String,
+    /// Save it in .paicli/mcp.json instead of your own file
+    #[arg(long)]
+    project: bool,
+    /// A variable for the command; repeatable
+    #[arg(short, long, value_name = "NAME=VALUE", conflicts_with = "url")]
+    env: Vec<String>,
+    /// A header for the URL; repeatable
+    #[arg(short = 'H', long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// The address of a Streamable HTTP server
+    #[arg(long, conflicts_with = "target")]
+    url: Option<String>,
+    /// A URL, or a command with its arguments
+    #[arg(required_unless_present = "url")]
+    target: Vec<String>,
+}
+
+impl Action {
+    pub async fn run(self, json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let report = match self {
+            Self::List => Ok(server_reports::list(json, cx).await),
+            Self::Show { name } => server_reports::show(&name, cx).await,
+            Self::Resources { name, uri } => server_reports::resources(&name, uri.as_deref(), cx).await,
+            Self::Add(add) => add.run(cx).await,
+            Self::Remove { name, project } => remove(&name, project, cx).await,
+            Self::Restart { name } => restart(&name, cx).await,
+            Self::Enable { name } => switch(&name, true, cx).await,
+            Self::Disable { name } => switch(&name, false, cx).await,
+            Self::InitChrome(init) => init.run(cx).await,
+        };
+        if cx.session.is_none() {
+            cx.project.mcp.shutdown().await;
+        }
+        report
+    }
+}
+
+impl Add {
+    async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let (config, name) = (&cx.project.config, self.name.trim());
+        let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        if !is_plain || !(1..=LONGEST_NAME).contains(&name.chars().count()) {
+            let message =
+                format!("A server's name comes first, and is 1 to {LONGEST_NAME} letters, digits, -, _ and dots.");
+            return Err(CommandError::Usage(message));
+        }
+        let (scope, written) = (if self.project { Scope::Project } else { Scope::User }, self.entry()?);
+        if let Some(taken) = Listed::read(config, scope).entries.iter().find(|entry| entry.name == name) {
+            let file = taken.file.display();
+            return Err(CommandError::new(format!(
+                "{file} already has a server {name}. Remove it first, or take another name."
+            )));
+        }
+        let file = scope.own_file(config);
+        file::edit(config, &file, |servers| drop(servers.insert(name.into(), written)))?;
+        Ok(applied(format!("Added {name} to {}.", file.display()), name, scope, cx).await)
+    }
+
+    fn entry(&self) -> Result<Value, CommandError> {
+        let usage = |message: &str| CommandError::Usage(message.into());
+        let pairs = |given: &[String], separators: &[char], form: &str| {
+            let pair = |text: &String| {
+                let (name, value) = text.split_once(separators).filter(|(name, _)| !name.trim().is_empty())?;
+                Some((name.trim().to_string(), Value::from(value.trim())))
+            };
+            given.iter().map(pair).collect::<Option<Object>>().ok_or_else(|| usage(form))
+        };
+        let env = pairs(&self.env, &['='], "Write --env as NAME=VALUE.")?;
+        let headers = pairs(&self.header, &[':', '='], "Write --header as 'Name: value'.")?;
+        let is_url = |word: &str| word.starts_with("http://") || word.starts_with("https://");
+        let mut entry = match (self.url.as_ref().or(self.target.first()), self.target.get(1..).unwrap_or_default()) {
+            (Some(url), []) if is_url(url) && env.is_empty() => json!({"url": url, "headers": headers}),
+            (Some(command), args) if self.url.is_none() && !is_url(command) && headers.is_empty() => {
+                json!({"command": command, "args": args, "env": env})
+            }
+            _ => return Err(usage("Give an http:// or https:// URL with any --header, or a command with any --env.")),
+        };
+        if let Some(fields) = entry.as_object_mut() {
+            fields.retain(|_, value| *value != json!({}));
+        }
+        Ok(entry)
+    }
+}
+
+async fn remove(name: &str, project: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let config = &cx.project.config;
+    let own = if project { Listed::default() } else { Listed::read(config, Scope::User) };
+    let entry = find(name, own.followed_by(Listed::read(config, Scope::Project)))?;
+    file::edit(config, &entry.file, |servers| servers.retain(|written, _| written.trim() != entry.name))?;
+    if entry.scope == Scope::Project && cx.project.mcp.server(name).is_some_and(|up| up.entry.scope == entry.scope) {
+        cx.project.mcp.switch_for_this_run(name, false);
+    }
+    Ok(applied(format!("Removed {name} from {}.", entry.file.display()), name, entry.scope, cx).await)
+}
+
+async fn restart(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
+    if cx.session.is_none() {
+        return Err(CommandError::Usage("Servers run inside a conversation. Use /mcp restart there.".into()));
+    }
+    find(name, cx.project.mcp.listed())?;
+    cx.project.mcp.reload(Some(name));
+    Ok(Report::text(server_reports::settled_line(name, cx).await))
+}
+
+/// A project's file is shared, and a change to it ends the trust, so a conversation leaves it alone.
+pub async fn switch(name: &str, on: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let entry = find(name, cx.project.mcp.listed())?;
+    let done = if on { "Enabled" } else { "Disabled" };
+    if entry.scope == Scope::Project && cx.session.is_some() {
+        cx.project.mcp.switch_for_this_run(name, on);
+        return Ok(applied(format!("{done} {name} until PaiCLI exits."), name, Scope::User, cx).await);
+    }
+    file::edit(&cx.project.config, &entry.file, |servers| {
+        let named = servers.iter_mut().filter(|(written, _)| written.trim() == name);
+        for fields in named.filter_map(|(_, server)| server.as_object_mut()) {
+            fields.retain(|key, _| !["enabled", "disabled"].contains(&key.to_lowercase().as_str()));
+            fields.extend((!on).then(|| ("disabled".into(), true.into())));
+        }
+    })?;
+    Ok(applied(format!("{done} {name} in {}.", entry.file.display()), name, entry.scope, cx).await)
+}
+
+pub fn find(name: &str, listed: Listed) -> Result<Entry, CommandError> {
+    listed.entries.iter().find(|entry| entry.name == name).cloned().ok_or_else(|| {
+        let names: Vec<_> = listed.entries.iter().map(|entry| entry.name.as_str()).collect();
+        let known =
+            if names.is_empty() { "`mcp add` adds one.".into() } else { format!("There are: {}.", names.join(", ")) };
+        let lines = [format!("There is no MCP server \"{}\". {known}", one_line(name, 80))];
+        CommandError::new(lines.into_iter().chain(listed.problems).collect::<Vec<_>>().join("\n"))
+    })
+}
+
+/// Reports a change to a file of `scope`, and makes it count in the open conversation if it can.
+pub async fn applied(done: String, name: &str, scope: Scope, cx: &Context<'_>) -> Report {
+    let mut report = Report::text(done);
+    if cx.session.is_some() {
+        cx.project.mcp.reload(None);
+    }
+    if scope == Scope::Project {
+        report
+            .blocks
+            .push(Block::Text("The project's settings changed. Run `paicli trust` before the next start.".into()));
+    } else if cx.project.mcp.server(name).is_some_and(|server| !server.entry.disabled) {
+        report.blocks.push(Block::Text(server_reports::settled_line(name, cx).await));
+    }
+    report
+}

@@ -1,0 +1,70 @@
+//! Listing skills, and running one.
+
+use serde::Serialize;
+
+use crate::commands::{CommandError, Effect};
+use crate::engine::Project;
+use crate::protocol::{Block, CommandInfo, Op, Report, Submission};
+use crate::skills::Source;
+use crate::text::one_line;
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: &'a str,
+    description: &'a str,
+    source: Source,
+    /// Its folder; null for a built-in skill.
+    path: Option<String>,
+    /// `ok` or `rejected`.
+    status: &'static str,
+    reason: Option<&'a str>,
+}
+
+pub fn list(project: &Project, json: bool) -> Report {
+    let found = project.skills.scan();
+    let shown = |folder: &std::path::Path| project.config.workspace.display(folder);
+    let usable = found.skills.iter().map(|skill| Row {
+        name: &skill.manifest.name,
+        description: &skill.manifest.description,
+        source: skill.source,
+        path: skill.folder.as_deref().map(shown),
+        status: "ok",
+        reason: None,
+    });
+    if json {
+        let rejected = found.rejected.iter().map(|rejected| Row {
+            name: &rejected.name,
+            description: "",
+            source: rejected.source,
+            path: Some(shown(&rejected.folder)),
+            status: "rejected",
+            reason: Some(&rejected.reason),
+        });
+        return Report::json(&usable.chain(rejected).collect::<Vec<_>>());
+    }
+    let rows = usable.map(|row| vec![row.name.into(), row.source.label().into(), one_line(row.description, 100)]);
+    let mut report = Report::table(&["Skill", "From", "Description"], rows.collect(), "There are no skills.");
+    let rejections = found.rejected.iter().map(|bad| format!("Rejected {}: {}.", shown(&bad.folder), bad.reason));
+    report.blocks.extend(rejections.map(Block::Text));
+    report
+}
+
+pub fn commands(project: &Project) -> Vec<CommandInfo> {
+    let manifests = project.skills.scan().skills.into_iter().map(|skill| skill.manifest);
+    let listed = manifests.filter(|manifest| manifest.for_user);
+    listed.map(|manifest| CommandInfo { about: one_line(&manifest.description, 80), name: manifest.name }).collect()
+}
+
+pub fn slash(text: &str, project: &Project) -> Result<Effect, CommandError> {
+    let (name, arguments) = crate::text::first_word(text);
+    if name.is_empty() || (name == "list" && !project.skills.scan().has(name)) {
+        return Ok(Effect::Report(list(project, false)));
+    }
+    run(name, arguments.trim(), project)
+}
+
+/// The turn's hook sees the skill's name at the start of the text, and loads it.
+pub fn run(name: &str, arguments: &str, project: &Project) -> Result<Effect, CommandError> {
+    let skill = project.skills.find(name).map_err(CommandError::Usage)?;
+    Ok(Effect::Request(Op::Submit(Submission::new(format!("/{} {arguments}", skill.manifest.name).trim_end()))))
+}

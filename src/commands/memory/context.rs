@@ -1,0 +1,91 @@
+//! `/compact` and `/context`.
+
+use crate::commands::CommandError;
+use crate::context::{Cause, Makeup, Side};
+use crate::engine::{PromptChoice, Session, main_tools, roles};
+use crate::protocol::{Block, Report};
+use crate::provider::Provider;
+use crate::tools::ToolSet;
+
+const BAR_CELLS: u64 = 50;
+/// One for each part of the context, so that the bar needs no colour.
+const SHADES: [char; 7] = ['█', '▓', '◆', '●', '▒', '░', '○'];
+const FREE: char = '·';
+
+pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Report, CommandError> {
+    let (project, provider) = (&session.project, session.controls.models.current()?);
+    measure(session, &*provider).await;
+    let side = Side::new(&*provider, &project.prompts, &project.config.secrets, &session.client, Some(&session.main));
+    let shrunk = project.memory.compact(&session.main, &side, Cause::Asked { focus, verify }, false).await?;
+    let nothing =
+        || "Nothing to compact: the last three turns stay whole, and there is nothing new before them.".into();
+    Ok(Report::text(shrunk.map_or_else(nothing, |shrunk| shrunk.to_string())))
+}
+
+pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report, CommandError> {
+    let project = &session.project;
+    let provider = session.controls.models.current()?;
+    let (window, profile) = (measure(session, &*provider).await, provider.capabilities().await.profile);
+    let (role, approval) = (roles::mode_layer(session.controls.mode()), session.controls.policy.mode());
+    let layers =
+        || project.layers(&PromptChoice { role, approval, window, profile, overview: &session.main.overview() });
+    let makeup = session.main.makeup(window, layers);
+    if json {
+        return Ok(Report::json(&makeup.entries));
+    }
+    let mut report = Report::text(format!(
+        "{} of {} tokens ({}); compaction starts at {}.\n{}",
+        grouped(makeup.used),
+        grouped(window),
+        percent(makeup.used, window),
+        grouped(makeup.threshold),
+        bar(&makeup)
+    ));
+    let parts = makeup.parts.iter().copied().zip(SHADES).chain([(("free", window.saturating_sub(makeup.used)), FREE)]);
+    let rows =
+        parts.map(|((name, tokens), shade)| vec![format!("{shade} {name}"), grouped(tokens), percent(tokens, window)]);
+    report
+        .blocks
+        .push(Block::Table { header: ["Part", "Tokens", "Share"].map(String::from).into(), rows: rows.collect() });
+    if entries {
+        let rows = makeup.entries.into_iter().map(|entry| {
+            let time = entry.time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M").to_string();
+            vec![entry.id, entry.r#type.into(), time, grouped(entry.tokens), entry.text]
+        });
+        report
+            .blocks
+            .extend(Report::table(&["Id", "Type", "Time", "Tokens", "Text"], rows.collect(), "No entries yet.").blocks);
+    }
+    Ok(report)
+}
+
+/// Counts the tools as the next turn would offer them, and returns the window.
+async fn measure(session: &Session, provider: &dyn Provider) -> u64 {
+    let project = &session.project;
+    let capabilities = provider.capabilities().await;
+    let tools = if capabilities.tools {
+        main_tools(project, &session.controls, capabilities.profile)
+    } else {
+        ToolSet::default()
+    };
+    let window = session.main.window(provider).await;
+    session.main.measure(tools.specs(), window);
+    window
+}
+
+/// Each part that is there at all gets a cell.
+fn bar(makeup: &Makeup) -> String {
+    let cells = |tokens: u64| (tokens * BAR_CELLS / makeup.window.max(1)).max(u64::from(tokens > 0)) as usize;
+    let filled =
+        makeup.parts.iter().zip(SHADES).flat_map(|((_, tokens), shade)| std::iter::repeat_n(shade, cells(*tokens)));
+    filled.chain(std::iter::repeat(FREE)).take(BAR_CELLS as usize).collect()
+}
+
+fn percent(tokens: u64, window: u64) -> String {
+    format!("{:.1}%", 100.0 * tokens as f64 / window.max(1) as f64)
+}
+
+/// `167,000`.
+fn grouped(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}

@@ -1,0 +1,144 @@
+//! `memory list`, `search`, `add`, `delete`, `verify` and `prune`.
+
+use std::path::Path;
+
+use crate::commands::{CommandError, Context};
+use crate::context::Side;
+use crate::memory::{Draft, Fact, Facts, Finding, Scope, Source, Status};
+use crate::protocol::{Block, Report};
+use crate::text::count;
+use crate::tools::memory::evidence;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Action {
+    /// Show the facts that are visible here
+    List {
+        /// Also archived facts, and those of other projects
+        #[arg(long)]
+        all: bool,
+    },
+    /// Find facts, best first
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// How many to show
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        top: usize,
+    },
+    /// Remember a fact
+    Add {
+        #[arg(required = true)]
+        fact: Vec<String>,
+        /// For every project, not only this one
+        #[arg(long)]
+        global: bool,
+        /// A file that the fact rests on; repeatable
+        #[arg(long, value_name = "PATH")]
+        file: Vec<String>,
+    },
+    /// Forget a fact
+    Delete { id: String },
+    /// Have the model compare facts with their files
+    Verify,
+    /// Archive facts that have gone unused; never those that you stated
+    Prune,
+}
+
+impl Action {
+    pub async fn run(self, json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let (memory, client) = (&cx.project.memory, cx.client);
+        let shown = |facts: &[Fact], in_words: String| if json { rows(facts) } else { Report::text(in_words) };
+        let listed = |facts: &[Fact], when_empty| if json { rows(facts) } else { table(facts, when_empty) };
+        Ok(match self {
+            Self::List { all } => {
+                let facts = memory.with_facts(client, move |facts| facts.list(all)).await?;
+                listed(&facts, "Nothing is remembered here. `memory add FACT` saves a fact.")
+            }
+            Self::Search { query, top } => {
+                let found = memory.with_facts(client, move |facts| facts.search(&query.join(" "), top)).await?;
+                listed(&found, "No fact here shares a word with that.")
+            }
+            Self::Add { fact, global, file } => {
+                let files: Result<_, _> =
+                    file.iter().map(|file| evidence(file, &cx.project.config.workspace, &cx.controls.policy)).collect();
+                let draft = Draft {
+                    scope: global.then_some(Scope::Global),
+                    files: files.map_err(|error| CommandError::new(error.to_string()))?,
+                    ..Draft::new(&fact.join(" "), Source::User)
+                };
+                let saved = memory.with_facts(client, move |facts| facts.save(&draft)).await?;
+                shown(std::slice::from_ref(&saved.fact), saved.to_string())
+            }
+            Self::Delete { id } => {
+                let fact = memory.with_facts(client, move |facts| facts.delete(&id)).await?;
+                shown(std::slice::from_ref(&fact), format!("Deleted {}: {}", fact.id, fact.content))
+            }
+            Self::Prune => {
+                listed(&memory.with_facts(client, Facts::prune).await?, "No fact has faded, so none is archived.")
+            }
+            Self::Verify => verify(json, cx).await?,
+        })
+    }
+}
+
+/// As the file has them.
+fn rows(facts: &[Fact]) -> Report {
+    Report::json(&facts.iter().map(|fact| &fact.json).collect::<Vec<_>>())
+}
+
+fn table(facts: &[Fact], when_empty: &str) -> Report {
+    let mut stale = 0;
+    let row = |fact: &Fact| {
+        let is_stale = fact.status == Status::Active && !fact.changed_files().is_empty();
+        stale += usize::from(is_stale);
+        let state = if is_stale { "stale".into() } else { fact.status.name().replace('_', " ") };
+        vec![
+            fact.id.clone(),
+            fact.date(),
+            fact.scope_name().into(),
+            fact.source.name().into(),
+            state,
+            fact.content.clone(),
+        ]
+    };
+    let mut report = Report::table(
+        &["Id", "Saved", "Scope", "Source", "State", "Fact"],
+        facts.iter().map(row).collect(),
+        when_empty,
+    );
+    if stale > 0 {
+        let offer = format!("{} may be stale, since files changed. `memory verify` checks them.", count(stale, "fact"));
+        report.blocks.push(Block::Text(offer));
+    }
+    report
+}
+
+async fn verify(json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let project = cx.project;
+    let facts = project.memory.with_facts(cx.client, Facts::verifiable).await?;
+    if facts.is_empty() {
+        return Ok(if json {
+            rows(&[])
+        } else {
+            Report::text("No fact here rests on a file, so there is nothing to compare.")
+        });
+    }
+    let (provider, conversation) = (cx.controls.models.current()?, cx.session.map(|session| &*session.main));
+    let side = Side::new(&*provider, &project.prompts, &project.config.secrets, cx.client, conversation);
+    let may_read =
+        |path: &Path| evidence(&path.to_string_lossy(), &project.config.workspace, &cx.controls.policy).is_ok();
+    let checked = project.memory.verify(facts, &side, &may_read).await?;
+    let failed = side.failure().is_some();
+    if json {
+        return Ok(Report { failed, ..rows(&checked.into_iter().map(|check| check.fact).collect::<Vec<_>>()) });
+    }
+    let lines = checked.into_iter().map(|check| {
+        let finding = match check.finding {
+            Finding::True => "true: refreshed",
+            Finding::False => "false: marked for update",
+            Finding::Unchecked => "not checked",
+        };
+        vec![check.fact.id, finding.into(), check.fact.content, check.reason]
+    });
+    Ok(Report { failed, ..Report::table(&["Id", "Finding", "Fact", "Why"], lines.collect(), "") })
+}

@@ -1,0 +1,95 @@
+//! Commands for the context and for remembered facts.
+
+mod context;
+mod facts;
+
+use std::sync::Arc;
+
+use facts::Action;
+
+use super::{CommandError, Context, Effect};
+use crate::engine::Session;
+use crate::memory::FactError;
+use crate::prompt::template;
+use crate::protocol::{Mode, Op, Report, Submission};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// List, search, add and check remembered facts
+    Memory {
+        #[command(subcommand)]
+        action: Option<Action>,
+        /// Print one JSON array
+        #[arg(long, global = true)]
+        json: bool,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// Summarise all but the last three turns
+    Compact {
+        /// Check that the goal is the same before and after
+        #[arg(long)]
+        verify: bool,
+        /// What the summary should dwell on
+        text: Vec<String>,
+    },
+    /// Show what fills the model's window
+    Context {
+        /// List each entry too
+        #[arg(long)]
+        entries: bool,
+        /// Print the entries as one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remember a fact
+    Save {
+        /// For every project, not only this one
+        #[arg(long)]
+        global: bool,
+        #[arg(required = true, value_name = "FACT")]
+        text: Vec<String>,
+    },
+    /// Write a PAI.md from the project
+    Init,
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let Self::Memory { action, json } = self;
+        action.unwrap_or(Action::List { all: false }).run(json, cx).await
+    }
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        let report = match self {
+            Self::Compact { verify, text } => context::compact(session, &text.join(" "), verify).await?,
+            Self::Context { entries, json } => context::show(session, entries, json).await?,
+            Self::Save { global, text } => {
+                let cx = Context::of(session);
+                Action::Add { fact: text, global, file: Vec::new() }.run(false, &cx).await?
+            }
+            Self::Init => {
+                let context = Some(session.project.prompts.render(template!("memory/init"), &[]));
+                return Ok(Effect::Request(Op::Submit(Submission {
+                    context,
+                    mode: Some(Mode::React),
+                    ..Submission::new("/init")
+                })));
+            }
+        };
+        Ok(Effect::Report(report))
+    }
+}
+
+impl From<FactError> for CommandError {
+    fn from(error: FactError) -> Self {
+        match error {
+            FactError::Empty | FactError::TooLarge => Self::Usage(error.to_string()),
+            _ => Self::new(error.to_string()),
+        }
+    }
+}

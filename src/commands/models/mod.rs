@@ -1,0 +1,76 @@
+//! Commands for models, settings and cost.
+
+mod cost;
+mod doctor;
+mod picker;
+
+use std::sync::Arc;
+
+pub use picker::set_model;
+
+use super::{CommandError, Context, Effect};
+use crate::commands::onboarding::trust::wants;
+use crate::engine::Session;
+use crate::protocol::{Block, Report};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Check the settings, the model, the sandbox and the terminal
+    Doctor {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Trust this project's own settings as they stand now
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        match self {
+            Self::Doctor { json } => Ok(doctor::run(cx, json).await),
+            Self::Trust { revoke } => trust(cx, revoke),
+        }
+    }
+}
+
+fn trust(cx: &Context<'_>, revoke: bool) -> Result<Report, CommandError> {
+    let config = cx.project.config.reload()?;
+    config.trust.record(!revoke)?;
+    let folder = config.workspace.root().display();
+    let mut report = Report::text(match (revoke, config.trust.wants.is_empty()) {
+        (true, _) => format!("{folder} is not trusted. Its settings that need trust are ignored."),
+        (false, true) => format!("{folder} is trusted. It has no settings that need it."),
+        (false, false) => format!("{folder} is trusted until its settings change. These now count:"),
+    });
+    report.blocks.extend((!revoke && !config.trust.wants.is_empty()).then(|| wants(&config)));
+    report.blocks.extend(cx.session.map(|_| Block::Text("This takes effect at the next start: `paicli -c`.".into())));
+    Ok(report)
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// Switch to another model, keeping the conversation
+    Model {
+        /// MODEL, PROVIDER or PROVIDER/MODEL; without it, a list opens
+        name: Option<String>,
+        /// Start with it from now on
+        #[arg(long)]
+        save: bool,
+    },
+    /// Show tokens, cache hits and money for each turn
+    Cost,
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        match self {
+            Self::Model { name, save } => picker::run(session, name.as_deref(), save).await,
+            Self::Cost => cost::report(session.ledger()).map(Effect::Report),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Choosing how a task is worked on.
+
+use std::sync::Arc;
+
+use super::{CommandError, Effect};
+use crate::engine::Session;
+use crate::protocol::{Mode, Op, Report, Submission};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// Show or set how tasks are worked on: react, plan or team
+    Mode {
+        #[arg(ignore_case = true)]
+        mode: Option<Mode>,
+    },
+    /// Plan a task, then run it; alone, switch to plan mode
+    Plan { text: Option<String> },
+    /// Give a task to a planner, two workers and a reviewer; alone, switch to team mode
+    Team { text: Option<String> },
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        let (mode, task) = match self {
+            Self::Mode { mode } => (mode.unwrap_or(session.controls.mode()), None),
+            Self::Plan { text } => (Mode::Plan, text),
+            Self::Team { text } => (Mode::Team, text),
+        };
+        if let Some(task) = task {
+            return Ok(Effect::Request(Op::Submit(Submission { mode: Some(mode), ..Submission::new(task) })));
+        }
+        Ok(Effect::Request(Op::SetMode(mode)))
+    }
+}
+
+/// Sets how the conversation's tasks are worked on, and says what that means.
+pub fn set_mode(session: &Session, mode: Mode) -> Report {
+    session.controls.set_mode(mode);
+    let meaning = match mode {
+        Mode::React => "One agent works step by step. /mode plan and /mode team plan first.",
+        Mode::Plan => "Each task is planned first, and runs once you agree. /mode react goes back.",
+        Mode::Team => "Each task is planned, done by two workers and checked by a reviewer. /mode react goes back.",
+    };
+    Report::text(format!("Mode: {mode}. {meaning}"))
+}

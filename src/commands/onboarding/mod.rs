@@ -1,0 +1,46 @@
+//! From flags to a project that can be used, asking the user what only they can say.
+
+mod setup;
+pub mod trust;
+
+use std::sync::Arc;
+
+use setup::SetupEnd;
+
+use crate::config::{ConfigError, Flags};
+use crate::engine::{Project, Runtime};
+use crate::protocol::{Client, Level};
+use crate::provider::Models;
+
+/// How the start has ended.
+pub enum Onboarded {
+    Ready(Arc<Project>),
+    Demo,
+    Quit,
+}
+
+/// Reads the settings and asks for trust. If `needs_model` and none is set, it runs the first set-up.
+pub async fn configure(
+    runtime: &Arc<Runtime>,
+    flags: Flags,
+    needs_model: bool,
+    client: &Client,
+) -> Result<Onboarded, ConfigError> {
+    let mut config = trust::settle(runtime.load_config(flags)?, client).await?;
+    for warning in config.warnings.iter().cloned().chain(config.fallback_warning()) {
+        client.notice(Level::Warning, warning);
+    }
+    if client.is_interactive()
+        && needs_model
+        && let Err(no_model @ ConfigError::NoModel(_)) = config.connection()
+    {
+        let first = Arc::new(config);
+        let models = Models::new(first.clone(), runtime.http.clone());
+        config = match setup::run(&first, &models, client).await?.ok_or(no_model)? {
+            SetupEnd::Saved => first.reload()?,
+            SetupEnd::Demo => return Ok(Onboarded::Demo),
+            SetupEnd::Quit => return Ok(Onboarded::Quit),
+        };
+    }
+    Ok(Onboarded::Ready(Project::open(runtime.clone(), config)?))
+}

@@ -1,0 +1,115 @@
+//! Commands for approval, rules and the audit log.
+
+mod rules;
+
+use std::sync::Arc;
+
+use clap::ValueEnum;
+
+use super::{CommandError, Context, Effect};
+use crate::audit::{self, Record};
+use crate::engine::Session;
+use crate::policy::{Policy, Verdict};
+use crate::protocol::{ApprovalMode, Op, Report, wire_name};
+use crate::text::one_line;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Ask what the guards would say to a command
+    #[command(subcommand)]
+    Policy(PolicyCommand),
+    /// List the rules in force, or remove one
+    Rules(rules::Args),
+    /// Show the latest writes, commands, web and MCP calls, and who allowed them
+    Audit {
+        /// How many records
+        #[arg(default_value_t = 20, value_name = "N")]
+        count: usize,
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum PolicyCommand {
+    /// Print allow, ask or deny, and the reason. Nothing is run
+    Check {
+        /// A bash command, in quotes
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<String>,
+    },
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        match self {
+            Self::Policy(PolicyCommand::Check { command }) => Ok(check(&command.join(" "), &cx.controls.policy)),
+            Self::Rules(args) => args.run(cx),
+            Self::Audit { count, json } => {
+                let records = audit::latest(&cx.project.config, count, |_| true)
+                    .map_err(|error| CommandError::new(error.to_string()))?;
+                let header = ["Time", "Tool", "Call", "Outcome", "Approver", "Reason"];
+                let table =
+                    || Report::table(&header, records.iter().map(audit_row).collect(), "The audit log is empty.");
+                Ok(if json { Report::json(&records) } else { table() })
+            }
+        }
+    }
+}
+
+fn check(command: &str, policy: &Policy) -> Report {
+    let ruling = policy.rule_on(&policy.command_in_root(command), ApprovalMode::Ask);
+    Report::text(match ruling.verdict {
+        Verdict::Allow => format!("allow\n{}", ruling.grounds),
+        Verdict::Ask { reason, always: None } => format!("ask\n{reason}"),
+        Verdict::Ask { reason, always: Some(rule) } => format!("ask\n{reason}\n\"Always\" would save: {rule}"),
+        Verdict::Deny(reason) => format!("deny\n{reason}"),
+    })
+}
+
+fn audit_row(record: &Record) -> Vec<String> {
+    let (outcome, approver) = (wire_name(&record.outcome), wire_name(&record.approver));
+    let time = record.timestamp.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M:%S").to_string();
+    let call = one_line(if record.summary.is_empty() { &record.args } else { &record.summary }, 48);
+    vec![time, one_line(&record.tool, 40), call, outcome, approver, one_line(&record.reason, 48)]
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// Show or set what runs without asking: read-only, ask, edits or auto
+    #[command(alias = "hitl")]
+    Approval {
+        #[arg(value_parser = approval_mode, value_name = "MODE")]
+        approval_mode: Option<ApprovalMode>,
+    },
+}
+
+/// `on` and `off` are what `/hitl` takes in the other PaiCLIs.
+fn approval_mode(written: &str) -> Result<ApprovalMode, String> {
+    match written.to_lowercase().as_str() {
+        "on" => Ok(ApprovalMode::Ask),
+        "off" => Ok(ApprovalMode::Auto),
+        name => ApprovalMode::from_str(name, true).map_err(|_| "the modes are read-only, ask, edits and auto".into()),
+    }
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        let Self::Approval { approval_mode } = self;
+        Ok(Effect::Request(Op::SetApproval(approval_mode.unwrap_or_else(|| session.controls.policy.mode()))))
+    }
+}
+
+/// Sets what runs without asking, and says what that means.
+pub fn set_approval(session: &Session, mode: ApprovalMode) -> Report {
+    session.controls.policy.set_mode(mode);
+    let meaning = match mode {
+        ApprovalMode::ReadOnly => "Reads run, and all else is refused.",
+        ApprovalMode::Ask => "Reads run. Edits, other commands, MCP and web calls ask.",
+        ApprovalMode::Edits => "Reads and file edits run. Other commands, MCP and web calls ask.",
+        ApprovalMode::Auto => "Everything runs without asking. The guards and your rules still hold.",
+    };
+    let sandbox = session.project.sandbox.describe();
+    Report::text(format!("Approval: {mode}. {meaning}\nSandbox: {sandbox}."))
+}

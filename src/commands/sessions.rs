@@ -1,0 +1,144 @@
+//! Listing, showing and exporting conversations.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{CommandError, Context, Effect};
+use crate::commands::transcript;
+use crate::config::Config;
+use crate::engine::Session;
+use crate::ledger::{self, Listing};
+use crate::protocol::{Block, Choice, Client, Level, Report, Resume};
+use crate::workspace::write_user_file;
+
+/// How many conversations the picker offers.
+const MAX_PICKER_ROWS: usize = 500;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// List this folder's conversations, or show or export one
+    Sessions {
+        #[command(subcommand)]
+        action: Option<Action>,
+        /// Print one JSON array
+        #[arg(long, global = true)]
+        json: bool,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Action {
+    /// List this folder's conversations, the latest first
+    List,
+    /// Replay a whole conversation, with its audit records
+    Show { id: String },
+    /// Print a conversation as Markdown
+    Export { id: String },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// Write this conversation to a Markdown file
+    Export { file: Option<PathBuf> },
+}
+
+#[derive(Serialize)]
+struct Row {
+    id: String,
+    title: String,
+    updated: jiff::Timestamp,
+    bytes: u64,
+    path: String,
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let Self::Sessions { action, json } = self;
+        let config = &cx.project.config;
+        Ok(match action.unwrap_or(Action::List) {
+            Action::List => list(ledger::list(config), json),
+            Action::Show { id } if json => Report::json(&transcript::joined(config, &ledger::find(config, &id)?)?),
+            Action::Show { id } | Action::Export { id } => {
+                Block::Markdown(transcript::markdown(config, &ledger::find(config, &id)?)?).into()
+            }
+        })
+    }
+}
+
+fn list(listings: Vec<Listing>, json: bool) -> Report {
+    if json {
+        let row = |listing: Listing| Row {
+            title: listing.title(),
+            path: listing.path.to_string_lossy().into(),
+            id: listing.id,
+            updated: listing.updated,
+            bytes: listing.bytes,
+        };
+        return Report::json(&listings.into_iter().map(row).collect::<Vec<_>>());
+    }
+    let rows = listings.iter().map(|listing| vec![listing.id.clone(), listing.updated_locally(), listing.title()]);
+    Report::table(&["Id", "Updated", "First message"], rows.collect(), "This folder has no conversations yet.")
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
+        let Self::Export { file } = self;
+        let (config, id) = (&session.project.config, session.ledger().id());
+        let listing = ledger::find(config, id).map_err(|_| CommandError::new("There is nothing to export yet."))?;
+        let name = file.unwrap_or_else(|| format!("paicli-{id}.md").into());
+        let failed = |error| CommandError::new(format!("Can't write {}: {error}. Name another file.", name.display()));
+        let path = config.workspace.resolve(&name.to_string_lossy()).map_err(failed)?;
+        if path.exists() {
+            return Err(failed(std::io::Error::other("it exists already")));
+        }
+        write_user_file(&path, transcript::markdown(config, &listing)?.as_bytes()).map_err(failed)?;
+        Ok(Effect::Report(Report::text(format!("Wrote {}.", config.workspace.display(&path)))))
+    }
+}
+
+/// The ledger of the conversation that `resume` names. `None` stands for a new one.
+pub async fn choose_conversation(
+    resume: Resume,
+    config: &Config,
+    client: &Client,
+) -> Result<Option<PathBuf>, CommandError> {
+    if resume == Resume::New {
+        return Ok(None);
+    }
+    let listings = ledger::list(config);
+    let chosen = match resume {
+        Resume::Id(id) => {
+            let found = ledger::find(config, &id)?;
+            if !listings.iter().any(|listing| listing.path == found.path) {
+                let folder = found.workspace()?;
+                return Err(CommandError::new(format!(
+                    "Conversation {id} belongs to {folder}. Start there, or give --cwd."
+                )));
+            }
+            Some(found)
+        }
+        _ if listings.is_empty() => {
+            client.notice(Level::Info, "This folder has no earlier conversation, so a new one starts.");
+            None
+        }
+        Resume::Pick if !client.is_interactive() => {
+            let message = "--resume needs an id here. `paicli sessions` lists them, and -c takes the latest.";
+            return Err(CommandError::new(message));
+        }
+        Resume::Pick => {
+            let choice = |listing: &Listing| Choice {
+                label: listing.title(),
+                hint: listing.updated_locally(),
+                ..Choice::default()
+            };
+            let choices = listings.iter().take(MAX_PICKER_ROWS).map(choice).collect();
+            let chosen = client.choose("Resume a conversation", Vec::new(), choices).await;
+            let at = chosen.ok_or_else(|| CommandError::new("No conversation was chosen."))?;
+            listings.into_iter().nth(at)
+        }
+        Resume::New | Resume::Latest => listings.into_iter().next(),
+    };
+    Ok(chosen.map(|listing| listing.path))
+}

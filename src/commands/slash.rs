@@ -1,0 +1,151 @@
+//! Reading a slash command, and listing them.
+
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Command, CommandError, Context, Effect, conversation, extensions, memory, models, modes, safety, sessions, undo,
+};
+use crate::engine::Project;
+use crate::engine::{Order, Session};
+use crate::protocol::{CommandInfo, Report};
+use crate::text::{first_word, one_line, shell_words};
+
+/// A command with a positional argument of this name takes the rest of the line as it was typed.
+/// Its flags come first, and take no values.
+const RAW_ARGUMENT: &str = "text";
+
+#[derive(Debug, Parser)]
+#[command(multicall = true, disable_help_subcommand = true)]
+enum Line {
+    #[command(flatten)]
+    Conversation(conversation::Slash),
+    #[command(flatten)]
+    Undo(undo::Slash),
+    #[command(flatten)]
+    Models(models::Slash),
+    #[command(flatten)]
+    Modes(modes::Slash),
+    #[command(flatten)]
+    Memory(memory::Slash),
+    #[command(flatten)]
+    Safety(safety::Slash),
+    #[command(flatten)]
+    Sessions(sessions::Slash),
+    #[command(flatten)]
+    Extensions(extensions::Slash),
+    #[command(flatten)]
+    Shared(Command),
+}
+
+pub fn list(project: &Project) -> Vec<CommandInfo> {
+    let grammar = Line::command();
+    let info = |command: &clap::Command| CommandInfo {
+        name: command.get_name().into(),
+        about: command.get_about().map(ToString::to_string).unwrap_or_default(),
+    };
+    let added =
+        extensions::added_commands(project).into_iter().filter(|added| grammar.find_subcommand(&added.name).is_none());
+    grammar.get_subcommands().filter(|command| !command.is_hide_set()).map(info).chain(added).collect()
+}
+
+/// Whether a message that is typed after this line may reach the running turn before the line has run.
+pub fn order_of(line: &str) -> Order {
+    match parse(line) {
+        Some(Ok(
+            Line::Undo(_)
+            | Line::Shared(Command::Undo(undo::Command::Undo { .. } | undo::Command::Redo { .. }))
+            | Line::Conversation(conversation::Slash::Clear | conversation::Slash::Resume { .. })
+            | Line::Modes(modes::Slash::Plan { text: Some(_) } | modes::Slash::Team { text: Some(_) })
+            | Line::Extensions(extensions::Slash::Skill { text: Some(_) }),
+        ))
+        | None => Order::Strict,
+        Some(_) => Order::MayBeOvertaken,
+    }
+}
+
+/// Runs a slash command, given without its slash.
+pub async fn run_slash(line: &str, session: &Arc<Session>, cancel: &CancellationToken) -> Result<Effect, CommandError> {
+    let parsed = match parse(line) {
+        None => return unless_cancelled(run_added(line, session), cancel).await,
+        Some(Ok(parsed)) => parsed,
+        Some(Err(help)) if !help.use_stderr() => return Ok(Effect::Report(Report::text(help.to_string()))),
+        Some(Err(error)) => {
+            return Err(CommandError::Usage(error.to_string().trim_start_matches("error: ").trim().into()));
+        }
+    };
+    match parsed {
+        // A restore that was dropped would go on unseen, beside the next turn. These heed `cancel` until it begins.
+        Line::Undo(slash) => slash.run(session, cancel).await,
+        Line::Shared(Command::Undo(command)) => command.run(&Context::of(session), cancel).await.map(Effect::Report),
+        other => unless_cancelled(run_built_in(other, session, cancel), cancel).await,
+    }
+}
+
+async fn unless_cancelled(
+    work: impl Future<Output = Result<Effect, CommandError>>,
+    cancel: &CancellationToken,
+) -> Result<Effect, CommandError> {
+    cancel.run_until_cancelled(work).await.unwrap_or(Ok(Effect::None))
+}
+
+/// `None` if no built-in command has that name.
+fn parse(line: &str) -> Option<Result<Line, clap::Error>> {
+    let (name, rest) = first_word(line);
+    let grammar = Line::command();
+    let command = grammar.find_subcommand(name.to_lowercase())?;
+    let arguments = if command.get_positionals().any(|argument| argument.get_id() == RAW_ARGUMENT) {
+        flags_and_text(rest)
+    } else {
+        shell_words(rest, &['#'])
+    };
+    Some(Line::try_parse_from([command.get_name().to_string()].into_iter().chain(arguments)))
+}
+
+async fn run_added(line: &str, session: &Arc<Session>) -> Result<Effect, CommandError> {
+    let (name, rest) = first_word(line);
+    extensions::run_added(name, rest, session).await.unwrap_or_else(|| Err(unknown(name, &session.project)))
+}
+
+async fn run_built_in(line: Line, session: &Arc<Session>, cancel: &CancellationToken) -> Result<Effect, CommandError> {
+    match line {
+        Line::Conversation(slash) => slash.run(session).await,
+        Line::Modes(slash) => slash.run(session).await,
+        Line::Models(slash) => slash.run(session).await,
+        Line::Undo(slash) => slash.run(session, cancel).await,
+        Line::Memory(slash) => slash.run(session).await,
+        Line::Safety(slash) => slash.run(session).await,
+        Line::Sessions(slash) => slash.run(session).await,
+        Line::Extensions(slash) => slash.run(session).await,
+        Line::Shared(command) => {
+            let cx = Context::of(session);
+            command.run(&cx).await.map(Effect::Report)
+        }
+    }
+}
+
+fn flags_and_text(mut rest: &str) -> Vec<String> {
+    let mut arguments = Vec::new();
+    while rest.starts_with("--") {
+        let (flag, after) = first_word(rest);
+        rest = after;
+        if flag == "--" {
+            break;
+        }
+        arguments.push(flag.into());
+    }
+    if !rest.is_empty() {
+        arguments.extend(["--".into(), rest.into()]);
+    }
+    arguments
+}
+
+fn unknown(name: &str, project: &Project) -> CommandError {
+    let name = one_line(name, 60);
+    let scored = list(project).into_iter().map(|command| (strsim::jaro_winkler(&name, &command.name), command.name));
+    let nearest = scored.filter(|(score, _)| *score > 0.6).max_by(|a, b| a.0.total_cmp(&b.0));
+    let suggestion = nearest.map(|(_, nearest)| format!(" Did you mean /{nearest}?")).unwrap_or_default();
+    CommandError::Usage(format!("Unknown command /{name}.{suggestion} /help lists them all."))
+}

@@ -1,0 +1,140 @@
+//! `diff`, `snapshots` and the picker of `/rewind`.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{CommandError, Context, last_turns, no_turns, session_id};
+use crate::protocol::{Block, Choice, Report};
+use crate::snapshot::{Depth, Gap, Parts, SnapshotError, Snapshots, Turn};
+use crate::text::{count, one_line};
+
+const PICKER_TURNS: usize = 50;
+const PICKER_FILES: usize = 20;
+
+#[derive(Serialize)]
+struct Row {
+    /// The `N` of `undo N` that reaches this turn. None if it is undone.
+    number: Option<usize>,
+    session_id: String,
+    turn: u32,
+    time: Timestamp,
+    prompt: String,
+    files: Vec<String>,
+    /// Which parts are undone, if any.
+    undone: Option<Parts>,
+    /// Why its changes are not all known.
+    gaps: Vec<String>,
+    #[serde(skip)]
+    state: &'static str,
+}
+
+pub async fn diff(cx: &Context<'_>, wanted: usize) -> Result<Report, CommandError> {
+    let turns = last_turns(cx, wanted).await?;
+    if turns.is_empty() {
+        return Ok(Report::text(no_turns(cx, "diff")));
+    }
+    let blocks = cx.project.snapshots.run(move |snapshots| Ok(blocks_of(snapshots, &turns, usize::MAX))).await?;
+    Ok(Report { blocks, failed: false })
+}
+
+fn blocks_of(snapshots: &Snapshots, turns: &[Turn], most_files: usize) -> Vec<Block> {
+    let (diffs, all) = snapshots.diffs(turns, most_files);
+    let mut notes: Vec<_> =
+        turns.iter().flat_map(|turn| turn.gaps.iter().map(|gap| format!("Turn {}: {gap}", turn.key.number))).collect();
+    if all > diffs.len() {
+        notes.push(format!("And {}.", count(all - diffs.len(), "more file")));
+    } else if all == 0 && notes.is_empty() {
+        notes.push("No files changed.".into());
+    }
+    diffs.into_iter().map(Block::Diff).chain(notes.into_iter().map(Block::Text)).collect()
+}
+
+/// Returns how many turns to undo.
+pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> {
+    if !cx.client.is_interactive() {
+        return Err(CommandError::Usage("/rewind needs someone to pick a turn. Use /undo N here.".into()));
+    }
+    let turns = last_turns(cx, PICKER_TURNS).await?;
+    if turns.is_empty() {
+        return Err(CommandError::new(no_turns(cx, "undo")));
+    }
+    let choices = cx.project.snapshots.run(move |snapshots| {
+        let choice = |turn: &Turn| Choice {
+            label: one_line(&turn.prompt, 100),
+            hint: format!("{} · {}", local_time(turn.key.started), count(turn.changed_files().len(), "file")),
+            key: None,
+            detail: blocks_of(snapshots, std::slice::from_ref(turn), PICKER_FILES),
+        };
+        Ok(turns.iter().map(choice).collect())
+    });
+    Ok(cx.client.choose("Go back to before which turn?", Vec::new(), choices.await?).await.map(|at| at + 1))
+}
+
+pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandError> {
+    let session = session_id(cx);
+    let listed = cx.project.snapshots.run(move |snapshots| Ok((rows(snapshots, session)?, snapshots.bytes_used())));
+    let (rows, bytes) = listed.await?;
+    if json {
+        return Ok(Report::json(&rows));
+    }
+    let cells = |row: Row| {
+        let number = row.number.map(|number| number.to_string()).unwrap_or_default();
+        vec![number, local_time(row.time), row.files.len().to_string(), row.state.into(), one_line(&row.prompt, 60)]
+    };
+    let rows = rows.into_iter().map(cells).collect();
+    let mut report = Report::table(&["N", "Time", "Files", "State", "Prompt"], rows, "No turn has a snapshot yet.");
+    let quota = cx.project.config.settings.snapshots.quota_bytes();
+    report.blocks.push(Block::Text(format!("This folder's snapshots take {} of {}.", size(bytes), size(quota))));
+    Ok(report)
+}
+
+fn rows(snapshots: &Snapshots, session: Option<String>) -> Result<Vec<Row>, SnapshotError> {
+    let history = snapshots.history()?;
+    let live = snapshots.last_turns(session.as_deref(), usize::MAX)?;
+    let oldest_recorded = history.turns.last().map(|key| key.started);
+    // Turns from before the oldest record were pruned, and are not worth a row each.
+    let recent = live.into_iter().zip(1..).filter(|(turn, _)| oldest_recorded.is_some_and(|at| turn.key.started >= at));
+    let mut rows: Vec<_> = recent.map(|(turn, number)| row(turn, Some(number), None)).collect();
+    for key in history.turns.iter().filter(|key| key.is_of(session.as_deref())) {
+        if let Some(undo) = history.undo_of(key) {
+            rows.push(row(snapshots.read_turn(key)?, None, Some(undo.parts)));
+        }
+    }
+    rows.sort_by_key(|row| std::cmp::Reverse(row.time));
+    Ok(rows)
+}
+
+fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> Row {
+    let state = match undone {
+        Some(Parts::Both) => "undone",
+        Some(Parts::Files) => "files undone",
+        Some(Parts::Conversation) => "conversation undone",
+        None if turn.gaps.iter().any(|gap| matches!(gap, Gap::Failed(_))) => "snapshot failed",
+        None if !turn.gaps.is_empty() => "tool edits only",
+        None => "saved",
+    };
+    let (files, gaps) = (turn.changed_files(), turn.gaps.iter().map(Gap::to_string).collect());
+    let Turn { key, prompt, .. } = turn;
+    Row { number, session_id: key.session, turn: key.number, time: key.started, prompt, files, undone, gaps, state }
+}
+
+pub async fn prune(cx: &Context<'_>, depth: Depth) -> Result<Report, CommandError> {
+    let pruned = cx.project.snapshots.run(move |snapshots| snapshots.prune(depth)).await?;
+    let (freed, left) = (size(pruned.bytes_before.saturating_sub(pruned.bytes_after)), size(pruned.bytes_after));
+    Ok(Report::text(format!(
+        "Removed {} and freed {freed}. The snapshots now take {left}.",
+        count(pruned.turns, "turn")
+    )))
+}
+
+fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+fn size(bytes: u64) -> String {
+    match bytes as f64 / 1024.0 {
+        kib if kib < 1024.0 => format!("{kib:.0} KiB"),
+        kib if kib < 1024.0 * 1024.0 => format!("{:.1} MiB", kib / 1024.0),
+        kib => format!("{:.1} GiB", kib / 1024.0 / 1024.0),
+    }
+}

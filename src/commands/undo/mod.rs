@@ -1,0 +1,139 @@
+//! Commands that show and take back turns.
+
+mod listing;
+mod outcome;
+mod take_back;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use take_back::Options;
+use tokio_util::sync::CancellationToken;
+
+use super::{CommandError, Context, Effect};
+use crate::engine::Session;
+use crate::protocol::{Level, Report};
+use crate::snapshot::{Depth, Parts, SnapshotError, Snapshots, Turn};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Take back the last turns: their changes to files, and their part of the conversation
+    #[command(alias = "restore")]
+    Undo {
+        /// How many turns
+        #[arg(value_name = "N", default_value = "1", value_parser = number_of_turns)]
+        turns: NonZeroUsize,
+        /// Restore the files, and keep the conversation
+        #[arg(long)]
+        files_only: bool,
+        /// Rewind the conversation, and keep the files
+        #[arg(long, conflicts_with = "files_only")]
+        conversation_only: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Bring back what the last undo took away
+    Redo {
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Show what the last turns changed
+    Diff {
+        /// How many turns
+        #[arg(value_name = "N", default_value = "1", value_parser = number_of_turns)]
+        turns: NonZeroUsize,
+    },
+    /// List the turns that can be undone, and the room that they take
+    #[command(alias = "snapshot")]
+    Snapshots {
+        #[command(subcommand)]
+        task: Option<Task>,
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Task {
+    /// Remove old turns, and what no turn needs
+    Prune {
+        /// Remove every turn, so that none can be undone
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Slash {
+    /// Pick a turn by its changes, and go back to before it
+    Rewind,
+}
+
+fn number_of_turns(typed: &str) -> Result<NonZeroUsize, &'static str> {
+    let digits: String = unicode_normalization::UnicodeNormalization::nfkc(typed.trim()).collect();
+    digits.parse().map_err(|_| "give a number of turns, from 1")
+}
+
+impl From<SnapshotError> for CommandError {
+    fn from(error: SnapshotError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl Command {
+    /// `cancel` closes a question. A restore that has begun runs to its end.
+    pub async fn run(self, cx: &Context<'_>, cancel: &CancellationToken) -> Result<Report, CommandError> {
+        if let Self::Snapshots { task: Some(Task::Prune { all: true }), .. } = self {
+            // This is the way out of a damaged store, so mending it is only tried.
+            let _ = recover(cx).await;
+            return listing::prune(cx, Depth::Everything).await;
+        }
+        recover(cx).await?;
+        match self {
+            Self::Undo { turns, files_only, conversation_only, options } => {
+                let parts = files_only.then_some(Parts::Files).or(conversation_only.then_some(Parts::Conversation));
+                take_back::undo(cx, turns.get(), parts, options, cancel).await
+            }
+            Self::Redo { options } => take_back::redo(cx, options).await,
+            Self::Diff { turns } => listing::diff(cx, turns.get()).await,
+            Self::Snapshots { task: Some(Task::Prune { .. }), .. } => listing::prune(cx, Depth::Thorough).await,
+            Self::Snapshots { task: None, json } => listing::snapshots(cx, json).await,
+        }
+    }
+}
+
+impl Slash {
+    pub async fn run(self, session: &Arc<Session>, cancel: &CancellationToken) -> Result<Effect, CommandError> {
+        let cx = Context::of(session);
+        recover(&cx).await?;
+        let Some(turns) = cancel.run_until_cancelled(listing::pick_turn(&cx)).await.transpose()?.flatten() else {
+            return Ok(Effect::None);
+        };
+        take_back::undo(&cx, turns, None, Options::default(), cancel).await.map(Effect::Report)
+    }
+}
+
+async fn recover(cx: &Context<'_>) -> Result<(), CommandError> {
+    if let Some(notice) = cx.project.snapshots.run(Snapshots::recover).await? {
+        cx.client.notice(Level::Warning, notice);
+    }
+    Ok(())
+}
+
+/// In a conversation, only its own turns count.
+fn session_id(cx: &Context<'_>) -> Option<String> {
+    cx.session.map(|session| session.ledger().id().into())
+}
+
+async fn last_turns(cx: &Context<'_>, wanted: usize) -> Result<Vec<Turn>, CommandError> {
+    let session = session_id(cx);
+    Ok(cx.project.snapshots.run(move |snapshots| snapshots.last_turns(session.as_deref(), wanted)).await?)
+}
+
+fn no_turns(cx: &Context<'_>, verb: &str) -> String {
+    match cx.session {
+        Some(_) => format!("There is nothing to {verb} in this conversation. `paicli {verb}` covers the whole folder."),
+        None => format!("There is nothing to {verb} in this folder."),
+    }
+}

@@ -1,0 +1,238 @@
+//! One actor's context: it writes to the ledger and keeps its view in step.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::compaction::{Setbacks, threshold};
+use super::makeup::Makeup;
+use super::rules::{RuleError, Rules};
+use super::view::{Kind, View};
+use crate::ledger::{Body, Entry, Ledger, LedgerError, MemoryRecord, SeenFile, Topic};
+use crate::prompt::system_text;
+use crate::protocol::{Actor, Layer, Message, PinnedRule, Todo, ToolSpec};
+use crate::provider::Provider;
+use crate::text::estimate_tokens;
+
+/// What one actor's model sees. Every change to it is an entry in the ledger.
+pub struct Conversation {
+    /// The context that the user talks to, unless this is it.
+    main: Option<Arc<Conversation>>,
+    ledger: Arc<Ledger>,
+    actor: Actor,
+    pub(super) view: Mutex<View>,
+    standing: Mutex<Standing>,
+    pub(super) setbacks: Mutex<Setbacks>,
+}
+
+/// What an undo does not take back.
+#[derive(Default)]
+struct Standing {
+    rules: Rules,
+    /// By model.
+    windows: HashMap<String, u64>,
+}
+
+impl Standing {
+    fn follow(&mut self, entry: &Entry) {
+        match &entry.body {
+            Body::Memory { record: MemoryRecord::RulePinned { rule } } => self.rules.pin(rule),
+            Body::Memory { record: MemoryRecord::RuleLifted { rule } } => self.rules.lift(rule, entry.seq),
+            Body::Memory { record: MemoryRecord::WindowLearned { model, window } } => {
+                self.windows.insert(model.clone(), *window);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Conversation {
+    /// The context that the user talks to, empty as yet. `reload` fills it with its past.
+    pub fn main(ledger: Arc<Ledger>) -> Self {
+        let (view, standing, setbacks) = Default::default();
+        Self { main: None, ledger, actor: Actor::default(), view, standing, setbacks }
+    }
+
+    /// An empty context for a role that works beside `main`.
+    pub fn beside(main: &Arc<Self>, actor: Actor) -> Self {
+        Self { main: Some(main.clone()), actor, ..Self::main(main.ledger.clone()) }
+    }
+
+    /// The context that holds the user's words and rules.
+    pub fn main_context(&self) -> &Self {
+        self.main.as_deref().unwrap_or(self)
+    }
+
+    pub fn ledger(&self) -> &Arc<Ledger> {
+        &self.ledger
+    }
+
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    /// Builds the view again from the file, as after a resume or an undo.
+    pub fn reload(&self) -> Result<(), LedgerError> {
+        let (mut view, mut standing) = (View::default(), Standing::default());
+        let (undone, mut undone_then) = (self.ledger.tally().undone, BTreeSet::new());
+        for entry in self.ledger.entries()? {
+            let entry = entry?;
+            standing.follow(&entry);
+            let turn = match &entry.body {
+                Body::Undo { turns } => {
+                    undone_then.extend(turns.iter().copied());
+                    continue;
+                }
+                Body::Redo { turns } => {
+                    undone_then.retain(|turn| !turns.contains(turn));
+                    continue;
+                }
+                // A `/compact` that follows an undo belongs to the last turn that stood at the time.
+                Body::Memory { .. } => (0..=entry.turn).rev().find(|turn| !undone_then.contains(turn)).unwrap_or(0),
+                _ => entry.turn,
+            };
+            if entry.actor == self.actor && !undone.contains(&turn) {
+                view.apply(entry);
+            }
+        }
+        *self.standing.lock() = standing;
+        let mut current = self.view.lock();
+        (view.meter.tools, view.meter.window) = (current.meter.tools, current.meter.window);
+        *current = view;
+        Ok(())
+    }
+
+    pub fn record(&self, body: Body) -> Result<(), LedgerError> {
+        let mut view = self.view.lock();
+        let entry = self.ledger.append(&self.actor, body)?;
+        self.standing.lock().follow(&entry);
+        view.apply(entry);
+        Ok(())
+    }
+
+    pub(super) fn record_step(&self, record: MemoryRecord) -> Result<(), LedgerError> {
+        self.record(Body::Memory { record })
+    }
+
+    /// What the next request sends.
+    pub fn messages(&self) -> Vec<Arc<Message>> {
+        self.view.lock().messages()
+    }
+
+    /// The layers as the model last saw them. `None` when a system prompt has to be rendered.
+    pub fn layers(&self) -> Option<Vec<Layer>> {
+        self.view.lock().layers.clone()
+    }
+
+    /// What this context has been shown of a file, as of its last read or write.
+    pub fn seen(&self, path: &str) -> Option<SeenFile> {
+        self.view.lock().seen.get(path).cloned()
+    }
+
+    /// The description of the project that the system prompt holds.
+    pub fn overview(&self) -> String {
+        self.view.lock().overview.clone()
+    }
+
+    /// The model's checklist.
+    pub fn todos(&self) -> Vec<Todo> {
+        self.view.lock().todos.clone()
+    }
+
+    /// The size of the context.
+    pub fn tokens(&self) -> u64 {
+        self.view.lock().tokens()
+    }
+
+    /// The skills whose bodies are kept in the context, the least recently used first.
+    pub fn active_skills(&self) -> Vec<String> {
+        self.view.lock().skills.names()
+    }
+
+    /// The subjects of the notes on `topic` that the model can still see.
+    pub fn noted(&self, topic: Topic) -> Vec<String> {
+        self.view.lock().items().iter().filter_map(|item| item.subject(topic)).map(String::from).collect()
+    }
+
+    /// Whether the model has replied in this context.
+    pub fn has_begun(&self) -> bool {
+        self.view.lock().items().iter().any(|item| matches!(item.kind, Kind::Reply | Kind::Summary))
+    }
+
+    /// The rules in force, oldest first. An undo lifts none.
+    pub fn pinned_rules(&self) -> Vec<PinnedRule> {
+        self.standing.lock().rules.in_force.clone()
+    }
+
+    /// The quotes of the rules that the user has lifted and not pinned again.
+    pub fn lifted_quotes(&self) -> Vec<String> {
+        self.standing.lock().rules.lifted_quotes()
+    }
+
+    /// Returns the rule as it now holds, with its quote spelled as the user typed it.
+    pub fn pin_rule(&self, rule: PinnedRule) -> Result<PinnedRule, RuleError> {
+        let quote = {
+            let view = self.view.lock();
+            self.standing.lock().rules.find_quote(&rule.quote, view.items())?
+        };
+        let rule = PinnedRule { quote, ..rule };
+        if !self.pinned_rules().contains(&rule) {
+            self.record_step(MemoryRecord::RulePinned { rule: rule.clone() })?;
+        }
+        Ok(rule)
+    }
+
+    /// Lifts the rule at this index of `pinned_rules`. The next turn tells the model.
+    pub fn lift_rule(&self, index: usize) -> Result<(), LedgerError> {
+        let rule = self.pinned_rules().into_iter().nth(index);
+        rule.map_or(Ok(()), |rule| self.record_step(MemoryRecord::RuleLifted { rule }))
+    }
+
+    /// The files that the model has read or written.
+    pub fn seen_paths(&self) -> Vec<String> {
+        self.view.lock().seen.keys().cloned().collect()
+    }
+
+    /// Whether web or MCP content has been in this context.
+    pub fn saw_external(&self) -> bool {
+        self.view.lock().saw_external
+    }
+
+    /// The model's window, or the smaller one that an overflow showed.
+    pub async fn window(&self, provider: &dyn Provider) -> u64 {
+        let stated = provider.capabilities().await.context_window;
+        let learned = [self, self.main_context()].map(|context| context.learned_window(provider.model()));
+        learned.into_iter().flatten().fold(stated, u64::min)
+    }
+
+    /// Records that the window of `model` is no larger than this. Returns whether that is news.
+    pub fn learn_window(&self, model: &str, window: u64) -> Result<bool, LedgerError> {
+        let is_news = self.learned_window(model).is_none_or(|known| window < known);
+        if is_news {
+            self.record_step(MemoryRecord::WindowLearned { model: model.into(), window })?;
+        }
+        Ok(is_news)
+    }
+
+    /// Sets what the next request holds beside the history. Returns whether it is due for compaction.
+    pub fn measure(&self, tools: &[ToolSpec], window: u64) -> bool {
+        let mut view = self.view.lock();
+        view.meter.tools = estimate_tokens(&serde_json::to_string(tools).unwrap_or_default());
+        view.meter.window = Some(window);
+        view.tokens() >= threshold(window)
+    }
+
+    /// What fills the window. `pending` gives the system prompt of a context that has none yet.
+    pub fn makeup(&self, window: u64, pending: impl FnOnce() -> Vec<Layer>) -> Makeup {
+        let mut view = self.view.lock().clone();
+        if view.layers.is_none() {
+            view.system_tokens = estimate_tokens(&system_text(&pending()));
+        }
+        Makeup::of(&view, window)
+    }
+
+    fn learned_window(&self, model: &str) -> Option<u64> {
+        self.standing.lock().windows.get(model).copied()
+    }
+}

@@ -1,0 +1,117 @@
+//! The names that a summary must not lose, noted as the work happens.
+
+use serde::Deserialize;
+
+use crate::ledger::ToolResult;
+use crate::protocol::{Outcome, ToolCall, ToolKind};
+use crate::text::{estimate_tokens, head, one_line};
+
+/// How many of each kind are kept, the latest.
+const MOST_NAMES: usize = 60;
+const MOST_COMMANDS: usize = 3;
+const MOST_SYMBOLS_AT_ONCE: usize = 8;
+/// How much of a reply or an edit is searched for symbols.
+const SEARCHED_CHARS: usize = 8000;
+const DEFINERS: [&str; 10] =
+    ["fn", "def", "func", "function", "class", "struct", "enum", "trait", "interface", "record"];
+
+/// Each list has its latest name last.
+#[derive(Clone, Debug, Default)]
+pub struct Entities {
+    failing: Vec<String>,
+    changed: Vec<String>,
+    read: Vec<String>,
+    symbols: Vec<String>,
+}
+
+/// The arguments of the built-in tools that hold code or a symbol.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Code {
+    new_text: String,
+    content: String,
+    pattern: String,
+}
+
+impl Entities {
+    pub fn note_reply(&mut self, text: &str, calls: &[ToolCall]) {
+        let quoted = head(text, SEARCHED_CHARS).split('`').skip(1).step_by(2);
+        self.note_symbols(quoted.map(|span| span.trim_end_matches("()")).filter(|span| is_compound(span)));
+        for call in calls.iter().filter(|call| ["edit_file", "write_file", "grep_code"].contains(&call.name.as_str())) {
+            let code: Code = serde_json::from_str(&call.arguments).unwrap_or_default();
+            let defined = definitions(&code.new_text).chain(definitions(&code.content));
+            self.note_symbols(defined.chain(Some(code.pattern.as_str()).filter(|pattern| is_symbol(pattern))));
+        }
+    }
+
+    pub fn note_result(&mut self, result: &ToolResult) {
+        match (result.kind(), result.outcome, &result.diff, &result.seen) {
+            (ToolKind::Execute, Outcome::Error | Outcome::TimedOut, ..) => {
+                remember(&mut self.failing, &result.summary, MOST_COMMANDS);
+            }
+            (ToolKind::Execute, Outcome::Ok, ..) => self.failing.retain(|command| *command != result.summary),
+            (_, Outcome::Ok, Some(diff), _) => self.note_changed(&diff.path),
+            (_, Outcome::Ok, None, Some(file)) => remember(&mut self.read, &file.path, MOST_NAMES),
+            _ => {}
+        }
+    }
+
+    pub fn note_changed(&mut self, path: &str) {
+        remember(&mut self.changed, path, MOST_NAMES);
+    }
+
+    fn note_symbols<'a>(&mut self, symbols: impl Iterator<Item = &'a str>) {
+        symbols.take(MOST_SYMBOLS_AT_ONCE).for_each(|symbol| remember(&mut self.symbols, symbol, MOST_NAMES));
+    }
+
+    /// A line for each kind with names that `summary` lacks. Within `tokens`, the kinds take turns
+    /// to add their latest.
+    pub fn lost_in(&self, summary: &str, mut tokens: u64) -> String {
+        let only_read = self.read.iter().filter(|path| !self.changed.contains(path)).cloned().collect();
+        let kinds = [
+            ("Failing commands", &self.failing),
+            ("Files changed", &self.changed),
+            ("Files read", &only_read),
+            ("Symbols", &self.symbols),
+        ];
+        let mut lost = [const { Vec::new() }; 4];
+        for age in 0..MOST_NAMES {
+            for ((_, names), lost) in kinds.iter().zip(&mut lost) {
+                let Some(name) = names.iter().rev().nth(age).filter(|name| !summary.contains(*name)) else { continue };
+                if let Some(left) = tokens.checked_sub(estimate_tokens(name) + 1) {
+                    tokens = left;
+                    lost.insert(0, name.as_str());
+                }
+            }
+        }
+        let lines = kinds.iter().zip(lost).filter(|(_, lost)| !lost.is_empty());
+        lines.map(|((label, _), lost)| format!("{label}: {}", lost.join(", "))).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn remember(names: &mut Vec<String>, name: &str, most: usize) {
+    let name = one_line(name, 300);
+    names.retain(|known| *known != name);
+    names.extend(Some(name).filter(|name| !name.is_empty()));
+    names.drain(..names.len().saturating_sub(most));
+}
+
+fn definitions(code: &str) -> impl Iterator<Item = &str> {
+    let words = head(code, SEARCHED_CHARS).split_whitespace();
+    words.clone().zip(words.skip(1)).filter(|(keyword, _)| DEFINERS.contains(keyword)).filter_map(|(_, rest)| {
+        let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+        // A plain word with nothing after it is prose, as in "this function returns".
+        (is_symbol(name) && (name != rest || name.contains(|c: char| !c.is_ascii_lowercase()))).then_some(name)
+    })
+}
+
+fn is_symbol(word: &str) -> bool {
+    (3..=80).contains(&word.len())
+        && word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "_:.".contains(c))
+}
+
+/// More than a plain word: `parse_args`, `OrderService`, `Cart::total`.
+fn is_compound(word: &str) -> bool {
+    is_symbol(word) && word.chars().skip(1).any(|c| c.is_ascii_uppercase() || "_:".contains(c))
+}

@@ -1,0 +1,74 @@
+//! Performing one request that has waited its turn.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Dispatcher;
+use crate::commands::{self, CommandError, Effect};
+use crate::engine::{Session, run_turn};
+use crate::ledger::LedgerError;
+use crate::plan;
+use crate::protocol::{EventKind, Level, Op, OpResult, Status, Submission};
+
+impl Dispatcher {
+    /// A slash command may stand for a typed request, which is then performed in its place.
+    pub(super) async fn perform(
+        &self,
+        mut op: Op,
+        session: &mut Arc<Session>,
+        cancel: &CancellationToken,
+    ) -> Result<OpResult, CommandError> {
+        loop {
+            let effect = match op {
+                Op::Submit(submission) => return Ok(submit(session, submission, cancel).await),
+                Op::Steer(text) => Effect::Request(Op::Submit(Submission::new(text))),
+                Op::Command(line) => commands::run_slash(&line, session, cancel).await?,
+                Op::Shell(command) => commands::run_user_command(&command, session, cancel).await?,
+                Op::SetMode(mode) => Effect::Report(commands::set_mode(session, mode)),
+                Op::SetModel { model, save } => Effect::Report(commands::set_model(session, &model, save).await?),
+                Op::SetApproval(mode) => Effect::Report(commands::set_approval(session, mode)),
+                Op::Open(resume) => {
+                    let opening = self.open(session.project.clone(), session.controls.clone(), resume);
+                    match self.closing.run_until_cancelled(opening).await {
+                        Some(Err(CommandError::Ledger(LedgerError::InUse(id)))) if id == session.ledger().id() => {
+                            self.client.notice(Level::Info, "You are in that conversation already.");
+                        }
+                        Some(opened) => *session = opened?,
+                        None => {}
+                    }
+                    Effect::None
+                }
+                Op::Shutdown => {
+                    self.closing.cancel();
+                    Effect::None
+                }
+                Op::Answer { .. } | Op::Withdraw(_) | Op::Interrupt => Effect::None,
+            };
+            match effect {
+                Effect::Request(next) => op = next,
+                Effect::None if cancel.is_cancelled() => return Ok(OpResult::Cancelled),
+                Effect::None => return Ok(OpResult::Done),
+                Effect::Report(report) => {
+                    let result = if report.failed {
+                        OpResult::Failed { message: "See its report.".into() }
+                    } else {
+                        OpResult::Done
+                    };
+                    self.client.emit(EventKind::Report(report));
+                    return Ok(result);
+                }
+            }
+        }
+    }
+}
+
+async fn submit(session: &Arc<Session>, submission: Submission, cancel: &CancellationToken) -> OpResult {
+    let strategy = plan::strategy(session, submission.mode.unwrap_or(session.controls.mode()));
+    let summary = run_turn(session, submission, strategy, cancel.clone()).await;
+    match summary.status {
+        Status::Completed => OpResult::Done,
+        Status::Interrupted => OpResult::Cancelled,
+        Status::Failed | Status::Limit => OpResult::Failed { message: summary.result },
+    }
+}

@@ -1,0 +1,85 @@
+//! What lives as long as a start folder is in use.
+
+use std::sync::Arc;
+
+use super::runtime::Runtime;
+use crate::code::CodeIndex;
+use crate::config::{Config, ConfigError};
+use crate::instructions::Instructions;
+use crate::mcp::Mcp;
+use crate::memory::Memory;
+use crate::policy::Policy;
+use crate::process::Sandbox;
+use crate::prompt::{LayerInput, Prompts, Template};
+use crate::protocol::{ApprovalMode, Layer, Profile};
+use crate::skills::Skills;
+use crate::snapshot::Snapshots;
+use crate::tools::files::SharedFiles;
+
+/// What the conversations in one folder share. None of it loads anything before it is needed.
+pub struct Project {
+    pub runtime: Arc<Runtime>,
+    pub config: Arc<Config>,
+    pub prompts: Prompts,
+    pub instructions: Instructions,
+    pub skills: Skills,
+    pub snapshots: Snapshots,
+    pub memory: Arc<Memory>,
+    pub mcp: Arc<Mcp>,
+    pub code: Arc<CodeIndex>,
+    pub sandbox: Arc<Sandbox>,
+    pub files: Arc<SharedFiles>,
+    /// The guards as the settings alone make them. Each conversation gets a copy with its own mode and rules.
+    pub base_policy: Policy,
+}
+
+/// What the system prompt depends on beside the project.
+pub struct PromptChoice<'a> {
+    /// The text of the mode layer.
+    pub role: Template,
+    pub approval: ApprovalMode,
+    pub window: u64,
+    pub profile: Profile,
+    pub overview: &'a str,
+}
+
+impl Project {
+    pub fn open(runtime: Arc<Runtime>, config: Config) -> Result<Arc<Self>, ConfigError> {
+        let config = Arc::new(config);
+        runtime.add_secrets(&config.secrets);
+        Ok(Arc::new(Self {
+            prompts: Prompts::new(&config),
+            instructions: Instructions::new(config.clone()),
+            skills: Skills::new(config.clone()),
+            snapshots: Snapshots::new(config.clone()),
+            memory: Memory::new(config.clone(), runtime.memory_writer.clone()).into(),
+            mcp: Mcp::new(config.clone()).into(),
+            code: CodeIndex::new(config.clone()).into(),
+            sandbox: Sandbox::new(config.clone()).into(),
+            files: Arc::default(),
+            base_policy: Policy::new(config.clone())?,
+            config,
+            runtime,
+        }))
+    }
+
+    /// The nine layers as they would be rendered now.
+    pub fn layers(&self, choice: &PromptChoice) -> Vec<Layer> {
+        let limits = &self.config.settings.limits;
+        let limits = format!(
+            "{} A command is stopped after {} s unless you give a timeout, and its output is cut to {} characters.",
+            self.sandbox.in_words(),
+            limits.command().as_secs(),
+            limits.output_chars(),
+        );
+        self.prompts.for_profile(choice.profile).layers(&LayerInput {
+            role: choice.role,
+            approval: choice.approval,
+            workspace: self.config.workspace.root(),
+            overview: choice.overview,
+            limits: &limits,
+            instructions: &self.instructions.of_project(choice.window),
+            skills: &self.skills.index(choice.window, choice.profile),
+        })
+    }
+}

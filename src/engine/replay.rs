@@ -1,0 +1,60 @@
+//! A resumed conversation, as the events that first showed it.
+
+use std::collections::VecDeque;
+
+use crate::ledger::{Body, Entry, LedgerError, TurnWork};
+use crate::protocol::{Event, EventKind, Level, RequestId, Spend, TurnSummary};
+
+const MOST_EVENTS: usize = 1000;
+
+pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Result<Vec<Event>, LedgerError> {
+    let (mut events, mut is_cut) = (VecDeque::new(), false);
+    let (mut started, mut steps, mut spend, mut awaits_prompt) =
+        (jiff::Timestamp::UNIX_EPOCH, 0, Spend::default(), false);
+    let mut work = TurnWork::default();
+    for entry in entries {
+        let Entry { turn, time, actor, body, .. } = entry?;
+        work.follow(&body);
+        let mut show = |kind| events.push_back(Event { kind, actor: actor.clone() });
+        match body {
+            Body::TurnStarted { mode, prompt } => {
+                (started, steps, spend, awaits_prompt) = (time, 0, Spend::default(), true);
+                show(EventKind::TurnStarted { turn, prompt, mode });
+            }
+            Body::User { text, .. } if actor.is_main() && !std::mem::take(&mut awaits_prompt) => {
+                show(EventKind::Steered { id: RequestId::NONE, text });
+            }
+            Body::Assistant { text, .. } if actor.is_main() && !text.is_empty() => {
+                show(EventKind::TextDelta { text });
+                show(EventKind::ReplyEnded);
+            }
+            Body::ToolResult(result) => show(EventKind::ToolFinished(result.report())),
+            Body::Usage { spend: more, side, .. } => {
+                spend.add(&more);
+                steps += u32::from(!side);
+            }
+            Body::TurnEnded { status, result, changed_files } => {
+                let duration_ms = time.duration_since(started).as_millis().try_into().unwrap_or(0);
+                let evidence = work.evidence.clone();
+                show(EventKind::TurnEnded(TurnSummary {
+                    status,
+                    result,
+                    steps,
+                    changed_files,
+                    evidence,
+                    spend,
+                    duration_ms,
+                }));
+            }
+            _ => {}
+        }
+        while events.len() > MOST_EVENTS {
+            is_cut = events.pop_front().is_some();
+        }
+    }
+    if is_cut {
+        let text = "The start of this conversation is not shown. /export writes all of it.".into();
+        events.push_front(Event { kind: EventKind::Notice { level: Level::Info, text }, actor: Default::default() });
+    }
+    Ok(events.into())
+}

@@ -1,0 +1,130 @@
+//! One request to the model: fitting it to the window, showing the reply as it streams, and recording it.
+
+use super::agent::Agent;
+use super::stages;
+use super::turn::TurnError;
+use crate::ledger::Body;
+use crate::prompt::template;
+use crate::protocol::EventKind;
+use crate::provider::text_calls::{self, Found, MarkupFilter};
+use crate::provider::{Delta, Reply, Request};
+use crate::tools::{Requested, ToolSet, call_from_text};
+
+/// How often one request may overflow the window and be made smaller.
+const MAX_OVERFLOW_RETRIES: u32 = 2;
+
+/// A reply that is in the ledger, with its calls in our own names.
+pub struct Step {
+    pub reply: Reply,
+    pub calls: Vec<Requested>,
+    /// The tools that it could call.
+    pub tools: ToolSet,
+    /// Its text holds a call that may have been meant, and can't be run.
+    pub has_doubtful_call: bool,
+}
+
+impl Agent {
+    /// One recorded reply, or `None` if the user interrupted.
+    pub(super) async fn request(&self) -> Result<Option<Step>, TurnError> {
+        let mut filter = MarkupFilter::default();
+        let Some(result) = self.turn.cancel.run_until_cancelled(self.fit_and_stream(&mut filter)).await else {
+            self.client.emit(EventKind::ReplyEnded);
+            if !filter.shown().trim().is_empty() {
+                let text = filter.shown().into();
+                self.conversation.record(Body::Assistant { text, reasoning: String::new(), calls: Vec::new() })?;
+            }
+            return Ok(None);
+        };
+        let step = result.map(|(reply, tools)| self.read_reply(reply, tools, &filter));
+        self.client.emit(EventKind::ReplyEnded);
+        let step = step?;
+        let reply = &step.reply;
+        if !step.calls.is_empty() || !reply.text.trim().is_empty() {
+            let calls = step.calls.iter().map(|requested| requested.call.clone()).collect();
+            self.conversation.record(Body::Assistant {
+                text: reply.text.clone(),
+                reasoning: reply.reasoning.clone(),
+                calls,
+            })?;
+        }
+        let spend = self.provider.price(reply.usage.unwrap_or_default());
+        self.conversation.record(Body::Usage { model: self.provider.model().into(), spend, side: false })?;
+        self.client.emit(EventKind::Usage {
+            total: self.session.ledger().tally().total,
+            context_tokens: self.session.main.tokens(),
+        });
+        Ok(Some(step))
+    }
+
+    async fn fit_and_stream(&self, filter: &mut MarkupFilter) -> Result<(Reply, ToolSet), TurnError> {
+        let mut overflows = 0;
+        loop {
+            let tools = self.offered_tools().await;
+            // The system prompt counts when the context is measured, and a compaction drops it.
+            self.ensure_layers().await?;
+            stages::before_request(self, &tools).await?;
+            self.ensure_layers().await?;
+            let messages = self.conversation.messages();
+            self.client.emit(EventKind::RequestStarted);
+            let mut sink = |delta| match delta {
+                Delta::Text(text) => self.show_text(filter.push(&text)),
+                Delta::Reasoning(text) => self.client.emit(EventKind::ReasoningDelta { text }),
+                Delta::Retrying { attempt, attempts, wait, reason } => {
+                    self.client.emit(EventKind::Retrying {
+                        attempt,
+                        attempts,
+                        wait_ms: wait.as_millis() as u64,
+                        reason,
+                    });
+                }
+            };
+            let request = Request { messages: &messages, tools: tools.specs() };
+            let error = match self.provider.stream(request, &mut sink).await {
+                Ok(reply) => return Ok((reply, tools)),
+                Err(error) => error,
+            };
+            overflows += 1;
+            match error.overflow() {
+                Some(overflow) if overflows <= MAX_OVERFLOW_RETRIES && stages::make_room(self, overflow).await? => {}
+                _ => return Err(error.into()),
+            }
+        }
+    }
+
+    async fn ensure_layers(&self) -> Result<(), TurnError> {
+        if self.conversation.layers().is_none() {
+            self.sync_layers().await?;
+        }
+        Ok(())
+    }
+
+    /// Recovers the calls that were written as text, and shows the text that `filter` held back but is no call.
+    fn read_reply(&self, mut reply: Reply, tools: ToolSet, filter: &MarkupFilter) -> Step {
+        let found = if reply.calls.is_empty() && !tools.specs().is_empty() {
+            text_calls::find(&reply.text, |name| tools.meant_by(name).is_some())
+        } else {
+            Found::Nothing
+        };
+        let has_doubtful_call = found == Found::Doubtful;
+        if let Found::Calls { prose, markup, calls } = found {
+            self.show_text(filter.held(markup));
+            reply.calls = calls.into_iter().map(|call| call_from_text(call.name, call.arguments, &tools)).collect();
+            reply.text = prose.trim_end().into();
+        } else if !reply.ran_away {
+            self.show_text(filter.held(""));
+        }
+        let mut calls: Vec<_> = reply.calls.iter().map(|call| Requested::new(call, &tools)).collect();
+        if reply.cut_off {
+            for call in &mut calls {
+                call.rejection = Some(self.render(template!("notes/cut_off"), &[]));
+            }
+        }
+        Step { reply, calls, tools, has_doubtful_call }
+    }
+
+    fn show_text(&self, text: &str) {
+        if !text.is_empty() {
+            self.client.emit(EventKind::TextDelta { text: text.into() });
+        }
+    }
+}

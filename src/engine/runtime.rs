@@ -1,0 +1,41 @@
+//! What lives as long as the process.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::config::{Config, ConfigError, Environment, Flags};
+use crate::provider::HttpClients;
+use crate::text::Secrets;
+
+/// What all projects of one process share. Settings are not among it, since a project's own files add to them.
+#[derive(Default)]
+pub struct Runtime {
+    pub environment: Environment,
+    pub http: HttpClients,
+    /// The memory file's lock belongs to the whole process, so our own threads take turns here.
+    pub memory_writer: Arc<Mutex<()>>,
+    secrets: Mutex<Secrets>,
+}
+
+impl Runtime {
+    pub fn new(environment: Environment) -> Arc<Self> {
+        Arc::new(Self { environment, ..Self::default() })
+    }
+
+    /// Reads the settings of the folder that `flags` name.
+    pub fn load_config(&self, flags: Flags) -> Result<Config, ConfigError> {
+        let config = Config::load(flags, self.environment.clone())?;
+        self.add_secrets(&config.secrets);
+        Ok(config)
+    }
+
+    pub fn add_secrets(&self, secrets: &Secrets) {
+        self.secrets.lock().merge(secrets);
+    }
+
+    /// Hides every key that has been loaded so far, for what belongs to no one project, such as the log.
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.lock().mask(text).into_owned()
+    }
+}

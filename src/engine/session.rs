@@ -1,0 +1,88 @@
+//! What lives as long as a conversation is open.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::controls::Controls;
+use super::inbox::Inbox;
+use super::project::Project;
+use super::replay;
+use crate::context::Conversation;
+use crate::ledger::{Ledger, LedgerError};
+use crate::protocol::{Client, EventKind, Level, State};
+
+/// An open conversation, between turns as well as during them.
+pub struct Session {
+    pub project: Arc<Project>,
+    pub controls: Arc<Controls>,
+    /// The context that the user talks to.
+    pub main: Arc<Conversation>,
+    pub client: Client,
+    pub inbox: Arc<Inbox>,
+    /// Fires when a turn has written a skill, and so changed the slash commands.
+    pub skills_changed: watch::Sender<()>,
+    warnings_shown: Mutex<HashSet<String>>,
+}
+
+impl Session {
+    /// Opens the ledger at `path`, or starts a new one. It blocks, since it reads the whole file.
+    pub fn open(
+        project: Arc<Project>,
+        controls: Arc<Controls>,
+        path: Option<PathBuf>,
+        client: Client,
+        inbox: Arc<Inbox>,
+    ) -> Result<Arc<Self>, LedgerError> {
+        let (ledger, notices) = match path {
+            Some(path) => Ledger::open(&path, &project.config.secrets)?,
+            None => (Ledger::create(&project.config), Vec::new()),
+        };
+        let main = Arc::new(Conversation::main(Arc::new(ledger)));
+        main.reload()?;
+        if client.is_interactive() && main.ledger().tally().turn > 0 {
+            client.emit(EventKind::Replay { events: replay::events(main.ledger().live_entries()?)? });
+        }
+        for notice in notices {
+            client.notice(Level::Warning, notice);
+        }
+        controls.policy.set_pinned(main.pinned_rules());
+        let (skills_changed, warnings_shown) = Default::default();
+        Ok(Arc::new(Self { project, controls, main, client, inbox, skills_changed, warnings_shown }))
+    }
+
+    pub fn ledger(&self) -> &Arc<Ledger> {
+        self.main.ledger()
+    }
+
+    /// Shows a warning unless this conversation has had it.
+    pub fn warn_once(&self, warning: String) {
+        if self.warnings_shown.lock().insert(warning.clone()) {
+            self.client.notice(Level::Warning, warning);
+        }
+    }
+
+    /// Tells the client how things stand.
+    pub async fn announce(&self) {
+        let Ok(provider) = self.controls.models.current() else { return };
+        let context_window = provider.capabilities().await.context_window;
+        let tally = self.ledger().tally();
+        self.client.emit(EventKind::State(State {
+            session_id: self.ledger().id().into(),
+            workspace: self.project.config.workspace.root().into(),
+            provider: provider.name().into(),
+            model: provider.model().into(),
+            is_scripted: provider.is_scripted(),
+            context_window,
+            context_tokens: self.main.tokens(),
+            mode: self.controls.mode(),
+            approval: self.controls.policy.mode(),
+            turns: tally.turn,
+            total: tally.total,
+            todos: self.main.todos(),
+        }));
+    }
+}

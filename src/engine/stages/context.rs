@@ -1,0 +1,112 @@
+//! Keeps the context within the window, and brings in what is remembered.
+
+use std::sync::atomic::Ordering;
+
+use crate::context::{Cause, Side, rules_note};
+use crate::engine::agent::Agent;
+use crate::engine::turn::TurnError;
+use crate::ledger::{Body, Topic};
+use crate::tools::ToolSet;
+
+use crate::policy::Access;
+use crate::prompt::template;
+use crate::protocol::{Level, Outcome};
+use crate::provider::Overflow;
+use crate::tools::pipeline::Finished;
+
+/// No model has a window this small, so a server that names one means something else.
+const SMALLEST_WINDOW: u64 = 1000;
+/// A small request that is refused, as for a large image, must not leave a window too small to work in.
+const SMALLEST_GUESS: u64 = 8000;
+
+/// Appends what the model should know before the user's `text`: lifted rules, and the facts that bear on it.
+pub async fn recall(agent: &Agent, text: &str) -> Result<(), TurnError> {
+    tell_of_lifted_rules(agent)?;
+    Ok(agent.project().memory.recall(&agent.conversation, text, &side(agent)).await?)
+}
+
+/// Compacts the context if the next request, with `tools`, would reach the threshold.
+pub async fn fit(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
+    agent.project().instructions.show_warnings(&agent.client);
+    agent.project().memory.show_warnings(&agent.client);
+    tell_role_of_rules(agent)?;
+    if agent.conversation.measure(tools.specs(), agent.window().await) {
+        compact(agent, Cause::Full).await?;
+    }
+    Ok(())
+}
+
+/// The server found the request too large. Returns whether it is now worth sending again.
+pub async fn make_room(agent: &Agent, overflow: Overflow) -> Result<bool, TurnError> {
+    let (conversation, model) = (&agent.conversation, agent.provider.model());
+    let refused = conversation.tokens();
+    let named = overflow.window.filter(|window| *window >= SMALLEST_WINDOW);
+    let learned = match named {
+        Some(window) => conversation.learn_window(model, window)?,
+        None => false,
+    };
+    // A named window that explains the refusal is all that we need; otherwise our count is too low.
+    let keep = if named.is_some_and(|window| window < refused) { 100 } else { 50 };
+    if compact(agent, Cause::Overflow { keep }).await? {
+        if named.is_none() {
+            conversation.learn_window(model, refused.max(SMALLEST_GUESS))?;
+        }
+        return Ok(true);
+    }
+    if !learned {
+        let advice = conversation.makeup(agent.window().await, Vec::new).advice();
+        agent.client.notice(Level::Warning, format!("Nothing more can be compacted. {advice}"));
+    }
+    // A new window trims the system prompt, which may be enough.
+    Ok(learned)
+}
+
+/// Appends the instructions of the folders that the calls touched for the first time.
+pub async fn enter_folders(agent: &Agent, calls: &[Finished]) -> Result<(), TurnError> {
+    const MAX_CHANGED_FILES: usize = 20;
+    let (project, mut paths) = (agent.project(), Vec::new());
+    for call in calls.iter().filter(|call| call.result.outcome == Outcome::Ok) {
+        if let Some(Access::Read(path) | Access::Write(path)) = &call.access {
+            paths.push(path.clone());
+        }
+        paths.extend(call.changed.iter().take(MAX_CHANGED_FILES).cloned());
+    }
+    let known = agent.conversation.noted(Topic::Instructions);
+    for (folder, text) in project.instructions.of_folders_above(&paths, &known, agent.window().await) {
+        let text = agent.render(template!("memory/folder"), &[("path", &folder), ("text", &text)]);
+        agent.conversation.record(Body::Note { topic: Topic::Instructions, subject: Some(folder), text })?;
+    }
+    Ok(())
+}
+
+fn side(agent: &Agent) -> Side<'_> {
+    let project = &agent.session.project;
+    Side::new(&*agent.provider, &project.prompts, &project.config.secrets, &agent.client, Some(&agent.conversation))
+}
+
+/// Returns whether the context is smaller now.
+async fn compact(agent: &Agent, cause: Cause<'_>) -> Result<bool, TurnError> {
+    let read_external = agent.turn.state.read_external.load(Ordering::Relaxed);
+    let shrunk = agent.session.project.memory.compact(&agent.conversation, &side(agent), cause, read_external).await?;
+    Ok(shrunk.inspect(|shrunk| agent.client.notice(Level::Info, shrunk.to_string())).is_some())
+}
+
+/// The user's old words still state such a rule, so the note comes again after each summary.
+fn tell_of_lifted_rules(agent: &Agent) -> Result<(), TurnError> {
+    let told = agent.conversation.noted(Topic::Rule);
+    for quote in agent.conversation.lifted_quotes().into_iter().filter(|quote| !told.contains(quote)) {
+        let text = agent.render(template!("memory/rule_lifted"), &[("quote", &quote)]);
+        agent.conversation.record(Body::Note { topic: Topic::Rule, subject: Some(quote), text })?;
+    }
+    Ok(())
+}
+
+fn tell_role_of_rules(agent: &Agent) -> Result<(), TurnError> {
+    if agent.conversation.actor().is_main() || agent.conversation.has_begun() {
+        return Ok(());
+    }
+    if let Some(text) = rules_note(&agent.session.main.pinned_rules(), &agent.session.project.prompts) {
+        agent.conversation.record(Body::note(Topic::Rule, text))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Tells the model what its edits broke.
+
+use crate::code::syntax::{Problem, brought_in};
+use crate::config::Config;
+use crate::engine::agent::Agent;
+use crate::engine::turn::TurnError;
+use crate::ledger::{Body, Topic};
+use crate::prompt::template;
+use crate::protocol::{Level, Outcome};
+use std::collections::BTreeMap;
+
+use crate::text::{count, head_and_tail, one_line};
+use crate::tools::FileEdit;
+use crate::tools::pipeline::{self, Finished};
+use crate::tools::shell::OwnCommand;
+
+const MOST_IN_FILE: usize = 5;
+const MOST_FILES: usize = 10;
+const CHECK_CHARS: usize = 4000;
+const CHECK_CHARS_ON_SCREEN: usize = 600;
+
+/// Reports the syntax errors that the calls' edits brought in, and runs the check command of the settings.
+pub async fn check_edits(agent: &Agent, calls: &[Finished]) -> Result<(), TurnError> {
+    let (edits, settings) = (net_edits(calls), &agent.project().config.settings.code);
+    if edits.is_empty() {
+        return Ok(());
+    }
+    if settings.diagnostics() {
+        agent.turn.cancel.run_until_cancelled(report_syntax(agent, edits)).await.transpose()?;
+    }
+    match settings.check_command() {
+        Some(command) => report_check(agent, command).await,
+        None => Ok(()),
+    }
+}
+
+/// One edit for each file, since what a later call of the reply mends was never broken.
+fn net_edits(calls: &[Finished]) -> Vec<FileEdit> {
+    let mut edits = BTreeMap::new();
+    for edit in calls.iter().filter_map(|call| call.edit.as_ref()) {
+        edits.entry(&edit.path).or_insert((edit, edit)).1 = edit;
+    }
+    let net = |(first, last): (&FileEdit, &FileEdit)| FileEdit {
+        path: first.path.clone(),
+        before: first.before.clone(),
+        after: last.after.clone(),
+    };
+    edits.into_values().map(net).filter(|edit| edit.before.as_ref() != Some(&edit.after)).collect()
+}
+
+async fn report_syntax(agent: &Agent, edits: Vec<FileEdit>) -> Result<(), TurnError> {
+    let project = &agent.session.project;
+    let config = project.config.clone();
+    let check = move || edits.iter().filter_map(|edit| errors_of(edit, &config)).collect::<Vec<_>>();
+    // The edits are made, so a check that crashes must not fail the turn.
+    let mut files = tokio::task::spawn_blocking(check).await.unwrap_or_default();
+    if files.is_empty() {
+        return Ok(());
+    }
+    if files.len() > MOST_FILES {
+        let more = count(files.drain(MOST_FILES..).count(), "more file");
+        files.push(format!("… and errors in {more}"));
+    }
+    let errors = files.join("\n");
+    agent.client.notice(Level::Warning, format!("New syntax errors:\n{errors}"));
+    let note = project.prompts.render(template!("notes/syntax_errors"), &[("errors", &errors)]);
+    Ok(agent.conversation.record(Body::note(Topic::Diagnostics, note))?)
+}
+
+fn errors_of(edit: &FileEdit, config: &Config) -> Option<String> {
+    let problems = brought_in(&edit.path, edit.before.as_deref(), &edit.after);
+    let path = config.workspace.display(&edit.path);
+    let describe = |Problem { line, column, message, .. }: &Problem| {
+        let source = config.secrets.mask(edit.after.lines().nth(line - 1).unwrap_or_default());
+        let message = config.secrets.mask(message);
+        format!("{path}:{line}:{column}: {}\n    {}", one_line(&message, 200), one_line(&source, 160)).trim_end().into()
+    };
+    let mut rows: Vec<String> = problems.iter().take(MOST_IN_FILE).map(describe).collect();
+    rows.extend((problems.len() > MOST_IN_FILE).then(|| format!("… and {} more", problems.len() - MOST_IN_FILE)));
+    (!rows.is_empty()).then(|| rows.join("\n"))
+}
+
+async fn report_check(agent: &Agent, command: &str) -> Result<(), TurnError> {
+    let project = &agent.session.project;
+    let shown = one_line(&project.config.secrets.mask(command), 200);
+    let progress = agent.client.progress(format!("Checking: {shown}"));
+    let cx = agent.call_context().await;
+    let check = OwnCommand { command, limit: project.config.settings.code.check_limit(), setting: "code.checkSeconds" };
+    let call = check.into_call(&agent.session.controls.shell, &cx);
+    let output = pipeline::run_own(call, "check", "the settings name it as the check command", &cx).await?;
+    drop(progress);
+    if matches!(output.outcome, Outcome::Ok | Outcome::Interrupted) {
+        return Ok(());
+    }
+    let text = project.config.secrets.mask(output.text.trim_end());
+    agent.client.notice(Level::Warning, format!("`{shown}` failed. {}", head_and_tail(&text, CHECK_CHARS_ON_SCREEN)));
+    let text = head_and_tail(&text, CHECK_CHARS.min(cx.output_chars()));
+    let note = project.prompts.render(template!("notes/check_failed"), &[("command", &shown), ("output", &text)]);
+    Ok(agent.conversation.record(Body::note(Topic::Diagnostics, note))?)
+}

@@ -1,0 +1,48 @@
+//! What happens around the loop: when a conversation opens, when a turn starts, before a request and after calls.
+//! Each feature has a file, so that the loop knows none of them.
+
+mod context;
+mod diagnostics;
+mod model;
+mod servers;
+mod skills;
+mod undo;
+
+pub use context::make_room;
+
+use super::agent::Agent;
+use super::session::Session;
+use super::turn::TurnError;
+use crate::tools::ToolSet;
+use crate::tools::pipeline::Finished;
+
+/// A conversation was started or resumed. The first request waits for this.
+pub async fn session_opened(session: &Session) -> Result<(), TurnError> {
+    undo::recover(session).await?;
+    servers::start(session);
+    session.project.memory.warm_up(&session.client);
+    Ok(())
+}
+
+/// For the main context, before the user's `text` is recorded. Esc drops it at any await.
+pub async fn turn_starting(agent: &Agent, text: &str) -> Result<(), TurnError> {
+    undo::catch_up(&agent.session).await?;
+    undo::tell_of_restored_files(&agent.session)?;
+    servers::offer_tools(agent).await;
+    skills::load_named(agent, text).await?;
+    context::recall(agent, text).await?;
+    Ok(agent.sync_layers().await?)
+}
+
+/// The next request will offer `tools`. Esc drops it at any await.
+pub async fn before_request(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
+    model::warn_of_limits(agent, tools).await;
+    context::fit(agent, tools).await
+}
+
+/// The results of a reply's calls have been recorded. `active_skills` are those from before the calls.
+pub async fn after_calls(agent: &Agent, calls: &[Finished], active_skills: Vec<String>) -> Result<(), TurnError> {
+    skills::follow_calls(agent, calls, active_skills)?;
+    context::enter_folders(agent, calls).await?;
+    diagnostics::check_edits(agent, calls).await
+}

@@ -1,0 +1,63 @@
+//! Keeps the conversation in step with what was undone, also by another process.
+
+use std::collections::HashMap;
+use tokio::task::spawn_blocking;
+
+use crate::engine::session::Session;
+use crate::engine::turn::TurnError;
+use crate::ledger::{Body, Topic};
+use crate::prompt::template;
+use crate::protocol::Level;
+use crate::snapshot::{SnapshotError, Snapshots, Undo};
+use crate::text::one_line;
+
+/// Finishes what a crash left half done in the store.
+pub async fn recover(session: &Session) -> Result<(), TurnError> {
+    let snapshots = &session.project.snapshots;
+    if snapshots.needs_recovery()
+        && let Some(notice) = snapshots.run(Snapshots::recover).await.unwrap_or_else(|error| Some(error.to_string()))
+    {
+        session.client.notice(Level::Warning, notice);
+    }
+    catch_up(session).await
+}
+
+/// A store that can't be read is reported when a snapshot needs it, and stops no turn.
+pub async fn catch_up(session: &Session) -> Result<(), TurnError> {
+    match session.project.snapshots.catch_up(session.ledger()) {
+        Ok(true) => {
+            session.client.notice(Level::Info, "The conversation has caught up with an undo or redo made elsewhere.");
+            let main = session.main.clone();
+            Ok(spawn_blocking(move || main.reload()).await.map_err(|crash| TurnError::Other(crash.to_string()))??)
+        }
+        Err(SnapshotError::Ledger(error)) => Err(error.into()),
+        Ok(false) | Err(_) => Ok(()),
+    }
+}
+
+/// After an undo of files alone, the model still reads of edits that are gone. The notes are checked
+/// against the live conversation, since a note leaves with its turn if that is undone too.
+pub fn tell_of_restored_files(session: &Session) -> Result<(), TurnError> {
+    let undos = session.project.snapshots.undos_of_files(session.ledger().id()).unwrap_or_default();
+    if undos.is_empty() {
+        return Ok(());
+    }
+    let mut notes_on: HashMap<String, usize> = HashMap::new();
+    for entry in session.ledger().live_entries()? {
+        if let Body::Note { topic: Topic::Undo, subject: Some(subject), .. } = entry?.body {
+            *notes_on.entry(subject).or_default() += 1;
+        }
+    }
+    for Undo { time, paths, is_redone, .. } in undos.into_iter().filter(|undo| !undo.paths.is_empty()) {
+        let subject = time.to_string();
+        let template = match (notes_on.get(&subject), is_redone) {
+            (None, false) => template!("notes/files_undone"),
+            (Some(1), true) => template!("notes/files_redone"),
+            _ => continue,
+        };
+        let files: Vec<_> = paths.iter().map(|path| one_line(path, 200)).collect();
+        let text = session.project.prompts.render(template, &[("files", &files.join(", "))]);
+        session.main.record(Body::Note { topic: Topic::Undo, subject: Some(subject), text })?;
+    }
+    Ok(())
+}

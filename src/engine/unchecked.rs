@@ -1,0 +1,37 @@
+//! Reminding the model, once, when it would end a turn with changes that nothing has checked.
+
+use std::sync::atomic::Ordering;
+
+use super::agent::Agent;
+use super::turn::TurnError;
+use crate::code::checks::check_commands;
+use crate::ledger::{Body, Topic};
+use crate::policy::Verdict;
+use crate::prompt::template;
+
+impl Agent {
+    /// Returns whether it reminded the model, which then gets another request.
+    pub fn remind_of_checks(&self) -> Result<bool, TurnError> {
+        let (project, work) = (&self.session.project, self.session.ledger().turn_work());
+
+        // A script has no reply for a request that it did not foresee.
+        if !work.has_unchecked_source || work.met_refusal || !self.turn.has_steps_left() || self.provider.is_scripted()
+        {
+            return Ok(false);
+        }
+        let policy = &self.session.controls.policy;
+        let mut commands = check_commands(project.config.workspace.root());
+        commands.retain(|command| match policy.judge(&policy.command_in_root(command), policy.mode()) {
+            Verdict::Allow => true,
+            Verdict::Ask { .. } => self.client.is_interactive(),
+            Verdict::Deny(_) => false,
+        });
+        if commands.is_empty() || self.turn.reminded_of_checks.swap(true, Ordering::Relaxed) {
+            return Ok(false);
+        }
+        let text = self.render(template!("notes/unchecked"), &[("commands", &format!("`{}`", commands.join("`, `")))]);
+        let subject = Some(Topic::UNCHECKED_SUBJECT.into());
+        self.conversation.record(Body::Note { topic: Topic::Reminder, subject, text })?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,152 @@
+//! PAI.md and its kin: the files that tell the model how to work here.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use crate::config::Config;
+use crate::text::fit::{fair_cap, fit};
+use crate::text::{estimate_tokens, head, is_in_secret_folder, is_secret_name, one_line};
+use crate::workspace::{read_user_text, resolve_links};
+
+const PROJECT_FILES: [&str; 4] = ["PAI.md", ".paicli/PAI.md", "PAI.local.md", "AGENTS.md"];
+/// Read only in a folder that has none of the others.
+const LAST_RESORT: &str = "CLAUDE.md";
+const LARGEST_FILE: u64 = 8 << 20;
+/// More than any budget takes of one file.
+const USED_CHARS: usize = 100_000;
+const MOST_FILES: usize = 64;
+const DEEPEST_IMPORT: usize = 5;
+
+/// One file, with its imports in place.
+pub struct Section {
+    pub name: String,
+    pub text: String,
+}
+
+pub struct InstructionFiles<'a> {
+    config: &'a Config,
+    pub sections: Vec<Section>,
+    /// What could not be read, in words for the user.
+    pub problems: Vec<String>,
+    read: HashSet<PathBuf>,
+}
+
+impl<'a> InstructionFiles<'a> {
+    /// The user's own file, and those at the root of the workspace.
+    pub fn of_project(config: &'a Config) -> Self {
+        let mut instructions = Self::none(config);
+        if let Some(own) = spelled(&config.home, "PAI.md") {
+            instructions.add(&own, "the user's PAI.md".into(), true);
+        }
+        instructions.add_folder(config.workspace.root());
+        instructions
+    }
+
+    pub fn of_folder(config: &'a Config, folder: &Path) -> Self {
+        let mut instructions = Self::none(config);
+        instructions.add_folder(folder);
+        instructions
+    }
+
+    /// All sections within `tokens`. Short files stay whole, and long ones lose their middle.
+    pub fn within(&self, tokens: u64) -> String {
+        let cap = fair_cap(self.sections.iter().map(|section| estimate_tokens(&section.text)), tokens);
+        let render = |section: &Section| format!("## From {}\n{}", section.name, fit(&section.text, cap));
+        self.sections.iter().map(render).collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.sections.iter().map(|section| estimate_tokens(&section.text)).sum()
+    }
+
+    fn none(config: &'a Config) -> Self {
+        Self { config, sections: Vec::new(), problems: Vec::new(), read: HashSet::new() }
+    }
+
+    fn add_folder(&mut self, folder: &Path) {
+        let mut files: Vec<_> = PROJECT_FILES.iter().filter_map(|name| spelled(folder, name)).collect();
+        if files.is_empty() {
+            files.extend(spelled(folder, LAST_RESORT));
+        }
+        for file in files {
+            self.add(&file, self.config.workspace.display(&file), false);
+        }
+    }
+
+    fn add(&mut self, file: &Path, name: String, is_own: bool) {
+        match self.expand(file, is_own, 0) {
+            Ok(text) if text.is_empty() => {}
+            Ok(text) => self.sections.push(Section { name, text }),
+            Err(why) => self.problems.push(format!("The instructions in {name} are not used: {why}.")),
+        }
+    }
+
+    /// Empty for a file that has been read already, which also ends a circle of imports.
+    fn expand(&mut self, file: &Path, is_own: bool, depth: usize) -> Result<String, String> {
+        let path = resolve_links(file).map_err(|error| error.to_string())?;
+        // A repository's file must not be a way to send the user's other files to the model.
+        if !is_own && !self.config.workspace.contains(&path) {
+            return Err("it is outside the project".into());
+        }
+        if depth > DEEPEST_IMPORT || self.read.len() >= MOST_FILES {
+            return Err(format!("imports go at most {DEEPEST_IMPORT} deep, to {MOST_FILES} files in all"));
+        }
+        if holds_secrets(path.strip_prefix(self.config.workspace.root()).unwrap_or(&path)) {
+            return Err("it may hold secrets".into());
+        }
+        if !self.read.insert(path.clone()) {
+            return Ok(String::new());
+        }
+        let text =
+            read_user_text(&path, LARGEST_FILE).map_err(|error| error.to_string())?.ok_or("it does not exist")?;
+        if text.contains('\0') {
+            return Err("it is not text".into());
+        }
+        let (mut lines, mut in_code) = (Vec::new(), false);
+        for line in head(&text, USED_CHARS).lines() {
+            in_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+            let import = line.trim().strip_prefix('@').filter(|_| !in_code);
+            let imported = import.and_then(|written| self.import(written.trim(), file, is_own, depth));
+            lines.push(imported.unwrap_or_else(|| line.into()));
+        }
+        Ok(lines.join("\n").trim().into())
+    }
+
+    /// `None` leaves the line as it is: it may be a mention or an annotation.
+    fn import(&mut self, written: &str, from: &Path, is_own: bool, depth: usize) -> Option<String> {
+        let workspace = &self.config.workspace;
+        let beside = from.parent()?.join(written);
+        let is_beside = beside.exists();
+        let file = if is_beside { beside } else { workspace.resolve(written).ok()? };
+        let is_path = written.contains(['.', '/']) && !written.contains([' ', '(']);
+        if written.is_empty() || !(is_path || file.is_file()) {
+            return None;
+        }
+        let (written, from) = (one_line(written, 200), workspace.display(from));
+        let expanded = self.expand(&file, is_own && is_beside, depth + 1);
+        if let Err(why) = &expanded
+            && self.problems.len() < MOST_FILES
+        {
+            self.problems.push(format!("@{written} in {from} is not imported: {why}."));
+        }
+        expanded.ok()
+    }
+}
+
+/// The file of this name, in the letter cases that people use.
+fn spelled(folder: &Path, name: &str) -> Option<PathBuf> {
+    let lower = name.to_lowercase();
+    let capital = head(name, 1).to_string() + lower.get(1..)?;
+    let spellings = [name.into(), lower, capital, name.replace(".md", ".MD")];
+    spellings.iter().map(|name: &String| folder.join(name)).find(|path| path.exists())
+}
+
+/// Stricter than the path guard, since an import is sent without a question.
+fn holds_secrets(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    is_secret_name(&name)
+        || is_in_secret_folder(path)
+        || [".npmrc", "credentials"].iter().any(|ending| name.ends_with(ending))
+        || (name.starts_with("id_") && !name.ends_with(".md"))
+        || path.iter().any(|part| part == ".git")
+}

@@ -1,0 +1,127 @@
+//! The tools with which a role ends its work: `submit_plan`, `submit_review` and `fail_task`.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::plan::graph;
+use crate::policy::Access;
+use crate::prompt::{Prompts, template};
+use crate::protocol::{Plan, Task, ToolKind, ToolSpec};
+use crate::text::count;
+use crate::tools::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Review {
+    pub approved: bool,
+    /// What must change
+    #[serde(default)]
+    pub feedback: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Failure {
+    reason: String,
+}
+
+/// Reads the arguments into what is handed in, and a few words about it.
+type Reader<T> = Box<dyn Fn(&str) -> Result<(T, String), ToolError> + Send + Sync>;
+
+pub struct HandIn<T> {
+    describe: fn(&Prompts) -> ToolSpec,
+    read: Reader<T>,
+    tray: Tray<T>,
+}
+
+/// Where the caller finds what was handed in.
+pub struct Tray<T>(Arc<Mutex<Vec<T>>>);
+
+struct Delivery<T> {
+    value: T,
+    summary: String,
+    tray: Tray<T>,
+}
+
+impl<T> Tray<T> {
+    pub fn take(&self) -> Vec<T> {
+        std::mem::take(&mut self.0.lock())
+    }
+
+    fn share(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+fn hand_in<T>(describe: fn(&Prompts) -> ToolSpec, read: Reader<T>) -> (HandIn<T>, Tray<T>) {
+    let tray = Tray(Arc::default());
+    (HandIn { describe, read, tray: tray.share() }, tray)
+}
+
+/// A new plan keeps the `finished` tasks.
+pub fn submit_plan(finished: Vec<Task>) -> (HandIn<Plan>, Tray<Plan>) {
+    let read = move |arguments: &str| {
+        let plan = graph::complete(parse_arguments(arguments)?, &finished)
+            .map_err(|flaw| ToolError::new(format!("The plan can't be run: {flaw}. Mend it and submit it again.")))?;
+        let summary = count(plan.tasks.len() - finished.len(), "task");
+        Ok((plan, summary))
+    };
+    hand_in(|prompts| spec_of::<Plan>(template!("tools/submit_plan"), prompts), Box::new(read))
+}
+
+pub fn submit_review() -> (HandIn<Review>, Tray<Review>) {
+    let read = |arguments: &str| {
+        let review: Review = parse_arguments(arguments)?;
+        // Other tools take "true" in quotes for true, but a pass must leave no doubt.
+        if review.approved
+            && !serde_json::from_str(arguments).is_ok_and(|sent: serde_json::Value| sent["approved"] == true)
+        {
+            return Err(ToolError::new("approved must be true or false, without quotes. Call again."));
+        }
+        let summary = if review.approved { "approved" } else { "not approved" };
+        Ok((review, summary.into()))
+    };
+    hand_in(|prompts| spec_of::<Review>(template!("tools/submit_review"), prompts), Box::new(read))
+}
+
+pub fn fail_task() -> (HandIn<String>, Tray<String>) {
+    let read = |arguments: &str| parse_arguments(arguments).map(|Failure { reason }| (reason.clone(), reason));
+    hand_in(|prompts| spec_of::<Failure>(template!("tools/fail_task"), prompts), Box::new(read))
+}
+
+impl<T: Send + Sync + 'static> Tool for HandIn<T> {
+    fn kind(&self) -> ToolKind {
+        ToolKind::Other
+    }
+
+    fn spec(&self, prompts: &Prompts) -> ToolSpec {
+        (self.describe)(prompts)
+    }
+
+    fn lean_spec(&self, prompts: &Prompts) -> Option<ToolSpec> {
+        Some(self.spec(prompts))
+    }
+
+    fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
+        let (value, summary) = (self.read)(arguments)?;
+        Ok(Box::new(Delivery { value, summary, tray: self.tray.share() }))
+    }
+}
+
+#[async_trait]
+impl<T: Send + Sync> Call for Delivery<T> {
+    fn summary(&self) -> String {
+        self.summary.clone()
+    }
+
+    fn access(&self) -> Access {
+        Access::Free
+    }
+
+    async fn run(self: Box<Self>, _cx: &CallContext) -> Result<Output, ToolError> {
+        self.tray.0.lock().push(self.value);
+        Ok(Output { ends_loop: true, ..Output::text("Received.") })
+    }
+}

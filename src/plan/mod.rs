@@ -1,0 +1,32 @@
+//! Plan-and-Execute and the team: a planner, workers and a reviewer, each of which runs the engine's loop.
+
+mod background;
+mod board;
+mod graph;
+mod hand_in;
+mod planner;
+mod report;
+mod resume;
+mod run;
+mod schedule;
+mod worker;
+
+use futures_util::FutureExt;
+pub use resume::announce_unfinished;
+
+use crate::engine::{Agent, Session, Stop, Strategy};
+use crate::protocol::Mode;
+
+/// How a turn in `mode` is worked on, if a plan has any part in it: a new one, or one that was cut short.
+pub fn strategy(session: &Session, mode: Mode) -> Option<Strategy> {
+    let is_needed = mode != Mode::React || resume::has_open_plan(session.ledger());
+    is_needed.then_some(|main, mode, request| work(main, mode, request).boxed())
+}
+
+async fn work(main: &Agent, mode: Mode, request: &str) -> Result<String, Stop> {
+    match resume::offer(main, request).await? {
+        Some(unfinished) => run::resume(main, unfinished).await,
+        None if mode == Mode::React => main.run().await,
+        None => run::start(main, mode).await,
+    }
+}

@@ -1,0 +1,36 @@
+//! What the file tools of all of a project's conversations share.
+
+use std::collections::VecDeque;
+
+use parking_lot::Mutex;
+
+const MAX_RECENT_FILES: usize = 16;
+const MAX_RECENT_FILE_BYTES: usize = 128 * 1024;
+
+/// The lock on writes, and the last few contents that a model saw.
+#[derive(Default)]
+pub struct SharedFiles {
+    /// Held from a file's read to its write, so that parallel tasks don't overwrite each other.
+    pub writing: Mutex<()>,
+    /// By hash, the latest first.
+    recent: Mutex<VecDeque<(String, Vec<u8>)>>,
+}
+
+impl SharedFiles {
+    pub fn remember(&self, hash: String, bytes: &[u8]) {
+        if bytes.len() <= MAX_RECENT_FILE_BYTES {
+            let mut recent = self.recent.lock();
+            recent.push_front((hash, bytes.to_vec()));
+            recent.truncate(MAX_RECENT_FILES);
+        }
+    }
+
+    /// The text that had this hash, to show a model what has changed since.
+    pub fn text_with_hash(&self, hash: &str) -> Option<String> {
+        self.recent.lock().iter().find(|(known, _)| known == hash).map(|(_, bytes)| crate::text::decode(bytes).into())
+    }
+
+    pub fn recent_texts(&self) -> Vec<String> {
+        self.recent.lock().iter().map(|(_, bytes)| crate::text::decode(bytes).into()).collect()
+    }
+}
