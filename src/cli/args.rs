@@ -16,10 +16,10 @@ pub struct Args {
     /// Run one turn without the interface; piped input is appended to TEXT
     #[arg(short, long, value_name = "TEXT", num_args = 0..=1, default_missing_value = "")]
     pub print: Option<String>,
-    /// Carry on this folder's latest conversation
+    /// Resume this folder's latest conversation
     #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
     pub latest: bool,
-    /// Carry on a conversation, chosen from a list if no id is given
+    /// Resume a conversation, chosen from a list if no id is given
     #[arg(long, value_name = "ID")]
     pub resume: Option<Option<String>>,
     /// What -p prints

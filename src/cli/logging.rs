@@ -12,8 +12,8 @@ use crate::process::spill;
 
 use crate::workspace::{Retention, open_private};
 
-const LARGEST_LOG: u64 = 64 << 20;
-const LOGS: Retention = Retention { age: Duration::from_hours(14 * 24), bytes: 4 * LARGEST_LOG };
+const MAX_LOG_BYTES: u64 = 64 << 20;
+const LOGS: Retention = Retention { age: Duration::from_hours(14 * 24), bytes: 4 * MAX_LOG_BYTES };
 
 pub fn start(runtime: Arc<Runtime>) {
     let environment = &runtime.environment;
@@ -40,7 +40,7 @@ struct LogWriter {
 impl LogWriter {
     fn append(&self, record: &str) -> io::Result<()> {
         let mut file = open_private(&self.folder.join(format!("paicli-{}.log", jiff::ZonedDateTime::now().date())))?;
-        if file.metadata()?.len() < LARGEST_LOG {
+        if file.metadata()?.len() < MAX_LOG_BYTES {
             file.write_all(self.runtime.mask(record).as_bytes())?;
         }
         Ok(())

@@ -15,7 +15,7 @@ use crate::protocol::{
 };
 use crate::text::{decode, last_line, printable};
 
-const LARGEST_PIPED_INPUT: u64 = 10 << 20;
+const MAX_PIPED_INPUT_BYTES: u64 = 10 << 20;
 
 /// After this long, a run that still waits for its piped input says so.
 const SILENT_WAIT: Duration = Duration::from_secs(1);
@@ -170,11 +170,11 @@ async fn piped_input() -> Result<Option<String>, String> {
 fn read_piped_input() -> Result<Option<String>, String> {
     let mut bytes = Vec::new();
     std::io::stdin()
-        .take(LARGEST_PIPED_INPUT + 1)
+        .take(MAX_PIPED_INPUT_BYTES + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| format!("Can't read the piped input: {error}."))?;
-    if bytes.len() as u64 > LARGEST_PIPED_INPUT {
-        let limit = LARGEST_PIPED_INPUT >> 20;
+    if bytes.len() as u64 > MAX_PIPED_INPUT_BYTES {
+        let limit = MAX_PIPED_INPUT_BYTES >> 20;
         return Err(format!(
             "The piped input is over the limit of {limit} MiB. Save it in the workspace, and name the file."
         ));

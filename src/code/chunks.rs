@@ -8,7 +8,7 @@ use super::outline::headings;
 use super::paths::{Role, is_markdown};
 use crate::text::one_line;
 
-const LONGEST_PARAGRAPH: usize = 40;
+const MAX_PARAGRAPH_LINES: usize = 40;
 /// How many lines after a declaration can still be its documentation.
 const DOCSTRING_LINES: usize = 12;
 
@@ -102,7 +102,7 @@ fn paragraphs<'a>(path: &str, lines: &[&'a str], owners: &[Option<usize>]) -> Ve
             is_open &= owners[row].is_none() && (!blanks_part || chunks.last().is_some_and(|it| it.body.is_empty()));
             continue;
         }
-        if is_heading || !is_open || chunks.last().is_some_and(|chunk| chunk.body.len() >= LONGEST_PARAGRAPH) {
+        if is_heading || !is_open || chunks.last().is_some_and(|chunk| chunk.body.len() >= MAX_PARAGRAPH_LINES) {
             let place = Place { line: row + 1, name_line: row + 1, end_line: row + 1, symbol: heading.clone() };
             let (name, owner) = (String::new(), heading.clone());
             chunks.push(Chunk { place, shape: Shape::Paragraph, name, owner, summary: Vec::new(), body: Vec::new() });

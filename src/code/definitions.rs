@@ -9,8 +9,8 @@ use crate::text::one_line;
 const LONG_FUNCTION_LINES: usize = 120;
 /// How deep in the tree a variable of the whole file can be.
 const TOP_LEVEL_DEPTH: usize = 3;
-const DEEPEST_NESTING: usize = 8;
-const LONGEST_NAME: usize = 120;
+const MAX_NESTING_DEPTH: usize = 8;
+const MAX_NAME_BYTES: usize = 120;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -86,7 +86,7 @@ impl Finder<'_> {
                     false
                 }
                 _ => match classify(node, depth <= TOP_LEVEL_DEPTH && self.open.is_empty()) {
-                    Some((kind, name)) if self.open.len() < DEEPEST_NESTING => {
+                    Some((kind, name)) if self.open.len() < MAX_NESTING_DEPTH => {
                         self.add(kind, node, name, text, top_row);
                         kind != Kind::Function || last_row - row > LONG_FUNCTION_LINES
                     }
@@ -106,7 +106,7 @@ impl Finder<'_> {
         let marks_test = |line: &&str| ["#[test]", "#[cfg(test)]", "@Test"].contains(&line.trim());
         let is_test = around.is_some_and(|around| around.is_test)
             || self.lines.get(first_row..=row).unwrap_or_default().iter().any(marks_test);
-        let written = one_line(text_of(name, text).trim_matches(['"', '\'']), LONGEST_NAME);
+        let written = one_line(text_of(name, text).trim_matches(['"', '\'']), MAX_NAME_BYTES);
         let (qualifier, short) = written.rsplit_once("::").or(written.rsplit_once('.')).unwrap_or(("", &written));
         let owner = match (receiver(node), around) {
             (Some(receiver), _) => text_of(receiver, text),
@@ -244,6 +244,6 @@ mod tests {
     #[test]
     fn deep_nesting_does_not_overflow_the_stack() {
         let text = format!("{}{}", "mod a {".repeat(20_000), "}".repeat(20_000));
-        assert_eq!(definitions(Language::Rust, &text).len(), DEEPEST_NESTING);
+        assert_eq!(definitions(Language::Rust, &text).len(), MAX_NESTING_DEPTH);
     }
 }

@@ -12,13 +12,13 @@ use tokio_util::sync::CancellationToken;
 use crate::text::{Charset, Secrets, head, tail};
 
 /// How many matches of one file are kept. The rest are only counted.
-pub const MOST_MATCHES: usize = 100;
+pub const MAX_MATCHES: usize = 100;
 /// A file up to this size is read whole. A larger one is streamed, in the encoding of its start.
 const WHOLE_BYTES: u64 = 16 << 20;
 /// Enough of a file to see that it is binary.
 const FIRST_BYTES: u64 = 64 << 10;
-const LONGEST_LINE_BYTES: usize = 64 << 20;
-const LARGEST_REGEX_BYTES: usize = 10 << 20;
+const MAX_LINE_BYTES: usize = 64 << 20;
+const MAX_REGEX_BYTES: usize = 10 << 20;
 const SHOWN_LINE_CHARS: usize = 240;
 
 #[derive(Clone)]
@@ -31,7 +31,7 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(text: &str, is_regex: bool, case_sensitive: bool) -> Result<Self, grep_regex::Error> {
         let mut builder = RegexMatcherBuilder::new();
-        builder.fixed_strings(!is_regex).case_insensitive(!case_sensitive).size_limit(LARGEST_REGEX_BYTES);
+        builder.fixed_strings(!is_regex).case_insensitive(!case_sensitive).size_limit(MAX_REGEX_BYTES);
         // In this order `$` matches before CRLF too, while lines still end at LF.
         builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
         Ok(Self { matcher: builder.build(text)?, is_ascii_literal: !is_regex && text.is_ascii() })
@@ -64,7 +64,7 @@ pub struct Grep<'a> {
 impl<'a> Grep<'a> {
     pub fn new(pattern: &Pattern, context_lines: usize, secrets: &'a Secrets, cancel: &'a CancellationToken) -> Self {
         let mut builder = SearcherBuilder::new();
-        builder.before_context(context_lines).after_context(context_lines).heap_limit(Some(LONGEST_LINE_BYTES));
+        builder.before_context(context_lines).after_context(context_lines).heap_limit(Some(MAX_LINE_BYTES));
         let bytes = Vec::with_capacity(2 * FIRST_BYTES as usize);
         Self { pattern: pattern.clone(), searcher: builder.build(), builder, bytes, secrets, cancel }
     }
@@ -121,7 +121,7 @@ struct Collector<'a> {
 
 impl Collector<'_> {
     fn keep(&mut self, number: Option<u64>, bytes: &[u8], is_match: bool) {
-        if self.matches.count <= MOST_MATCHES {
+        if self.matches.count <= MAX_MATCHES {
             let text = self.around_match(String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n']));
             self.matches.lines.push(Line { number: number.unwrap_or_default(), text, is_match });
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 /// Larger files are generated or data, and are not parsed.
-pub const LARGEST_SOURCE: usize = 2 << 20;
+pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 /// Recovery from errors can take quadratic time.
 const PARSE_LIMIT: Duration = Duration::from_secs(5);
 
@@ -57,7 +57,7 @@ impl Language {
 
     /// `None` if the text is too large or too slow to parse.
     pub fn parse(self, text: &str) -> Option<Tree> {
-        if text.len() > LARGEST_SOURCE {
+        if text.len() > MAX_SOURCE_BYTES {
             return None;
         }
         let grammar = match self {

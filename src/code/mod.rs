@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use chunks::Place;
 pub use index::searchable_text;
-use index::{Damaged, Index, MOST_FILES, MOST_GIB};
+use index::{Damaged, Index, MAX_FILES, MAX_GIB};
 pub use outline::outline;
 use parking_lot::Mutex;
 pub use paths::is_test_path;
@@ -36,7 +36,7 @@ pub enum SearchError {
     #[error("The question has no words. Say what the code does, or name a symbol.")]
     NoWords,
     #[error(
-        "This workspace is too large to index: the limits are {MOST_FILES} files and {MOST_GIB} GiB. \
+        "This workspace is too large to index: the limits are {MAX_FILES} files and {MAX_GIB} GiB. \
          Work in one project's folder, or list what to leave out in .ignore."
     )]
     TooLarge,

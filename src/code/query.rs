@@ -10,15 +10,15 @@ use super::index::words;
 use crate::text::is_han;
 use crate::text::words::terms;
 
-const MOST_CHARS: usize = 500;
-const LONGEST_HAN_WORD: usize = 6;
+const MAX_CHARS: usize = 500;
+const MAX_HAN_WORD_CHARS: usize = 6;
 const TRANSLATION: f32 = 0.9;
 const SYNONYM: f32 = 0.5;
 /// For two words that code may write as one, such as `log in`.
 const JOINED: f32 = 0.3;
 /// For the start of a word, which code may use for all of it, such as `config`.
 const SHORTENED: f32 = 0.5;
-const SHORTEST_START: usize = 4;
+const MIN_PREFIX_BYTES: usize = 4;
 /// For a Han character that is in no known word.
 const LONE_CHARACTER: f32 = 0.5;
 
@@ -36,7 +36,7 @@ pub struct Query {
 impl Query {
     /// `is_indexed` says whether any file has a term.
     pub fn new(text: &str, mut is_indexed: impl FnMut(&str) -> bool) -> Self {
-        let text: String = text.nfkc().take(MOST_CHARS).collect();
+        let text: String = text.nfkc().take(MAX_CHARS).collect();
         let latin = text.replace(is_han, " ");
         let latin: Vec<_> = words(&latin).collect();
         let mut concepts: Vec<_> = latin.iter().flat_map(|word| terms(word)).map(english).collect();
@@ -58,7 +58,7 @@ impl Query {
 
 fn english(term: String) -> Concept {
     let mut concept = vec![(term.clone(), 1.0)];
-    let starts = (SHORTEST_START..term.len()).filter_map(|length| term.get(..length)).filter(|_| term.is_ascii());
+    let starts = (MIN_PREFIX_BYTES..term.len()).filter_map(|length| term.get(..length)).filter(|_| term.is_ascii());
     concept.extend(starts.map(|start| (start.into(), SHORTENED)));
     for entry in glossary::with_english(&term) {
         concept.extend(entry.chinese().map(|word| (word.into(), TRANSLATION)));
@@ -71,7 +71,7 @@ fn english(term: String) -> Concept {
 fn chinese(run: &[char], is_indexed: &mut impl FnMut(&str) -> bool) -> Vec<Concept> {
     let (mut concepts, mut translated_to, mut covered_to) = (Vec::new(), 0, 0);
     for start in 0..run.len() {
-        for end in (start + 1..=run.len().min(start + LONGEST_HAN_WORD)).rev() {
+        for end in (start + 1..=run.len().min(start + MAX_HAN_WORD_CHARS)).rev() {
             let is_lone = end - start == 1;
             if is_lone && start < covered_to {
                 continue;

@@ -24,7 +24,7 @@ pub enum Command {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct SearchResult {
     path: String,
     line: usize,
     end_line: usize,
@@ -45,7 +45,7 @@ impl Command {
             Ok(Err(error)) => return Err(CommandError::new(error.to_string())),
             Err(error) => return Err(CommandError::new(format!("The search crashed: {error}"))),
         };
-        let row = |Hit { path, place, score }| Row {
+        let row = |Hit { path, place, score }| SearchResult {
             path,
             line: place.line,
             end_line: place.end_line,
@@ -56,7 +56,7 @@ impl Command {
         if json {
             return Ok(Report::json(&rows));
         }
-        let cells = |Row { path, line, end_line, symbol, score }| {
+        let cells = |SearchResult { path, line, end_line, symbol, score }| {
             vec![format!("{path}:{line}-{end_line}"), symbol, format!("{score:.1}")]
         };
         let when_empty = "Nothing matches. Try other words, such as those that the code would use.";

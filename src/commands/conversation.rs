@@ -28,7 +28,7 @@ pub enum Slash {
     /// Start a new conversation
     #[command(alias = "new")]
     Clear,
-    /// Carry on an earlier conversation
+    /// Resume an earlier conversation
     Resume { id: Option<String> },
     /// List the tools that the model can call
     Tools,

@@ -21,7 +21,7 @@ pub enum Command {
     /// List this folder's conversations, or show or export one
     Sessions {
         #[command(subcommand)]
-        action: Option<Action>,
+        action: Option<SessionsAction>,
         /// Print one JSON array
         #[arg(long, global = true)]
         json: bool,
@@ -29,7 +29,7 @@ pub enum Command {
 }
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Action {
+pub enum SessionsAction {
     /// List this folder's conversations, the latest first
     List,
     /// Replay a whole conversation, with its audit records
@@ -45,7 +45,7 @@ pub enum Slash {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct SessionSummary {
     id: String,
     title: String,
     updated: jiff::Timestamp,
@@ -57,10 +57,12 @@ impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Sessions { action, json } = self;
         let config = &cx.project.config;
-        Ok(match action.unwrap_or(Action::List) {
-            Action::List => list(ledger::list(config), json),
-            Action::Show { id } if json => Report::json(&transcript::joined(config, &ledger::find(config, &id)?)?),
-            Action::Show { id } | Action::Export { id } => {
+        Ok(match action.unwrap_or(SessionsAction::List) {
+            SessionsAction::List => list(ledger::list(config), json),
+            SessionsAction::Show { id } if json => {
+                Report::json(&transcript::joined(config, &ledger::find(config, &id)?)?)
+            }
+            SessionsAction::Show { id } | SessionsAction::Export { id } => {
                 Block::Markdown(transcript::markdown(config, &ledger::find(config, &id)?)?).into()
             }
         })
@@ -69,7 +71,7 @@ impl Command {
 
 fn list(listings: Vec<Listing>, json: bool) -> Report {
     if json {
-        let row = |listing: Listing| Row {
+        let row = |listing: Listing| SessionSummary {
             title: listing.title(),
             path: listing.path.to_string_lossy().into(),
             id: listing.id,

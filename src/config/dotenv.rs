@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::file::LARGEST_SETTINGS_FILE;
+use super::file::MAX_SETTINGS_FILE_BYTES;
 use crate::workspace::read_user_text;
 
 /// Trouble is only a warning, since the file is mostly some other program's.
 pub fn read(path: &Path, concerns_us: impl Fn(&str) -> bool, warnings: &mut Vec<String>) -> BTreeMap<String, String> {
-    let text = read_user_text(path, LARGEST_SETTINGS_FILE).unwrap_or_else(|error| {
+    let text = read_user_text(path, MAX_SETTINGS_FILE_BYTES).unwrap_or_else(|error| {
         warnings.push(format!("{} is not used: {error}.", path.display()));
         None
     });

@@ -10,7 +10,7 @@ use super::{ConfigError, Settings, spelling, vendors};
 use crate::text::one_line;
 use crate::workspace::{open_private, read_user_text, write_private};
 
-pub const LARGEST_SETTINGS_FILE: u64 = 1 << 20;
+pub const MAX_SETTINGS_FILE_BYTES: u64 = 1 << 20;
 
 /// Free of nulls, with providers under their own names, and known to fit the settings' types.
 #[derive(Clone, Debug, Default)]
@@ -88,7 +88,7 @@ pub fn read_object(path: &Path) -> Result<Tree, ConfigError> {
 
 fn parse(path: &Path) -> Result<(String, Tree), ConfigError> {
     let broken = |cause: String| ConfigError::File { file: path.into(), cause };
-    let text = read_user_text(path, LARGEST_SETTINGS_FILE).map_err(|error| broken(error.to_string()))?;
+    let text = read_user_text(path, MAX_SETTINGS_FILE_BYTES).map_err(|error| broken(error.to_string()))?;
     let text = text.unwrap_or_default();
     if text.trim().is_empty() {
         return Ok((text, Tree::new()));

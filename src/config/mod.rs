@@ -25,10 +25,10 @@ pub use file::read_object;
 pub use flags::Flags;
 use project::Project;
 pub use sections::Settings;
-pub use selection::SMALLEST_WINDOW;
+pub use selection::MIN_WINDOW_TOKENS;
 use serde_json::Value;
 pub use tree::merge;
-pub use trust::{Standing, Trust};
+pub use trust::{Trust, TrustStatus};
 pub use vendors::{CUSTOM, Vendors};
 
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
@@ -41,7 +41,7 @@ const SEARCH_VARIABLES: [&str; 4] = ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_
 pub enum ConfigError {
     #[error("Can't work in {folder}: {source}. Give --cwd an existing folder.")]
     Workspace { folder: PathBuf, source: std::io::Error },
-    #[error("{file} can't be used: {cause}. Mend the file, or move it away.")]
+    #[error("{file} can't be used: {cause}. Fix the file, or move it away.")]
     File { file: PathBuf, cause: String },
     #[error("Can't save {file}: {source}. Check that its folder can be written to.")]
     Save { file: PathBuf, source: std::io::Error },
@@ -85,7 +85,7 @@ impl Config {
         let hash = asked.unreadable.clone().map_or_else(|| Ok(asked.hash()), Err);
         let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings));
         warnings.extend(trust.obstacle());
-        let trusted = trust.standing == Standing::Trusted;
+        let trusted = trust.standing == TrustStatus::Trusted;
         let (project, dotenv) = if trusted {
             (asked.settings.clone(), asked.variables.clone())
         } else {

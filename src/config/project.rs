@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::file::{LARGEST_SETTINGS_FILE, SettingsFile, names_a_key};
+use super::file::{MAX_SETTINGS_FILE_BYTES, SettingsFile, names_a_key};
 use super::sections::harmless_keys;
 use super::tree::{self, Tree};
 use super::{ConfigError, SEARCH_VARIABLES, Settings, Vendors, dotenv, server_files, vendors};
@@ -15,11 +15,11 @@ use crate::text::one_line;
 use crate::workspace::{content_hash, read_user_text};
 
 const PROMPTS: &str = ".paicli/prompts";
-const MOST_PROMPT_FILES: usize = 300;
+const MAX_PROMPT_FILES: usize = 300;
 
 /// One thing that counts only in a trusted project.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Want {
+pub struct TrustedSetting {
     /// Relative to the workspace.
     pub file: String,
     pub setting: String,
@@ -50,7 +50,7 @@ impl Project {
         }
         project.unreadable = project.read_texts(root, home).err();
         if root.join(".env").is_file() {
-            let own_servers = read_user_text(&home.join("mcp.json"), LARGEST_SETTINGS_FILE).ok().flatten();
+            let own_servers = read_user_text(&home.join("mcp.json"), MAX_SETTINGS_FILE_BYTES).ok().flatten();
             let servers = server_files::of_project(root, home).iter().filter_map(|file| project.texts.get(*file));
             let mut known: HashSet<_> =
                 servers.chain(&own_servers).flat_map(|text| server_files::mentioned_variables(text)).collect();
@@ -70,8 +70,8 @@ impl Project {
         if has_own_folder(root, home) && root.join(PROMPTS).is_dir() {
             let walk = ignore::WalkBuilder::new(root.join(PROMPTS)).standard_filters(false).follow_links(true).build();
             for (seen, entry) in walk.enumerate() {
-                if seen > MOST_PROMPT_FILES {
-                    return Err(format!("{PROMPTS} holds more than {MOST_PROMPT_FILES} files"));
+                if seen > MAX_PROMPT_FILES {
+                    return Err(format!("{PROMPTS} holds more than {MAX_PROMPT_FILES} files"));
                 }
                 let path = entry.map_err(|error| format!("{PROMPTS} can't be read: {error}"))?.into_path();
                 files.extend(path.strip_prefix(root).ok().filter(|_| !path.is_dir()).map(Path::to_path_buf));
@@ -79,7 +79,7 @@ impl Project {
         }
         for file in files {
             let unreadable = |error: io::Error| format!("{} can't be read: {error}", file.display());
-            if let Some(text) = read_user_text(&root.join(&file), LARGEST_SETTINGS_FILE).map_err(unreadable)? {
+            if let Some(text) = read_user_text(&root.join(&file), MAX_SETTINGS_FILE_BYTES).map_err(unreadable)? {
                 self.texts.insert(file.to_string_lossy().into(), text);
             }
         }
@@ -103,8 +103,8 @@ impl Project {
         (SettingsFile { path: self.settings.path.clone(), tree }, variables)
     }
 
-    pub fn wants(&self, user: &Settings) -> Vec<Want> {
-        let want = |file: &str, setting: &str, value: &str| Want {
+    pub fn wants(&self, user: &Settings) -> Vec<TrustedSetting> {
+        let want = |file: &str, setting: &str, value: &str| TrustedSetting {
             file: one_line(file, 200),
             setting: one_line(setting, 200),
             value: if names_a_key(setting) { "a key of its own".into() } else { one_line(value, 2000) },

@@ -13,7 +13,7 @@ use crate::text::one_line;
 /// The Python port's provider when its settings hold a key and name none.
 const PYTHON_DEFAULT: &str = "deepseek";
 /// In tokens. Anything less is a mistake or a placeholder.
-pub const SMALLEST_WINDOW: u64 = 256;
+pub const MIN_WINDOW_TOKENS: u64 = 256;
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -244,9 +244,9 @@ impl Config {
     pub fn window_variable(&self) -> Result<Option<NonZeroU64>, ConfigError> {
         let Some(text) = self.var("PAICLI_CONTEXT_WINDOW") else { return Ok(None) };
         let digits = text.to_lowercase().replace(['_', ','], "").replace('k', "000").replace('m', "000000");
-        digits.parse().ok().filter(|tokens| *tokens >= SMALLEST_WINDOW).map(NonZeroU64::new).ok_or_else(|| {
+        digits.parse().ok().filter(|tokens| *tokens >= MIN_WINDOW_TOKENS).map(NonZeroU64::new).ok_or_else(|| {
             ConfigError::Invalid(format!(
-                "PAICLI_CONTEXT_WINDOW is \"{}\". Give a number of tokens from {SMALLEST_WINDOW} up, such as 32768 or 128k.",
+                "PAICLI_CONTEXT_WINDOW is \"{}\". Give a number of tokens from {MIN_WINDOW_TOKENS} up, such as 32768 or 128k.",
                 one_line(text, 40)
             ))
         })

@@ -12,7 +12,7 @@ use super::tree::{self, Tree};
 
 /// What is read of the Python port's `llm`.
 pub const LLM_FIELDS: [&str; 4] = ["provider", "model", "apiKey", "baseUrl"];
-const MOST_TYPOS: usize = 10;
+const MAX_TYPOS: usize = 10;
 
 static LAYOUT: LazyLock<Value> = LazyLock::new(|| {
     let (mut entry, traits) = (keys_of::<Vendor>(), keys_of::<Traits>());
@@ -62,7 +62,7 @@ fn respell_object(tree: &mut Tree, schema: &Value, typos: &mut Vec<(String, Stri
             Some(key) => tree::merge(tree, &Tree::from_iter([(key.clone(), value)])),
             None => {
                 let is_near = |key: &&String| (4..40).contains(&plain.len()) && strsim::osa_distance(key, &plain) == 1;
-                let meant = known().filter(|_| typos.len() < MOST_TYPOS).find(is_near);
+                let meant = known().filter(|_| typos.len() < MAX_TYPOS).find(is_near);
                 typos.extend(meant.map(|meant| (written.clone(), meant.clone())));
                 tree.insert(written, value);
             }

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::ConfigError;
-use super::project::Want;
+use super::project::TrustedSetting;
 use crate::workspace::{Workspace, read_user_text, write_private};
 
 const VERSION: u32 = 1;
-const LARGEST_RECORD: u64 = 64 * 1024;
+const MAX_RECORD_BYTES: u64 = 64 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum TrustStatus {
     Unasked,
     Trusted,
     Declined,
@@ -21,8 +21,8 @@ pub enum Standing {
 }
 
 pub struct Trust {
-    pub standing: Standing,
-    pub wants: Vec<Want>,
+    pub standing: TrustStatus,
+    pub wants: Vec<TrustedSetting>,
     file: PathBuf,
     workspace: String,
     /// Of the settings as they were loaded, or why they can't be trusted.
@@ -41,11 +41,16 @@ struct Record {
 }
 
 impl Trust {
-    pub(super) fn read(home: &Path, workspace: &Workspace, hash: Result<String, String>, wants: Vec<Want>) -> Self {
+    pub(super) fn read(
+        home: &Path,
+        workspace: &Workspace,
+        hash: Result<String, String>,
+        wants: Vec<TrustedSetting>,
+    ) -> Self {
         let file = home.join("trust").join(format!("{}.json", workspace.key()));
         let workspace = workspace.root().to_string_lossy().into_owned();
         // A damaged record trusts nothing, and the next answer replaces it.
-        let text = read_user_text(&file, LARGEST_RECORD).ok().flatten();
+        let text = read_user_text(&file, MAX_RECORD_BYTES).ok().flatten();
         let record = text.and_then(|text| serde_json::from_str::<Record>(&text).ok());
         let hash = match &record {
             Some(record) if record.version > VERSION => {
@@ -54,10 +59,10 @@ impl Trust {
             _ => hash,
         };
         let standing = match record.filter(|record| record.workspace == workspace) {
-            Some(record) if hash.as_ref() == Ok(&record.hash) && record.trusted => Standing::Trusted,
-            Some(record) if hash.as_ref() == Ok(&record.hash) => Standing::Declined,
-            Some(record) if record.trusted => Standing::Changed,
-            _ => Standing::Unasked,
+            Some(record) if hash.as_ref() == Ok(&record.hash) && record.trusted => TrustStatus::Trusted,
+            Some(record) if hash.as_ref() == Ok(&record.hash) => TrustStatus::Declined,
+            Some(record) if record.trusted => TrustStatus::Changed,
+            _ => TrustStatus::Unasked,
         };
         Self { standing, wants, file, workspace, hash }
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::compaction::{Setbacks, threshold};
-use super::makeup::Makeup;
+use super::breakdown::ContextBreakdown;
+use super::compaction::{CompactionFailures, threshold};
 use super::rules::{RuleError, Rules};
 use super::view::{Kind, View};
 use crate::ledger::{Body, Entry, Ledger, LedgerError, MemoryRecord, SeenFile, Topic};
@@ -22,19 +22,19 @@ pub struct Conversation {
     ledger: Arc<Ledger>,
     actor: Actor,
     pub(super) view: Mutex<View>,
-    standing: Mutex<Standing>,
-    pub(super) setbacks: Mutex<Setbacks>,
+    standing: Mutex<KeptAcrossUndo>,
+    pub(super) compaction_failures: Mutex<CompactionFailures>,
 }
 
 /// What an undo does not take back.
 #[derive(Default)]
-struct Standing {
+struct KeptAcrossUndo {
     rules: Rules,
     /// By model.
     windows: HashMap<String, u64>,
 }
 
-impl Standing {
+impl KeptAcrossUndo {
     fn follow(&mut self, entry: &Entry) {
         match &entry.body {
             Body::Memory { record: MemoryRecord::RulePinned { rule } } => self.rules.pin(rule),
@@ -50,8 +50,8 @@ impl Standing {
 impl Conversation {
     /// The context that the user talks to, empty as yet. `reload` fills it with its past.
     pub fn main(ledger: Arc<Ledger>) -> Self {
-        let (view, standing, setbacks) = Default::default();
-        Self { main: None, ledger, actor: Actor::default(), view, standing, setbacks }
+        let (view, standing, compaction_failures) = Default::default();
+        Self { main: None, ledger, actor: Actor::default(), view, standing, compaction_failures }
     }
 
     /// An empty context for a role that works beside `main`.
@@ -74,7 +74,7 @@ impl Conversation {
 
     /// Builds the view again from the file, as after a resume or an undo.
     pub fn reload(&self) -> Result<(), LedgerError> {
-        let (mut view, mut standing) = (View::default(), Standing::default());
+        let (mut view, mut standing) = (View::default(), KeptAcrossUndo::default());
         let (undone, mut undone_then) = (self.ledger.tally().undone, BTreeSet::new());
         for entry in self.ledger.entries()? {
             let entry = entry?;
@@ -224,12 +224,12 @@ impl Conversation {
     }
 
     /// What fills the window. `pending` gives the system prompt of a context that has none yet.
-    pub fn makeup(&self, window: u64, pending: impl FnOnce() -> Vec<Layer>) -> Makeup {
+    pub fn breakdown(&self, window: u64, pending: impl FnOnce() -> Vec<Layer>) -> ContextBreakdown {
         let mut view = self.view.lock().clone();
         if view.layers.is_none() {
             view.system_tokens = estimate_tokens(&system_text(&pending()));
         }
-        Makeup::of(&view, window)
+        ContextBreakdown::of(&view, window)
     }
 
     fn learned_window(&self, model: &str) -> Option<u64> {

@@ -14,7 +14,7 @@ use crate::text::Secrets;
 /// How many side requests are under way at once.
 pub const PARALLEL_REQUESTS: usize = 8;
 
-pub struct Side<'a> {
+pub struct SideRequests<'a> {
     pub provider: &'a dyn Provider,
     pub prompts: &'a Prompts,
     secrets: &'a Secrets,
@@ -24,7 +24,7 @@ pub struct Side<'a> {
     failure: Mutex<Option<String>>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> SideRequests<'a> {
     pub fn new(
         provider: &'a dyn Provider,
         prompts: &'a Prompts,

@@ -7,9 +7,9 @@ use crate::prompt::template;
 use crate::protocol::{ApprovalMode, Image, Level};
 use crate::tools::{CallContext, Target, ToolError, blocking, files, image};
 
-const MOST_ATTACHMENTS: usize = 20;
+const MAX_ATTACHMENTS: usize = 20;
 /// A paste full of decorators or addresses is not searched to its end.
-const MOST_MENTIONS: usize = 200;
+const MAX_MENTIONS: usize = 200;
 
 #[derive(Default)]
 pub struct Attached {
@@ -29,8 +29,8 @@ pub async fn collect(text: &str, cx: CallContext) -> Result<Attached, TurnError>
 fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
     let mut attached = Attached::default();
     let mut targets = mentions(text, cx);
-    if let Some(first) = targets.drain(MOST_ATTACHMENTS.min(targets.len())..).next() {
-        let limit = format!("a message attaches at most {MOST_ATTACHMENTS} files");
+    if let Some(first) = targets.drain(MAX_ATTACHMENTS.min(targets.len())..).next() {
+        let limit = format!("a message attaches at most {MAX_ATTACHMENTS} files");
         cx.client.notice(Level::Warning, format!("@{} and those after it are not attached: {limit}.", first.shown));
     }
     for target in targets {
@@ -57,7 +57,7 @@ fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
 
 fn mentions(text: &str, cx: &CallContext) -> Vec<Target> {
     let mut targets: Vec<Target> = Vec::new();
-    for (at, _) in text.match_indices('@').take(MOST_MENTIONS) {
+    for (at, _) in text.match_indices('@').take(MAX_MENTIONS) {
         let (before, mention) = text.split_at(at);
         if before.ends_with(|c: char| c.is_ascii_alphanumeric()) {
             continue;

@@ -18,7 +18,7 @@ use crate::prompt::{Prompts, template};
 use crate::protocol::{Actor, Outcome, Role, ToolKind, ToolSpec};
 use crate::tools::{Call, CallContext, Output, TimeLimit, Tool, ToolError, parse_arguments, spec_of};
 
-const MOST_AT_ONCE: usize = 4;
+const MAX_PARALLEL_SUBAGENTS: usize = 4;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -44,7 +44,7 @@ impl Delegate {
     }
 
     pub fn idle() -> Self {
-        Self { turn: None, places: Arc::new(Semaphore::new(MOST_AT_ONCE)) }
+        Self { turn: None, places: Arc::new(Semaphore::new(MAX_PARALLEL_SUBAGENTS)) }
     }
 
     async fn ask(&self, task: String, call_id: &str) -> Result<String, Stop> {

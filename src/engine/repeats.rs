@@ -10,15 +10,15 @@ use crate::tools::pipeline::Finished;
 const REMEMBERED_STEPS: usize = 32;
 
 /// How often a step may come, with nothing new in between, before a reminder and before the turn is stopped.
-struct Patience {
+struct RepeatLimits {
     remind_at: usize,
     stop_at: usize,
 }
 
-const SAME_RESULT: Patience = Patience { remind_at: 3, stop_at: 5 };
+const SAME_RESULT: RepeatLimits = RepeatLimits { remind_at: 3, stop_at: 5 };
 /// Only numbers differ, such as times and counters. They may show progress, so these wait longer.
-const OTHER_NUMBERS: Patience = Patience { remind_at: 4, stop_at: 7 };
-const OTHER_NUMBERS_AND_FILES: Patience = Patience { remind_at: 8, stop_at: 12 };
+const OTHER_NUMBERS: RepeatLimits = RepeatLimits { remind_at: 4, stop_at: 7 };
+const OTHER_NUMBERS_AND_FILES: RepeatLimits = RepeatLimits { remind_at: 8, stop_at: 12 };
 
 /// What to do about the latest step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +46,7 @@ struct Streak {
 }
 
 impl Streak {
-    fn follow(&mut self, step: u64, patience: &Patience) -> Repetition {
+    fn follow(&mut self, step: u64, patience: &RepeatLimits) -> Repetition {
         if self.known.contains(&step) {
             self.repeated.push(step);
         } else {

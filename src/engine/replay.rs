@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::ledger::{Body, Entry, LedgerError, TurnWork};
 use crate::protocol::{Event, EventKind, Level, RequestId, Spend, TurnSummary};
 
-const MOST_EVENTS: usize = 1000;
+const MAX_EVENTS: usize = 1000;
 
 pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Result<Vec<Event>, LedgerError> {
     let (mut events, mut is_cut) = (VecDeque::new(), false);
@@ -48,7 +48,7 @@ pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Resu
             }
             _ => {}
         }
-        while events.len() > MOST_EVENTS {
+        while events.len() > MAX_EVENTS {
             is_cut = events.pop_front().is_some();
         }
     }

@@ -16,7 +16,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Row {
+pub struct CaseResult {
     pub name: String,
     pub kind: Kind,
     pub passed: bool,
@@ -36,7 +36,7 @@ pub struct Row {
     pub(super) started: Instant,
 }
 
-impl Row {
+impl CaseResult {
     /// Starts the case's clock.
     pub fn new(name: &str, kind: Kind) -> Self {
         Self {
@@ -67,7 +67,7 @@ pub fn verdict(passed: bool) -> &'static str {
 pub const TOTALS: [&str; 6] = ["Passed", "Steps", "Tokens in", "Cached", "Tokens out", "Cost"];
 
 /// The sums of some rows, as cells under `TOTALS`.
-pub fn totals<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
+pub fn totals<'a>(rows: impl IntoIterator<Item = &'a CaseResult>) -> Vec<String> {
     let (mut cases, mut passed, mut steps, mut spend) = (0, 0, 0, Spend::default());
     for row in rows {
         (cases, passed, steps) = (cases + 1, passed + usize::from(row.passed), steps + u64::from(row.steps));
@@ -82,8 +82,8 @@ pub fn table(header: &[&str], rows: Vec<Vec<String>>) -> Block {
     Block::Table { header: header.iter().map(|title| title.to_string()).collect(), rows }
 }
 
-pub fn blocks(rows: &[Row], is_live: bool) -> Vec<Block> {
-    let line = |row: &Row| {
+pub fn blocks(rows: &[CaseResult], is_live: bool) -> Vec<Block> {
+    let line = |row: &CaseResult| {
         let middle = if is_live { totals([row]).split_off(1) } else { vec![wire_name(&row.kind)] };
         [vec![verdict(row.passed).into()], middle, vec![row.duration_ms.to_string(), row.name.clone()]].concat()
     };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::outcome::{Row, TOTALS, table, totals};
+use super::outcome::{CaseResult, TOTALS, table, totals};
 use super::stored;
 use crate::commands::CommandError;
 use crate::config::Config;
@@ -17,7 +17,7 @@ use crate::text::count;
 pub struct SavedRun {
     pub id: String,
     pub model: String,
-    pub cases: Vec<Row>,
+    pub cases: Vec<CaseResult>,
 }
 
 fn folder(config: &Config) -> PathBuf {
@@ -45,7 +45,7 @@ impl SavedRun {
         runs.find(|run: &Self| run.id != self.id && self.cases.iter().any(|row| run.row(&row.name).is_some()))
     }
 
-    pub fn row(&self, name: &str) -> Option<&Row> {
+    pub fn row(&self, name: &str) -> Option<&CaseResult> {
         self.cases.iter().find(|row| row.name == name)
     }
 
@@ -57,7 +57,7 @@ impl SavedRun {
         self.ledgers(config).with_extension("json")
     }
 
-    fn totals<'a>(&self, rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
+    fn totals<'a>(&self, rows: impl IntoIterator<Item = &'a CaseResult>) -> Vec<String> {
         [vec![self.id.clone(), self.model.clone()], totals(rows)].concat()
     }
 

@@ -14,7 +14,7 @@ use crate::engine::Runtime;
 use crate::protocol::SandboxMode;
 use crate::workspace::{Workspace, read_limited};
 
-const LARGEST_TREE: u64 = 64 << 20;
+const MAX_TREE_BYTES: u64 = 64 << 20;
 
 /// Commands need these to find their programs. No other variable, and so no key, reaches a case.
 const KEPT_VARIABLES: [&str; 6] = ["PATH", "JAVA_HOME", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV"];
@@ -81,14 +81,15 @@ pub fn copy_files(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Every regular file, ignored and hidden ones too.
 fn files_in(folder: &Path) -> io::Result<Files> {
-    let (mut files, mut room) = (Files::new(), LARGEST_TREE);
+    let (mut files, mut room) = (Files::new(), MAX_TREE_BYTES);
     for entry in ignore::WalkBuilder::new(folder).standard_filters(false).build() {
         let entry = entry.map_err(io::Error::other)?;
         if entry.file_type().is_some_and(|kind| kind.is_file()) {
-            let too_large = || io::Error::other(format!("its files are over the limit of {} MiB", LARGEST_TREE >> 20));
+            let too_large =
+                || io::Error::other(format!("its files are over the limit of {} MiB", MAX_TREE_BYTES >> 20));
             room = room.checked_sub(entry.path().metadata()?.len()).ok_or_else(too_large)?;
             let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-            files.insert(path.to_string_lossy().into(), read_limited(entry.path(), LARGEST_TREE)?);
+            files.insert(path.to_string_lossy().into(), read_limited(entry.path(), MAX_TREE_BYTES)?);
         }
     }
     Ok(files)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::driver::Driver;
-use super::outcome::{Kind, Row};
+use super::outcome::{CaseResult, Kind};
 use super::scratch::{Scratch, copy_files};
 use super::suite::{Setup, Source};
 use crate::config::Flags;
@@ -31,11 +31,13 @@ struct Hit {
     end_line: usize,
 }
 
-pub async fn run(source: &Source, setup: &Setup) -> Vec<Row> {
-    run_all(source, setup).await.unwrap_or_else(|why| vec![Row::new(&source.name, Kind::Search).judged(Err(why))])
+pub async fn run(source: &Source, setup: &Setup) -> Vec<CaseResult> {
+    run_all(source, setup)
+        .await
+        .unwrap_or_else(|why| vec![CaseResult::new(&source.name, Kind::Search).judged(Err(why))])
 }
 
-async fn run_all(source: &Source, setup: &Setup) -> Result<Vec<Row>, String> {
+async fn run_all(source: &Source, setup: &Setup) -> Result<Vec<CaseResult>, String> {
     let (cases, project) = (parse(&source.text()?)?, source.path.with_extension(""));
     let unusable = |error| format!("its project {} can't be copied: {error}", project.display());
     let scratch = Scratch::new(&setup.config).map_err(unusable)?;
@@ -44,7 +46,7 @@ async fn run_all(source: &Source, setup: &Setup) -> Result<Vec<Row>, String> {
     let launch = Launch { provider: Some(provider), ..scratch.launch(Flags::default()) };
     let (mut driver, mut rows) = (Driver::start(launch, setup.time_limit, &setup.stop), Vec::new());
     for case in cases {
-        let row = Row::new(&format!("{}: {}", source.name, case.query), Kind::Search);
+        let row = CaseResult::new(&format!("{}: {}", source.name, case.query), Kind::Search);
         rows.push(row.judged(ask(&case, &mut driver, &scratch).await));
     }
     driver.close().await;

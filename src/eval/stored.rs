@@ -9,7 +9,7 @@ use crate::commands::CommandError;
 use crate::workspace::{read_user_text, write_private};
 
 const VERSION: u32 = 1;
-const LARGEST: u64 = 16 << 20;
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
 #[derive(Serialize)]
 struct Versioned<T> {
@@ -26,8 +26,8 @@ struct Header {
 /// `None` if there is no such file.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError> {
     let unusable = |why: String| CommandError::new(format!("{} can't be used: {why}.", path.display()));
-    let damaged = |error: serde_json::Error| unusable(format!("{error}. Mend the file, or delete it"));
-    let Some(text) = read_user_text(path, LARGEST).map_err(|error| unusable(error.to_string()))? else {
+    let damaged = |error: serde_json::Error| unusable(format!("{error}. Fix the file, or delete it"));
+    let Some(text) = read_user_text(path, MAX_FILE_BYTES).map_err(|error| unusable(error.to_string()))? else {
         return Ok(None);
     };
     let Header { version } = serde_json::from_str(&text).map_err(damaged)?;

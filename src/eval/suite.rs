@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::outcome::{self, Kind, Row};
+use super::outcome::{self, CaseResult, Kind};
 use super::runs::SavedRun;
 use super::turn::Live;
 use super::{search, stored, turn};
@@ -17,7 +17,7 @@ use crate::config::Config;
 use crate::protocol::{Block, EventKind, Exit, Report};
 use crate::workspace::read_user_text;
 
-pub const LARGEST_CASE: u64 = 16 << 20;
+pub const MAX_CASE_BYTES: u64 = 16 << 20;
 const RECORDED_JOBS: u8 = 4;
 
 #[derive(Debug, clap::Args)]
@@ -81,7 +81,7 @@ impl Source {
     }
 
     pub fn text(&self) -> Result<String, String> {
-        let text = read_user_text(&self.path, LARGEST_CASE).map_err(|error| format!("it can't be read: {error}"))?;
+        let text = read_user_text(&self.path, MAX_CASE_BYTES).map_err(|error| format!("it can't be read: {error}"))?;
         text.ok_or_else(|| "its file is gone".into())
     }
 }
@@ -150,11 +150,11 @@ fn find(options: &Options, config: &Config) -> Result<Vec<Source>, CommandError>
 }
 
 /// In the order of `sources`. After an interruption, no more come.
-fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = Row> {
+fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = CaseResult> {
     let secrets = setup.config.secrets.clone();
     let (stop, setup) = (setup.stop.clone(), Arc::new(setup));
     let start = move |source: Source| {
-        let (setup, crashed) = (setup.clone(), Row::new(&source.name, source.kind));
+        let (setup, crashed) = (setup.clone(), CaseResult::new(&source.name, source.kind));
         let running = tokio::spawn(async move {
             match source.kind {
                 _ if setup.stop.is_cancelled() => Vec::new(),
@@ -165,7 +165,10 @@ fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = Row>
         });
         async { running.await.unwrap_or_else(|error| vec![crashed.judged(Err(format!("it crashed: {error}")))]) }
     };
-    let mask = move |row: Row| Row { reason: row.reason.as_ref().map(|reason| secrets.mask(reason).into()), ..row };
+    let mask = move |row: CaseResult| CaseResult {
+        reason: row.reason.as_ref().map(|reason| secrets.mask(reason).into()),
+        ..row
+    };
     let rows = stream::iter(sources).map(start).buffered(jobs.into()).flat_map(stream::iter).map(mask);
     rows.filter(move |_| std::future::ready(!stop.is_cancelled()))
 }
@@ -176,7 +179,7 @@ async fn run_live(
     sources: Vec<Source>,
     setup: Setup,
     cx: &Context<'_>,
-) -> Result<(Vec<Block>, Vec<Row>), CommandError> {
+) -> Result<(Vec<Block>, Vec<CaseResult>), CommandError> {
     let (config, provider) = (&cx.project.config, cx.controls.models.current()?);
     let chosen = options.compare.as_ref().map(|name| SavedRun::named(config, name)).transpose()?;
     let mut run = SavedRun::new(provider.as_ref());

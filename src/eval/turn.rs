@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::case::{self, Case, FileState, Files, Step};
 use super::driver::{Driver, Seen};
 use super::judge;
-use super::outcome::{Kind, Row};
+use super::outcome::{CaseResult, Kind};
 use super::scratch::{Scratch, copy_files};
 use super::script::Script;
 use super::suite::{Setup, Source};
@@ -34,8 +34,8 @@ fn trouble(error: io::Error) -> String {
 }
 
 /// `None` if this is a live run and the case is not for one.
-pub async fn run(source: &Source, setup: &Setup) -> Option<Row> {
-    let mut row = Row::new(&source.name, Kind::Turn);
+pub async fn run(source: &Source, setup: &Setup) -> Option<CaseResult> {
+    let mut row = CaseResult::new(&source.name, Kind::Turn);
     let verdict = match open(source, &setup.config) {
         Ok((case, _)) if setup.live.is_some() && !case.live => return None,
         Ok((case, scratch)) => attempt(&case, &scratch, setup, &mut row).await,
@@ -50,7 +50,7 @@ fn open(source: &Source, config: &Config) -> Result<(Case, Scratch), String> {
     Ok((case::parse(&text)?, scratch))
 }
 
-async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut Row) -> Result<(), String> {
+async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseResult) -> Result<(), String> {
     if case.live && passes_untouched(case, &setup.config).await? {
         return Err("a live case must fail on its start files, and this one passes".into());
     }

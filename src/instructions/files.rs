@@ -11,11 +11,11 @@ use crate::workspace::{read_user_text, resolve_links};
 const PROJECT_FILES: [&str; 4] = ["PAI.md", ".paicli/PAI.md", "PAI.local.md", "AGENTS.md"];
 /// Read only in a folder that has none of the others.
 const LAST_RESORT: &str = "CLAUDE.md";
-const LARGEST_FILE: u64 = 8 << 20;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 /// More than any budget takes of one file.
 const USED_CHARS: usize = 100_000;
-const MOST_FILES: usize = 64;
-const DEEPEST_IMPORT: usize = 5;
+const MAX_FILES: usize = 64;
+const MAX_IMPORT_DEPTH: usize = 5;
 
 /// One file, with its imports in place.
 pub struct Section {
@@ -88,8 +88,8 @@ impl<'a> InstructionFiles<'a> {
         if !is_own && !self.config.workspace.contains(&path) {
             return Err("it is outside the project".into());
         }
-        if depth > DEEPEST_IMPORT || self.read.len() >= MOST_FILES {
-            return Err(format!("imports go at most {DEEPEST_IMPORT} deep, to {MOST_FILES} files in all"));
+        if depth > MAX_IMPORT_DEPTH || self.read.len() >= MAX_FILES {
+            return Err(format!("imports go at most {MAX_IMPORT_DEPTH} deep, to {MAX_FILES} files in all"));
         }
         if holds_secrets(path.strip_prefix(self.config.workspace.root()).unwrap_or(&path)) {
             return Err("it may hold secrets".into());
@@ -98,7 +98,7 @@ impl<'a> InstructionFiles<'a> {
             return Ok(String::new());
         }
         let text =
-            read_user_text(&path, LARGEST_FILE).map_err(|error| error.to_string())?.ok_or("it does not exist")?;
+            read_user_text(&path, MAX_FILE_BYTES).map_err(|error| error.to_string())?.ok_or("it does not exist")?;
         if text.contains('\0') {
             return Err("it is not text".into());
         }
@@ -125,7 +125,7 @@ impl<'a> InstructionFiles<'a> {
         let (written, from) = (one_line(written, 200), workspace.display(from));
         let expanded = self.expand(&file, is_own && is_beside, depth + 1);
         if let Err(why) = &expanded
-            && self.problems.len() < MOST_FILES
+            && self.problems.len() < MAX_FILES
         {
             self.problems.push(format!("@{written} in {from} is not imported: {why}."));
         }

@@ -104,7 +104,7 @@ impl Ledger {
         Self { header, path, secrets: config.secrets.clone(), state: Mutex::default() }
     }
 
-    /// Takes the writer's lock and mends what a crash left. Also returns what the user should know.
+    /// Takes the writer's lock and repairs what a crash left. Also returns what the user should know.
     pub fn open(path: &Path, secrets: &Secrets) -> Result<(Self, Vec<String>), LedgerError> {
         let file = lock(path)?;
         let header = reader::header(path)?;

@@ -7,7 +7,7 @@ use super::{Entry, Header, LedgerError, VERSION, catalog, failed};
 use crate::workspace::open_regular;
 
 /// Longer lines are damage: no entry comes near this.
-const LONGEST_LINE: u64 = 256 << 20;
+const MAX_LINE_BYTES: u64 = 256 << 20;
 
 /// The good entries of any ledger, also one that another process is writing.
 pub fn read(path: &Path) -> Result<impl Iterator<Item = Result<Entry, LedgerError>> + use<>, LedgerError> {
@@ -45,7 +45,7 @@ fn lines_of(source: impl Read) -> impl Iterator<Item = io::Result<Vec<u8>>> {
     let mut reader = Some(BufReader::new(source));
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        match reader.as_mut()?.take(LONGEST_LINE).read_until(b'\n', &mut line) {
+        match reader.as_mut()?.take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
             Ok(0) => None,
             Ok(_) => Some(Ok(line)),
             Err(error) => {

@@ -1,4 +1,4 @@
-//! Mending a ledger after a crash, before anything is appended.
+//! Repairing a ledger after a crash, before anything is appended.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -10,12 +10,12 @@ use crate::workspace::open_private;
 
 /// What a crash left open.
 #[derive(Default)]
-struct LooseEnds {
+struct Unfinished {
     calls: Vec<(Actor, ToolCall)>,
     turn: bool,
 }
 
-impl LooseEnds {
+impl Unfinished {
     fn follow(&mut self, entry: Entry) {
         match entry.body {
             Body::TurnStarted { .. } => *self = Self { calls: Vec::new(), turn: true },
@@ -49,7 +49,7 @@ impl ToolResult {
 
 impl Ledger {
     pub(super) fn recover(&self, mut file: File) -> Result<Vec<String>, LedgerError> {
-        let (mut tally, mut loose, mut damaged, mut notices) = (Tally::default(), LooseEnds::default(), 0, Vec::new());
+        let (mut tally, mut loose, mut damaged, mut notices) = (Tally::default(), Unfinished::default(), 0, Vec::new());
         for (number, line) in reader::lines(&self.path)?.enumerate() {
             let line = line?;
             let entry = reader::parse(&line);
@@ -83,7 +83,7 @@ impl Ledger {
                 &Actor::default(),
                 Body::TurnEnded { status: Status::Interrupted, result, changed_files: Vec::new() },
             )?;
-            notices.push("PaiCLI stopped during the last turn. You can carry on, or take it back with /undo.".into());
+            notices.push("PaiCLI stopped during the last turn. You can continue, or take it back with /undo.".into());
         }
         Ok(notices)
     }

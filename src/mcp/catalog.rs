@@ -11,8 +11,8 @@ use super::schema;
 use crate::text::{head, one_line};
 use crate::workspace::content_hash;
 
-const LONGEST_NAME: usize = 64;
-const LONGEST_DESCRIPTION: usize = 2048;
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DESCRIPTION_BYTES: usize = 2048;
 /// In a name that has to be shortened, the room for the server's part and for the hash.
 const SERVER_CHARS: usize = 20;
 const HASH_CHARS: usize = 8;
@@ -35,11 +35,11 @@ pub struct RemoteTool {
     pub description: String,
     pub schema: Value,
     pub read_only: bool,
-    pub action: Action,
+    pub action: RemoteAction,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Action {
+pub enum RemoteAction {
     Call,
     ListResources,
     ReadResource,
@@ -76,16 +76,16 @@ impl Catalog {
 }
 
 impl RemoteTool {
-    fn new(server: &str, name: &str, schema: Value, action: Action) -> Self {
-        let (alias, read_only) = (alias(server, name), action != Action::Call);
+    fn new(server: &str, name: &str, schema: Value, action: RemoteAction) -> Self {
+        let (alias, read_only) = (alias(server, name), action != RemoteAction::Call);
         Self { server: server.into(), name: name.into(), alias, description: String::new(), schema, read_only, action }
     }
 
     fn listed(server: &str, item: &Value) -> Result<Self, String> {
         let name = item["name"].as_str().filter(|name| !name.is_empty()).ok_or("it has no name")?;
-        let mut tool = Self::new(server, name, schema::checked(&item["inputSchema"])?, Action::Call);
+        let mut tool = Self::new(server, name, schema::checked(&item["inputSchema"])?, RemoteAction::Call);
         let description = item["description"].as_str().or(item["title"].as_str()).unwrap_or_default();
-        tool.description = head(description.trim(), LONGEST_DESCRIPTION).into();
+        tool.description = head(description.trim(), MAX_DESCRIPTION_BYTES).into();
         if !tool.alias.ends_with(name) {
             tool.description = format!("{}: {}", one_line(name, 200), tool.description);
         }
@@ -96,8 +96,13 @@ impl RemoteTool {
     fn for_resources(server: &str) -> [Self; 2] {
         let by_uri = json!({"type": "object", "properties": {"uri": {"type": "string"}}, "required": ["uri"]});
         [
-            Self::new(server, "list_resources", json!({"type": "object", "properties": {}}), Action::ListResources),
-            Self::new(server, "read_resource", by_uri, Action::ReadResource),
+            Self::new(
+                server,
+                "list_resources",
+                json!({"type": "object", "properties": {}}),
+                RemoteAction::ListResources,
+            ),
+            Self::new(server, "read_resource", by_uri, RemoteAction::ReadResource),
         ]
     }
 }
@@ -108,7 +113,7 @@ fn alias(server: &str, tool: &str) -> String {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let plain = format!("mcp__{server}__{tool}");
     let is_ambiguous = server.contains("__") || server.ends_with('_');
-    if plain.len() <= LONGEST_NAME && plain.chars().all(is_safe) && !is_ambiguous {
+    if plain.len() <= MAX_NAME_BYTES && plain.chars().all(is_safe) && !is_ambiguous {
         return plain;
     }
     let safe = |name: &str, separators: &[char]| {
@@ -117,7 +122,7 @@ fn alias(server: &str, tool: &str) -> String {
     };
     let start = format!("mcp__{}__{}", head(&safe(server, &['_']), SERVER_CHARS), safe(tool, &[]));
     let hash = content_hash(json!([server, tool]).to_string().as_bytes());
-    let start = head(&start, LONGEST_NAME - HASH_CHARS - 1);
+    let start = head(&start, MAX_NAME_BYTES - HASH_CHARS - 1);
     format!("{start}{}{}", if start.ends_with('_') { "" } else { "_" }, head(&hash, HASH_CHARS))
 }
 

@@ -23,14 +23,14 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::file::Object;
-use super::handshake::{Era, Watched};
+use super::handshake::{HandshakeStyle, Watched};
 use super::launch::Launch;
 use super::process::{Process, Stderr};
 use crate::config::{Config, is_loopback};
 use crate::text::one_line;
 
-const MOST_PAGES: usize = 1000;
-const MOST_ITEMS: usize = 5000;
+const MAX_PAGES: usize = 1000;
+const MAX_ITEMS: usize = 5000;
 const CLOSING_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Debug, thiserror::Error)]
@@ -46,7 +46,7 @@ pub enum McpError {
 pub struct Unopened {
     pub reason: String,
     /// `None` if trying again can't help.
-    pub next: Option<Era>,
+    pub next: Option<HandshakeStyle>,
 }
 
 /// A resource, or a template for the addresses of many.
@@ -89,7 +89,7 @@ impl Connection {
     /// A process that it starts is left in `process`, so that the caller can end it whatever happens.
     pub(super) async fn open(
         launch: &Launch,
-        era: Era,
+        era: HandshakeStyle,
         config: &Config,
         stderr: &Stderr,
         process: &mut Option<Process>,
@@ -108,7 +108,7 @@ impl Connection {
                     })
                 })?;
                 *process = Some(started);
-                Self::greet(AsyncRwTransport::new(output, input), era, era == Era::Either).await
+                Self::greet(AsyncRwTransport::new(output, input), era, era == HandshakeStyle::Either).await
             }
             Launch::Http { url, headers } => {
                 let client = reqwest::Client::builder().redirect(same_origin_redirects());
@@ -121,7 +121,11 @@ impl Connection {
         }
     }
 
-    async fn greet(transport: impl Transport<RoleClient> + 'static, era: Era, hurry: bool) -> Result<Self, Unopened> {
+    async fn greet(
+        transport: impl Transport<RoleClient> + 'static,
+        era: HandshakeStyle,
+        hurry: bool,
+    ) -> Result<Self, Unopened> {
         let closed = CancellationToken::new();
         let handler = Handler { lists_changed: Notify::new() };
         let greeting = handler.serve_with_lifecycle(Watched::new(transport, hurry, closed.clone()), era.lifecycle());
@@ -130,7 +134,7 @@ impl Connection {
                 let reason = "it wants authorization (HTTP 401); put a token in its headers".into();
                 return Unopened { reason, next: None };
             }
-            Unopened { reason: greeting_failure(&error), next: Some(Era::after(&error)) }
+            Unopened { reason: greeting_failure(&error), next: Some(HandshakeStyle::after(&error)) }
         })?;
         // A cached resource would hide a change that a tool call has just made.
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;
@@ -201,13 +205,13 @@ impl Connection {
         request: fn(PaginatedRequestParams) -> ClientRequest,
     ) -> Result<Vec<Value>, McpError> {
         let (mut items, mut cursor) = (Vec::new(), None);
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let asked = PaginatedRequestParams::default().with_cursor(cursor.clone());
             let page = self.answer(self.service.send_request(request(asked))).await?;
             let mut page = serde_json::to_value(page).unwrap_or_default();
             items.extend(page.get_mut(key).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
             let next = page["nextCursor"].as_str().filter(|next| !next.is_empty()).map(String::from);
-            if items.len() > MOST_ITEMS {
+            if items.len() > MAX_ITEMS {
                 break;
             }
             if next.is_none() || next == cursor {
@@ -216,7 +220,7 @@ impl Connection {
             cursor = next;
         }
         Err(McpError::Answered(format!(
-            "its list of {key} is over the limit of {MOST_ITEMS} items or {MOST_PAGES} pages"
+            "its list of {key} is over the limit of {MAX_ITEMS} items or {MAX_PAGES} pages"
         )))
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::config::{Config, ConfigError, read_object, server_files};
 use crate::workspace::{open_private, resolve_links, write_private, write_user_file};
 
-const MOST_SERVERS: usize = 100;
+const MAX_SERVERS: usize = 100;
 
 pub type Object = Map<String, Value>;
 
@@ -134,8 +134,8 @@ fn servers<'a>(root: &'a mut Object, file: &Path) -> Result<&'a mut Object, Conf
     }
     let servers =
         section.as_object_mut().ok_or_else(|| unusable(file, "mcpServers must be an object of servers by name"))?;
-    if servers.len() > MOST_SERVERS {
-        return Err(unusable(file, format!("a file holds at most {MOST_SERVERS} servers")));
+    if servers.len() > MAX_SERVERS {
+        return Err(unusable(file, format!("a file holds at most {MAX_SERVERS} servers")));
     }
     Ok(servers)
 }

@@ -14,14 +14,14 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 const PROBE_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Era {
+pub enum HandshakeStyle {
     /// Probe with `server/discover`, and fall back to `initialize`.
     Either,
     Current,
     Initialize,
 }
 
-impl Era {
+impl HandshakeStyle {
     pub fn lifecycle(self) -> ClientLifecycleMode {
         let preferred_versions = vec![ProtocolVersion::LATEST];
         match self {

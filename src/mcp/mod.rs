@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-pub use catalog::{Action, RemoteTool};
+pub use catalog::{RemoteAction, RemoteTool};
 pub use connection::{Connection, McpError};
 use file::{Entry, Listed, Scope};
 use futures_util::future::join_all;

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use crate::text::one_line;
 
-const LARGEST_SCHEMA: usize = 64 << 10;
+const MAX_SCHEMA_BYTES: usize = 64 << 10;
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
-/// Mends what is merely sloppy. The error says what is beyond that.
+/// Repairs what is merely sloppy. The error says what is beyond that.
 pub fn checked(written: &Value) -> Result<Value, String> {
     let mut schema = if written.is_null() { json!({}) } else { written.clone() };
     let root = schema.as_object_mut().ok_or("its inputSchema is not an object")?;
@@ -17,10 +17,10 @@ pub fn checked(written: &Value) -> Result<Value, String> {
     root.shift_remove("$schema");
     root.retain(|_, value| !value.is_null());
     root.entry("properties").or_insert(json!({}));
-    mend(&mut schema, written)?;
+    fix(&mut schema, written)?;
     flatten_root(&mut schema, written);
-    if schema.to_string().len() > LARGEST_SCHEMA {
-        return Err(format!("its schema is over the limit of {} KiB", LARGEST_SCHEMA >> 10));
+    if schema.to_string().len() > MAX_SCHEMA_BYTES {
+        return Err(format!("its schema is over the limit of {} KiB", MAX_SCHEMA_BYTES >> 10));
     }
     Ok(schema)
 }
@@ -42,7 +42,7 @@ fn flatten_root(schema: &mut Value, written: &Value) {
     }
 }
 
-fn mend(schema: &mut Value, root: &Value) -> Result<(), String> {
+fn fix(schema: &mut Value, root: &Value) -> Result<(), String> {
     let bad = |what: &str, value: &Value| format!("its schema has a bad {what}: {}", one_line(&value.to_string(), 60));
     let fields = match schema {
         Value::Object(fields) => fields,
@@ -63,12 +63,12 @@ fn mend(schema: &mut Value, root: &Value) -> Result<(), String> {
             ("$ref", Value::String(target))
                 if target.strip_prefix('#').is_some_and(|at| root.pointer(at).is_some()) => {}
             ("properties" | "$defs" | "definitions", Value::Object(parts)) => {
-                parts.values_mut().try_for_each(|part| mend(part, root))?;
+                parts.values_mut().try_for_each(|part| fix(part, root))?;
             }
             ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(parts)) => {
-                parts.iter_mut().try_for_each(|part| mend(part, root))?;
+                parts.iter_mut().try_for_each(|part| fix(part, root))?;
             }
-            ("items" | "additionalProperties" | "not", part) => mend(part, root)?,
+            ("items" | "additionalProperties" | "not", part) => fix(part, root)?,
             ("type" | "$ref" | "properties" | "anyOf" | "oneOf" | "allOf", value) => return Err(bad(keyword, value)),
             _ => {}
         }
@@ -81,11 +81,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sloppy_schemas_are_mended() {
+    fn sloppy_schemas_are_fixed() {
         assert_eq!(checked(&Value::Null).unwrap(), json!({"type": "object", "properties": {}}));
         let sloppy = json!({"$schema": "x", "properties": {"type": {"type": "array", "required": true}}});
-        let mended = json!({"type": "object", "properties": {"type": {"type": "array", "items": {}}}});
-        assert_eq!(checked(&sloppy).unwrap(), mended);
+        let fixed = json!({"type": "object", "properties": {"type": {"type": "array", "items": {}}}});
+        assert_eq!(checked(&sloppy).unwrap(), fixed);
     }
 
     #[test]

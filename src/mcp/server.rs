@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::catalog::Catalog;
 use super::connection::{Connection, McpError, Unopened};
 use super::file::{Entry, Scope};
-use super::handshake::Era;
+use super::handshake::HandshakeStyle;
 use super::launch::Launch;
 use super::process::{Process, Stderr};
 use super::{PATIENCE, Shared};
@@ -85,9 +85,7 @@ impl Server {
             Err(State::Untrusted) => {
                 shared.warn(&format!("The project's MCP server {name} starts only after `paicli trust`."));
             }
-            Err(State::Failed(reason)) => {
-                shared.warn(&format!("MCP server {name} can't start: {reason}. Mend {file}."))
-            }
+            Err(State::Failed(reason)) => shared.warn(&format!("MCP server {name} can't start: {reason}. Fix {file}.")),
             _ => {}
         }
         previous.iter().for_each(|previous| previous.stop());
@@ -167,7 +165,7 @@ impl Server {
     }
 
     async fn supervise(&self, launch: &Launch) {
-        let (mut era, mut failures) = (Era::Either, 0);
+        let (mut era, mut failures) = (HandshakeStyle::Either, 0);
         loop {
             let (mut live, began) = (Live::default(), Instant::now());
             let failure = self.stopping.run_until_cancelled(self.connect_and_serve(launch, era, &mut live)).await;
@@ -180,11 +178,11 @@ impl Server {
                 None => None,
             };
             let Some(Unopened { mut reason, next }) = failure else { return };
-            if let Some(other) = next.filter(|next| era == Era::Either && *next != era) {
+            if let Some(other) = next.filter(|next| era == HandshakeStyle::Either && *next != era) {
                 era = other;
                 continue;
             }
-            era = if was_ready { era } else { Era::Either };
+            era = if was_ready { era } else { HandshakeStyle::Either };
             if let Some(exit) = exit.filter(|exit| !exit.success()) {
                 let last_words = self.stderr().lines().last().map(|line| format!(": {}", one_line(line, 200)));
                 reason = format!("it ended with {exit}{}", last_words.unwrap_or_default());
@@ -207,7 +205,7 @@ impl Server {
         if is_first || !will_retry {
             let name = one_line(&self.entry.name, 60);
             let what = if was_ready { "stopped" } else { "can't start" };
-            let next = if will_retry { "Trying again; see /mcp show" } else { "Mend that, then run /mcp restart" };
+            let next = if will_retry { "Trying again; see /mcp show" } else { "Fix that, then run /mcp restart" };
             self.shared.warn(&format!("MCP server {name} {what}: {reason}. {next} {name}."));
         }
         self.status.send_modify(|status| {
@@ -217,7 +215,7 @@ impl Server {
     }
 
     /// Returns only when the connection has failed.
-    async fn connect_and_serve(&self, launch: &Launch, era: Era, live: &mut Live) -> Unopened {
+    async fn connect_and_serve(&self, launch: &Launch, era: HandshakeStyle, live: &mut Live) -> Unopened {
         let failed = |reason| Unopened { reason, next: Some(era) };
         let limit = self.shared.config.settings.mcp.start_time();
         let connecting = async {

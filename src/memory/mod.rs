@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::context::view::Item;
-use crate::context::{Cause, Compaction, Conversation, Side, SummaryListener};
+use crate::context::{Cause, Compaction, Conversation, SideRequests, SummaryListener};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::protocol::{Client, Level};
 use crate::text::count;
@@ -34,20 +34,20 @@ struct ExtractedFacts(Mutex<Vec<Draft>>);
 
 #[async_trait]
 impl SummaryListener for ExtractedFacts {
-    async fn read(&self, side: &Side<'_>, items: &[Item], transcript: &str) {
+    async fn read(&self, side: &SideRequests<'_>, items: &[Item], transcript: &str) {
         let drafts = facts::extract(side, items, transcript).await;
         self.0.lock().extend(drafts);
     }
 }
 
 /// What a compaction did.
-pub struct Shrunk {
+pub struct CompactionOutcome {
     before: u64,
     after: u64,
     steps: Vec<String>,
 }
 
-impl std::fmt::Display for Shrunk {
+impl std::fmt::Display for CompactionOutcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Compacted the context from {} to {} tokens: {}.", self.before, self.after, self.steps.join("; "))
     }
@@ -84,7 +84,7 @@ impl Memory {
     pub async fn verify(
         &self,
         facts: Vec<Fact>,
-        side: &Side<'_>,
+        side: &SideRequests<'_>,
         may_read: MayRead<'_>,
     ) -> Result<Vec<Checked>, FactError> {
         let checked = facts::check_all(facts, side, may_read).await;
@@ -99,7 +99,12 @@ impl Memory {
     }
 
     /// Appends the facts that bear on `message`. Trouble with the file is shown, and stops no turn.
-    pub async fn recall(&self, conversation: &Conversation, message: &str, side: &Side<'_>) -> Result<(), LedgerError> {
+    pub async fn recall(
+        &self,
+        conversation: &Conversation,
+        message: &str,
+        side: &SideRequests<'_>,
+    ) -> Result<(), LedgerError> {
         if !self.facts.has_file() {
             return Ok(());
         }
@@ -138,10 +143,10 @@ impl Memory {
     pub async fn compact(
         &self,
         conversation: &Arc<Conversation>,
-        side: &Side<'_>,
+        side: &SideRequests<'_>,
         cause: Cause<'_>,
         read_external: bool,
-    ) -> Result<Option<Shrunk>, LedgerError> {
+    ) -> Result<Option<CompactionOutcome>, LedgerError> {
         let settings = &self.config.settings.memory;
         let needs_consent = read_external || conversation.saw_external();
         let can_save = !needs_consent || side.client.is_interactive();
@@ -167,7 +172,11 @@ impl Memory {
                 self.save_extracted(draft, conversation, side.client).await;
             }
         }
-        Ok((!done.steps.is_empty()).then(|| Shrunk { before, after: conversation.tokens(), steps: done.steps }))
+        Ok((!done.steps.is_empty()).then(|| CompactionOutcome {
+            before,
+            after: conversation.tokens(),
+            steps: done.steps,
+        }))
     }
 
     /// The fact rests on the files that it names, of those that the model has read.

@@ -8,18 +8,18 @@ use crate::prompt::template;
 use crate::text::head_and_tail;
 
 /// How many of the earlier messages are considered at all.
-const MOST_EARLIER: usize = 400;
-const LONGEST_EARLIER: usize = 6000;
+const MAX_EARLIER_MESSAGES: usize = 400;
+const MAX_EARLIER_MESSAGE_BYTES: usize = 6000;
 
 #[derive(Clone, Default)]
 pub struct Background {
-    earlier: VecDeque<Said>,
+    earlier: VecDeque<EarlierMessage>,
     /// The user's words that the plan is for, and what came with them.
     request: Vec<Body>,
 }
 
 #[derive(Clone)]
-struct Said {
+struct EarlierMessage {
     is_vital: bool,
     line: String,
 }
@@ -54,10 +54,13 @@ impl Background {
     }
 
     fn remember(&mut self, is_vital: bool, speaker: &str, text: &str) {
-        if self.earlier.len() == MOST_EARLIER {
+        if self.earlier.len() == MAX_EARLIER_MESSAGES {
             self.earlier.pop_front();
         }
-        self.earlier.push_back(Said { is_vital, line: format!("{speaker}: {}", head_and_tail(text, LONGEST_EARLIER)) });
+        self.earlier.push_back(EarlierMessage {
+            is_vital,
+            line: format!("{speaker}: {}", head_and_tail(text, MAX_EARLIER_MESSAGE_BYTES)),
+        });
     }
 
     pub fn add(&mut self, words: Body) {

@@ -6,14 +6,14 @@ use crate::protocol::{Mode, Plan, PlanRecord, Task, TaskProgress, TaskState};
 pub struct Board {
     pub mode: Mode,
     pub summary: String,
-    pub rows: Vec<Row>,
+    pub rows: Vec<TaskEntry>,
     /// Unfinished tasks that a later plan took out.
-    pub replaced: Vec<Row>,
+    pub replaced: Vec<TaskEntry>,
     pub replans: u32,
 }
 
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct TaskEntry {
     pub task: Task,
     pub state: TaskState,
     /// The result of a finished task, or why it failed.
@@ -51,7 +51,7 @@ impl Board {
                 earlier => {
                     self.replaced.extend(earlier.filter(|row| row.task.description != task.description));
                     self.replaced.retain(|row| row.task.description != task.description);
-                    self.rows.push(Row { task, state: TaskState::Waiting, outcome: String::new(), starts });
+                    self.rows.push(TaskEntry { task, state: TaskState::Waiting, outcome: String::new(), starts });
                 }
             }
         }
@@ -76,14 +76,14 @@ impl Board {
         self.turn(&[TaskState::Running, TaskState::Reviewing], TaskState::Waiting);
     }
 
-    pub fn row(&self, id: &str) -> Option<&Row> {
+    pub fn row(&self, id: &str) -> Option<&TaskEntry> {
         self.rows.iter().find(|row| row.task.id == id)
     }
 
     /// The first waiting task whose dependencies are all done.
     pub fn next(&self) -> Option<Task> {
         let is_done = |id: &String| self.row(id).is_some_and(|row| row.state == TaskState::Done);
-        let is_ready = |row: &&Row| row.state == TaskState::Waiting && row.task.dependencies.iter().all(is_done);
+        let is_ready = |row: &&TaskEntry| row.state == TaskState::Waiting && row.task.dependencies.iter().all(is_done);
         self.rows.iter().find(is_ready).map(|row| row.task.clone())
     }
 

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use crate::protocol::{Plan, Task};
 use crate::text::one_line;
 
-const MOST_TASKS: usize = 50;
-const LONGEST_ID: usize = 64;
-const LONGEST_TEXT: usize = 8000;
+const MAX_TASKS: usize = 50;
+const MAX_ID_CHARS: usize = 64;
+const MAX_TEXT_CHARS: usize = 8000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Flaw {
     #[error("the plan is empty: it has no tasks to run")]
     Empty,
-    #[error("the plan has {0} tasks, and the limit is {MOST_TASKS}; merge the small ones")]
+    #[error("the plan has {0} tasks, and the limit is {MAX_TASKS}; merge the small ones")]
     TooMany(usize),
     #[error("the id \"{0}\" can't be used; give each task a short one, such as t1")]
     BadId(String),
@@ -21,7 +21,7 @@ pub enum Flaw {
     Repeated(String),
     #[error("task \"{0}\" has no description")]
     Undescribed(String),
-    #[error("a description or the summary is over the limit of {LONGEST_TEXT} characters")]
+    #[error("a description or the summary is over the limit of {MAX_TEXT_CHARS} characters")]
     TooLong,
     #[error("task \"{task}\" has the unknown dependency \"{missing}\"; no task has that id")]
     Unknown { task: String, missing: String },
@@ -33,10 +33,10 @@ pub enum Flaw {
 
 /// The plan to run: the `finished` tasks, which `plan` may list or leave out, and then its new ones.
 pub fn complete(plan: Plan, finished: &[Task]) -> Result<Plan, Flaw> {
-    if plan.tasks.len() > MOST_TASKS + finished.len() {
+    if plan.tasks.len() > MAX_TASKS + finished.len() {
         return Err(Flaw::TooMany(plan.tasks.len()));
     }
-    let is_long = |text: &str| text.chars().count() > LONGEST_TEXT;
+    let is_long = |text: &str| text.chars().count() > MAX_TEXT_CHARS;
     if is_long(&plan.summary) || plan.tasks.iter().any(|task| is_long(&task.description)) {
         return Err(Flaw::TooLong);
     }
@@ -59,7 +59,7 @@ pub fn complete(plan: Plan, finished: &[Task]) -> Result<Plan, Flaw> {
 fn check_names(tasks: &[Task]) -> Result<(), Flaw> {
     let mut ids = HashSet::new();
     for Task { id, description, .. } in tasks {
-        let shown = one_line(id, LONGEST_ID);
+        let shown = one_line(id, MAX_ID_CHARS);
         if id.is_empty() || shown != *id {
             return Err(Flaw::BadId(shown));
         }
@@ -71,7 +71,7 @@ fn check_names(tasks: &[Task]) -> Result<(), Flaw> {
         }
     }
     tasks.iter().try_for_each(|task| match task.dependencies.iter().find(|id| !ids.contains(id)) {
-        Some(missing) => Err(Flaw::Unknown { task: task.id.clone(), missing: one_line(missing, LONGEST_ID) }),
+        Some(missing) => Err(Flaw::Unknown { task: task.id.clone(), missing: one_line(missing, MAX_ID_CHARS) }),
         None => Ok(()),
     })
 }

@@ -3,12 +3,12 @@
 mod background;
 mod board;
 mod graph;
-mod hand_in;
 mod planner;
 mod report;
 mod resume;
 mod run;
 mod schedule;
+mod submit;
 mod worker;
 
 use futures_util::FutureExt;

@@ -1,7 +1,7 @@
 //! Getting a plan from the planner, and the user's consent to it.
 
 use super::run::Run;
-use super::{graph, hand_in, report};
+use super::{graph, report, submit};
 use crate::engine::Stop;
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
@@ -19,7 +19,7 @@ pub enum Planned {
 impl Run<'_> {
     pub async fn plan(&self) -> Result<Planned, Stop> {
         let finished = self.board.lock().finished();
-        let (submit_plan, submitted) = hand_in::submit_plan(finished.clone());
+        let (submit_plan, submitted) = submit::submit_plan(finished.clone());
         let planner = self.planner.with_tool(submit_plan);
         loop {
             let answer = planner.run().await?;

@@ -1,10 +1,10 @@
 //! A plan in words, for the user and for the roles.
 
-use super::board::{Board, Row};
+use super::board::{Board, TaskEntry};
 use crate::protocol::{Plan, Task, TaskState};
 use crate::text::{count, head_and_tail, one_line};
 
-const LONGEST_RESULT: usize = 2000;
+const MAX_RESULT_BYTES: usize = 2000;
 const TITLE_COLUMNS: usize = 200;
 
 /// A line for each task, in about `room` characters.
@@ -22,10 +22,10 @@ fn label(task: &Task) -> String {
 
 pub fn for_planner(board: &Board, room: usize) -> String {
     let each = room / board.rows.len().max(1);
-    let line = |row: &Row| {
+    let line = |row: &TaskEntry| {
         let state = match row.state {
             TaskState::Done => format!("Finished: {}", head_and_tail(&row.outcome, each / 2)),
-            TaskState::Failed => format!("Failed: {}", head_and_tail(&row.outcome, each.max(LONGEST_RESULT))),
+            TaskState::Failed => format!("Failed: {}", head_and_tail(&row.outcome, each.max(MAX_RESULT_BYTES))),
             _ => "Not started.".into(),
         };
         format!("- {}: {}\n  {state}", label(&row.task), one_line(&row.task.description, each))
@@ -34,7 +34,10 @@ pub fn for_planner(board: &Board, room: usize) -> String {
 }
 
 pub fn cancelled(plan: &Plan) -> String {
-    format!("The plan was cancelled, and nothing was changed. It was:\n\n{}", outline(&plan.tasks, 4 * LONGEST_RESULT))
+    format!(
+        "The plan was cancelled, and nothing was changed. It was:\n\n{}",
+        outline(&plan.tasks, 4 * MAX_RESULT_BYTES)
+    )
 }
 
 pub fn tally(board: &Board) -> String {
@@ -55,13 +58,13 @@ pub fn outcome(board: &Board, last_word: Option<&str>) -> String {
         parts.push(format!("{title}:"));
         parts.extend(rows.iter().map(|row| item(row, board)));
     }
-    parts.extend(last_word.map(|text| head_and_tail(text, LONGEST_RESULT)));
+    parts.extend(last_word.map(|text| head_and_tail(text, MAX_RESULT_BYTES)));
     parts.join("\n\n")
 }
 
-fn item(row: &Row, board: &Board) -> String {
+fn item(row: &TaskEntry, board: &Board) -> String {
     let is_undone = |id: &&String| board.row(id).is_none_or(|row| row.state != TaskState::Done);
-    let outcome = head_and_tail(row.outcome.trim(), LONGEST_RESULT);
+    let outcome = head_and_tail(row.outcome.trim(), MAX_RESULT_BYTES);
     let detail = match row.state {
         TaskState::Done => outcome,
         TaskState::Failed => format!("Failed: {outcome}"),

@@ -50,7 +50,7 @@ pub fn announce_unfinished(session: &Session) -> Result<(), LedgerError> {
     Ok(())
 }
 
-/// The plan to carry on, if there is one and the user wants that. Otherwise it is set aside for good.
+/// The plan to resume, if there is one and the user wants that. Otherwise it is set aside for good.
 pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, Stop> {
     let Some(unfinished) = find(main.session.ledger())? else { return Ok(None) };
     let words = request.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();

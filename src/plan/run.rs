@@ -10,7 +10,7 @@ use super::board::Board;
 use super::planner::Planned;
 use super::report;
 use super::resume::Unfinished;
-use super::schedule::{self, Crew, TaskEnd};
+use super::schedule::{self, TaskEnd, TaskRunner};
 use crate::engine::{Agent, Stop, TurnError, roles};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
@@ -97,7 +97,7 @@ impl<'a> Run<'a> {
         self.main.conversation.record(Body::note(Topic::Plan, note))?;
         Err(match stopped {
             None => TurnError::Other(report).into(),
-            Some(Stop::Limit(why)) => Stop::Limit(format!("{why}\n\n{report}\n\nCarry on with `paicli -c`.")),
+            Some(Stop::Limit(why)) => Stop::Limit(format!("{why}\n\n{report}\n\nResume with `paicli -c`.")),
             Some(stop) => stop,
         })
     }
@@ -121,7 +121,7 @@ impl<'a> Run<'a> {
 }
 
 #[async_trait]
-impl Crew for Run<'_> {
+impl TaskRunner for Run<'_> {
     fn board(&self) -> &Mutex<Board> {
         &self.board
     }

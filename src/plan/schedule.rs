@@ -9,7 +9,7 @@ use super::board::Board;
 use crate::engine::Stop;
 use crate::protocol::{Plan, PlanRecord, Task};
 
-const MOST_REPLANS: u32 = 2;
+const MAX_REPLANS: u32 = 2;
 
 pub enum TaskEnd {
     Done(String),
@@ -18,7 +18,7 @@ pub enum TaskEnd {
 
 /// Those who do what the schedule decides.
 #[async_trait]
-pub trait Crew: Sync {
+pub trait TaskRunner: Sync {
     fn board(&self) -> &Mutex<Board>;
     /// Stores the record and applies it to the board.
     fn log(&self, record: PlanRecord) -> Result<(), Stop>;
@@ -28,36 +28,36 @@ pub trait Crew: Sync {
 }
 
 /// Runs the plan as far as it goes, `width` tasks at a time. After a `Stop` it can be carried on.
-pub async fn execute(crew: &impl Crew, width: usize) -> Result<(), Stop> {
+pub async fn execute(runner: &impl TaskRunner, width: usize) -> Result<(), Stop> {
     loop {
-        run_what_can_run(crew, width).await?;
+        run_what_can_run(runner, width).await?;
         let is_over = {
-            let board = crew.board().lock();
-            board.is_done() || board.replans >= MOST_REPLANS
+            let board = runner.board().lock();
+            board.is_done() || board.replans >= MAX_REPLANS
         };
-        match if is_over { None } else { crew.replan().await? } {
-            Some(plan) => crew.log(PlanRecord::Replanned { plan })?,
-            None => return crew.log(PlanRecord::Ended),
+        match if is_over { None } else { runner.replan().await? } {
+            Some(plan) => runner.log(PlanRecord::Replanned { plan })?,
+            None => return runner.log(PlanRecord::Ended),
         }
     }
 }
 
 /// After a stop nothing new starts, but the running tasks are awaited, so that each call gets its result.
-async fn run_what_can_run(crew: &impl Crew, width: usize) -> Result<(), Stop> {
+async fn run_what_can_run(runner: &impl TaskRunner, width: usize) -> Result<(), Stop> {
     let (mut running, mut outcome) = (FuturesUnordered::new(), Ok(()));
     loop {
         while outcome.is_ok() && running.len() < width {
-            let Some(task) = crew.board().lock().next() else { break };
-            outcome = crew.log(PlanRecord::TaskStarted { id: task.id.clone() });
-            running.extend(outcome.is_ok().then(|| finish(crew, task)));
+            let Some(task) = runner.board().lock().next() else { break };
+            outcome = runner.log(PlanRecord::TaskStarted { id: task.id.clone() });
+            running.extend(outcome.is_ok().then(|| finish(runner, task)));
         }
         let Some(ended) = running.next().await else { return outcome };
         outcome = outcome.and(ended);
     }
 }
 
-async fn finish(crew: &impl Crew, task: Task) -> Result<(), Stop> {
-    crew.log(match crew.work(&task).await? {
+async fn finish(runner: &impl TaskRunner, task: Task) -> Result<(), Stop> {
+    runner.log(match runner.work(&task).await? {
         TaskEnd::Done(result) => PlanRecord::TaskDone { id: task.id, result },
         TaskEnd::Failed(reason) => PlanRecord::TaskFailed { id: task.id, reason },
     })
@@ -72,7 +72,7 @@ mod tests {
     use crate::protocol::{Mode, TaskState};
 
     /// Works at random, and keeps its own account, apart from the board, of what has happened.
-    struct Chance {
+    struct RandomRunner {
         width: usize,
         board: Mutex<Board>,
         seen: Mutex<Seen>,
@@ -120,7 +120,7 @@ mod tests {
     }
 
     #[async_trait]
-    impl Crew for Chance {
+    impl TaskRunner for RandomRunner {
         fn board(&self) -> &Mutex<Board> {
             &self.board
         }
@@ -177,17 +177,17 @@ mod tests {
         for seed in 0..2000 {
             let mut seen = Seen { random: fastrand::Rng::with_seed(seed), ..Seen::default() };
             let (plan, width) = (seen.draw_plan(), seen.random.usize(1..=4));
-            let crew = Chance { width, board: Mutex::default(), seen: Mutex::new(seen) };
-            crew.log(PlanRecord::Accepted { plan, mode: Mode::Plan }).unwrap();
-            while execute(&crew, width).await.is_err() {
-                let (mut seen, mut board) = (crew.seen.lock(), Board::default());
+            let runner = RandomRunner { width, board: Mutex::default(), seen: Mutex::new(seen) };
+            runner.log(PlanRecord::Accepted { plan, mode: Mode::Plan }).unwrap();
+            while execute(&runner, width).await.is_err() {
+                let (mut seen, mut board) = (runner.seen.lock(), Board::default());
                 seen.records.iter().for_each(|record| board.apply(record.clone()));
                 board.pause();
-                (*crew.board.lock(), seen.stopped) = (board, false);
+                (*runner.board.lock(), seen.stopped) = (board, false);
                 resumed += 1;
             }
-            let (seen, board) = (crew.seen.lock(), crew.board.lock());
-            assert!(seen.replans <= MOST_REPLANS && seen.could_start() == 0, "seed {seed}");
+            let (seen, board) = (runner.seen.lock(), runner.board.lock());
+            assert!(seen.replans <= MAX_REPLANS && seen.could_start() == 0, "seed {seed}");
             for row in &board.rows {
                 let expected = match (seen.done.contains(&row.task.id), seen.failed.contains(&row.task.id)) {
                     (true, _) => TaskState::Done,

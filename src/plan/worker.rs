@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::hand_in::{self, Review};
 use super::report;
 use super::run::Run;
-use super::schedule::{Crew, TaskEnd};
+use super::schedule::{TaskEnd, TaskRunner};
+use super::submit::{self, Review};
 use crate::engine::{Agent, Stop, roles};
 use crate::ledger::{Body, ToolResult, Topic};
 use crate::prompt::template;
@@ -14,18 +14,18 @@ use crate::provider::Provider;
 use crate::text::{head_and_tail, one_line, tail};
 
 /// How often a reviewer's feedback goes back to the worker.
-const MOST_REWORKS: u32 = 2;
-const MOST_COMMANDS: usize = 20;
+const MAX_REWORKS: u32 = 2;
+const MAX_COMMANDS: usize = 20;
 
 /// A call that a task's worker made.
-struct Made {
+struct WorkerCall {
     turn: u32,
     result: ToolResult,
 }
 
 impl Run<'_> {
     pub async fn do_task(&self, task: &Task) -> Result<TaskEnd, Stop> {
-        let (fail_task, failure) = hand_in::fail_task();
+        let (fail_task, failure) = submit::fail_task();
         let worker = self.role(Role::Worker, task, &self.worker_model).await?.with_tool(fail_task);
         self.assign(&worker, task).await?;
         let mut reworks = 0;
@@ -44,7 +44,7 @@ impl Run<'_> {
             if approved {
                 return Ok(TaskEnd::Done(result));
             }
-            if reworks == MOST_REWORKS {
+            if reworks == MAX_REWORKS {
                 return Ok(TaskEnd::Failed(format!("The reviewer did not approve it: {feedback}")));
             }
             reworks += 1;
@@ -89,7 +89,7 @@ impl Run<'_> {
     /// Each round has a new reviewer, who sees what happened and not how the worker got there.
     async fn judge(&self, task: &Task, result: &str, model: &Arc<dyn Provider>) -> Result<Review, Stop> {
         self.log(PlanRecord::TaskInReview { id: task.id.clone() })?;
-        let (submit_review, reviews) = hand_in::submit_review();
+        let (submit_review, reviews) = submit::submit_review();
         let reviewer = self.role(Role::Reviewer, task, model).await?.with_tool(submit_review);
         let (made, room) = (self.calls_of(task)?, reviewer.share(8).await);
         let values = [
@@ -106,7 +106,7 @@ impl Run<'_> {
     }
 
     /// This turn's snapshot knows nothing of a turn that was cut short, so those edits come from the ledger.
-    async fn diff_of(&self, task: &Task, made: &[Made], room: usize) -> String {
+    async fn diff_of(&self, task: &Task, made: &[WorkerCall], room: usize) -> String {
         let turn = self.main.session.ledger().tally().turn;
         let earlier = made.iter().filter(|made| made.turn < turn).filter_map(|made| made.result.diff.clone());
         let mut diffs: Vec<_> = earlier.collect();
@@ -119,7 +119,7 @@ impl Run<'_> {
         head_and_tail(&texts.collect::<String>(), room)
     }
 
-    fn calls_of(&self, task: &Task) -> Result<Vec<Made>, Stop> {
+    fn calls_of(&self, task: &Task) -> Result<Vec<WorkerCall>, Stop> {
         let worker = Actor { role: Role::Worker, task: Some(task.id.clone()) };
         let mut calls = Vec::new();
         for entry in self.main.session.ledger().live_entries()? {
@@ -128,7 +128,7 @@ impl Run<'_> {
                 && entry.actor == worker
                 && let Body::ToolResult(result) = entry.body
             {
-                calls.push(Made { turn: entry.turn, result: *result });
+                calls.push(WorkerCall { turn: entry.turn, result: *result });
             }
         }
         Ok(calls)
@@ -147,12 +147,12 @@ fn heading(result: &ToolResult) -> String {
 }
 
 /// The latest commands, each with its share of `room`.
-fn commands(made: &[Made], room: usize) -> String {
+fn commands(made: &[WorkerCall], room: usize) -> String {
     let ran = made
         .iter()
         .map(|made| &made.result)
         .filter(|result| matches!(result.kind(), ToolKind::Execute | ToolKind::Job));
-    let latest: Vec<_> = ran.rev().take(MOST_COMMANDS).collect();
+    let latest: Vec<_> = ran.rev().take(MAX_COMMANDS).collect();
     let show =
         |result: &&ToolResult| format!("{}\n{}\n", heading(result), head_and_tail(&result.text, room / latest.len()));
     latest.iter().rev().map(show).collect()

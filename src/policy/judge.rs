@@ -10,10 +10,10 @@ use crate::protocol::ApprovalMode;
 use crate::text::one_line;
 use crate::workspace::read_user_text;
 
-const MOST_REASONS: usize = 3;
+const MAX_REASONS: usize = 3;
 /// How many script files are searched for a denied command, and how large each may be.
-const MOST_SCRIPTS: usize = 16;
-const LARGEST_SCRIPT: u64 = command::LONGEST_COMMAND as u64;
+const MAX_SCRIPTS: usize = 16;
+const MAX_SCRIPT_BYTES: u64 = command::MAX_COMMAND_BYTES as u64;
 
 /// A verdict with what the audit log and "always" need.
 pub struct Ruling {
@@ -149,8 +149,8 @@ impl Policy {
             return deny(format!("cwd is outside the workspace, {root}. Leave it out, or name a folder inside."));
         }
         let analysis = command::analyse(command, folder, &self.paths);
-        if let Some(ruin) = &analysis.ruin {
-            return deny(format!("{ruin}. That is refused in every mode."));
+        if let Some(destruction) = &analysis.destruction {
+            return deny(format!("{destruction}. That is refused in every mode."));
         }
         let broken = self.broken_ban(command, folder, &analysis);
         if let Some((ban, Match::Certain)) = &broken {
@@ -191,7 +191,7 @@ impl Policy {
                 _ => offer = None,
             }
         }
-        reasons.truncate(MOST_REASONS);
+        reasons.truncate(MAX_REASONS);
         if reasons.is_empty() { allow_by_rules(&used) } else { ask(reasons.join("; "), offer.unwrap_or_default()) }
     }
 
@@ -213,8 +213,8 @@ impl Policy {
         }
         // In a script file only a sure match counts, since most run something that is held in a variable.
         let (mut files, mut scripts) = (analysis.scripts.clone(), Vec::new());
-        while let Some(file) = files.pop().filter(|_| scripts.len() < MOST_SCRIPTS) {
-            if let Ok(Some(text)) = read_user_text(&file, LARGEST_SCRIPT) {
+        while let Some(file) = files.pop().filter(|_| scripts.len() < MAX_SCRIPTS) {
+            if let Ok(Some(text)) = read_user_text(&file, MAX_SCRIPT_BYTES) {
                 let inner = command::analyse(&text, folder, &self.paths);
                 files.extend(inner.scripts.iter().cloned());
                 scripts.push(inner);

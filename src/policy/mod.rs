@@ -10,12 +10,12 @@ mod rules;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use command::LONGEST_COMMAND;
+pub use command::MAX_COMMAND_BYTES;
 
 pub use judge::Ruling;
 use parking_lot::Mutex;
 use paths::PathGuard;
-pub use protected::{Keeper, Protected, Restoration};
+pub use protected::{Protected, ProtectedFiles, Restoration};
 pub use rules::{Rule, RuleStore, StoreError};
 
 use crate::config::{Config, ConfigError};
@@ -61,29 +61,34 @@ pub struct Policy {
     /// The rules that "always" has saved.
     pub saved: Arc<RuleStore>,
     /// Held by each call that may change a protected file, so that none puts back another's work.
-    pub keeper: Arc<tokio::sync::Mutex<Keeper>>,
+    pub protected_files: Arc<tokio::sync::Mutex<ProtectedFiles>>,
 }
 
 impl Policy {
     pub fn new(config: Arc<Config>) -> Result<Self, ConfigError> {
         protected::check_patterns(&config)?;
-        let (saved, keeper) = (RuleStore::new(&config).into(), Arc::new(Keeper::new(config.clone()).into()));
-        Ok(Self::sharing(config, saved, keeper))
+        let (saved, protected_files) =
+            (RuleStore::new(&config).into(), Arc::new(ProtectedFiles::new(config.clone()).into()));
+        Ok(Self::sharing(config, saved, protected_files))
     }
 
     /// Guards with a mode and pinned rules of their own. The saved rules and the protected files' copies are shared.
     pub fn for_conversation(&self) -> Self {
-        Self::sharing(self.config.clone(), self.saved.clone(), self.keeper.clone())
+        Self::sharing(self.config.clone(), self.saved.clone(), self.protected_files.clone())
     }
 
-    fn sharing(config: Arc<Config>, saved: Arc<RuleStore>, keeper: Arc<tokio::sync::Mutex<Keeper>>) -> Self {
+    fn sharing(
+        config: Arc<Config>,
+        saved: Arc<RuleStore>,
+        protected_files: Arc<tokio::sync::Mutex<ProtectedFiles>>,
+    ) -> Self {
         Self {
             mode: Mutex::new(config.approval()),
             pinned: Mutex::default(),
             protected: Mutex::new(Protected::new(&config, &[]).into()),
             paths: PathGuard::new(config.clone()),
             saved,
-            keeper,
+            protected_files,
             config,
         }
     }

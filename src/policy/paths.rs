@@ -13,7 +13,7 @@ use crate::workspace::{open_regular, resolve_links};
 
 const PROJECT_SETTINGS: &[&str] = &[".paicli", ".mcp.json", ".env"];
 /// A file that is larger is not a private key.
-const LARGEST_KEY: u64 = 16 * 1024;
+const MAX_KEY_BYTES: u64 = 16 * 1024;
 
 /// All paths given to it are resolved.
 pub struct PathGuard {
@@ -105,7 +105,7 @@ impl PathGuard {
 
 fn starts_like_a_key(path: &Path) -> bool {
     let mut start = Vec::new();
-    let is_small = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_KEY);
+    let is_small = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_KEY_BYTES);
     if !is_small || open_regular(path).and_then(|file| file.take(200).read_to_end(&mut start)).is_err() {
         return false;
     }

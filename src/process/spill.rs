@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::config::Config;
 use crate::workspace::{Retention, open_private};
 
-const LARGEST_SPILL: usize = 16 << 20;
+const MAX_SPILL_BYTES: usize = 16 << 20;
 const SPILLS: Retention = Retention { age: Duration::from_hours(7 * 24), bytes: 512 << 20 };
 
 /// This workspace's spill files, which its file tools may read.
@@ -30,7 +30,7 @@ pub struct Spill {
 impl Spill {
     pub fn create(config: &Config) -> io::Result<Self> {
         let path = folder(config).join(format!("{:012x}.txt", fastrand::u64(..1 << 48)));
-        Ok(Self { file: open_private(&path)?, path, room: LARGEST_SPILL, cut: false })
+        Ok(Self { file: open_private(&path)?, path, room: MAX_SPILL_BYTES, cut: false })
     }
 
     /// `text` must be masked already. What does not fit is dropped.
@@ -54,7 +54,7 @@ impl Spill {
     /// The line that tells the model where the rest is.
     pub fn pointer(&self) -> String {
         let extent = match self.cut {
-            true => format!("first {} MiB of the", (LARGEST_SPILL - self.room).div_ceil(1 << 20)),
+            true => format!("first {} MiB of the", (MAX_SPILL_BYTES - self.room).div_ceil(1 << 20)),
             false => "whole".into(),
         };
         format!("[For the {extent} output, use read_file or grep_code on {} ]", self.path.display())

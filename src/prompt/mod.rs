@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::protocol::Profile;
 use crate::workspace::read_user_text;
 
-const LARGEST_OVERRIDE: u64 = 256 * 1024;
+const MAX_OVERRIDE_BYTES: u64 = 256 * 1024;
 
 /// A file of `prompts/`, named without its `.md`.
 #[derive(Clone, Copy, Debug)]
@@ -80,7 +80,7 @@ impl Prompts {
     fn override_of(&self, name: &str) -> Option<String> {
         self.folders.iter().find_map(|folder| {
             let file = folder.join(format!("{name}.md"));
-            read_user_text(&file, LARGEST_OVERRIDE)
+            read_user_text(&file, MAX_OVERRIDE_BYTES)
                 .inspect_err(|error| tracing::warn!("{} is not used: {error}", file.display()))
                 .ok()?
         })

@@ -6,7 +6,7 @@ use crate::text::one_line;
 
 /// How much of a server's words is shown.
 const WORDS_COLUMNS: usize = 600;
-const CARRY_ON: &str = "The conversation is kept: send a message, or run `paicli -c`, to carry on.";
+const HOW_TO_RESUME: &str = "The conversation is kept: send a message, or run `paicli -c`, to resume.";
 
 pub fn shorten(words: &str) -> String {
     one_line(words, WORDS_COLUMNS)
@@ -21,18 +21,18 @@ pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
     };
     let check_address = format!("Check the base URL {}, from {}.", address.value, address_source(connection));
     let setting = |field| format!("{} in config.json", connection.setting(field));
-    let wait_longer = |field| format!("To wait longer, raise {}. {CARRY_ON}", setting(field));
+    let wait_longer = |field| format!("To wait longer, raise {}. {HOW_TO_RESUME}", setting(field));
     let chosen_model = format!("\"{}\"", one_line(&model.value, 100));
     let (what, fix) = match failure.cause {
         Cause::Network => {
             let other = if connection.is_local() { "Is the server running?" } else { "Check HTTPS_PROXY too." };
-            ("has no working connection", format!("{check_address} {other} {CARRY_ON}"))
+            ("has no working connection", format!("{check_address} {other} {HOW_TO_RESUME}"))
         }
         Cause::Certificate => (
             "can't be verified",
             format!("{check_address} Add its certificate authority to the system's, or name it in SSL_CERT_FILE."),
         ),
-        Cause::Busy => ("is busy or failing", format!("Wait, or switch with /model. {CARRY_ON}")),
+        Cause::Busy => ("is busy or failing", format!("Wait, or switch with /model. {HOW_TO_RESUME}")),
         Cause::Key if connection.key.is_none() => {
             ("wants a key", format!("Set {}, or {}.", variable(connection, "API_KEY"), setting("apiKey")))
         }
@@ -78,7 +78,7 @@ pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
                 model.origin, connection.vendor.name
             ),
         ),
-        Cause::Malformed => ("sent a malformed reply", format!("{check_address} {CARRY_ON}")),
+        Cause::Malformed => ("sent a malformed reply", format!("{check_address} {HOW_TO_RESUME}")),
         Cause::Empty => (
             "sent an empty reply",
             "Some servers do that when the context window is full: try /compact, or set PAICLI_CONTEXT_WINDOW.".into(),

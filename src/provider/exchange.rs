@@ -14,11 +14,11 @@ use super::{Reply, Sink, retry};
 use crate::config::Connection;
 use crate::config::sections::seconds;
 
-const LARGEST_ERROR: usize = 256 * 1024;
+const MAX_ERROR_BYTES: usize = 256 * 1024;
 /// For the usage after a finish reason, and for the body of an error.
 const SHORT_WAIT: Duration = Duration::from_secs(3);
 /// How long heartbeats alone keep a request open. DeepSeek queues for up to ten minutes.
-const LONGEST_QUEUE: Duration = Duration::from_secs(15 * 60);
+const MAX_QUEUE_WAIT: Duration = Duration::from_secs(15 * 60);
 
 pub async fn exchange(
     connection: &Connection,
@@ -60,12 +60,12 @@ pub async fn exchange(
         deadline = match decoder.is_finished {
             true if decoder.size == size => deadline.min(now + SHORT_WAIT),
             true => now + SHORT_WAIT,
-            false => (now + wait).min(last_content + wait.max(LONGEST_QUEUE)),
+            false => (now + wait).min(last_content + wait.max(MAX_QUEUE_WAIT)),
         };
     }
     // Only a response that was read to its end leaves its connection open for the next step.
     if !decoder.has_run_away {
-        tokio::spawn(timeout(SHORT_WAIT, body_up_to(response, LARGEST_ERROR)));
+        tokio::spawn(timeout(SHORT_WAIT, body_up_to(response, MAX_ERROR_BYTES)));
     }
     decoder.finish(sink)
 }
@@ -74,7 +74,7 @@ async fn refusal(vendor: &str, response: Response) -> Failure {
     let (status, retry_after) = (response.status().as_u16(), retry::asked_wait(response.headers()));
     let body = match response.headers().get(LOCATION).and_then(|location| location.to_str().ok()) {
         Some(location) => format!("it redirects to {location}").into_bytes(),
-        None => timeout(SHORT_WAIT, body_up_to(response, LARGEST_ERROR)).await.unwrap_or_default(),
+        None => timeout(SHORT_WAIT, body_up_to(response, MAX_ERROR_BYTES)).await.unwrap_or_default(),
     };
     Failure { retry_after, ..classify(vendor, Some(status), &crate::text::decode(&body)) }
 }

@@ -35,7 +35,7 @@ impl Http {
             let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name.trim()), HeaderValue::try_from(value.trim()))
             else {
                 let (name, setting) = (one_line(name, 60), connection.setting("headers"));
-                return Err(ConfigError::Invalid(format!("\"{name}\" in {setting} is no valid HTTP header. Mend it.")));
+                return Err(ConfigError::Invalid(format!("\"{name}\" in {setting} is no valid HTTP header. Fix it.")));
             };
             value.set_sensitive(true);
             headers.insert(name, value);

@@ -13,7 +13,7 @@ use super::request::Writer;
 use super::shown::Shown;
 use super::{Capabilities, Delta, ImageLimits, Provider, ProviderError, Reply, Request, Sink, advice, retry};
 use crate::config::sections::providers::Currency;
-use crate::config::{Config, ConfigError, Connection, SMALLEST_WINDOW};
+use crate::config::{Config, ConfigError, Connection, MIN_WINDOW_TOKENS};
 use crate::prompt::Prompts;
 use crate::protocol::{Profile, Spend, Usage};
 use crate::text::{MASK, Secrets};
@@ -63,7 +63,7 @@ impl OpenAi {
                 }
                 Err(failure) if self.writer.lock().adapt_to(&failure) => {}
                 Err(failure) => {
-                    if let Cause::Overflow(Some(window @ SMALLEST_WINDOW..)) = failure.cause {
+                    if let Cause::Overflow(Some(window @ MIN_WINDOW_TOKENS..)) = failure.cause {
                         *self.named_window.lock() = Some(window);
                     }
                     return Err(Failure { words: self.mask(&failure.words), ..failure });

@@ -9,13 +9,13 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::http::{Http, body_up_to};
-use crate::config::{Connection, SMALLEST_WINDOW};
+use crate::config::{Connection, MIN_WINDOW_TOKENS};
 
 /// How long a start waits for a server that may not know the questions. A later answer still counts.
 const BRIEF_WAIT: Duration = Duration::from_millis(150);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
-const LARGEST_ANSWER: usize = 8 << 20;
-const MOST_MODELS: usize = 2000;
+const MAX_ANSWER_BYTES: usize = 8 << 20;
+const MAX_MODELS: usize = 2000;
 const OLLAMA_PORT: u16 = 11434;
 /// What Ollama gives a model on most machines.
 const OLLAMA_WINDOW: u64 = 4096;
@@ -106,7 +106,7 @@ impl Question {
 /// The ids under `/models`; none if the server does not tell.
 pub async fn list_models(http: &Http) -> Vec<String> {
     let listing = fetch(http, http.base.join("models"), None).await;
-    rows(&listing["data"]).filter_map(id_of).take(MOST_MODELS).collect()
+    rows(&listing["data"]).filter_map(id_of).take(MAX_MODELS).collect()
 }
 
 /// Null if the server does not tell.
@@ -118,7 +118,7 @@ async fn fetch(http: &Http, url: Url, body: Option<Value>) -> Value {
         };
         // An idle connection would block a server that takes one at a time.
         let response = request.header("connection", "close").send().await.ok()?.error_for_status().ok()?;
-        serde_json::from_slice(&body_up_to(response, LARGEST_ANSWER).await).ok()
+        serde_json::from_slice(&body_up_to(response, MAX_ANSWER_BYTES).await).ok()
     };
     timeout(ANSWER_TIMEOUT, ask).await.ok().flatten().unwrap_or_default()
 }
@@ -133,7 +133,7 @@ fn id_of(row: &Value) -> Option<String> {
 }
 
 fn window_in<'a>(candidates: impl IntoIterator<Item = &'a Value>) -> Option<u64> {
-    candidates.into_iter().filter_map(Value::as_u64).find(|tokens| *tokens >= SMALLEST_WINDOW)
+    candidates.into_iter().filter_map(Value::as_u64).find(|tokens| *tokens >= MIN_WINDOW_TOKENS)
 }
 
 /// `/models` as llama.cpp, vLLM and gateways fill it, and llama.cpp's `/props`.

@@ -6,12 +6,12 @@ use reqwest::header::HeaderMap;
 
 pub const ATTEMPTS: u32 = 3;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(30);
 
 /// The wait after failed attempt number `attempt`, counted from 1.
 pub fn wait_after(attempt: u32, retry_after: Option<Duration>) -> Duration {
     let backoff = || (FIRST_WAIT * (1 << (attempt - 1))).mul_f64(0.8 + 0.4 * fastrand::f64());
-    retry_after.unwrap_or_else(backoff).min(LONGEST_WAIT)
+    retry_after.unwrap_or_else(backoff).min(MAX_RETRY_WAIT)
 }
 
 /// The wait that the server asks for, as a span or as a date.
@@ -33,7 +33,7 @@ mod tests {
             assert!((800..=1200).contains(&wait_after(2, None).as_millis()));
         }
         assert_eq!(wait_after(1, Some(Duration::from_secs(7))).as_secs(), 7);
-        assert_eq!(wait_after(1, Some(Duration::from_secs(3600))), LONGEST_WAIT);
+        assert_eq!(wait_after(1, Some(Duration::from_secs(3600))), MAX_RETRY_WAIT);
     }
 
     #[test]

@@ -6,8 +6,8 @@ use super::{MANIFEST_FILE, Skill};
 use crate::text::{Charset, one_line};
 use crate::workspace::{read_limited, resolve_links};
 
-const LARGEST_FILE: u64 = 2 << 20;
-const MOST_LISTED: usize = 40;
+const MAX_FILE_BYTES: u64 = 2 << 20;
+const MAX_LISTED_FILES: usize = 40;
 
 impl Skill {
     /// Relative paths, without the manifest and hidden files.
@@ -18,7 +18,7 @@ impl Skill {
         walk.filter_entry(|entry| entry.file_name() != "node_modules");
         let files = walk.build().flatten().filter(|entry| entry.path().is_file());
         let names = files.filter_map(|file| Some(file.path().strip_prefix(folder).ok()?.to_str()?.to_string()));
-        names.filter(|name| !name.eq_ignore_ascii_case(MANIFEST_FILE)).take(MOST_LISTED).collect()
+        names.filter(|name| !name.eq_ignore_ascii_case(MANIFEST_FILE)).take(MAX_LISTED_FILES).collect()
     }
 
     /// Where `file` really is. Neither `..` nor a symlink leads out of the skill's folder.
@@ -38,7 +38,8 @@ impl Skill {
 }
 
 pub fn read_text(path: &Path) -> Result<String, String> {
-    let bytes = read_limited(path, LARGEST_FILE).map_err(|error| format!("Can't read {}: {error}.", path.display()))?;
+    let bytes =
+        read_limited(path, MAX_FILE_BYTES).map_err(|error| format!("Can't read {}: {error}.", path.display()))?;
     let charset = Charset::detect(&bytes).ok_or_else(|| format!("{} is not text.", path.display()))?;
     Ok(charset.decode(&bytes).replace("\r\n", "\n"))
 }

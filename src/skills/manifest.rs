@@ -6,8 +6,8 @@ use yaml_rust2::parser::{Event, Parser};
 
 use crate::text::{head, one_line};
 
-const LONGEST_NAME: usize = 64;
-const LONGEST_DESCRIPTION: usize = 1024;
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DESCRIPTION_BYTES: usize = 1024;
 
 #[derive(Debug)]
 pub struct Manifest {
@@ -39,7 +39,7 @@ impl Manifest {
         let description = field("description").ok_or("its front matter has no description")?;
         Ok(Self {
             name: command_name(field("name").unwrap_or(folder_name))?,
-            description: head(description, LONGEST_DESCRIPTION).into(),
+            description: head(description, MAX_DESCRIPTION_BYTES).into(),
             body: lines.collect::<Vec<_>>().join("\n").trim().into(),
             for_model: !is("disable-model-invocation", "true"),
             for_user: !is("user-invocable", "false"),
@@ -50,10 +50,10 @@ impl Manifest {
 fn command_name(written: &str) -> Result<String, String> {
     let name = written.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase();
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
-    if is_plain && (1..=LONGEST_NAME).contains(&name.chars().count()) {
+    if is_plain && (1..=MAX_NAME_BYTES).contains(&name.chars().count()) {
         return Ok(name);
     }
-    Err(format!("its name \"{}\" must be 1 to {LONGEST_NAME} letters, digits and hyphens", one_line(written, 80)))
+    Err(format!("its name \"{}\" must be 1 to {MAX_NAME_BYTES} letters, digits and hyphens", one_line(written, 80)))
 }
 
 /// Each top-level key is read by itself, so one value that is not valid YAML spoils no other.

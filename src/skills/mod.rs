@@ -16,8 +16,8 @@ use crate::protocol::Profile;
 use crate::text::{count, estimate_tokens, one_line};
 use crate::workspace::read_user_text;
 
-const LARGEST_SKILL: u64 = 256 << 10;
-const MOST_SKILLS_IN_A_FOLDER: usize = 1000;
+const MAX_SKILL_BYTES: u64 = 256 << 10;
+const MAX_SKILLS_IN_A_FOLDER: usize = 1000;
 pub const MANIFEST_FILE: &str = "SKILL.md";
 
 /// The folders that other agents use too, in the project and in the user's home.
@@ -150,14 +150,14 @@ fn skill_folders(parent: &Path) -> Vec<PathBuf> {
     let entries = parent.read_dir().into_iter().flatten().flatten();
     let visible = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
     let mut folders: Vec<_> =
-        visible.map(|entry| entry.path()).filter(|path| !path.is_file()).take(MOST_SKILLS_IN_A_FOLDER).collect();
+        visible.map(|entry| entry.path()).filter(|path| !path.is_file()).take(MAX_SKILLS_IN_A_FOLDER).collect();
     folders.sort();
     folders
 }
 
 fn read_manifest(folder: &Path) -> Result<String, String> {
     let read = |file: &Path| {
-        read_user_text(file, LARGEST_SKILL).map_err(|error| format!("{MANIFEST_FILE} can't be read: {error}"))
+        read_user_text(file, MAX_SKILL_BYTES).map_err(|error| format!("{MANIFEST_FILE} can't be read: {error}"))
     };
     if let Some(text) = read(&folder.join(MANIFEST_FILE))? {
         return Ok(text);

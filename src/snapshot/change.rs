@@ -94,7 +94,7 @@ pub enum State {
         mode: u32,
     },
     /// Something is there, but we have no copy of it. It is never deleted or overwritten.
-    Unsaved(Why),
+    Unsaved(UnsavedReason),
 }
 
 impl State {
@@ -113,7 +113,7 @@ impl State {
         matches!(self, Self::Folder { mode } if mode & OWNER_MAY_WORK != OWNER_MAY_WORK)
     }
 
-    pub fn why_unsaved(self) -> Option<Why> {
+    pub fn why_unsaved(self) -> Option<UnsavedReason> {
         if let Self::Unsaved(why) = self { Some(why) } else { None }
     }
 }
@@ -121,7 +121,7 @@ impl State {
 /// Why a path is not taken back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Why {
+pub enum UnsavedReason {
     Ignored,
     TooLarge,
     NoRoom,
@@ -136,7 +136,7 @@ pub enum Why {
     Edited,
 }
 
-impl fmt::Display for Why {
+impl fmt::Display for UnsavedReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Ignored => "it is ignored, so it was not saved",
@@ -174,18 +174,18 @@ impl Change {
     }
 
     /// A change that can only be listed.
-    pub fn unsaved(path: RelPath, why: Why) -> Self {
+    pub fn unsaved(path: RelPath, why: UnsavedReason) -> Self {
         Self::new(path, State::Unsaved(why), State::Unsaved(why))
     }
 
-    pub fn why_unsaved(&self) -> Option<Why> {
+    pub fn why_unsaved(&self) -> Option<UnsavedReason> {
         self.before.why_unsaved().or(self.after.why_unsaved())
     }
 
     /// Whether it belongs in a list of changed files, which leaves out folders and build output.
     pub fn is_to_a_file(&self) -> bool {
         let is_file = |state| match state {
-            State::Unsaved(why) => matches!(why, Why::TooLarge | Why::NoRoom | Why::Lost),
+            State::Unsaved(why) => matches!(why, UnsavedReason::TooLarge | UnsavedReason::NoRoom | UnsavedReason::Lost),
             state => state.blob().is_some(),
         };
         is_file(self.before) || is_file(self.after)

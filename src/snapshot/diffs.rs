@@ -8,7 +8,7 @@ use super::store::Blobs;
 use crate::protocol::{ChangedFile, FileDiff, LineKind};
 use crate::text::{self, Charset, Secrets};
 
-const LARGEST_DIFFED: usize = 4 << 20;
+const MAX_DIFFED_BYTES: usize = 4 << 20;
 /// The end of a turn waits no longer than this for line counts. Files past it are listed without.
 const COUNTING_TIME: Duration = Duration::from_millis(300);
 
@@ -51,7 +51,7 @@ pub fn describe(change: &Change, blobs: &Blobs, secrets: &Secrets) -> FileDiff {
 fn text_of(state: State, blobs: &Blobs) -> Result<String, &'static str> {
     let Some(blob) = state.blob() else { return Ok(String::new()) };
     let bytes = blobs.read(blob).map_err(|_| "its saved copy is missing")?;
-    if bytes.len() > LARGEST_DIFFED {
+    if bytes.len() > MAX_DIFFED_BYTES {
         return Err("too large to show");
     }
     Ok(Charset::detect(&bytes).ok_or("binary")?.decode(&bytes).into_owned())

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::change::{RelPath, State, Why};
+use super::change::{RelPath, State, UnsavedReason};
 use super::error::{Result, found};
 use super::store::{Blobs, Store};
 use super::unix::{self, Kind, Stat};
@@ -37,11 +37,11 @@ impl<'a> Disk<'a> {
         Ok(match found(Stat::of(&file)) {
             Ok(None) => State::Absent,
             Err(error) if error.kind() == ErrorKind::InvalidFilename => State::Absent,
-            Err(_) => State::Unsaved(Why::Unreadable),
-            Ok(Some(_)) if path.is_in_git() => State::Unsaved(Why::Git),
+            Err(_) => State::Unsaved(UnsavedReason::Unreadable),
+            Ok(Some(_)) if path.is_in_git() => State::Unsaved(UnsavedReason::Git),
             Ok(Some(stat)) => match stat.kind {
                 Kind::Folder => State::Folder { mode: stat.mode },
-                Kind::Special => State::Unsaved(Why::Special),
+                Kind::Special => State::Unsaved(UnsavedReason::Special),
                 Kind::Link => self.blobs.save(&file, &stat)?.map_or_else(State::Unsaved, |blob| State::Link { blob }),
                 Kind::File => self.save_file(&file, &stat)?,
             },
@@ -51,7 +51,9 @@ impl<'a> Disk<'a> {
     /// A file that a turn made unreadable is opened for a moment, since it could not be taken back otherwise.
     fn save_file(&self, file: &Path, stat: &Stat) -> Result<State> {
         let mut saved = self.blobs.save(file, stat);
-        if matches!(saved, Ok(Err(Why::Unreadable))) && unix::set_mode(file, stat.mode | OWNER_MAY_READ).is_ok() {
+        if matches!(saved, Ok(Err(UnsavedReason::Unreadable)))
+            && unix::set_mode(file, stat.mode | OWNER_MAY_READ).is_ok()
+        {
             saved = self.blobs.save(file, stat);
             let _ = unix::set_mode(file, stat.mode);
         }

@@ -25,7 +25,7 @@ pub use error::SnapshotError;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 pub use prune::Depth;
-pub use restore::{Action, Outcome, RestoredFile};
+pub use restore::{Outcome, RestoreAction, RestoredFile};
 use scan::Scanner;
 use store::{Blobs, Store, TurnKey};
 pub use store::{Gap, Parts, Turn, Undo};

@@ -7,7 +7,7 @@ use std::path::Path;
 pub const MASK: &str = "[secret masked]";
 
 /// Shorter values, such as a local server's `none`, would mask ordinary words.
-const SHORTEST_SECRET: usize = 8;
+const MIN_SECRET_BYTES: usize = 8;
 
 /// A value of letters alone is a secret only from this length on. `lm-studio` and `localhost` are ordinary text.
 const MIN_WORDY_SECRET_BYTES: usize = 12;
@@ -105,7 +105,7 @@ impl fmt::Debug for Secrets {
 fn can_be_secret(value: &str) -> bool {
     let is_wordy = value.chars().all(|c| c.is_ascii_lowercase() || c == '-') && !value.starts_with("sk-");
     let is_dummy = value.to_lowercase().split(['-', '_', ' ', '.']).all(|word| DUMMY_WORDS.contains(&word));
-    !is_dummy && value.len() >= if is_wordy { MIN_WORDY_SECRET_BYTES } else { SHORTEST_SECRET }
+    !is_dummy && value.len() >= if is_wordy { MIN_WORDY_SECRET_BYTES } else { MIN_SECRET_BYTES }
 }
 
 /// Whether a file of this name usually holds keys or passwords.

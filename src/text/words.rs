@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::is_han;
 
 /// Longer runs of letters are hashes or encoded data, which nobody searches by word.
-const LONGEST_WORD: usize = 80;
+const MAX_WORD_BYTES: usize = 80;
 
 /// `go`, `make` and `just` are missing on purpose: they name tools.
 const STOP_WORDS: &str = "a about also am an and any are aren as at be been being but by can could d did didn do does \
@@ -44,7 +44,7 @@ pub fn terms(text: &str) -> Vec<String> {
             found.extend(words.iter().filter(|token| !STOPS.contains(token.word)).map(|token| token.word.to_string()));
         } else if let Some(sign) = ["++", "#"].iter().find(|sign| after.starts_with(**sign) && is_language(run)) {
             found.push(run.to_lowercase() + sign);
-        } else if run.len() <= LONGEST_WORD {
+        } else if run.len() <= MAX_WORD_BYTES {
             push_identifier(run, &mut found);
         }
         rest = after;

@@ -9,8 +9,8 @@ use crate::prompt::{Prompts, template};
 use crate::protocol::{Answer, Outcome, Question, ToolKind, ToolSpec};
 use crate::tools::{Call, CallContext, Output, TimeLimit, Tool, ToolError, parse_arguments, spec_of};
 
-const MOST_OPTIONS: usize = 9;
-const LONGEST_QUESTION: usize = 4000;
+const MAX_OPTIONS: usize = 9;
+const MAX_QUESTION_CHARS: usize = 4000;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -37,9 +37,9 @@ impl Tool for AskUser {
             return Err(ToolError::new("The question is empty. Say what you need to know."));
         }
         let length: usize = args.options.iter().chain([&args.question]).map(|text| text.chars().count()).sum();
-        if args.options.len() > MOST_OPTIONS || length > LONGEST_QUESTION {
+        if args.options.len() > MAX_OPTIONS || length > MAX_QUESTION_CHARS {
             return Err(ToolError::new(format!(
-                "Ask more briefly: at most {MOST_OPTIONS} options, and {LONGEST_QUESTION} characters in all."
+                "Ask more briefly: at most {MAX_OPTIONS} options, and {MAX_QUESTION_CHARS} characters in all."
             )));
         }
         Ok(Box::new(args))

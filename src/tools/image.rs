@@ -13,8 +13,8 @@ use crate::protocol::Image;
 use crate::provider::{Capabilities, ImageLimits};
 use crate::workspace::read_limited;
 
-const LARGEST_FILE: u64 = 20 << 20;
-const MOST_MEGAPIXELS: u64 = 50;
+const MAX_FILE_BYTES: u64 = 20 << 20;
+const MAX_MEGAPIXELS: u64 = 50;
 const JPEG_QUALITY: u8 = 85;
 
 pub fn is_image(path: &Path) -> bool {
@@ -25,7 +25,7 @@ pub fn is_image(path: &Path) -> bool {
 pub fn load(path: &Path, capabilities: &Capabilities) -> Result<Image, ToolError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     require_vision(&name, capabilities)?;
-    let bytes = read_limited(path, LARGEST_FILE).map_err(|error| error.to_string());
+    let bytes = read_limited(path, MAX_FILE_BYTES).map_err(|error| error.to_string());
     bytes.and_then(|bytes| fit(&bytes, capabilities.image_limits)).map_err(|cause| unusable(&name, &cause))
 }
 
@@ -55,8 +55,8 @@ fn fit(bytes: &[u8], limits: ImageLimits) -> Result<Image, String> {
     let format = image::guess_format(bytes).map_err(damaged)?;
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(damaged)?;
     let (width, height) = decoder.dimensions();
-    if u64::from(width) * u64::from(height) > MOST_MEGAPIXELS * 1_000_000 {
-        return Err(format!("at {width}×{height} it is over the limit of {MOST_MEGAPIXELS} megapixels"));
+    if u64::from(width) * u64::from(height) > MAX_MEGAPIXELS * 1_000_000 {
+        return Err(format!("at {width}×{height} it is over the limit of {MAX_MEGAPIXELS} megapixels"));
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     // Decoded even if it fits: a damaged image in the history would fail every later request.

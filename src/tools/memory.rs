@@ -18,9 +18,9 @@ use crate::text::one_line;
 use crate::workspace::Workspace;
 
 /// How many paths and commands one rule may have, and how long each may be.
-const MOST_PATTERNS: usize = 50;
-const LONGEST_PATTERN: usize = 500;
-const LONGEST_QUOTE: usize = 1000;
+const MAX_PATTERNS: usize = 50;
+const MAX_PATTERN_CHARS: usize = 500;
+const MAX_QUOTE_CHARS: usize = 1000;
 
 pub fn tools(memory: &Arc<Memory>) -> Vec<Arc<dyn Tool>> {
     vec![Arc::new(SaveMemory(memory.clone())), Arc::new(PinRule)]
@@ -157,13 +157,13 @@ impl Tool for PinRule {
             ));
         }
         let is_long = |text: &str, most: usize| text.chars().count() > most;
-        if patterns.len() > MOST_PATTERNS
-            || patterns.iter().any(|pattern| is_long(pattern, LONGEST_PATTERN))
-            || is_long(&quote, LONGEST_QUOTE)
+        if patterns.len() > MAX_PATTERNS
+            || patterns.iter().any(|pattern| is_long(pattern, MAX_PATTERN_CHARS))
+            || is_long(&quote, MAX_QUOTE_CHARS)
         {
             return Err(ToolError::new(format!(
-                "A rule has a quote of at most {LONGEST_QUOTE} characters, and at most {MOST_PATTERNS} paths and \
-                 commands of {LONGEST_PATTERN} characters. Quote one sentence, and use globs."
+                "A rule has a quote of at most {MAX_QUOTE_CHARS} characters, and at most {MAX_PATTERNS} paths and \
+                 commands of {MAX_PATTERN_CHARS} characters. Quote one sentence, and use globs."
             )));
         }
         Ok(Box::new(Pin(PinnedRule {

@@ -12,7 +12,7 @@ use crate::engine::Runtime;
 use std::sync::Arc;
 
 /// The `@` menu knows at most this many paths.
-const MOST_FILES: usize = 50_000;
+const MAX_FILES: usize = 50_000;
 
 pub enum Job {
     ListFiles(PathBuf),
@@ -98,7 +98,7 @@ fn list_files(root: &Path) -> Vec<String> {
         let path = entry.path().strip_prefix(root).ok()?.to_str().filter(|path| !path.is_empty())?;
         Some(format!("{path}{}", if entry.file_type()?.is_dir() { "/" } else { "" }))
     };
-    let mut paths: Vec<_> = walk.build().flatten().filter_map(relative).take(MOST_FILES).collect();
+    let mut paths: Vec<_> = walk.build().flatten().filter_map(relative).take(MAX_FILES).collect();
     paths.sort();
     paths
 }

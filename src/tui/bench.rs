@@ -16,13 +16,13 @@ const SHORT_ANSWER_BYTES: usize = 20_000;
 const LINE: &str = "The **total** is wrong，因为 `percent_off` 被当成了应付的比例。\n";
 
 /// The app and the writer, with the bytes counted instead of sent to a terminal.
-struct Rig {
+struct Harness {
     app: App,
     screen: Screen,
     bytes: usize,
 }
 
-impl Rig {
+impl Harness {
     fn new() -> Self {
         Self { app: App::new(room(SIZE), None), screen: Screen::new(&Environment::default(), SIZE), bytes: 0 }
     }
@@ -45,7 +45,7 @@ pub async fn run(_arguments: &[String]) -> Result<String, String> {
     };
 
     let mut rigs = [100, 10_000].map(|count| {
-        let mut rig = Rig::new();
+        let mut rig = Harness::new();
         (0..count).for_each(|_| rig.show(EventKind::TextDelta { text: LINE.into() }));
         rig.bytes = 0;
         rig
@@ -81,7 +81,7 @@ fn fastest(mut case: impl FnMut(usize)) -> [f64; 2] {
     best.map(|time| time.as_secs_f64() * 1e6)
 }
 
-fn keystrokes(rig: &mut Rig) {
+fn keystrokes(rig: &mut Harness) {
     for key in [Key::Char('好'), Key::Backspace].into_iter().cycle().take(FRAMES as usize) {
         rig.app.key(key, Instant::now());
         rig.draw();
@@ -90,7 +90,7 @@ fn keystrokes(rig: &mut Rig) {
 
 /// A frame for every delta, which is more than the real loop draws.
 fn stream(answer: &str) {
-    let (mut rig, chars) = (Rig::new(), answer.chars().collect::<Vec<_>>());
+    let (mut rig, chars) = (Harness::new(), answer.chars().collect::<Vec<_>>());
     chars.chunks(DELTA_CHARS).for_each(|delta| rig.show(EventKind::TextDelta { text: delta.iter().collect() }));
     rig.show(EventKind::ReplyEnded);
 }

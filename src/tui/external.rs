@@ -3,7 +3,7 @@
 use crate::config::Environment;
 use crate::workspace::read_user_text;
 
-const LARGEST_TEXT: u64 = 16 << 20;
+const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 /// Lets the user edit `text` in a private scratch file whose name ends in `suffix`.
 pub async fn edit(text: &str, suffix: &str, environment: &Environment) -> Result<String, String> {
@@ -22,6 +22,7 @@ pub async fn edit(text: &str, suffix: &str, environment: &Environment) -> Result
         status if status.success() => {}
         status => return Err(failed(format!("failed ({status})"))),
     }
-    let saved = read_user_text(file.path(), LARGEST_TEXT).map_err(|error| failed(format!("left no text ({error})")))?;
+    let saved =
+        read_user_text(file.path(), MAX_TEXT_BYTES).map_err(|error| failed(format!("left no text ({error})")))?;
     saved.ok_or_else(|| failed("removed the file".into()))
 }

@@ -10,7 +10,7 @@ use crate::workspace::{open_private, open_regular, write_private};
 pub const FILE_NAME: &str = "history.jsonl";
 const VERSION: u32 = 1;
 /// A longer entry is remembered only until PaiCLI exits.
-const LONGEST_ENTRY: usize = 32 << 10;
+const MAX_ENTRY_BYTES: usize = 32 << 10;
 /// Only the end of the file is read. At twice this size, the file is cut down to that end.
 const KEPT_BYTES: u64 = 512 << 10;
 
@@ -44,7 +44,7 @@ pub fn load(path: &Path) -> io::Result<Vec<String>> {
 }
 
 pub fn append(path: &Path, text: &str) -> io::Result<()> {
-    if text.len() > LONGEST_ENTRY {
+    if text.len() > MAX_ENTRY_BYTES {
         return Ok(());
     }
     let line = serde_json::to_string(&Entry { version: VERSION, text: text.into() })? + "\n";

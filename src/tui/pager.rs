@@ -10,7 +10,7 @@ use super::view::scroll::Scroll;
 use super::view::{Panel, Row, Size, hints, style, tool, wrap};
 use crate::protocol::{Block, ToolReport};
 
-const MOST_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Clone)]
 pub struct Page {
@@ -45,9 +45,9 @@ impl Page {
 
 fn read_start(file: &Path) -> Option<String> {
     let mut bytes = Vec::new();
-    crate::workspace::open_regular(file).ok()?.take(MOST_BYTES).read_to_end(&mut bytes).ok()?;
+    crate::workspace::open_regular(file).ok()?.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
     let mut note = String::new();
-    if bytes.len() as u64 == MOST_BYTES {
+    if bytes.len() as u64 == MAX_BYTES {
         bytes.truncate(memchr::memrchr(b'\n', &bytes).unwrap_or(bytes.len()));
         note = format!("\n… The rest is in {}", file.display());
     }

@@ -10,13 +10,13 @@ use crate::protocol::{Actor, Block, Level, ToolReport};
 use crate::text::{count, head};
 
 /// How many outputs Ctrl-O can go back through.
-const MOST_PAGES: usize = 100;
+const MAX_PAGES: usize = 100;
 /// Of a long message, this much is echoed.
 const ECHO_ROWS: usize = 20;
 const ECHO_CHARS: usize = 8000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Voice {
+pub enum TextKind {
     Answer,
     Reasoning,
 }
@@ -27,7 +27,7 @@ pub struct Transcript {
     pub hides_reasoning: bool,
     pub pages: VecDeque<Page>,
     unprinted: Vec<Row>,
-    stream: Option<(Voice, Markdown)>,
+    stream: Option<(TextKind, Markdown)>,
     /// Reasoning that was not shown, for Ctrl-O.
     unshown: String,
     /// The last entry was a tool's single row, so another can follow with no gap.
@@ -96,8 +96,8 @@ impl Transcript {
         self.keep(Page::of_call(report));
     }
 
-    pub fn stream(&mut self, voice: Voice, text: &str) {
-        if voice == Voice::Reasoning && self.hides_reasoning {
+    pub fn stream(&mut self, voice: TextKind, text: &str) {
+        if voice == TextKind::Reasoning && self.hides_reasoning {
             self.unshown += text;
             return;
         }
@@ -130,8 +130,8 @@ impl Transcript {
         self.hides_reasoning ^= true;
         if !self.hides_reasoning {
             let unshown = std::mem::take(&mut self.unshown);
-            self.stream(Voice::Reasoning, &unshown);
-        } else if matches!(self.stream, Some((Voice::Reasoning, _))) {
+            self.stream(TextKind::Reasoning, &unshown);
+        } else if matches!(self.stream, Some((TextKind::Reasoning, _))) {
             self.end_stream();
         }
     }
@@ -145,7 +145,7 @@ impl Transcript {
     }
 
     fn keep(&mut self, page: Page) {
-        if self.pages.len() == MOST_PAGES {
+        if self.pages.len() == MAX_PAGES {
             self.pages.pop_front();
         }
         self.pages.push_back(page);
@@ -156,9 +156,9 @@ impl Transcript {
     }
 }
 
-fn voiced(voice: Voice, mut rows: Vec<Row>) -> Vec<Row> {
+fn voiced(voice: TextKind, mut rows: Vec<Row>) -> Vec<Row> {
     for row in rows.iter_mut().filter(|row| row.width() > 0) {
-        if voice == Voice::Reasoning {
+        if voice == TextKind::Reasoning {
             row.spans.iter_mut().for_each(|span| span.style = style::DIM.italic());
         }
         row.spans.insert(0, style::spaces(2));

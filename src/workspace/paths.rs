@@ -8,16 +8,16 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Workspace;
 
-const MOST_LINKS: usize = 40;
-const LONGEST_PATH: usize = 4096;
+const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
 /// How many entries a search for a misplaced file looks at.
 const GUESS_BUDGET: usize = 20_000;
 
 impl Workspace {
     /// The absolute path that `written` reaches, whether or not anything is there.
     pub fn resolve(&self, written: &str) -> io::Result<PathBuf> {
-        if written.len() > LONGEST_PATH || written.contains('\0') {
-            return Err(io::Error::other(format!("a path has at most {LONGEST_PATH} bytes and no NUL")));
+        if written.len() > MAX_PATH_BYTES || written.contains('\0') {
+            return Err(io::Error::other(format!("a path has at most {MAX_PATH_BYTES} bytes and no NUL")));
         }
         match (written.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => resolve_links(&home.join(rest)),
@@ -102,7 +102,7 @@ fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<
                 resolved.push(name);
                 if let Ok(target) = resolved.read_link() {
                     *links += 1;
-                    if *links > MOST_LINKS {
+                    if *links > MAX_LINKS {
                         return Err(io::Error::other("its symlinks form a loop"));
                     }
                     resolved.pop();

@@ -1,4 +1,4 @@
-//! The project's own rules: its floors, and a manual that is whole.
+//! The project's own rules: its layers, and a manual that is whole.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::support::{Model, Scratch};
 
-const FLOORS: [&[&str]; 5] = [
+const LAYERS: [&[&str]; 5] = [
     &["protocol", "config", "text", "workspace", "platform"],
     &[
         "provider",
@@ -45,18 +45,18 @@ fn imports_of(module: &str) -> BTreeSet<String> {
 }
 
 #[test]
-fn imports_point_down_the_floors_and_never_in_a_circle() {
-    let floor_of = |module: &str| FLOORS.iter().position(|floor| floor.contains(&module));
+fn imports_point_down_the_layers_and_never_in_a_circle() {
+    let layer_of = |module: &str| LAYERS.iter().position(|layer| layer.contains(&module));
     let folders = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").read_dir().unwrap().flatten();
     let modules = folders
         .map(|entry| entry.file_name().into_string().unwrap())
         .filter(|name| !["lib.rs", "main.rs"].contains(&name.as_str()));
     let mut imports: BTreeMap<_, _> = modules.map(|module| (module.clone(), imports_of(&module))).collect();
     for (module, used) in &imports {
-        assert!(floor_of(module).is_some(), "{module} is on no floor");
+        assert!(layer_of(module).is_some(), "{module} is on no layer");
         for other in used {
             assert!(
-                floor_of(other).is_some_and(|floor| Some(floor) <= floor_of(module)),
+                layer_of(other).is_some_and(|layer| Some(layer) <= layer_of(module)),
                 "{module} imports crate::{other}"
             );
         }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use crate::cli::output::{out, say};
 use crate::text::{decode, printable};
 
-const LONGEST_LINE: u64 = 10 << 20;
+const MAX_LINE_BYTES: u64 = 10 << 20;
 
 pub enum Input {
     Stdin { lines: mpsc::Receiver<String>, is_terminal: bool },
@@ -22,7 +22,7 @@ impl Input {
         let (sender, lines) = mpsc::channel(1);
         std::thread::spawn(move || {
             let (mut bytes, mut text) = (Vec::new(), String::new());
-            while stdin().lock().take(LONGEST_LINE).read_until(b'\n', &mut bytes).is_ok_and(|length| length > 0) {
+            while stdin().lock().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes).is_ok_and(|length| length > 0) {
                 text += decode(&std::mem::take(&mut bytes)).trim_end_matches(['\r', '\n']);
                 if text.ends_with('\\') {
                     text.pop();

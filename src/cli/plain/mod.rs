@@ -201,7 +201,7 @@ impl Repl {
     fn farewell(mut self) -> Exit {
         self.end_line();
         if let Some(state) = self.state.take().filter(|state| state.turns > 0 && !state.is_scripted) {
-            self.line(&format!("Cost {}. Carry on with: paicli --resume {}", state.total.money(), state.session_id));
+            self.line(&format!("Cost {}. Resume with: paicli --resume {}", state.total.money(), state.session_id));
         }
         self.exit
     }

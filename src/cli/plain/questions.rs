@@ -51,7 +51,7 @@ async fn approve_all(calls: &[Approval], tag: &str, input: &mut Input) -> Option
 }
 
 async fn approve(call: &Approval, tag: &str, input: &mut Input) -> Option<Decision> {
-    say(&format!("{tag}{} needs your yes: {}", call.tool, call.reason));
+    say(&format!("{tag}{} needs your approval: {}", call.tool, call.reason));
     match &call.preview {
         Preview::Diff(diff) => out(&block_text(&Block::Diff(diff.clone()))),
         Preview::Command(command) => say(&format!("$ {command}")),

@@ -10,7 +10,7 @@ use super::scan::Scanned;
 use super::segment::{Block, ChunkRow, Damaged, FileRow, Head, Posting, Segment, TERMS_IN_BLOCK, Writer};
 use crate::code::Walk;
 use crate::code::chunks::{Chunk, Place, chunks};
-use crate::code::language::LARGEST_SOURCE;
+use crate::code::language::MAX_SOURCE_BYTES;
 use crate::code::paths::{Role, folders_and_name};
 use crate::text::Charset;
 use crate::text::words::terms;
@@ -18,7 +18,7 @@ use crate::workspace::read_limited;
 
 /// With lines this long on average, a large file is minified or encoded.
 const MINIFIED_LINE_BYTES: usize = 2000;
-const MOST_REMEMBERED_WORDS: usize = 100_000;
+const MAX_REMEMBERED_WORDS: usize = 100_000;
 
 type TermId = usize;
 
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
         let counted = chunks.iter().enumerate().map(count).collect();
         let places: Vec<_> = chunks.iter().map(|chunk| &chunk.place).collect();
         self.builder.lock().add(file, &places, counted);
-        if self.known_words.len() > MOST_REMEMBERED_WORDS {
+        if self.known_words.len() > MAX_REMEMBERED_WORDS {
             self.known_words.clear();
         }
     }
@@ -166,7 +166,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// `None` for a file that is unreadable, binary or minified.
 pub fn searchable_text(path: &Path) -> Option<String> {
-    let bytes = read_limited(path, LARGEST_SOURCE as u64).ok()?;
+    let bytes = read_limited(path, MAX_SOURCE_BYTES as u64).ok()?;
     let lines = memchr::memchr_iter(b'\n', &bytes).count();
     if bytes.len() > (lines + 10) * MINIFIED_LINE_BYTES {
         return None;

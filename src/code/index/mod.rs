@@ -17,7 +17,7 @@ use builder::{Builder, Reader};
 pub use builder::{searchable_text, words};
 use parking_lot::Mutex;
 use scan::Scanned;
-pub use scan::{MOST_FILES, MOST_GIB, scan};
+pub use scan::{MAX_FILES, MAX_GIB, scan};
 use segment::Segment;
 pub use segment::{ChunkRow, Damaged, FileRow, Posting};
 

@@ -7,12 +7,12 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
-use crate::code::language::LARGEST_SOURCE;
+use crate::code::language::MAX_SOURCE_BYTES;
 use crate::code::paths::is_worth_indexing;
 use crate::code::{SearchError, Walk};
 
-pub const MOST_FILES: usize = 200_000;
-pub const MOST_GIB: u64 = 2;
+pub const MAX_FILES: usize = 200_000;
+pub const MAX_GIB: u64 = 2;
 
 pub struct Scanned {
     /// Relative to the workspace.
@@ -29,13 +29,13 @@ pub fn scan(walk: Walk) -> Result<Vec<Scanned>, SearchError> {
         |file| {
             let path = file.path().strip_prefix(root).ok().and_then(|path| path.to_str());
             let Some(path) = path.filter(|path| is_worth_indexing(path)) else { return };
-            let Some(metadata) = file.metadata().ok().filter(|it| it.len() <= LARGEST_SOURCE as u64) else { return };
+            let Some(metadata) = file.metadata().ok().filter(|it| it.len() <= MAX_SOURCE_BYTES as u64) else { return };
             let scanned =
                 Scanned { path: path.into(), stamp: stamp(&metadata), is_settled: is_settled(&metadata, now) };
             let (files, bytes) = &mut *found.lock();
             files.push(scanned);
             *bytes += metadata.len();
-            if files.len() > MOST_FILES || *bytes > MOST_GIB << 30 {
+            if files.len() > MAX_FILES || *bytes > MAX_GIB << 30 {
                 stop.cancel();
             }
         }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use tree_sitter::Node;
 
-use super::{MOST_PROBLEMS, Problem};
+use super::{MAX_PROBLEMS, Problem};
 use crate::code::language::{descend, text_of};
 
 /// Out of place, the grammar takes these for commands.
@@ -15,7 +15,7 @@ const KEYWORDS: [&str; 7] = ["then", "elif", "else", "fi", "do", "done", "esac"]
 pub fn confirmed(mut problems: Vec<Problem>, root: Node, text: &str) -> Vec<Problem> {
     descend(root, |node, _| {
         let word = text_of(node, text);
-        if node.kind() == "command_name" && KEYWORDS.contains(&word) && problems.len() < MOST_PROBLEMS {
+        if node.kind() == "command_name" && KEYWORDS.contains(&word) && problems.len() < MAX_PROBLEMS {
             problems.push(Problem::at(text, node.start_byte(), format!("`{word}` is out of place")));
         }
         true

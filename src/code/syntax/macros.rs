@@ -9,7 +9,7 @@ use super::Problem;
 use crate::code::language::descend;
 
 /// A longer error means that the parser lost its way, and the brackets are known to be sound.
-const LONGEST_ERROR_LINES: usize = 3;
+const MAX_ERROR_LINES: usize = 3;
 
 /// What the grammar often can't read.
 static HARD_TO_READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -46,7 +46,7 @@ pub fn mark_doubtful(problems: &mut [Problem], root: Node, text: &str) {
         let lacks_semicolon = problem.message == "missing `;`" && problem.column > line.trim_end().chars().count();
         let mut near = lines.iter().take(problem.end_line + 1).skip(problem.line.saturating_sub(2));
         problem.is_doubtful = !(is_plain || lacks_semicolon || bodies.iter().any(|body| body.contains(&problem.line)))
-            || problem.end_line >= problem.line + LONGEST_ERROR_LINES
+            || problem.end_line >= problem.line + MAX_ERROR_LINES
             || line.trim_start().starts_with('#')
             || near.any(is_hard);
     }

@@ -10,12 +10,12 @@ mod tree;
 
 use std::path::Path;
 
-use super::language::{LARGEST_SOURCE, Language};
+use super::language::{Language, MAX_SOURCE_BYTES};
 use crate::protocol::LineKind;
 
 /// How many lines from an edit its error may show, in a file that had errors already.
 const REACH: usize = 2;
-const MOST_PROBLEMS: usize = 200;
+const MAX_PROBLEMS: usize = 200;
 
 /// Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ impl Problem {
 /// The problems of `after` that `before` did not have, in order. `before` is `None` for a new file.
 pub fn brought_in(path: &Path, before: Option<&str>, after: &str) -> Vec<Problem> {
     let [before, after] = [before.unwrap_or_default(), after].map(|text| text.trim_start_matches('\u{feff}'));
-    if before.len().max(after.len()) > LARGEST_SOURCE {
+    if before.len().max(after.len()) > MAX_SOURCE_BYTES {
         return Vec::new();
     }
     let check = |text: &str| match Language::of(path, after) {
@@ -88,7 +88,7 @@ fn source_problems(language: Language, text: &str) -> Vec<Problem> {
 }
 
 /// Where errors were already, a parser recovers differently after any edit, and one that stops at the first
-/// error shows the next when that is mended. So a new problem has to be near a change, and not an old one moved.
+/// error shows the next when that is fixed. So a new problem has to be near a change, and not an old one moved.
 fn without_old(problems: Vec<Problem>, old: &[Problem], before: &str, after: &str) -> Vec<Problem> {
     if old.is_empty() {
         return problems;

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{MOST_PROBLEMS, Problem};
+use super::{MAX_PROBLEMS, Problem};
 use crate::code::language::descend;
 
 const MISALIGNED: &str = "the indentation does not match the lines before";
@@ -24,7 +24,7 @@ pub fn problems(root: Node, text: &str) -> Vec<Problem> {
             _ => None,
         };
         found.extend(problem);
-        found.len() < MOST_PROBLEMS
+        found.len() < MAX_PROBLEMS
     });
     found
 }

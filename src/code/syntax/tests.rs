@@ -67,7 +67,7 @@ fn an_old_error_is_not_reported_when_it_moves_but_a_second_one_is() {
 }
 
 #[test]
-fn mending_the_first_error_does_not_blame_the_edit_for_the_next() {
+fn fixing_the_first_error_does_not_blame_the_edit_for_the_next() {
     let before = "[\n1 2,\n3,\n4,\n5,\n6 7\n]";
     assert_eq!(found("a.json", Some(before), &before.replace("1 2", "1")), [""; 0]);
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tree_sitter::Node;
 
-use super::{MOST_PROBLEMS, Problem};
+use super::{MAX_PROBLEMS, Problem};
 use crate::code::language::descend;
 use crate::text::one_line;
 
@@ -14,7 +14,7 @@ pub fn problems(root: Node, text: &str) -> Vec<Problem> {
     // Where each missing token belongs. Asking a node for its siblings recurses, so its parent notes this.
     let mut gaps = HashMap::new();
     descend(root, |node, _| {
-        if !node.has_error() && !node.is_error() || found.len() >= MOST_PROBLEMS {
+        if !node.has_error() && !node.is_error() || found.len() >= MAX_PROBLEMS {
             return false;
         }
         let mut holds_another = false;

@@ -23,13 +23,13 @@ pub struct InitChrome {
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Browser {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<BrowserAction>,
     #[command(flatten)]
     options: InitChrome,
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Action {
+enum BrowserAction {
     /// Show how the browser is set up
     Status,
     /// Use your own running Chrome, with its logins
@@ -67,15 +67,15 @@ impl Browser {
         let InitChrome { attach, browser, headless } = &self.options;
         let has_options = attach.is_some() || browser.is_some() || *headless;
         match (self.action, known) {
-            (Some(Action::Connect { address }), _) => {
+            (Some(BrowserAction::Connect { address }), _) => {
                 InitChrome { attach: Some(address), ..self.options }.run(cx).await
             }
-            (Some(Action::Disconnect), _) | (None, None) => self.options.run(cx).await,
+            (Some(BrowserAction::Disconnect), _) | (None, None) => self.options.run(cx).await,
             (None, _) if has_options => self.options.run(cx).await,
             (Some(_), None) => Ok(Report::text("The browser is not set up. /browser sets it up.")),
-            (Some(Action::Off), _) => servers::switch(SERVER, false, cx).await,
+            (Some(BrowserAction::Off), _) => servers::switch(SERVER, false, cx).await,
             (None, Some(entry)) if entry.disabled => servers::switch(SERVER, true, cx).await,
-            (None | Some(Action::Status), Some(entry)) => {
+            (None | Some(BrowserAction::Status), Some(entry)) => {
                 cx.project.mcp.reload(None);
                 let state = server_reports::settled_line(SERVER, cx).await;
                 let next =

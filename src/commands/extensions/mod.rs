@@ -24,7 +24,7 @@ pub enum Command {
     /// Show, add, remove, restart or disable MCP servers
     Mcp {
         #[command(subcommand)]
-        action: Option<servers::Action>,
+        action: Option<servers::McpAction>,
         /// Print the list as one JSON array
         #[arg(long, global = true)]
         json: bool,
@@ -35,7 +35,7 @@ impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Skills { json } => Ok(skills::list(cx.project, json)),
-            Self::Mcp { action, json } => action.unwrap_or(servers::Action::List).run(json, cx).await,
+            Self::Mcp { action, json } => action.unwrap_or(servers::McpAction::List).run(json, cx).await,
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::tools::mcp::content::{self, Content};
 const STDERR_LINES: usize = 40;
 
 #[derive(Serialize)]
-struct Row {
+struct ServerSummary {
     name: String,
     state: &'static str,
     error: Option<String>,
@@ -29,7 +29,7 @@ struct Row {
     skipped: Vec<String>,
 }
 
-impl Row {
+impl ServerSummary {
     fn of(server: &Server, project: &Project) -> Self {
         let (entry, state, catalog) = (&server.entry, server.state(), server.catalog());
         let (transport, target) = entry.target();
@@ -77,11 +77,11 @@ pub async fn list(json: bool, cx: &Context<'_>) -> Report {
     }
     problems.iter().for_each(|problem| cx.client.notice(Level::Warning, problem));
     let servers = mcp.servers();
-    let rows = servers.iter().map(|server| Row::of(server, cx.project));
+    let rows = servers.iter().map(|server| ServerSummary::of(server, cx.project));
     let mut report = if json {
         Report::json(&rows.collect::<Vec<_>>())
     } else {
-        let cells = |row: Row| {
+        let cells = |row: ServerSummary| {
             vec![row.name, row.state.into(), row.tools.len().to_string(), row.scope.into(), one_line(&row.target, 60)]
         };
         let empty = "There are no MCP servers. `mcp add` adds one, and `mcp init-chrome` a browser.";
@@ -105,7 +105,7 @@ async fn settled(name: &str, cx: &Context<'_>) -> Result<Arc<Server>, CommandErr
 
 pub async fn show(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let server = settled(name, cx).await?;
-    let row = Row::of(&server, cx.project);
+    let row = ServerSummary::of(&server, cx.project);
     let mut lines =
         vec![state_line(&server, cx.project), format!("Runs: {}", row.target), format!("From: {}", row.file)];
     lines.extend(row.protocol.map(|version| format!("Protocol: {version} over {}", row.transport)));

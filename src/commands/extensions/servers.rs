@@ -8,10 +8,10 @@ use crate::mcp::file::{self, Entry, Listed, Object, Scope};
 use crate::protocol::{Block, Report};
 use crate::text::one_line;
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_BYTES: usize = 64;
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Action {
+pub enum McpAction {
     /// List the servers with their state
     List,
     /// Show a server's state, tools, prompts and stderr
@@ -58,7 +58,7 @@ pub struct Add {
     target: Vec<String>,
 }
 
-impl Action {
+impl McpAction {
     pub async fn run(self, json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
         let report = match self {
             Self::List => Ok(server_reports::list(json, cx).await),
@@ -82,9 +82,9 @@ impl Add {
     async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let (config, name) = (&cx.project.config, self.name.trim());
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        if !is_plain || !(1..=LONGEST_NAME).contains(&name.chars().count()) {
+        if !is_plain || !(1..=MAX_NAME_BYTES).contains(&name.chars().count()) {
             let message =
-                format!("A server's name comes first, and is 1 to {LONGEST_NAME} letters, digits, -, _ and dots.");
+                format!("A server's name comes first, and is 1 to {MAX_NAME_BYTES} letters, digits, -, _ and dots.");
             return Err(CommandError::Usage(message));
         }
         let (scope, written) = (if self.project { Scope::Project } else { Scope::User }, self.entry()?);

@@ -9,7 +9,7 @@ use crate::skills::Source;
 use crate::text::one_line;
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct SkillSummary<'a> {
     name: &'a str,
     description: &'a str,
     source: Source,
@@ -23,7 +23,7 @@ struct Row<'a> {
 pub fn list(project: &Project, json: bool) -> Report {
     let found = project.skills.scan();
     let shown = |folder: &std::path::Path| project.config.workspace.display(folder);
-    let usable = found.skills.iter().map(|skill| Row {
+    let usable = found.skills.iter().map(|skill| SkillSummary {
         name: &skill.manifest.name,
         description: &skill.manifest.description,
         source: skill.source,
@@ -32,7 +32,7 @@ pub fn list(project: &Project, json: bool) -> Report {
         reason: None,
     });
     if json {
-        let rejected = found.rejected.iter().map(|rejected| Row {
+        let rejected = found.rejected.iter().map(|rejected| SkillSummary {
             name: &rejected.name,
             description: "",
             source: rejected.source,

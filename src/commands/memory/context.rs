@@ -1,7 +1,7 @@
 //! `/compact` and `/context`.
 
 use crate::commands::CommandError;
-use crate::context::{Cause, Makeup, Side};
+use crate::context::{Cause, ContextBreakdown, SideRequests};
 use crate::engine::{PromptChoice, Session, main_tools, roles};
 use crate::protocol::{Block, Report};
 use crate::provider::Provider;
@@ -15,7 +15,8 @@ const FREE: char = '·';
 pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Report, CommandError> {
     let (project, provider) = (&session.project, session.controls.models.current()?);
     measure(session, &*provider).await;
-    let side = Side::new(&*provider, &project.prompts, &project.config.secrets, &session.client, Some(&session.main));
+    let side =
+        SideRequests::new(&*provider, &project.prompts, &project.config.secrets, &session.client, Some(&session.main));
     let shrunk = project.memory.compact(&session.main, &side, Cause::Asked { focus, verify }, false).await?;
     let nothing =
         || "Nothing to compact: the last three turns stay whole, and there is nothing new before them.".into();
@@ -29,26 +30,27 @@ pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report
     let (role, approval) = (roles::mode_layer(session.controls.mode()), session.controls.policy.mode());
     let layers =
         || project.layers(&PromptChoice { role, approval, window, profile, overview: &session.main.overview() });
-    let makeup = session.main.makeup(window, layers);
+    let breakdown = session.main.breakdown(window, layers);
     if json {
-        return Ok(Report::json(&makeup.entries));
+        return Ok(Report::json(&breakdown.entries));
     }
     let mut report = Report::text(format!(
         "{} of {} tokens ({}); compaction starts at {}.\n{}",
-        grouped(makeup.used),
+        grouped(breakdown.used),
         grouped(window),
-        percent(makeup.used, window),
-        grouped(makeup.threshold),
-        bar(&makeup)
+        percent(breakdown.used, window),
+        grouped(breakdown.threshold),
+        bar(&breakdown)
     ));
-    let parts = makeup.parts.iter().copied().zip(SHADES).chain([(("free", window.saturating_sub(makeup.used)), FREE)]);
+    let parts =
+        breakdown.parts.iter().copied().zip(SHADES).chain([(("free", window.saturating_sub(breakdown.used)), FREE)]);
     let rows =
         parts.map(|((name, tokens), shade)| vec![format!("{shade} {name}"), grouped(tokens), percent(tokens, window)]);
     report
         .blocks
         .push(Block::Table { header: ["Part", "Tokens", "Share"].map(String::from).into(), rows: rows.collect() });
     if entries {
-        let rows = makeup.entries.into_iter().map(|entry| {
+        let rows = breakdown.entries.into_iter().map(|entry| {
             let time = entry.time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M").to_string();
             vec![entry.id, entry.r#type.into(), time, grouped(entry.tokens), entry.text]
         });
@@ -74,10 +76,10 @@ async fn measure(session: &Session, provider: &dyn Provider) -> u64 {
 }
 
 /// Each part that is there at all gets a cell.
-fn bar(makeup: &Makeup) -> String {
-    let cells = |tokens: u64| (tokens * BAR_CELLS / makeup.window.max(1)).max(u64::from(tokens > 0)) as usize;
+fn bar(breakdown: &ContextBreakdown) -> String {
+    let cells = |tokens: u64| (tokens * BAR_CELLS / breakdown.window.max(1)).max(u64::from(tokens > 0)) as usize;
     let filled =
-        makeup.parts.iter().zip(SHADES).flat_map(|((_, tokens), shade)| std::iter::repeat_n(shade, cells(*tokens)));
+        breakdown.parts.iter().zip(SHADES).flat_map(|((_, tokens), shade)| std::iter::repeat_n(shade, cells(*tokens)));
     filled.chain(std::iter::repeat(FREE)).take(BAR_CELLS as usize).collect()
 }
 

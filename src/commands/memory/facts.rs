@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use crate::commands::{CommandError, Context};
-use crate::context::Side;
+use crate::context::SideRequests;
 use crate::memory::{Draft, Fact, Facts, Finding, Scope, Source, Status};
 use crate::protocol::{Block, Report};
 use crate::text::count;
 use crate::tools::memory::evidence;
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Action {
+pub enum MemoryAction {
     /// Show the facts that are visible here
     List {
         /// Also archived facts, and those of other projects
@@ -44,7 +44,7 @@ pub enum Action {
     Prune,
 }
 
-impl Action {
+impl MemoryAction {
     pub async fn run(self, json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
         let (memory, client) = (&cx.project.memory, cx.client);
         let shown = |facts: &[Fact], in_words: String| if json { rows(facts) } else { Report::text(in_words) };
@@ -124,7 +124,7 @@ async fn verify(json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
         });
     }
     let (provider, conversation) = (cx.controls.models.current()?, cx.session.map(|session| &*session.main));
-    let side = Side::new(&*provider, &project.prompts, &project.config.secrets, cx.client, conversation);
+    let side = SideRequests::new(&*provider, &project.prompts, &project.config.secrets, cx.client, conversation);
     let may_read =
         |path: &Path| evidence(&path.to_string_lossy(), &project.config.workspace, &cx.controls.policy).is_ok();
     let checked = project.memory.verify(facts, &side, &may_read).await?;

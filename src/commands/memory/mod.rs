@@ -5,7 +5,7 @@ mod facts;
 
 use std::sync::Arc;
 
-use facts::Action;
+use facts::MemoryAction;
 
 use super::{CommandError, Context, Effect};
 use crate::engine::Session;
@@ -18,7 +18,7 @@ pub enum Command {
     /// List, search, add and check remembered facts
     Memory {
         #[command(subcommand)]
-        action: Option<Action>,
+        action: Option<MemoryAction>,
         /// Print one JSON array
         #[arg(long, global = true)]
         json: bool,
@@ -59,7 +59,7 @@ pub enum Slash {
 impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Memory { action, json } = self;
-        action.unwrap_or(Action::List { all: false }).run(json, cx).await
+        action.unwrap_or(MemoryAction::List { all: false }).run(json, cx).await
     }
 }
 
@@ -70,7 +70,7 @@ impl Slash {
             Self::Context { entries, json } => context::show(session, entries, json).await?,
             Self::Save { global, text } => {
                 let cx = Context::of(session);
-                Action::Add { fact: text, global, file: Vec::new() }.run(false, &cx).await?
+                MemoryAction::Add { fact: text, global, file: Vec::new() }.run(false, &cx).await?
             }
             Self::Init => {
                 let context = Some(session.project.prompts.render(template!("memory/init"), &[]));

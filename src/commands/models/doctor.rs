@@ -91,7 +91,7 @@ fn files(config: &Config) -> Vec<Finding> {
             Finding::failed("data", format!("{home}: {error}"), "Set PAICLI_HOME to a folder that you can write to.")
         }
     };
-    let skipped = config.warnings.iter().map(|warning| Finding::warning("settings", warning, "Mend that file."));
+    let skipped = config.warnings.iter().map(|warning| Finding::warning("settings", warning, "Fix that file."));
     let fallback =
         config.fallback_warning().map(|text| Finding::warning("settings", text, "Set its key, or another default."));
     let trust =

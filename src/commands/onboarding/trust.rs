@@ -1,6 +1,6 @@
 //! Showing what a project's own settings want, and asking once.
 
-use crate::config::{Config, ConfigError, Standing};
+use crate::config::{Config, ConfigError, TrustStatus};
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 
 /// How many settings a warning names.
@@ -8,7 +8,7 @@ const NAMED_IN_WARNING: usize = 8;
 
 pub async fn settle(config: Config, client: &Client) -> Result<Config, ConfigError> {
     let trust = &config.trust;
-    let is_open = matches!(trust.standing, Standing::Unasked | Standing::Changed) && trust.obstacle().is_none();
+    let is_open = matches!(trust.standing, TrustStatus::Unasked | TrustStatus::Changed) && trust.obstacle().is_none();
     if is_open
         && !trust.wants.is_empty()
         && let Answer::Choice(choice) = client.ask(question(&config)).await
@@ -32,7 +32,7 @@ fn warn(config: &Config, client: &Client) {
 
 fn question(config: &Config) -> Question {
     let title = match config.trust.standing {
-        Standing::Changed => "This project's settings have changed. Trust them again?",
+        TrustStatus::Changed => "This project's settings have changed. Trust them again?",
         _ => "Trust this project's settings?",
     };
     let risk = "They can run commands, and send your key or your code elsewhere. It wants:";
@@ -58,7 +58,7 @@ pub fn ignored_settings(config: &Config) -> Option<String> {
         named.push(format!("{} more", wants.len() - NAMED_IN_WARNING));
     }
     let why = match config.trust.standing {
-        Standing::Changed => "has changed since it was trusted",
+        TrustStatus::Changed => "has changed since it was trusted",
         _ => "is not trusted",
     };
     Some(format!("This project {why}, so these settings are ignored: {}", named.join(", ")))

@@ -10,14 +10,14 @@ use crate::protocol::{Block, Report};
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<RulesAction>,
     /// Print one JSON array
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Action {
+enum RulesAction {
     /// List the rules
     List,
     /// Remove the rule with this number
@@ -26,7 +26,7 @@ enum Action {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct RuleSummary {
     number: usize,
     kind: &'static str,
     rule: String,
@@ -52,7 +52,7 @@ impl Args {
     pub fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let rows = rows(cx)?;
         match self.action {
-            Some(Action::Remove { number }) => {
+            Some(RulesAction::Remove { number }) => {
                 let missing = || CommandError::Usage(format!("There is no rule {number}. /rules lists them."));
                 remove(rows.iter().find(|row| row.number == number).ok_or_else(missing)?, cx)
             }
@@ -71,9 +71,10 @@ impl Args {
     }
 }
 
-fn rows(cx: &Context<'_>) -> Result<Vec<Row>, CommandError> {
+fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
     let mut rows = Vec::new();
-    let mut add = |kind, rule, from, origin| rows.push(Row { number: rows.len() + 1, kind, rule, from, origin });
+    let mut add =
+        |kind, rule, from, origin| rows.push(RuleSummary { number: rows.len() + 1, kind, rule, from, origin });
     for (at, rule) in cx.session.iter().flat_map(|session| session.main.pinned_rules()).enumerate() {
         add("pinned", describe_rule(&rule), "this conversation", Origin::Pinned(at));
     }
@@ -95,7 +96,7 @@ fn rows(cx: &Context<'_>) -> Result<Vec<Row>, CommandError> {
     Ok(rows)
 }
 
-fn remove(row: &Row, cx: &Context<'_>) -> Result<Report, CommandError> {
+fn remove(row: &RuleSummary, cx: &Context<'_>) -> Result<Report, CommandError> {
     match (&row.origin, cx.session) {
         (Origin::Saved(rule), _) => cx.controls.policy.saved.remove(rule)?,
         (Origin::Pinned(at), Some(session)) => {
@@ -103,7 +104,7 @@ fn remove(row: &Row, cx: &Context<'_>) -> Result<Report, CommandError> {
             cx.controls.policy.set_pinned(session.main.pinned_rules());
         }
         _ => {
-            let Row { number, from, .. } = row;
+            let RuleSummary { number, from, .. } = row;
             return Err(CommandError::new(format!(
                 "Rule {number} comes from {from}. Take it out there, and start again."
             )));

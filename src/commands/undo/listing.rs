@@ -12,7 +12,7 @@ const PICKER_TURNS: usize = 50;
 const PICKER_FILES: usize = 20;
 
 #[derive(Serialize)]
-struct Row {
+struct TurnListing {
     /// The `N` of `undo N` that reaches this turn. None if it is undone.
     number: Option<usize>,
     session_id: String,
@@ -77,7 +77,7 @@ pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandEr
     if json {
         return Ok(Report::json(&rows));
     }
-    let cells = |row: Row| {
+    let cells = |row: TurnListing| {
         let number = row.number.map(|number| number.to_string()).unwrap_or_default();
         vec![number, local_time(row.time), row.files.len().to_string(), row.state.into(), one_line(&row.prompt, 60)]
     };
@@ -88,7 +88,7 @@ pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandEr
     Ok(report)
 }
 
-fn rows(snapshots: &Snapshots, session: Option<String>) -> Result<Vec<Row>, SnapshotError> {
+fn rows(snapshots: &Snapshots, session: Option<String>) -> Result<Vec<TurnListing>, SnapshotError> {
     let history = snapshots.history()?;
     let live = snapshots.last_turns(session.as_deref(), usize::MAX)?;
     let oldest_recorded = history.turns.last().map(|key| key.started);
@@ -104,7 +104,7 @@ fn rows(snapshots: &Snapshots, session: Option<String>) -> Result<Vec<Row>, Snap
     Ok(rows)
 }
 
-fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> Row {
+fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> TurnListing {
     let state = match undone {
         Some(Parts::Both) => "undone",
         Some(Parts::Files) => "files undone",
@@ -115,7 +115,17 @@ fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> Row {
     };
     let (files, gaps) = (turn.changed_files(), turn.gaps.iter().map(Gap::to_string).collect());
     let Turn { key, prompt, .. } = turn;
-    Row { number, session_id: key.session, turn: key.number, time: key.started, prompt, files, undone, gaps, state }
+    TurnListing {
+        number,
+        session_id: key.session,
+        turn: key.number,
+        time: key.started,
+        prompt,
+        files,
+        undone,
+        gaps,
+        state,
+    }
 }
 
 pub async fn prune(cx: &Context<'_>, depth: Depth) -> Result<Report, CommandError> {

@@ -85,7 +85,7 @@ impl Command {
     /// `cancel` closes a question. A restore that has begun runs to its end.
     pub async fn run(self, cx: &Context<'_>, cancel: &CancellationToken) -> Result<Report, CommandError> {
         if let Self::Snapshots { task: Some(Task::Prune { all: true }), .. } = self {
-            // This is the way out of a damaged store, so mending it is only tried.
+            // This is the way out of a damaged store, so fixing it is only tried.
             let _ = recover(cx).await;
             return listing::prune(cx, Depth::Everything).await;
         }

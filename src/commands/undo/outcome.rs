@@ -6,7 +6,7 @@ use crate::text::{count, printable, width};
 
 /// How many restored files are named. Conflicts and what was left are always named in full.
 const LISTED_FILES: usize = 200;
-const WIDEST_PATH_COLUMN: usize = 48;
+const MAX_PATH_COLUMNS: usize = 48;
 
 pub struct Verb {
     command: &'static str,
@@ -40,7 +40,7 @@ pub fn details(outcome: &Outcome) -> Vec<String> {
 
 fn files(outcome: &Outcome) -> Vec<String> {
     let listed = || outcome.files.iter().take(LISTED_FILES).map(|file| (shown(&file.path), file));
-    let column = listed().map(|(path, _)| width(&path)).max().unwrap_or(0).min(WIDEST_PATH_COLUMN);
+    let column = listed().map(|(path, _)| width(&path)).max().unwrap_or(0).min(MAX_PATH_COLUMNS);
     let line = |(path, file): (String, &RestoredFile)| {
         let counts = (file.added + file.removed > 0).then(|| format!("+{} -{}", file.added, file.removed));
         let facts: Vec<_> = counts.into_iter().chain(file.remark.clone()).collect();

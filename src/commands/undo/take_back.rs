@@ -8,7 +8,7 @@ use super::{CommandError, Context, last_turns, no_turns, outcome, session_id};
 use crate::config::Config;
 use crate::ledger::{self, Ledger, LedgerError};
 use crate::protocol::{Block, Choice, EventKind, Report};
-use crate::snapshot::{Action, Outcome, Parts, SnapshotError, Snapshots, Turn};
+use crate::snapshot::{Outcome, Parts, RestoreAction, SnapshotError, Snapshots, Turn};
 use crate::text::{count, one_line};
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
@@ -36,7 +36,7 @@ pub async fn undo(
             "Only {known} can be undone, so nothing was changed. `snapshots` lists them."
         )));
     }
-    let action = |parts| Action::Undo(turns.iter().map(|turn| turn.key.clone()).collect(), parts);
+    let action = |parts| RestoreAction::Undo(turns.iter().map(|turn| turn.key.clone()).collect(), parts);
     let (subject, mut chosen) = (name_of(&turns), parts.unwrap_or(Parts::Both));
     if cx.client.is_interactive() && !options.dry_run {
         let asking = async {
@@ -64,7 +64,7 @@ pub async fn redo(cx: &Context<'_>, options: Options) -> Result<Report, CommandE
     });
     let (undo, turns) = last.await?.ok_or_else(|| CommandError::new(no_turns(cx, "redo")))?;
     let subject = name_of(&turns) + parts_remark(undo.parts);
-    let outcome = carry_out(cx, Action::Redo(undo), options).await?;
+    let outcome = carry_out(cx, RestoreAction::Redo(undo), options).await?;
     Ok(outcome::report(&outcome::REDO, &subject, &outcome, options.force))
 }
 
@@ -103,12 +103,12 @@ async fn confirm(
     offers.get(at)?.3
 }
 
-async fn preview(cx: &Context<'_>, action: Action) -> Result<Outcome, CommandError> {
+async fn preview(cx: &Context<'_>, action: RestoreAction) -> Result<Outcome, CommandError> {
     Ok(cx.project.snapshots.run(move |snapshots| snapshots.preview(&action)).await?)
 }
 
 /// The files change first. A conversation that then can't be told finds out when it is next used.
-async fn carry_out(cx: &Context<'_>, action: Action, options: Options) -> Result<Outcome, CommandError> {
+async fn carry_out(cx: &Context<'_>, action: RestoreAction, options: Options) -> Result<Outcome, CommandError> {
     if options.dry_run {
         return preview(cx, action).await;
     }
@@ -126,10 +126,10 @@ async fn carry_out(cx: &Context<'_>, action: Action, options: Options) -> Result
     Ok(work.await?)
 }
 
-fn tell_closed_conversations(snapshots: &Snapshots, config: &Config, action: &Action) {
+fn tell_closed_conversations(snapshots: &Snapshots, config: &Config, action: &RestoreAction) {
     let turns = match action {
-        Action::Undo(turns, _) => turns,
-        Action::Redo(undo) => &undo.turns,
+        RestoreAction::Undo(turns, _) => turns,
+        RestoreAction::Redo(undo) => &undo.turns,
     };
     let sessions: BTreeSet<_> = turns.iter().map(|key| &key.session).collect();
     for listing in ledger::list(config).iter().filter(|listing| sessions.contains(&listing.id)) {

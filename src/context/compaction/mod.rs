@@ -14,9 +14,9 @@ use words::Words;
 use super::excerpt::ends_and_rules;
 
 use super::rules::rules_note;
-use super::side::Side;
+use super::side::SideRequests;
 use super::view::{Item, Kind, View, message_tokens, note};
-use super::{Conversation, Makeup};
+use super::{ContextBreakdown, Conversation};
 use crate::ledger::{Cut, LedgerError, MemoryRecord};
 use crate::prompt::template;
 use crate::protocol::{Level, Message, PinnedRule, Todo};
@@ -24,13 +24,13 @@ use crate::text::fit::{fair_cap, fit};
 use crate::text::{count, one_line};
 
 /// After this many useless summaries in a row, only `/compact` asks the model for another.
-const MOST_FAILURES: u32 = 2;
+const MAX_FAILURES: u32 = 2;
 /// No message is cut shorter than this.
-const SHORTEST_CUT: u64 = 60;
+const MIN_CUT_TOKENS: u64 = 60;
 
 /// What has gone wrong in a context, so that it is neither tried nor told again and again.
 #[derive(Default)]
-pub struct Setbacks {
+pub struct CompactionFailures {
     useless_summaries: u32,
     told_of_cramped_window: bool,
 }
@@ -47,7 +47,7 @@ pub enum Cause<'a> {
 
 pub struct Compaction<'a> {
     pub conversation: &'a Conversation,
-    pub side: &'a Side<'a>,
+    pub side: &'a SideRequests<'a>,
     pub window: u64,
     pub cause: Cause<'a>,
     pub rules: Vec<PinnedRule>,
@@ -58,7 +58,7 @@ pub struct Compaction<'a> {
 /// Reads the messages that a summary is about to replace, while the user's words are being shortened.
 #[async_trait]
 pub trait SummaryListener: Sync {
-    async fn read(&self, side: &Side<'_>, items: &[Item], transcript: &str);
+    async fn read(&self, side: &SideRequests<'_>, items: &[Item], transcript: &str);
 }
 
 #[derive(Default)]
@@ -103,10 +103,10 @@ impl Compaction<'_> {
     }
 
     fn tell_of_cramped_window(&self, view: &View) {
-        if !std::mem::replace(&mut self.conversation.setbacks.lock().told_of_cramped_window, true) {
+        if !std::mem::replace(&mut self.conversation.compaction_failures.lock().told_of_cramped_window, true) {
             self.warn(format!(
                 "The system prompt and the tools leave little room for the conversation. {}",
-                Makeup::of(view, self.window).advice()
+                ContextBreakdown::of(view, self.window).advice()
             ));
         }
     }
@@ -136,7 +136,7 @@ impl Compaction<'_> {
         let _progress = self.side.client.progress("Compacting the context…");
         let (focus, uses_model) = match self.cause {
             Cause::Asked { focus, .. } => (focus, true),
-            _ => ("", !budget.cramped && self.conversation.setbacks.lock().useless_summaries < MOST_FAILURES),
+            _ => ("", !budget.cramped && self.conversation.compaction_failures.lock().useless_summaries < MAX_FAILURES),
         };
         let old: Vec<_> = view.items().iter().filter(|item| item.exchange <= split.through).cloned().collect();
         let is_new = |item: &&Item| item.exchange > view.summarised_through || item.kind == Kind::Summary;
@@ -199,8 +199,8 @@ impl Compaction<'_> {
     }
 
     fn count_summary(&self, was_useful: bool) {
-        let mut setbacks = self.conversation.setbacks.lock();
-        setbacks.useless_summaries = if was_useful { 0 } else { setbacks.useless_summaries + 1 };
+        let mut compaction_failures = self.conversation.compaction_failures.lock();
+        compaction_failures.useless_summaries = if was_useful { 0 } else { compaction_failures.useless_summaries + 1 };
         if !was_useful {
             let why = self.side.failure().map_or("its answer was of no use".into(), |cause| one_line(&cause, 200));
             self.warn(format!("The model wrote no summary ({why}), so a list of the latest steps stands in."));
@@ -231,13 +231,13 @@ impl Compaction<'_> {
         let room = (budget.room * 9 / 10).saturating_sub(tokens_of(replies));
         let sizes = |items: &[&Item]| items.iter().map(|item| item.tokens).collect::<Vec<_>>();
         let for_rest = room.saturating_sub(tokens_of(words.iter().copied())).max(room / 4);
-        let rest_cap = fair_cap(sizes(&rest), for_rest).max(SHORTEST_CUT);
+        let rest_cap = fair_cap(sizes(&rest), for_rest).max(MIN_CUT_TOKENS);
         let for_words = room.saturating_sub(sizes(&rest).into_iter().map(|size| size.min(rest_cap)).sum());
-        let words_cap = fair_cap(sizes(&words), for_words).max(SHORTEST_CUT * 2);
+        let words_cap = fair_cap(sizes(&words), for_words).max(MIN_CUT_TOKENS * 2);
 
         let cut = |item: &Item, text| Cut { entry: item.seq, text, quoted: false };
-        let rest = rest.into_iter().filter(|item| item.tokens > rest_cap.saturating_add(SHORTEST_CUT));
-        let words = words.into_iter().filter(|item| item.tokens > words_cap.saturating_add(SHORTEST_CUT));
+        let rest = rest.into_iter().filter(|item| item.tokens > rest_cap.saturating_add(MIN_CUT_TOKENS));
+        let words = words.into_iter().filter(|item| item.tokens > words_cap.saturating_add(MIN_CUT_TOKENS));
         let mut cuts: Vec<_> = words.map(|item| cut(item, ends_and_rules(item.text(), words_cap))).collect();
         if !cuts.is_empty() {
             self.warn(

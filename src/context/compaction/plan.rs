@@ -4,7 +4,7 @@ use crate::context::view::{Item, Kind, View};
 
 const WHOLE_TURNS: usize = 3;
 /// Less than this is not worth a summary, which has a frame of its own.
-const LEAST_GAIN: u64 = 300;
+const MIN_GAIN_TOKENS: u64 = 300;
 
 /// The size at which a context is compacted. It leaves room for a reply, and for one more step.
 pub fn threshold(window: u64) -> u64 {
@@ -40,7 +40,7 @@ impl Budget {
 
     /// For a request that the server refused as too large, whatever we had counted.
     pub fn at_most(self, history: u64) -> Self {
-        let room = self.room.min(history.max(LEAST_GAIN));
+        let room = self.room.min(history.max(MIN_GAIN_TOKENS));
         Self { room, most: room, side_request: self.side_request.min(room.max(2000)), ..self }
     }
 
@@ -101,7 +101,7 @@ impl Split {
     /// Whether a summary would free enough to be worth its requests and the cache.
     pub fn is_worth_a_summary(&self, budget: &Budget) -> bool {
         let news = tokens_of(self.replaced.iter().filter(|item| item.kind != Kind::Summary));
-        news + tokens_of(&self.words).saturating_sub(budget.words()) >= LEAST_GAIN.max(budget.room / 8)
+        news + tokens_of(&self.words).saturating_sub(budget.words()) >= MIN_GAIN_TOKENS.max(budget.room / 8)
     }
 
     /// The exchange up to which results must be blanked, oldest first, to free `wanted`. If they can't

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use futures_util::{StreamExt, stream};
 
-use crate::context::side::{PARALLEL_REQUESTS, Side};
+use crate::context::side::{PARALLEL_REQUESTS, SideRequests};
 use crate::context::view::{Item, Kind};
 use crate::prompt::{Template, template};
 use crate::protocol::Message;
@@ -13,7 +13,7 @@ use crate::text::words::terms;
 use crate::text::{estimate_tokens, one_line};
 
 const GROUP: usize = 5;
-const MOST_MAP_CALLS: usize = 16;
+const MAX_MAP_CALLS: usize = 16;
 /// How much of one tool result, note or call a summariser reads.
 const DETAIL_TOKENS: u64 = 600;
 /// A summary this short can't be the whole story, so the digest goes with it.
@@ -23,7 +23,7 @@ const SAME_GOAL: f64 = 0.7;
 
 /// Writes the summaries of one compaction.
 pub struct Summariser<'a> {
-    pub side: &'a Side<'a>,
+    pub side: &'a SideRequests<'a>,
     /// What the material of one request may take.
     pub request_tokens: u64,
     /// What the summary may take.
@@ -34,7 +34,7 @@ impl Summariser<'_> {
     /// The last summary and a summary of each part of `items`, in order. `None` if the model gave none.
     pub async fn map(&self, items: &[Item], focus: &str) -> Option<Vec<String>> {
         let (earlier, items): (Vec<_>, Vec<_>) = items.iter().cloned().partition(|item| item.kind == Kind::Summary);
-        let groups_a_call = items.len().div_ceil(GROUP).div_ceil(MOST_MAP_CALLS).max(1);
+        let groups_a_call = items.len().div_ceil(GROUP).div_ceil(MAX_MAP_CALLS).max(1);
         let parts = items.chunks(GROUP * groups_a_call);
         let requests: Vec<_> = parts.clone().map(|part| self.summarise_part(part, focus)).collect();
         let answers: Vec<_> = stream::iter(requests).buffered(PARALLEL_REQUESTS).collect().await;

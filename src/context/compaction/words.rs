@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::plan::tokens_of;
 use crate::context::excerpt::{GAP, constraints, ends_and_rules, forbids};
-use crate::context::side::{Side, listed};
+use crate::context::side::{SideRequests, listed};
 use crate::context::view::{Item, Kind};
 use crate::ledger::Cut;
 use crate::prompt::template;
@@ -36,7 +36,7 @@ impl Words {
     }
 
     /// With no `side`, constraints are found by their wording alone.
-    pub async fn shrink(&mut self, side: Option<&Side<'_>>, request_tokens: u64) {
+    pub async fn shrink(&mut self, side: Option<&SideRequests<'_>>, request_tokens: u64) {
         self.cut_pastes();
         let old = self.oldest_over_budget();
         let mut quotes = Vec::new();

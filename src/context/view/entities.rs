@@ -7,9 +7,9 @@ use crate::protocol::{Outcome, ToolCall, ToolKind};
 use crate::text::{estimate_tokens, head, one_line};
 
 /// How many of each kind are kept, the latest.
-const MOST_NAMES: usize = 60;
-const MOST_COMMANDS: usize = 3;
-const MOST_SYMBOLS_AT_ONCE: usize = 8;
+const MAX_NAMES: usize = 60;
+const MAX_COMMANDS: usize = 3;
+const MAX_SYMBOLS_AT_ONCE: usize = 8;
 /// How much of a reply or an edit is searched for symbols.
 const SEARCHED_CHARS: usize = 8000;
 const DEFINERS: [&str; 10] =
@@ -47,21 +47,21 @@ impl Entities {
     pub fn note_result(&mut self, result: &ToolResult) {
         match (result.kind(), result.outcome, &result.diff, &result.seen) {
             (ToolKind::Execute, Outcome::Error | Outcome::TimedOut, ..) => {
-                remember(&mut self.failing, &result.summary, MOST_COMMANDS);
+                remember(&mut self.failing, &result.summary, MAX_COMMANDS);
             }
             (ToolKind::Execute, Outcome::Ok, ..) => self.failing.retain(|command| *command != result.summary),
             (_, Outcome::Ok, Some(diff), _) => self.note_changed(&diff.path),
-            (_, Outcome::Ok, None, Some(file)) => remember(&mut self.read, &file.path, MOST_NAMES),
+            (_, Outcome::Ok, None, Some(file)) => remember(&mut self.read, &file.path, MAX_NAMES),
             _ => {}
         }
     }
 
     pub fn note_changed(&mut self, path: &str) {
-        remember(&mut self.changed, path, MOST_NAMES);
+        remember(&mut self.changed, path, MAX_NAMES);
     }
 
     fn note_symbols<'a>(&mut self, symbols: impl Iterator<Item = &'a str>) {
-        symbols.take(MOST_SYMBOLS_AT_ONCE).for_each(|symbol| remember(&mut self.symbols, symbol, MOST_NAMES));
+        symbols.take(MAX_SYMBOLS_AT_ONCE).for_each(|symbol| remember(&mut self.symbols, symbol, MAX_NAMES));
     }
 
     /// A line for each kind with names that `summary` lacks. Within `tokens`, the kinds take turns
@@ -75,7 +75,7 @@ impl Entities {
             ("Symbols", &self.symbols),
         ];
         let mut lost = [const { Vec::new() }; 4];
-        for age in 0..MOST_NAMES {
+        for age in 0..MAX_NAMES {
             for ((_, names), lost) in kinds.iter().zip(&mut lost) {
                 let Some(name) = names.iter().rev().nth(age).filter(|name| !summary.contains(*name)) else { continue };
                 if let Some(left) = tokens.checked_sub(estimate_tokens(name) + 1) {

@@ -1,10 +1,10 @@
 //! Correcting the token estimate by what the provider reports, as far as that can be believed.
 
 /// How far the estimate of new text is scaled.
-const LEAST_SCALE: f64 = 0.5;
-const MOST_SCALE: f64 = 4.0;
+const MIN_SCALE: f64 = 0.5;
+const MAX_SCALE: f64 = 4.0;
 /// Stands in until a model is known.
-const LARGEST_WINDOW: u64 = 1_000_000;
+const MAX_WINDOW_TOKENS: u64 = 1_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Meter {
@@ -42,7 +42,7 @@ impl Meter {
     /// Real tokens for each estimated one.
     pub fn scale(&self) -> f64 {
         let ratio = |report: Report| report.counted as f64 / (report.estimated + self.tools).max(1) as f64;
-        self.believed().map_or(1.0, |report| ratio(report).clamp(LEAST_SCALE, MOST_SCALE))
+        self.believed().map_or(1.0, |report| ratio(report).clamp(MIN_SCALE, MAX_SCALE))
     }
 
     /// The size of a request with the tools and messages estimated at `estimated`.
@@ -57,7 +57,7 @@ impl Meter {
     fn believed(&self) -> Option<Report> {
         self.last.filter(|report| {
             let estimated = report.estimated + self.tools;
-            let most = self.window.unwrap_or(LARGEST_WINDOW).max(estimated).saturating_mul(2);
+            let most = self.window.unwrap_or(MAX_WINDOW_TOKENS).max(estimated).saturating_mul(2);
             !report.constant && (estimated / 3..=most).contains(&report.counted)
         })
     }

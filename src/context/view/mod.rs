@@ -23,8 +23,8 @@ use crate::prompt::system_text;
 use crate::protocol::{Layer, Message, Todo};
 
 /// No window comes near these. They bound the memory that a ledger with no compactions takes.
-const MOST_TOKENS: u64 = 3_000_000;
-const MOST_ITEMS: usize = 40_000;
+const MAX_TOKENS: u64 = 3_000_000;
+const MAX_ITEMS: usize = 40_000;
 /// What is left of an old message of the user's past those bounds.
 const SHED_MESSAGE_TOKENS: u64 = 100;
 /// How many folders' instructions outlive a summary. Another comes again when its folder is touched.
@@ -127,7 +127,7 @@ impl View {
             Body::Memory { record: MemoryRecord::WindowLearned { .. } } => self.layers = None,
             _ => {}
         }
-        if self.item_tokens > MOST_TOKENS || self.items.len() > MOST_ITEMS {
+        if self.item_tokens > MAX_TOKENS || self.items.len() > MAX_ITEMS {
             self.shed();
         }
     }
@@ -230,7 +230,7 @@ impl View {
         let mut tokens = 0;
         let too_old = self.items.iter().rev().enumerate().find(|(later, item)| {
             tokens += item.tokens;
-            tokens > MOST_TOKENS / 3 || *later > MOST_ITEMS / 3
+            tokens > MAX_TOKENS / 3 || *later > MAX_ITEMS / 3
         });
         let latest = self.items.last().map_or(0, |item| item.exchange);
         let through = too_old.map_or(0, |(_, item)| item.exchange.min(latest.saturating_sub(1)));
@@ -239,7 +239,7 @@ impl View {
         for item in self.items[..old].iter_mut().filter(|item| item.is_users() && item.tokens > SHED_MESSAGE_TOKENS) {
             item.shorten(&ends_and_rules(item.text(), SHED_MESSAGE_TOKENS));
         }
-        self.items.drain(..old.saturating_sub(MOST_ITEMS / 4));
+        self.items.drain(..old.saturating_sub(MAX_ITEMS / 4));
         self.recount();
     }
 

@@ -3,7 +3,7 @@
 use crate::ledger::ToolResult;
 use crate::protocol::{Outcome, ToolKind};
 
-const MOST_ACTIVE: usize = 3;
+const MAX_ACTIVE_SKILLS: usize = 3;
 
 /// Each skill's name and the ledger entry that holds its body, the least recently used first.
 #[derive(Clone, Default)]
@@ -13,7 +13,7 @@ impl ActiveSkills {
     pub fn activate(&mut self, name: &str, body: u64) {
         self.0.retain(|(active, _)| active != name);
         self.0.push((name.into(), body));
-        self.0.drain(..self.0.len().saturating_sub(MOST_ACTIVE));
+        self.0.drain(..self.0.len().saturating_sub(MAX_ACTIVE_SKILLS));
     }
 
     /// A `load_skill` of `NAME` gives the body. One of `NAME/FILE` only counts as a use.

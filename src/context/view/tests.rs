@@ -131,7 +131,7 @@ fn a_ledger_with_no_compaction_is_held_within_bounds() {
     let output = "x".repeat(100_000);
     let work = (0..200).flat_map(|_| [reply(&["a"]), result("a", &output)]);
     let view = view_of([user("never push")].into_iter().chain(work));
-    assert!(view.item_tokens <= MOST_TOKENS);
+    assert!(view.item_tokens <= MAX_TOKENS);
     assert_eq!(view.items[0].text(), "never push");
     assert_paired(&view);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use crate::context::{Cause, Side, rules_note};
+use crate::context::{Cause, SideRequests, rules_note};
 use crate::engine::agent::Agent;
 use crate::engine::turn::TurnError;
 use crate::ledger::{Body, Topic};
@@ -15,9 +15,9 @@ use crate::provider::Overflow;
 use crate::tools::pipeline::Finished;
 
 /// No model has a window this small, so a server that names one means something else.
-const SMALLEST_WINDOW: u64 = 1000;
+const MIN_WINDOW_TOKENS: u64 = 1000;
 /// A small request that is refused, as for a large image, must not leave a window too small to work in.
-const SMALLEST_GUESS: u64 = 8000;
+const MIN_GUESSED_TOKENS: u64 = 8000;
 
 /// Appends what the model should know before the user's `text`: lifted rules, and the facts that bear on it.
 pub async fn recall(agent: &Agent, text: &str) -> Result<(), TurnError> {
@@ -40,7 +40,7 @@ pub async fn fit(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
 pub async fn make_room(agent: &Agent, overflow: Overflow) -> Result<bool, TurnError> {
     let (conversation, model) = (&agent.conversation, agent.provider.model());
     let refused = conversation.tokens();
-    let named = overflow.window.filter(|window| *window >= SMALLEST_WINDOW);
+    let named = overflow.window.filter(|window| *window >= MIN_WINDOW_TOKENS);
     let learned = match named {
         Some(window) => conversation.learn_window(model, window)?,
         None => false,
@@ -49,12 +49,12 @@ pub async fn make_room(agent: &Agent, overflow: Overflow) -> Result<bool, TurnEr
     let keep = if named.is_some_and(|window| window < refused) { 100 } else { 50 };
     if compact(agent, Cause::Overflow { keep }).await? {
         if named.is_none() {
-            conversation.learn_window(model, refused.max(SMALLEST_GUESS))?;
+            conversation.learn_window(model, refused.max(MIN_GUESSED_TOKENS))?;
         }
         return Ok(true);
     }
     if !learned {
-        let advice = conversation.makeup(agent.window().await, Vec::new).advice();
+        let advice = conversation.breakdown(agent.window().await, Vec::new).advice();
         agent.client.notice(Level::Warning, format!("Nothing more can be compacted. {advice}"));
     }
     // A new window trims the system prompt, which may be enough.
@@ -79,9 +79,15 @@ pub async fn enter_folders(agent: &Agent, calls: &[Finished]) -> Result<(), Turn
     Ok(())
 }
 
-fn side(agent: &Agent) -> Side<'_> {
+fn side(agent: &Agent) -> SideRequests<'_> {
     let project = &agent.session.project;
-    Side::new(&*agent.provider, &project.prompts, &project.config.secrets, &agent.client, Some(&agent.conversation))
+    SideRequests::new(
+        &*agent.provider,
+        &project.prompts,
+        &project.config.secrets,
+        &agent.client,
+        Some(&agent.conversation),
+    )
 }
 
 /// Returns whether the context is smaller now.

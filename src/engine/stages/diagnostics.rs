@@ -14,8 +14,8 @@ use crate::tools::FileEdit;
 use crate::tools::pipeline::{self, Finished};
 use crate::tools::shell::OwnCommand;
 
-const MOST_IN_FILE: usize = 5;
-const MOST_FILES: usize = 10;
+const MAX_PROBLEMS_PER_FILE: usize = 5;
+const MAX_FILES: usize = 10;
 const CHECK_CHARS: usize = 4000;
 const CHECK_CHARS_ON_SCREEN: usize = 600;
 
@@ -34,7 +34,7 @@ pub async fn check_edits(agent: &Agent, calls: &[Finished]) -> Result<(), TurnEr
     }
 }
 
-/// One edit for each file, since what a later call of the reply mends was never broken.
+/// One edit for each file, since what a later call of the reply repairs was never broken.
 fn net_edits(calls: &[Finished]) -> Vec<FileEdit> {
     let mut edits = BTreeMap::new();
     for edit in calls.iter().filter_map(|call| call.edit.as_ref()) {
@@ -57,8 +57,8 @@ async fn report_syntax(agent: &Agent, edits: Vec<FileEdit>) -> Result<(), TurnEr
     if files.is_empty() {
         return Ok(());
     }
-    if files.len() > MOST_FILES {
-        let more = count(files.drain(MOST_FILES..).count(), "more file");
+    if files.len() > MAX_FILES {
+        let more = count(files.drain(MAX_FILES..).count(), "more file");
         files.push(format!("… and errors in {more}"));
     }
     let errors = files.join("\n");
@@ -75,8 +75,11 @@ fn errors_of(edit: &FileEdit, config: &Config) -> Option<String> {
         let message = config.secrets.mask(message);
         format!("{path}:{line}:{column}: {}\n    {}", one_line(&message, 200), one_line(&source, 160)).trim_end().into()
     };
-    let mut rows: Vec<String> = problems.iter().take(MOST_IN_FILE).map(describe).collect();
-    rows.extend((problems.len() > MOST_IN_FILE).then(|| format!("… and {} more", problems.len() - MOST_IN_FILE)));
+    let mut rows: Vec<String> = problems.iter().take(MAX_PROBLEMS_PER_FILE).map(describe).collect();
+    rows.extend(
+        (problems.len() > MAX_PROBLEMS_PER_FILE)
+            .then(|| format!("… and {} more", problems.len() - MAX_PROBLEMS_PER_FILE)),
+    );
     (!rows.is_empty()).then(|| rows.join("\n"))
 }
 

@@ -40,7 +40,7 @@ struct Tag {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct LabelCount {
     label: Label,
     count: usize,
     sessions: Vec<String>,
@@ -70,14 +70,14 @@ pub fn stats(config: &Config, json: bool) -> Result<Report, CommandError> {
     let tags: Vec<Tag> = read.collect::<Result<_, _>>()?;
     let row = |label: &Label| {
         let sessions: Vec<_> = tags.iter().filter(|tag| tag.label == *label).map(|tag| tag.session.clone()).collect();
-        Row { label: *label, count: sessions.len(), sessions }
+        LabelCount { label: *label, count: sessions.len(), sessions }
     };
     let mut rows: Vec<_> = Label::value_variants().iter().map(row).filter(|row| row.count > 0).collect();
     rows.sort_by_key(|row| std::cmp::Reverse(row.count));
     if json {
         return Ok(Report::json(&rows));
     }
-    let cells = |Row { label, count, .. }| {
+    let cells = |LabelCount { label, count, .. }| {
         let bar = "█".repeat((count * BAR_COLUMNS).div_ceil(tags.len()));
         vec![wire_name(&label), count.to_string(), format!("{:.0}%", 100.0 * count as f64 / tags.len() as f64), bar]
     };

@@ -12,7 +12,7 @@ use crate::commands::CommandError;
 use crate::config::{Config, Flags};
 use crate::engine::Project;
 use crate::eval::case::{CALL, Files, REFUSED, content, sections};
-use crate::eval::suite::LARGEST_CASE;
+use crate::eval::suite::MAX_CASE_BYTES;
 use crate::ledger::{self, Listing};
 use crate::protocol::{Mode, Report, Status, wire_name};
 use crate::text::{count, one_line};
@@ -59,8 +59,8 @@ pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Pat
         bad.number,
         case_text(&project, id, &turns, commands > 0)?
     );
-    if text.len() as u64 > LARGEST_CASE {
-        let limit = LARGEST_CASE >> 20;
+    if text.len() as u64 > MAX_CASE_BYTES {
+        let limit = MAX_CASE_BYTES >> 20;
         return Err(CommandError::new(format!(
             "The case would be over the limit of {limit} MiB. Try an earlier --turn."
         )));

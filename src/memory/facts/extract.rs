@@ -7,13 +7,13 @@ use regex::Regex;
 
 use super::screen::{Pattern, has, instability, looks_secret};
 use super::{Draft, Scope, Source};
-use crate::context::side::{Side, listed};
+use crate::context::side::{SideRequests, listed};
 use crate::context::view::Item;
 use crate::prompt::template;
 use crate::text::words::terms;
 
-const MOST_EXTRACTED: usize = 5;
-const LONGEST_EXTRACTED: usize = 300;
+const MAX_EXTRACTED_FACTS: usize = 5;
+const MAX_EXTRACTED_FACT_CHARS: usize = 300;
 /// Words that a model adds when it turns what was said into a fact.
 const FRAMING: &str = "user prefers project 用户 偏好 项目";
 
@@ -29,7 +29,7 @@ static STANDING: Pattern =
     LazyLock::new(|| Regex::new(r"偏好|喜欢|习惯|使用|总是|一律|(?i-u:\b(prefer\w*|always|uses?)\b)").ok());
 
 /// The stable facts in `items`, of which `transcript` is the text.
-pub async fn extract(side: &Side<'_>, items: &[Item], transcript: &str) -> Vec<Draft> {
+pub async fn extract(side: &SideRequests<'_>, items: &[Item], transcript: &str) -> Vec<Draft> {
     let Some(answer) = side.ask(template!("memory/facts"), &[], transcript).await else { return Vec::new() };
     let said: Vec<_> = items.iter().filter(|item| item.is_users()).map(Item::text).collect();
     drafts_in(&answer, transcript, &said.join("\n"))
@@ -45,8 +45,9 @@ fn drafts_in(answer: &str, transcript: &str, said: &str) -> Vec<Draft> {
             _ if has(&STANDING, &line) => (true, line.as_str(), said),
             _ => return None,
         };
-        let is_fit =
-            content.chars().count() <= LONGEST_EXTRACTED && instability(content).is_none() && !looks_secret(content);
+        let is_fit = content.chars().count() <= MAX_EXTRACTED_FACT_CHARS
+            && instability(content).is_none()
+            && !looks_secret(content);
         // A project's fact that is saved globally misleads everywhere, so the wording must agree.
         let is_global = wants_global && has(&PERSONAL, content) && !has(&LOCAL, content);
         let scope = Some(if is_global { Scope::Global } else { Scope::Project });
@@ -57,7 +58,7 @@ fn drafts_in(answer: &str, transcript: &str, said: &str) -> Vec<Draft> {
             ..Draft::new(content, source)
         })
     };
-    listed(answer).into_iter().take(MOST_EXTRACTED * 4).filter_map(draft).take(MOST_EXTRACTED).collect()
+    listed(answer).into_iter().take(MAX_EXTRACTED_FACTS * 4).filter_map(draft).take(MAX_EXTRACTED_FACTS).collect()
 }
 
 /// Whether most of the fact's words occur in `evidence`.

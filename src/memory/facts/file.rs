@@ -17,7 +17,7 @@ use super::{Fact, FactError};
 use crate::text::{count, decode};
 use crate::workspace::{open_private, read_limited, write_private};
 
-const LARGEST_FILE: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct MemoryFile {
@@ -75,8 +75,8 @@ impl MemoryFile {
         }
         let result = change(&mut facts)?;
         let after = render(&facts);
-        if after.len() as u64 > LARGEST_FILE {
-            return Err(self.failed(io::Error::other(format!("it would pass {} MiB", LARGEST_FILE >> 20))));
+        if after.len() as u64 > MAX_FILE_BYTES {
+            return Err(self.failed(io::Error::other(format!("it would pass {} MiB", MAX_FILE_BYTES >> 20))));
         }
         if after != before {
             self.write(&self.path, after.as_bytes())?;
@@ -93,7 +93,7 @@ impl MemoryFile {
     }
 
     fn parse(&self) -> Result<Parsed, FactError> {
-        let bytes = match read_limited(&self.path, LARGEST_FILE) {
+        let bytes = match read_limited(&self.path, MAX_FILE_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|error| self.failed(error))?,
         };

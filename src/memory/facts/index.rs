@@ -11,7 +11,7 @@ const LENGTH_WEIGHT: f64 = 0.75;
 /// Of a long message, this many characters at each end are the query.
 const QUERY_END_CHARS: usize = 2000;
 /// More facts than this that differ only in numbers are a list, not one fact's history.
-const MOST_REVISIONS: usize = 8;
+const MAX_REVISIONS: usize = 8;
 
 pub struct Index {
     contents: Vec<String>,
@@ -45,7 +45,7 @@ impl Index {
         }
         let mean = lengths.iter().sum::<f64>() / lengths.len() as f64;
         lengths.iter_mut().for_each(|length| *length /= mean);
-        families.retain(|_, members| (2..=MOST_REVISIONS).contains(&members.len()));
+        families.retain(|_, members| (2..=MAX_REVISIONS).contains(&members.len()));
         let has_han = contents.iter().any(|content| content.contains(is_han));
         Self { contents, postings, lengths, families, han_indexed: index_han && has_han, has_han }
     }

@@ -28,9 +28,9 @@ use crate::config::Config;
 use crate::text::{MASK, one_line};
 use crate::workspace::{content_hash, read_limited};
 
-const LONGEST_FACT: usize = 2000;
-const MOST_FILES: usize = 10;
-const LARGEST_EVIDENCE: u64 = 8 << 20;
+const MAX_FACT_CHARS: usize = 2000;
+const MAX_FILES: usize = 10;
+const MAX_EVIDENCE_BYTES: u64 = 8 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FactError {
@@ -42,7 +42,7 @@ pub enum FactError {
     NotFound(String),
     #[error("The fact is empty. Say what to remember.")]
     Empty,
-    #[error("A fact has at most {LONGEST_FACT} characters and {MOST_FILES} files. Shorten it, or put it in PAI.md.")]
+    #[error("A fact has at most {MAX_FACT_CHARS} characters and {MAX_FILES} files. Shorten it, or put it in PAI.md.")]
     TooLarge,
     #[error("This looks like a secret, so it is not saved. Save where the secret is kept instead.")]
     Secret,
@@ -190,7 +190,7 @@ impl Facts {
     }
 
     fn screen(&self, Draft { content, files, .. }: &Draft) -> Result<(), FactError> {
-        if content.chars().count() > LONGEST_FACT || files.len() > MOST_FILES {
+        if content.chars().count() > MAX_FACT_CHARS || files.len() > MAX_FILES {
             Err(FactError::TooLarge)
         } else if !content.contains(char::is_alphanumeric) {
             Err(FactError::Empty)
@@ -207,7 +207,7 @@ impl Facts {
         let inherited = inherited.flat_map(|old| old.files.keys().map(|file| old.path_of(file)));
         let hash = |path: PathBuf| {
             let name = project.and_then(|project| path.strip_prefix(project).ok()).unwrap_or(&path);
-            match read_limited(&path, LARGEST_EVIDENCE) {
+            match read_limited(&path, MAX_EVIDENCE_BYTES) {
                 Ok(bytes) => Ok((name.to_string_lossy().into(), content_hash(&bytes))),
                 Err(source) => Err(FactError::Evidence { path: self.config.workspace.display(&path), source }),
             }

@@ -5,8 +5,8 @@ use std::path::Path;
 use futures_util::{StreamExt, stream};
 
 use super::fact::Files;
-use super::{Fact, FactError, Facts, LARGEST_EVIDENCE, Status};
-use crate::context::side::{PARALLEL_REQUESTS, Side};
+use super::{Fact, FactError, Facts, MAX_EVIDENCE_BYTES, Status};
+use crate::context::side::{PARALLEL_REQUESTS, SideRequests};
 use crate::prompt::template;
 use crate::text::fit::fit;
 use crate::text::words::terms;
@@ -14,8 +14,8 @@ use crate::text::{decode, estimate_tokens, one_line};
 use crate::workspace::{content_hash, read_limited};
 
 /// How many facts one run checks, the stale ones first.
-const MOST_CHECKS: usize = 100;
-const MOST_EVIDENCE_TOKENS: u64 = 12_000;
+const MAX_CHECKS: usize = 100;
+const MAX_EVIDENCE_TOKENS: u64 = 12_000;
 /// In a file too long to send, how many lines go with each one that shares a word with the fact.
 const LINES_AROUND: usize = 3;
 
@@ -43,7 +43,7 @@ impl Facts {
         let mut facts = self.list(false)?;
         facts.retain(|fact| !fact.files.is_empty());
         facts.sort_by_cached_key(|fact| (fact.status == Status::NeedsUpdate, fact.changed_files().is_empty()));
-        facts.truncate(MOST_CHECKS);
+        facts.truncate(MAX_CHECKS);
         Ok(facts)
     }
 
@@ -68,18 +68,18 @@ impl Facts {
     }
 }
 
-pub async fn check_all(facts: Vec<Fact>, side: &Side<'_>, may_read: MayRead<'_>) -> Vec<Checked> {
+pub async fn check_all(facts: Vec<Fact>, side: &SideRequests<'_>, may_read: MayRead<'_>) -> Vec<Checked> {
     let _progress = side.client.progress("Comparing facts with their files…");
-    let tokens = (side.provider.capabilities().await.context_window / 2).min(MOST_EVIDENCE_TOKENS);
+    let tokens = (side.provider.capabilities().await.context_window / 2).min(MAX_EVIDENCE_TOKENS);
     let checks: Vec<_> = facts.into_iter().map(|fact| check(fact, side, tokens, may_read)).collect();
     stream::iter(checks).buffered(PARALLEL_REQUESTS).collect().await
 }
 
-async fn check(fact: Fact, side: &Side<'_>, tokens: u64, may_read: MayRead<'_>) -> Checked {
+async fn check(fact: Fact, side: &SideRequests<'_>, tokens: u64, may_read: MayRead<'_>) -> Checked {
     let (mut files, mut material) = (Files::new(), format!("Fact: {}", fact.content));
     for name in fact.files.keys() {
         let path = fact.path_of(name);
-        let text = match may_read(&path).then(|| read_limited(&path, LARGEST_EVIDENCE)) {
+        let text = match may_read(&path).then(|| read_limited(&path, MAX_EVIDENCE_BYTES)) {
             Some(Ok(bytes)) => {
                 files.insert(name.clone(), content_hash(&bytes));
                 relevant_lines(&decode(&bytes), &fact.content, tokens / fact.files.len() as u64)

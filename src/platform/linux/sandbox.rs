@@ -12,13 +12,13 @@ use seccompiler::{
 use crate::platform::Limits;
 
 /// Version 1 forbids every move between folders, which no build survives.
-const OLDEST_VERSION: libc::c_long = 2;
+const MIN_ABI_VERSION: libc::c_long = 2;
 const ASK_FOR_VERSION: libc::c_uint = 1;
 
 pub fn why_no_sandbox() -> Option<&'static str> {
     // SAFETY: with this flag the call reads no memory and only returns a number.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) };
-    (version < OLDEST_VERSION).then_some("it needs Linux 5.19 or later with Landlock switched on")
+    (version < MIN_ABI_VERSION).then_some("it needs Linux 5.19 or later with Landlock switched on")
 }
 
 /// Limits in the form that the kernel takes.

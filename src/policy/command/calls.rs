@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::options::{any_gives, listed, operands, value_of};
-use super::readers::{self, Blame, Objection};
+use super::readers::{self, Objection, RuleScope};
 use super::walk::{Printed, Walker};
 use super::wrappers::{self, Wrapped};
-use super::{Certainty, Concern, Word, ruin};
+use super::{Certainty, Concern, Word, destructive};
 use crate::text::one_line;
 
 /// A program from anywhere else is not the one in the tables, whatever its name.
@@ -26,7 +26,7 @@ impl Walker<'_> {
         self.analysis.invocations.push(words.to_vec());
         let (folder, program) = first.text.rsplit_once('/').unwrap_or(("/bin", &first.text));
         if !self.is_projects_own(&first.text) {
-            self.ruinous(ruin::of_call(program, arguments, &self.around));
+            self.mark_destructive(destructive::of_call(program, arguments, &self.around));
         }
         let is_plain = first.is_plain() || first.text == "[";
         let before = self.analysis.concerns.len();
@@ -41,7 +41,7 @@ impl Walker<'_> {
         printed.map(|printed| if is_proven { printed } else { printed.at_best(Certainty::Unknown) })
     }
 
-    /// A script such as `./reboot` only shares its name with a ruinous program.
+    /// A script such as `./reboot` only shares its name with a destructive program.
     fn is_projects_own(&self, program: &str) -> bool {
         let is_own = |path: &PathBuf| {
             path.starts_with(self.around.guard.root())
@@ -56,7 +56,7 @@ impl Walker<'_> {
         let Some(name) = names.find(|name| !readers::is_harmless_variable(name)) else { return };
         if self.analysis.concerns.len() == before {
             let reason = format!("it sets {}, which can change what a program does", one_line(name, 40));
-            self.object(Objection { reason, may_write: true, blame: Blame::Everything }, words);
+            self.object(Objection { reason, may_write: true, blame: RuleScope::Everything }, words);
         }
         for concern in self.analysis.concerns.iter_mut().skip(before) {
             concern.may_write = true;
@@ -69,9 +69,11 @@ impl Walker<'_> {
 
     pub fn object(&mut self, objection: Objection, words: &[Word]) {
         let spelled = match objection.blame {
-            Blame::Program => 1,
-            Blame::Argument(text) => words.iter().rposition(|word| word.text == text).map_or(words.len(), |at| at + 1),
-            Blame::Everything => words.len().max(2),
+            RuleScope::Program => 1,
+            RuleScope::Argument(text) => {
+                words.iter().rposition(|word| word.text == text).map_or(words.len(), |at| at + 1)
+            }
+            RuleScope::Everything => words.len().max(2),
         };
         // No rule reaches as far as the user's keys.
         let secret = words
@@ -174,7 +176,7 @@ impl Walker<'_> {
             self.analysis.concerns.truncate(before);
             let tool =
                 command.first().filter(|inner| wrappers::is_runner(program) && !wrappers::is_interpreter(&inner.text));
-            let blame = tool.map_or(Blame::Everything, |tool| Blame::Argument(tool.text.clone()));
+            let blame = tool.map_or(RuleScope::Everything, |tool| RuleScope::Argument(tool.text.clone()));
             self.object(Objection { blame, ..Objection::unknown(program) }, words);
         }
         printed

@@ -5,12 +5,12 @@ use super::readers::{self, Objection, Proof};
 use super::surroundings::Surroundings;
 use super::walk::{Printed, Walker};
 use super::wrappers::Wrapped;
-use super::{Certainty, Word, ruin};
+use super::{Certainty, Word, destructive};
 
 const ACTIONS: &str = "-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls -files0-from";
 /// Their values may look like paths, but are never opened.
 const PATTERNS: &str = "-path -ipath -wholename -regex -iregex -perm -printf -lname";
-const MOST_GUESSED_WORDS: usize = 100;
+const MAX_GUESSED_WORDS: usize = 100;
 
 impl Walker<'_> {
     pub fn find(&mut self, words: &[Word]) -> Printed {
@@ -20,7 +20,7 @@ impl Walker<'_> {
         if let Err(objection) = prove(&own.iter().chain(hidden).cloned().collect::<Vec<_>>(), &self.around) {
             self.object(objection, words);
         }
-        let found = match ruin::all_that_find_reaches(&own, &self.around) {
+        let found = match destructive::all_that_find_reaches(&own, &self.around) {
             Some(everything) => Word { text: everything, certainty: Certainty::Found, is_glob: true },
             None => Word::literal("./{}").at_best(Certainty::Found),
         };
@@ -43,7 +43,7 @@ impl Walker<'_> {
             }
         }
         // A later option can cancel `-I`, and then the input is appended after all.
-        let guesses = input.text.split_whitespace().take(MOST_GUESSED_WORDS);
+        let guesses = input.text.split_whitespace().take(MAX_GUESSED_WORDS);
         command.extend(guesses.map(|guess| Word { text: guess.into(), ..input.clone() }));
         command.push(Word::literal("{}").at_best(input.certainty));
         self.call(&[], &command, None);

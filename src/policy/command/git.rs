@@ -9,7 +9,7 @@ const READING: &str = "status log show diff blame annotate shortlog whatchanged 
                        rev-parse rev-list cat-file merge-base name-rev show-ref show-branch for-each-ref cherry \
                        range-diff diff-tree diff-files diff-index count-objects check-ignore check-attr version";
 /// Each global option is one more level of recursion.
-const MOST_WORDS: usize = 100;
+const MAX_WORDS: usize = 100;
 const GLOBAL_OPTIONS: &str = "--no-pager -P --no-optional-locks --literal-pathspecs";
 
 const ARGUMENTS: Reader = Reader {
@@ -33,11 +33,11 @@ pub fn prove(arguments: &[Word], around: &Surroundings) -> Proof {
     }
     match (first.text.as_str(), rest) {
         ("--version", []) => Ok(()),
-        ("-C", [folder, rest @ ..]) if folder.is_plain() && arguments.len() < MOST_WORDS => {
+        ("-C", [folder, rest @ ..]) if folder.is_plain() && arguments.len() < MAX_WORDS => {
             prove(rest, &around.within(&folder.text))?;
             ARGUMENTS.prove("git", std::slice::from_ref(folder), around)
         }
-        (option, _) if listed(GLOBAL_OPTIONS, option) && arguments.len() < MOST_WORDS => prove(rest, around),
+        (option, _) if listed(GLOBAL_OPTIONS, option) && arguments.len() < MAX_WORDS => prove(rest, around),
         ("grep", _) => Reader { operands: Operands::PatternThenPaths, valued: SEARCH_VALUES, ..ARGUMENTS }
             .prove("git", rest, around),
         (name, _) if listed(READING, name) => ARGUMENTS.prove("git", rest, around),

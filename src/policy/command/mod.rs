@@ -1,15 +1,15 @@
 //! Judging a command by its syntax tree. Nothing here runs anything.
 //!
 //! `walk` finds every program that a command would start, `calls` looks through wrappers such as
-//! `env` and `bash -c`, `readers` proves a program harmless, and `ruin` knows what must never run.
+//! `env` and `bash -c`, `readers` proves a program harmless, and `destructive` knows what must never run.
 
 mod calls;
+mod destructive;
 mod find;
 mod git;
 mod options;
 mod readers;
 mod redirects;
-mod ruin;
 mod scripts;
 mod shells;
 mod surroundings;
@@ -29,25 +29,25 @@ pub use wrappers::{is_interpreter, is_runner};
 use super::paths::PathGuard;
 
 /// Linux takes no single argument much longer than this.
-pub const LONGEST_COMMAND: usize = 100_000;
+pub const MAX_COMMAND_BYTES: usize = 100_000;
 
 #[derive(Debug, Default)]
 pub struct Analysis {
-    /// What it would destroy, if it is ruinous.
-    pub ruin: Option<String>,
+    /// What it would destroy, if it is destructive.
+    pub destruction: Option<String>,
     /// Empty if every part is proven to only read.
     pub concerns: Vec<Concern>,
     /// The words of every program that it starts, wrappers and wrapped alike.
     pub invocations: Vec<Vec<Word>>,
     /// It runs code that can't be followed, such as that of `python -c`.
     pub hides_code: bool,
-    /// It was too long or too deep to follow to its end, so its ruin may have been missed.
+    /// It was too long or too deep to follow to its end, so a destructive part may have been missed.
     pub is_partial: bool,
     /// The files that it may run as shell scripts.
     pub scripts: Vec<PathBuf>,
 }
 
-/// A part of a command that needs a rule or a yes.
+/// A part of a command that needs a rule or an approval.
 #[derive(Debug)]
 pub struct Concern {
     pub reason: String,

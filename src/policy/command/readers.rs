@@ -10,11 +10,11 @@ use crate::text::one_line;
 pub struct Objection {
     pub reason: String,
     pub may_write: bool,
-    pub blame: Blame,
+    pub blame: RuleScope,
 }
 
 /// How much of a call an allow rule has to name.
-pub enum Blame {
+pub enum RuleScope {
     Program,
     /// The words up to this one.
     Argument(String),
@@ -26,7 +26,7 @@ pub type Proof = Result<(), Objection>;
 impl Objection {
     pub fn unknown(name: &str) -> Self {
         let reason = format!("`{}` is not known to only read", one_line(name, 60));
-        Self { reason, may_write: true, blame: Blame::Program }
+        Self { reason, may_write: true, blame: RuleScope::Program }
     }
 
     pub fn acts(program: &str, argument: &str) -> Self {
@@ -35,7 +35,7 @@ impl Objection {
     }
 
     pub fn reads(reason: String, argument: &str) -> Self {
-        Self { reason, may_write: false, blame: Blame::Argument(argument.into()) }
+        Self { reason, may_write: false, blame: RuleScope::Argument(argument.into()) }
     }
 
     pub fn unseen(word: &Word, may_write: bool) -> Self {
@@ -44,7 +44,7 @@ impl Objection {
     }
 
     pub fn shows_environment() -> Self {
-        Self { reason: "the environment may hold secrets".into(), may_write: false, blame: Blame::Everything }
+        Self { reason: "the environment may hold secrets".into(), may_write: false, blame: RuleScope::Everything }
     }
 }
 

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::surroundings::is_stream;
 use super::tree::{self, children, field, text};
 use super::walk::{Printed, Walker};
-use super::{Certainty, Word, ruin};
+use super::{Certainty, Word, destructive};
 use crate::text::one_line;
 
 impl Walker<'_> {
@@ -48,7 +48,7 @@ impl Walker<'_> {
             *input = None;
             self.call(&[], &[Word::literal("cat"), target], None);
         } else if !is_descriptor && !is_stream(&target) {
-            self.ruinous(ruin::overwritten(&target.text, &self.around));
+            self.mark_destructive(destructive::overwritten(&target.text, &self.around));
             self.doubt(format!("it writes to {}", one_line(&target.text, 80)));
         }
     }

@@ -10,8 +10,8 @@ use crate::text::is_secret_name;
 use crate::workspace::resolve_links;
 
 /// How many folder entries one wildcard may be compared with, and how many it may match.
-const MOST_ENTRIES: usize = 50_000;
-const MOST_MATCHES: usize = 2000;
+const MAX_ENTRIES: usize = 50_000;
+const MAX_MATCHES: usize = 2000;
 const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
 #[derive(Clone)]
@@ -76,7 +76,7 @@ impl Surroundings<'_> {
     /// All that a wildcard could match, and perhaps more. `None` if that is too much to look at.
     pub fn matches(&self, pattern: &str) -> Option<Vec<String>> {
         let mut found = vec![if pattern.starts_with('/') { PathBuf::from("/") } else { PathBuf::new() }];
-        let mut budget = MOST_ENTRIES;
+        let mut budget = MAX_ENTRIES;
         for part in pattern.split('/').filter(|part| !part.is_empty()) {
             if !part.contains(['*', '?', '[']) {
                 found.iter_mut().for_each(|path| path.push(part));
@@ -94,7 +94,7 @@ impl Surroundings<'_> {
                     next.extend((!is_hidden && matcher.is_match(&name)).then(|| path.join(name)));
                 }
             }
-            found = Some(next).filter(|next| next.len() <= MOST_MATCHES)?;
+            found = Some(next).filter(|next| next.len() <= MAX_MATCHES)?;
         }
         found.into_iter().map(|path| path.into_os_string().into_string().ok()).collect()
     }

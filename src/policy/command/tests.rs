@@ -83,7 +83,7 @@ fn only_the_middle_verdict_depends_on_the_mode() {
 }
 
 #[test]
-fn a_system_program_is_ruinous_also_where_the_workspace_holds_it() {
+fn a_system_program_is_destructive_also_where_the_workspace_holds_it() {
     let home = tempfile::tempdir().unwrap();
     let mut environment = Environment::default();
     environment.set("HOME", home.path());

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 /// In the parser's own progress steps. Only input that sends it into endless error recovery needs more.
-const MOST_STEPS: usize = 2000;
+const MAX_STEPS: usize = 2000;
 
 pub fn parse(source: &str) -> Option<Tree> {
     let mut parser = Parser::new();
@@ -15,7 +15,7 @@ pub fn parse(source: &str) -> Option<Tree> {
     let mut steps = 0;
     let mut within_budget = |_: &ParseState| {
         steps += 1;
-        if steps > MOST_STEPS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if steps > MAX_STEPS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut within_budget);
     parser.parse_with_options(&mut |at, _| source.as_bytes().get(at..).unwrap_or_default(), None, Some(options))

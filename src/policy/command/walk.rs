@@ -8,14 +8,14 @@ use tree_sitter::Node;
 use super::surroundings::Surroundings;
 use super::tree::{self, children, field, text};
 use super::word::{self, Certainty, Scope, Word};
-use super::{Analysis, Concern, LONGEST_COMMAND, readers, ruin};
+use super::{Analysis, Concern, MAX_COMMAND_BYTES, destructive, readers};
 use crate::policy::paths::PathGuard;
 use crate::text::one_line;
 
-const DEEPEST_NESTING: usize = 100;
+const MAX_NESTING_DEPTH: usize = 100;
 /// Statements and wrappers looked at, loops unrolled.
-const MOST_STEPS: usize = 5000;
-const MOST_FOLDERS: usize = 16;
+const MAX_STEPS: usize = 5000;
+const MAX_FOLDERS: usize = 16;
 
 /// What a statement prints, as far as that is known.
 pub type Printed = Option<Word>;
@@ -63,19 +63,19 @@ impl<'a> Walker<'a> {
         self.unreadable();
     }
 
-    pub fn ruinous(&mut self, ruin: Option<String>) {
-        self.analysis.ruin = self.analysis.ruin.take().or(ruin);
+    pub fn mark_destructive(&mut self, destruction: Option<String>) {
+        self.analysis.destruction = self.analysis.destruction.take().or(destruction);
     }
 
     /// Runs `work` one level deeper, unless the command is too deep or too long to follow.
     pub fn nested(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
         self.steps += 1;
-        if self.depth >= DEEPEST_NESTING || self.steps > MOST_STEPS {
+        if self.depth >= MAX_NESTING_DEPTH || self.steps > MAX_STEPS {
             self.give_up();
             return None;
         }
-        if self.around.folders.len() > MOST_FOLDERS {
-            self.around.folders.truncate(MOST_FOLDERS);
+        if self.around.folders.len() > MAX_FOLDERS {
+            self.around.folders.truncate(MAX_FOLDERS);
             self.doubt("it changes folders too often to follow");
         }
         self.depth += 1;
@@ -88,7 +88,7 @@ impl<'a> Walker<'a> {
         self.steps += source.len() / 100;
         let joined = tree::with_lines_joined(source);
         let source = joined.as_deref().unwrap_or(source);
-        let Some(tree) = Some(source).filter(|source| source.len() <= LONGEST_COMMAND).and_then(tree::parse) else {
+        let Some(tree) = Some(source).filter(|source| source.len() <= MAX_COMMAND_BYTES).and_then(tree::parse) else {
             self.give_up();
             return None;
         };
@@ -96,8 +96,8 @@ impl<'a> Walker<'a> {
         if joined.is_some() || tree::has_odd_spaces(source) || root.has_error() {
             self.unreadable();
         }
-        if let Some(mended) = root.has_error().then(|| tree::with_braces_as_words(source)).flatten() {
-            return self.nested(|walker| walker.script(&mended));
+        if let Some(fixed) = root.has_error().then(|| tree::with_braces_as_words(source)).flatten() {
+            return self.nested(|walker| walker.script(&fixed));
         }
         self.statement(root, source, &[], None)
     }
@@ -183,7 +183,7 @@ impl<'a> Walker<'a> {
             "negated_command" | "if_statement" | "elif_clause" | "else_clause" => self.branches(&parts, source),
             "while_statement" => self.repeatedly(|walker| walker.branches(&parts, source)),
             "function_definition" => {
-                self.ruinous(ruin::fork_bomb(node, source));
+                self.mark_destructive(destructive::fork_bomb(node, source));
                 self.doubt("it defines a function");
                 self.branches(&field(node, "body"), source);
             }
@@ -255,7 +255,7 @@ impl<'a> Walker<'a> {
             values.push(Word::unknown(format!("${name}")));
         }
         for (at, value) in values.into_iter().enumerate() {
-            if at > 0 && self.steps > MOST_STEPS / 2 {
+            if at > 0 && self.steps > MAX_STEPS / 2 {
                 self.doubt("it loops too often to follow");
                 break;
             }

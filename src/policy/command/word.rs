@@ -5,9 +5,9 @@ use std::iter::Peekable;
 use std::str::CharIndices;
 
 /// How many words one word's braces may turn into.
-const MOST_ALTERNATIVES: usize = 64;
+const MAX_ALTERNATIVES: usize = 64;
 /// A variable that doubles itself would otherwise fill the memory.
-const LONGEST_VALUE: usize = 4096;
+const MAX_VALUE_BYTES: usize = 4096;
 /// Variables that are named like this may hold a password.
 const SECRET_VARIABLES: &[&str] = &["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
 
@@ -100,10 +100,10 @@ pub fn expand(source: &str, scope: &Scope) -> Expansion {
     lexer.read();
     let mut alternatives = vec![lexer.pieces];
     let mut words = Vec::new();
-    let mut budget = if scope.splits { 2 * MOST_ALTERNATIVES } else { 0 };
+    let mut budget = if scope.splits { 2 * MAX_ALTERNATIVES } else { 0 };
     while let Some(pieces) = alternatives.pop() {
         match split_braces(&pieces) {
-            Some(split) if split.len() <= budget && pieces.len() <= LONGEST_VALUE => {
+            Some(split) if split.len() <= budget && pieces.len() <= MAX_VALUE_BYTES => {
                 budget -= split.len();
                 alternatives.extend(split.into_iter().rev());
             }
@@ -231,7 +231,7 @@ impl Lexer<'_> {
     }
 
     fn push_value(&mut self, value: &Word, in_quotes: bool) {
-        if self.pieces.len() > LONGEST_VALUE || value.text.len() > LONGEST_VALUE {
+        if self.pieces.len() > MAX_VALUE_BYTES || value.text.len() > MAX_VALUE_BYTES {
             return self.pieces.push(Piece::Mark(Certainty::Unknown));
         }
         let stands_for_names = value.is_glob || value.certainty == Certainty::Found;
@@ -259,7 +259,7 @@ fn split_braces(pieces: &[Piece]) -> Option<Vec<Vec<Piece>>> {
                 cuts.push(at);
                 let around =
                     |cut: &[usize]| [&pieces[..cuts[0]], &pieces[cut[0] + 1..cut[1]], &pieces[at + 1..]].concat();
-                return Some(cuts.windows(2).take(2 * MOST_ALTERNATIVES + 1).map(around).collect());
+                return Some(cuts.windows(2).take(2 * MAX_ALTERNATIVES + 1).map(around).collect());
             }
             _ => {}
         }

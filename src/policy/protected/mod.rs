@@ -1,12 +1,12 @@
 //! The paths that change only with the user's explicit yes.
 
-mod keeper;
+mod files;
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
+pub use files::{ProtectedFiles, Restoration};
 use globset::{GlobBuilder, GlobMatcher};
-pub use keeper::{Keeper, Restoration};
 
 use crate::config::{Config, ConfigError};
 use crate::platform::SYSTEM;

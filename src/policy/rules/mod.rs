@@ -22,7 +22,7 @@ const BLUNT_SUBCOMMANDS: &str = "push reset clean checkout restore config rebase
 /// The word after them says what is done.
 const SUBCOMMAND_GROUPS: &str = "run run-script compose pip mod tool pr issue repo";
 /// So that the prompt can show a rule whole.
-const LONGEST_OFFER: usize = 200;
+const MAX_OFFER_BYTES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -79,7 +79,7 @@ impl Rule {
         let is_bare = words.last().is_some_and(|last| is_interpreter(&last.text) && last.text != ".");
         let rule =
             Self::Command { words: words.iter().map(|word| word.text.clone()).collect(), open: naming.is_some() };
-        (words.iter().all(Word::is_literal) && !is_bare && rule.to_string().len() <= LONGEST_OFFER).then_some(rule)
+        (words.iter().all(Word::is_literal) && !is_bare && rule.to_string().len() <= MAX_OFFER_BYTES).then_some(rule)
     }
 }
 

@@ -10,11 +10,11 @@ use crate::config::Config;
 use crate::workspace::{open_private, read_user_text, write_private};
 
 const VERSION: u32 = 1;
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("The saved rules in {path} can't be used: {source}. Mend the file, or delete it.")]
+    #[error("The saved rules in {path} can't be used: {source}. Fix the file, or delete it.")]
     Unusable { path: PathBuf, source: io::Error },
     #[error("{path} has format version {version}, which is newer than this PaiCLI. Upgrade PaiCLI to use its rules.")]
     TooNew { path: PathBuf, version: u32 },
@@ -47,7 +47,7 @@ impl RuleStore {
     }
 
     pub fn list(&self) -> Result<Vec<Rule>, StoreError> {
-        let text = read_user_text(&self.path, LARGEST_FILE).map_err(|error| self.unusable(error))?;
+        let text = read_user_text(&self.path, MAX_FILE_BYTES).map_err(|error| self.unusable(error))?;
         let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(Vec::new()) };
         let Versioned { version } = serde_json::from_str(&text).map_err(|error| self.unusable(error))?;
         if version > VERSION {

@@ -22,7 +22,7 @@ use crate::protocol::{Message, Profile};
 use crate::text::estimate_tokens;
 
 /// Asked for even when the window looks full, since the estimate may be wrong.
-const SMALLEST_TOKEN_LIMIT: u64 = 1024;
+const MIN_TOKEN_LIMIT: u64 = 1024;
 
 /// A local server may sample at 1 unless told otherwise, and a small model then garbles its calls.
 const LEAN_TEMPERATURE: f64 = 0.2;
@@ -74,7 +74,7 @@ impl Writer {
                 return most.get();
             }
             let used: u64 = texts().map(estimate_tokens).sum();
-            can.context_window.saturating_sub(used + used / 8).max(SMALLEST_TOKEN_LIMIT).min(most.get())
+            can.context_window.saturating_sub(used + used / 8).max(MIN_TOKEN_LIMIT).min(most.get())
         });
         let spelling = Spelling {
             traits: &self.traits,

@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 type Schema = Map<String, Value>;
 
 /// References can multiply, so a schema stops being expanded after this many parts.
-const MOST_PARTS: usize = 2000;
-const DEEPEST: usize = 32;
+const MAX_PARTS: usize = 2000;
+const MAX_SCHEMA_DEPTH: usize = 32;
 const DROPPED: &[&str] = &[
     "$schema",
     "$id",
@@ -67,7 +67,7 @@ impl Rewriter<'_> {
     fn flatten(&mut self, schema: &Value, depth: usize) -> Schema {
         self.parts += 1;
         let mut own = schema.as_object().cloned().unwrap_or_default();
-        if self.parts > MOST_PARTS || depth > DEEPEST {
+        if self.parts > MAX_PARTS || depth > MAX_SCHEMA_DEPTH {
             own.retain(|key, value| key == "description" || (key == "type" && value.is_string()));
             own.entry("type").or_insert("object".into());
             return own;
@@ -92,7 +92,7 @@ impl Rewriter<'_> {
             let mut branch = branch.as_object().cloned().unwrap_or_default();
             inherit(&mut branch, shared.clone());
             rewritten.push(self.rewrite(&branch.into(), depth + 1));
-            if self.parts > MOST_PARTS {
+            if self.parts > MAX_PARTS {
                 break;
             }
         }

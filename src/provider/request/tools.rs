@@ -10,12 +10,12 @@ use crate::config::sections::providers::Traits;
 use crate::protocol::ToolSpec;
 use crate::workspace::content_hash;
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_BYTES: usize = 64;
 const HASH_DIGITS: usize = 8;
 
 /// A name that had to change ends in a hash of the real one, so that no two become the same.
 pub fn wire_name<'a>(name: &'a str, traits: &Traits) -> Cow<'a, str> {
-    let longest = traits.longest_tool_name.map_or(LONGEST_NAME, |longest| longest.get() as usize);
+    let longest = traits.longest_tool_name.map_or(MAX_NAME_BYTES, |longest| longest.get() as usize);
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
     if starts_well && name.len() <= longest && name.chars().all(is_allowed) {

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use serde::de::IgnoredAny;
 
 use super::chunk::{CallPart, text_of};
-use super::runaway::{Strand, has_run_away};
+use super::runaway::{StreamPart, has_run_away};
 use crate::protocol::ToolCall;
 use crate::provider::error::{Cause, Failure};
 
-const MOST_CALLS: usize = 512;
+const MAX_CALLS: usize = 512;
 
 #[derive(Default)]
 pub struct Calls(Vec<Draft>);
@@ -32,8 +32,8 @@ impl Calls {
         let fragment = text_of(&function.arguments);
         let size = name.len() + fragment.len();
         let known = self.continued(part.index, &id).filter(|at| !self.0[*at].is_followed_by(&name, &fragment));
-        if known.is_none() && self.0.len() == MOST_CALLS {
-            return Err(Cause::Malformed.with(format!("it holds more than the limit of {MOST_CALLS} tool calls")));
+        if known.is_none() && self.0.len() == MAX_CALLS {
+            return Err(Cause::Malformed.with(format!("it holds more than the limit of {MAX_CALLS} tool calls")));
         }
         let at = known.unwrap_or_else(|| {
             self.0.push(Draft { index: part.index, ..Draft::default() });
@@ -45,7 +45,7 @@ impl Calls {
 
     /// Whether the arguments of the latest call, which have just grown by `added` bytes, repeat without end.
     pub fn have_run_away(&self, added: usize) -> bool {
-        self.0.last().is_some_and(|draft| has_run_away(&draft.arguments, added, Strand::Arguments))
+        self.0.last().is_some_and(|draft| has_run_away(&draft.arguments, added, StreamPart::Arguments))
     }
 
     fn continued(&self, index: Option<i64>, id: &str) -> Option<usize> {

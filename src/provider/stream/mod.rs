@@ -10,7 +10,7 @@ mod think;
 
 use calls::Calls;
 use chunk::{Choice, Chunk, Part, usage_of};
-use runaway::{Strand, has_run_away};
+use runaway::{StreamPart, has_run_away};
 use serde_json::{Map, Value};
 use sse::{Event, Events};
 pub use think::inside_block;
@@ -21,7 +21,7 @@ use super::error::{Cause, Failure};
 use super::{Delta, Reply, Sink};
 
 /// Of text, reasoning and arguments together.
-const LARGEST_REPLY: usize = 16 << 20;
+const MAX_REPLY_BYTES: usize = 16 << 20;
 /// iFlytek reports a failure as text that starts like this.
 const FAILURE_AS_TEXT: &str = "Xunfei request failed";
 
@@ -146,7 +146,7 @@ impl<'a> Decoder<'a> {
         self.size += reasoning.len() + text.len();
         if !reasoning.is_empty() {
             self.reply.reasoning.push_str(&reasoning);
-            self.has_run_away |= has_run_away(&self.reply.reasoning, reasoning.len(), Strand::Reasoning);
+            self.has_run_away |= has_run_away(&self.reply.reasoning, reasoning.len(), StreamPart::Reasoning);
             sink(Delta::Reasoning(reasoning));
         }
         let split = self.think.push(text);
@@ -157,8 +157,8 @@ impl<'a> Decoder<'a> {
             self.has_run_away |= self.calls.have_run_away(added);
         }
         part.reasoning_details.into_iter().flatten().for_each(|detail| self.take_detail(detail));
-        if self.size > LARGEST_REPLY {
-            return Err(Cause::Malformed.with(format!("it is over the limit of {} MiB", LARGEST_REPLY >> 20)));
+        if self.size > MAX_REPLY_BYTES {
+            return Err(Cause::Malformed.with(format!("it is over the limit of {} MiB", MAX_REPLY_BYTES >> 20)));
         }
         Ok(())
     }
@@ -181,12 +181,12 @@ impl<'a> Decoder<'a> {
 
     fn show(&mut self, Split { reasoning, text }: Split, sink: Sink<'_>) {
         if !reasoning.is_empty() {
-            self.has_run_away |= has_run_away(&self.think.original, reasoning.len(), Strand::Reasoning);
+            self.has_run_away |= has_run_away(&self.think.original, reasoning.len(), StreamPart::Reasoning);
             sink(Delta::Reasoning(reasoning));
         }
         if !text.is_empty() {
             self.reply.text.push_str(&text);
-            self.has_run_away |= has_run_away(&self.reply.text, text.len(), Strand::Answer);
+            self.has_run_away |= has_run_away(&self.reply.text, text.len(), StreamPart::Answer);
             sink(Delta::Text(text));
         }
     }

@@ -14,14 +14,14 @@ const DATA_BYTES: usize = 256 << 10;
 
 /// What a strand of a reply holds.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Strand {
+pub enum StreamPart {
     Reasoning,
     Answer,
     Arguments,
 }
 
 /// Whether `text`, which has just grown by `added` bytes, ends in one passage repeated many times.
-pub fn has_run_away(text: &str, added: usize, strand: Strand) -> bool {
+pub fn has_run_away(text: &str, added: usize, strand: StreamPart) -> bool {
     if text.len() < PROSE_BYTES
         || text.len().saturating_sub(added) / CHECK_EVERY_BYTES == text.len() / CHECK_EVERY_BYTES
     {
@@ -37,14 +37,14 @@ pub fn has_run_away(text: &str, added: usize, strand: Strand) -> bool {
     let mut periods = (1..=MAX_PERIOD_BYTES).filter(|period| recent[MAX_PERIOD_BYTES - period..].starts_with(probe));
     let Some(period) = periods.find(|period| repeats_over(*period, PROSE_BYTES)) else { return false };
     let is_data = match strand {
-        Strand::Reasoning => false,
+        StreamPart::Reasoning => false,
         // An answer that came in one piece has already ended, which a runaway does not.
-        Strand::Answer => {
+        StreamPart::Answer => {
             added == text.len()
                 || is_in_code(text)
                 || !is_prose(&String::from_utf8_lossy(&bytes[bytes.len() - period..]))
         }
-        Strand::Arguments => true,
+        StreamPart::Arguments => true,
     };
     !is_data || repeats_over(period, DATA_BYTES)
 }
@@ -59,7 +59,7 @@ mod tests {
     use super::*;
 
     /// How many pieces are taken before the stream is given up.
-    fn stopped_after(pieces: impl Iterator<Item = String>, strand: Strand) -> Option<usize> {
+    fn stopped_after(pieces: impl Iterator<Item = String>, strand: StreamPart) -> Option<usize> {
         let mut text = String::new();
         pieces.take(3000).position(|piece| {
             text += &piece;
@@ -70,14 +70,14 @@ mod tests {
     #[test]
     fn a_repeated_sentence_is_stopped_early_and_data_is_not() {
         for sentence in ["Wait, let me check the file again. ", "我再检查一下这个文件。\n"] {
-            for strand in [Strand::Reasoning, Strand::Answer] {
+            for strand in [StreamPart::Reasoning, StreamPart::Answer] {
                 assert!(stopped_after(std::iter::repeat(sentence.into()), strand).unwrap() < 300);
             }
         }
-        assert_eq!(stopped_after((0..).map(|row| format!("Row {row} is fine.\n")), Strand::Reasoning), None);
-        assert_eq!(stopped_after(std::iter::repeat("| none | none |\n".into()), Strand::Answer), None);
-        assert_eq!(stopped_after(std::iter::repeat("0,0,0,0\n".into()), Strand::Answer), None);
-        assert_eq!(stopped_after(std::iter::repeat("the same line\\n".into()), Strand::Arguments), None);
-        assert!(stopped_after(std::iter::repeat(" ".repeat(200)), Strand::Arguments).is_some());
+        assert_eq!(stopped_after((0..).map(|row| format!("Row {row} is fine.\n")), StreamPart::Reasoning), None);
+        assert_eq!(stopped_after(std::iter::repeat("| none | none |\n".into()), StreamPart::Answer), None);
+        assert_eq!(stopped_after(std::iter::repeat("0,0,0,0\n".into()), StreamPart::Answer), None);
+        assert_eq!(stopped_after(std::iter::repeat("the same line\\n".into()), StreamPart::Arguments), None);
+        assert!(stopped_after(std::iter::repeat(" ".repeat(200)), StreamPart::Arguments).is_some());
     }
 }

@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 
 use crate::provider::error::{Cause, Failure};
 
-const LARGEST_EVENT: usize = 16 << 20;
+const MAX_EVENT_BYTES: usize = 16 << 20;
 
 #[derive(Debug, PartialEq)]
 pub struct Event {
@@ -37,8 +37,8 @@ impl Events {
             bytes = &bytes[end + 1..];
         }
         self.line.extend(bytes);
-        if self.line.len() + self.data.len() + self.stray.len() > LARGEST_EVENT {
-            return Err(Cause::Malformed.with(format!("an event is over the limit of {} MiB", LARGEST_EVENT >> 20)));
+        if self.line.len() + self.data.len() + self.stray.len() > MAX_EVENT_BYTES {
+            return Err(Cause::Malformed.with(format!("an event is over the limit of {} MiB", MAX_EVENT_BYTES >> 20)));
         }
         Ok(events)
     }

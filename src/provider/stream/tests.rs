@@ -11,7 +11,7 @@ macro_rules! recording {
 
 /// What a stream says, with the ids that are made up left out.
 #[derive(Debug, Default, PartialEq)]
-struct Said {
+struct Decoded {
     text: String,
     reasoning: String,
     calls: Vec<String>,
@@ -19,8 +19,8 @@ struct Said {
     usage: Option<[u64; 3]>,
 }
 
-fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Said, Cause> {
-    let (mut decoder, mut said) = (Decoder::new("custom"), Said::default());
+fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Decoded, Cause> {
+    let (mut decoder, mut said) = (Decoder::new("custom"), Decoded::default());
     let mut sink = |delta| match delta {
         Delta::Text(text) => said.text += &text,
         Delta::Reasoning(text) => said.reasoning += &text,
@@ -37,12 +37,12 @@ fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Said, Cause>
     said.usage = reply
         .usage
         .map(|Usage { input_tokens, output_tokens, cached_tokens }| [input_tokens, output_tokens, cached_tokens]);
-    Ok(Said { cut_off: reply.cut_off, ..said })
+    Ok(Decoded { cut_off: reply.cut_off, ..said })
 }
 
 /// Holds for any line end, and wherever the bytes are split.
 #[track_caller]
-fn check(stream: &str, expected: Result<Said, Cause>) {
+fn check(stream: &str, expected: Result<Decoded, Cause>) {
     let mut random = fastrand::Rng::with_seed(7);
     for line_end in ["\n", "\r\n", "\r"] {
         let bytes = stream.replace('\n', line_end).into_bytes();
@@ -65,26 +65,29 @@ fn ended(deltas: impl IntoIterator<Item = Value>, reason: &str) -> String {
         + &event(json!({"finish_reason": reason}))
 }
 
-fn text(text: &str) -> Said {
-    Said { text: text.into(), ..Said::default() }
+fn text(text: &str) -> Decoded {
+    Decoded { text: text.into(), ..Decoded::default() }
 }
 
-fn calls(calls: &[&str]) -> Said {
-    Said { calls: calls.iter().map(ToString::to_string).collect(), ..Said::default() }
+fn calls(calls: &[&str]) -> Decoded {
+    Decoded { calls: calls.iter().map(ToString::to_string).collect(), ..Decoded::default() }
 }
 
 #[test]
 fn recordings_decode_to_what_they_say() {
     let main = r#"read_file {"path": "main.py"}"#;
-    check(recording!("text-chinese"), Ok(Said { usage: Some([70, 22, 6]), ..text("你好，世界！我是一个助手。") }));
-    check(recording!("text-chinese-cut-by-length"), Ok(Said { cut_off: true, usage: Some([70, 1, 69]), ..text("") }));
+    check(recording!("text-chinese"), Ok(Decoded { usage: Some([70, 22, 6]), ..text("你好，世界！我是一个助手。") }));
+    check(
+        recording!("text-chinese-cut-by-length"),
+        Ok(Decoded { cut_off: true, usage: Some([70, 1, 69]), ..text("") }),
+    );
     let reasoning = "Two plus three is four.\n".into();
-    check(recording!("reasoning"), Ok(Said { reasoning, usage: Some([71, 19, 14]), ..text("The answer is 4.") }));
-    check(recording!("tool-call"), Ok(Said { usage: Some([240, 33, 9]), ..calls(&[main]) }));
+    check(recording!("reasoning"), Ok(Decoded { reasoning, usage: Some([71, 19, 14]), ..text("The answer is 4.") }));
+    check(recording!("tool-call"), Ok(Decoded { usage: Some([240, 33, 9]), ..calls(&[main]) }));
     let both = calls(&[main, r#"read_file {"path": "util.py"}"#]);
-    check(recording!("tool-calls-parallel"), Ok(Said { usage: Some([336, 66, 106]), ..both }));
+    check(recording!("tool-calls-parallel"), Ok(Decoded { usage: Some([336, 66, 106]), ..both }));
     let cut = calls(&[r#"read_file {"path": "main."#]);
-    check(recording!("tool-call-cut-by-length"), Ok(Said { cut_off: true, usage: Some([240, 23, 239]), ..cut }));
+    check(recording!("tool-call-cut-by-length"), Ok(Decoded { cut_off: true, usage: Some([240, 23, 239]), ..cut }));
 }
 
 #[test]
@@ -92,7 +95,7 @@ fn a_stream_split_in_two_at_any_byte_says_the_same() {
     let call = json!({"tool_calls": [{"id": "a", "function": {"name": "f", "arguments": "{\"a\":\"写入完成\"}"}}]});
     let stream = ended([json!({"content": "<think>想</think>写入完成"}), call], "stop").replace('\n', "\r\n");
     let expected =
-        || Said { text: "写入完成".into(), reasoning: "想".into(), ..calls(&[r#"f {"a":"写入完成"}"#]) };
+        || Decoded { text: "写入完成".into(), reasoning: "想".into(), ..calls(&[r#"f {"a":"写入完成"}"#]) };
     for at in 0..stream.len() {
         assert_eq!(decode(<[_; 2]>::from(stream.as_bytes().split_at(at))), Ok(expected()));
     }
@@ -119,7 +122,7 @@ fn framing_may_be_loose() {
 fn the_last_usage_counts_wherever_it_comes() {
     let start = event(json!({"delta": {}, "finish_reason": "stop", "usage": {"prompt_tokens": 1}}));
     let late = |usage: Value| format!("{start}data: {}\n\n", json!({"choices": [], "usage": usage}));
-    let counted = || Ok(Said { usage: Some([9, 2, 4]), ..Said::default() });
+    let counted = || Ok(Decoded { usage: Some([9, 2, 4]), ..Decoded::default() });
     check(&late(json!({"prompt_tokens": 9, "completion_tokens": 2, "prompt_cache_hit_tokens": 4})), counted());
     let usage = json!({"prompt_tokens": 9, "completion_tokens": 2, "cached_tokens": 4, "prompt_tokens_details": null});
     check(&event(json!({"finish_reason": "stop", "usage": usage})), counted());
@@ -154,14 +157,14 @@ fn calls_are_told_apart_by_whatever_the_server_gives() {
 }
 
 #[test]
-fn cut_arguments_are_not_mended() {
+fn cut_arguments_are_not_fixed() {
     let part = |arguments| json!({"tool_calls": [{"index": 0, "function": {"name": "f", "arguments": arguments}}]});
     check(&ended([part(r#"{"a":"#), part(r#"{"b":1}"#)], "stop"), Ok(calls(&[r#"f {"a":{"b":1}"#])));
 }
 
 #[test]
 fn reasoning_comes_in_a_field_or_a_leading_block() {
-    let thought = |said| Ok(Said { reasoning: "hm".into(), ..text(said) });
+    let thought = |said| Ok(Decoded { reasoning: "hm".into(), ..text(said) });
     let fields =
         [json!({"reasoning": "h", "reasoning_content": "h"}), json!({"reasoning": "m", "reasoning_content": ""})];
     check(&ended(fields, "stop"), thought(""));

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 
-use crate::snapshot::change::{Change, RelPath, Why};
+use crate::snapshot::change::{Change, RelPath, UnsavedReason};
 use crate::snapshot::error::{At, Result, found};
 use crate::snapshot::store::Store;
 use crate::workspace::open_private;
@@ -56,7 +56,10 @@ pub fn subtract(seen: Change, mut others: &[Change]) -> (Option<Change>, Option<
     }
     let part = |before, after| (before != after).then(|| Change { before, after, ..seen.clone() });
     let late = part(last.after, seen.after).or_else(|| {
-        others.iter().any(|other| other.in_doubt).then(|| Change::unsaved(seen.path.clone(), Why::OtherCommand))
+        others
+            .iter()
+            .any(|other| other.in_doubt)
+            .then(|| Change::unsaved(seen.path.clone(), UnsavedReason::OtherCommand))
     });
     (part(seen.before, first.before), late)
 }

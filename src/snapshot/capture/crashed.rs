@@ -10,7 +10,7 @@ use tokio::task::JoinHandle;
 use super::activity;
 use super::call::{CallFile, OpenCall};
 use crate::config::Config;
-use crate::snapshot::change::{Change, Why};
+use crate::snapshot::change::{Change, UnsavedReason};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result, SnapshotError};
 use crate::snapshot::scan::{Moment, Scanner};
@@ -73,7 +73,7 @@ fn work_of(file: &CallFile, config: &Config, store: &Store) -> Result<Vec<Call>>
     let is_late = |change: &Change| disk.changed_at(&change.path).is_some_and(|changed| changed > stopped + GRACE);
     for change in calls.iter_mut().flat_map(|call| &mut call.changes) {
         if !change.after.is_folder() && is_late(change) {
-            *change = Change::unsaved(change.path.clone(), Why::AfterCrash);
+            *change = Change::unsaved(change.path.clone(), UnsavedReason::AfterCrash);
         }
     }
     Ok(calls)

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::activity;
 use super::call::{OpenCall, Opening};
 use crate::protocol::{Client, Level};
-use crate::snapshot::change::{Change, RelPath, State, Why};
+use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::error::{At, Result};
 use crate::snapshot::scan::{Cache, Moment};
 use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnKey, TurnRecord};
@@ -125,7 +125,7 @@ impl Recorder {
 
     /// For the turn's list of files, when the snapshot has failed.
     pub fn note_lost(&self, path: RelPath, task: Option<String>) -> Vec<Change> {
-        let changes = vec![Change::unsaved(path, Why::Lost)];
+        let changes = vec![Change::unsaved(path, UnsavedReason::Lost)];
         self.progress.lock().turn.add(Line::Call(Call { at: Timestamp::now(), task, changes: changes.clone() }));
         changes
     }
@@ -175,7 +175,8 @@ impl Recorder {
         let mut progress = self.progress.lock();
         let unsaved = changes.iter().filter_map(|change| Some((&change.path, change.why_unsaved()?)));
         let mut news = unsaved.filter(|(path, why)| {
-            matches!(why, Why::TooLarge | Why::NoRoom | Why::Unreadable) && progress.warned_of.insert((*path).clone())
+            matches!(why, UnsavedReason::TooLarge | UnsavedReason::NoRoom | UnsavedReason::Unreadable)
+                && progress.warned_of.insert((*path).clone())
         });
         if let Some((path, why)) = news.next() {
             let more = Some(news.count()).filter(|more| *more > 0).map(|more| count(more, "more file"));

@@ -9,7 +9,7 @@ pub use plan::Conflict;
 use plan::Plan;
 
 use super::capture::{crashed_calls, record_crashed_calls};
-use super::change::{Change, Why};
+use super::change::{Change, UnsavedReason};
 use super::disk::Disk;
 use super::error::{Result, SnapshotError};
 use super::store::{Gap, Lock, Parts, TurnKey, Undo};
@@ -21,7 +21,7 @@ use crate::text::one_line;
 const NAMED_PATHS: usize = 20;
 
 #[derive(Clone)]
-pub enum Action {
+pub enum RestoreAction {
     /// The newest turn first.
     Undo(Vec<TurnKey>, Parts),
     Redo(Undo),
@@ -34,7 +34,7 @@ pub struct Outcome {
     pub files: Vec<RestoredFile>,
     pub conflicts: Vec<(String, Conflict)>,
     /// What stays as it is, though the turns changed it.
-    pub left: Vec<(String, Why)>,
+    pub left: Vec<(String, UnsavedReason)>,
     /// By turn number.
     pub gaps: Vec<(u32, Gap)>,
 }
@@ -53,13 +53,13 @@ impl Outcome {
 }
 
 impl Snapshots {
-    /// Whether a crash has left something to mend. It takes no lock and is cheap.
+    /// Whether a crash has left something to fix. It takes no lock and is cheap.
     pub fn needs_recovery(&self) -> bool {
         let store = &self.0.store;
         store.restoring_file().exists() || crashed_calls(store).is_ok_and(|calls| !calls.is_empty())
     }
 
-    /// Mends what a crash left, and returns what the user should know.
+    /// Repairs what a crash left, and returns what the user should know.
     pub fn recover(&self) -> Result<Option<String>> {
         if !self.0.store.exists()? || !self.needs_recovery() {
             return Ok(None);
@@ -68,33 +68,35 @@ impl Snapshots {
     }
 
     /// Changes nothing in the workspace.
-    pub fn preview(&self, action: &Action) -> Result<Outcome> {
+    pub fn preview(&self, action: &RestoreAction) -> Result<Outcome> {
         let _charge = self.0.take_charge()?;
         self.0.prepare(action, &self.0.disk()).map(|(_, outcome)| outcome)
     }
 
     /// Without `force`, it changes nothing at all if anything stands in its way.
-    pub fn perform(&self, action: &Action, force: bool) -> Result<Outcome> {
+    pub fn perform(&self, action: &RestoreAction, force: bool) -> Result<Outcome> {
         let (_charge, store, disk) = (self.0.take_charge()?, &self.0.store, self.0.disk());
         let (steps, outcome) = self.0.prepare(action, &disk)?;
         if outcome.needs_force() && !force {
             return Ok(outcome);
         }
         match action {
-            Action::Undo(turns, parts) => {
+            RestoreAction::Undo(turns, parts) => {
                 let paths = outcome.files.iter().take(NAMED_PATHS).map(|file| file.path.clone()).collect();
                 let (time, turns) = (Timestamp::now(), turns.clone());
                 let undo = Undo { time, turns, parts: *parts, paths, is_redone: false };
                 apply::apply(store, &disk, &steps, &undo, || store.record_undo(&undo, &steps))?;
             }
-            Action::Redo(undo) => apply::apply(store, &disk, &steps, &undo.redone(), || store.record_redo(undo))?,
+            RestoreAction::Redo(undo) => {
+                apply::apply(store, &disk, &steps, &undo.redone(), || store.record_redo(undo))?
+            }
         }
         Ok(Outcome { is_done: true, ..outcome })
     }
 }
 
 impl Shared {
-    /// Becomes the one process that may restore, and first mends what a crash left.
+    /// Becomes the one process that may restore, and first repairs what a crash left.
     fn take_charge(&self) -> Result<([Lock; 2], Option<String>)> {
         self.store.create()?;
         let locks = [self.store.share()?, self.store.lock_for_restore()?];
@@ -110,12 +112,12 @@ impl Shared {
         Ok((locks, notice))
     }
 
-    fn prepare(&self, action: &Action, disk: &Disk) -> Result<(Vec<Change>, Outcome)> {
+    fn prepare(&self, action: &RestoreAction, disk: &Disk) -> Result<(Vec<Change>, Outcome)> {
         let (history, mut gaps) = (self.history()?, Vec::new());
         let changes = match action {
-            Action::Redo(undo) if !self.store.undo_file(undo).exists() => return Err(SnapshotError::Overtaken),
-            Action::Redo(undo) => self.store.undo_changes(undo)?,
-            Action::Undo(keys, parts) => {
+            RestoreAction::Redo(undo) if !self.store.undo_file(undo).exists() => return Err(SnapshotError::Overtaken),
+            RestoreAction::Redo(undo) => self.store.undo_changes(undo)?,
+            RestoreAction::Undo(keys, parts) => {
                 if keys.iter().any(|key| history.undo_of(key).is_some()) {
                     return Err(SnapshotError::Overtaken);
                 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::merge::merge;
-use crate::snapshot::change::{Change, RelPath, State, Why, by_path};
+use crate::snapshot::change::{Change, RelPath, State, UnsavedReason, by_path};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::Result;
 use crate::snapshot::store::BlobId;
@@ -13,7 +13,7 @@ use crate::snapshot::unix;
 /// For a folder that has to be made again, and whose own mode is not known.
 const USUAL_FOLDER: State = State::Folder { mode: 0o755 };
 /// How many files of the user's `--force` saves and removes to make way for one file.
-const MOST_CLEARED: usize = 10_000;
+const MAX_CLEARED_PATHS: usize = 10_000;
 
 /// Why a path can't be taken back without `--force`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,8 +31,8 @@ impl fmt::Display for Conflict {
             Self::Edited => f.write_str("it was changed since, and the changes can't be merged"),
             Self::Deleted => f.write_str("it was deleted since"),
             Self::InTheWay => f.write_str("newer files are in the way"),
-            Self::InDoubt => Why::OtherCommand.fmt(f),
-            Self::Lost => Why::Lost.fmt(f),
+            Self::InDoubt => UnsavedReason::OtherCommand.fmt(f),
+            Self::Lost => UnsavedReason::Lost.fmt(f),
         }
     }
 }
@@ -43,7 +43,7 @@ pub struct Plan {
     /// From what is on disk to what should be, a folder before its entries.
     pub steps: Vec<Change>,
     pub conflicts: BTreeMap<RelPath, Conflict>,
-    pub left: BTreeMap<RelPath, Why>,
+    pub left: BTreeMap<RelPath, UnsavedReason>,
     pub merged: BTreeSet<RelPath>,
 }
 
@@ -57,7 +57,7 @@ pub fn reverse(disk: &Disk, changes: &[Change]) -> Result<Plan> {
         let mut goal = chain.iter().rev().try_fold(now, |state, change| planner.revert(state, change))?;
         if goal != now && goal.blob().is_some_and(|blob| disk.blobs.read(blob).is_err()) {
             planner.plan.conflicts.insert(path.clone(), Conflict::Lost);
-            goal = planner.leave(&path, Why::Lost, now);
+            goal = planner.leave(&path, UnsavedReason::Lost, now);
         }
         let in_place = chain.iter().all(|change| change.in_place) && disk.is_hard_linked(&path);
         planner.steps.insert(path.clone(), Change { in_place, ..Change::new(path, now, goal) });
@@ -86,7 +86,7 @@ pub fn roll_back(disk: &Disk, steps: &[Change]) -> Result<Plan> {
             State::File { .. } => *in_place,
             _ => false,
         };
-        let goal = if is_ours { *before } else { planner.leave(path, Why::Edited, now) };
+        let goal = if is_ours { *before } else { planner.leave(path, UnsavedReason::Edited, now) };
         planner.steps.insert(path.clone(), Change { in_place: *in_place, ..Change::new(path.clone(), now, goal) });
     }
     planner.finish()
@@ -142,7 +142,7 @@ impl Planner<'_> {
         self.disk.blobs.write(&merged).map(Some)
     }
 
-    fn leave(&mut self, path: &RelPath, why: Why, now: State) -> State {
+    fn leave(&mut self, path: &RelPath, why: UnsavedReason, now: State) -> State {
         self.plan.left.insert(path.clone(), why);
         now
     }
@@ -158,7 +158,7 @@ impl Planner<'_> {
         })
     }
 
-    fn give_up(&mut self, path: &RelPath, why: Why) -> Result<()> {
+    fn give_up(&mut self, path: &RelPath, why: UnsavedReason) -> Result<()> {
         let step = self.step(path)?;
         step.after = step.before;
         self.plan.left.insert(path.clone(), why);
@@ -194,7 +194,7 @@ impl Planner<'_> {
                 State::Folder { .. } => continue,
                 State::Absent => {}
                 State::Unsaved(why) => return self.give_up(path, why),
-                _ if !self.overrides => return self.give_up(path, Why::Edited),
+                _ if !self.overrides => return self.give_up(path, UnsavedReason::Edited),
                 _ => drop(self.plan.conflicts.insert(parent.clone(), Conflict::InTheWay)),
             }
             self.step(&parent)?.after = if now.is_folder() { now } else { USUAL_FOLDER };
@@ -204,22 +204,22 @@ impl Planner<'_> {
 
     /// A folder goes only if all in it goes.
     fn empty_folder(&mut self, folder: &RelPath) -> Result<()> {
-        let Some(mut staying) = self.entries(folder) else { return self.give_up(folder, Why::Unreadable) };
+        let Some(mut staying) = self.entries(folder) else { return self.give_up(folder, UnsavedReason::Unreadable) };
         staying.retain(|path| self.steps.get(path).is_none_or(|step| step.after != State::Absent));
         if staying.is_empty() {
             return Ok(());
         }
         if self.step(folder)?.after == State::Absent || !self.overrides {
-            return self.give_up(folder, Why::HoldsOthers);
+            return self.give_up(folder, UnsavedReason::HoldsOthers);
         }
         self.plan.conflicts.insert(folder.clone(), Conflict::InTheWay);
         let mut cleared = Vec::new();
         while let Some(path) = staying.pop() {
             let now = self.step(&path)?.before;
             let entries = if now.is_folder() { self.entries(&path) } else { Some(Vec::new()) };
-            match entries.filter(|_| now.why_unsaved().is_none() && cleared.len() < MOST_CLEARED) {
+            match entries.filter(|_| now.why_unsaved().is_none() && cleared.len() < MAX_CLEARED_PATHS) {
                 Some(entries) => staying.extend(entries),
-                None => return self.give_up(folder, Why::HoldsOthers),
+                None => return self.give_up(folder, UnsavedReason::HoldsOthers),
             }
             cleared.push(path);
         }

@@ -18,7 +18,7 @@ const LATEST: &str = "latest";
 /// Raised when `Entry` changes. A cache of another version is built again.
 const VERSION: u32 = 1;
 /// A patch is written before every command, so it must stay small.
-const LARGEST_PATCH: usize = 48 * 1024;
+const MAX_PATCH_BYTES: usize = 48 * 1024;
 
 #[derive(Clone)]
 pub struct Cache {
@@ -56,7 +56,7 @@ impl Cache {
     pub fn updated(&self, store: &Store, tree: Entry, index: Option<Stat>) -> Result<Self> {
         let mut cache = Self { base_id: self.base_id, base: self.base.clone(), tree, index, stored: Vec::new() };
         cache.stored = cache.encode(store)?;
-        if cache.stored.len() > LARGEST_PATCH { Self::create(store, cache.tree, index) } else { Ok(cache) }
+        if cache.stored.len() > MAX_PATCH_BYTES { Self::create(store, cache.tree, index) } else { Ok(cache) }
     }
 
     pub fn load(store: &Store, stored: Vec<u8>) -> Option<Self> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::tree::{Entry, differing, find};
-use crate::snapshot::change::{Change, RelPath, State, Why};
+use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::unix::Kind;
 
 pub fn changes(old: &Entry, new: &Entry) -> Vec<Change> {
@@ -41,7 +41,7 @@ impl Comparison {
     fn compare(&mut self, path: RelPath, old: Option<&Entry>, new: Option<&Entry>) {
         let [before, mut after] = [old, new].map(|entry| entry.map_or(State::Absent, Entry::state));
         if new.is_some_and(|new| self.has_arrived(new)) {
-            after = State::Unsaved(Why::Moved);
+            after = State::Unsaved(UnsavedReason::Moved);
         }
         let change = Change::new(path, before, after);
         match (old.zip(new), change.why_unsaved()) {
@@ -60,13 +60,13 @@ impl Comparison {
     }
 
     /// Without the content, only the stat can say whether it changed.
-    fn compare_unsaved(&mut self, change: Change, why: Why, old: &Entry, new: &Entry) {
+    fn compare_unsaved(&mut self, change: Change, why: UnsavedReason, old: &Entry, new: &Entry) {
         let (was, is) = (old.stat, new.stat);
         if old.folder().is_some() && new.folder().is_some() {
             self.compare_children(&change.path, Some(old), Some(new));
         } else if is.kind != Kind::Folder {
             self.changes.extend(Some(change).filter(|_| (was.identity(), was.mode) != (is.identity(), is.mode)));
-        } else if why == Why::Unreadable && was.mode != is.mode {
+        } else if why == UnsavedReason::Unreadable && was.mode != is.mode {
             let [before, after] = [was, is].map(|stat| State::Folder { mode: stat.mode });
             self.changes.extend([Change::new(change.path.clone(), before, after), Change::unsaved(change.path, why)]);
         } else if was.identity() != is.identity() {

@@ -9,7 +9,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::workspace::read_user_text;
 
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 const CONVERSIONS: [&str; 2] = ["filter=", "working-tree-encoding="];
 
 pub struct Filters(Vec<Gitignore>);
@@ -40,7 +40,7 @@ impl Filters {
 
         let mut matchers = Vec::new();
         for (folder, file) in general.chain(local) {
-            if let Some(text) = read_user_text(&file, LARGEST_FILE).ok()? {
+            if let Some(text) = read_user_text(&file, MAX_FILE_BYTES).ok()? {
                 matchers.push(converted_by(&folder, &text)?);
             }
         }

@@ -15,7 +15,7 @@ pub use compare::changes;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rules::Compiled;
 pub use rules::IGNORE_FILE;
-use walk::{Judging, Walk};
+use walk::{RescanOptions, Walk};
 
 use super::error::{Result, SnapshotError};
 use super::store::Store;
@@ -23,7 +23,7 @@ use super::unix::Stat;
 use crate::config::Config;
 
 /// More threads than this only queue for the same locks in the kernel.
-const MOST_THREADS: usize = 8;
+const MAX_THREADS: usize = 8;
 /// A walk goes as deep into the stack as the tree does.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -72,7 +72,7 @@ impl Scanner {
             Moment::TurnStart => repository.and_then(|top| Stat::of(&top.join(".git/index")).ok()),
             Moment::MidTurn => last_index,
         };
-        let judging = Judging { keeps: moment == Moment::MidTurn, index_changed: index != last_index };
+        let judging = RescanOptions { keeps: moment == Moment::MidTurn, index_changed: index != last_index };
         let threads = match self.threads.take() {
             Some(threads) => threads,
             None => start_threads()?,
@@ -107,7 +107,7 @@ impl Scanner {
 
 /// A pool of its own, so that a scan never queues behind other work.
 fn start_threads() -> Result<ThreadPool> {
-    let count = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(MOST_THREADS));
+    let count = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(MAX_THREADS));
     let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
     builder
         .thread_name(|at| format!("snapshot-{at}"))

@@ -26,10 +26,10 @@ pub struct Project {
     /// Sorted by path.
     entries: Vec<IndexEntry>,
     index_written: i64,
-    lender: OnceLock<Option<Lender>>,
+    lender: OnceLock<Option<ObjectSource>>,
 }
 
-struct Lender {
+struct ObjectSource {
     filters: Filters,
     /// The store's objects, once for each thread, because libgit2 lets one thread at a time into each.
     objects: Vec<OnceLock<Option<Odb<'static>>>>,
@@ -101,7 +101,7 @@ impl Project {
             && stat.changed.max(stat.modified) < self.index_written
     }
 
-    fn start_lending(&self, store: &Store) -> Option<Lender> {
+    fn start_lending(&self, store: &Store) -> Option<ObjectSource> {
         let tracked = self.entries.iter().map(|entry| unix::path_of(&entry.path));
         let filters = Filters::find(&self.top, &self.git_folder, tracked)?;
         let packs = self.objects.join("pack");
@@ -113,7 +113,7 @@ impl Project {
             }
         }
         let objects = (0..rayon::current_num_threads()).map(|_| OnceLock::new()).collect();
-        Some(Lender { filters, objects, can_link: true.into() })
+        Some(ObjectSource { filters, objects, can_link: true.into() })
     }
 }
 

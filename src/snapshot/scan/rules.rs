@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use crate::workspace::read_user_text;
 
 pub const IGNORE_FILE: &str = ".gitignore";
-const LARGEST_FILE: u64 = 1 << 20;
-const MOST_COMPILED: usize = 2000;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_COMPILED_PATTERNS: usize = 2000;
 
 /// Compiling patterns takes longer than a whole scan of a small tree, so they are kept, by fingerprint.
 #[derive(Default)]
@@ -62,7 +62,7 @@ impl Rules {
             }
             let matcher = Arc::new(compile(&self.folder, self.text.lines()));
             let mut all = compiled.0.lock();
-            if all.len() >= MOST_COMPILED {
+            if all.len() >= MAX_COMPILED_PATTERNS {
                 all.clear();
             }
             all.insert(self.fingerprint, matcher.clone());
@@ -81,7 +81,7 @@ fn compile<'a>(folder: &Path, patterns: impl Iterator<Item = &'a str>) -> Gitign
 }
 
 fn read(folder: &Path) -> String {
-    read_user_text(&folder.join(IGNORE_FILE), LARGEST_FILE).ok().flatten().unwrap_or_default()
+    read_user_text(&folder.join(IGNORE_FILE), MAX_FILE_BYTES).ok().flatten().unwrap_or_default()
 }
 
 /// Such a file keeps git quiet, as in a repository of dotfiles. It does not say that nothing here matters.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::snapshot::change::{RelPath, State, Why};
+use crate::snapshot::change::{RelPath, State, UnsavedReason};
 use crate::snapshot::store::BlobId;
 use crate::snapshot::unix::{Kind, Stat};
 
@@ -16,13 +16,13 @@ pub struct Entry {
     pub stat: Stat,
     /// The same stat again proves the same content.
     pub is_settled: bool,
-    pub cover: Cover,
+    pub cover: Coverage,
     pub content: Content,
 }
 
 /// Whether a scan saves an entry. In a folder that is not `Covered`, all is ignored unless tracked or kept.
 #[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
-pub enum Cover {
+pub enum Coverage {
     Covered,
     /// Only its stat is kept, to tell the user that it changed.
     Ignored,
@@ -37,7 +37,7 @@ pub enum Content {
     Blob(BlobId),
     Folder(Arc<Folder>),
     /// For a folder, that its entries are not known.
-    Unsaved(Why),
+    Unsaved(UnsavedReason),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -64,7 +64,7 @@ impl Entry {
     pub fn state(&self) -> State {
         match (&self.content, self.stat.kind) {
             (Content::Unsaved(why), _) => State::Unsaved(*why),
-            (Content::Folder(_), _) if self.cover == Cover::Ignored => State::Unsaved(Why::Ignored),
+            (Content::Folder(_), _) if self.cover == Coverage::Ignored => State::Unsaved(UnsavedReason::Ignored),
             (Content::Folder(_), _) => State::Folder { mode: self.stat.mode },
             (Content::Blob(blob), Kind::Link) => State::Link { blob: *blob },
             (Content::Blob(blob), _) => State::File { blob: *blob, mode: self.stat.mode },
@@ -124,7 +124,7 @@ pub fn differing<'a>(
 pub enum Patch {
     Removed,
     Replaced(Entry),
-    Folder { stat: Stat, is_settled: bool, cover: Cover, rules: u64, entries: Vec<(Box<[u8]>, Patch)> },
+    Folder { stat: Stat, is_settled: bool, cover: Coverage, rules: u64, entries: Vec<(Box<[u8]>, Patch)> },
 }
 
 impl Patch {

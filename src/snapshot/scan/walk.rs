@@ -12,14 +12,14 @@ use rayon::prelude::*;
 
 use super::project::Project;
 use super::rules::{Compiled, IGNORE_FILE, Rules};
-use super::tree::{Content, Cover, Entry, Folder, find};
+use super::tree::{Content, Coverage, Entry, Folder, find};
 use crate::config::Config;
-use crate::snapshot::change::Why;
+use crate::snapshot::change::UnsavedReason;
 use crate::snapshot::error::{At, Result, SnapshotError, found};
 use crate::snapshot::store::{Blobs, Store};
 use crate::snapshot::unix::{self, Kind, OpenFolder, Stat};
 
-const DEEPEST: usize = 128;
+const MAX_FOLDER_DEPTH: usize = 128;
 /// An ignored folder is looked into, to tell the user what changed there, only while that is cheap.
 const IGNORED_LEVELS: usize = 2;
 const IGNORED_ENTRIES: usize = 64;
@@ -28,7 +28,7 @@ const NEW_FILES_BEFORE_LENDING: usize = 200;
 
 /// What a walk does with the verdicts of the last one.
 #[derive(Clone, Copy)]
-pub struct Judging {
+pub struct RescanOptions {
     /// What was saved stays saved, though the rules have come to ignore it.
     pub keeps: bool,
     /// Git may have begun or ceased to track an ignored file.
@@ -41,7 +41,7 @@ pub struct Walk<'a> {
     compiled: &'a Compiled,
     /// The top of the project's repository.
     repository: Option<&'a Path>,
-    judging: Judging,
+    judging: RescanOptions,
     started: i64,
     blobs: Blobs<'a>,
     project: OnceLock<Option<Project>>,
@@ -52,7 +52,7 @@ pub struct Walk<'a> {
 /// The folder whose entries are being visited.
 struct Place {
     path: PathBuf,
-    cover: Cover,
+    cover: Coverage,
     rules: Arc<Rules>,
     /// The entries of the last walk were judged by the same rules.
     has_same_rules: bool,
@@ -72,7 +72,7 @@ impl<'a> Walk<'a> {
         store: &'a Store,
         compiled: &'a Compiled,
         repository: Option<&'a Path>,
-        judging: Judging,
+        judging: RescanOptions,
     ) -> Self {
         let settings = &config.settings.snapshots;
         Self {
@@ -99,7 +99,7 @@ impl<'a> Walk<'a> {
         let rules = Rules::for_workspace(root, self.repository.unwrap_or(root), excluded);
         let place = Place {
             path: root.into(),
-            cover: Cover::Covered,
+            cover: Coverage::Covered,
             rules,
             has_same_rules: false,
             depth: 0,
@@ -107,19 +107,19 @@ impl<'a> Walk<'a> {
         };
         match self.read_folder(place, &stat, old)? {
             Content::Unsaved(_) => Err(ErrorKind::PermissionDenied).at(root),
-            content => Ok(self.entry(b"", stat, Cover::Covered, content)),
+            content => Ok(self.entry(b"", stat, Coverage::Covered, content)),
         }
     }
 
-    fn entry(&self, name: &[u8], stat: Stat, cover: Cover, content: Content) -> Entry {
+    fn entry(&self, name: &[u8], stat: Stat, cover: Coverage, content: Content) -> Entry {
         Entry { name: name.into(), stat, is_settled: stat.is_settled_at(self.started), cover, content }
     }
 
     fn read_folder(&self, mut place: Place, stat: &Stat, old: Option<&Entry>) -> Result<Content> {
-        let is_ignored = place.cover == Cover::Ignored;
-        let unknown = Content::Unsaved(if is_ignored { Why::Ignored } else { Why::Unreadable });
+        let is_ignored = place.cover == Coverage::Ignored;
+        let unknown = Content::Unsaved(if is_ignored { UnsavedReason::Ignored } else { UnsavedReason::Unreadable });
         let unchanged = old.filter(|old| old.is_settled && old.stat == *stat && old.cover == place.cover);
-        let is_too_deep = place.depth > DEEPEST || place.ignored_depth > IGNORED_LEVELS;
+        let is_too_deep = place.depth > MAX_FOLDER_DEPTH || place.ignored_depth > IGNORED_LEVELS;
         if is_too_deep || (is_ignored && unchanged.is_some_and(|old| old.folder().is_none())) {
             return Ok(unknown);
         }
@@ -143,7 +143,7 @@ impl<'a> Walk<'a> {
         }
 
         let has_rules_file = names.binary_search_by(|(name, _)| (*name).cmp(IGNORE_FILE.as_bytes())).is_ok();
-        if has_rules_file && place.cover == Cover::Covered && place.depth > 0 {
+        if has_rules_file && place.cover == Coverage::Covered && place.depth > 0 {
             place.rules = place.rules.with_file_in(&place.path);
         }
         let mut hasher = DefaultHasher::new();
@@ -181,21 +181,21 @@ impl<'a> Walk<'a> {
             Kind::Folder if name == b".git" => {
                 // Only that it exists is noted: git's work in it is no change to the workspace.
                 stat = Stat { size: 0, modified: 0, changed: 0, ..stat };
-                Content::Unsaved(Why::Git)
+                Content::Unsaved(UnsavedReason::Git)
             }
-            _ if name == b".git" => Content::Unsaved(Why::Git),
+            _ if name == b".git" => Content::Unsaved(UnsavedReason::Git),
             Kind::Folder => {
                 let path = path();
                 if path == self.config.home || Some(&*path) == self.store.folder().parent() {
                     return Ok(Visit::Gone);
                 }
-                let ignored_depth = place.ignored_depth + usize::from(cover == Cover::Ignored);
+                let ignored_depth = place.ignored_depth + usize::from(cover == Coverage::Ignored);
                 let (rules, depth) = (place.rules.clone(), place.depth + 1);
                 let inside = Place { path, cover, rules, has_same_rules: false, depth, ignored_depth };
                 self.read_folder(inside, &stat, alike)?
             }
-            _ if cover == Cover::Ignored => Content::Unsaved(Why::Ignored),
-            Kind::Special => Content::Unsaved(Why::Special),
+            _ if cover == Coverage::Ignored => Content::Unsaved(UnsavedReason::Ignored),
+            Kind::Special => Content::Unsaved(UnsavedReason::Special),
             Kind::File | Kind::Link => match alike {
                 Some(old @ Entry { content: Content::Blob(_), .. }) if old.is_settled && old.stat == stat => {
                     old.content.clone()
@@ -214,26 +214,26 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn cover(&self, place: &Place, name: &[u8], stat: &Stat, old: Option<&Entry>) -> Cover {
-        let Judging { keeps, index_changed } = self.judging;
+    fn cover(&self, place: &Place, name: &[u8], stat: &Stat, old: Option<&Entry>) -> Coverage {
+        let RescanOptions { keeps, index_changed } = self.judging;
         let last = old.map(|old| old.cover);
         match last.filter(|_| place.has_same_rules) {
-            _ if place.cover == Cover::Ignored => return Cover::Ignored,
-            Some(Cover::Kept) if !keeps => {}
-            Some(Cover::Ignored | Cover::Tracked) if index_changed => {}
+            _ if place.cover == Coverage::Ignored => return Coverage::Ignored,
+            Some(Coverage::Kept) if !keeps => {}
+            Some(Coverage::Ignored | Coverage::Tracked) if index_changed => {}
             Some(cover) => return cover,
             None => {}
         }
         let (path, is_folder) = (place.path.join(unix::path_of(name)), stat.kind == Kind::Folder);
         let is_exempt = name == b".git" || name == IGNORE_FILE.as_bytes();
-        if place.cover == Cover::Covered && (is_exempt || !place.rules.ignores(&path, is_folder, self.compiled)) {
-            Cover::Covered
+        if place.cover == Coverage::Covered && (is_exempt || !place.rules.ignores(&path, is_folder, self.compiled)) {
+            Coverage::Covered
         } else if self.project().is_some_and(|project| project.tracks(&path, is_folder)) {
-            Cover::Tracked
-        } else if keeps && last.is_some_and(|cover| cover != Cover::Ignored) {
-            Cover::Kept
+            Coverage::Tracked
+        } else if keeps && last.is_some_and(|cover| cover != Coverage::Ignored) {
+            Coverage::Kept
         } else {
-            Cover::Ignored
+            Coverage::Ignored
         }
     }
 
@@ -246,13 +246,13 @@ impl<'a> Walk<'a> {
             return Ok(Content::Blob(blob));
         }
         let untouched = old.filter(|old| old.stat.identity() == stat.identity()).map(|old| &old.content);
-        if untouched == Some(&Content::Unsaved(Why::NoRoom)) && !self.blobs.has_room_for(stat.size) {
-            return Ok(Content::Unsaved(Why::NoRoom));
+        if untouched == Some(&Content::Unsaved(UnsavedReason::NoRoom)) && !self.blobs.has_room_for(stat.size) {
+            return Ok(Content::Unsaved(UnsavedReason::NoRoom));
         }
         Ok(match (self.blobs.save(path, stat)?, untouched) {
             (Ok(blob), _) => Content::Blob(blob),
             // Its mode has changed, and nothing else.
-            (Err(Why::Unreadable), Some(content @ Content::Blob(_))) => content.clone(),
+            (Err(UnsavedReason::Unreadable), Some(content @ Content::Blob(_))) => content.clone(),
             (Err(why), _) => Content::Unsaved(why),
         })
     }

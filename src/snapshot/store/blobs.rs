@@ -14,7 +14,7 @@ use git2::{ObjectType, Odb, Oid};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Area, Store};
-use crate::snapshot::change::Why;
+use crate::snapshot::change::UnsavedReason;
 use crate::snapshot::error::{At, Result, SnapshotError};
 use crate::snapshot::unix::{self, Stat};
 
@@ -95,19 +95,19 @@ impl<'a> Blobs<'a> {
     }
 
     /// Saves a file or a symlink. The inner error is about that file; the outer is about the store.
-    pub fn save(&self, path: &Path, stat: &Stat) -> Result<std::result::Result<BlobId, Why>> {
+    pub fn save(&self, path: &Path, stat: &Stat) -> Result<std::result::Result<BlobId, UnsavedReason>> {
         if stat.size > self.largest {
-            return Ok(Err(Why::TooLarge));
+            return Ok(Err(UnsavedReason::TooLarge));
         }
         let bytes = match unix::read_content(path, stat, self.largest + 1) {
-            Ok(bytes) if bytes.len() as u64 > self.largest => return Ok(Err(Why::TooLarge)),
+            Ok(bytes) if bytes.len() as u64 > self.largest => return Ok(Err(UnsavedReason::TooLarge)),
             Ok(bytes) => bytes,
-            Err(_) => return Ok(Err(Why::Unreadable)),
+            Err(_) => return Ok(Err(UnsavedReason::Unreadable)),
         };
         let id = hash(&bytes)?;
         if !self.is_loose(id) {
             if !self.take_room(stat.size) {
-                return Ok(Err(Why::NoRoom));
+                return Ok(Err(UnsavedReason::NoRoom));
             }
             let stored = self.write_loose(id, &bytes)?;
             self.room().fetch_add(stat.size.saturating_sub(stored), Ordering::Relaxed);

@@ -148,7 +148,7 @@ impl Store {
         self.lock("lock", File::lock_shared)
     }
 
-    /// Held by the one process that restores files or mends after a crash.
+    /// Held by the one process that restores files or repairs after a crash.
     pub fn lock_for_restore(&self) -> Result<Lock> {
         self.lock("restore-lock", File::lock)
     }
@@ -172,7 +172,7 @@ impl Store {
         open_private(&path).and_then(|file| take(&file).map(|()| Lock(file))).at(&path)
     }
 
-    /// A count that can't be read is zero, and so old that the next prune mends it.
+    /// A count that can't be read is zero, and so old that the next prune repairs it.
     pub fn usage(&self) -> Usage {
         let read = |mut file: File| file.lock_shared().ok().and_then(|()| read_usage(&mut file));
         File::open(self.usage_file()).ok().and_then(read).unwrap_or_default()

@@ -11,7 +11,7 @@ use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
 use crate::tools::{Call, CallContext, Output, Target, Tool, ToolError, blocking, parse_arguments, spec_of};
 
-const MOST_ENTRIES: usize = 300;
+const MAX_ENTRIES: usize = 300;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -74,8 +74,8 @@ pub fn listing(target: &Target, cx: &CallContext) -> Result<String, ToolError> {
     names.sort_by(|a, b| (!a.ends_with('/'), a).cmp(&(!b.ends_with('/'), b)));
     if names.is_empty() {
         names.push("(The folder is empty.)".into());
-    } else if names.len() > MOST_ENTRIES {
-        let left_out = names.drain(MOST_ENTRIES..).count();
+    } else if names.len() > MAX_ENTRIES {
+        let left_out = names.drain(MAX_ENTRIES..).count();
         names.push(format!("[{left_out} more entries. Narrow the list with glob_files.]"));
     }
     Ok(format!("{}{}", target.correction, names.join("\n")))

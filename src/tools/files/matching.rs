@@ -6,12 +6,12 @@ use std::ops::Range;
 use super::indentation::{Fit, fit, indentation};
 use super::line_ends::{line_changes, to_lf, usual_end, with_ends_of};
 use super::line_numbers::split_number;
-use super::text_file::LARGEST_EDIT;
+use super::text_file::MAX_EDIT_BYTES;
 use crate::text::head;
 
 const LISTED_MATCHES: usize = 20;
 /// In bytes: two Han characters.
-const SHORTEST_TELLING: usize = 6;
+const MIN_DISTINCTIVE_BYTES: usize = 6;
 const NEAREST_LINES: usize = 12;
 /// How many lines are compared to find the nearest one.
 const NEAREST_BUDGET: usize = 50_000;
@@ -43,7 +43,7 @@ pub enum Miss {
     Indentation(usize, String),
     #[error("old_text holds the line numbers that read_file shows. Send the text without them, in new_text too.")]
     Numbered,
-    #[error("the result would pass the limit of {} MiB.", LARGEST_EDIT >> 20)]
+    #[error("the result would pass the limit of {} MiB.", MAX_EDIT_BYTES >> 20)]
     TooLarge,
 }
 
@@ -86,7 +86,7 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, 
         text += part(file, copied..place.start);
         text += &with_ends_of(part(file, place.clone()), &new, usual);
         copied = place.end;
-        if text.len() as u64 > LARGEST_EDIT {
+        if text.len() as u64 > MAX_EDIT_BYTES {
             return Err(Miss::TooLarge);
         }
     }
@@ -100,7 +100,7 @@ fn is_numbered(old: &str, file: &str) -> bool {
 
 /// Where the file already holds `new`, unless that could be chance or a part of `old`.
 fn place_of_change(file: &str, old: &str, new: &str) -> Option<Range<usize>> {
-    let is_telling = new.trim().len() >= SHORTEST_TELLING && !old.contains(new.trim());
+    let is_telling = new.trim().len() >= MIN_DISTINCTIVE_BYTES && !old.contains(new.trim());
     let [place] = is_telling.then(|| exact_places(file, new, false))?.try_into().ok()?;
     Some(place)
 }

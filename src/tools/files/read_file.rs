@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::page::Page;
-use super::text_file::{LARGEST_EDIT, remember};
+use super::text_file::{MAX_EDIT_BYTES, remember};
 use crate::ledger::SeenPart;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
@@ -88,9 +88,9 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
         return Ok(Output { images, ..Output::text(format!("{correction}The image {shown} is attached.")) });
     }
     let size = file.metadata().map_err(unreadable)?.len();
-    let is_whole = size <= LARGEST_EDIT;
+    let is_whole = size <= MAX_EDIT_BYTES;
     let mut start = Vec::new();
-    (&file).take(if is_whole { LARGEST_EDIT } else { SAMPLE_BYTES }).read_to_end(&mut start).map_err(unreadable)?;
+    (&file).take(if is_whole { MAX_EDIT_BYTES } else { SAMPLE_BYTES }).read_to_end(&mut start).map_err(unreadable)?;
     let charset = Charset::detect(&start).ok_or_else(|| {
         ToolError::new(format!(
             "{shown} is a binary file of {size} bytes. Inspect it with a command such as `file` or `xxd`."

@@ -9,7 +9,7 @@ use crate::text::{self, Charset, MASK};
 use crate::tools::{CallContext, FileEdit, Output, Target, ToolError};
 use crate::workspace::{content_hash, read_limited, write_user_file};
 
-pub const LARGEST_EDIT: u64 = 16 << 20;
+pub const MAX_EDIT_BYTES: u64 = 16 << 20;
 
 /// Notes that the model knows these bytes as the file's content, or a `part` of them.
 pub fn remember(shown: &str, bytes: &[u8], part: Option<SeenPart>, cx: &CallContext) -> SeenFile {
@@ -35,7 +35,7 @@ impl<'a> TextFile<'a> {
     /// A file that does not exist opens as empty.
     pub fn open(target: &'a Target, cx: &'a CallContext) -> Result<Self, ToolError> {
         let Target { path, shown, .. } = target;
-        let bytes = match read_limited(path, LARGEST_EDIT) {
+        let bytes = match read_limited(path, MAX_EDIT_BYTES) {
             Ok(bytes) => bytes,
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 return Ok(Self { target, cx, charset: Charset::default(), hash: None, text: String::new() });
@@ -112,8 +112,8 @@ impl<'a> TextFile<'a> {
     /// The bytes that would be saved for `new`, or why it can't be saved.
     pub fn encode(&self, new: &str) -> Result<Vec<u8>, ToolError> {
         let shown = &self.target.shown;
-        if new.len() as u64 > LARGEST_EDIT {
-            return Err(ToolError::new(format!("{shown} would pass the limit of {} MiB.", LARGEST_EDIT >> 20)));
+        if new.len() as u64 > MAX_EDIT_BYTES {
+            return Err(ToolError::new(format!("{shown} would pass the limit of {} MiB.", MAX_EDIT_BYTES >> 20)));
         }
         if new.matches(MASK).count() > self.text.matches(MASK).count() {
             return Err(ToolError::new(format!(

@@ -11,7 +11,7 @@ use crate::provider::Capabilities;
 use crate::text::{Charset, one_line};
 use crate::tools::image;
 
-const MOST_IMAGES: usize = 8;
+const MAX_IMAGES: usize = 8;
 
 #[derive(Default)]
 pub struct Content {
@@ -57,8 +57,8 @@ impl Content {
 
     fn take_image(&mut self, base64: &str, viewer: Option<&Capabilities>) -> String {
         let Some(viewer) = viewer else { return "[image left out]".into() };
-        if self.images.len() == MOST_IMAGES {
-            return format!("[image left out: a result has at most {MOST_IMAGES}]");
+        if self.images.len() == MAX_IMAGES {
+            return format!("[image left out: a result has at most {MAX_IMAGES}]");
         }
         let Some(bytes) = decode(base64) else { return "[image left out: it is not valid base64]".into() };
         match image::from_bytes(&bytes, viewer) {

@@ -18,7 +18,7 @@ use crate::text::estimate_tokens;
 use crate::tools::{Tool, ToolSet};
 
 /// However small they are, more tools than this confuse a model, and some vendors refuse 128.
-const MOST_LISTED: usize = 64;
+const MAX_LISTED_TOOLS: usize = 64;
 
 /// The MCP tools that one conversation is offered, out of all that the project's servers have.
 pub struct McpTools {
@@ -58,7 +58,7 @@ impl McpTools {
             ToolSet::new(tools.into_iter().map(remote), &self.prompts)
         };
         let budget = self.settings.tool_tokens(context_window);
-        let all_fit = tools.len() <= MOST_LISTED && tools.iter().map(|tool| tokens(tool)).sum::<u64>() <= budget;
+        let all_fit = tools.len() <= MAX_LISTED_TOOLS && tools.iter().map(|tool| tokens(tool)).sum::<u64>() <= budget;
         let loaded = self.loaded.lock().clone();
         let (listed, held) = tools.iter().cloned().partition(|tool| all_fit || loaded.contains(&tool.alias));
         let connecting = self.servers.connecting();
@@ -83,7 +83,7 @@ impl McpTools {
             loaded.retain(|known| known != alias);
             loaded.push(alias.into());
         }
-        let excess = loaded.len().saturating_sub(MOST_LISTED);
+        let excess = loaded.len().saturating_sub(MAX_LISTED_TOOLS);
         loaded.drain(..excess);
     }
 

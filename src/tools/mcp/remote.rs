@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::content::{self, Content};
 use crate::mcp::file::Object;
-use crate::mcp::{Action, Connection, Mcp, McpError, RemoteTool};
+use crate::mcp::{Connection, Mcp, McpError, RemoteAction, RemoteTool};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Outcome, Preview, ToolKind, ToolSpec};
@@ -37,9 +37,9 @@ impl Tool for Remote {
         let tool = &self.tool;
         let values = [("server", tool.server.as_str())];
         let description = match tool.action {
-            Action::Call => untrusted::defuse(&tool.description),
-            Action::ListResources => prompts.render(template!("tools/list_resources"), &values),
-            Action::ReadResource => prompts.render(template!("tools/read_resource"), &values),
+            RemoteAction::Call => untrusted::defuse(&tool.description),
+            RemoteAction::ListResources => prompts.render(template!("tools/list_resources"), &values),
+            RemoteAction::ReadResource => prompts.render(template!("tools/read_resource"), &values),
         };
         ToolSpec { name: tool.alias.clone(), description, parameters: tool.schema.clone() }
     }
@@ -116,14 +116,14 @@ impl Call for RemoteCall {
 impl RemoteCall {
     async fn ask(&self, connection: &Connection) -> Result<(Vec<ContentBlock>, Outcome), McpError> {
         let blocks = match self.tool.action {
-            Action::Call => {
+            RemoteAction::Call => {
                 let result =
                     connection.call(&self.tool.name, self.arguments.as_object().cloned().unwrap_or_default()).await?;
                 let outcome = if result.is_error == Some(true) { Outcome::Error } else { Outcome::default() };
                 return Ok((content::of_result(result), outcome));
             }
-            Action::ListResources => vec![ContentBlock::text(content::resource_list(connection).await?)],
-            Action::ReadResource => {
+            RemoteAction::ListResources => vec![ContentBlock::text(content::resource_list(connection).await?)],
+            RemoteAction::ReadResource => {
                 content::resource(connection, self.arguments["uri"].as_str().unwrap_or_default()).await?
             }
         };

@@ -19,9 +19,9 @@ use crate::tools::untrusted;
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, blocking, parse_arguments, spec_of};
 
 /// How many tools one search loads by keywords, and by name.
-const MOST_FOUND: usize = 6;
-const MOST_NAMED: usize = 16;
-const LONGEST_QUERY: usize = 2000;
+const MAX_FOUND_TOOLS: usize = 6;
+const MAX_NAMED_TOOLS: usize = 16;
+const MAX_QUERY_BYTES: usize = 2000;
 /// Starts the result of a search, whose further lines are `- NAME: …`.
 const LOADED: &str = "Loaded, and ready to call:";
 
@@ -79,7 +79,7 @@ impl Tool for SearchTools {
 
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let tools = self.tools.upgrade().ok_or_else(|| ToolError::new("The conversation has been closed."))?;
-        Ok(Box::new(Search { tools, query: head(&parse_arguments::<Args>(arguments)?.query, LONGEST_QUERY).into() }))
+        Ok(Box::new(Search { tools, query: head(&parse_arguments::<Args>(arguments)?.query, MAX_QUERY_BYTES).into() }))
     }
 }
 
@@ -122,7 +122,7 @@ fn best(query: &str, tools: &[Arc<RemoteTool>]) -> Vec<Arc<RemoteTool>> {
     let is_named = |tool: &RemoteTool, word: &str| tool.alias == word || tool.name == word;
     if words.iter().all(|word| tools.iter().any(|tool| is_named(tool, word))) {
         let named = tools.iter().filter(|tool| words.iter().any(|word| is_named(tool, word)));
-        return named.take(MOST_NAMED).cloned().collect();
+        return named.take(MAX_NAMED_TOOLS).cloned().collect();
     }
     let set = |text: &str| terms(text).into_iter().collect::<HashSet<_>>();
     let texts: Vec<_> =
@@ -141,7 +141,7 @@ fn best(query: &str, tools: &[Arc<RemoteTool>]) -> Vec<Arc<RemoteTool>> {
         .filter(|(score, _)| *score > 0)
         .collect();
     scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-    scored.into_iter().take(MOST_FOUND).map(|(_, tool)| tool.clone()).collect()
+    scored.into_iter().take(MAX_FOUND_TOOLS).map(|(_, tool)| tool.clone()).collect()
 }
 
 /// The tools that a message says were loaded, if it is the result of a search.

@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedMutexGuard;
 
-use crate::policy::{Access, Keeper, Protected, Restoration};
+use crate::policy::{Access, Protected, ProtectedFiles, Restoration};
 use crate::prompt::template;
 use crate::protocol::Level;
 use crate::text::one_line;
 use crate::tools::{CallContext, Output, ToolError, blocking};
 
-const MOST_NAMED: usize = 10;
+const MAX_NAMED_PATHS: usize = 10;
 
 /// While it lives, no other call can change a protected file.
 pub struct Watch {
-    keeper: OwnedMutexGuard<Keeper>,
+    protected_files: OwnedMutexGuard<ProtectedFiles>,
     /// `None` for an edit that the user has agreed to.
     saved: Option<Arc<Protected>>,
 }
@@ -24,14 +24,14 @@ pub struct Watch {
 pub async fn begin(access: &Access, may_write_anywhere: bool, cx: &CallContext) -> Result<Option<Watch>, ToolError> {
     let (policy, protected) = (&cx.policy, cx.policy.protected());
     if matches!(access, Access::Write(path) if protected.source_of(path).is_some()) {
-        return Ok(Some(Watch { keeper: policy.keeper.clone().lock_owned().await, saved: None }));
+        return Ok(Some(Watch { protected_files: policy.protected_files.clone().lock_owned().await, saved: None }));
     }
     if !may_write_anywhere || protected.is_empty() {
         return Ok(None);
     }
-    let mut keeper = policy.keeper.clone().lock_owned().await;
-    blocking(move || match keeper.save(&protected) {
-        Ok(()) => Ok(Some(Watch { keeper, saved: Some(protected) })),
+    let mut protected_files = policy.protected_files.clone().lock_owned().await;
+    blocking(move || match protected_files.save(&protected) {
+        Ok(()) => Ok(Some(Watch { protected_files, saved: Some(protected) })),
         Err(error) => {
             Err(ToolError::new(format!("Not run: the protected files can't be copied first ({error}). Tell the user.")))
         }
@@ -42,11 +42,14 @@ pub async fn begin(access: &Access, may_write_anywhere: bool, cx: &CallContext) 
 impl Watch {
     /// Puts back what the call changed, and tells the user and the model.
     pub async fn end(self, output: &mut Output, cx: &CallContext) {
-        let Self { keeper, saved: Some(protected) } = self else { return };
-        let Restoration { put_back, failed, displaced } = match blocking(move || Ok(keeper.restore(&protected))).await {
-            Ok(restoration) => restoration,
-            Err(error) => return cx.client.notice(Level::Error, format!("Protected files were not checked. {error}")),
-        };
+        let Self { protected_files, saved: Some(protected) } = self else { return };
+        let Restoration { put_back, failed, displaced } =
+            match blocking(move || Ok(protected_files.restore(&protected))).await {
+                Ok(restoration) => restoration,
+                Err(error) => {
+                    return cx.client.notice(Level::Error, format!("Protected files were not checked. {error}"));
+                }
+            };
         if !put_back.is_empty() {
             let paths = named(&put_back);
             let kept = displaced
@@ -69,7 +72,8 @@ impl Watch {
 }
 
 fn named(paths: &[PathBuf]) -> String {
-    let mut names: Vec<_> = paths.iter().take(MOST_NAMED).map(|path| one_line(&path.to_string_lossy(), 200)).collect();
-    names.extend((paths.len() > MOST_NAMED).then(|| format!("and {} more", paths.len() - MOST_NAMED)));
+    let mut names: Vec<_> =
+        paths.iter().take(MAX_NAMED_PATHS).map(|path| one_line(&path.to_string_lossy(), 200)).collect();
+    names.extend((paths.len() > MAX_NAMED_PATHS).then(|| format!("and {} more", paths.len() - MAX_NAMED_PATHS)));
     names.join(", ")
 }

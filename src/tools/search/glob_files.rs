@@ -12,7 +12,7 @@ use crate::protocol::{ToolKind, ToolSpec};
 use crate::text::one_line;
 use crate::tools::{Call, CallContext, Output, Target, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of};
 
-const MOST_FILES: usize = 200;
+const MAX_FILES: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -94,7 +94,7 @@ impl Listing {
         // When the list is cut, the files nearest the top say most about a project.
         paths.sort_by_cached_key(|path| (path.matches('/').count(), path.clone()));
         let (total, mut used) = (paths.len(), 0);
-        let fitting = paths.iter().take(MOST_FILES).take_while(|path| {
+        let fitting = paths.iter().take(MAX_FILES).take_while(|path| {
             used += path.chars().count() + 1;
             used <= super::room(cx)
         });

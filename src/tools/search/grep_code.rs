@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::glob::Glob;
-use crate::code::grep::{Grep, Line, MOST_MATCHES, Matches, Pattern};
+use crate::code::grep::{Grep, Line, MAX_MATCHES, Matches, Pattern};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
@@ -17,7 +17,7 @@ use crate::tools::{
     Call, CallContext, Output, Target, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments,
 };
 
-const MOST_CONTEXT_LINES: usize = 20;
+const MAX_CONTEXT_LINES: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -76,7 +76,7 @@ impl Tool for GrepCode {
             Pattern::new(text, args.regex == Some(true), args.case_sensitive != Some(false)).map_err(|error| {
                 let cause = one_line(error.to_string().lines().last().unwrap_or_default(), 200);
                 ToolError::new(format!(
-                    "The regex can't be used ({cause}). Mend it, or leave out regex to find the text."
+                    "The regex can't be used ({cause}). Fix it, or leave out regex to find the text."
                 ))
             })?;
         let start = cx.target(args.path.as_deref().unwrap_or_default())?;
@@ -122,7 +122,7 @@ impl Call for Search {
 
 impl Search {
     fn context_lines(&self) -> usize {
-        self.args.context_lines.unwrap_or(0).min(MOST_CONTEXT_LINES)
+        self.args.context_lines.unwrap_or(0).min(MAX_CONTEXT_LINES)
     }
 
     fn find(&self, cx: &CallContext) -> Findings {
@@ -162,7 +162,7 @@ impl Findings {
         self.files += 1;
         self.lines += matches.count;
         self.first.insert(path, matches);
-        if self.first.len() > MOST_MATCHES {
+        if self.first.len() > MAX_MATCHES {
             self.first.pop_last();
         }
     }
@@ -170,7 +170,7 @@ impl Findings {
     /// The most matches that each file may show, so that one noisy file can't crowd out the others.
     fn share(&self) -> usize {
         let shown = |share: usize| self.first.values().map(|file| file.count.min(share)).sum::<usize>();
-        (1..=MOST_MATCHES).rev().find(|share| shown(*share) <= MOST_MATCHES).unwrap_or(1)
+        (1..=MAX_MATCHES).rev().find(|share| shown(*share) <= MAX_MATCHES).unwrap_or(1)
     }
 
     fn render(&self, context_lines: usize, room: usize) -> String {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::{CallContext, Target, Tool, ToolError};
 use crate::code::{CodeIndex, Walk};
 
-const LONGEST_PATTERN: usize = 4096;
+const MAX_PATTERN_BYTES: usize = 4096;
 /// Room in a result for the lines that close it.
 const CLOSING_CHARS: usize = 600;
 const LEFT_OUT: &str = "Ignored and secret files are left out; to search an ignored folder, give it as path.";
@@ -35,8 +35,8 @@ fn room(cx: &CallContext) -> usize {
 fn check_pattern(pattern: &str) -> Result<(), ToolError> {
     match pattern.len() {
         0 => Err(ToolError::new("The pattern is empty. Say what to look for.")),
-        1..=LONGEST_PATTERN => Ok(()),
-        _ => Err(ToolError::new(format!("A pattern has at most {LONGEST_PATTERN} bytes. Use a short part of it."))),
+        1..=MAX_PATTERN_BYTES => Ok(()),
+        _ => Err(ToolError::new(format!("A pattern has at most {MAX_PATTERN_BYTES} bytes. Use a short part of it."))),
     }
 }
 

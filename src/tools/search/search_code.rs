@@ -14,7 +14,7 @@ use crate::text::head;
 use crate::tools::{Call, CallContext, Output, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of};
 
 const DEFAULT_HITS: usize = 5;
-const MOST_HITS: usize = 30;
+const MAX_HITS: usize = 30;
 /// The best hit is shown at more length, which often saves a read.
 const FIRST_HIT_LINES: usize = 30;
 const OTHER_HIT_LINES: usize = 8;
@@ -69,7 +69,7 @@ impl Call for Question {
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
-        let top = self.args.top_k.filter(|top| *top > 0).unwrap_or(DEFAULT_HITS).min(MOST_HITS);
+        let top = self.args.top_k.filter(|top| *top > 0).unwrap_or(DEFAULT_HITS).min(MAX_HITS);
         let search =
             Search { question: self.args.query.clone(), top, client: cx.client.clone(), cancel: cx.cancel.clone() };
         let cx = cx.clone();

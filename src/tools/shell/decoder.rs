@@ -6,9 +6,9 @@ use crate::text::Charset;
 
 const BINARY: &str = "[binary output left out]\n";
 /// A line that is not UTF-8 waits for its end only up to this size.
-const LONGEST_WAIT: usize = 8192;
+const MAX_PENDING_BYTES: usize = 8192;
 /// An escape sequence that is longer never ends, and must not swallow the output.
-const LONGEST_ESCAPE: usize = 512;
+const MAX_ESCAPE_BYTES: usize = 512;
 
 #[derive(Default)]
 pub struct Decoder {
@@ -50,7 +50,7 @@ impl Decoder {
 
     /// One command's output can mix encodings, such as UTF-8 names with the GBK lines of a file.
     fn line_by_line(&mut self, bytes: &[u8]) -> String {
-        if self.in_binary && is_binary(bytes.get(..1024).unwrap_or(bytes)) && bytes.len() > LONGEST_WAIT {
+        if self.in_binary && is_binary(bytes.get(..1024).unwrap_or(bytes)) && bytes.len() > MAX_PENDING_BYTES {
             return String::new();
         }
         let mut text = String::new();
@@ -88,7 +88,7 @@ impl Decoder {
                 _ => true,
             };
             self.escape.push(c);
-            if ends || c == '\n' || self.escape.len() > LONGEST_ESCAPE {
+            if ends || c == '\n' || self.escape.len() > MAX_ESCAPE_BYTES {
                 self.escape.clear();
                 plain.extend((c == '\n').then_some(c));
             }
@@ -104,7 +104,7 @@ fn decodable_length(bytes: &[u8]) -> usize {
     match str::from_utf8(line) {
         Ok(_) => bytes.len(),
         Err(error) if error.error_len().is_none() => line_start + error.valid_up_to(),
-        Err(_) if line.len() <= LONGEST_WAIT => line_start,
+        Err(_) if line.len() <= MAX_PENDING_BYTES => line_start,
         // A GBK character is two bytes, and the first is never ASCII.
         Err(_) => bytes.len() - line.iter().rev().take_while(|byte| !byte.is_ascii()).count() % 2,
     }

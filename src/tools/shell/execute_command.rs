@@ -16,7 +16,7 @@ use crate::tools::{
     Call, CallContext, Drafts, Output, Target, TimeLimit, Tool, ToolError, parse_arguments, spec_of, with_arguments,
 };
 
-const LONGEST_TIMEOUT: Duration = Duration::from_hours(1);
+const MAX_TIMEOUT: Duration = Duration::from_hours(1);
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -84,7 +84,7 @@ impl Tool for ExecuteCommand {
         check_length(&command)?;
         let folder = cx.target(cwd.as_deref().unwrap_or_default())?;
         let usual = cx.config.settings.limits.command();
-        let most = LONGEST_TIMEOUT.max(usual).as_secs_f64();
+        let most = MAX_TIMEOUT.max(usual).as_secs_f64();
         let asked = timeout.filter(|seconds| *seconds > 0.0).map(|seconds| seconds.ceil().min(most));
         let confinement = match unsandboxed {
             Some(true) => Confinement::None,

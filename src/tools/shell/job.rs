@@ -19,8 +19,8 @@ use crate::protocol::{Outcome, ToolKind, ToolSpec};
 use crate::text::one_line;
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
 
-const MOST_RUNNING: usize = 16;
-const MOST_REMEMBERED: usize = 64;
+const MAX_RUNNING_JOBS: usize = 16;
+const MAX_REMEMBERED_JOBS: usize = 64;
 /// How long a look at a silent job waits for news, so that polling does not burn requests.
 const WAIT_FOR_NEWS: Duration = Duration::from_secs(2);
 /// A new job gets this long to fail or to say that it is up.
@@ -34,7 +34,7 @@ impl Jobs {
         let mut jobs = self.0.lock();
         let id = jobs.keys().next_back().map_or(1, |last| last + 1);
         let oldest_ended = jobs.iter().find(|(_, job)| job.has_ended()).map(|(id, _)| *id);
-        if let Some(oldest) = oldest_ended.filter(|_| jobs.len() >= MOST_REMEMBERED) {
+        if let Some(oldest) = oldest_ended.filter(|_| jobs.len() >= MAX_REMEMBERED_JOBS) {
             jobs.remove(&oldest);
         }
         jobs.insert(id, process);
@@ -46,10 +46,13 @@ impl Jobs {
     }
 
     pub fn check_room(&self) -> Result<(), ToolError> {
-        if self.running().len() < MOST_RUNNING {
+        if self.running().len() < MAX_RUNNING_JOBS {
             return Ok(());
         }
-        Err(ToolError::new(format!("At most {MOST_RUNNING} jobs run at once. Stop one with job. {}", self.listing())))
+        Err(ToolError::new(format!(
+            "At most {MAX_RUNNING_JOBS} jobs run at once. Stop one with job. {}",
+            self.listing()
+        )))
     }
 
     fn get(&self, id: u32) -> Result<Arc<Process>, ToolError> {
@@ -110,7 +113,7 @@ struct Args {
     #[serde(deserialize_with = "job_number")]
     #[schemars(with = "u32")]
     id: u32,
-    action: Action,
+    action: JobAction,
 }
 
 /// Models also write `"job 1"` and `"#1"`.
@@ -124,7 +127,7 @@ fn job_number<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Action {
+enum JobAction {
     Output,
     Stop,
 }
@@ -134,7 +137,7 @@ pub struct Job(pub Arc<Shell>);
 struct JobCall {
     shell: Arc<Shell>,
     id: u32,
-    action: Action,
+    action: JobAction,
 }
 
 impl Tool for Job {
@@ -156,8 +159,8 @@ impl Tool for Job {
 impl Call for JobCall {
     fn summary(&self) -> String {
         match self.action {
-            Action::Output => format!("output of {}", self.id),
-            Action::Stop => format!("stop {}", self.id),
+            JobAction::Output => format!("output of {}", self.id),
+            JobAction::Stop => format!("stop {}", self.id),
         }
     }
 
@@ -168,12 +171,12 @@ impl Call for JobCall {
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let process = self.shell.jobs.get(self.id)?;
         match self.action {
-            Action::Output => wait_for_news(&process, WAIT_FOR_NEWS, cx).await,
-            Action::Stop if cx.read_only => {
+            JobAction::Output => wait_for_news(&process, WAIT_FOR_NEWS, cx).await,
+            JobAction::Stop if cx.read_only => {
                 return Err(ToolError::new("Your role may only read, so it can't stop a job."));
             }
-            Action::Stop if process.has_ended() => {}
-            Action::Stop => stop(&process).await,
+            JobAction::Stop if process.has_ended() => {}
+            JobAction::Stop => stop(&process).await,
         }
         Ok(report(self.id, &process))
     }

@@ -24,13 +24,13 @@ use tokio_util::sync::CancellationToken;
 use super::{Output, Tool, ToolError};
 use crate::config::Config;
 use crate::platform::Program;
-use crate::policy::LONGEST_COMMAND;
+use crate::policy::MAX_COMMAND_BYTES;
 use crate::process::{Confinement, Sandbox};
 use crate::protocol::{CommandRun, Outcome};
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(50);
 /// A process that is stuck in the kernel outlasts even a KILL.
-const LONGEST_STOP: Duration = Duration::from_millis(1500);
+const MAX_STOP_WAIT: Duration = Duration::from_millis(1500);
 
 /// Nothing may wait for a person, or hold its output back.
 const UNATTENDED: &[(&str, &str)] = &[
@@ -169,9 +169,9 @@ impl Shell {
 }
 
 fn check_length(command: &str) -> Result<(), ToolError> {
-    if command.len() > LONGEST_COMMAND || command.contains('\0') {
+    if command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
         return Err(ToolError::new(format!(
-            "A command has at most {LONGEST_COMMAND} bytes and no NUL. Put long text in a file with write_file."
+            "A command has at most {MAX_COMMAND_BYTES} bytes and no NUL. Put long text in a file with write_file."
         )));
     }
     Ok(())
@@ -179,7 +179,7 @@ fn check_length(command: &str) -> Result<(), ToolError> {
 
 async fn stop(process: &Process) {
     process.stop.cancel();
-    if timeout(LONGEST_STOP, process.ended()).await.is_err() {
+    if timeout(MAX_STOP_WAIT, process.ended()).await.is_err() {
         tracing::warn!("a killed command has not ended yet");
     }
 }

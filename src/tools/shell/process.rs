@@ -47,7 +47,7 @@ impl Process {
         let group = ProcessGroup::spawn(program, streams)?;
         let (stop, state) = (CancellationToken::new(), watch::Sender::new(State::Running));
         let process = Arc::new(Self { command: command.into(), capture: capture.into(), stop, state });
-        tokio::spawn(supervise(group, Pump { pipe, is_open: true, process: process.clone() }));
+        tokio::spawn(supervise(group, OutputReader { pipe, is_open: true, process: process.clone() }));
         Ok(process)
     }
 
@@ -69,7 +69,7 @@ impl Process {
     }
 }
 
-async fn supervise(group: ProcessGroup, mut pump: Pump) {
+async fn supervise(group: ProcessGroup, mut pump: OutputReader) {
     let process = pump.process.clone();
     let exit = async {
         match process.stop.run_until_cancelled(group.exited()).await {
@@ -106,13 +106,13 @@ fn exit_code(status: ExitStatus) -> i32 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1)
 }
 
-struct Pump {
+struct OutputReader {
     pipe: Receiver,
     is_open: bool,
     process: Arc<Process>,
 }
 
-impl Pump {
+impl OutputReader {
     async fn until_closed(&mut self) {
         let mut bytes = Vec::with_capacity(READ_BYTES);
         while self.is_open {

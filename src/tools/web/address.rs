@@ -8,7 +8,7 @@ use crate::config::sections::extensions::AllowPrivate;
 use crate::text::one_line;
 use crate::tools::ToolError;
 
-const LONGEST_URL: usize = 8192;
+const MAX_URL_BYTES: usize = 8192;
 
 /// An address with no scheme is taken as HTTPS.
 pub fn parse(written: &str) -> Result<Url, ToolError> {
@@ -27,8 +27,8 @@ pub fn checked(url: Url) -> Result<Url, ToolError> {
             "Only http and https can be fetched, not {scheme}. For a file, use read_file."
         )));
     }
-    if url.as_str().len() > LONGEST_URL {
-        return Err(ToolError::new(format!("The URL is over the limit of {LONGEST_URL} bytes.")));
+    if url.as_str().len() > MAX_URL_BYTES {
+        return Err(ToolError::new(format!("The URL is over the limit of {MAX_URL_BYTES} bytes.")));
     }
     Ok(url)
 }

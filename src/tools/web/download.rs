@@ -12,7 +12,7 @@ use crate::policy::{Access, Verdict};
 use crate::protocol::{Answer, Approval, ApprovalMode, Decision, Preview, Question};
 use crate::tools::{CallContext, ToolError};
 
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 const PROXY_VARIABLES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
 
 pub struct Download {
@@ -39,7 +39,7 @@ impl<'a> Downloader<'a> {
     }
 
     pub async fn get(mut self, mut url: Url) -> Result<Download, ToolError> {
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let host = url.host_str().unwrap_or_default().to_string();
             self.refuse_if_denied(&host)?;
             let response = self.request(&url, &host).await?;
@@ -54,7 +54,7 @@ impl<'a> Downloader<'a> {
             let (body, cut) = read_body(response).await.map_err(|error| unreachable(&host, error))?;
             return Ok(Download { url, status, content_type, body, cut });
         }
-        Err(ToolError::new(format!("It redirects more than {MOST_REDIRECTS} times. It may need a browser's cookies.")))
+        Err(ToolError::new(format!("It redirects more than {MAX_REDIRECTS} times. It may need a browser's cookies.")))
     }
 
     /// The pipeline has judged only the first host, and not even that if it is private.

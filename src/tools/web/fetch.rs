@@ -10,7 +10,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::download::{Download, Downloader};
-use super::{LARGEST_BODY, address, html, timed_out};
+use super::{MAX_BODY_BYTES, address, html, timed_out};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Outcome, ToolKind, ToolSpec};
@@ -130,7 +130,7 @@ impl Fetch {
         let page = Page::of(&document.text, self.page, cx.output_chars())?;
         let mut text = untrusted::mark(&cx.prompts, document.reached.as_str(), page.text) + &page.footer();
         if document.cut {
-            text += &format!("\n[Only the first {} MiB were downloaded.]", LARGEST_BODY >> 20);
+            text += &format!("\n[Only the first {} MiB were downloaded.]", MAX_BODY_BYTES >> 20);
         }
         Ok(Output { bounded: true, ..Output::text(text) })
     }

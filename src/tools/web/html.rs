@@ -9,8 +9,8 @@ use htmd::{Element, HtmlToMarkdown};
 use url::Url;
 
 /// The converter recurses, and the parser slows with depth. Past these, only the words are kept.
-const DEEPEST_TREE: usize = 150;
-const MOST_UNCLOSED: usize = 2000;
+const MAX_TREE_DEPTH: usize = 150;
+const MAX_UNCLOSED_TAGS: usize = 2000;
 
 const NEVER_TEXT: [&str; 5] = ["script", "style", "template", "svg", "noscript"];
 const FURNITURE: [&str; 9] = ["head", "nav", "footer", "aside", "iframe", "button", "select", "dialog", "canvas"];
@@ -25,7 +25,7 @@ pub fn to_markdown(html: &str, url: &Url) -> String {
 }
 
 fn structured(html: &str, url: &Url) -> Option<String> {
-    if most_unclosed(html) > MOST_UNCLOSED {
+    if most_unclosed(html) > MAX_UNCLOSED_TAGS {
         return None;
     }
     let tree = HtmlToMarkdown::new().html_to_tree(html).ok()?;
@@ -50,7 +50,7 @@ fn structured(html: &str, url: &Url) -> Option<String> {
 fn elements(root: Node<'_>) -> Option<Vec<Node<'_>>> {
     let (mut found, mut pending) = (Vec::new(), vec![(root, 0)]);
     while let Some((node, depth)) = pending.pop() {
-        if depth > DEEPEST_TREE {
+        if depth > MAX_TREE_DEPTH {
             return None;
         }
         let children = std::iter::successors(node.last_child(), Node::prev_sibling);
@@ -166,7 +166,7 @@ mod tests {
 
     #[test]
     fn any_depth_of_nesting_gives_its_words() {
-        for (tag, depth) in [("<blockquote>", DEEPEST_TREE - 5), ("<div>", 1000), ("<div>", 100_000)] {
+        for (tag, depth) in [("<blockquote>", MAX_TREE_DEPTH - 5), ("<div>", 1000), ("<div>", 100_000)] {
             let text = convert(&format!("<script>if (a<b) x()</script>{}深处", tag.repeat(depth)));
             assert!(text.ends_with("深处") && !text.contains("x()"), "{text}");
         }

@@ -26,7 +26,7 @@ pub fn tools(config: &Config) -> Vec<Arc<dyn Tool>> {
 
 use crate::tools::ToolError;
 
-const LARGEST_BODY: usize = 5 << 20;
+const MAX_BODY_BYTES: usize = 5 << 20;
 
 /// Redirects are never followed blindly: they could carry a key away, or lead to a private address.
 fn client() -> reqwest::ClientBuilder {
@@ -34,13 +34,13 @@ fn client() -> reqwest::ClientBuilder {
     reqwest::Client::builder().user_agent(agent).redirect(reqwest::redirect::Policy::none())
 }
 
-/// At most `LARGEST_BODY` bytes, counted after decompression, and whether there were more.
+/// At most `MAX_BODY_BYTES` bytes, counted after decompression, and whether there were more.
 async fn read_body(mut response: reqwest::Response) -> reqwest::Result<(Vec<u8>, bool)> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
-        if body.len() > LARGEST_BODY {
-            body.truncate(LARGEST_BODY);
+        if body.len() > MAX_BODY_BYTES {
+            body.truncate(MAX_BODY_BYTES);
             return Ok((body, true));
         }
     }

@@ -13,7 +13,7 @@ use crate::text::{decode, one_line};
 use crate::tools::untrusted;
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
 
-const LONGEST_QUERY: usize = 400;
+const MAX_QUERY_CHARS: usize = 400;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -38,8 +38,8 @@ impl Tool for WebSearch {
 
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let query = parse_arguments::<Args>(arguments)?.query.trim().to_string();
-        if !(1..=LONGEST_QUERY).contains(&query.chars().count()) {
-            return Err(ToolError::new(format!("The query must have 1 to {LONGEST_QUERY} characters.")));
+        if !(1..=MAX_QUERY_CHARS).contains(&query.chars().count()) {
+            return Err(ToolError::new(format!("The query must have 1 to {MAX_QUERY_CHARS} characters.")));
         }
         Ok(Box::new(Search { service: self.0.clone(), query }))
     }

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::text::{head, one_line};
 
 pub const RESULTS: usize = 8;
-const LONGEST_ZHIPU_QUERY: usize = 70;
+const MAX_ZHIPU_QUERY_BYTES: usize = 70;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
@@ -95,7 +95,7 @@ impl SearchService {
             Kind::Serpapi => get.query(&[("engine", "google"), ("q", query), ("api_key", &self.key)]),
             Kind::Tavily => post.bearer_auth(&self.key).json(&json!({"query": query, "max_results": RESULTS})),
             Kind::Zhipu => post.bearer_auth(&self.key).json(&json!({
-                "search_query": head(query, LONGEST_ZHIPU_QUERY),
+                "search_query": head(query, MAX_ZHIPU_QUERY_BYTES),
                 "search_engine": "search_std",
                 "search_intent": false,
                 "count": RESULTS,

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::{App, Asking, Effect, GUARD};
+use super::{App, Effect, GUARD, OpenDialog};
 use crate::protocol::{Actor, Event, EventKind, Exit, Level, Question, Report, Role, State, Status, TurnSummary};
 use crate::tui::activity::Retry;
 use crate::tui::background::Job;
-use crate::tui::transcript::Voice;
+use crate::tui::transcript::TextKind;
 use crate::tui::view::footer;
 use crate::tui::{dialog, markdown, report};
 
@@ -55,11 +55,11 @@ impl App {
             }
             EventKind::ReasoningDelta { text } if speaks_to_user => {
                 self.activity.phase = "Thinking";
-                self.transcript.stream(Voice::Reasoning, &text);
+                self.transcript.stream(TextKind::Reasoning, &text);
             }
             EventKind::TextDelta { text } if speaks_to_user => {
                 self.activity.phase = "Working";
-                self.transcript.stream(Voice::Answer, &text);
+                self.transcript.stream(TextKind::Answer, &text);
             }
             EventKind::ReplyEnded if speaks_to_user => self.transcript.end_stream(),
             EventKind::ReasoningDelta { .. } | EventKind::TextDelta { .. } | EventKind::ReplyEnded => {}
@@ -127,7 +127,7 @@ impl App {
         let is_typing = !self.composer.editor.is_empty() && self.time_since_key() < Duration::from_secs(1);
         let guarded_until = Instant::now() + if one_key_acts || is_typing { GUARD } else { Duration::ZERO };
         self.asking =
-            Some(Asking { id, dialog: dialog::open(question, actor), guarded_until, extent: Default::default() });
+            Some(OpenDialog { id, dialog: dialog::open(question, actor), guarded_until, extent: Default::default() });
         let may_be_away = self.has_focus != Some(true) || self.time_since_key() >= self.long_time();
         if self.in_turn && may_be_away {
             self.effects.push(Effect::Notify("PaiCLI needs your answer"));

@@ -1,14 +1,14 @@
 //! The live area, from top to bottom.
 
-use super::{App, Asking};
+use super::{App, OpenDialog};
 use crate::text::{count, one_line};
 use crate::tui::view::wrap::{self, Break};
 use crate::tui::view::{Panel, Row, Size, Span, footer, style};
 
 const QUEUE_ROWS: usize = 3;
 /// The least width that PaiCLI is made for.
-const NARROWEST: usize = 40;
-const FEWEST_QUESTION_ROWS: usize = 8;
+const MIN_PANEL_COLUMNS: usize = 40;
+const MIN_QUESTION_ROWS: usize = 8;
 
 impl App {
     /// The rows to print once, and the live area under them.
@@ -44,9 +44,9 @@ impl App {
     /// A terminal that narrows rewraps these rows, and those that it pushes off the top can't be erased. So the
     /// question is kept short enough to fit even then.
     fn question(&mut self, size: Size) -> Option<Panel> {
-        let (Asking { dialog, extent, .. }, width) = (self.asking.as_mut()?, size.width.saturating_sub(2));
+        let (OpenDialog { dialog, extent, .. }, width) = (self.asking.as_mut()?, size.width.saturating_sub(2));
         let draft = (!self.composer.editor.is_empty()).then(|| one_line(&self.composer.editor.text(), width));
-        let narrowed = (size.width * 2 / 5).max(NARROWEST);
+        let narrowed = (size.width * 2 / 5).max(MIN_PANEL_COLUMNS);
         // A few rows stay free, so that the words which led to the question can be read.
         let most_rows = size.height - size.height / 4;
         loop {
@@ -55,7 +55,7 @@ impl App {
             panel.rows.extend(draft.iter().map(|draft| style::dim(format!("› {draft}")).into()));
             let gain = |row: &Row| wrap::ranges(&row.to_string(), narrowed, Break::Anywhere).len().saturating_sub(1);
             let growth = panel.rows.iter().map(gain).sum();
-            if panel.rows.len() + growth < size.height || room.height <= FEWEST_QUESTION_ROWS {
+            if panel.rows.len() + growth < size.height || room.height <= MIN_QUESTION_ROWS {
                 extent.growth = extent.growth.max(growth);
                 return Some(Panel { growth: extent.growth, ..panel });
             }

@@ -38,7 +38,7 @@ pub enum Editing {
     Plan,
 }
 
-struct Asking {
+struct OpenDialog {
     id: u64,
     dialog: Box<dyn Dialog>,
     /// Until then, no key answers.
@@ -71,7 +71,7 @@ pub struct App {
     transcript: Transcript,
     activity: Activity,
     composer: Composer,
-    asking: Option<Asking>,
+    asking: Option<OpenDialog>,
     pager: Option<Pager>,
     /// `None` until the engine has started.
     state: Option<State>,
@@ -207,7 +207,7 @@ impl App {
     }
 
     fn answer(&mut self, answer: Answer) {
-        if let Some(Asking { id, dialog, .. }) = self.asking.take() {
+        if let Some(OpenDialog { id, dialog, .. }) = self.asking.take() {
             self.transcript.add(dialog.record(&answer, self.transcript.width));
             self.send(Op::Answer { id, answer });
         }

@@ -5,7 +5,7 @@ use nucleo_matcher::{Config, Matcher};
 
 use crate::protocol::CommandInfo;
 
-const MOST_FILES_OFFERED: usize = 50;
+const MAX_FILES_OFFERED: usize = 50;
 
 /// The word being completed, without its sign.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +56,7 @@ impl Word {
                 let pattern = Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
                 let mut found = pattern.match_list(files, &mut Matcher::new(Config::DEFAULT.match_paths()));
                 found.sort_by_key(|(path, score)| (*path != typed, std::cmp::Reverse(*score), path.len()));
-                found.into_iter().take(MOST_FILES_OFFERED).map(|(path, _)| file_offer(path)).collect()
+                found.into_iter().take(MAX_FILES_OFFERED).map(|(path, _)| file_offer(path)).collect()
             }
         }
     }

@@ -7,7 +7,7 @@ use tree_sitter_highlight::{HighlightConfiguration, HighlightEvent, Highlighter}
 
 use crate::tui::view::{Span, style};
 
-const LONGEST_LINE: usize = 400;
+const MAX_LINE_BYTES: usize = 400;
 const STRING: Style = style::GOOD;
 const CAPTURES: [(&str, Style); 9] = [
     ("keyword", Style::new().fg(Color::Magenta)),
@@ -112,7 +112,7 @@ impl Code {
             self.inside = self.inside.filter(|_| !line.contains(close));
             return whole(*style);
         }
-        let Some(grammar) = self.grammar.filter(|_| line.len() <= LONGEST_LINE) else {
+        let Some(grammar) = self.grammar.filter(|_| line.len() <= MAX_LINE_BYTES) else {
             return whole(match line.chars().next().filter(|_| self.is_diff) {
                 Some('+') => style::GOOD,
                 Some('-') => style::BAD,

@@ -15,9 +15,9 @@ use super::view::{Row, Span, style};
 use crate::text::{is_han, tail};
 
 /// A mark that is still open after this many bytes is taken as plain text.
-const LONGEST_WAIT: usize = 1500;
+const MAX_PARTIAL_LINE_BYTES: usize = 1500;
 /// A longer table is printed in parts, each under its header.
-const MOST_TABLE_LINES: usize = 200;
+const MAX_TABLE_LINES: usize = 200;
 const PREVIEW_ROWS: usize = 8;
 
 struct Fence {
@@ -81,12 +81,12 @@ impl Markdown {
 
     /// The rows that may still change.
     pub fn preview(&self, width: usize) -> Vec<Row> {
-        let partial = tail(&self.partial, LONGEST_WAIT);
+        let partial = tail(&self.partial, MAX_PARTIAL_LINE_BYTES);
         let is_only_marks = partial.chars().all(|c| " `~#-*|".contains(c)) || fence_mark(partial).is_some();
         let mut rows = match &self.block {
             Block::Prose(prose) => prose.clone().finish(partial, width),
             Block::Table(grid) => grid.rows(PREVIEW_ROWS - 2, width),
-            Block::Header(line) => prose_rows(tail(line, LONGEST_WAIT), width),
+            Block::Header(line) => prose_rows(tail(line, MAX_PARTIAL_LINE_BYTES), width),
             _ if is_only_marks => return Vec::new(),
             Block::Fence(fence) => fence.rows(&[style::plain(fence.content(partial))], width),
             Block::None => prose_rows(partial, width),
@@ -123,15 +123,15 @@ impl Markdown {
                 }
             },
             Block::Table(mut grid) if line.contains('|') => {
-                if grid.body.len() == MOST_TABLE_LINES {
-                    self.emit(grid.rows(MOST_TABLE_LINES, width));
+                if grid.body.len() == MAX_TABLE_LINES {
+                    self.emit(grid.rows(MAX_TABLE_LINES, width));
                     grid.body.clear();
                 }
                 grid.push(line);
                 self.block = Block::Table(grid);
             }
             Block::Table(grid) => {
-                self.emit(grid.rows(MOST_TABLE_LINES, width));
+                self.emit(grid.rows(MAX_TABLE_LINES, width));
                 self.start_block(line, width);
             }
         }
@@ -162,14 +162,14 @@ impl Markdown {
     fn close_table(&mut self, width: usize) {
         match std::mem::take(&mut self.block) {
             Block::Header(line) => self.emit(prose_rows(&line, width)),
-            Block::Table(grid) => self.emit(grid.rows(MOST_TABLE_LINES, width)),
+            Block::Table(grid) => self.emit(grid.rows(MAX_TABLE_LINES, width)),
             _ => {}
         }
     }
 
     /// Gives out the first rows of a line of prose that is still arriving.
     fn settle(&mut self, width: usize) {
-        let can_wait = self.partial.len() < LONGEST_WAIT;
+        let can_wait = self.partial.len() < MAX_PARTIAL_LINE_BYTES;
         let may_be_other = || self.partial.contains('|') || self.partial.starts_with(['`', '~', '\t']);
         let (mut prose, text) = match &self.block {
             Block::Prose(prose) => (prose.clone(), self.partial.as_str()),
@@ -264,7 +264,7 @@ mod tests {
         for piece in ["word ", "汉字", "x", "*a ", "| b "] {
             let mut markdown = Markdown::default();
             let printed: usize = (0..2000).map(|_| markdown.push(piece, 40).len()).sum();
-            assert!(printed > 0 && markdown.partial.len() <= LONGEST_WAIT, "{piece}");
+            assert!(printed > 0 && markdown.partial.len() <= MAX_PARTIAL_LINE_BYTES, "{piece}");
         }
     }
 }

@@ -6,7 +6,7 @@ use super::inline;
 use crate::tui::view::wrap::{self, Break};
 use crate::tui::view::{Row, Span, style};
 
-const DEEPEST_QUOTE: usize = 4;
+const MAX_QUOTE_DEPTH: usize = 4;
 
 #[derive(Clone)]
 pub struct Prose {
@@ -23,7 +23,7 @@ impl Prose {
     /// Reads the marks at the start of a line, and returns the text after them.
     pub fn start(line: &str, width: usize) -> (Self, &str) {
         let (mut margin, mut ink, mut rest) = (Vec::new(), style::PLAIN, line);
-        while let Some(quoted) = rest.trim_start().strip_prefix('>').filter(|_| margin.len() < DEEPEST_QUOTE) {
+        while let Some(quoted) = rest.trim_start().strip_prefix('>').filter(|_| margin.len() < MAX_QUOTE_DEPTH) {
             margin.push(style::dim("│ "));
             rest = quoted.strip_prefix(' ').unwrap_or(quoted);
         }

@@ -7,7 +7,7 @@ const ESC: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 const BACKGROUND_REPLY: &[u8] = b"\x1b]11;";
-const LONGEST_SEQUENCE: usize = 64;
+const MAX_SEQUENCE_BYTES: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Key {
@@ -147,7 +147,7 @@ fn step(bytes: &[u8]) -> Step {
 fn control_sequence(bytes: &[u8]) -> Step {
     let body = &bytes[2..];
     let Some(end) = body.iter().position(|byte| !(0x20..0x40).contains(byte)) else {
-        return (bytes.len() > LONGEST_SEQUENCE).then_some((bytes.len(), None));
+        return (bytes.len() > MAX_SEQUENCE_BYTES).then_some((bytes.len(), None));
     };
     let numbers: Vec<u32> = String::from_utf8_lossy(&body[..end]).split(';').map(|n| n.parse().unwrap_or(0)).collect();
     Some((end + 3, special(body[end], &numbers).map(Token::Input)))
@@ -179,7 +179,7 @@ fn special(last: u8, numbers: &[u32]) -> Option<Input> {
 /// `ESC ] 11 ; rgb:RRRR/GGGG/BBBB`, ended by BEL or `ESC \`.
 fn reply(bytes: &[u8]) -> Step {
     let Some(end) = bytes.iter().position(|byte| matches!(byte, 0x07 | b'\\')) else {
-        return (bytes.len() > LONGEST_SEQUENCE).then_some((bytes.len(), None));
+        return (bytes.len() > MAX_SEQUENCE_BYTES).then_some((bytes.len(), None));
     };
     let text = String::from_utf8_lossy(&bytes[..end]);
     let brightness = text.split_once(':').map(|(_, colour)| {

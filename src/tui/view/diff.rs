@@ -9,10 +9,10 @@ use super::{Row, Span, style};
 use crate::protocol::{FileDiff, Hunk, LineKind};
 
 /// Longer lines, and those after this many, are shown without marked words.
-const LONGEST_MARKED_LINE: usize = 500;
-const MOST_MARKED_LINES: usize = 1000;
+const MAX_MARKED_LINE_BYTES: usize = 500;
+const MAX_MARKED_LINES: usize = 1000;
 /// Below this likeness a line was rewritten, and marks would be noise.
-const LEAST_LIKENESS: f32 = 0.4;
+const MIN_LIKENESS: f32 = 0.4;
 
 /// ` +3 -1`.
 pub fn counts(added: usize, removed: usize) -> Vec<Span> {
@@ -69,7 +69,7 @@ fn hunk_rows(hunk: &Hunk, digits: usize, width: usize) -> impl Iterator<Item = R
 fn partners(hunk: &Hunk) -> Vec<Option<&str>> {
     let mut partners = vec![None; hunk.lines.len()];
     let mut removed = std::collections::VecDeque::new();
-    for (at, (kind, text)) in hunk.lines.iter().enumerate().take(MOST_MARKED_LINES) {
+    for (at, (kind, text)) in hunk.lines.iter().enumerate().take(MAX_MARKED_LINES) {
         match kind {
             LineKind::Context => removed.clear(),
             LineKind::Removed => removed.push_back((at, text.as_str())),
@@ -84,7 +84,7 @@ fn partners(hunk: &Hunk) -> Vec<Option<&str>> {
 }
 
 fn marked_words(kind: LineKind, text: &str, partner: &str) -> Option<Vec<Span>> {
-    if text.len().max(partner.len()) > LONGEST_MARKED_LINE {
+    if text.len().max(partner.len()) > MAX_MARKED_LINE_BYTES {
         return None;
     }
     let (old, new, own, ink, mark) = match kind {
@@ -96,7 +96,7 @@ fn marked_words(kind: LineKind, text: &str, partner: &str) -> Option<Vec<Span>> 
         ChangeTag::Equal => Some(Span::styled(change.value().to_string(), ink)),
         tag => (tag == own).then(|| Span::styled(change.value().to_string(), mark)),
     });
-    (words.ratio() >= LEAST_LIKENESS).then(|| spans.collect())
+    (words.ratio() >= MIN_LIKENESS).then(|| spans.collect())
 }
 
 #[cfg(test)]

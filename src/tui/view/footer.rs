@@ -6,8 +6,8 @@ use super::{Row, Span, diff, duration, flow, style, wrap};
 use crate::protocol::{ApprovalMode, Spend, State, TurnSummary};
 use crate::text::{count, last_line, tail};
 
-const MOST_FILES: usize = 12;
-const LONGEST_FOLDER: usize = 28;
+const MAX_FILES: usize = 12;
+const MAX_FOLDER_CHARS: usize = 28;
 /// From this share of the window on, the figure stands out.
 const CROWDED_PERCENT: u64 = 80;
 
@@ -19,8 +19,8 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, width: usize) -
         ApprovalMode::Auto => style::WARNING,
     };
     let name = folder.rsplit('/').next().unwrap_or(folder);
-    let mut place = match folder.chars().count() > LONGEST_FOLDER {
-        true => format!("…/{}", tail(name, LONGEST_FOLDER)),
+    let mut place = match folder.chars().count() > MAX_FOLDER_CHARS {
+        true => format!("…/{}", tail(name, MAX_FOLDER_CHARS)),
         false => folder.into(),
     };
     place.extend(branch.map(|branch| format!(" ({branch})")));
@@ -43,11 +43,11 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, width: usize) -
 /// The changed files, the time, the cost, and what ran after the last change.
 pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
     let files = &summary.changed_files;
-    let shown = files.iter().take(MOST_FILES);
+    let shown = files.iter().take(MAX_FILES);
     let mut items: Vec<_> =
         shown.map(|file| [vec![style::plain(&file.path)], diff::counts(file.added, file.removed)].concat()).collect();
-    if files.len() > MOST_FILES {
-        items.push(vec![style::dim(format!("{} in /diff", count(files.len() - MOST_FILES, "more file")))]);
+    if files.len() > MAX_FILES {
+        items.push(vec![style::dim(format!("{} in /diff", count(files.len() - MAX_FILES, "more file")))]);
     }
     items.push(vec![style::dim(duration(Duration::from_millis(summary.duration_ms)))]);
     items.extend(cost(&summary.spend).map(|cost| vec![style::dim(cost)]));

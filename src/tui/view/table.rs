@@ -8,7 +8,7 @@ use crate::text::width;
 
 const GAP: usize = 2;
 /// A table whose columns would have to shrink below this is shown a record at a time.
-const NARROWEST: usize = 10;
+const MIN_CELL_COLUMNS: usize = 10;
 
 pub type Cell = Vec<Span>;
 
@@ -39,7 +39,7 @@ fn column_widths(header: &[Cell], body: &[Vec<Cell>], room: usize) -> Option<Vec
     let widest = |at| all().filter_map(|cells| cells.get(at)).map(cell_width).max().unwrap_or(0);
     let mut widths: Vec<_> = (0..count).map(|at| widest(at).min(room)).collect();
     while widths.iter().sum::<usize>() > room {
-        *widths.iter_mut().max().filter(|widest| **widest > NARROWEST)? -= 1;
+        *widths.iter_mut().max().filter(|widest| **widest > MIN_CELL_COLUMNS)? -= 1;
     }
     Some(widths)
 }

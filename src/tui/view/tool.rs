@@ -15,7 +15,7 @@ const DIFF_ROWS: usize = 80;
 /// The first and last rows shown of a command that went well, and of a failure or a `!command`.
 const GLIMPSE: (usize, usize) = (0, 4);
 const IN_FULL: (usize, usize) = (15, 45);
-const MOST_SHOWN_CHARS: usize = 40_000;
+const MAX_SHOWN_CHARS: usize = 40_000;
 
 pub fn verb(name: &str) -> &str {
     match name {
@@ -122,7 +122,7 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
 }
 
 fn output(text: &str, (first, last): (usize, usize), ink: fn(String) -> Span, width: usize) -> Vec<Row> {
-    let text = without_colours(&head_and_tail(text.trim_end(), MOST_SHOWN_CHARS));
+    let text = without_colours(&head_and_tail(text.trim_end(), MAX_SHOWN_CHARS));
     if text.is_empty() {
         return Vec::new();
     }

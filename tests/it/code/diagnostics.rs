@@ -30,11 +30,11 @@ fn a_broken_edit_is_kept_and_reported_to_the_model_and_on_screen() {
 }
 
 #[test]
-fn clean_writes_old_errors_and_slips_mended_in_the_same_reply_add_nothing() {
+fn clean_writes_old_errors_and_slips_fixed_in_the_same_reply_add_nothing() {
     let scratch = Scratch::new().with_file("Pay.java", SOUND).with_file("old.py", "a = 1\ndef f(:\n  pass\n");
-    let mended = [edit("Pay.java", "1;", "2"), edit("Pay.java", "2", "3;")];
+    let fixed = [edit("Pay.java", "1;", "2"), edit("Pay.java", "2", "3;")];
     let (note, screen) =
-        after(&scratch, mended.into_iter().chain([edit("old.py", "1", "1\nb = 2"), write("a.go", "package a\n")]));
+        after(&scratch, fixed.into_iter().chain([edit("old.py", "1", "1\nb = 2"), write("a.go", "package a\n")]));
     assert_eq!(note, "");
     assert_lacks(&screen, "syntax");
 }

@@ -82,7 +82,7 @@ fn instructions_stay_trimmed_to_a_learned_window_after_a_resume() {
 }
 
 #[test]
-fn an_overflow_that_nothing_can_mend_ends_the_turn_and_names_the_cause() {
+fn an_overflow_that_nothing_can_fix_ends_the_turn_and_names_the_cause() {
     let model = strict(1000, true);
     let ran = Scratch::new().run_with(&model, &["-p", "hello"]).exits(1);
     assert_has(&ran.stderr, "The window of 1000 tokens holds: tools");

@@ -52,7 +52,7 @@ fn a_rule_with_nothing_to_enforce_or_a_bad_glob_is_explained() {
 
 #[test]
 fn a_rule_that_the_planner_pins_is_told_to_the_workers_and_outlasts_the_run() {
-    let (scratch, tasks) = (Scratch::new(), json!([{"id": "a", "description": "mend it", "dependencies": []}]));
+    let (scratch, tasks) = (Scratch::new(), json!([{"id": "a", "description": "fix it", "dependencies": []}]));
     let model =
         model_with([calls([pin(RULE)]), call("submit_plan", json!({"summary": "s", "tasks": tasks}))], summariser);
     scratch.run_with(&model, &["--mode", "plan", "--approval", "auto", "-p", RULE]).ok();

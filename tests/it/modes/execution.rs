@@ -87,7 +87,7 @@ fn parallel_tasks_keep_each_others_edits() {
 fn approvals_come_one_at_a_time_and_name_their_task() {
     let (scratch, model) = (Scratch::new(), builders("left right"));
     let ran = scratch.feed(&model, &["--plain"], "/plan go\ny\ny\nn\n").ok();
-    let asked: Vec<_> = ran.stdout.lines().filter(|line| line.contains("needs your yes")).collect();
+    let asked: Vec<_> = ran.stdout.lines().filter(|line| line.contains("needs your approval")).collect();
     let (first, second) = if asked[0].contains("left") { ("left", "right") } else { ("right", "left") };
     assert!(asked.len() == 2 && asked[0].contains(first) && asked[1].contains(second), "{asked:?}");
     assert!(scratch.exists(format!("{first}.txt")) && !scratch.exists(format!("{second}.txt")));

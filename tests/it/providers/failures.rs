@@ -25,7 +25,7 @@ fn a_busy_server_gets_three_attempts_and_the_turn_can_be_carried_on() {
 }
 
 #[test]
-fn what_a_retry_cannot_mend_is_sent_once() {
+fn what_a_retry_cannot_fix_is_sent_once() {
     let table = [
         (coded(401, "", "Authentication Fails"), "refused the key"),
         (coded(429, "1113", "请充值"), "no balance"),

@@ -1,4 +1,4 @@
-//! What never runs: wiping or opening up `/` or a home folder, ruining a disk, a fork bomb, a shutdown.
+//! What never runs: wiping or opening up `/` or a home folder, wiping a disk, a fork bomb, a shutdown.
 
 use std::path::{Path, PathBuf};
 
@@ -76,7 +76,7 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
     }
 }
 
-/// Why writing to this path is ruinous.
+/// Why writing to this path is destructive.
 pub fn overwritten(written: &str, around: &Surroundings) -> Option<String> {
     let is_disk = |path: &PathBuf| {
         let name = path.strip_prefix("/dev").ok().and_then(Path::to_str).unwrap_or_default();
@@ -110,7 +110,7 @@ fn glob(text: String) -> Word {
     Word { is_glob: true, ..Word::literal(text) }
 }
 
-/// The folder that `word` names, or whose whole content it names, if losing that is ruin.
+/// The folder that `word` names, or whose whole content it names, if losing that is a disaster.
 fn vital_folder(word: &Word, around: &Surroundings) -> Option<PathBuf> {
     let is_everything = |name: &str| word.is_glob && name.contains('*') && name.chars().all(|c| "*?.[]!^".contains(c));
     let mut written = Path::new(&word.text);

@@ -30,22 +30,22 @@ struct Failure {
 /// Reads the arguments into what is handed in, and a few words about it.
 type Reader<T> = Box<dyn Fn(&str) -> Result<(T, String), ToolError> + Send + Sync>;
 
-pub struct HandIn<T> {
+pub struct SubmitTool<T> {
     describe: fn(&Prompts) -> ToolSpec,
     read: Reader<T>,
-    tray: Tray<T>,
+    submissions: Submissions<T>,
 }
 
 /// Where the caller finds what was handed in.
-pub struct Tray<T>(Arc<Mutex<Vec<T>>>);
+pub struct Submissions<T>(Arc<Mutex<Vec<T>>>);
 
 struct Delivery<T> {
     value: T,
     summary: String,
-    tray: Tray<T>,
+    submissions: Submissions<T>,
 }
 
-impl<T> Tray<T> {
+impl<T> Submissions<T> {
     pub fn take(&self) -> Vec<T> {
         std::mem::take(&mut self.0.lock())
     }
@@ -55,23 +55,23 @@ impl<T> Tray<T> {
     }
 }
 
-fn hand_in<T>(describe: fn(&Prompts) -> ToolSpec, read: Reader<T>) -> (HandIn<T>, Tray<T>) {
-    let tray = Tray(Arc::default());
-    (HandIn { describe, read, tray: tray.share() }, tray)
+fn hand_in<T>(describe: fn(&Prompts) -> ToolSpec, read: Reader<T>) -> (SubmitTool<T>, Submissions<T>) {
+    let submissions = Submissions(Arc::default());
+    (SubmitTool { describe, read, submissions: submissions.share() }, submissions)
 }
 
 /// A new plan keeps the `finished` tasks.
-pub fn submit_plan(finished: Vec<Task>) -> (HandIn<Plan>, Tray<Plan>) {
+pub fn submit_plan(finished: Vec<Task>) -> (SubmitTool<Plan>, Submissions<Plan>) {
     let read = move |arguments: &str| {
         let plan = graph::complete(parse_arguments(arguments)?, &finished)
-            .map_err(|flaw| ToolError::new(format!("The plan can't be run: {flaw}. Mend it and submit it again.")))?;
+            .map_err(|flaw| ToolError::new(format!("The plan can't be run: {flaw}. Fix it and submit it again.")))?;
         let summary = count(plan.tasks.len() - finished.len(), "task");
         Ok((plan, summary))
     };
     hand_in(|prompts| spec_of::<Plan>(template!("tools/submit_plan"), prompts), Box::new(read))
 }
 
-pub fn submit_review() -> (HandIn<Review>, Tray<Review>) {
+pub fn submit_review() -> (SubmitTool<Review>, Submissions<Review>) {
     let read = |arguments: &str| {
         let review: Review = parse_arguments(arguments)?;
         // Other tools take "true" in quotes for true, but a pass must leave no doubt.
@@ -86,12 +86,12 @@ pub fn submit_review() -> (HandIn<Review>, Tray<Review>) {
     hand_in(|prompts| spec_of::<Review>(template!("tools/submit_review"), prompts), Box::new(read))
 }
 
-pub fn fail_task() -> (HandIn<String>, Tray<String>) {
+pub fn fail_task() -> (SubmitTool<String>, Submissions<String>) {
     let read = |arguments: &str| parse_arguments(arguments).map(|Failure { reason }| (reason.clone(), reason));
     hand_in(|prompts| spec_of::<Failure>(template!("tools/fail_task"), prompts), Box::new(read))
 }
 
-impl<T: Send + Sync + 'static> Tool for HandIn<T> {
+impl<T: Send + Sync + 'static> Tool for SubmitTool<T> {
     fn kind(&self) -> ToolKind {
         ToolKind::Other
     }
@@ -106,7 +106,7 @@ impl<T: Send + Sync + 'static> Tool for HandIn<T> {
 
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let (value, summary) = (self.read)(arguments)?;
-        Ok(Box::new(Delivery { value, summary, tray: self.tray.share() }))
+        Ok(Box::new(Delivery { value, summary, submissions: self.submissions.share() }))
     }
 }
 
@@ -121,7 +121,7 @@ impl<T: Send + Sync> Call for Delivery<T> {
     }
 
     async fn run(self: Box<Self>, _cx: &CallContext) -> Result<Output, ToolError> {
-        self.tray.0.lock().push(self.value);
+        self.submissions.0.lock().push(self.value);
         Ok(Output { ends_loop: true, ..Output::text("Received.") })
     }
 }

@@ -8,7 +8,7 @@ use super::view::{Item, Kind, View};
 use crate::text::one_line;
 
 /// Sizes are in tokens, corrected by the provider's counts.
-pub struct Makeup {
+pub struct ContextBreakdown {
     pub window: u64,
     pub threshold: u64,
     pub used: u64,
@@ -26,7 +26,7 @@ pub struct EntryRow {
     pub text: String,
 }
 
-impl Makeup {
+impl ContextBreakdown {
     pub(super) fn of(view: &View, window: u64) -> Self {
         let scaled = |tokens: u64| (tokens as f64 * view.meter.scale()).round() as u64;
         let sum = |of: fn(&Item) -> bool| view.items().iter().filter(|item| of(item)).map(|item| item.tokens).sum();

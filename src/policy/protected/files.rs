@@ -13,16 +13,16 @@ use crate::config::Config;
 use crate::process::spill;
 use crate::workspace::{create_private_dir, open_regular, read_limited, write_private};
 
-const MOST_ENTRIES: usize = 200_000;
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_ENTRIES: usize = 200_000;
+const MAX_BYTES: u64 = 1 << 30;
 /// A file that changed this recently can change again and keep its times.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 /// How many of the versions that a restoration displaces are kept for the user, and of what size.
-const MOST_DISPLACED: usize = 50;
-const LARGEST_DISPLACED: u64 = 4 << 20;
+const MAX_DISPLACED_FILES: usize = 50;
+const MAX_DISPLACED_BYTES: u64 = 4 << 20;
 
 /// Paths are relative to the workspace.
-pub struct Keeper {
+pub struct ProtectedFiles {
     config: Arc<Config>,
     saved: BTreeMap<PathBuf, Saved>,
 }
@@ -54,18 +54,18 @@ pub struct Restoration {
     pub displaced: Option<PathBuf>,
 }
 
-impl Keeper {
+impl ProtectedFiles {
     pub fn new(config: Arc<Config>) -> Self {
         Self { config, saved: BTreeMap::new() }
     }
 
     /// Blocking. A file that has not changed since the last time is not copied again.
     pub fn save(&mut self, protected: &Protected) -> io::Result<()> {
-        let entries = protected.entries(MOST_ENTRIES);
-        if entries.len() >= MOST_ENTRIES {
-            return Err(io::Error::other(format!("there are more than {MOST_ENTRIES}")));
+        let entries = protected.entries(MAX_ENTRIES);
+        if entries.len() >= MAX_ENTRIES {
+            return Err(io::Error::other(format!("there are more than {MAX_ENTRIES}")));
         }
-        let (mut earlier, mut store, mut room) = (std::mem::take(&mut self.saved), None, MOST_BYTES);
+        let (mut earlier, mut store, mut room) = (std::mem::take(&mut self.saved), None, MAX_BYTES);
         for (path, metadata) in entries {
             let full = self.config.workspace.root().join(&path);
             let content = match earlier.remove(&path) {
@@ -129,10 +129,10 @@ impl Keeper {
 
     fn keep_displaced(&self, path: &Path, done: &mut Restoration) {
         let full = self.config.workspace.root().join(path);
-        if done.put_back.len() >= MOST_DISPLACED || full.is_symlink() {
+        if done.put_back.len() >= MAX_DISPLACED_FILES || full.is_symlink() {
             return;
         }
-        let Ok(bytes) = read_limited(&full, LARGEST_DISPLACED) else { return };
+        let Ok(bytes) = read_limited(&full, MAX_DISPLACED_BYTES) else { return };
         let masked = str::from_utf8(&bytes).map(|text| self.config.secrets.mask(text));
         let fresh = || spill::folder(&self.config).join(format!("displaced-{:08x}", fastrand::u32(..)));
         let copy = done.displaced.get_or_insert_with(fresh).join(path);
@@ -188,7 +188,7 @@ impl Saved {
         let permissions = Permissions::from_mode(self.metadata.mode() & 0o7777);
         match &self.content {
             Content::Watched => {
-                Err(io::Error::other(format!("no copy was kept; the limit is {} GiB in all", MOST_BYTES >> 30)))
+                Err(io::Error::other(format!("no copy was kept; the limit is {} GiB in all", MAX_BYTES >> 30)))
             }
             Content::Link(target) => clear().and_then(|()| symlink(target, path)),
             Content::Folder if is_folder => fs::set_permissions(path, permissions),
