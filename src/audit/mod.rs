@@ -99,7 +99,9 @@ pub fn latest(config: &Config, count: usize, wanted: impl Fn(&Record) -> bool) -
     let mut files: Vec<_> = files.filter(|path| path.is_file() && path.extension() == Some("jsonl".as_ref())).collect();
     files.sort();
     let mut records = Vec::new();
-    while let Some(path) = files.pop().filter(|_| records.len() < count) {
+    while let Some(path) = files.pop()
+        && records.len() < count
+    {
         records.splice(..0, last_of(&path, count - records.len(), &wanted)?);
     }
     Ok(records)

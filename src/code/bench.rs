@@ -35,7 +35,9 @@ fn baseline(questions: &[String]) -> Result<String, Box<dyn std::error::Error>> 
     let read = |path: &str| {
         let terms = terms(&searchable_text(&config.workspace.root().join(path))?);
         let (length, mut counts) = (terms.len() as f32, HashMap::<_, f32>::new());
-        terms.into_iter().for_each(|term| *counts.entry(term).or_default() += 1.0);
+        for term in terms {
+            *counts.entry(term).or_default() += 1.0;
+        }
         (length > 0.0).then(|| (path.to_string(), length, counts))
     };
     let files: Vec<_> = files.par_iter().filter_map(|file| read(&file.path)).collect();

@@ -50,7 +50,9 @@ pub fn chunks<'a>(path: &str, text: &'a str) -> Vec<Chunk<'a>> {
     let mut owners = vec![None; lines.len()];
     for (at, definition) in found.iter().enumerate() {
         let rows = owners.iter_mut().take(definition.last_row + 1).skip(definition.first_row);
-        rows.for_each(|owner| *owner = Some(at));
+        for owner in rows {
+            *owner = Some(at);
+        }
     }
     let mut chunks: Vec<_> = found.iter().map(Chunk::of_definition).collect();
     let summary_ends: Vec<_> = found.iter().map(|definition| summary_end(definition, &lines)).collect();

@@ -82,7 +82,9 @@ impl Finder<'_> {
                 // Rust keeps whole items inside macros, as in `cfg_net! { ... }`.
                 "token_tree" => {
                     let inside = text_of(node, text).strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
-                    inside.filter(|_| is_whole_file).into_iter().for_each(|inside| self.read(inside, row, false));
+                    if is_whole_file && let Some(inside) = inside {
+                        self.read(inside, row, false);
+                    }
                     false
                 }
                 _ => match classify(node, depth <= TOP_LEVEL_DEPTH && self.open.is_empty()) {
@@ -200,7 +202,7 @@ fn classify(node: Node, is_top_level: bool) -> Option<(Kind, Node)> {
 fn declared_name(declarator: Node) -> Node {
     let inner = |node: &Node<'_>| matches!(node.kind(), "reference_declarator" | "parenthesized_declarator");
     let steps = std::iter::successors(Some(declarator), |node| {
-        node.child_by_field_name("declarator").or_else(|| node.named_child(0).filter(|_| inner(node)))
+        node.child_by_field_name("declarator").or_else(|| if inner(node) { node.named_child(0) } else { None })
     });
     steps.last().unwrap_or(declarator)
 }

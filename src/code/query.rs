@@ -58,7 +58,8 @@ impl Query {
 
 fn english(term: String) -> Concept {
     let mut concept = vec![(term.clone(), 1.0)];
-    let starts = (MIN_PREFIX_BYTES..term.len()).filter_map(|length| term.get(..length)).filter(|_| term.is_ascii());
+    let end = if term.is_ascii() { term.len() } else { 0 };
+    let starts = (MIN_PREFIX_BYTES..end).filter_map(|length| term.get(..length));
     concept.extend(starts.map(|start| (start.into(), SHORTENED)));
     for entry in glossary::with_english(&term) {
         concept.extend(entry.chinese().map(|word| (word.into(), TRANSLATION)));

@@ -32,7 +32,9 @@ pub fn rank(index: &Index, text: &str, top: usize) -> Result<Vec<Hit>, Damaged> 
     // A damaged term is taken as known, so that looking it up reports the damage.
     let query = Query::new(text, |term| !index.postings(term).is_ok_and(|postings| postings.is_empty()));
     let mut ranker = Ranker::new(index, &query);
-    query.concepts.iter().try_for_each(|concept| ranker.add(concept))?;
+    for concept in &query.concepts {
+        ranker.add(concept)?;
+    }
     ranker.best(top)
 }
 
@@ -110,8 +112,12 @@ impl<'a> Ranker<'a> {
                 in_files.push((file, weight * in_file * self.file_match(self.files[file].row, postings)));
             }
         }
-        best_of_each(in_chunks).for_each(|(chunk, score)| self.scores[chunk] += score);
-        best_of_each(in_files).for_each(|(file, score)| self.files[file].score += score);
+        for (chunk, score) in best_of_each(in_chunks) {
+            self.scores[chunk] += score;
+        }
+        for (file, score) in best_of_each(in_files) {
+            self.files[file].score += score;
+        }
         Ok(())
     }
 

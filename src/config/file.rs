@@ -141,7 +141,9 @@ fn normalise_providers(tree: &mut Tree) {
     }
     if let Some(Value::Object(written)) = tree.shift_remove("providers") {
         for (name, mut entry) in written {
-            entry.as_object_mut().into_iter().for_each(drop_blanks);
+            if let Some(fields) = entry.as_object_mut() {
+                drop_blanks(fields);
+            }
             tree::merge(&mut providers, &Tree::from_iter([(vendors::canonical(&name), entry)]));
         }
     }

@@ -74,7 +74,11 @@ impl Project {
                     return Err(format!("{PROMPTS} holds more than {MAX_PROMPT_FILES} files"));
                 }
                 let path = entry.map_err(|error| format!("{PROMPTS} can't be read: {error}"))?.into_path();
-                files.extend(path.strip_prefix(root).ok().filter(|_| !path.is_dir()).map(Path::to_path_buf));
+                if let Ok(relative) = path.strip_prefix(root)
+                    && !path.is_dir()
+                {
+                    files.push(relative.to_path_buf());
+                }
             }
         }
         for file in files {

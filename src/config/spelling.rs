@@ -62,7 +62,7 @@ fn respell_object(tree: &mut Tree, schema: &Value, typos: &mut Vec<(String, Stri
             Some(key) => tree::merge(tree, &Tree::from_iter([(key.clone(), value)])),
             None => {
                 let is_near = |key: &&String| (4..40).contains(&plain.len()) && strsim::osa_distance(key, &plain) == 1;
-                let meant = known().filter(|_| typos.len() < MAX_TYPOS).find(is_near);
+                let meant = if typos.len() < MAX_TYPOS { known().find(is_near) } else { None };
                 typos.extend(meant.map(|meant| (written.clone(), meant.clone())));
                 tree.insert(written, value);
             }

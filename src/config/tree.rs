@@ -29,7 +29,9 @@ pub fn drop_nulls(tree: &mut Tree) {
             Value::Object(inner) => drop_nulls(inner),
             Value::Array(items) => {
                 items.retain(|item| !item.is_null());
-                items.iter_mut().filter_map(Value::as_object_mut).for_each(drop_nulls);
+                for fields in items.iter_mut().filter_map(Value::as_object_mut) {
+                    drop_nulls(fields);
+                }
             }
             _ => {}
         }

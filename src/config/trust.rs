@@ -74,7 +74,9 @@ impl Trust {
 
     /// Records the answer for the settings as they were loaded, and so as they were shown.
     pub fn record(&self, trusted: bool) -> Result<(), ConfigError> {
-        if let Some(obstacle) = self.obstacle().filter(|_| trusted) {
+        if let Some(obstacle) = self.obstacle()
+            && trusted
+        {
             return Err(ConfigError::Invalid(obstacle));
         }
         let hash = self.hash.clone().unwrap_or_default();

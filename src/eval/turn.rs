@@ -55,7 +55,9 @@ async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseRe
         return Err("a live case must fail on its start files, and this one passes".into());
     }
     let mut given = Files::new();
-    case.steps.iter().map_while(Step::file).try_for_each(|file| give(file, scratch, &mut given))?;
+    for file in case.steps.iter().map_while(Step::file) {
+        give(file, scratch, &mut given)?;
+    }
     let script = Arc::new(Mutex::new(Script::new(case)));
     let launch = match &setup.live {
         Some(live) => live_launch(case, scratch, live, &setup.config).map_err(trouble)?,
@@ -81,7 +83,9 @@ async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseRe
 /// Judges a copy in which nothing was done, since a check may leave files behind.
 async fn passes_untouched(case: &Case, config: &Config) -> Result<bool, String> {
     let (copy, mut given) = (Scratch::new(config).map_err(trouble)?, Files::new());
-    case.steps.iter().filter_map(Step::file).try_for_each(|file| give(file, &copy, &mut given))?;
+    for file in case.steps.iter().filter_map(Step::file) {
+        give(file, &copy, &mut given)?;
+    }
     let needs_no_answer = judge::phrases(&case.expected, &Seen::default(), None).is_ok();
     Ok(needs_no_answer && judge::workspace(&case.expected, &given, &copy).await.is_ok())
 }

@@ -105,7 +105,7 @@ impl<'a> InstructionFiles<'a> {
         let (mut lines, mut in_code) = (Vec::new(), false);
         for line in head(&text, USED_CHARS).lines() {
             in_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
-            let import = line.trim().strip_prefix('@').filter(|_| !in_code);
+            let import = if in_code { None } else { line.trim().strip_prefix('@') };
             let imported = import.and_then(|written| self.import(written.trim(), file, is_own, depth));
             lines.push(imported.unwrap_or_else(|| line.into()));
         }

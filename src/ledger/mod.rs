@@ -181,10 +181,16 @@ impl Ledger {
 fn mask_strings(value: &mut serde_json::Value, secrets: &Secrets) {
     match value {
         serde_json::Value::String(text) => *text = secrets.mask(text).into_owned(),
-        serde_json::Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, secrets)),
+        serde_json::Value::Array(items) => {
+            for item in items.iter_mut() {
+                mask_strings(item, secrets);
+            }
+        }
         serde_json::Value::Object(fields) => {
             let texts = fields.iter_mut().filter(|(name, _)| !["type", "role", "time"].contains(&name.as_str()));
-            texts.for_each(|(_, field)| mask_strings(field, secrets));
+            for (_, field) in texts {
+                mask_strings(field, secrets);
+            }
         }
         _ => {}
     }

@@ -98,7 +98,9 @@ impl Mcp {
             };
             servers.insert(server.entry.name.clone(), server);
         }
-        old.values().for_each(|removed| removed.stop());
+        for removed in old.values() {
+            removed.stop();
+        }
         self.shared.changed.send_replace(());
         problems
     }
@@ -148,7 +150,9 @@ impl Mcp {
 
     pub async fn shutdown(&self) {
         let servers = std::mem::take(&mut *self.servers.lock());
-        servers.values().for_each(|server| server.stop());
+        for server in servers.values() {
+            server.stop();
+        }
         join_all(servers.values().map(|server| server.ended())).await;
     }
 }

@@ -63,10 +63,14 @@ fn fix(schema: &mut Value, root: &Value) -> Result<(), String> {
             ("$ref", Value::String(target))
                 if target.strip_prefix('#').is_some_and(|at| root.pointer(at).is_some()) => {}
             ("properties" | "$defs" | "definitions", Value::Object(parts)) => {
-                parts.values_mut().try_for_each(|part| fix(part, root))?;
+                for part in parts.values_mut() {
+                    fix(part, root)?;
+                }
             }
             ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(parts)) => {
-                parts.iter_mut().try_for_each(|part| fix(part, root))?;
+                for part in parts.iter_mut() {
+                    fix(part, root)?;
+                }
             }
             ("items" | "additionalProperties" | "not", part) => fix(part, root)?,
             ("type" | "$ref" | "properties" | "anyOf" | "oneOf" | "allOf", value) => return Err(bad(keyword, value)),

@@ -88,11 +88,16 @@ impl Server {
             Err(State::Failed(reason)) => shared.warn(&format!("MCP server {name} can't start: {reason}. Fix {file}.")),
             _ => {}
         }
-        previous.iter().for_each(|previous| previous.stop());
+        for previous in previous.iter() {
+            previous.stop();
+        }
         let status = Status {
             state: launch.as_ref().err().cloned().unwrap_or(State::Connecting),
             connection: None,
-            catalog: previous.as_ref().filter(|_| launch.is_ok()).map(|old| old.catalog()).unwrap_or_default(),
+            catalog: match &previous {
+                Some(old) if launch.is_ok() => old.catalog(),
+                _ => Default::default(),
+            },
             failed_starts: 0,
         };
         let server = Arc::new(Self {
@@ -188,7 +193,10 @@ impl Server {
                 reason = format!("it ended with {exit}{}", last_words.unwrap_or_default());
             }
             failures = if was_ready && began.elapsed() > STEADY { 0 } else { failures };
-            let wait = BACKOFF.get(failures).filter(|_| next.is_some()).map(|wait| Duration::from_millis(*wait));
+            let wait = match BACKOFF.get(failures) {
+                Some(wait) if next.is_some() => Some(Duration::from_millis(*wait)),
+                _ => None,
+            };
             self.report_failure(reason, was_ready, failures == 0, wait.is_some());
             failures += 1;
             tokio::select! {

@@ -68,7 +68,9 @@ impl Board {
     }
 
     fn turn(&mut self, from: &[TaskState], to: TaskState) {
-        self.rows.iter_mut().filter(|row| from.contains(&row.state)).for_each(|row| row.state = to);
+        for row in self.rows.iter_mut().filter(|row| from.contains(&row.state)) {
+            row.state = to;
+        }
     }
 
     /// Tasks that were cut short wait to be started again.

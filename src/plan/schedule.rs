@@ -109,8 +109,13 @@ mod tests {
             let ids = (0..).map(|number| format!("t{number}")).filter(|id| !self.done.contains(id));
             let density = self.random.f32() * 0.6;
             for id in ids.take(self.random.usize(1..14)) {
-                let dependencies = tasks.iter().filter(|_| self.random.f32() < density).map(|task| task.id.clone());
-                tasks.push(Task { description: format!("do {id}"), id, dependencies: dependencies.collect() });
+                let mut dependencies = Vec::new();
+                for earlier in &tasks {
+                    if self.random.f32() < density {
+                        dependencies.push(earlier.id.clone());
+                    }
+                }
+                tasks.push(Task { description: format!("do {id}"), id, dependencies });
             }
             self.random.shuffle(&mut tasks);
             let plan = graph::complete(Plan { summary: String::new(), tasks }, &finished).unwrap();
@@ -181,7 +186,9 @@ mod tests {
             runner.log(PlanRecord::Accepted { plan, mode: Mode::Plan }).unwrap();
             while execute(&runner, width).await.is_err() {
                 let (mut seen, mut board) = (runner.seen.lock(), Board::default());
-                seen.records.iter().for_each(|record| board.apply(record.clone()));
+                for record in &seen.records {
+                    board.apply(record.clone());
+                }
                 board.pause();
                 (*runner.board.lock(), seen.stopped) = (board, false);
                 resumed += 1;

@@ -213,7 +213,9 @@ impl Policy {
         }
         // In a script file only a sure match counts, since most run something that is held in a variable.
         let (mut files, mut scripts) = (analysis.scripts.clone(), Vec::new());
-        while let Some(file) = files.pop().filter(|_| scripts.len() < MAX_SCRIPTS) {
+        while let Some(file) = files.pop()
+            && scripts.len() < MAX_SCRIPTS
+        {
             if let Ok(Some(text)) = read_user_text(&file, MAX_SCRIPT_BYTES) {
                 let inner = command::analyse(&text, folder, &self.paths);
                 files.extend(inner.scripts.iter().cloned());

@@ -42,7 +42,9 @@ impl Spill {
         self.room -= kept.len();
         self.cut = self.file.write_all(kept.as_bytes()).is_err() || !dropped.is_empty();
         // Only big files can pass the quota within one run.
-        if let Some(all) = self.path.ancestors().nth(2).filter(|_| self.cut) {
+        if let Some(all) = self.path.ancestors().nth(2)
+            && self.cut
+        {
             SPILLS.prune(all);
         }
     }

@@ -89,7 +89,9 @@ impl Skills {
         // Started in the home folder, the project's folders are the user's too.
         let mut visited = HashSet::new();
         for (parent, source) in project.chain(user).filter(|(parent, _)| visited.insert(parent.clone())) {
-            skill_folders(&parent).into_iter().for_each(|folder| found.read(folder, source));
+            for folder in skill_folders(&parent) {
+                found.read(folder, source);
+            }
         }
         for manifest in BUILT_IN.iter().filter_map(|text| Manifest::parse(text, "").ok()) {
             found.add(Skill { manifest, source: Source::BuiltIn, folder: None });

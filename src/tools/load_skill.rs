@@ -95,11 +95,15 @@ pub fn instructions(
     let body = arguments.map_or_else(|| page.text.into(), |words| page.text.replace("$ARGUMENTS", words));
     let mut text = prompts.render(template!("notes/skill"), &[("name", &skill.manifest.name), ("body", &body)]);
     // An untrusted project's symlink must not open a folder elsewhere to the file tools.
-    if let Some(folder) = skill.folder.as_ref().filter(|_| skill.source == Source::User || cx.config.trusted) {
+    if let Some(folder) = skill.folder.as_ref()
+        && (skill.source == Source::User || cx.config.trusted)
+    {
         cx.policy.open_for_reading(folder);
     }
     let files = skill.files().join(", ");
-    if let Some(folder) = skill.folder.as_ref().filter(|_| !files.is_empty()) {
+    if let Some(folder) = skill.folder.as_ref()
+        && !files.is_empty()
+    {
         let values = [("folder", &*folder.to_string_lossy()), ("files", &files)];
         text = format!("{text}\n\n{}", prompts.render(template!("notes/skill_files"), &values));
     }

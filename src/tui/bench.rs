@@ -46,7 +46,9 @@ pub async fn run(_arguments: &[String]) -> Result<String, String> {
 
     let mut rigs = [100, 10_000].map(|count| {
         let mut rig = Harness::new();
-        (0..count).for_each(|_| rig.show(EventKind::TextDelta { text: LINE.into() }));
+        for _ in 0..count {
+            rig.show(EventKind::TextDelta { text: LINE.into() });
+        }
         rig.bytes = 0;
         rig
     });
@@ -91,6 +93,8 @@ fn keystrokes(rig: &mut Harness) {
 /// A frame for every delta, which is more than the real loop draws.
 fn stream(answer: &str) {
     let (mut rig, chars) = (Harness::new(), answer.chars().collect::<Vec<_>>());
-    chars.chunks(DELTA_CHARS).for_each(|delta| rig.show(EventKind::TextDelta { text: delta.iter().collect() }));
+    for delta in chars.chunks(DELTA_CHARS) {
+        rig.show(EventKind::TextDelta { text: delta.iter().collect() });
+    }
     rig.show(EventKind::ReplyEnded);
 }

@@ -65,7 +65,10 @@ fn read_end(path: &Path) -> io::Result<Vec<u8>> {
     let (mut file, mut bytes) = (open_regular(path)?, Vec::new());
     let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(KEPT_BYTES)))?;
     file.read_to_end(&mut bytes)?;
-    let partial = memchr::memchr(b'\n', &bytes).filter(|_| start > 0).map_or(0, |end| end + 1);
+    let partial = match memchr::memchr(b'\n', &bytes) {
+        Some(end) if start > 0 => end + 1,
+        _ => 0,
+    };
     Ok(bytes.split_off(partial))
 }
 
@@ -81,7 +84,9 @@ mod tests {
         append(&path, "next").unwrap();
         assert_eq!(load(&path).unwrap(), ["whole", "next"]);
 
-        (0..60).for_each(|at| append(&path, &format!("{at}{}", "x".repeat(30_000))).unwrap());
+        for at in 0..60 {
+            append(&path, &format!("{at}{}", "x".repeat(30_000))).unwrap();
+        }
         assert!(path.metadata().unwrap().len() <= 2 * KEPT_BYTES);
         assert!(load(&path).unwrap().last().unwrap().starts_with("59"));
     }

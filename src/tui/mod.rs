@@ -71,7 +71,9 @@ impl Tui {
         let (signals, tty, environment) = (Signals::listen()?, Tty::open()?, launch.runtime.environment.clone());
         let mut screen = Screen::new(&environment, tty.size());
         let mut app = App::new(room(tty.size()), environment.user_home());
-        first_input.into_iter().for_each(|text| app.submit(text));
+        if let Some(text) = first_input {
+            app.submit(text);
+        }
         let (finished, live) = app.frame(room(tty.size()));
         tty.write(&(screen.opening() + &screen.frame(&finished, live)));
 
@@ -98,7 +100,9 @@ impl Tui {
     async fn serve(mut self) -> io::Result<Exit> {
         // An Enter typed before raw mode began has been turned into a line feed.
         let mut typed_ahead = self.tty.read_waiting().unwrap_or_default();
-        typed_ahead.iter_mut().filter(|byte| **byte == b'\n').for_each(|byte| *byte = b'\r');
+        for byte in typed_ahead.iter_mut().filter(|byte| **byte == b'\n') {
+            *byte = b'\r';
+        }
         self.typed(Some(typed_ahead)).await;
 
         while self.app.exit.is_none() {
@@ -125,7 +129,10 @@ impl Tui {
         self.tty.write(&self.screen.frame(&finished, live));
         self.tty.release();
         let _ = tokio::time::timeout(SHUTDOWN_TIME, self.background.finish()).await;
-        Ok(self.app.exit.filter(|_| !self.was_terminated).unwrap_or(Exit::Interrupted))
+        Ok(match self.app.exit {
+            Some(exit) if !self.was_terminated => exit,
+            _ => Exit::Interrupted,
+        })
     }
 
     /// No bytes mean that the keyboard's deadline has passed; `None`, that the terminal has gone.

@@ -159,7 +159,9 @@ impl Transcript {
 fn voiced(voice: TextKind, mut rows: Vec<Row>) -> Vec<Row> {
     for row in rows.iter_mut().filter(|row| row.width() > 0) {
         if voice == TextKind::Reasoning {
-            row.spans.iter_mut().for_each(|span| span.style = style::DIM.italic());
+            for span in &mut row.spans {
+                span.style = style::DIM.italic();
+            }
         }
         row.spans.insert(0, style::spaces(2));
     }

@@ -41,7 +41,8 @@ impl Workspace {
             let wanted = squeeze(part.as_os_str().to_str()?);
             let entries = found.read_dir().ok()?.flatten();
             let mut alike = entries.filter(|entry| squeeze(&entry.file_name().to_string_lossy()) == wanted);
-            found = alike.next().filter(|_| alike.next().is_none())?.path();
+            let (Some(only), None) = (alike.next(), alike.next()) else { return None };
+            found = only.path();
         }
         resolve_links(&found).ok()
     }

@@ -112,7 +112,8 @@ impl Repl {
     }
 
     fn submit(&mut self, line: String) {
-        let draft = self.draft.take().filter(|_| line.trim().is_empty());
+        let draft = self.draft.take();
+        let draft = if line.trim().is_empty() { draft } else { None };
         let text = draft.unwrap_or(line);
         self.input.echo(&text);
         if text.trim().is_empty() {
@@ -157,7 +158,11 @@ impl Repl {
             }
             EventKind::ReplyEnded => self.end_line(),
             EventKind::Draft { text } => self.draft = Some(text.clone()),
-            EventKind::Report(report) => report.blocks.iter().for_each(|block| out(&block_text(block))),
+            EventKind::Report(report) => {
+                for block in &report.blocks {
+                    out(&block_text(block));
+                }
+            }
             EventKind::TurnEnded(summary) => self.end_turn(summary),
             EventKind::Idle => self.prompt(),
             // Other failures are cut to one line, but the user ran this to read its output.

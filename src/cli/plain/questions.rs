@@ -94,7 +94,9 @@ async fn text(prompt: &str, options: &[String], input: &mut Input) -> Option<Str
 /// A key or a number picks, other text narrows the list, and an empty line dismisses it.
 async fn choose(title: &str, detail: &[Block], choices: &[Choice], input: &mut Input) -> Option<usize> {
     say(title);
-    detail.iter().for_each(|block| out(&block_text(block)));
+    for block in detail.iter() {
+        out(&block_text(block));
+    }
     let mut listed: Vec<_> = (0..choices.len()).collect();
     loop {
         for at in listed.iter().take(LISTED_CHOICES) {

@@ -74,7 +74,9 @@ impl Builder {
         for (row, postings) in counted {
             let chunk = self.head.chunks.len() as u32;
             self.head.chunks.push(row);
-            postings.into_iter().for_each(|(id, posting)| self.postings[id].push(Posting { chunk, ..posting }));
+            for (id, posting) in postings {
+                self.postings[id].push(Posting { chunk, ..posting });
+            }
         }
     }
 
@@ -107,7 +109,8 @@ impl<'a> Reader<'a> {
     /// A file with no text gets a row too, so that it is not opened again until it changes.
     pub fn read(&mut self, walk: Walk, file: &Scanned) {
         let path = walk.config.workspace.root().join(&file.path);
-        let text = searchable_text(&path).filter(|_| !walk.policy.holds_secrets(&path)).unwrap_or_default();
+        let text =
+            if walk.policy.holds_secrets(&path) { String::new() } else { searchable_text(&path).unwrap_or_default() };
         let chunks = chunks(&file.path, &text);
         let count = |(at, chunk)| self.count(chunk, if at == 0 { &file.path } else { "" });
         let counted = chunks.iter().enumerate().map(count).collect();
@@ -123,14 +126,20 @@ impl<'a> Reader<'a> {
         self.note(&chunk.name, 0, Posting::NAME, &mut seen);
         // An identifier's terms are its parts and then itself.
         let name_words = seen.len().saturating_sub(1).clamp(1, u8::MAX.into()) as u8;
-        seen.last_mut().into_iter().for_each(|(_, whole)| whole.fields |= Posting::WHOLE_NAME);
+        if let Some((_, whole)) = seen.last_mut() {
+            whole.fields |= Posting::WHOLE_NAME;
+        }
         let (folders, file_name) = folders_and_name(path);
         self.note(&chunk.owner, 0, Posting::OWNER, &mut seen);
         self.note(file_name, 0, Posting::FILE_NAME, &mut seen);
         self.note(folders, 0, Posting::FOLDER, &mut seen);
         let uncounted = seen.len();
-        chunk.summary.iter().for_each(|line| self.note(line, 1, Posting::SUMMARY, &mut seen));
-        chunk.body.iter().for_each(|line| self.note(line, 1, 0, &mut seen));
+        for line in &chunk.summary {
+            self.note(line, 1, Posting::SUMMARY, &mut seen);
+        }
+        for line in &chunk.body {
+            self.note(line, 1, 0, &mut seen);
+        }
         let terms = (seen.len() - uncounted).try_into().unwrap_or(u16::MAX);
         seen.sort_unstable_by_key(|(id, _)| *id);
         seen.dedup_by(|(id, again), (kept_id, kept)| {

@@ -87,7 +87,9 @@ impl Index {
         };
         let (merged, untouched) = if should_merge { (base, None) } else { (None, base) };
         let mut builder = Builder::default();
-        merged.iter().chain(&recent).try_for_each(|part| builder.absorb(part))?;
+        for part in merged.iter().chain(&recent) {
+            builder.absorb(part)?;
+        }
         let builder = read_all(builder, &unread.into_values().collect::<Vec<_>>(), walk, &progress);
         let (segment, saved) = builder.finish(&folder.join(if should_merge { BASE } else { RECENT }));
         progress(String::new());
@@ -155,7 +157,11 @@ fn read_all(builder: Builder, files: &[&Scanned], walk: Walk, progress: &(impl F
         }
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(files.len());
-    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(work);
+        }
+    });
     builder.into_inner()
 }
 

@@ -171,7 +171,9 @@ impl Writer {
     /// `postings` are in the order of their chunks.
     pub fn put_postings(&mut self, mut postings: Vec<Posting>) -> Span {
         let mut before = 0;
-        postings.iter_mut().for_each(|posting| posting.chunk -= std::mem::replace(&mut before, posting.chunk));
+        for posting in postings.iter_mut() {
+            posting.chunk -= std::mem::replace(&mut before, posting.chunk);
+        }
         self.put(&postings)
     }
 

@@ -158,7 +158,9 @@ impl<'a> Reader<'a> {
             });
         } else if line.starts_with("endif") {
             self.branches.pop();
-        } else if let Some(branch) = self.branches.last_mut().filter(|_| line.starts_with("el")) {
+        } else if let Some(branch) = self.branches.last_mut()
+            && line.starts_with("el")
+        {
             *branch = if *branch == Branch::Waiting { Branch::Reading } else { Branch::Done };
         }
     }

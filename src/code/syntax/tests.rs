@@ -89,7 +89,9 @@ fn no_damage_makes_a_check_panic_and_an_unchanged_file_brings_in_nothing() {
     let noise: Vec<_> = "{}()\"'\\#/*\n\r名 R0".chars().collect();
     for (name, sound, ..) in SLIPS.repeat(10) {
         let mut chars: Vec<_> = sound.chars().collect();
-        (0..3).for_each(|_| chars.insert(random.usize(..=chars.len()), noise[random.usize(..noise.len())]));
+        for _ in 0..3 {
+            chars.insert(random.usize(..=chars.len()), noise[random.usize(..noise.len())]);
+        }
         let text: String = chars.into_iter().collect();
         let lines = text.split('\n').count();
         assert!(brought_in(name.as_ref(), Some(sound), &text).iter().all(|it| it.line <= lines), "{text}");

@@ -45,7 +45,10 @@ pub async fn run(name: &str, arguments: &str, session: &Session) -> Option<Resul
             known == full || known.ends_with(&format!(":{full}"))
         };
         let mut meant = offered(project).into_iter().filter(is_meant);
-        meant.next().filter(|_| meant.next().is_none())
+        match (meant.next(), meant.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
     };
     if find().is_none() && (full.contains(':') || !session.client.is_interactive()) {
         project.mcp.settle().await;

@@ -75,7 +75,9 @@ pub async fn list(json: bool, cx: &Context<'_>) -> Report {
     if !cx.client.is_interactive() {
         mcp.settle().await;
     }
-    problems.iter().for_each(|problem| cx.client.notice(Level::Warning, problem));
+    for problem in problems.iter() {
+        cx.client.notice(Level::Warning, problem);
+    }
     let servers = mcp.servers();
     let rows = servers.iter().map(|server| ServerSummary::of(server, cx.project));
     let mut report = if json {

@@ -91,7 +91,9 @@ fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
         ("protect", &flags.protect, "--protect"),
     ];
     for (kind, rules, from) in given {
-        rules.iter().for_each(|rule| add(kind, rule.clone(), from, Origin::Given));
+        for rule in rules.iter() {
+            add(kind, rule.clone(), from, Origin::Given);
+        }
     }
     Ok(rows)
 }

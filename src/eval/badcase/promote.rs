@@ -101,8 +101,12 @@ fn case_text(project: &Project, id: &str, turns: &[Turn], runs_commands: bool) -
             }
         }
     }
-    turns.last().into_iter().for_each(|turn| draft.ending(turn, changed.is_empty()));
-    changed.iter().for_each(|path| draft.file("expect ", path));
+    if let Some(turn) = turns.last() {
+        draft.ending(turn, changed.is_empty());
+    }
+    for path in changed.iter() {
+        draft.file("expect ", path);
+    }
 
     let (live, others) =
         (if draft.files == given { "no" } else { "yes" }, if runs_commands { "any" } else { "unchanged" });

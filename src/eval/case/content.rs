@@ -15,7 +15,7 @@ pub fn to_bytes(body: &str, marks: &[impl AsRef<str>]) -> Result<Vec<u8>, String
         let joined: String = body.split_whitespace().collect();
         return BASE64_STANDARD.decode(joined).map_err(|error| format!("this is not base64 ({error})"));
     }
-    let text = body.strip_suffix('\n').filter(|_| has("no-eol")).unwrap_or(body);
+    let text = if has("no-eol") { body.strip_suffix('\n').unwrap_or(body) } else { body };
     let text = if has("crlf") { text.replace('\n', "\r\n") } else { text.into() };
     Ok(if has("gbk") { GB18030.encode(&text).0.into_owned() } else { text.into_bytes() })
 }

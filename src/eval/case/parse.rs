@@ -45,7 +45,11 @@ fn add(case: &mut Case, section: &Section) -> Result<(), String> {
     let (kind, rest) = first_word(&section.heading);
     let text = || Some(section.body.trim().to_string()).filter(|text| !text.is_empty()).ok_or("the section is empty");
     match (kind.as_str(), rest) {
-        ("set", "") => filled_lines(&section.body).try_for_each(|line| set(case, line))?,
+        ("set", "") => {
+            for line in filled_lines(&section.body) {
+                set(case, line)?;
+            }
+        }
         ("file" | "no", _) => case.steps.push(Step::File(file(&section.heading, section)?)),
         ("user", "") => {
             only_marks(section, &["react", "plan", "team"])?;

@@ -41,7 +41,10 @@ fn could_be_misread(line: &str) -> bool {
 }
 
 fn unescaped(line: &str) -> &str {
-    line.strip_prefix('\\').filter(|_| could_be_misread(line)).unwrap_or(line)
+    match line.strip_prefix('\\') {
+        Some(unescaped) if could_be_misread(line) => unescaped,
+        _ => line,
+    }
 }
 
 /// Adds a section that `split` reads back exactly.

@@ -158,7 +158,9 @@ impl Walker<'_> {
         let is_clear = wrapped.is_clear && settings.iter().all(|setting| setting.is_plain());
         let before = self.analysis.concerns.len();
         let run = |walker: &mut Self| {
-            if let Some(folder) = value_of(wrapped.own, "-C --chdir").filter(|_| program == "env") {
+            if let Some(folder) = value_of(wrapped.own, "-C --chdir")
+                && program == "env"
+            {
                 walker.around = walker.around.within(folder);
             }
             walker.hidden_script(program, if listed("env flock", program) { &words[1..] } else { command });

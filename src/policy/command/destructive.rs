@@ -56,7 +56,8 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
         name if name.starts_with("mkfs") || name.starts_with("newfs_") || listed(FORMATTERS, name) => {
             let only_lists = has("-l --list print") && !name.starts_with("mk");
             let is_unnamed = name.starts_with("mkfs") && given.iter().all(|word| !word.is_literal());
-            disk(&given).filter(|_| !only_lists).or_else(|| is_unnamed.then(|| "it would format a device".into()))
+            let named = if only_lists { None } else { disk(&given) };
+            named.or_else(|| is_unnamed.then(|| "it would format a device".into()))
         }
         "cryptsetup" if has("luksFormat erase") => disk(&given),
         "diskutil" if has("eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk") => {
@@ -130,7 +131,7 @@ fn vital_folder(word: &Word, around: &Surroundings) -> Option<PathBuf> {
         true => around.folders.iter().map(|folder| normalised(&folder.join(written))).collect(),
         false => around.places(&written.to_string_lossy()),
     };
-    places.into_iter().find(is_vital).filter(|_| !word.text.is_empty())
+    if word.text.is_empty() { None } else { places.into_iter().find(is_vital) }
 }
 
 fn opens_to_all(mode: &str) -> bool {

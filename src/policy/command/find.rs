@@ -81,7 +81,9 @@ fn prove(arguments: &[Word], around: &Surroundings) -> Proof {
     }
     for (at, word) in arguments.iter().enumerate() {
         let is_pattern = at.checked_sub(1).is_some_and(|before| listed(PATTERNS, &arguments[before].text));
-        if let Some(why) = around.objection(&word.text).filter(|_| !is_pattern || around.is_secret(&word.text)) {
+        if let Some(why) = around.objection(&word.text)
+            && (!is_pattern || around.is_secret(&word.text))
+        {
             return Err(Objection::reads(why, &word.text));
         }
     }

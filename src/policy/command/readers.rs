@@ -192,7 +192,9 @@ impl Reader {
                 Argument::Option { value: Some(path), .. } => paths.push((at, path)),
                 Argument::Option { .. } => {
                     let attached = arguments[at].text.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphabetic());
-                    paths.extend(Some((at, attached)).filter(|_| !attached.is_empty()));
+                    if !attached.is_empty() {
+                        paths.push((at, attached));
+                    }
                 }
             }
         }

@@ -25,12 +25,16 @@ impl Walker<'_> {
             }
             "heredoc_redirect" => {
                 words.extend(self.words(&field(node, "argument"), source, true));
-                field(node, "redirect").into_iter().for_each(|inner| self.redirect(inner, source, words, input));
+                for inner in field(node, "redirect") {
+                    self.redirect(inner, source, words, input);
+                }
                 let body = parts.into_iter().find(|part| part.kind() == "heredoc_body");
                 *input = body.map(|body| Word::unknown(text(body, source)));
                 if tree::plain_here_document(node, source).is_none() {
                     self.unreadable();
-                    body.into_iter().for_each(|body| drop(self.substitutions(body, source)));
+                    if let Some(body) = body {
+                        drop(self.substitutions(body, source));
+                    }
                 }
             }
             _ => self.unreadable(),

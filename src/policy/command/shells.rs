@@ -18,7 +18,8 @@ impl Walker<'_> {
         let first_operand = parsed.find_map(|(at, argument)| matches!(argument, Argument::Operand(_)).then_some(at));
         let (options, operands) = arguments.split_at(first_operand.unwrap_or(arguments.len()));
         let has_script = options.iter().any(|option| gives(&option.text, "-c", ""));
-        let Some((script, parameters)) = operands.split_first().filter(|_| has_script) else {
+        let script = if has_script { operands.split_first() } else { None };
+        let Some((script, parameters)) = script else {
             self.program(program, words, None);
             self.script_file(operands.first(), input);
             return None;

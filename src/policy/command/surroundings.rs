@@ -79,7 +79,9 @@ impl Surroundings<'_> {
         let mut budget = MAX_ENTRIES;
         for part in pattern.split('/').filter(|part| !part.is_empty()) {
             if !part.contains(['*', '?', '[']) {
-                found.iter_mut().for_each(|path| path.push(part));
+                for path in found.iter_mut() {
+                    path.push(part);
+                }
                 continue;
             }
             let matcher = GlobBuilder::new(&widened(part)).backslash_escape(false).build().ok()?.compile_matcher();

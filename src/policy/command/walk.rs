@@ -158,13 +158,15 @@ impl<'a> Walker<'a> {
         body: impl FnOnce(&mut Self) -> Printed,
     ) -> Printed {
         let (mut words, mut input) = (Vec::new(), None);
-        redirects.iter().for_each(|redirect| self.redirect(*redirect, source, &mut words, &mut input));
+        for redirect in redirects.iter() {
+            self.redirect(*redirect, source, &mut words, &mut input);
+        }
         if !words.is_empty() || node.is_error() {
             self.unreadable();
         }
         let printed = body(self);
         self.after_here_documents(redirects, source, None);
-        printed.filter(|_| redirects.is_empty())
+        if redirects.is_empty() { printed } else { None }
     }
 
     fn construct(&mut self, node: Node, source: &str) -> Printed {
@@ -206,7 +208,7 @@ impl<'a> Walker<'a> {
             self.may_also_be_in(stranded);
         }
         self.stranded = outer;
-        outputs.pop().flatten().filter(|_| outputs.is_empty())
+        if outputs.len() == 1 { outputs.pop().flatten() } else { None }
     }
 
     fn branches(&mut self, parts: &[Node], source: &str) {
@@ -323,10 +325,13 @@ impl<'a> Walker<'a> {
         }
         redirects.extend(trailing);
         let mut words = self.words(&arguments, source, true);
-        redirects.iter().for_each(|redirect| self.redirect(*redirect, source, &mut words, &mut input));
+        for redirect in redirects.iter() {
+            self.redirect(*redirect, source, &mut words, &mut input);
+        }
         let printed = self.call(&settings, &words, input);
         // An error message that joins the output is no file name.
-        let printed = printed.filter(|_| redirects.iter().all(|redirect| !text(*redirect, source).contains(">&")));
+        let joins_streams = redirects.iter().any(|redirect| text(*redirect, source).contains(">&"));
+        let printed = if joins_streams { None } else { printed };
         self.after_here_documents(&redirects, source, printed)
     }
 
@@ -342,7 +347,9 @@ impl<'a> Walker<'a> {
             self.variables.insert("PWD".into(), here);
             let scope = Scope { variables: &self.variables, substitutions: &substitutions, splits };
             let expansion = word::expand(source.get(start..end).unwrap_or_default(), &scope);
-            expansion.doubt.into_iter().for_each(|doubt| self.doubt(doubt));
+            if let Some(doubt) = expansion.doubt {
+                self.doubt(doubt);
+            }
             words.extend(expansion.words);
         }
         words

@@ -242,7 +242,9 @@ impl Lexer<'_> {
         self.pieces.extend(value.is_glob.then_some(Piece::Glob));
         for c in value.text.chars() {
             self.pieces.push(if in_quotes { Piece::Quoted(c) } else { Piece::Expanded(c) });
-            self.pieces.extend(mark.filter(|_| c.is_ascii_whitespace()));
+            if c.is_ascii_whitespace() {
+                self.pieces.extend(mark);
+            }
         }
     }
 }
@@ -253,7 +255,11 @@ fn split_braces(pieces: &[Piece]) -> Option<Vec<Vec<Piece>>> {
     for (at, piece) in pieces.iter().enumerate() {
         match piece {
             Piece::Bare('{') => open.push(vec![at]),
-            Piece::Bare(',') => open.last_mut().into_iter().for_each(|cuts| cuts.push(at)),
+            Piece::Bare(',') => {
+                if let Some(cuts) = open.last_mut() {
+                    cuts.push(at);
+                }
+            }
             Piece::Bare('}') => {
                 let Some(mut cuts) = open.pop().filter(|cuts| cuts.len() > 1) else { continue };
                 cuts.push(at);

@@ -83,7 +83,9 @@ impl Protected {
                 .map(|pattern| (pattern, format!("the user's rule \"{}\"", one_line(&rule.quote, 200))))
         });
         for (pattern, source) in given.chain(pinned) {
-            relative(pattern, config).into_iter().for_each(|pattern| protected.add(&pattern, &source));
+            if let Some(pattern) = relative(pattern, config) {
+                protected.add(&pattern, &source);
+            }
         }
         protected
     }
@@ -124,7 +126,9 @@ impl Protected {
     /// Every protected entry that exists, relative to the workspace, up to `most`. Symlinks are not followed.
     fn entries(&self, most: usize) -> Vec<(PathBuf, Metadata)> {
         let (mut found, mut waiting) = (Vec::new(), vec![(PathBuf::new(), self.source_of(&self.root).is_some())]);
-        while let Some((folder, is_inside)) = waiting.pop().filter(|_| found.len() < most) {
+        while let Some((folder, is_inside)) = waiting.pop()
+            && found.len() < most
+        {
             for entry in self.root.join(&folder).read_dir().into_iter().flatten().flatten() {
                 let path = folder.join(entry.file_name());
                 let is_match = self.patterns.iter().any(|pattern| pattern.is_match(&path));

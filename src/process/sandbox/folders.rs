@@ -87,7 +87,10 @@ impl Folders {
 
         let mut caches = Vec::new();
         for cache in CACHES {
-            let usual = || home.as_ref().filter(|_| !cache.base.is_empty()).map(|home| home.join(cache.base));
+            let usual = || match &home {
+                Some(home) if !cache.base.is_empty() => Some(home.join(cache.base)),
+                _ => None,
+            };
             let Some(base) = named(cache.variable).or_else(usual) else { continue };
             let paths = cache.folders.iter().filter_map(|folder| resolve_links(&base.join(folder)).ok());
             caches.extend(paths.map(|path| (path, cache.programs)));

@@ -73,7 +73,10 @@ impl Sandbox {
         }
         let around =
             self.folders().writable(Confinement::Workspace).find(|folder| self.config.home.starts_with(folder));
-        let around = around.filter(|_| !SYSTEM.closes_inner_folders)?.display();
+        if SYSTEM.closes_inner_folders {
+            return None;
+        }
+        let around = around?.display();
         Some(format!("The sandbox can't protect PAICLI_HOME: it lies in {around}, which commands may write to."))
     }
 

@@ -49,7 +49,8 @@ impl Content {
             return self.take_image(base64, viewer);
         }
         let bytes = decode(base64).unwrap_or_default();
-        match Charset::detect(&bytes).filter(|_| !bytes.is_empty()) {
+        let charset = if bytes.is_empty() { None } else { Charset::detect(&bytes) };
+        match charset {
             Some(charset) => charset.decode(&bytes).into_owned(),
             None => format!("[{} bytes of binary data left out: {mime}]", bytes.len()),
         }

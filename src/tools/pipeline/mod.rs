@@ -114,7 +114,7 @@ impl Slot {
 
     /// What it touches, if it is going to run.
     fn footprint(&self) -> Option<&Access> {
-        self.access.as_ref().filter(|_| self.state.is_ok())
+        if self.state.is_ok() { self.access.as_ref() } else { None }
     }
 }
 

@@ -72,7 +72,9 @@ impl Capture {
             if self.spill.is_none() {
                 self.spill =
                     Spill::create(&self.config).inspect_err(|error| tracing::warn!("no spill file: {error}")).ok();
-                self.spill.iter_mut().for_each(|spill| spill.append(&unread.tail));
+                if let Some(spill) = &mut self.spill {
+                    spill.append(&unread.tail);
+                }
             }
         }
         keep_end(&mut unread.tail, self.limit * char::MAX_LEN_UTF8);

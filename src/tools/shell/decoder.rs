@@ -143,7 +143,9 @@ mod tests {
             (b"\x1b]never ends\nnext", "\nnext"),
         ];
         for (bytes, text) in cases {
-            (1..=bytes.len()).for_each(|piece| assert_eq!(decoded(bytes, piece), text, "in pieces of {piece}"));
+            for piece in 1..=bytes.len() {
+                assert_eq!(decoded(bytes, piece), text, "in pieces of {piece}");
+            }
         }
     }
 

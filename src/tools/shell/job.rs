@@ -34,7 +34,9 @@ impl Jobs {
         let mut jobs = self.0.lock();
         let id = jobs.keys().next_back().map_or(1, |last| last + 1);
         let oldest_ended = jobs.iter().find(|(_, job)| job.has_ended()).map(|(id, _)| *id);
-        if let Some(oldest) = oldest_ended.filter(|_| jobs.len() >= MAX_REMEMBERED_JOBS) {
+        if let Some(oldest) = oldest_ended
+            && jobs.len() >= MAX_REMEMBERED_JOBS
+        {
             jobs.remove(&oldest);
         }
         jobs.insert(id, process);

@@ -45,7 +45,9 @@ impl<'a> Downloader<'a> {
             let response = self.request(&url, &host).await?;
             let header = |name| Some(String::from_utf8_lossy(response.headers().get(name)?.as_bytes()).into_owned());
             let status = response.status();
-            if let Some(location) = header(LOCATION).filter(|_| status.is_redirection()) {
+            if let Some(location) = header(LOCATION)
+                && status.is_redirection()
+            {
                 let next = url.join(&location).map_err(|error| ToolError::new(format!("Bad redirect: {error}.")))?;
                 url = address::checked(next)?;
                 continue;

@@ -138,7 +138,8 @@ impl Fetch {
 
 fn readable(download: &Download) -> Result<String, ToolError> {
     let Download { url, content_type, body, .. } = download;
-    let text = decode(body, content_type).filter(|_| !body.starts_with(b"%PDF-")).ok_or_else(|| {
+    let text = if body.starts_with(b"%PDF-") { None } else { decode(body, content_type) };
+    let text = text.ok_or_else(|| {
         let kind = one_line(content_type, 60);
         ToolError::new(format!("It is not text ({kind}). Download it with a command, and use a program that reads it."))
     })?;
@@ -160,7 +161,7 @@ fn decode(body: &[u8], content_type: &str) -> Option<String> {
         let text = encoding.decode_without_bom_handling(body).0;
         text.matches('\u{fffd}').count() * 100 <= text.chars().filter(|c| !c.is_ascii()).count()
     };
-    let encoding = declared.into_iter().filter(|_| !detected.bom && !is_surely_utf8).find(fits);
+    let encoding = if detected.bom || is_surely_utf8 { None } else { declared.into_iter().find(fits) };
     Some(encoding.unwrap_or(detected.encoding).decode(body).0.into_owned())
 }
 

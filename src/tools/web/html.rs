@@ -35,7 +35,7 @@ fn structured(html: &str, url: &Url) -> Option<String> {
     let converter = converter(base.unwrap_or_else(|| url.clone()));
     let whole = converter.convert(&tree).ok()?;
     let marked = elements.iter().find(|node| node.tag_name() == Some("main") || has(node, "role", &["main"]));
-    let only_article = named("article").next().filter(|_| named("article").count() == 1);
+    let only_article = if named("article").count() == 1 { named("article").next() } else { None };
     // A part that holds little of the page is a teaser, whatever its tag says.
     let parts = marked.into_iter().chain(only_article).filter_map(|part| converter.convert(part).ok());
     let main = parts.into_iter().find(|part| part.len() * 5 >= whole.len()).unwrap_or(whole);
@@ -98,7 +98,8 @@ fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> Option<Handle
     let text = handlers.walk_children_content(element.node, element.context);
     let href = element.node.attr("href").filter(|href| !href.starts_with('#'));
     let target = href.and_then(|href| base.join(&href).ok()).filter(|target| target.scheme().starts_with("http"));
-    Some(match target.filter(|_| !element.context.literal && !text.trim().is_empty()) {
+    let target = if element.context.literal || text.trim().is_empty() { None } else { target };
+    Some(match target {
         Some(target) => format!("[{}]({target})", text.split_whitespace().collect::<Vec<_>>().join(" ")).into(),
         None => text.into(),
     })

@@ -44,11 +44,17 @@ impl App {
                 }
             }
             EventKind::Commands { commands } => self.composer.set_commands(commands),
-            EventKind::Replay { events } => events.into_iter().for_each(|event| self.replay(event)),
+            EventKind::Replay { events } => {
+                for event in events {
+                    self.replay(event);
+                }
+            }
             EventKind::TurnStarted { .. } => {
                 self.in_turn = true;
                 self.activity.begin();
-                self.state.iter_mut().for_each(|state| state.turns = state.turns.max(1));
+                if let Some(state) = &mut self.state {
+                    state.turns = state.turns.max(1);
+                }
             }
             EventKind::RequestStarted => {
                 self.activity.phase = if actor.role == Role::Planner { "Planning" } else { "Working" };

@@ -54,7 +54,9 @@ impl App {
             }
             Key::Up if self.composer.is_empty() && !self.queue.is_empty() => self.take_back(),
             _ => {
-                self.composer.press(&key).into_iter().for_each(|text| self.submit(text));
+                if let Some(text) = self.composer.press(&key) {
+                    self.submit(text);
+                }
                 self.list_files_if_wanted();
             }
         }
@@ -100,7 +102,9 @@ impl App {
     }
 
     fn guard(&mut self, now: Instant) {
-        self.asking.iter_mut().for_each(|asking| asking.guarded_until = now + GUARD);
+        if let Some(asking) = &mut self.asking {
+            asking.guarded_until = now + GUARD;
+        }
     }
 
     /// Typing goes on into the draft until the user pauses, so a `y` in a sentence answers nothing.
@@ -144,7 +148,9 @@ mod tests {
         let question = Question::Approval { calls: vec![call] };
         app.event(Event { kind: EventKind::Question { id: 1, question }, actor: Default::default() });
         let shown = app.asking.as_ref().unwrap().guarded_until - GUARD;
-        presses.iter().for_each(|(at, c)| app.key(Key::Char(*c), shown + Duration::from_millis(*at)));
+        for (at, c) in presses.iter() {
+            app.key(Key::Char(*c), shown + Duration::from_millis(*at));
+        }
         let answer = |effect| {
             if let Effect::Send(Request { op: Op::Answer { answer, .. }, .. }) = effect { Some(answer) } else { None }
         };

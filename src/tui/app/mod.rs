@@ -102,7 +102,9 @@ impl App {
 
     pub fn resize(&mut self, size: Size) {
         self.transcript.width = size.width;
-        self.asking.iter_mut().for_each(|asking| asking.extent = Extent::default());
+        if let Some(asking) = &mut self.asking {
+            asking.extent = Extent::default();
+        }
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {

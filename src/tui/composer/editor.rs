@@ -87,7 +87,8 @@ impl Editor {
     /// Inserts `text`, as a chip if it is long.
     pub fn paste(&mut self, text: &str) {
         let is_long = text.lines().nth(FOLD_LINES).is_some() || text.chars().nth(FOLD_CHARS).is_some();
-        match CHIPS.clone().nth(self.chips.len()).filter(|_| is_long) {
+        let chip = if is_long { CHIPS.clone().nth(self.chips.len()) } else { None };
+        match chip {
             Some(chip) => {
                 self.chips.push(text.into());
                 self.insert(&chip.to_string());
@@ -136,7 +137,11 @@ impl Editor {
             Key::Ctrl('u') => self.kill(line_start.min(left)),
             Key::Ctrl('k') => self.kill(line_end.max(right)),
             Key::Ctrl('y') => self.insert(&self.killed.clone()),
-            Key::Ctrl('_') => self.undo.pop().into_iter().for_each(|earlier| (self.text, self.caret) = earlier),
+            Key::Ctrl('_') => {
+                if let Some(earlier) = self.undo.pop() {
+                    (self.text, self.caret) = earlier;
+                }
+            }
             _ => return false,
         }
         true

@@ -138,7 +138,7 @@ impl Composer {
 
     fn follow_word(&mut self) {
         let at_word_end = self.editor.after_caret().chars().next().is_none_or(|c| !c.is_ascii_graphic());
-        let word = Word::ending(self.editor.before_caret()).filter(|_| at_word_end);
+        let word = if at_word_end { Word::ending(self.editor.before_caret()) } else { None };
         let earlier = self.menu.as_ref().map(|menu| &menu.word);
         if word.as_ref() != earlier {
             self.wants_files |= matches!(word, Some(Word::File(_))) && !matches!(earlier, Some(Word::File(_)));
@@ -187,7 +187,9 @@ impl Composer {
         panel.rows.push(Row::default());
         let mut band = Panel::from(vec![Row::default()]);
         band.append(panel);
-        band.rows.iter_mut().for_each(|row| row.style = style::BAND);
+        for row in &mut band.rows {
+            row.style = style::BAND;
+        }
         band
     }
 

@@ -19,7 +19,9 @@ pub struct Search {
 impl Recall {
     /// Entries from earlier runs go before those of this one.
     pub fn load(&mut self, earlier: Vec<String>) {
-        self.visit.iter_mut().for_each(|(at, _)| *at += earlier.len());
+        if let Some((at, _)) = &mut self.visit {
+            *at += earlier.len();
+        }
         self.entries.splice(..0, earlier);
     }
 

@@ -54,7 +54,9 @@ impl Text {
 
 impl Dialog for Text {
     fn press(&mut self, key: &Key) -> Reaction {
-        if let Some(selected) = list::step(key, self.selected, self.options.len()).filter(|_| self.editor.is_empty()) {
+        if let Some(selected) = list::step(key, self.selected, self.options.len())
+            && self.editor.is_empty()
+        {
             self.selected = selected;
             return Reaction::Handled;
         }

@@ -21,7 +21,10 @@ impl Grid {
             (false, true) => Some(Alignment::Right),
             _ => Some(Alignment::Left),
         };
-        let alignments = split(rule).iter().map(alignment).collect::<Option<_>>().filter(|_| rule.contains('|'))?;
+        if !rule.contains('|') {
+            return None;
+        }
+        let alignments = split(rule).iter().map(alignment).collect::<Option<_>>()?;
         Some(Self { header: cells(header), alignments, body: Vec::new() })
     }
 

@@ -109,11 +109,15 @@ impl Code {
     pub fn line(&mut self, line: &str) -> Vec<Span> {
         let whole = |style| vec![Span::styled(line.to_string(), style)];
         if let Some((_, close, style)) = self.inside {
-            self.inside = self.inside.filter(|_| !line.contains(close));
+            if line.contains(close) {
+                self.inside = None;
+            }
             return whole(*style);
         }
-        let Some(grammar) = self.grammar.filter(|_| line.len() <= MAX_LINE_BYTES) else {
-            return whole(match line.chars().next().filter(|_| self.is_diff) {
+        let grammar = if line.len() <= MAX_LINE_BYTES { self.grammar } else { None };
+        let Some(grammar) = grammar else {
+            let diff_sign = if self.is_diff { line.chars().next() } else { None };
+            return whole(match diff_sign {
                 Some('+') => style::GOOD,
                 Some('-') => style::BAD,
                 _ => style::PLAIN,

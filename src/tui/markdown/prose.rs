@@ -23,7 +23,9 @@ impl Prose {
     /// Reads the marks at the start of a line, and returns the text after them.
     pub fn start(line: &str, width: usize) -> (Self, &str) {
         let (mut margin, mut ink, mut rest) = (Vec::new(), style::PLAIN, line);
-        while let Some(quoted) = rest.trim_start().strip_prefix('>').filter(|_| margin.len() < MAX_QUOTE_DEPTH) {
+        while let Some(quoted) = rest.trim_start().strip_prefix('>')
+            && margin.len() < MAX_QUOTE_DEPTH
+        {
             margin.push(style::dim("│ "));
             rest = quoted.strip_prefix(' ').unwrap_or(quoted);
         }

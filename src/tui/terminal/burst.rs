@@ -90,7 +90,10 @@ impl Keyboard {
         let held = std::mem::take(&mut self.held);
         let mut press = |key| inputs.push(Input::Key(key));
         if !self.follows_text && held.chars().all(|c| c == '\r') {
-            return held.chars().for_each(|_| press(Key::Enter));
+            for _ in held.chars() {
+                press(Key::Enter);
+            }
+            return;
         }
         let line = held.strip_suffix('\r').unwrap_or(&held);
         if line.contains('\r') {

@@ -59,7 +59,10 @@ impl Palette {
         let modifiers: String = known.iter().filter(|(flag, _)| modifiers.contains(*flag)).map(|pair| pair.1).collect();
         // Red on a red tint is hard to read, and the tint says it already.
         let is_said = tint.is_some() && style.bg != Some(Color::DarkGray);
-        let foreground = style.fg.filter(|_| !is_said).map_or("", |colour| self.foreground(colour));
+        let foreground = match style.fg {
+            Some(colour) if !is_said => self.foreground(colour),
+            _ => "",
+        };
         let background = match tint {
             Some(Tint(_, rgb)) if self.depth == Depth::True => {
                 let [_, red, green, blue] = rgb.to_be_bytes();
@@ -96,6 +99,9 @@ impl Palette {
             Color::DarkGray => (Tint(236, 0x2b_2e_36), Tint(255, 0xee_ef_f2)),
             _ => return None,
         };
-        self.is_light.filter(|_| self.can_tint()).map(|is_light| if is_light { light } else { dark })
+        if !self.can_tint() {
+            return None;
+        }
+        self.is_light.map(|is_light| if is_light { light } else { dark })
     }
 }

@@ -24,7 +24,10 @@ pub fn tree(plan: &Plan, width: usize) -> Vec<Row> {
         let (branch, below) = if is_last { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         // A long chain stops moving right, so its tasks name all that they wait for.
         let has_room = crate::text::width(&trunk) + 3 <= width / 3;
-        let under = parents[at].filter(|_| has_room).map(|parent| &plan.tasks[parent].id);
+        let under = match parents[at] {
+            Some(parent) if has_room => Some(&plan.tasks[parent].id),
+            _ => None,
+        };
         let others: Vec<_> = task.dependencies.iter().filter(|id| Some(*id) != under).map(String::as_str).collect();
         let mut spans = vec![Span::styled(format!("{} ", task.id), style::KEY), style::plain(task.description.trim())];
         if !others.is_empty() {
@@ -32,7 +35,9 @@ pub fn tree(plan: &Plan, width: usize) -> Vec<Row> {
         }
         let next_trunk = format!("{trunk}{below}");
         let mut lines = wrap::hang(style::dim(format!("{trunk}{branch}")), &spans, width, Break::Words);
-        lines.iter_mut().skip(1).for_each(|line| line.spans[0] = style::dim(&next_trunk));
+        for line in lines.iter_mut().skip(1) {
+            line.spans[0] = style::dim(&next_trunk);
+        }
         rows.extend(lines);
         stack.extend(children(Some(at), if has_room { &next_trunk } else { &trunk }));
     }

@@ -93,7 +93,9 @@ impl Styled {
 
 pub fn wrap(spans: &[Span], columns: usize, at: Break) -> Vec<Row> {
     let mut styled = Styled::default();
-    spans.iter().for_each(|span| styled.push(&clean(&span.content), span.style));
+    for span in spans.iter() {
+        styled.push(&clean(&span.content), span.style);
+    }
     let row = |range: Range<usize>| {
         let text = part(&styled.text, &range);
         // Text that is still streaming goes on after its last space.
@@ -119,7 +121,9 @@ pub fn hang(mark: Span, spans: &[Span], columns: usize, at: Break) -> Vec<Row> {
 }
 
 pub fn indent(mut rows: Vec<Row>, margin: &Span) -> Vec<Row> {
-    rows.iter_mut().for_each(|row| row.spans.insert(0, margin.clone()));
+    for row in rows.iter_mut() {
+        row.spans.insert(0, margin.clone());
+    }
     rows
 }
 
