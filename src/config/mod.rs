@@ -161,6 +161,11 @@ impl Config {
         file::save(&self.user.path, changes)
     }
 
+    /// Where a command in the workspace would find this program.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        which::which_in(name, self.environment.get("PATH"), self.workspace.root()).ok()
+    }
+
     pub fn approval(&self) -> ApprovalMode {
         self.flags.approval.or(self.settings.approval).unwrap_or_default()
     }

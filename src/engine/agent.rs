@@ -81,7 +81,7 @@ impl Agent {
     pub async fn sync_layers(&self) -> Result<(), LedgerError> {
         let (project, known) = (self.project(), self.conversation.layers());
         let profile = self.provider.capabilities().await.profile;
-        let describe = || overview::describe(project.config.workspace.root(), profile);
+        let describe = || overview::describe(&project.config, profile);
         let overview = match known {
             Some(_) => self.conversation.overview(),
             // The roles of a turn share one, so that they share the prompt cache too.

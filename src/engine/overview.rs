@@ -1,6 +1,8 @@
 //! Where the model is: the repository, the top of the tree and the check commands, gathered within a fixed budget.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use git2::{Repository, Status, StatusOptions};
@@ -8,8 +10,9 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::code::checks::{check_commands, is_cache};
+use crate::config::Config;
 use crate::protocol::Profile;
-use crate::text::one_line;
+use crate::text::{first_word, one_line};
 
 /// A folder with more entries is not read to its end, and gets no status.
 const MAX_SCANNED_ENTRIES: usize = 1000;
@@ -23,13 +26,14 @@ const MAX_NAME_COLUMNS: usize = 80;
 /// The lean profile names every file of a project that has no more than this.
 const SMALL_PROJECT_FILES: usize = 30;
 
-/// A few lines about the workspace at `root`. What takes too long is left out.
-pub async fn describe(root: &Path, profile: Profile) -> String {
-    let folder = root.to_path_buf();
+/// A few lines about the workspace. What takes too long is left out.
+pub async fn describe(config: &Arc<Config>, profile: Profile) -> String {
+    let root = config.workspace.root();
+    let (folder, config) = (root.to_path_buf(), config.clone());
     let gathered = within_budget(move || {
         let top = entries(&folder, Some(1), MAX_SCANNED_ENTRIES);
         let is_crowded = top.len() > MAX_SCANNED_ENTRIES;
-        (repository_root(&folder), listing(&folder, top, profile), is_crowded, check_commands(&folder))
+        (repository_root(&folder), listing(&folder, top, profile), is_crowded, checks(&config))
     });
     let Some((repository, listing, is_crowded, checks)) = gathered.await else { return String::new() };
     let mut lines = Vec::new();
@@ -45,10 +49,23 @@ pub async fn describe(root: &Path, profile: Profile) -> String {
         None => {}
     }
     lines.push(listing);
-    if !checks.is_empty() {
-        lines.push(format!("Checks that the manifests name: `{}`", checks.join("`, `")));
-    }
+    lines.extend(checks);
     lines.join("\n")
+}
+
+/// A missing program is named, or the model would spend a step on finding that out.
+fn checks(config: &Config) -> Option<String> {
+    let commands = check_commands(config.workspace.root());
+    if commands.is_empty() {
+        return None;
+    }
+    let mut line = format!("Checks that the manifests name: `{}`", commands.join("`, `"));
+    let programs: BTreeSet<_> = commands.iter().map(|command| first_word(command).0).collect();
+    let missing: Vec<_> = programs.into_iter().filter(|program| config.find_program(program).is_none()).collect();
+    if !missing.is_empty() {
+        line += &format!("\nNot on PATH: {}", missing.join(", "));
+    }
+    Some(line)
 }
 
 async fn within_budget<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {

@@ -89,18 +89,14 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
     }
 }
 
-fn on_path(program: &str, config: &Config) -> Option<PathBuf> {
-    which::which_in(program, config.environment.get("PATH"), config.workspace.root()).ok()
-}
-
 fn find_browser(given: Option<&str>, config: &Config) -> Result<PathBuf, String> {
     match given.or(config.var("CHROME_PATH")).or(config.settings.mcp.chrome_path.as_deref()) {
-        Some(named) => on_path(named.trim(), config).ok_or_else(|| {
+        Some(named) => config.find_program(named.trim()).ok_or_else(|| {
             format!(
                 "The browser {named} is not a program that can be run. Check --browser, CHROME_PATH and mcp.chromePath."
             )
         }),
-        None => BROWSERS.iter().find_map(|name| on_path(name, config)).ok_or_else(|| {
+        None => BROWSERS.iter().find_map(|name| config.find_program(name)).ok_or_else(|| {
             "No Chrome or Chromium is on PATH. Install one (on Debian, `apt install chromium`), \
              or give its path with --browser PATH."
                 .into()
@@ -111,7 +107,7 @@ fn find_browser(given: Option<&str>, config: &Config) -> Result<PathBuf, String>
 /// An installed copy of the server starts faster than npx, and works offline.
 async fn runner(config: &Config) -> Result<(&'static str, Vec<String>), String> {
     let advice = "Install Node.js 20.19, 22.12 or newer, with npm.";
-    let runner = match (on_path(PACKAGE, config), on_path("npx", config)) {
+    let runner = match (config.find_program(PACKAGE), config.find_program("npx")) {
         (Some(_), _) => (PACKAGE, Vec::new()),
         (None, Some(_)) => ("npx", vec!["-y".into(), format!("{PACKAGE}@1")]),
         (None, None) => return Err(format!("The browser server needs npx, which is not on PATH. {advice}")),
@@ -125,7 +121,7 @@ async fn runner(config: &Config) -> Result<(&'static str, Vec<String>), String> 
 }
 
 async fn node_version(config: &Config) -> Option<(u32, u32)> {
-    let mut node = tokio::process::Command::new(on_path("node", config)?);
+    let mut node = tokio::process::Command::new(config.find_program("node")?);
     node.arg("--version").env_clear().envs(config.child_environment()).stdin(Stdio::null()).kill_on_drop(true);
     let output = tokio::time::timeout(Duration::from_secs(5), node.output()).await.ok()?.ok()?;
     let version = String::from_utf8(output.stdout).ok()?;

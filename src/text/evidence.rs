@@ -1,9 +1,10 @@
 //! A turn's last line, which every front end words alike.
 
-use super::one_line;
+use super::{one_line, tail};
 use crate::protocol::{CommandRun, Evidence, Status, TurnSummary};
 
 const MAX_NAMED_COMMANDS: usize = 3;
+const MAX_COMMAND_COLUMNS: usize = 60;
 
 /// What ran after the last change and how it ended, or that nothing did. A turn that broke off before it used a
 /// tool claims nothing, so it has no such line.
@@ -28,7 +29,12 @@ fn describe_evidence(evidence: &Evidence) -> String {
 }
 
 fn describe_run(run: &CommandRun) -> String {
-    let command = one_line(&run.command, 60);
+    let mut command = one_line(&run.command, MAX_COMMAND_COLUMNS);
+    // In a chain of commands, the check is usually the last, and the exit code is its own.
+    if command.ends_with('…') {
+        let half = MAX_COMMAND_COLUMNS / 2;
+        command = one_line(&run.command, half) + &one_line(tail(run.command.trim_end(), half), MAX_COMMAND_COLUMNS);
+    }
     match run.exit_code {
         Some(0) => format!("`{command}` (exit 0)"),
         Some(code) => format!("`{command}` (failed, exit {code})"),

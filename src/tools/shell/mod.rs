@@ -149,7 +149,7 @@ impl Shell {
         let (state, output) = (process.state(), process.capture.lock().read());
         let command = process.command.clone();
         let (code, heading) = match state {
-            State::Ended(code) if finished => (code, format!("Exit code {code}")),
+            State::Ended(code) if finished => (code, describe_exit(code)),
             State::Lingering(code, left) if finished => {
                 stop_if_dropped.disarm();
                 let (id, left) = (self.jobs.add(process), job::names(&left));
@@ -166,6 +166,17 @@ impl Shell {
         let outcome = if code == 0 { Outcome::Ok } else { Outcome::Error };
         Output { command: Some(CommandRun { command, exit_code: Some(code) }), ..headed(&heading, outcome, output) }
     }
+}
+
+/// A crash prints nothing, so the signal that a shell's code stands for is named.
+fn describe_exit(code: i32) -> String {
+    let signal = match code {
+        134 => " (SIGABRT)",
+        137 => " (SIGKILL, perhaps for lack of memory)",
+        139 => " (SIGSEGV)",
+        _ => "",
+    };
+    format!("Exit code {code}{signal}")
 }
 
 fn check_length(command: &str) -> Result<(), ToolError> {

@@ -74,3 +74,15 @@ fn a_turn_that_was_reminded_replays_as_a_case() {
     scratch.run(&["badcase", "promote", &id]).ok();
     assert_has(&scratch.run(&["eval"]).ok().stdout, "1 of 1 case passed");
 }
+
+#[test]
+fn the_model_is_told_of_a_missing_runner_and_of_a_crash_and_the_last_line_keeps_a_chains_end() {
+    let scratch = Scratch::new().with_file("mix.exs", "").with_env("PATH", "/usr/bin:/bin");
+    let chain = format!("echo {} >/dev/null && sh -c 'exit 139'", "x".repeat(80));
+    let model = Model::script([calls([shell(&chain)]), say("Done.")]);
+    let ran = scratch.run_with(&model, &["--approval", "auto", "-p", "go"]).ok();
+    let is_installed = ["/usr/bin/mix", "/bin/mix"].iter().any(|path| std::path::Path::new(path).exists());
+    assert_eq!(model.last().text().contains("Not on PATH: mix"), !is_installed);
+    assert_eq!(model.last().results(), ["Exit code 139 (SIGSEGV)"]);
+    assert_has(ran.stderr.lines().last().unwrap(), "sh -c 'exit 139'` (failed, exit 139)");
+}

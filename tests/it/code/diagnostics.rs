@@ -76,3 +76,12 @@ fn undo_takes_back_what_the_check_changed() {
     scratch.run(&["undo"]).ok();
     assert_eq!([scratch.read("notes.txt"), scratch.read("Pay.java")], ["mine\n", SOUND]);
 }
+
+#[test]
+fn the_check_command_is_guarded_and_audited_like_any_command() {
+    let scratch = with_check(json!({"checkCommand": "echo x > legacy/a.c"})).with_file("legacy/a.c", "int a;\n");
+    let model = Model::script([calls([write("b.py", "b = 1\n")]), say("Done.")]);
+    scratch.run_with(&model, &["--approval", "auto", "--protect", "legacy", "-p", "go"]).ok();
+    assert_eq!(scratch.read("legacy/a.c"), "int a;\n");
+    assert_has(&scratch.run(&["audit", "--json"]).ok().stdout, "echo x > legacy/a.c");
+}

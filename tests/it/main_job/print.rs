@@ -119,3 +119,50 @@ fn completions_name_the_flags() {
         assert_has(&Scratch::new().run(&["completions", shell]).ok().stdout, "max-steps");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_cannot_be_written_is_an_error() {
+    let scratch = Scratch::new();
+    let model = Model::answering(|_| say("Hello."));
+    let id = scratch.run_with(&model, &["-p", "go", "--output-format", "json"]).ok().json()["session_id"].clone();
+    let export = ["sessions", "export", id.as_str().unwrap()];
+    for args in [&["-p", "go"][..], &["-p", "go", "--output-format", "jsonl"], &export, &["sessions", "--json"]] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        let ran: Ran = scratch.command_with(&model, args).stdout(full).output().into();
+        assert_has(&ran.exits(1).stderr, "No space left");
+    }
+}
+
+#[test]
+fn a_pipe_that_stays_open_and_idle_is_named() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    let (scratch, model) = (Scratch::new(), Model::script([say("Hello.")]));
+    let mut child = scratch.command_with(&model, &["-p", "go"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut line = String::new();
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
+    assert_has(&line, "</dev/null");
+    assert_eq!(Ran::from(child.wait_with_output()).ok().stdout, "Hello.\n");
+}
+
+#[test]
+fn a_long_edit_is_counted_whole() {
+    let lines = |word: &str| (0..5000).map(|number| format!("{word} {number}\n")).collect::<String>();
+    let scratch = Scratch::new().with_file("a.txt", lines("old"));
+    let model = Model::script([calls([edit("a.txt", &lines("old"), &lines("new"))]), say("Done.")]);
+    let ran = scratch.run_with(&model, &["--approval", "auto", "-p", "go"]).ok();
+    assert_has(&ran.stderr, "(+5000 -5000)");
+}
+
+#[test]
+fn the_request_ends_with_its_result_and_a_call_is_announced_with_its_kind_and_paths() {
+    let (scratch, model) = (Scratch::new(), Model::script([calls([write("a.txt", "a")]), say("Refused.")]));
+    let events = json_lines(&scratch.run_with(&model, &["-p", "go", "--output-format", "jsonl"]).ok().stdout);
+    let find = |kind: &str| events.iter().find(|event| event["type"] == kind).unwrap();
+    assert_eq!(find("tool_requested")["kind"], "edit");
+    assert_eq!(find("tool_requested")["paths"], json!(["a.txt"]));
+    assert_eq!(find("tool_finished")["outcome"], "refused");
+    assert_eq!((&find("op_ended")["id"], &find("op_ended")["result"]), (&find("op_started")["id"], &json!("done")));
+}
