@@ -94,7 +94,7 @@ fn reply(request: Request<'_>) -> Reply {
             arguments: arguments.to_string(),
         };
         let text = if in_chinese { chinese } else { english }.to_string();
-        Reply { text, calls: calls.into_iter().enumerate().map(call).collect(), ..Reply::default() }
+        Reply::new(text, calls.into_iter().enumerate().map(call).collect())
     };
     match results[..] {
         [] => say(

@@ -62,12 +62,12 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
         Body::User { text, .. } => format!("{}\n\n{text}", who("User")),
         Body::Brief { text } => format!("{}\n\n{}", who("Brief"), fenced("", &text)),
         Body::Note { text, .. } => format!("{}\n\n{}", who("Note"), fenced("", &text)),
-        Body::Assistant { text, reasoning, calls } => {
-            let thought: String = reasoning.trim().lines().map(|line| format!("> {line}\n")).collect();
-            let calls = calls
-                .iter()
+        Body::Assistant(reply) => {
+            let thought: String = reply.reasoning().trim().lines().map(|line| format!("> {line}\n")).collect();
+            let calls = reply
+                .calls()
                 .map(|call| format!("Calls {}:\n\n{}", one_line(&call.name, 80), fenced("json", &call.arguments)));
-            let parts = [who("Assistant"), thought, text].into_iter().chain(calls);
+            let parts = [who("Assistant"), thought, reply.text().into()].into_iter().chain(calls);
             parts
                 .map(|part| part.trim_end().to_string())
                 .filter(|part| !part.is_empty())

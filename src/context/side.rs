@@ -49,7 +49,7 @@ impl<'a> SideRequests<'a> {
         if let Some(Err(error)) = self.conversation.map(|conversation| conversation.record(usage)) {
             tracing::warn!("the cost of a side request is not recorded: {error}");
         }
-        Some(reply.text.trim().to_string()).filter(|text| text.contains(char::is_alphanumeric))
+        Some(reply.text().trim().to_string()).filter(|text| text.contains(char::is_alphanumeric))
     }
 
     /// Why a request failed, if one did.

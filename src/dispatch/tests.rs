@@ -18,7 +18,7 @@ const REMARK: &str = "use tabs";
 fn play(request: Request) -> Result<Reply, String> {
     let call = |name: &str, arguments: serde_json::Value| {
         let calls = vec![ToolCall { id: name.into(), name: name.into(), arguments: arguments.to_string() }];
-        Ok(Reply { calls, ..Reply::default() })
+        Ok(Reply::new(String::new(), calls))
     };
     let told = |words: &str| {
         let holds = |message: &&Arc<Message>| matches!(&***message, Message::User { text, .. } if text.contains(words));
@@ -32,7 +32,7 @@ fn play(request: Request) -> Result<Reply, String> {
     {
         call("write_file", json!({"path": "a.txt", "content": "a"}))
     } else {
-        Ok(Reply { text: format!("told {}", told(REMARK)), ..Reply::default() })
+        Ok(Reply::new(format!("told {}", told(REMARK)), Vec::new()))
     }
 }
 
@@ -84,9 +84,9 @@ fn obedient(name: &'static str) -> Scripted {
             Some(Message::User { text, .. }) => {
                 let (tool, arguments) = text.lines().last().unwrap().split_once(' ').unwrap();
                 let call = ToolCall { id: ToolCall::new_id(), name: tool.into(), arguments: arguments.into() };
-                Reply { calls: vec![call], ..Reply::default() }
+                Reply::new(String::new(), vec![call])
             }
-            Some(Message::Tool { text, .. }) => Reply { text: format!("{name}: {text}"), ..Reply::default() },
+            Some(Message::Tool { text, .. }) => Reply::new(format!("{name}: {text}"), Vec::new()),
             _ => Reply::default(),
         })
     })

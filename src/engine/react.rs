@@ -66,7 +66,7 @@ impl Agent {
                 if step.reply.cut_off {
                     self.client.notice(Level::Warning, "The token limit cut this answer off. Ask the model to go on.");
                 }
-                return Ok(step.reply.text);
+                return Ok(step.reply.text().into());
             }
             (retries.after_empty_reply, retries.after_runaway) = (false, false);
             let active_skills = self.conversation.active_skills();
@@ -75,7 +75,7 @@ impl Agent {
                 stages::after_calls(self, &finished, active_skills).await?;
             }
             if finished.iter().any(|call| call.ends_loop) {
-                return Ok(step.reply.text);
+                return Ok(step.reply.text().into());
             }
             match repeats.watch(&finished) {
                 Repetition::None => {}
@@ -99,7 +99,7 @@ impl Agent {
             self.note(Topic::Reminder, template!("notes/ran_away"), &[])?;
             return Ok(true);
         }
-        if step.reply.text.trim().is_empty() {
+        if step.reply.text().trim().is_empty() {
             if std::mem::replace(&mut retries.after_empty_reply, true) {
                 let cause = if step.reply.cut_off { "The token limit cut it off" } else { "It sent nothing" };
                 let message = format!("The model gave no answer, twice. {cause}. Try again, or switch with /model.");

@@ -24,8 +24,8 @@ pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Resu
             Body::User { text, .. } if actor.is_main() && !std::mem::take(&mut awaits_prompt) => {
                 show(EventKind::Steered { id: RequestId::NONE, text });
             }
-            Body::Assistant { text, .. } if actor.is_main() && !text.is_empty() => {
-                show(EventKind::TextDelta { text });
+            Body::Assistant(reply) if actor.is_main() && !reply.text().is_empty() => {
+                show(EventKind::TextDelta { text: reply.text().into() });
                 show(EventKind::ReplyEnded);
             }
             Body::ToolResult(result) => show(EventKind::ToolFinished(result.report())),

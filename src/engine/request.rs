@@ -5,7 +5,7 @@ use super::stages;
 use super::turn::TurnError;
 use crate::ledger::Body;
 use crate::prompt::template;
-use crate::protocol::EventKind;
+use crate::protocol::{AssistantMessage, Content, EventKind};
 use crate::provider::text_calls::{self, Found, MarkupFilter};
 use crate::provider::{Delta, Reply, Request};
 use crate::tools::{Requested, ToolSet, call_from_text};
@@ -30,8 +30,7 @@ impl Agent {
         let Some(result) = self.turn.cancel.run_until_cancelled(self.fit_and_stream(&mut filter)).await else {
             self.client.emit(EventKind::ReplyEnded);
             if !filter.shown().trim().is_empty() {
-                let text = filter.shown().into();
-                self.conversation.record(Body::Assistant { text, reasoning: String::new(), calls: Vec::new() })?;
+                self.conversation.record(Body::Assistant(AssistantMessage::saying(filter.shown())))?;
             }
             return Ok(None);
         };
@@ -39,13 +38,8 @@ impl Agent {
         self.client.emit(EventKind::ReplyEnded);
         let step = step?;
         let reply = &step.reply;
-        if !step.calls.is_empty() || !reply.text.trim().is_empty() {
-            let calls = step.calls.iter().map(|requested| requested.call.clone()).collect();
-            self.conversation.record(Body::Assistant {
-                text: reply.text.clone(),
-                reasoning: reply.reasoning.clone(),
-                calls,
-            })?;
+        if !step.calls.is_empty() || !reply.text().trim().is_empty() {
+            self.conversation.record(Body::Assistant(reply.message.clone()))?;
         }
         let spend = self.provider.price(reply.usage.unwrap_or_default());
         self.conversation.record(Body::Usage { model: self.provider.model().into(), spend, side: false })?;
@@ -100,20 +94,26 @@ impl Agent {
 
     /// Recovers the calls that were written as text, and shows the text that `filter` held back but is no call.
     fn read_reply(&self, mut reply: Reply, tools: ToolSet, filter: &MarkupFilter) -> Step {
-        let found = if reply.calls.is_empty() && !tools.specs().is_empty() {
-            text_calls::find(&reply.text, |name| tools.meant_by(name).is_some())
+        let text = reply.text().into_owned();
+        let found = if !reply.message.has_calls() && !tools.specs().is_empty() {
+            text_calls::find(&text, |name| tools.meant_by(name).is_some())
         } else {
             Found::Nothing
         };
         let has_doubtful_call = found == Found::Doubtful;
         if let Found::Calls { prose, markup, calls } = found {
             self.show_text(filter.held(markup));
-            reply.calls = calls.into_iter().map(|call| call_from_text(call.name, call.arguments, &tools)).collect();
-            reply.text = prose.trim_end().into();
+            let calls = calls.into_iter().map(|call| call_from_text(call.name, call.arguments, &tools)).collect();
+            let parts = &mut reply.message.parts;
+            parts.retain(|part| matches!(part.content, Content::Reasoning { .. }));
+            parts.extend(AssistantMessage::new(String::new(), prose.trim_end().into(), calls).parts);
         } else if !reply.ran_away {
             self.show_text(filter.held(""));
         }
-        let mut calls: Vec<_> = reply.calls.iter().map(|call| Requested::new(call, &tools)).collect();
+        let mut calls: Vec<_> = reply.message.calls().map(|call| Requested::new(call, &tools)).collect();
+        for (sent, requested) in reply.message.calls_mut().zip(&calls) {
+            sent.clone_from(&requested.call);
+        }
         if reply.cut_off {
             for call in &mut calls {
                 call.rejection = Some(self.render(template!("notes/cut_off"), &[]));

@@ -50,7 +50,7 @@ impl Script {
             self.allowed.extend((!call.refused && !leaves_sandbox(&call.arguments)).then(|| id.clone()));
             ToolCall { id, name: call.name, arguments: call.arguments }
         });
-        Ok(Reply { calls: calls.collect(), text: recorded.text, cut_off: recorded.cut_off, ..Reply::default() })
+        Ok(Reply { cut_off: recorded.cut_off, ..Reply::new(recorded.text, calls.collect()) })
     }
 
     pub fn answer(&mut self, question: &Question) -> Answer {
@@ -99,10 +99,8 @@ fn cue(reply: &Recorded) -> String {
 
 fn text_of(request: Request) -> String {
     let texts = request.messages.iter().map(|message| match &**message {
-        Message::System(text)
-        | Message::User { text, .. }
-        | Message::Assistant { text, .. }
-        | Message::Tool { text, .. } => text.as_str(),
+        Message::System(text) | Message::User { text, .. } | Message::Tool { text, .. } => text.into(),
+        Message::Assistant(reply) => reply.text(),
     });
     texts.collect::<Vec<_>>().join("\n")
 }

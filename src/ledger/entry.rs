@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::MemoryRecord;
 use crate::protocol::{
-    Actor, CallInfo, ChangedFile, CommandRun, FileDiff, Image, Layer, Mode, Outcome, PlanRecord, Spend, Status, Todo,
-    ToolCall, ToolKind, ToolReport,
+    Actor, AssistantMessage, CallInfo, ChangedFile, CommandRun, FileDiff, Image, Layer, Mode, Outcome, PlanRecord,
+    Spend, Status, Todo, ToolKind, ToolReport,
 };
 
-pub const VERSION: u32 = 1;
+/// Version 2 keeps a reply as ordered parts with their author. `AssistantMessage` reads both forms.
+pub const VERSION: u32 = 2;
 
 /// The first line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,13 +73,7 @@ pub enum Body {
         subject: Option<String>,
         text: String,
     },
-    Assistant {
-        text: String,
-        #[serde(default, skip_serializing_if = "String::is_empty")]
-        reasoning: String,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        calls: Vec<ToolCall>,
-    },
+    Assistant(AssistantMessage),
     ToolResult(Box<ToolResult>),
     /// One request's cost. A side request, such as a summary, says nothing of the context's size.
     Usage {

@@ -10,7 +10,7 @@ mod turn_work;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufRead, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub use reader::read;
 pub use turn_work::TurnWork;
 
 use crate::config::Config;
-use crate::protocol::{Actor, PlanRecord, Spend};
+use crate::protocol::{Actor, Part, PlanRecord, Spend};
 use crate::text::Secrets;
 use crate::workspace::open_private;
 
@@ -110,6 +110,9 @@ impl Ledger {
         let header = reader::header(path)?;
         let ledger = Self { header, path: path.into(), secrets: secrets.clone(), state: Mutex::default() };
         let notices = ledger.recover(file)?;
+        if ledger.header.version < VERSION {
+            raise_version(path, ledger.header.version).map_err(failed(path))?;
+        }
         Ok((ledger, notices))
     }
 
@@ -158,10 +161,15 @@ impl Ledger {
         Ok(self.entries()?.filter(move |entry| !entry.as_ref().is_ok_and(|entry| undone.contains(&entry.turn))))
     }
 
-    fn masked(&self, entry: Entry) -> serde_json::Result<(Entry, String)> {
+    fn masked(&self, mut entry: Entry) -> serde_json::Result<(Entry, String)> {
         let line = serde_json::to_string(&entry)?;
         if let Cow::Borrowed(_) = self.secrets.mask(&line) {
             return Ok((entry, line));
+        }
+        if let Body::Assistant(reply) = &mut entry.body {
+            for part in &mut reply.parts {
+                mask_sealed_part(part, &self.secrets);
+            }
         }
         // Only strings are masked: a key of digits could also match a number.
         let mut value = serde_json::to_value(&entry)?;
@@ -176,6 +184,31 @@ impl Ledger {
         header.and_then(|line| append_line(&mut file, line)).map_err(failed(&self.path))?;
         Ok(file)
     }
+}
+
+/// A signature covers the part's bytes, so its masks are recorded in a way that can be reversed for its author.
+fn mask_sealed_part(part: &mut Part, secrets: &Secrets) {
+    if part.seal.is_none() {
+        return;
+    }
+    let mut fingerprints = Vec::new();
+    part.visit_strings(&mut |text| *text = secrets.mask_reversibly(text, &mut fingerprints));
+    if let Some(seal) = &mut part.seal {
+        seal.masked = fingerprints;
+    }
+}
+
+/// An older PaiCLI would skip the new entries as damage, so the header has to stop it. Only one digit changes.
+fn raise_version(path: &Path, old: u32) -> io::Result<()> {
+    let mut file = File::options().read(true).write(true).open(path)?;
+    let mut header = Vec::new();
+    io::BufReader::new(&file).read_until(b'\n', &mut header)?;
+    let field = memchr::memmem::find(&header, b"\"version\"").unwrap_or(header.len());
+    let Some(digit) = header[field..].iter().position(|byte| char::from(*byte).to_digit(10) == Some(old)) else {
+        return Ok(());
+    };
+    file.seek(io::SeekFrom::Start((field + digit) as u64))?;
+    file.write_all(VERSION.to_string().as_bytes())
 }
 
 fn mask_strings(value: &mut serde_json::Value, secrets: &Secrets) {

@@ -20,10 +20,10 @@ impl Unfinished {
         match entry.body {
             Body::TurnStarted { .. } => *self = Self { calls: Vec::new(), turn: true },
             Body::TurnEnded { .. } => self.turn = false,
-            Body::Assistant { calls, .. } => {
+            Body::Assistant(reply) => {
                 // An earlier call with no result is damage in mid-file, which the view fills in.
                 self.calls.retain(|(actor, _)| *actor != entry.actor);
-                self.calls.extend(calls.into_iter().map(|call| (entry.actor.clone(), call)));
+                self.calls.extend(reply.calls().map(|call| (entry.actor.clone(), call.clone())));
             }
             Body::ToolResult(result) => {
                 self.calls.retain(|(actor, call)| *actor != entry.actor || call.id != result.call_id);

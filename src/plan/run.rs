@@ -14,7 +14,7 @@ use super::schedule::{self, TaskEnd, TaskRunner};
 use crate::engine::{Agent, Stop, TurnError, roles};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
-use crate::protocol::{Actor, EventKind, Mode, Plan, PlanRecord, Role, Task};
+use crate::protocol::{Actor, AssistantMessage, EventKind, Mode, Plan, PlanRecord, Role, Task};
 use crate::provider::Provider;
 
 const PLAN_WORKERS: usize = 4;
@@ -110,7 +110,7 @@ impl<'a> Run<'a> {
     }
 
     fn keep(&self, answer: String) -> Result<String, Stop> {
-        let reply = Body::Assistant { text: answer.clone(), reasoning: String::new(), calls: Vec::new() };
+        let reply = Body::Assistant(AssistantMessage::saying(answer.clone()));
         self.main.conversation.record(reply)?;
         Ok(answer)
     }

@@ -4,6 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
+use super::AssistantMessage;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub mime: String,
@@ -46,7 +48,7 @@ pub struct ToolSpec {
 pub enum Message {
     System(String),
     User { text: String, images: Vec<Image> },
-    Assistant { text: String, reasoning: String, calls: Vec<ToolCall> },
+    Assistant(AssistantMessage),
     Tool { call_id: String, text: String, images: Vec<Image> },
 }
 

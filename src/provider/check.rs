@@ -51,5 +51,5 @@ pub async fn calls_tools(provider: &dyn Provider, prompts: &Prompts) -> Result<b
         parameters: json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}),
     }];
     let messages = [Arc::new(Message::user(prompts.render(template!("doctor/call"), &[])))];
-    Ok(!provider.complete(Request { messages: &messages, tools: &tools }).await?.calls.is_empty())
+    Ok(provider.complete(Request { messages: &messages, tools: &tools }).await?.message.has_calls())
 }

@@ -5,6 +5,7 @@ pub mod check;
 mod classify;
 mod error;
 mod exchange;
+mod history;
 mod http;
 mod models;
 mod openai;
@@ -16,6 +17,7 @@ mod shown;
 mod stream;
 pub mod text_calls;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,7 +29,7 @@ pub use openai::ASSUMED_WINDOW;
 pub use scripted::Scripted;
 
 use crate::config::Connection;
-use crate::protocol::{Message, Profile, Spend, ToolCall, ToolSpec, Usage};
+use crate::protocol::{AssistantMessage, Message, Profile, Spend, ToolCall, ToolSpec, Usage};
 
 /// Dropping a call's future cancels it.
 #[async_trait]
@@ -102,14 +104,22 @@ pub enum Delta {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
-    pub text: String,
-    /// A leading `<think>` block keeps its tags, so that it can go back byte for byte.
-    pub reasoning: String,
-    /// As they came: the arguments may be cut off or not be JSON.
-    pub calls: Vec<ToolCall>,
+    /// Its calls are as they came: the arguments may be cut off or not be JSON.
+    pub message: AssistantMessage,
     /// The token limit ended the reply.
     pub cut_off: bool,
     /// The reply repeated itself, so it was broken off and its content dropped.
     pub ran_away: bool,
     pub usage: Option<Usage>,
+}
+
+impl Reply {
+    /// A whole reply that no server wrote.
+    pub fn new(text: String, calls: Vec<ToolCall>) -> Self {
+        Self { message: AssistantMessage::new(String::new(), text, calls), ..Self::default() }
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        self.message.text()
+    }
 }

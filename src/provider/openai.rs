@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::error::{Cause, Failure};
 use super::exchange::exchange;
+use super::history::Recipient;
 use super::http::{Http, HttpClients};
 use super::probe::{self, Facts, Probe};
 use super::request::Writer;
@@ -15,7 +16,7 @@ use super::{Capabilities, Delta, ImageLimits, Provider, ProviderError, Reply, Re
 use crate::config::sections::providers::Currency;
 use crate::config::{Config, ConfigError, Connection, MIN_WINDOW_TOKENS};
 use crate::prompt::Prompts;
-use crate::protocol::{Profile, Spend, Usage};
+use crate::protocol::{Api, Author, Profile, Spend, Usage};
 use crate::text::{MASK, Secrets};
 
 /// For a model that nobody knows. A server that has less says so when it overflows.
@@ -52,12 +53,16 @@ impl OpenAi {
     /// One attempt. The words of its failure hold no key.
     pub(super) async fn attempt(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, Failure> {
         let capabilities = self.capabilities().await;
+        let author = Author { provider: self.name().into(), model: self.model().into(), api: Api::Chat };
+        let messages = Recipient { author: &author, secrets: &self.secrets }.prepare(request.messages);
+        let request = Request { messages: &messages, ..request };
         loop {
             let body = self.writer.lock().body(self.model(), capabilities, request);
             let body = body.map_err(|error| Cause::Rejected.with(error.to_string()))?;
             match exchange(&self.connection, &self.http, body, sink).await {
                 Ok((mut reply, details)) => {
                     self.writer.lock().read_back(&mut reply, details, request);
+                    reply.message.author = Some(author);
                     self.probe.iter().for_each(Probe::ask_again_if_provisional);
                     return unless_silent_overflow(reply, capabilities.context_window);
                 }
@@ -86,7 +91,7 @@ impl OpenAi {
 /// Some servers answer a full window with nothing instead of an error.
 fn unless_silent_overflow(reply: Reply, window: u64) -> Result<Reply, Failure> {
     let input = reply.usage.map_or(0, |usage| usage.input_tokens);
-    let is_empty = !reply.ran_away && reply.text.is_empty() && reply.reasoning.is_empty() && reply.calls.is_empty();
+    let is_empty = !reply.ran_away && reply.message.parts.is_empty();
     if is_empty && input >= window - window / 100 {
         return Err(Cause::Overflow(None).with(format!("it read {input} tokens and wrote nothing")));
     }

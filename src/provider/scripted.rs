@@ -50,7 +50,7 @@ impl Provider for Scripted {
 
     async fn stream(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, ProviderError> {
         let reply = (self.script)(request).map_err(|message| ProviderError { message, cause: Cause::Rejected })?;
-        for piece in reply.text.split_inclusive(|c: char| !c.is_ascii_alphanumeric()) {
+        for piece in reply.text().split_inclusive(|c: char| !c.is_ascii_alphanumeric()) {
             sink(Delta::Text(piece.into()));
             if !self.pace.is_zero() {
                 tokio::time::sleep(self.pace).await;

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
+use sha2::{Digest, Sha256};
+
 pub const MASK: &str = "[secret masked]";
 
 /// Shorter values, such as a local server's `none`, would mask ordinary words.
@@ -84,6 +86,36 @@ impl Secrets {
         text
     }
 
+    /// Masks `text`, and adds a fingerprint for each mask in the result. A mask that was there before gets an empty one.
+    pub fn mask_reversibly(&self, text: &str, fingerprints: &mut Vec<String>) -> String {
+        let mut masked = String::with_capacity(text.len());
+        let mut rest = text;
+        loop {
+            let sought = self.values.iter().map(String::as_str).chain([MASK]);
+            let first = sought.filter_map(|value| Some((rest.find(value)?, value))).min_by_key(|(at, _)| *at);
+            let Some((at, value)) = first else { return masked + rest };
+            masked.extend([rest.split_at(at).0, MASK]);
+            fingerprints.push(if value == MASK { String::new() } else { fingerprint(value) });
+            rest = rest.split_at(at + value.len()).1;
+        }
+    }
+
+    /// Reverses `mask_reversibly`. Returns `None` if one of the keys is no longer known.
+    pub fn unmask<'a>(&self, text: &str, fingerprints: &mut impl Iterator<Item = &'a String>) -> Option<String> {
+        let mut pieces = text.split(MASK);
+        let mut whole = pieces.next()?.to_string();
+        for piece in pieces {
+            let wanted = fingerprints.next()?;
+            if wanted.is_empty() {
+                whole.push_str(MASK);
+            } else {
+                whole.push_str(self.values.iter().find(|value| fingerprint(value) == *wanted)?);
+            }
+            whole.push_str(piece);
+        }
+        Some(whole)
+    }
+
     /// Masks the next `piece` of a stream. An ending that may be the start of a key waits in `held`.
     pub fn mask_piece(&self, held: &mut String, piece: &str) -> String {
         held.push_str(piece);
@@ -99,6 +131,11 @@ impl fmt::Debug for Secrets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Secrets({})", self.values.len())
     }
+}
+
+/// Three bytes of a hash tell a user's few keys apart, and are too few to find a key from.
+fn fingerprint(value: &str) -> String {
+    Sha256::digest(value).iter().take(3).map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Masking a dummy key would hide an ordinary word in every file that the model reads.
@@ -135,6 +172,17 @@ mod tests {
         for name in [".env.example", "id_rsa.pub", "env", "env.rs", "environment.ts", "key", "keys.py", "id_rsa.md"] {
             assert!(!is_secret_name(name), "{name}");
         }
+    }
+
+    #[test]
+    fn reversible_masking_gives_the_same_bytes_back_while_the_keys_are_known() {
+        let secrets = Secrets::new(["sk-made-up-0123", "sk-made-up-01234567"].map(String::from));
+        let text = format!("密钥 sk-made-up-01234567 {MASK}sk-made-up-0123");
+        let mut fingerprints = Vec::new();
+        let masked = secrets.mask_reversibly(&text, &mut fingerprints);
+        assert_eq!(masked, secrets.mask(&text));
+        assert_eq!(secrets.unmask(&masked, &mut fingerprints.iter()), Some(text));
+        assert_eq!(Secrets::default().unmask(&masked, &mut fingerprints.iter()), None);
     }
 
     #[test]

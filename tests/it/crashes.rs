@@ -40,7 +40,7 @@ fn a_ledger_cut_anywhere_carries_on() {
         );
         let kept = whole[..cut].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         assert!(scratch.bytes(&file).starts_with(&whole[..kept]), "cut at {cut}");
-        assert!(json_lines(&scratch.read(&file))[0]["version"] == 1);
+        assert!(json_lines(&scratch.read(&file))[0]["version"] == 2);
     }
     assert_has(&String::from_utf8_lossy(&scratch.bytes(file.with_extension("torn"))), "turn_ended");
 }
@@ -87,18 +87,33 @@ fn a_conversation_has_one_writer() {
 }
 
 #[test]
-fn a_version_1_ledger_opens_whole_and_a_newer_one_is_left_alone() {
-    let (scratch, model) = (Scratch::new(), Model::answering(|_| say("ok")));
-    scratch.run_with(&model, &["-p", "hi"]).ok();
-    let (file, fixture) = (scratch.ledgers().remove(0), include_str!("../fixtures/ledger/v1.jsonl"));
-    scratch.write(&file, fixture);
-    assert_lacks(&scratch.run_with(&model, &["-c", "-p", "more"]).ok().stderr, "damaged");
-    assert_has(&model.last().text(), "把端口改成 8080");
-    assert_has(&model.last().results()[0], "Changed config.py");
-    assert_lacks(&model.last().text(), "a turn that was undone");
+fn a_ledger_of_each_version_resumes_and_undoes_and_a_newer_one_is_left_alone() {
+    let model = Model::answering(|_| say("ok"));
+    let holding = |ledger: &str| {
+        let scratch = Scratch::new();
+        scratch.run_with(&model, &["-p", "hi"]).ok();
+        let file = scratch.ledgers().remove(0);
+        scratch.write(&file, ledger);
+        (scratch, file)
+    };
+    let fixtures = [include_str!("../fixtures/ledger/v1.jsonl"), include_str!("../fixtures/ledger/v2.jsonl")];
+    for fixture in fixtures {
+        let (scratch, file) = holding(fixture);
+        assert_lacks(&scratch.run_with(&model, &["-c", "-p", "more"]).ok().stderr, "damaged");
+        assert_has(&model.last().text(), "把端口改成 8080");
+        assert_has(&model.last().results()[0], "Changed config.py");
+        assert_eq!(model.last().texts("assistant"), ["", "改好了"]);
+        assert_lacks(&model.last().text(), "a turn that was undone");
+        assert!(scratch.read(&file).starts_with(&fixture.replacen("\"version\":1", "\"version\":2", 1)));
 
-    let newer = fixture.replacen("\"version\":1", "\"version\":2", 1);
-    scratch.write(&file, &newer);
+        scratch.run_with(&model, &["-c", "-p", "/undo"]).ok();
+        scratch.run_with(&model, &["-c", "-p", "instead"]).ok();
+        assert!(model.last().texts("user").iter().all(|text| text != "more"));
+        assert_eq!(model.last().texts("assistant"), ["", "改好了"]);
+    }
+
+    let newer = fixtures[1].replacen("\"version\":2", "\"version\":3", 1);
+    let (scratch, file) = holding(&newer);
     assert_has(&scratch.run_with(&model, &["-c", "-p", "more"]).exits(2).stderr, "Upgrade");
     assert_eq!(scratch.read(&file), newer);
 }

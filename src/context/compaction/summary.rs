@@ -90,10 +90,10 @@ pub fn same_goal(before: &str, after: &str) -> bool {
 /// The messages as one text, which any server accepts without tools.
 pub fn transcript(items: &[Item], tokens: u64) -> String {
     let line = |item: &Item| match (&item.kind, &*item.message) {
-        (_, Message::Assistant { text, calls, .. }) => {
+        (_, Message::Assistant(reply)) => {
             let calls =
-                calls.iter().map(|call| format!("\n[call] {} {}", call.name, fit(&call.arguments, DETAIL_TOKENS)));
-            format!("[assistant] {text}{}", calls.collect::<String>())
+                reply.calls().map(|call| format!("\n[call] {} {}", call.name, fit(&call.arguments, DETAIL_TOKENS)));
+            format!("[assistant] {}{}", reply.text(), calls.collect::<String>())
         }
         (Kind::User { .. }, _) => format!("[user] {}", item.text()),
         (Kind::Brief, _) => format!("[task] {}", item.text()),
@@ -110,9 +110,10 @@ pub fn digest(items: &[Item], tokens: u64) -> String {
     let earlier = earlier.map(|item| fit(&earlier_summary(item), tokens / 2));
     let mut left = tokens.saturating_sub(earlier.as_deref().map_or(0, estimate_tokens));
     let steps = items.iter().flat_map(|item| {
-        let Message::Assistant { text, calls, .. } = &*item.message else { return Vec::new() };
+        let Message::Assistant(reply) = &*item.message else { return Vec::new() };
+        let text = &reply.text();
         let said = (!text.trim().is_empty()).then(|| format!("- said: {}", one_line(text, 160)));
-        let called = calls.iter().map(|call| format!("- {} {}", call.name, one_line(&call.arguments, 100)));
+        let called = reply.calls().map(|call| format!("- {} {}", call.name, one_line(&call.arguments, 100)));
         said.into_iter().chain(called).collect()
     });
     let fits = |line: &String| left.checked_sub(estimate_tokens(line) + 1).inspect(|rest| left = *rest).is_some();

@@ -75,10 +75,8 @@ impl Item {
 
     pub fn text(&self) -> &str {
         match &*self.message {
-            Message::System(text)
-            | Message::User { text, .. }
-            | Message::Assistant { text, .. }
-            | Message::Tool { text, .. } => text,
+            Message::System(text) | Message::User { text, .. } | Message::Tool { text, .. } => text,
+            Message::Assistant(reply) => reply.first_text(),
         }
     }
 
@@ -103,9 +101,11 @@ pub fn message_tokens(message: &Message) -> u64 {
             Message::User { text, images } | Message::Tool { text, images, .. } => {
                 estimate_tokens(text) + IMAGE_TOKENS * images.len() as u64
             }
-            Message::Assistant { text, reasoning, calls } => {
-                let calls = calls.iter().map(|call| estimate_tokens(&call.name) + estimate_tokens(&call.arguments));
-                estimate_tokens(text) + estimate_tokens(reasoning) + calls.map(|size| size + FRAME_TOKENS).sum::<u64>()
+            Message::Assistant(reply) => {
+                let calls = reply.calls().map(|call| estimate_tokens(&call.name) + estimate_tokens(&call.arguments));
+                estimate_tokens(&reply.text())
+                    + estimate_tokens(&reply.reasoning())
+                    + calls.map(|size| size + FRAME_TOKENS).sum::<u64>()
             }
         }
 }

@@ -89,13 +89,14 @@ impl View {
                 }
                 self.push(item(Kind::Note { topic, subject }, note(&text)));
             }
-            Body::Assistant { text, reasoning, calls } => {
-                self.entities.note_reply(&text, &calls);
+            Body::Assistant(reply) => {
+                let calls: Vec<_> = reply.calls().cloned().collect();
+                self.entities.note_reply(&reply.text(), &calls);
                 // Each call is answered at once, so the pairs are valid whatever the ledger has lost.
                 let stand_in = |call| item(Kind::Result { recorded: false }, result_message(ToolResult::unknown(call)));
                 let stand_ins: Vec<_> = calls.iter().map(stand_in).collect();
                 let before = self.item_tokens;
-                self.push(item(Kind::Reply, Message::Assistant { text, reasoning, calls }));
+                self.push(item(Kind::Reply, Message::Assistant(reply)));
                 stand_ins.into_iter().for_each(|stand_in| self.push(stand_in));
                 self.unbilled = self.item_tokens - before;
             }

@@ -18,7 +18,11 @@ fn user(text: &str) -> Body {
 
 fn reply(ids: &[&str]) -> Body {
     let call = |id: &&str| ToolCall { id: id.to_string(), name: "read_file".into(), arguments: "{}".into() };
-    Body::Assistant { text: "on it".into(), reasoning: String::new(), calls: ids.iter().map(call).collect() }
+    Body::Assistant(crate::protocol::AssistantMessage::new(
+        String::new(),
+        "on it".into(),
+        ids.iter().map(call).collect(),
+    ))
 }
 
 fn result(id: &str, text: &str) -> Body {
@@ -42,8 +46,8 @@ fn assert_paired(view: &View) {
             Message::Tool { call_id, .. } => assert_eq!(open.pop().as_ref(), Some(call_id)),
             other => {
                 assert!(open.is_empty(), "{open:?} have no result");
-                if let Message::Assistant { calls, .. } = other {
-                    open.extend(calls.iter().rev().map(|call| call.id.clone()));
+                if let Message::Assistant(reply) = other {
+                    open.extend(reply.calls().rev().map(|call| call.id.clone()));
                 }
             }
         }

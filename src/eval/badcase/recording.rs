@@ -63,9 +63,9 @@ impl Turn {
             // After a role has spoken, the main context only keeps PaiCLI's own report.
             Body::Assistant { .. }
                 if actor.is_main() && self.replies.first().is_some_and(|first| !first.actor.is_main()) => {}
-            Body::Assistant { text, calls, .. } => {
-                let calls = calls.into_iter().map(|call| Call { call, refused: false, answer: None }).collect();
-                self.replies.push(Reply { actor, text, calls, cut_off: false });
+            Body::Assistant(reply) => {
+                let calls = reply.calls().cloned().map(|call| Call { call, refused: false, answer: None }).collect();
+                self.replies.push(Reply { actor, text: reply.text().into(), calls, cut_off: false });
             }
             // A replay gets no such reminder, so the answer that earned it would end the turn early.
             Body::Note { subject: Some(subject), topic: Topic::Reminder, .. }

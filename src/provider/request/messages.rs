@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::tools::wire_name;
 use crate::config::sections::providers::{Echo, Traits};
-use crate::protocol::{Image, Message, ToolCall};
+use crate::protocol::{self, AssistantMessage, Image, Message, ToolCall};
 use crate::provider::stream::{Details, inside_block};
 
 #[derive(Default, Serialize)]
@@ -86,7 +86,7 @@ impl<'a> Spelling<'a> {
                 Message::System(text) => said("system", Content::Text(text.into())),
                 Message::User { text, images } if self.sees_images && !images.is_empty() => pictured(text, images),
                 Message::User { text, images } => said("user", self.text_beside(text, images)),
-                Message::Assistant { text, reasoning, calls } => self.reply(text, reasoning, calls),
+                Message::Assistant(reply) => self.reply(reply),
                 Message::Tool { call_id, text, images } => {
                     from_tools.extend(images.iter().filter(|_| self.sees_images));
                     Wire { tool_call_id: Some(call_id), ..said("tool", self.text_beside(text, images)) }
@@ -110,14 +110,16 @@ impl<'a> Spelling<'a> {
         })
     }
 
-    fn reply(&self, text: &'a str, stored: &'a str, calls: &'a [ToolCall]) -> Wire<'a> {
+    fn reply(&self, reply: &'a AssistantMessage) -> Wire<'a> {
+        let thought = reply.parts.iter().find(|part| matches!(part.content, protocol::Content::Reasoning { .. }));
+        let stored = thought.map_or("", protocol::Part::body);
         let call = |call: &'a ToolCall| WireCall {
             id: &call.id,
             r#type: "function",
             function: Function { name: wire_name(&call.name, self.traits), arguments: &call.arguments },
         };
-        let mut wire = Wire { role: "assistant", tool_calls: calls.iter().map(call).collect(), ..Wire::default() };
-        let mut text = Cow::Borrowed(text);
+        let mut wire = Wire { role: "assistant", tool_calls: reply.calls().map(call).collect(), ..Wire::default() };
+        let mut text = reply.text();
         let block = inside_block(stored);
         let reasoning = Some(block.unwrap_or(stored)).filter(|reasoning| !reasoning.is_empty());
         match self.traits.echo_reasoning {
@@ -128,11 +130,11 @@ impl<'a> Spelling<'a> {
             Echo::Always => wire.reasoning_content = reasoning.or(Some("")),
             Echo::NeverEmpty => wire.reasoning_content = reasoning.or(Some(" ")),
             Echo::Details => {
-                wire.reasoning_details = calls.first().and_then(|first| self.details.get(&first.id));
+                wire.reasoning_details = reply.calls().next().and_then(|first| self.details.get(&first.id));
                 wire.reasoning = reasoning.filter(|_| wire.reasoning_details.is_none());
             }
         }
-        wire.content = (calls.is_empty() || !text.trim().is_empty()).then_some(Content::Text(text));
+        wire.content = (!reply.has_calls() || !text.trim().is_empty()).then_some(Content::Text(text));
         wire
     }
 }

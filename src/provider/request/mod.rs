@@ -18,7 +18,7 @@ use super::stream::Details;
 use super::{Capabilities, Reply, Request};
 use crate::config::sections::providers::{Echo, Traits};
 use crate::prompt::{Prompts, template};
-use crate::protocol::{Message, Profile};
+use crate::protocol::{Message, Part, Profile};
 use crate::text::estimate_tokens;
 
 /// Asked for even when the window looks full, since the estimate may be wrong.
@@ -95,13 +95,13 @@ impl Writer {
 
     /// Gives the calls their tools' real names, and keeps what must go back with them.
     pub fn read_back(&mut self, reply: &mut Reply, details: Details, request: Request<'_>) {
-        for call in &mut reply.calls {
+        for call in reply.message.calls_mut() {
             if let Some(tool) = request.tools.iter().find(|tool| wire_name(&tool.name, &self.traits) == call.name) {
                 call.name.clone_from(&tool.name);
             }
         }
         if let Some(first) =
-            reply.calls.first().filter(|_| self.traits.echo_reasoning == Echo::Details && !details.is_empty())
+            reply.message.calls().next().filter(|_| self.traits.echo_reasoning == Echo::Details && !details.is_empty())
         {
             self.details.insert(first.id.clone(), details);
         }
@@ -126,9 +126,9 @@ impl Writer {
 }
 
 fn texts_of(message: &Message) -> impl Iterator<Item = &str> {
-    let (text, reasoning, calls) = match message {
-        Message::System(text) | Message::User { text, .. } | Message::Tool { text, .. } => (text, "", &[][..]),
-        Message::Assistant { text, reasoning, calls } => (text, reasoning.as_str(), calls.as_slice()),
+    let (text, parts) = match message {
+        Message::System(text) | Message::User { text, .. } | Message::Tool { text, .. } => (text.as_str(), &[][..]),
+        Message::Assistant(reply) => ("", reply.parts.as_slice()),
     };
-    [text, reasoning].into_iter().chain(calls.iter().map(|call| call.arguments.as_str()))
+    [text].into_iter().chain(parts.iter().map(Part::body))
 }

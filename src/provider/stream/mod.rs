@@ -19,6 +19,7 @@ use think::{Split, ThinkBlock};
 use super::classify::classify;
 use super::error::{Cause, Failure};
 use super::{Delta, Reply, Sink};
+use crate::protocol::AssistantMessage;
 
 /// Of text, reasoning and arguments together.
 const MAX_REPLY_BYTES: usize = 16 << 20;
@@ -34,6 +35,8 @@ pub struct Decoder<'a> {
     events: Events,
     think: ThinkBlock,
     calls: Calls,
+    reasoning: String,
+    text: String,
     reply: Reply,
     details: Details,
     has_chunks: bool,
@@ -76,17 +79,18 @@ impl<'a> Decoder<'a> {
         }
         let rest = self.think.finish();
         self.show(rest, sink);
-        self.reply.calls = self.calls.finish();
-        if self.reply.reasoning.is_empty() {
-            self.reply.reasoning = self.think.original;
+
+        if self.reasoning.is_empty() {
+            self.reasoning = self.think.original;
         }
-        if let Some((reasoning, answer)) = think::split_at_lone_close(&self.reply.text) {
-            self.reply.reasoning.push_str(reasoning);
-            self.reply.text = answer.into();
+        if let Some((reasoning, answer)) = think::split_at_lone_close(&self.text) {
+            self.reasoning.push_str(reasoning);
+            self.text = answer.into();
         }
         if !self.is_finished && self.size == 0 {
             return Err(Cause::Empty.with("the stream ended with nothing in it"));
         }
+        self.reply.message = AssistantMessage::new(self.reasoning, self.text, self.calls.finish());
         Ok((self.reply, self.details))
     }
 
@@ -145,8 +149,8 @@ impl<'a> Decoder<'a> {
         let reasoning = part.reasoning();
         self.size += reasoning.len() + text.len();
         if !reasoning.is_empty() {
-            self.reply.reasoning.push_str(&reasoning);
-            self.has_run_away |= has_run_away(&self.reply.reasoning, reasoning.len(), StreamPart::Reasoning);
+            self.reasoning.push_str(&reasoning);
+            self.has_run_away |= has_run_away(&self.reasoning, reasoning.len(), StreamPart::Reasoning);
             sink(Delta::Reasoning(reasoning));
         }
         let split = self.think.push(text);
@@ -185,8 +189,8 @@ impl<'a> Decoder<'a> {
             sink(Delta::Reasoning(reasoning));
         }
         if !text.is_empty() {
-            self.reply.text.push_str(&text);
-            self.has_run_away |= has_run_away(&self.reply.text, text.len(), StreamPart::Answer);
+            self.text.push_str(&text);
+            self.has_run_away |= has_run_away(&self.text, text.len(), StreamPart::Answer);
             sink(Delta::Text(text));
         }
     }

@@ -28,12 +28,12 @@ fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Decoded, Cau
     };
     pieces.into_iter().try_for_each(|piece| decoder.feed(piece, &mut sink)).map_err(|failure| failure.cause)?;
     let (reply, _) = decoder.finish(&mut sink).map_err(|failure| failure.cause)?;
-    assert_eq!(reply.text, said.text);
-    assert_eq!(inside_block(&reply.reasoning).unwrap_or(&reply.reasoning), said.reasoning);
+    assert_eq!(reply.text(), said.text);
+    assert_eq!(inside_block(&reply.message.reasoning()).unwrap_or(&reply.message.reasoning()), said.reasoning);
     let ids: std::collections::HashSet<_> =
-        reply.calls.iter().map(|call| &call.id).filter(|id| !id.is_empty()).collect();
-    assert_eq!(ids.len(), reply.calls.len());
-    said.calls = reply.calls.iter().map(|call| format!("{} {}", call.name, call.arguments)).collect();
+        reply.message.calls().map(|call| &call.id).filter(|id| !id.is_empty()).collect();
+    assert_eq!(ids.len(), reply.message.calls().count());
+    said.calls = reply.message.calls().map(|call| format!("{} {}", call.name, call.arguments)).collect();
     said.usage = reply
         .usage
         .map(|Usage { input_tokens, output_tokens, cached_tokens }| [input_tokens, output_tokens, cached_tokens]);

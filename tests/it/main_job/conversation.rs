@@ -10,10 +10,12 @@ fn the_ledger_holds_the_whole_turn_and_is_private() {
     let thinking = reply(json!({"reasoning_content": "hmm", "content": "answer"}), "stop").with_usage(9, 2, 0);
     scratch.run_with(&Model::script([calls([read("a")]), thinking]), &["-p", "问题"]).ok();
     let ledger = scratch.ledger();
-    assert_eq!(ledger[0]["version"], 1);
+    assert_eq!(ledger[0]["version"], 2);
     let last = |kind: &str| ledger.iter().rfind(|entry| entry["type"] == kind).unwrap();
     assert_eq!(last("user")["text"], "问题");
-    assert_eq!((&last("assistant")["text"], &last("assistant")["reasoning"]), (&json!("answer"), &json!("hmm")));
+    let parts = json!([{"type": "reasoning", "text": "hmm"}, {"type": "text", "text": "answer"}]);
+    assert_eq!(last("assistant")["parts"], parts);
+    assert_eq!(last("assistant")["author"], json!({"provider": "custom", "model": "test-model", "api": "chat"}));
     assert_eq!(last("tool_result")["text"], "1\tcontent\n");
     assert_eq!(last("usage")["spend"]["usage"]["input_tokens"], 9);
     let file = scratch.ledgers().remove(0);
