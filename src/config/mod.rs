@@ -1,10 +1,12 @@
 //! Flags, the environment and settings files, resolved once.
 
+pub mod claude;
 mod connection;
 mod dotenv;
 mod environment;
 mod file;
 mod flags;
+pub mod permission;
 mod project;
 pub mod sections;
 mod selection;
@@ -18,12 +20,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use claude::{ClaudeFile, Owner};
 pub use connection::{BaseUrl, Connection, Origin, Sourced, is_loopback};
 pub use environment::Environment;
 use file::SettingsFile;
 pub use file::read_object;
 pub use flags::Flags;
 use project::Project;
+pub use project::TrustedSetting;
 pub use sections::Settings;
 pub use selection::MIN_WINDOW_TOKENS;
 use serde_json::Value;
@@ -64,6 +68,8 @@ pub struct Config {
     /// Whether the project's own commands, servers and prompts count.
     pub trusted: bool,
     pub trust: Trust,
+    /// Claude Code's settings files. What counts of them is in `settings` already.
+    pub claude_files: Vec<ClaudeFile>,
     /// What was skipped while loading.
     pub warnings: Vec<String>,
     user: SettingsFile,
@@ -83,7 +89,8 @@ impl Config {
 
         let asked = Project::read(workspace.root(), &home, &user, &mut warnings)?;
         let hash = asked.unreadable.clone().map_or_else(|| Ok(asked.hash()), Err);
-        let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings));
+        let mut claude_files = ClaudeFile::read_all(workspace.root(), &environment, &mut warnings);
+        let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings), &claude_files);
         warnings.extend(trust.obstacle());
         let trusted = trust.standing == TrustStatus::Trusted;
         let (project, dotenv) = if trusted {
@@ -92,7 +99,16 @@ impl Config {
             asked.harmless_part(&own_settings)
         };
 
-        let settings = if project.tree.is_empty() { own_settings } else { layered(&user, &project)? };
+        let claude = own_settings.claude;
+        let mut settings = if project.tree.is_empty() { own_settings } else { layered(&user, &project)? };
+        settings.claude = claude;
+        for file in &mut claude_files {
+            file.has_consent = match file.owner {
+                Owner::User => claude == Some(true),
+                Owner::Project => trust.claude_standing == TrustStatus::Trusted,
+            };
+            file.apply(&mut settings.safety);
+        }
         let vendors = Vendors::new(&[&user, &project]);
         let key_names = key_variables(&vendors);
         let own_keys =
@@ -111,6 +127,7 @@ impl Config {
             secrets,
             trusted,
             trust,
+            claude_files,
             warnings,
             user,
             project,

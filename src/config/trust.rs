@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::ConfigError;
+use super::claude::{ClaudeFile, Owner};
 use super::project::TrustedSetting;
-use crate::workspace::{Workspace, read_user_text, write_private};
+use crate::workspace::{Workspace, content_hash, read_user_text, write_private};
 
 const VERSION: u32 = 1;
 const MAX_RECORD_BYTES: u64 = 64 * 1024;
@@ -22,7 +23,11 @@ pub enum TrustStatus {
 
 pub struct Trust {
     pub standing: TrustStatus,
-    pub wants: Vec<TrustedSetting>,
+    /// Claude Code's files have an answer of their own, so that an answer from before they were read still stands.
+    pub claude_standing: TrustStatus,
+    own_wants: Vec<TrustedSetting>,
+    claude_wants: Vec<TrustedSetting>,
+    claude_hash: String,
     file: PathBuf,
     workspace: String,
     /// Of the settings as they were loaded, or why they can't be trusted.
@@ -38,6 +43,21 @@ struct Record {
     hash: String,
     #[serde(default)]
     trusted: bool,
+    #[serde(default)]
+    claude_hash: String,
+    #[serde(default)]
+    claude_trusted: bool,
+}
+
+impl TrustStatus {
+    fn of(was_trusted: bool, is_same: bool) -> Self {
+        match (was_trusted, is_same) {
+            (true, true) => Self::Trusted,
+            (false, true) => Self::Declined,
+            (true, false) => Self::Changed,
+            (false, false) => Self::Unasked,
+        }
+    }
 }
 
 impl Trust {
@@ -45,8 +65,13 @@ impl Trust {
         home: &Path,
         workspace: &Workspace,
         hash: Result<String, String>,
-        wants: Vec<TrustedSetting>,
+        own_wants: Vec<TrustedSetting>,
+        claude_files: &[ClaudeFile],
     ) -> Self {
+        let claude_files = || claude_files.iter().filter(|file| file.owner == Owner::Project);
+        let claude_wants = claude_files().flat_map(ClaudeFile::wants).collect();
+        let loosening: Vec<_> = claude_files().flat_map(ClaudeFile::needs_consent).collect();
+        let claude_hash = content_hash(serde_json::json!(loosening).to_string().as_bytes());
         let file = home.join("trust").join(format!("{}.json", workspace.key()));
         let workspace = workspace.root().to_string_lossy().into_owned();
         // A damaged record trusts nothing, and the next answer replaces it.
@@ -58,13 +83,33 @@ impl Trust {
             }
             _ => hash,
         };
-        let standing = match record.filter(|record| record.workspace == workspace) {
-            Some(record) if hash.as_ref() == Ok(&record.hash) && record.trusted => TrustStatus::Trusted,
-            Some(record) if hash.as_ref() == Ok(&record.hash) => TrustStatus::Declined,
-            Some(record) if record.trusted => TrustStatus::Changed,
-            _ => TrustStatus::Unasked,
+        let (standing, claude_standing) = match record.filter(|record| record.workspace == workspace) {
+            Some(record) => (
+                TrustStatus::of(record.trusted, hash.as_ref() == Ok(&record.hash)),
+                TrustStatus::of(record.claude_trusted, hash.is_ok() && claude_hash == record.claude_hash),
+            ),
+            None => (TrustStatus::Unasked, TrustStatus::Unasked),
         };
-        Self { standing, wants, file, workspace, hash }
+        Self { standing, claude_standing, own_wants, claude_wants, claude_hash, file, workspace, hash }
+    }
+
+    /// All that counts only with trust.
+    pub fn wants(&self) -> Vec<&TrustedSetting> {
+        self.own_wants.iter().chain(&self.claude_wants).collect()
+    }
+
+    /// The part of `wants` that does not count now.
+    pub fn ignored(&self) -> Vec<&TrustedSetting> {
+        self.parts().filter(|(status, _)| *status != TrustStatus::Trusted).flat_map(|(_, wants)| wants).collect()
+    }
+
+    /// Whether any part that wants something has this status.
+    pub fn any_part_is(&self, wanted: TrustStatus) -> bool {
+        self.parts().any(|(status, wants)| status == wanted && !wants.is_empty())
+    }
+
+    fn parts(&self) -> impl Iterator<Item = (TrustStatus, &Vec<TrustedSetting>)> {
+        [(self.standing, &self.own_wants), (self.claude_standing, &self.claude_wants)].into_iter()
     }
 
     /// Why the project can't be trusted, whatever the user says.
@@ -79,8 +124,23 @@ impl Trust {
         {
             return Err(ConfigError::Invalid(obstacle));
         }
-        let hash = self.hash.clone().unwrap_or_default();
-        let record = Record { version: VERSION, workspace: self.workspace.clone(), hash, trusted };
+        self.write(trusted, trusted)
+    }
+
+    /// Records a no for what is not trusted yet. What is trusted stays so.
+    pub fn decline(&self) -> Result<(), ConfigError> {
+        self.write(self.standing == TrustStatus::Trusted, self.claude_standing == TrustStatus::Trusted)
+    }
+
+    fn write(&self, trusted: bool, claude_trusted: bool) -> Result<(), ConfigError> {
+        let record = Record {
+            version: VERSION,
+            workspace: self.workspace.clone(),
+            hash: self.hash.clone().unwrap_or_default(),
+            trusted,
+            claude_hash: self.claude_hash.clone(),
+            claude_trusted,
+        };
         let written = serde_json::to_vec_pretty(&record).map_err(std::io::Error::from);
         written
             .and_then(|bytes| write_private(&self.file, &bytes))

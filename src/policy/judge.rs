@@ -58,7 +58,7 @@ fn only_reading(reason: &str) -> Ruling {
 }
 
 impl Policy {
-    pub fn rule_on(&self, access: &Access, mode: ApprovalMode) -> Ruling {
+    pub(super) fn rule_by_guards(&self, access: &Access, mode: ApprovalMode) -> Ruling {
         match access {
             Access::Free => allow("it touches nothing"),
             Access::Read(path) => self.on_read(path),
@@ -178,7 +178,7 @@ impl Policy {
     /// Every part needs a rule of its own.
     fn by_allow_rules(&self, analysis: &Analysis) -> Ruling {
         let written = self.config.settings.safety.allow.iter().filter_map(|text| Rule::written(text));
-        let known: Vec<_> = written.chain(self.saved.in_force()).collect();
+        let known: Vec<_> = written.chain(self.saved.in_force()).chain(self.rules_for_parts(analysis)).collect();
         let (mut used, mut reasons, mut offer) = (Vec::new(), Vec::new(), Some(Vec::new()));
         for concern in &analysis.concerns {
             if let Some(rule) = known.iter().find(|rule| rule.covers(concern)) {

@@ -4,6 +4,7 @@ mod command;
 
 mod judge;
 mod paths;
+mod permissions;
 mod protected;
 mod rules;
 

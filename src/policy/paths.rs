@@ -71,6 +71,7 @@ impl PathGuard {
         // A Python environment is often a folder called `.env`.
         (path.file_name().is_some_and(|name| is_secret_name(&name.to_string_lossy())) && !path.is_dir())
             || is_in_secret_folder(inner)
+            || self.config.settings.safety.restricts_reading(path)
             || (self.is_ours(path) && !is_shared())
     }
 

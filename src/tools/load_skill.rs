@@ -45,6 +45,9 @@ impl Tool for LoadSkill {
         let Args { name, file, page } = parse_arguments(arguments)?;
         let skill = self.0.find(&name).map_err(ToolError::new)?;
         let name = &skill.manifest.name;
+        if let Some(denial) = cx.policy.denial_of(ToolKind::Skill, name) {
+            return Err(ToolError::new(denial));
+        }
         if !skill.manifest.for_model && !cx.conversation.active_skills().contains(name) {
             return Err(ToolError::new(format!("Only the user can start this skill, with /{name}.")));
         }

@@ -12,6 +12,7 @@ mod modes;
 mod project;
 mod providers;
 mod safety;
+mod setups;
 mod support;
 mod tui;
 mod undo;

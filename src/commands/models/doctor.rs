@@ -96,7 +96,8 @@ fn files(config: &Config) -> Vec<Finding> {
         config.fallback_warning().map(|text| Finding::warning("settings", text, "Set its key, or another default."));
     let trust =
         ignored_settings(config).map(|text| Finding::warning("trust", text, "Look them over, and run `paicli trust`."));
-    [data].into_iter().chain(skipped).chain(fallback).chain(trust).collect()
+    let claude = config.claude_files.iter().map(|file| Finding::fine("claude", file.describe()));
+    [data].into_iter().chain(skipped).chain(fallback).chain(trust).chain(claude).collect()
 }
 
 async fn model(cx: &Context<'_>) -> [Finding; 3] {

@@ -42,12 +42,12 @@ fn trust(cx: &Context<'_>, revoke: bool) -> Result<Report, CommandError> {
     let config = cx.project.config.reload()?;
     config.trust.record(!revoke)?;
     let folder = config.workspace.root().display();
-    let mut report = Report::text(match (revoke, config.trust.wants.is_empty()) {
+    let mut report = Report::text(match (revoke, config.trust.wants().is_empty()) {
         (true, _) => format!("{folder} is not trusted. Its settings that need trust are ignored."),
         (false, true) => format!("{folder} is trusted. It has no settings that need it."),
         (false, false) => format!("{folder} is trusted until its settings change. These now count:"),
     });
-    report.blocks.extend((!revoke && !config.trust.wants.is_empty()).then(|| wants(&config)));
+    report.blocks.extend((!revoke && !config.trust.wants().is_empty()).then(|| wants(&config)));
     report.blocks.extend(cx.session.map(|_| Block::Text("This takes effect at the next start: `paicli -c`.".into())));
     Ok(report)
 }

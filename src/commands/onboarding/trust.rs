@@ -1,42 +1,67 @@
 //! Showing what a project's own settings want, and asking once.
 
-use crate::config::{Config, ConfigError, TrustStatus};
+use crate::config::claude::{ClaudeFile, Owner};
+use crate::config::{Config, ConfigError, TrustStatus, TrustedSetting};
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 
 /// How many settings a warning names.
 const NAMED_IN_WARNING: usize = 8;
+/// The place of "yes" among a question's choices.
+const YES: usize = 1;
 
-pub async fn settle(config: Config, client: &Client) -> Result<Config, ConfigError> {
+pub async fn settle(mut config: Config, client: &Client) -> Result<Config, ConfigError> {
     let trust = &config.trust;
-    let is_open = matches!(trust.standing, TrustStatus::Unasked | TrustStatus::Changed) && trust.obstacle().is_none();
-    if is_open
-        && !trust.wants.is_empty()
-        && let Answer::Choice(choice) = client.ask(question(&config)).await
-    {
-        let is_trusted = choice == 1;
-        trust.record(is_trusted)?;
-        if is_trusted {
-            // If a file changed while the question was open, the project is still not trusted.
-            return config.reload().inspect(|config| warn(config, client));
+    let is_open = trust.any_part_is(TrustStatus::Unasked) || trust.any_part_is(TrustStatus::Changed);
+    if is_open && trust.obstacle().is_none() {
+        match client.ask(question(&config)).await {
+            Answer::Choice(YES) => {
+                trust.record(true)?;
+                // If a file changed while the question was open, the project is still not trusted.
+                config = config.reload()?;
+            }
+            Answer::Choice(_) => trust.decline()?,
+            _ => {}
         }
     }
-    warn(&config, client);
-    Ok(config)
-}
-
-fn warn(config: &Config, client: &Client) {
-    if let Some(warning) = ignored_settings(config) {
+    if let Some(warning) = ignored_settings(&config) {
         client.notice(Level::Warning, format!("{warning}. To use them, look them over and run `paicli trust`."));
     }
+    settle_own_claude_folder(config, client).await
+}
+
+/// Asks once whether the user's own `~/.claude` may run programs and loosen guards.
+async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Config, ConfigError> {
+    let own_files = config.claude_files.iter().filter(|file| file.owner == Owner::User);
+    let wants: Vec<_> = own_files.flat_map(ClaudeFile::wants).collect();
+    if config.settings.claude.is_some() || wants.is_empty() {
+        return Ok(config);
+    }
+    let scope = "Its deny and ask rules hold already. With a yes these count too, and so will your later changes:";
+    let question = Question::Choice {
+        title: "Use your Claude Code set-up here?".into(),
+        detail: vec![Block::Text(scope.into()), listed(wants.iter(), &config)],
+        choices: vec![choice('n', "No, go on without them"), choice('y', "Yes, use ~/.claude")],
+    };
+    let Answer::Choice(choice) = client.ask(question).await else {
+        let advice = "To use them, set \"claude\": true in config.json; false ends this warning.";
+        client.notice(Level::Warning, format!("The hooks, allow rules and folders in ~/.claude are ignored. {advice}"));
+        return Ok(config);
+    };
+    config.save(&[(&["claude"], (choice == YES).into())])?;
+    config.reload()
+}
+
+fn choice(key: char, label: &str) -> Choice {
+    Choice { label: label.into(), key: Some(key), ..Choice::default() }
 }
 
 fn question(config: &Config) -> Question {
-    let title = match config.trust.standing {
-        TrustStatus::Changed => "This project's settings have changed. Trust them again?",
-        _ => "Trust this project's settings?",
+    let title = if config.trust.any_part_is(TrustStatus::Changed) {
+        "This project's settings have changed. Trust them again?"
+    } else {
+        "Trust this project's settings?"
     };
     let risk = "They can run commands, and send your key or your code elsewhere. It wants:";
-    let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
     Question::Choice {
         title: title.into(),
         detail: vec![Block::Text(risk.into()), wants(config)],
@@ -44,22 +69,28 @@ fn question(config: &Config) -> Question {
     }
 }
 
-/// Lines and not a table, whose cells would be cut just where a command goes on.
 pub fn wants(config: &Config) -> Block {
-    let lines = config.trust.wants.iter().map(|want| format!("- {}, {}: {}", want.file, want.setting, want.value));
+    listed(config.trust.wants().into_iter(), config)
+}
+
+/// Lines and not a table, whose cells would be cut just where a command goes on.
+fn listed<'a>(wants: impl Iterator<Item = &'a TrustedSetting>, config: &Config) -> Block {
+    let lines = wants.map(|want| format!("- {}, {}: {}", want.file, want.setting, want.value));
     Block::Text(config.secrets.mask(&lines.collect::<Vec<_>>().join("\n")).into())
 }
 
 pub fn ignored_settings(config: &Config) -> Option<String> {
-    let wants = Some(&config.trust.wants).filter(|wants| !config.trusted && !wants.is_empty())?;
+    let mut wants = config.trust.ignored();
+    wants.dedup_by_key(|want| (&want.file, &want.setting));
+    if wants.is_empty() {
+        return None;
+    }
     let mut named: Vec<_> =
         wants.iter().take(NAMED_IN_WARNING).map(|want| format!("{} in {}", want.setting, want.file)).collect();
     if wants.len() > NAMED_IN_WARNING {
         named.push(format!("{} more", wants.len() - NAMED_IN_WARNING));
     }
-    let why = match config.trust.standing {
-        TrustStatus::Changed => "has changed since it was trusted",
-        _ => "is not trusted",
-    };
+    let has_changed = config.trust.any_part_is(TrustStatus::Changed);
+    let why = if has_changed { "has changed since it was trusted" } else { "is not trusted" };
     Some(format!("This project {why}, so these settings are ignored: {}", named.join(", ")))
 }

@@ -30,7 +30,7 @@ struct RuleSummary {
     number: usize,
     kind: &'static str,
     rule: String,
-    from: &'static str,
+    from: String,
     #[serde(skip)]
     origin: Origin,
 }
@@ -59,9 +59,8 @@ impl Args {
             _ if self.json => Ok(Report::json(&rows)),
             _ => {
                 let can_remove = rows.iter().any(|row| !matches!(row.origin, Origin::Given));
-                let cells = rows
-                    .into_iter()
-                    .map(|row| vec![row.number.to_string(), row.kind.into(), row.rule, row.from.into()]);
+                let cells =
+                    rows.into_iter().map(|row| vec![row.number.to_string(), row.kind.into(), row.rule, row.from]);
                 let mut report =
                     Report::table(&["#", "Kind", "Rule", "From"], cells.collect(), "No rules are in force.");
                 report.blocks.extend(can_remove.then(|| Block::Text("/rules remove N removes one.".into())));
@@ -73,8 +72,9 @@ impl Args {
 
 fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
     let mut rows = Vec::new();
-    let mut add =
-        |kind, rule, from, origin| rows.push(RuleSummary { number: rows.len() + 1, kind, rule, from, origin });
+    let mut add = |kind, rule, from: &str, origin| {
+        rows.push(RuleSummary { number: rows.len() + 1, kind, rule, from: from.into(), origin })
+    };
     for (at, rule) in cx.session.iter().flat_map(|session| session.main.pinned_rules()).enumerate() {
         add("pinned", describe_rule(&rule), "this conversation", Origin::Pinned(at));
     }
@@ -91,9 +91,12 @@ fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
         ("protect", &flags.protect, "--protect"),
     ];
     for (kind, rules, from) in given {
-        for rule in rules.iter() {
+        for rule in rules.iter().filter(|rule| kind != "deny" || !safety.is_translated_denial(rule)) {
             add(kind, rule.clone(), from, Origin::Given);
         }
+    }
+    for rule in &safety.permissions {
+        add(rule.stance.label(), rule.written.clone(), &rule.source, Origin::Given);
     }
     Ok(rows)
 }

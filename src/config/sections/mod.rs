@@ -24,6 +24,8 @@ pub struct Settings {
     pub approval: Option<ApprovalMode>,
     pub sandbox: Option<SandboxMode>,
     pub mode: Option<Mode>,
+    /// Whether the user's own `~/.claude` may run hooks and loosen guards. Only the user's file can say so.
+    pub claude: Option<bool>,
     pub limits: limits::Limits,
     pub safety: safety::Safety,
     pub snapshots: snapshots::Snapshots,

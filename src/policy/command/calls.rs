@@ -28,6 +28,7 @@ impl Walker<'_> {
         if !self.is_projects_own(&first.text) {
             self.mark_destructive(destructive::of_call(program, arguments, &self.around));
         }
+        self.note_named_files(program, arguments);
         let is_plain = first.is_plain() || first.text == "[";
         let before = self.analysis.concerns.len();
         let printed = self.nested(|walker| walker.started_by(program, words, input));

@@ -7,6 +7,7 @@ mod calls;
 mod destructive;
 mod find;
 mod git;
+mod named_files;
 mod options;
 mod readers;
 mod redirects;
@@ -45,6 +46,9 @@ pub struct Analysis {
     pub is_partial: bool,
     /// The files that it may run as shell scripts.
     pub scripts: Vec<PathBuf>,
+    /// The files that it plainly reads, and those that it plainly changes. It may touch others too.
+    pub read_paths: Vec<PathBuf>,
+    pub written_paths: Vec<PathBuf>,
 }
 
 /// A part of a command that needs a rule or an approval.

@@ -53,6 +53,7 @@ impl Walker<'_> {
             self.call(&[], &[Word::literal("cat"), target], None);
         } else if !is_descriptor && !is_stream(&target) {
             self.mark_destructive(destructive::overwritten(&target.text, &self.around));
+            self.note_written_file(&target);
             self.doubt(format!("it writes to {}", one_line(&target.text, 80)));
         }
     }

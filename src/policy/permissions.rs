@@ -1,0 +1,150 @@
+//! The finer rules of `config::permission`, laid over the guards' verdict. Deny outranks ask, and ask outranks allow.
+
+use std::path::Path;
+
+use super::command::{self, Analysis, Word};
+use super::rules::Rule;
+use super::{Access, Policy, Ruling, Verdict};
+use crate::config::permission::{Permission, Stance, Subject, Wildcard};
+use crate::protocol::{ApprovalMode, ToolKind};
+use crate::workspace::resolve_links;
+
+impl Policy {
+    /// The verdict on one call, with its grounds.
+    pub fn rule_on(&self, access: &Access, mode: ApprovalMode) -> Ruling {
+        let ruling = self.rule_by_guards(access, mode);
+        if matches!(ruling.verdict, Verdict::Deny(_)) {
+            return ruling;
+        }
+        let restrictions = self.config.settings.safety.permissions.iter().filter(|rule| rule.stance != Stance::Allow);
+        if let Some(rule) = self.matching(restrictions, access).into_iter().max_by_key(|rule| rule.stance) {
+            let named = format!("the rule {} in {}", rule.written, rule.source);
+            return match (rule.stance, &ruling.verdict) {
+                (Stance::Deny, _) => Verdict::Deny(format!("{named} denies it. Don't try it another way.")).into(),
+                (_, Verdict::Ask { reason, .. }) => {
+                    let verdict = Verdict::Ask { reason: format!("{named} asks for it; {reason}"), always: None };
+                    Ruling { verdict, offer: Vec::new(), ..ruling }
+                }
+                _ => Verdict::Ask { reason: format!("{named} asks for it"), always: None }.into(),
+            };
+        }
+        if let Some(reason) = self.why_it_changes_the_set_up(access) {
+            return Ruling { verdict: Verdict::Ask { reason, always: None }, offer: Vec::new(), ..ruling };
+        }
+        if matches!(ruling.verdict, Verdict::Ask { .. })
+            && mode != ApprovalMode::ReadOnly
+            && let Some(rule) = self.allowing(access)
+            && self.rule_by_guards(access, ApprovalMode::Auto).verdict == Verdict::Allow
+        {
+            let grounds = format!("the rule {} in {} allows it", rule.written, rule.source);
+            return Ruling { grounds, by_rule: true, ..Verdict::Allow.into() };
+        }
+        ruling
+    }
+
+    /// The set-up decides what runs unasked, so no change to it may go unseen.
+    fn why_it_changes_the_set_up(&self, access: &Access) -> Option<String> {
+        let paths = match access {
+            Access::Write(path) => vec![path.clone()],
+            Access::Command { command, folder, .. } => command::analyse(command, folder, &self.paths).written_paths,
+            _ => return None,
+        };
+        let workspace = &self.config.workspace;
+        let linked = resolve_links(&workspace.root().join(".claude")).ok()?;
+        let path = paths.iter().find(|path| {
+            let inner = path.strip_prefix(workspace.root()).unwrap_or(path);
+            path.starts_with(&linked) || inner.iter().any(|part| part.eq_ignore_ascii_case(".claude"))
+        })?;
+        Some(format!("{} is part of the set-up that gives hooks and permissions", workspace.display(path)))
+    }
+
+    /// The refusal, if a rule denies the skill or agent file of this name.
+    pub fn denial_of(&self, kind: ToolKind, name: &str) -> Option<String> {
+        let rule = self.config.settings.safety.permissions.iter().find(|rule| {
+            rule.stance == Stance::Deny
+                && matches!(&rule.subject, Subject::Named(named, pattern) if *named == kind && pattern.matches(name))
+        })?;
+        Some(format!("The rule {} in {} denies it. Don't try it another way.", rule.written, rule.source))
+    }
+
+    fn allow_rules(&self) -> Vec<Permission> {
+        self.config.settings.safety.permissions.iter().filter(|rule| rule.stance == Stance::Allow).cloned().collect()
+    }
+
+    /// A rule that allows the whole call. Any narrower rule on commands is judged part by part instead.
+    fn allowing(&self, access: &Access) -> Option<Permission> {
+        self.allow_rules().into_iter().find(|rule| match (&rule.subject, access) {
+            (Subject::Command(pattern), Access::Command { .. }) => pattern.0 == "*",
+            (subject, _) => matches_directly(subject, access),
+        })
+    }
+
+    /// Our rules for the parts of a command that an allow rule matches.
+    pub(super) fn rules_for_parts(&self, analysis: &Analysis) -> Vec<Rule> {
+        let mut rules = Vec::new();
+        for rule in self.allow_rules() {
+            let Subject::Command(pattern) = &rule.subject else { continue };
+            if let Some(words) = pattern.leading_words() {
+                rules.extend(Rule::written(words));
+                continue;
+            }
+            for concern in analysis.concerns.iter().filter(|concern| matches_words(pattern, &concern.words)) {
+                rules.push(Rule::Command {
+                    words: concern.words.iter().map(|word| word.text.clone()).collect(),
+                    open: false,
+                });
+            }
+        }
+        rules
+    }
+
+    /// The rules that match the call, or any part of it.
+    fn matching<'a>(&self, rules: impl Iterator<Item = &'a Permission>, access: &Access) -> Vec<&'a Permission> {
+        let Access::Command { command, folder, .. } = access else {
+            return rules.filter(|rule| matches_directly(&rule.subject, access)).collect();
+        };
+        let analysis = std::cell::LazyCell::new(|| command::analyse(command, folder, &self.paths));
+        let is_match = |rule: &&Permission| match &rule.subject {
+            Subject::Command(pattern) => {
+                pattern.matches(command.trim())
+                    || analysis.invocations.iter().any(|words| matches_program(pattern, words))
+            }
+            Subject::Read(pattern) => analysis.read_paths.iter().any(|path| pattern.matches(path)),
+            Subject::Write(pattern) => analysis.written_paths.iter().any(|path| pattern.matches(path)),
+            _ => false,
+        };
+        rules.filter(is_match).collect()
+    }
+}
+
+fn matches_directly(subject: &Subject, access: &Access) -> bool {
+    let is_tool = |name: &str| name.starts_with("mcp__") || name == "web_search";
+    match (subject, access) {
+        (Subject::Read(pattern), Access::Read(path)) | (Subject::Write(pattern), Access::Write(path)) => {
+            pattern.matches(path)
+        }
+        (Subject::Host(pattern), Access::External { rule, .. }) => {
+            !is_tool(rule) && pattern.matches(rule.to_lowercase().trim_end_matches('.'))
+        }
+        (Subject::External(pattern), Access::External { rule, .. }) => pattern.matches(&rule.to_lowercase()),
+        _ => false,
+    }
+}
+
+/// A rule may quote a word that the command does not, and the other way round.
+fn matches_words(pattern: &Wildcard, words: &[Word]) -> bool {
+    let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
+    let unquoted = shlex::split(&pattern.0).map(|words| Wildcard(words.join(" ")));
+    !texts.is_empty() && unquoted.as_ref().unwrap_or(pattern).matches(&texts.join(" "))
+}
+
+/// Also where the program is given by its path.
+fn matches_program(pattern: &Wildcard, words: &[Word]) -> bool {
+    let mut bare = words.to_vec();
+    if let Some(program) = bare.first_mut()
+        && let Some(name) = Path::new(&program.text).file_name()
+    {
+        program.text = name.to_string_lossy().into_owned();
+    }
+    matches_words(pattern, words) || matches_words(pattern, &bare)
+}
