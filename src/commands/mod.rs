@@ -18,6 +18,7 @@ mod undo;
 
 use std::sync::Arc;
 
+pub use memory::offer_verification;
 pub use models::set_model;
 pub use modes::set_mode;
 pub use safety::set_approval;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
@@ -11,7 +12,7 @@ use super::rules::{RuleError, Rules};
 use super::view::{Kind, View};
 use crate::ledger::{Body, Entry, Ledger, LedgerError, MemoryRecord, SeenFile, Topic};
 use crate::prompt::system_text;
-use crate::protocol::{Actor, Layer, Message, PinnedRule, Todo, ToolSpec};
+use crate::protocol::{Actor, Layer, Message, Outcome, PinnedRule, Todo, ToolSpec};
 use crate::provider::Provider;
 use crate::text::estimate_tokens;
 
@@ -23,6 +24,7 @@ pub struct Conversation {
     actor: Actor,
     pub(super) view: Mutex<View>,
     standing: Mutex<KeptAcrossUndo>,
+    has_read_external: AtomicBool,
     pub(super) compaction_failures: Mutex<CompactionFailures>,
 }
 
@@ -50,8 +52,15 @@ impl KeptAcrossUndo {
 impl Conversation {
     /// The context that the user talks to, empty as yet. `reload` fills it with its past.
     pub fn main(ledger: Arc<Ledger>) -> Self {
-        let (view, standing, compaction_failures) = Default::default();
-        Self { main: None, ledger, actor: Actor::default(), view, standing, compaction_failures }
+        Self {
+            main: None,
+            ledger,
+            actor: Actor::default(),
+            view: Mutex::default(),
+            standing: Mutex::default(),
+            has_read_external: false.into(),
+            compaction_failures: Mutex::default(),
+        }
     }
 
     /// An empty context for a role that works beside `main`.
@@ -74,8 +83,11 @@ impl Conversation {
 
     /// Builds the view again from the file, as after a resume or an undo.
     pub fn reload(&self) -> Result<(), LedgerError> {
-        let (mut view, mut standing) = (View::default(), KeptAcrossUndo::default());
-        let (undone, mut undone_then) = (self.ledger.tally().undone, BTreeSet::new());
+        let mut view = View::default();
+        let mut standing = KeptAcrossUndo::default();
+        let mut has_read_external = false;
+        let undone = self.ledger.tally().undone;
+        let mut undone_then = BTreeSet::new();
         for entry in self.ledger.entries()? {
             let entry = entry?;
             standing.follow(&entry);
@@ -92,13 +104,19 @@ impl Conversation {
                 Body::Memory { .. } => (0..=entry.turn).rev().find(|turn| !undone_then.contains(turn)).unwrap_or(0),
                 _ => entry.turn,
             };
-            if entry.actor == self.actor && !undone.contains(&turn) {
+            if undone.contains(&turn) {
+                continue;
+            }
+            has_read_external |= is_external(&entry.body);
+            if entry.actor == self.actor {
                 view.apply(entry);
             }
         }
         *self.standing.lock() = standing;
+        self.has_read_external.store(has_read_external, Ordering::Relaxed);
         let mut current = self.view.lock();
-        (view.meter.tools, view.meter.window) = (current.meter.tools, current.meter.window);
+        view.meter.tools = current.meter.tools;
+        view.meter.window = current.meter.window;
         *current = view;
         Ok(())
     }
@@ -107,6 +125,7 @@ impl Conversation {
         let mut view = self.view.lock();
         let entry = self.ledger.append(&self.actor, body)?;
         self.standing.lock().follow(&entry);
+        self.main_context().has_read_external.fetch_or(is_external(&entry.body), Ordering::Relaxed);
         view.apply(entry);
         Ok(())
     }
@@ -183,10 +202,17 @@ impl Conversation {
         Ok(rule)
     }
 
-    /// Lifts the rule at this index of `pinned_rules`. The next turn tells the model.
-    pub fn lift_rule(&self, index: usize) -> Result<(), LedgerError> {
-        let rule = self.pinned_rules().into_iter().nth(index);
-        rule.map_or(Ok(()), |rule| self.record_step(MemoryRecord::RuleLifted { rule }))
+    /// Does nothing if the rule is not in force. The next turn tells the model.
+    pub fn lift_rule(&self, rule: &PinnedRule) -> Result<(), LedgerError> {
+        if !self.pinned_rules().contains(rule) {
+            return Ok(());
+        }
+        self.record_step(MemoryRecord::RuleLifted { rule: rule.clone() })
+    }
+
+    /// The user's messages, as far as the model still sees them.
+    pub fn users_words(&self) -> Vec<String> {
+        self.view.lock().items().iter().filter(|item| item.is_users()).map(|item| item.text().into()).collect()
     }
 
     /// The files that the model has read or written.
@@ -194,9 +220,10 @@ impl Conversation {
         self.view.lock().seen.keys().cloned().collect()
     }
 
-    /// Whether web or MCP content has been in this context.
-    pub fn saw_external(&self) -> bool {
-        self.view.lock().saw_external
+    /// Whether any role has read web or MCP content in a turn that stands. Replies and summaries may echo it from
+    /// then on, so what the model wants may be a stranger's wish.
+    pub fn has_read_external(&self) -> bool {
+        self.main_context().has_read_external.load(Ordering::Relaxed)
     }
 
     /// The model's window, or the smaller one that an overflow showed.
@@ -235,4 +262,8 @@ impl Conversation {
     fn learned_window(&self, model: &str) -> Option<u64> {
         self.standing.lock().windows.get(model).copied()
     }
+}
+
+fn is_external(body: &Body) -> bool {
+    matches!(body, Body::ToolResult(result) if result.kind().is_external() && result.outcome != Outcome::Refused)
 }

@@ -66,6 +66,9 @@ impl Dispatcher {
 async fn submit(session: &Arc<Session>, submission: Submission, cancel: &CancellationToken) -> OpResult {
     let strategy = plan::strategy(session, submission.mode.unwrap_or(session.controls.mode()));
     let summary = run_turn(session, submission, strategy, cancel.clone()).await;
+    if summary.status == Status::Completed {
+        cancel.run_until_cancelled(commands::offer_verification(session, !summary.changed_files.is_empty())).await;
+    }
     match summary.status {
         Status::Completed => OpResult::Done,
         Status::Interrupted => OpResult::Cancelled,

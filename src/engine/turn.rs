@@ -43,7 +43,7 @@ pub struct Turn {
 impl Turn {
     pub fn new(snapshot: TurnSnapshot, max_steps: Option<u32>, cancel: CancellationToken) -> Arc<Self> {
         Arc::new(Self {
-            state: Arc::new(TurnState { snapshot, read_external: false.into() }),
+            state: Arc::new(TurnState { snapshot }),
             cancel,
             overview: OnceCell::new(),
             reminded_of_checks: false.into(),

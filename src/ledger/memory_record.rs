@@ -31,6 +31,23 @@ pub enum MemoryRecord {
         model: String,
         window: u64,
     },
+    /// The model changed long-term memory. An undo of the turn reverses that.
+    FactsChanged {
+        changes: Vec<FactChange>,
+    },
+    /// The changes of this entry were reversed after an undo, or made again after a redo.
+    FactsFollowedUndo {
+        entry: u64,
+        is_reversed: bool,
+    },
+}
+
+/// One fact's row in the memory file, as JSON text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FactChange {
+    /// `None` for a new fact.
+    pub before: Option<String>,
+    pub after: String,
 }
 
 /// The shorter text of one entry. An empty one takes a message of the user's out of the view.

@@ -5,16 +5,17 @@ pub mod bench;
 mod facts;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use facts::{Checked, MayRead};
-pub use facts::{Draft, Fact, FactError, Facts, Finding, Scope, Source, Status, instability};
+use facts::MayRead;
+pub use facts::{Checked, Draft, Fact, FactError, Facts, Finding, Scope, Source, Status, instability, is_backed};
 use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::context::view::Item;
 use crate::context::{Cause, Compaction, Conversation, SideRequests, SummaryListener};
-use crate::ledger::{Body, LedgerError, Topic};
+use crate::ledger::{Body, Ledger, LedgerError, Topic};
 use crate::protocol::{Client, Level};
 use crate::text::count;
 use crate::text::fit::WindowShare;
@@ -26,6 +27,8 @@ const RECALL: WindowShare = WindowShare { one_in: 30, max_tokens: 1000 };
 pub struct Memory {
     config: Arc<Config>,
     facts: Arc<Facts>,
+    /// Facts may have gone stale since that was last looked into.
+    may_be_stale: AtomicBool,
 }
 
 /// The facts in the messages that a summary replaces.
@@ -56,7 +59,7 @@ impl std::fmt::Display for CompactionOutcome {
 impl Memory {
     /// All of a process's `Memory` values share one `writer` lock.
     pub fn new(config: Arc<Config>, writer: Arc<Mutex<()>>) -> Self {
-        Self { facts: Facts::new(config.clone(), writer).into(), config }
+        Self { facts: Facts::new(config.clone(), writer).into(), config, may_be_stale: true.into() }
     }
 
     /// Loads the facts in the background, while the user types their first message.
@@ -80,15 +83,44 @@ impl Memory {
         result?
     }
 
-    /// Has the model compare `facts` with their files, and stores what it finds.
+    /// The fact that a call wants to replace. It blocks on the disk.
+    pub fn fact(&self, id: &str) -> Result<Fact, FactError> {
+        self.facts.get(id)
+    }
+
+    /// After an undo or redo has reached `ledger`, reverses or repeats what its turns did to the facts.
+    /// It blocks on the disk. Trouble is shown, and the next undo or resume tries again.
+    pub fn follow_undos(&self, ledger: &Ledger, client: &Client) {
+        if !self.facts.has_file() {
+            return;
+        }
+        match self.facts.follow_undos(ledger) {
+            Ok(lines) if lines.is_empty() => {}
+            Ok(lines) => client.notice(Level::Info, lines.join("\n")),
+            Err(error) => client.notice(Level::Warning, format!("Remembered facts did not follow the undo. {error}")),
+        }
+    }
+
+    /// How many stale facts are worth a word now, which is at most once a week. `files_changed` since the last call.
+    pub async fn take_verification_offer(&self, client: &Client, files_changed: bool) -> Result<usize, FactError> {
+        let may_be_stale = self.may_be_stale.swap(false, Ordering::Relaxed) || files_changed;
+        if !may_be_stale || !self.facts.has_file() {
+            return Ok(0);
+        }
+        self.with_facts(client, Facts::take_verification_offer).await
+    }
+
+    /// Has the model compare `facts` with their files, and stores what it finds. Unless the check `was_asked_for`,
+    /// a fact of the user's that it finds false stays as it is.
     pub async fn verify(
         &self,
         facts: Vec<Fact>,
         side: &SideRequests<'_>,
         may_read: MayRead<'_>,
+        was_asked_for: bool,
     ) -> Result<Vec<Checked>, FactError> {
         let checked = facts::check_all(facts, side, may_read).await;
-        self.with_facts(side.client, |facts| facts.settle(checked)).await
+        self.with_facts(side.client, move |facts| facts.settle(checked, was_asked_for)).await
     }
 
     /// Tells the user, once, of trouble with the memory file.
@@ -112,7 +144,8 @@ impl Memory {
         let tokens = self.config.settings.memory.recall_tokens.map_or(RECALL.of(window), |set| set.min(window / 4));
         let noted = conversation.noted(Topic::Recall);
         let known = noted.iter().flat_map(|ids| ids.split(',')).map(String::from).collect();
-        let (message, prompts) = (message.to_string(), side.prompts.clone());
+        let message = message.to_string();
+        let prompts = side.prompts.clone();
         let recalled =
             match self.with_facts(side.client, move |facts| facts.recall(&message, tokens, &known, &prompts)).await {
                 Ok(Some(recalled)) => recalled,
@@ -124,8 +157,10 @@ impl Memory {
             };
         if recalled.stale > 0 {
             let facts = count(recalled.stale, "remembered fact");
-            side.client
-                .notice(Level::Info, format!("{facts} may be stale, since files changed. /memory verify checks them."));
+            // Someone who is there gets the offer after the turn.
+            let advice = if side.client.is_interactive() { "" } else { " /memory verify checks them." };
+            side.client.notice(Level::Info, format!("{facts} may be stale, since files changed.{advice}"));
+            self.may_be_stale.store(true, Ordering::Relaxed);
         }
         if !recalled.idle.is_empty()
             && let Err(error) = self.with_facts(side.client, move |facts| facts.mark_used(&recalled.idle)).await
@@ -139,16 +174,15 @@ impl Memory {
         })
     }
 
-    /// `None` if there was nothing to gain. `read_external`: the turn has read web or MCP content.
+    /// `None` if there was nothing to gain.
     pub async fn compact(
         &self,
         conversation: &Arc<Conversation>,
         side: &SideRequests<'_>,
         cause: Cause<'_>,
-        read_external: bool,
     ) -> Result<Option<CompactionOutcome>, LedgerError> {
         let settings = &self.config.settings.memory;
-        let needs_consent = read_external || conversation.saw_external();
+        let needs_consent = conversation.has_read_external();
         let can_save = !needs_consent || side.client.is_interactive();
         let extracts = settings.extract_facts && conversation.actor().is_main() && can_save;
         let (before, extracted) = (conversation.tokens(), ExtractedFacts::default());

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::command::{self, Analysis};
 use super::rules::{self, Ban, Match, Rule};
-use super::{Access, Policy, Verdict};
+use super::{Access, Policy, Protected, Verdict};
 use crate::process::sandbox;
-use crate::protocol::ApprovalMode;
+use crate::protocol::{ApprovalMode, PinnedRule};
 use crate::text::one_line;
 use crate::workspace::read_user_text;
 
@@ -22,13 +22,15 @@ pub struct Ruling {
     pub grounds: String,
     /// It is allowed only by a rule of the user's.
     pub by_rule: bool,
+    /// The pinned rules that the call would break. "Always" lifts them.
+    pub broken_rules: Vec<PinnedRule>,
     /// The rules that "always" would save.
     pub(super) offer: Vec<Rule>,
 }
 
 impl From<Verdict> for Ruling {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, grounds: String::new(), by_rule: false, offer: Vec::new() }
+        Self { verdict, grounds: String::new(), by_rule: false, broken_rules: Vec::new(), offer: Vec::new() }
     }
 }
 
@@ -49,6 +51,13 @@ fn ask(reason: impl Into<String>, offer: Vec<Rule>) -> Ruling {
     Ruling { offer, ..Verdict::Ask { reason: reason.into(), always }.into() }
 }
 
+fn ask_to_break(reason: String, broken_rules: Vec<PinnedRule>) -> Ruling {
+    let lift = |rule: &PinnedRule| format!("lift the rule \"{}\"", one_line(&rule.quote, 200));
+    let lifts: Vec<_> = broken_rules.iter().map(lift).collect();
+    let always = (!lifts.is_empty()).then(|| lifts.join("; "));
+    Ruling { broken_rules, ..Verdict::Ask { reason, always }.into() }
+}
+
 fn deny(reason: impl Into<String>) -> Ruling {
     Verdict::Deny(reason.into()).into()
 }
@@ -66,7 +75,8 @@ impl Policy {
             Access::Command { command, folder, unsandboxed } => self.on_command(command, folder, *unsandboxed, mode),
             Access::External { rule, .. } => self.on_external(rule, mode),
             Access::Consent(reason) if mode == ApprovalMode::ReadOnly => only_reading(reason),
-            Access::Consent(reason) => ask(reason, Vec::new()),
+            Access::Consent(reason) | Access::Memory { asks_because: Some(reason) } => ask(reason, Vec::new()),
+            Access::Memory { asks_because: None } => allow("it changes no fact of the user's"),
         }
     }
 
@@ -92,7 +102,7 @@ impl Policy {
             return only_reading("it changes a file");
         }
         if let Some(source) = self.protected().source_of(path) {
-            return ask(format!("{shown} is protected by {source}"), Vec::new());
+            return ask_to_break(format!("{shown} is protected by {source}"), self.rules_protecting(path));
         }
         match self.paths.why_sensitive(path) {
             Some(why) => ask(format!("{shown} {why}"), Vec::new()),
@@ -102,6 +112,15 @@ impl Policy {
                 Verdict::Ask { reason: "it changes a file".into(), always }.into()
             }
         }
+    }
+
+    /// None if a flag or a setting protects `path` too, since lifting a rule would then change nothing.
+    fn rules_protecting(&self, path: &Path) -> Vec<PinnedRule> {
+        let protects = |rules: &[PinnedRule]| Protected::new(&self.config, rules).source_of(path).is_some();
+        if protects(&[]) {
+            return Vec::new();
+        }
+        self.pinned.lock().iter().filter(|rule| protects(std::slice::from_ref(rule))).cloned().collect()
     }
 
     /// Small models invent absolute paths, and copy one again if it is quoted. So this gives only the right one.
@@ -152,22 +171,31 @@ impl Policy {
         if let Some(destruction) = &analysis.destruction {
             return deny(format!("{destruction}. That is refused in every mode."));
         }
-        let broken = self.broken_ban(command, folder, &analysis);
-        if let Some((ban, Match::Certain)) = &broken {
+        let broken = self.broken_bans(command, folder, &analysis);
+        if let Some((ban, _)) = broken.iter().find(|(ban, found)| *found == Match::Certain && ban.rule.is_none()) {
             return deny(format!("{ban}. Don't try it another way."));
         }
         if let Some(why) = sandbox::refusal(&self.config) {
             return deny(why);
         }
+        let (mut broken_rules, mut bans) = (Vec::new(), Vec::new());
+        for (ban, found) in broken {
+            let doubt = if found == Match::Certain { "" } else { "part of it is known only when it runs, and " };
+            bans.push(format!("{doubt}{ban}"));
+            if let Some(rule) = ban.rule {
+                push_new(&mut broken_rules, rule);
+            }
+        }
+        bans.truncate(MAX_REASONS);
         let even_in_auto = [
             unsandboxed.then(|| "it would run outside the sandbox".into()),
             analysis.is_partial.then(|| "it is too long or too deeply nested to judge".into()),
-            broken.map(|(ban, _)| format!("part of it is known only when it runs, and {ban}")),
+            (!bans.is_empty()).then(|| bans.join("; ")),
         ];
         let needs_yes = even_in_auto.into_iter().flatten().reduce(|all: String, next| format!("{all}; {next}"));
         match (needs_yes, analysis.concerns.first(), mode) {
             (Some(reason), _, ApprovalMode::ReadOnly) => only_reading(&reason),
-            (Some(reason), ..) => ask(reason, Vec::new()),
+            (Some(reason), ..) => ask_to_break(reason, broken_rules),
             (None, None, _) => allow("it only reads"),
             (None, Some(concern), ApprovalMode::ReadOnly) => only_reading(&concern.reason),
             (None, _, ApprovalMode::Auto) => allow_by_mode(mode),
@@ -196,20 +224,26 @@ impl Policy {
     }
 
     fn bans(&self) -> Vec<Ban> {
-        let in_settings =
-            self.config.settings.safety.deny.iter().filter_map(|text| Ban::new(text, "the user's settings".into()));
+        let in_settings = self
+            .config
+            .settings
+            .safety
+            .deny
+            .iter()
+            .filter_map(|text| Ban::new(text, "the user's settings".into(), None));
         let mut bans: Vec<_> = in_settings.collect();
         for rule in self.pinned.lock().iter() {
             let source = || format!("the user's rule \"{}\"", one_line(&rule.quote, 200));
-            bans.extend(rule.deny_commands.iter().filter_map(|text| Ban::new(text, source())));
+            bans.extend(rule.deny_commands.iter().filter_map(|text| Ban::new(text, source(), Some(rule))));
         }
         bans
     }
 
-    fn broken_ban(&self, command: &str, folder: &Path, analysis: &Analysis) -> Option<(Ban, Match)> {
+    /// The sure matches come first.
+    fn broken_bans(&self, command: &str, folder: &Path, analysis: &Analysis) -> Vec<(Ban, Match)> {
         let bans = self.bans();
         if bans.is_empty() {
-            return None;
+            return Vec::new();
         }
         // In a script file only a sure match counts, since most run something that is held in a variable.
         let (mut files, mut scripts) = (analysis.scripts.clone(), Vec::new());
@@ -227,7 +261,9 @@ impl Policy {
             let found = if in_scripts(&ban) { Match::Certain } else { ban.broken_by(command, analysis)? };
             Some((ban, found))
         });
-        judged.max_by_key(|(_, found)| *found)
+        let mut broken: Vec<_> = judged.collect();
+        broken.sort_by_key(|(_, found)| std::cmp::Reverse(*found));
+        broken
     }
 }
 

@@ -43,6 +43,10 @@ pub enum Access {
     },
     /// Needs the user's yes for this reason, even in `auto`.
     Consent(String),
+    /// Changes long-term memory. With a reason it asks in every mode, `read-only` too.
+    Memory {
+        asks_because: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -24,8 +23,6 @@ use crate::workspace::Workspace;
 /// Shared by every role that works in one turn.
 pub struct TurnState {
     pub snapshot: TurnSnapshot,
-    /// Web or MCP content has been read, so what the model wants may be a stranger's wish.
-    pub read_external: AtomicBool,
 }
 
 /// What every call gets. A tool that needs a service, such as the index or the shell, holds that itself.

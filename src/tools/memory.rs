@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -10,7 +9,8 @@ use serde::Deserialize;
 
 use super::{Call, CallContext, Drafts, Output, Tool, ToolError, parse_arguments, spec_of};
 use crate::context::describe_rule;
-use crate::memory::{Draft, Memory, Scope, Source, instability};
+use crate::ledger::{Body, MemoryRecord};
+use crate::memory::{Draft, Fact, Memory, Scope, Source, instability, is_backed};
 use crate::policy::{Access, Policy, Verdict};
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ApprovalMode, Level, PinnedRule, Preview, ToolKind, ToolSpec};
@@ -53,7 +53,8 @@ struct SaveMemory(Arc<Memory>);
 struct Save {
     memory: Arc<Memory>,
     draft: Draft,
-    needs_consent: bool,
+    replaced: Option<Fact>,
+    has_read_external: bool,
 }
 
 impl Tool for SaveMemory {
@@ -70,10 +71,16 @@ impl Tool for SaveMemory {
         if cx.read_only {
             return Err(ToolError::new("This role only reads. Put the fact in your answer instead."));
         }
-        if let Some(flaw) = instability(&args.fact).filter(|_| args.source != Some(Source::User)) {
+        let source = earned_source(&args, cx);
+        if let Some(flaw) = instability(&args.fact)
+            && source != Source::User
+        {
             return Err(ToolError::new(format!("Not saved: it sounds {flaw}. Save only what is certain and lasting.")));
         }
-        let source = args.source.unwrap_or(if args.files.is_empty() { Source::User } else { Source::Code });
+        let replaced = match args.replace_id.as_deref().map(str::trim) {
+            None | Some("") => None,
+            Some(id) => Some(self.0.fact(id).map_err(|error| ToolError::new(error.to_string()))?),
+        };
         let draft = Draft {
             scope: args.scope,
             files: args
@@ -81,14 +88,28 @@ impl Tool for SaveMemory {
                 .iter()
                 .map(|file| evidence(file, cx.workspace(), &cx.policy))
                 .collect::<Result<_, _>>()?,
-            replace_id: args.replace_id.filter(|id| !id.trim().is_empty()),
+            replace_id: replaced.as_ref().map(|old| old.id.clone()),
+            // Such a call runs only once the user has approved it.
+            may_replace_users: replaced.as_ref().is_some_and(|old| old.source == Source::User),
             ..Draft::new(&args.fact, source)
         };
         Ok(Box::new(Save {
             memory: self.0.clone(),
             draft,
-            needs_consent: cx.turn.read_external.load(Ordering::Relaxed),
+            replaced,
+            has_read_external: cx.conversation.has_read_external(),
         }))
+    }
+}
+
+/// The model's word is not enough to make a fact the user's.
+fn earned_source(args: &SaveArgs, cx: &CallContext) -> Source {
+    let unbacked = if args.files.is_empty() { Source::Inferred } else { Source::Code };
+    match args.source {
+        Some(source @ (Source::Code | Source::Inferred)) => source,
+        None if unbacked == Source::Code => unbacked,
+        _ if is_backed(&args.fact, &cx.conversation.main_context().users_words()) => Source::User,
+        _ => unbacked,
     }
 }
 
@@ -99,23 +120,32 @@ impl Call for Save {
     }
 
     fn access(&self) -> Access {
-        match self.needs_consent {
-            true => Access::Consent("it saves a memory after web or MCP content was read".into()),
-            false => Access::Free,
+        let mut reasons = Vec::new();
+        if self.draft.may_replace_users {
+            reasons.push("it replaces a fact that you stated");
         }
+        if self.has_read_external {
+            reasons.push("it saves a memory after web or MCP content was read");
+        }
+        Access::Memory { asks_because: (!reasons.is_empty()).then(|| reasons.join("; ")) }
     }
 
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
         let reach = if self.draft.scope == Some(Scope::Global) { " in every project" } else { "" };
-        let replacing = self.draft.replace_id.as_ref().map(|id| format!(", in place of {id}")).unwrap_or_default();
-        Ok(Preview::Text(format!("Remember{reach}{replacing}: {}", self.draft.content)))
+        let replacing = self.replaced.as_ref().map(|old| format!("\nIn place of {}: {}", old.id, old.content));
+        Ok(Preview::Text(format!("Remember{reach}: {}{}", self.draft.content, replacing.unwrap_or_default())))
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let saved = self.memory.clone().with_facts(&cx.client, move |facts| facts.save(&self.draft)).await;
-        let saved = saved.map_err(|error| ToolError::new(error.to_string()))?.to_string();
-        cx.client.notice(Level::Info, saved.clone());
-        Ok(Output::text(saved))
+        let saved = saved.map_err(|error| ToolError::new(error.to_string()))?;
+        let text = saved.to_string();
+        cx.client.notice(Level::Info, text.clone());
+        if !saved.changes.is_empty() {
+            let record = MemoryRecord::FactsChanged { changes: saved.changes };
+            cx.conversation.record(Body::Memory { record }).map_err(|error| ToolError::new(error.to_string()))?;
+        }
+        Ok(Output::text(text))
     }
 }
 

@@ -17,7 +17,7 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
     measure(session, &*provider).await;
     let side =
         SideRequests::new(&*provider, &project.prompts, &project.config.secrets, &session.client, Some(&session.main));
-    let shrunk = project.memory.compact(&session.main, &side, Cause::Asked { focus, verify }, false).await?;
+    let shrunk = project.memory.compact(&session.main, &side, Cause::Asked { focus, verify }).await?;
     let nothing =
         || "Nothing to compact: the last three turns stay whole, and there is nothing new before them.".into();
     Ok(Report::text(shrunk.map_or_else(nothing, |shrunk| shrunk.to_string())))

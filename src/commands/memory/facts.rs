@@ -1,11 +1,13 @@
-//! `memory list`, `search`, `add`, `delete`, `verify` and `prune`.
+//! `memory list`, `search`, `add`, `delete`, `restore`, `verify` and `prune`.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::commands::{CommandError, Context};
 use crate::context::SideRequests;
-use crate::memory::{Draft, Fact, Facts, Finding, Scope, Source, Status};
-use crate::protocol::{Block, Report};
+use crate::engine::Session;
+use crate::memory::{Checked, Draft, Fact, Facts, Finding, Scope, Source, Status};
+use crate::protocol::{Block, EventKind, Level, Report};
 use crate::text::count;
 use crate::tools::memory::evidence;
 
@@ -32,12 +34,17 @@ pub enum MemoryAction {
         /// For every project, not only this one
         #[arg(long)]
         global: bool,
+        /// Save it although it looks like a secret
+        #[arg(long)]
+        force: bool,
         /// A file that the fact rests on; repeatable
         #[arg(long, value_name = "PATH")]
         file: Vec<String>,
     },
     /// Forget a fact
     Delete { id: String },
+    /// Bring back a fact that was replaced, archived or marked for update
+    Restore { id: String },
     /// Have the model compare facts with their files
     Verify,
     /// Archive facts that have gone unused; never those that you stated
@@ -58,11 +65,12 @@ impl MemoryAction {
                 let found = memory.with_facts(client, move |facts| facts.search(&query.join(" "), top)).await?;
                 listed(&found, "No fact here shares a word with that.")
             }
-            Self::Add { fact, global, file } => {
+            Self::Add { fact, global, force, file } => {
                 let files: Result<_, _> =
                     file.iter().map(|file| evidence(file, &cx.project.config.workspace, &cx.controls.policy)).collect();
                 let draft = Draft {
                     scope: global.then_some(Scope::Global),
+                    is_forced: force,
                     files: files.map_err(|error| CommandError::new(error.to_string()))?,
                     ..Draft::new(&fact.join(" "), Source::User)
                 };
@@ -72,6 +80,10 @@ impl MemoryAction {
             Self::Delete { id } => {
                 let fact = memory.with_facts(client, move |facts| facts.delete(&id)).await?;
                 shown(std::slice::from_ref(&fact), format!("Deleted {}: {}", fact.id, fact.content))
+            }
+            Self::Restore { id } => {
+                let fact = memory.with_facts(client, move |facts| facts.restore(&id)).await?;
+                shown(std::slice::from_ref(&fact), format!("Restored {}: {}", fact.id, fact.content))
             }
             Self::Prune => {
                 listed(&memory.with_facts(client, Facts::prune).await?, "No fact has faded, so none is archived.")
@@ -123,22 +135,66 @@ async fn verify(json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
             Report::text("No fact here rests on a file, so there is nothing to compare.")
         });
     }
-    let (provider, conversation) = (cx.controls.models.current()?, cx.session.map(|session| &*session.main));
-    let side = SideRequests::new(&*provider, &project.prompts, &project.config.secrets, cx.client, conversation);
-    let may_read =
-        |path: &Path| evidence(&path.to_string_lossy(), &project.config.workspace, &cx.controls.policy).is_ok();
-    let checked = project.memory.verify(facts, &side, &may_read).await?;
-    let failed = side.failure().is_some();
+    let (checked, failed) = check(facts, true, cx).await?;
     if json {
         return Ok(Report { failed, ..rows(&checked.into_iter().map(|check| check.fact).collect::<Vec<_>>()) });
     }
+    Ok(Report { failed, ..findings(checked) })
+}
+
+/// After a turn, when someone is there: offers to check the stale facts, or does so with `memory.autoVerify`.
+pub async fn offer_verification(session: &Arc<Session>, files_changed: bool) {
+    if session.client.is_interactive()
+        && let Err(error) = offer_or_verify(&Context::of(session), files_changed).await
+    {
+        session.client.notice(Level::Warning, format!("Remembered facts were not checked. {error}"));
+    }
+}
+
+async fn offer_or_verify(cx: &Context<'_>, files_changed: bool) -> Result<(), CommandError> {
+    let memory = &cx.project.memory;
+    let stale = memory.take_verification_offer(cx.client, files_changed).await?;
+    if stale == 0 {
+        return Ok(());
+    }
+    let stale = format!("Files have changed under {}.", count(stale, "remembered fact"));
+    if !cx.project.config.settings.memory.auto_verify {
+        let offer = "/memory verify has the model check; the setting memory.autoVerify does so unasked.";
+        cx.client.notice(Level::Info, format!("{stale} {offer}"));
+        return Ok(());
+    }
+    cx.client.notice(Level::Info, stale);
+    let stale_facts = |facts: &Facts| {
+        let mut facts = facts.verifiable()?;
+        facts.retain(|fact| fact.status == Status::Active && !fact.changed_files().is_empty());
+        Ok(facts)
+    };
+    let (checked, _) = check(memory.with_facts(cx.client, stale_facts).await?, false, cx).await?;
+    cx.client.emit(EventKind::Report(findings(checked)));
+    Ok(())
+}
+
+/// Also returns whether a request failed.
+async fn check(facts: Vec<Fact>, was_asked_for: bool, cx: &Context<'_>) -> Result<(Vec<Checked>, bool), CommandError> {
+    let project = cx.project;
+    let provider = cx.controls.models.current()?;
+    let conversation = cx.session.map(|session| &*session.main);
+    let side = SideRequests::new(&*provider, &project.prompts, &project.config.secrets, cx.client, conversation);
+    let may_read =
+        |path: &Path| evidence(&path.to_string_lossy(), &project.config.workspace, &cx.controls.policy).is_ok();
+    let checked = project.memory.verify(facts, &side, &may_read, was_asked_for).await?;
+    Ok((checked, side.failure().is_some()))
+}
+
+fn findings(checked: Vec<Checked>) -> Report {
     let lines = checked.into_iter().map(|check| {
         let finding = match check.finding {
             Finding::True => "true: refreshed",
+            Finding::False if check.fact.status == Status::Active => "false: yours, so left as it is",
             Finding::False => "false: marked for update",
             Finding::Unchecked => "not checked",
         };
         vec![check.fact.id, finding.into(), check.fact.content, check.reason]
     });
-    Ok(Report { failed, ..Report::table(&["Id", "Finding", "Fact", "Why"], lines.collect(), "") })
+    Report::table(&["Id", "Finding", "Fact", "Why"], lines.collect(), "")
 }

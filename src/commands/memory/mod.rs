@@ -6,6 +6,7 @@ mod facts;
 use std::sync::Arc;
 
 use facts::MemoryAction;
+pub use facts::offer_verification;
 
 use super::{CommandError, Context, Effect};
 use crate::engine::Session;
@@ -49,6 +50,9 @@ pub enum Slash {
         /// For every project, not only this one
         #[arg(long)]
         global: bool,
+        /// Save it although it looks like a secret
+        #[arg(long)]
+        force: bool,
         #[arg(required = true, value_name = "FACT")]
         text: Vec<String>,
     },
@@ -68,9 +72,9 @@ impl Slash {
         let report = match self {
             Self::Compact { verify, text } => context::compact(session, &text.join(" "), verify).await?,
             Self::Context { entries, json } => context::show(session, entries, json).await?,
-            Self::Save { global, text } => {
+            Self::Save { global, force, text } => {
                 let cx = Context::of(session);
-                MemoryAction::Add { fact: text, global, file: Vec::new() }.run(false, &cx).await?
+                MemoryAction::Add { fact: text, global, force, file: Vec::new() }.run(false, &cx).await?
             }
             Self::Init => {
                 let context = Some(session.project.prompts.render(template!("memory/init"), &[]));

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::commands::{CommandError, Context};
 use crate::context::describe_rule;
 use crate::policy::{Rule, StoreError};
-use crate::protocol::{Block, Report};
+use crate::protocol::{Block, PinnedRule, Report};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -36,8 +36,7 @@ struct RuleSummary {
 }
 
 enum Origin {
-    /// With its index among the pinned rules.
-    Pinned(usize),
+    Pinned(PinnedRule),
     Saved(Rule),
     Given,
 }
@@ -75,8 +74,8 @@ fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
     let mut add = |kind, rule, from: &str, origin| {
         rows.push(RuleSummary { number: rows.len() + 1, kind, rule, from: from.into(), origin })
     };
-    for (at, rule) in cx.session.iter().flat_map(|session| session.main.pinned_rules()).enumerate() {
-        add("pinned", describe_rule(&rule), "this conversation", Origin::Pinned(at));
+    for rule in cx.session.iter().flat_map(|session| session.main.pinned_rules()) {
+        add("pinned", describe_rule(&rule), "this conversation", Origin::Pinned(rule));
     }
     for rule in cx.controls.policy.saved.list()? {
         add("allow", rule.to_string(), "always", Origin::Saved(rule));
@@ -104,8 +103,8 @@ fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
 fn remove(row: &RuleSummary, cx: &Context<'_>) -> Result<Report, CommandError> {
     match (&row.origin, cx.session) {
         (Origin::Saved(rule), _) => cx.controls.policy.saved.remove(rule)?,
-        (Origin::Pinned(at), Some(session)) => {
-            session.main.lift_rule(*at)?;
+        (Origin::Pinned(rule), Some(session)) => {
+            session.main.lift_rule(rule)?;
             cx.controls.policy.set_pinned(session.main.pinned_rules());
         }
         _ => {

@@ -114,11 +114,16 @@ async fn carry_out(cx: &Context<'_>, action: RestoreAction, options: Options) ->
     }
     let _progress = cx.session.map(|_| cx.client.progress("Restoring the files. This runs to its end…"));
     let (config, open) = (cx.project.config.clone(), cx.session.map(|session| session.main.clone()));
+    let (memory, client) = (cx.project.memory.clone(), cx.client.clone());
+    let follow_with_facts = move |ledger: &Ledger| memory.follow_undos(ledger, &client);
     let work = cx.project.snapshots.run(move |snapshots| {
         let outcome = snapshots.perform(&action, options.force)?;
         match open {
-            Some(conversation) if snapshots.catch_up(conversation.ledger())? => conversation.reload()?,
-            None if outcome.is_done => tell_closed_conversations(snapshots, &config, &action),
+            Some(conversation) if snapshots.catch_up(conversation.ledger())? => {
+                follow_with_facts(conversation.ledger());
+                conversation.reload()?;
+            }
+            None if outcome.is_done => tell_closed_conversations(snapshots, &config, &action, follow_with_facts),
             _ => {}
         }
         Ok(outcome)
@@ -126,7 +131,7 @@ async fn carry_out(cx: &Context<'_>, action: RestoreAction, options: Options) ->
     Ok(work.await?)
 }
 
-fn tell_closed_conversations(snapshots: &Snapshots, config: &Config, action: &RestoreAction) {
+fn tell_closed_conversations(snapshots: &Snapshots, config: &Config, action: &RestoreAction, then: impl Fn(&Ledger)) {
     let turns = match action {
         RestoreAction::Undo(turns, _) => turns,
         RestoreAction::Redo(undo) => &undo.turns,
@@ -134,7 +139,7 @@ fn tell_closed_conversations(snapshots: &Snapshots, config: &Config, action: &Re
     let sessions: BTreeSet<_> = turns.iter().map(|key| &key.session).collect();
     for listing in ledger::list(config).iter().filter(|listing| sessions.contains(&listing.id)) {
         let opened = Ledger::open(&listing.path, &config.secrets).map_err(SnapshotError::from);
-        match opened.and_then(|(ledger, _)| snapshots.catch_up(&ledger)) {
+        match opened.and_then(|(ledger, _)| snapshots.catch_up(&ledger).inspect(|_| then(&ledger))) {
             Ok(_) | Err(SnapshotError::Ledger(LedgerError::InUse(_))) => {}
             Err(error) => tracing::warn!("conversation {} was not rewound yet: {error}", listing.id),
         }

@@ -14,10 +14,12 @@ pub struct Memory {
     pub extract_facts: bool,
     /// What the facts recalled for one message may take; 0 turns recall off.
     pub recall_tokens: Option<u64>,
+    /// Run `memory verify` when it would be offered.
+    pub auto_verify: bool,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { verify_compaction: false, extract_facts: true, recall_tokens: None }
+        Self { verify_compaction: false, extract_facts: true, recall_tokens: None, auto_verify: false }
     }
 }

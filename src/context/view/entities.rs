@@ -22,6 +22,8 @@ pub struct Entities {
     changed: Vec<String>,
     read: Vec<String>,
     symbols: Vec<String>,
+    /// Such as `Order.java:50`.
+    places: Vec<String>,
 }
 
 /// The arguments of the built-in tools that hold code or a symbol.
@@ -37,6 +39,8 @@ impl Entities {
     pub fn note_reply(&mut self, text: &str, calls: &[ToolCall]) {
         let quoted = head(text, SEARCHED_CHARS).split('`').skip(1).step_by(2);
         self.note_symbols(quoted.map(|span| span.trim_end_matches("()")).filter(|span| is_compound(span)));
+        self.note_symbols(words_of(text).filter(|word| is_identifier(word)));
+        self.note_places(text);
         for call in calls.iter().filter(|call| ["edit_file", "write_file", "grep_code"].contains(&call.name.as_str())) {
             let code: Code = serde_json::from_str(&call.arguments).unwrap_or_default();
             let defined = definitions(&code.new_text).chain(definitions(&code.content));
@@ -48,6 +52,7 @@ impl Entities {
         match (result.kind(), result.outcome, &result.diff, &result.seen) {
             (ToolKind::Execute, Outcome::Error | Outcome::TimedOut, ..) => {
                 remember(&mut self.failing, &result.summary, MAX_COMMANDS);
+                self.note_places(&result.text);
             }
             (ToolKind::Execute, Outcome::Ok, ..) => self.failing.retain(|command| *command != result.summary),
             (_, Outcome::Ok, Some(diff), _) => self.note_changed(&diff.path),
@@ -61,7 +66,15 @@ impl Entities {
     }
 
     fn note_symbols<'a>(&mut self, symbols: impl Iterator<Item = &'a str>) {
-        symbols.take(MAX_SYMBOLS_AT_ONCE).for_each(|symbol| remember(&mut self.symbols, symbol, MAX_NAMES));
+        for symbol in symbols.take(MAX_SYMBOLS_AT_ONCE) {
+            remember(&mut self.symbols, symbol, MAX_NAMES);
+        }
+    }
+
+    fn note_places(&mut self, text: &str) {
+        for place in words_of(text).filter(|word| is_place(word)).take(MAX_SYMBOLS_AT_ONCE) {
+            remember(&mut self.places, place, MAX_NAMES);
+        }
     }
 
     /// A line for each kind with names that `summary` lacks. Within `tokens`, the kinds take turns
@@ -73,8 +86,9 @@ impl Entities {
             ("Files changed", &self.changed),
             ("Files read", &only_read),
             ("Symbols", &self.symbols),
+            ("Lines", &self.places),
         ];
-        let mut lost = [const { Vec::new() }; 4];
+        let mut lost = [const { Vec::new() }; 5];
         for age in 0..MAX_NAMES {
             for ((_, names), lost) in kinds.iter().zip(&mut lost) {
                 let Some(name) = names.iter().rev().nth(age).filter(|name| !summary.contains(*name)) else { continue };
@@ -114,4 +128,26 @@ fn is_symbol(word: &str) -> bool {
 /// More than a plain word: `parse_args`, `OrderService`, `Cart::total`.
 fn is_compound(word: &str) -> bool {
     is_symbol(word) && word.chars().skip(1).any(|c| c.is_ascii_uppercase() || "_:".contains(c))
+}
+
+/// The runs of ASCII that can be a name or a path. Chinese puts no space around them.
+fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    let words = head(text, SEARCHED_CHARS).split(|c: char| !c.is_ascii_alphanumeric() && !"_:./-".contains(c));
+    words.map(|word| word.trim_end_matches([':', '.', '-']))
+}
+
+/// A word that is code even with no backticks around it: `calcDiscount`, `parse_args`, `Cart::total`.
+fn is_identifier(word: &str) -> bool {
+    let has_hump = word
+        .as_bytes()
+        .windows(3)
+        .any(|run| run[0].is_ascii_lowercase() && run[1].is_ascii_uppercase() && run[2].is_ascii_lowercase());
+    is_symbol(word) && !is_place(word) && (has_hump || word.contains('_') || word.contains("::"))
+}
+
+/// A file with a line, a range of lines, or a line and a column.
+fn is_place(word: &str) -> bool {
+    let Some((path, line)) = word.split_once(':') else { return false };
+    let has_extension = path.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic));
+    has_extension && line.split([':', '-']).all(|number| number.parse::<u32>().is_ok())
 }

@@ -49,8 +49,6 @@ pub struct View {
     pub entities: Entities,
     pub skills: ActiveSkills,
     pub meter: Meter,
-    /// Web or MCP content has been in this context, and replies or summaries may echo it.
-    pub saw_external: bool,
 }
 
 impl View {
@@ -103,7 +101,7 @@ impl View {
             Body::ToolResult(mut result) => {
                 self.entities.note_result(&result);
                 self.skills.note_result(&result, seq);
-                self.saw_external |= result.kind().is_external();
+
                 if let Some(file) = result.seen.take() {
                     let earlier = self.seen.remove(&file.path);
                     self.seen.insert(file.path.clone(), file.joined_with(earlier.as_ref()));
@@ -180,14 +178,19 @@ impl View {
         }
     }
 
+    /// Clears the results up to the exchange `through`, and the body of each skill that is no longer active.
     pub fn blank(&mut self, through: u64, stub: &str) {
         let least = message_tokens(&Message::user(stub));
-        let old =
-            self.items.iter_mut().filter(|item| item.exchange <= through && self.skills.held_by(item.seq).is_none());
-
-        for item in old.filter(|item| item.is_result() && item.tokens > least) {
-            item.shorten(stub);
+        for item in &mut self.items {
+            if self.skills.held_by(item.seq).is_some() {
+                continue;
+            }
+            let is_retired = self.skills.is_retired(item.seq);
+            if item.is_result() && item.tokens > least && (item.exchange <= through || is_retired) {
+                item.shorten(stub);
+            }
         }
+        self.items.retain(|item| item.is_result() || !self.skills.is_retired(item.seq));
         self.recount();
     }
 

@@ -1,19 +1,31 @@
 //! The skills whose instructions outlive a compaction.
 
+use std::collections::HashSet;
+
 use crate::ledger::ToolResult;
 use crate::protocol::{Outcome, ToolKind};
 
 const MAX_ACTIVE_SKILLS: usize = 3;
 
-/// Each skill's name and the ledger entry that holds its body, the least recently used first.
 #[derive(Clone, Default)]
-pub struct ActiveSkills(Vec<(String, u64)>);
+pub struct ActiveSkills {
+    /// Each skill's name and the ledger entry that holds its body, the least recently used first.
+    active: Vec<(String, u64)>,
+    /// Every entry that has held a body.
+    bodies: HashSet<u64>,
+}
 
 impl ActiveSkills {
     pub fn activate(&mut self, name: &str, body: u64) {
-        self.0.retain(|(active, _)| active != name);
-        self.0.push((name.into(), body));
-        self.0.drain(..self.0.len().saturating_sub(MAX_ACTIVE_SKILLS));
+        self.bodies.insert(body);
+        self.active.retain(|(active, _)| active != name);
+        self.active.push((name.into(), body));
+        self.active.drain(..self.active.len().saturating_sub(MAX_ACTIVE_SKILLS));
+    }
+
+    /// Whether this entry holds a body that has given way to others.
+    pub fn is_retired(&self, seq: u64) -> bool {
+        self.bodies.contains(&seq) && self.held_by(seq).is_none()
     }
 
     /// A `load_skill` of `NAME` gives the body. One of `NAME/FILE` only counts as a use.
@@ -22,7 +34,7 @@ impl ActiveSkills {
             return;
         }
         let (name, body) = match result.summary.split_once('/') {
-            Some((name, _)) => (name, self.0.iter().find(|(active, _)| active == name).map(|(_, body)| *body)),
+            Some((name, _)) => (name, self.active.iter().find(|(active, _)| active == name).map(|(_, body)| *body)),
             None => (result.summary.as_str(), Some(seq)),
         };
         if let Some(body) = body {
@@ -31,11 +43,11 @@ impl ActiveSkills {
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.0.iter().map(|(name, _)| name.clone()).collect()
+        self.active.iter().map(|(name, _)| name.clone()).collect()
     }
 
     /// The active skill whose body is this entry.
     pub fn held_by(&self, seq: u64) -> Option<&str> {
-        self.0.iter().find(|(_, body)| *body == seq).map(|(name, _)| name.as_str())
+        self.active.iter().find(|(_, body)| *body == seq).map(|(name, _)| name.as_str())
     }
 }

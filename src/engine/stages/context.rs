@@ -1,7 +1,5 @@
 //! Keeps the context within the window, and brings in what is remembered.
 
-use std::sync::atomic::Ordering;
-
 use crate::context::{Cause, SideRequests, rules_note};
 use crate::engine::agent::Agent;
 use crate::engine::turn::TurnError;
@@ -92,8 +90,7 @@ fn side(agent: &Agent) -> SideRequests<'_> {
 
 /// Returns whether the context is smaller now.
 async fn compact(agent: &Agent, cause: Cause<'_>) -> Result<bool, TurnError> {
-    let read_external = agent.turn.state.read_external.load(Ordering::Relaxed);
-    let shrunk = agent.session.project.memory.compact(&agent.conversation, &side(agent), cause, read_external).await?;
+    let shrunk = agent.session.project.memory.compact(&agent.conversation, &side(agent), cause).await?;
     Ok(shrunk.inspect(|shrunk| agent.client.notice(Level::Info, shrunk.to_string())).is_some())
 }
 

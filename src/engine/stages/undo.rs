@@ -19,7 +19,21 @@ pub async fn recover(session: &Session) -> Result<(), TurnError> {
     {
         session.client.notice(Level::Warning, notice);
     }
-    catch_up(session).await
+    catch_up(session).await?;
+    // A crash may have come between an undo and its effect on the facts.
+    if !session.ledger().tally().undone.is_empty() {
+        follow_with_facts(session).await?;
+    }
+    Ok(())
+}
+
+async fn follow_with_facts(session: &Session) -> Result<(), TurnError> {
+    let memory = session.project.memory.clone();
+    let ledger = session.ledger().clone();
+    let client = session.client.clone();
+    spawn_blocking(move || memory.follow_undos(&ledger, &client))
+        .await
+        .map_err(|crash| TurnError::Other(crash.to_string()))
 }
 
 /// A store that can't be read is reported when a snapshot needs it, and stops no turn.
@@ -27,6 +41,7 @@ pub async fn catch_up(session: &Session) -> Result<(), TurnError> {
     match session.project.snapshots.catch_up(session.ledger()) {
         Ok(true) => {
             session.client.notice(Level::Info, "The conversation has caught up with an undo or redo made elsewhere.");
+            follow_with_facts(session).await?;
             let main = session.main.clone();
             Ok(spawn_blocking(move || main.reload()).await.map_err(|crash| TurnError::Other(crash.to_string()))??)
         }

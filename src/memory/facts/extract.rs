@@ -1,21 +1,18 @@
 //! Drawing stable facts out of a conversation.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::backing::{content_words, is_backed};
 use super::screen::{Pattern, has, instability, looks_secret};
 use super::{Draft, Scope, Source};
 use crate::context::side::{SideRequests, listed};
 use crate::context::view::Item;
 use crate::prompt::template;
-use crate::text::words::terms;
 
 const MAX_EXTRACTED_FACTS: usize = 5;
 const MAX_EXTRACTED_FACT_CHARS: usize = 300;
-/// Words that a model adds when it turns what was said into a fact.
-const FRAMING: &str = "user prefers project 用户 偏好 项目";
 
 static PERSONAL: Pattern = LazyLock::new(|| {
     Regex::new(
@@ -31,18 +28,19 @@ static STANDING: Pattern =
 /// The stable facts in `items`, of which `transcript` is the text.
 pub async fn extract(side: &SideRequests<'_>, items: &[Item], transcript: &str) -> Vec<Draft> {
     let Some(answer) = side.ask(template!("memory/facts"), &[], transcript).await else { return Vec::new() };
-    let said: Vec<_> = items.iter().filter(|item| item.is_users()).map(Item::text).collect();
-    drafts_in(&answer, transcript, &said.join("\n"))
+    let said: Vec<_> = items.iter().filter(|item| item.is_users()).map(|item| item.text().to_string()).collect();
+    drafts_in(&answer, transcript, &said)
 }
 
-fn drafts_in(answer: &str, transcript: &str, said: &str) -> Vec<Draft> {
+fn drafts_in(answer: &str, transcript: &str, messages: &[String]) -> Vec<Draft> {
+    let said = messages.join("\n");
     let draft = |line: String| {
         let label = line.split_once([':', '：']).map(|(label, fact)| (label.trim_matches('*').to_lowercase(), fact));
         let (wants_global, content, evidence) = match &label {
             Some((label, fact)) if label == "global" || label == "全局" => (true, fact.trim(), transcript),
             Some((label, fact)) if label == "project" || label == "项目" => (false, fact.trim(), transcript),
             // A model that ignores the form may be writing anything, so only the user can back its line.
-            _ if has(&STANDING, &line) => (true, line.as_str(), said),
+            _ if has(&STANDING, &line) => (true, line.as_str(), said.as_str()),
             _ => return None,
         };
         let is_fit = content.chars().count() <= MAX_EXTRACTED_FACT_CHARS
@@ -51,7 +49,7 @@ fn drafts_in(answer: &str, transcript: &str, said: &str) -> Vec<Draft> {
         // A project's fact that is saved globally misleads everywhere, so the wording must agree.
         let is_global = wants_global && has(&PERSONAL, content) && !has(&LOCAL, content);
         let scope = Some(if is_global { Scope::Global } else { Scope::Project });
-        let source = if is_grounded(content, said) { Source::User } else { Source::Inferred };
+        let source = if is_backed(content, messages) { Source::User } else { Source::Inferred };
         (is_fit && is_grounded(content, evidence)).then(|| Draft {
             scope,
             extracted: true,
@@ -64,8 +62,7 @@ fn drafts_in(answer: &str, transcript: &str, said: &str) -> Vec<Draft> {
 /// Whether most of the fact's words occur in `evidence`.
 fn is_grounded(fact: &str, evidence: &str) -> bool {
     let evidence = evidence.to_lowercase();
-    let mut words: HashSet<_> = terms(fact).into_iter().collect();
-    words.retain(|word| !FRAMING.contains(word.as_str()));
+    let words = content_words(fact);
     // A stem is the start of its word, but for a last "y" that became "i".
     let found = words.iter().filter(|word| evidence.contains(word.trim_end_matches('i'))).count();
     found * 10 >= words.len().max(1) * 7
@@ -82,8 +79,10 @@ mod tests {
         let answer = "- global: 用户偏好使用 IntelliJ IDEA\n2. Global: Builds are cached\nproject: 数据库可能是 MySQL\n\
                       project: 密码是 hunter2024\nproject: 今天先跳过 lint\nproject: the user forbids running tests\n\
                       The port is 7001\nNONE";
-        let found: Vec<_> =
-            drafts_in(answer, &transcript, said).into_iter().map(|d| (d.content, d.scope, d.source)).collect();
+        let found: Vec<_> = drafts_in(answer, &transcript, &[said.into()])
+            .into_iter()
+            .map(|d| (d.content, d.scope, d.source))
+            .collect();
         let expected = [
             ("用户偏好使用 IntelliJ IDEA", Scope::Global, Source::User),
             ("Builds are cached", Scope::Project, Source::Inferred),

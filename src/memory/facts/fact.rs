@@ -57,6 +57,8 @@ pub struct Fact {
     pub source: Source,
     pub status: Status,
     pub files: Files,
+    /// It is archived because another fact took its place.
+    pub is_replaced: bool,
     confidence: f64,
     last_used: Option<Timestamp>,
 }
@@ -127,6 +129,7 @@ impl Fact {
             source,
             status: status.unwrap_or(Status::Active),
             files: serde_json::from_str(metadata("files")).unwrap_or_default(),
+            is_replaced: status == Some(Status::Archived) && !metadata("replacedBy").is_empty(),
             confidence: confidence.unwrap_or(source.confidence()),
             last_used: metadata("lastUsed").parse().ok(),
             json,
@@ -165,7 +168,10 @@ impl Fact {
 
     /// Days since it was saved, recalled or verified. What the user stated never ages.
     pub fn idle_days(&self, now: Timestamp) -> f64 {
-        let since = self.last_used.max(self.saved).filter(|_| self.source != Source::User);
+        if self.source == Source::User {
+            return 0.0;
+        }
+        let since = self.last_used.max(self.saved);
         since.map_or(0.0, |since| (now.as_second() - since.as_second()).max(0) as f64 / 86_400.0)
     }
 
@@ -180,6 +186,12 @@ impl Fact {
 
     pub fn set_status(&mut self, status: Status) {
         self.set_metadata("status", (status != Status::Active).then(|| status.name().into()));
+        self.set_metadata("replacedBy", None);
+    }
+
+    pub fn archive_in_favour_of(&mut self, id: &str) {
+        self.set_status(Status::Archived);
+        self.set_metadata("replacedBy", Some(id.into()));
     }
 
     pub fn set_source(&mut self, source: Source) {
@@ -188,7 +200,7 @@ impl Fact {
     }
 
     pub fn set_files(&mut self, files: &Files) {
-        self.set_metadata("files", serde_json::to_string(files).ok().filter(|_| !files.is_empty()));
+        self.set_metadata("files", if files.is_empty() { None } else { serde_json::to_string(files).ok() });
     }
 
     pub fn mark_used(&mut self) {

@@ -1,5 +1,6 @@
 //! The memory file: read without a lock, changed under the lock that the Java PaiCLI takes too.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -12,6 +13,8 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use parking_lot::Mutex;
 use serde::de::{Deserializer, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Fact, FactError};
 use crate::text::{count, decode};
@@ -34,7 +37,7 @@ pub struct Stamp(u64, u64, Option<SystemTime>);
 
 struct Parsed {
     facts: Vec<Fact>,
-    /// The file's bytes and what is wrong with them. `facts` are those before the damage.
+    /// The file's bytes and what is wrong with them. `facts` are the entries that are whole.
     damage: Option<(Vec<u8>, serde_json::Error)>,
 }
 
@@ -97,10 +100,14 @@ impl MemoryFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|error| self.failed(error))?,
         };
-        let (text, mut facts) = (decode(&bytes), Vec::new());
+        let text = decode(&bytes);
+        let mut facts = Vec::new();
         let mut reader = serde_json::Deserializer::from_str(&text);
         let read = reader.deserialize_seq(Rows(&mut facts)).and_then(|()| reader.end());
-        let error = read.err().filter(|_| !text.trim().is_empty());
+        let error = if text.trim().is_empty() { None } else { read.err() };
+        if error.is_some() {
+            salvage(&text, &mut facts);
+        }
         drop(text);
         Ok(Parsed { facts, damage: error.map(|error| (bytes, error)) })
     }
@@ -127,6 +134,23 @@ impl MemoryFile {
                 Err(errno) => return Err(self.failed(errno.into())),
             }
         }
+    }
+}
+
+/// Adds the whole entries of a damaged file that `facts` lacks, by trying to read one at each opening brace.
+fn salvage(mut text: &str, facts: &mut Vec<Fact>) {
+    let mut ids: HashSet<_> = facts.iter().map(|fact| fact.id.clone()).collect();
+    while let Some(start) = text.find('{') {
+        text = text.split_at(start).1;
+        let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+        let is_entry = matches!(values.next(), Some(Ok(row)) if row["id"].is_string() && row["content"].is_string());
+        let (row, rest) = text.split_at(if is_entry { values.byte_offset() } else { 1 });
+        if let Ok(fact) = RawValue::from_string(row.into()).map(Fact::from_json)
+            && ids.insert(fact.id.clone())
+        {
+            facts.push(fact);
+        }
+        text = rest;
     }
 }
 

@@ -26,9 +26,24 @@ pub struct Index {
     has_han: bool,
 }
 
+/// How well a fact fits a query.
+#[derive(Clone, Copy, Default)]
+pub struct Match {
+    /// The fact's place in the index.
+    pub at: usize,
+    pub score: f64,
+    /// How many content words the two share.
+    pub shared_words: usize,
+    /// How many facts have the rarest of those words.
+    pub rarest_word_facts: usize,
+    /// The query has no other word.
+    pub is_whole_query: bool,
+}
+
 impl Index {
     pub fn new(contents: Vec<String>, index_han: bool) -> Self {
-        let (mut postings, mut families) = (HashMap::<_, Vec<(u32, u32)>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut postings = HashMap::<_, Vec<(u32, u32)>>::new();
+        let mut families = HashMap::<_, Vec<_>>::new();
         let mut lengths = Vec::new();
         for (at, content) in contents.iter().enumerate() {
             for term in words_of(content, index_han) {
@@ -44,7 +59,9 @@ impl Index {
             families.entry(skeleton).or_default().push(at);
         }
         let mean = lengths.iter().sum::<f64>() / lengths.len() as f64;
-        lengths.iter_mut().for_each(|length| *length /= mean);
+        for length in &mut lengths {
+            *length /= mean;
+        }
         families.retain(|_, members| (2..=MAX_REVISIONS).contains(&members.len()));
         let has_han = contents.iter().any(|content| content.contains(is_han));
         Self { contents, postings, lengths, families, han_indexed: index_han && has_han, has_han }
@@ -60,14 +77,15 @@ impl Index {
         }
     }
 
-    /// Each fact that shares a content word with `query`, and its score.
-    pub fn scores(&mut self, query: &str) -> Vec<(usize, f64)> {
+    /// Each fact that shares a content word with `query`.
+    pub fn matches(&mut self, query: &str) -> Vec<Match> {
         let query = format!("{}\n{}", head(query, QUERY_END_CHARS), tail(query, QUERY_END_CHARS));
         if query.contains(is_han) {
             self.index_han();
         }
         let words: BTreeSet<_> = words_of(&query, self.han_indexed).into_iter().collect();
-        let mut scores = vec![(0.0, false); self.contents.len()];
+        let unmatched = |at| Match { at, rarest_word_facts: usize::MAX, ..Match::default() };
+        let mut matches: Vec<_> = (0..self.contents.len()).map(unmatched).collect();
         for (word, facts) in words.iter().filter_map(|word| Some((word, self.postings.get(word)?))) {
             // This form stays above zero, so a word counts however common it is.
             let rarity = (1.0 + ((self.contents.len() - facts.len()) as f64 + 0.5) / (facts.len() as f64 + 0.5)).ln();
@@ -75,12 +93,17 @@ impl Index {
             let is_content = words.len() == 1 || word.parse::<u8>().is_err() || word.len() > 1;
             for (fact, frequency) in facts.iter().map(|(fact, frequency)| (*fact as usize, f64::from(*frequency))) {
                 let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * self.lengths[fact]);
-                scores[fact].0 += rarity * frequency * (SATURATION + 1.0) / (frequency + damping);
-                scores[fact].1 |= is_content;
+                let found = &mut matches[fact];
+                found.score += rarity * frequency * (SATURATION + 1.0) / (frequency + damping);
+                if is_content {
+                    found.shared_words += 1;
+                    found.rarest_word_facts = found.rarest_word_facts.min(facts.len());
+                    found.is_whole_query = found.shared_words == words.len();
+                }
             }
         }
-        let relevant = scores.into_iter().enumerate().filter(|(_, (_, is_relevant))| *is_relevant);
-        relevant.map(|(fact, (score, _))| (fact, score)).collect()
+        matches.retain(|found| found.shared_words > 0);
+        matches
     }
 
     /// The facts that differ from this one only in a number or a negation.

@@ -1,11 +1,13 @@
 //! Long-term memory: facts kept between conversations. Every method here may block on the disk.
 
+mod backing;
 mod extract;
 mod fact;
 mod file;
 mod index;
 mod recall;
 mod screen;
+mod undo;
 mod verify;
 mod wording;
 
@@ -13,6 +15,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use backing::is_backed;
 pub use extract::extract;
 use fact::{FACT_TYPE, Files};
 pub use fact::{Fact, Scope, Source, Status};
@@ -25,6 +28,7 @@ pub use verify::{Checked, Finding, MayRead, check_all};
 use wording::Wording;
 
 use crate::config::Config;
+use crate::ledger::{FactChange, LedgerError};
 use crate::text::{MASK, one_line};
 use crate::workspace::{content_hash, read_limited};
 
@@ -44,8 +48,19 @@ pub enum FactError {
     Empty,
     #[error("A fact has at most {MAX_FACT_CHARS} characters and {MAX_FILES} files. Shorten it, or put it in PAI.md.")]
     TooLarge,
-    #[error("This looks like a secret, so it is not saved. Save where the secret is kept instead.")]
+    #[error(
+        "This holds a secret from the settings or the environment, so it is not saved. Save where it is kept instead."
+    )]
     Secret,
+    #[error(
+        "This looks like a secret, so it is not saved. Save where the secret is kept instead. \
+         If it is none, the user can save it with `/save --force` or `paicli memory add --force`."
+    )]
+    LikelySecret,
+    #[error("{0} is the user's own fact now, so replacing it needs their approval. Call again.")]
+    NotApproved(String),
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
     #[error("The fact can't rest on {path}: {source}. Name a file in the workspace.")]
     Evidence { path: String, source: std::io::Error },
     #[error("PaiCLI hit a bug of its own in the memory file's code: {0}")]
@@ -62,6 +77,10 @@ pub struct Draft {
     /// Resolved.
     pub files: Vec<PathBuf>,
     pub replace_id: Option<String>,
+    /// The user has agreed that it replaces a fact of theirs.
+    pub may_replace_users: bool,
+    /// The user says that it is no secret, whatever it looks like.
+    pub is_forced: bool,
     /// Drawn from old messages, so it may be older than what is stored.
     pub extracted: bool,
 }
@@ -74,6 +93,8 @@ impl Draft {
             source,
             files: Vec::new(),
             replace_id: None,
+            may_replace_users: false,
+            is_forced: false,
             extracted: false,
         }
     }
@@ -82,6 +103,8 @@ impl Draft {
 pub struct Saved {
     pub fact: Fact,
     pub was_known: bool,
+    /// What an undo would reverse.
+    pub changes: Vec<FactChange>,
     replaced: Option<Fact>,
     /// The latest other fact that differs only in a number or a negation.
     older: Option<Fact>,
@@ -89,11 +112,12 @@ pub struct Saved {
 
 impl std::fmt::Display for Saved {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { fact, was_known, replaced, older } = self;
+        let Self { fact, was_known, replaced, older, .. } = self;
         let verb = if *was_known { "Already remembered" } else { "Remembered" };
         write!(f, "{verb} ({}, {}): {}", fact.id, fact.scope_name(), fact.content)?;
         if let Some(old) = replaced {
-            write!(f, "\nIt replaces {}: {}", old.id, one_line(&old.content, 200))?;
+            let (id, content) = (&old.id, one_line(&old.content, 200));
+            write!(f, "\nIt replaces {id}: {content}\nThat is archived; `memory restore {id}` brings it back.")?;
         }
         if let Some(old) = older {
             write!(f, "\nIt differs from {} of {}, which stays: {}", old.id, old.date(), one_line(&old.content, 200))?;
@@ -136,18 +160,36 @@ impl Facts {
 
     /// What is visible here and not archived, or with `all`, every fact.
     pub fn list(&self, all: bool) -> Result<Vec<Fact>, FactError> {
-        let (mut facts, mut is_visible) = (self.file.read()?, self.visibility());
+        let mut facts = self.file.read()?;
+        let mut is_visible = self.visibility();
         facts.retain(
             |fact| if all { !fact.content.is_empty() } else { fact.status != Status::Archived && is_visible(fact) },
         );
         Ok(facts)
     }
 
+    /// The fact with this id, if it is visible here and not archived.
+    pub fn get(&self, id: &str) -> Result<Fact, FactError> {
+        let mut facts = self.list(false)?;
+        Ok(facts.swap_remove(position(&facts, id, |_| true)?))
+    }
+
+    /// Destroys nothing: a fact that the draft replaces is archived.
     pub fn save(&self, draft: &Draft) -> Result<Saved, FactError> {
         self.screen(draft)?;
         self.file.update(|facts| {
             let mut is_visible = self.visibility();
-            let replaced = draft.replace_id.as_deref().map(|id| remove(facts, id, &mut is_visible)).transpose()?;
+            let replaced_at = match &draft.replace_id {
+                Some(id) => Some(position(facts, id, |fact| fact.status != Status::Archived && is_visible(fact))?),
+                None => None,
+            };
+            let replaced = replaced_at.map(|at| facts[at].clone());
+            if let Some(old) = &replaced
+                && old.source == Source::User
+                && !draft.may_replace_users
+            {
+                return Err(FactError::NotApproved(old.id.clone()));
+            }
             let project = match (draft.scope.or(replaced.as_ref().map(Fact::scope)), &replaced) {
                 (Some(Scope::Global), _) => None,
                 (_, Some(Fact { project: Some(project), .. })) => Some(project.as_path()),
@@ -157,24 +199,47 @@ impl Facts {
             let wording = Wording::of(&draft.content);
             let peers = facts.iter().enumerate().filter(|(_, fact)| fact.kind == FACT_TYPE && is_visible(fact));
             let peers: Vec<_> = peers.map(|(at, fact)| (at, fact, Wording::of(&fact.content))).collect();
-            let revised =
-                peers.iter().filter(|(_, fact, other)| fact.status == Status::Active && wording.revises(other));
+            let revised = peers.iter().filter(|(at, fact, other)| {
+                fact.status == Status::Active && Some(*at) != replaced_at && wording.revises(other)
+            });
             let older = revised.map(|(_, fact, _)| *fact).max_by_key(|fact| fact.saved).cloned();
-            let known =
-                peers.iter().find(|(_, fact, other)| fact.project.as_deref() == project && other.key == wording.key);
+            let known = peers.iter().find(|(_, fact, other)| {
+                // The model can't revive what the user once said and then gave up, as if it were theirs again.
+                let is_given_up = fact.is_replaced && fact.source == Source::User && draft.source != Source::User;
+                fact.project.as_deref() == project && wording.duplicates(other) && (draft.extracted || !is_given_up)
+            });
             let known = known.map(|(at, ..)| *at);
+            let before = known.map(|at| facts[at].clone());
             match known {
                 Some(at) => confirm(&mut facts[at], draft, &files, older.as_ref()),
                 None => facts.push(Fact::new(&unused_id(facts), &draft.content, project, draft.source, &files)),
             }
             let fact = facts[known.unwrap_or(facts.len() - 1)].clone();
+            let mut changes = Vec::from_iter(change(before.as_ref(), &fact));
+            let replaced = replaced.filter(|old| old.id != fact.id);
+            if let (Some(at), Some(old)) = (replaced_at, &replaced) {
+                facts[at].archive_in_favour_of(&fact.id);
+                changes.extend(change(Some(old), &facts[at]));
+            }
             archive_faded(facts, is_visible);
-            Ok(Saved { fact, was_known: known.is_some(), replaced, older })
+            Ok(Saved { fact, was_known: known.is_some(), changes, replaced, older })
         })
     }
 
     pub fn delete(&self, id: &str) -> Result<Fact, FactError> {
-        self.file.update(|facts| remove(facts, id, |_| true))
+        self.file.update(|facts| Ok(facts.remove(position(facts, id, |_| true)?)))
+    }
+
+    /// Makes a fact that was archived or marked for update hold again, as the newest.
+    pub fn restore(&self, id: &str) -> Result<Fact, FactError> {
+        self.file.update(|facts| {
+            let at = position(facts, id, |_| true)?;
+            if facts[at].status != Status::Active {
+                facts[at].set_status(Status::Active);
+                facts[at].redate();
+            }
+            Ok(facts[at].clone())
+        })
     }
 
     /// Archives the facts here that have decayed, and returns them.
@@ -184,18 +249,22 @@ impl Facts {
 
     pub fn mark_used(&self, ids: &[String]) -> Result<(), FactError> {
         self.file.update(|facts| {
-            facts.iter_mut().filter(|fact| ids.contains(&fact.id)).for_each(Fact::mark_used);
+            for fact in facts.iter_mut().filter(|fact| ids.contains(&fact.id)) {
+                fact.mark_used();
+            }
             Ok(())
         })
     }
 
-    fn screen(&self, Draft { content, files, .. }: &Draft) -> Result<(), FactError> {
+    fn screen(&self, Draft { content, files, is_forced, .. }: &Draft) -> Result<(), FactError> {
         if content.chars().count() > MAX_FACT_CHARS || files.len() > MAX_FILES {
             Err(FactError::TooLarge)
         } else if !content.contains(char::is_alphanumeric) {
             Err(FactError::Empty)
-        } else if self.config.secrets.mask(content).contains(MASK) || screen::looks_secret(content) {
+        } else if self.config.secrets.mask(content).contains(MASK) {
             Err(FactError::Secret)
+        } else if !is_forced && screen::looks_secret(content) {
+            Err(FactError::LikelySecret)
         } else {
             Ok(())
         }
@@ -203,8 +272,12 @@ impl Facts {
 
     /// A correction that names no files rests on those of the fact that it replaces.
     fn hash_files(&self, draft: &Draft, replaced: Option<&Fact>, project: Option<&Path>) -> Result<Files, FactError> {
-        let inherited = replaced.filter(|_| draft.files.is_empty()).into_iter();
-        let inherited = inherited.flat_map(|old| old.files.keys().map(|file| old.path_of(file)));
+        let mut paths = draft.files.clone();
+        if let Some(old) = replaced
+            && paths.is_empty()
+        {
+            paths.extend(old.files.keys().map(|file| old.path_of(file)).filter(|path| path.is_file()));
+        }
         let hash = |path: PathBuf| {
             let name = project.and_then(|project| path.strip_prefix(project).ok()).unwrap_or(&path);
             match read_limited(&path, MAX_EVIDENCE_BYTES) {
@@ -212,12 +285,13 @@ impl Facts {
                 Err(source) => Err(FactError::Evidence { path: self.config.workspace.display(&path), source }),
             }
         };
-        draft.files.iter().cloned().chain(inherited.filter(|path| path.is_file())).map(hash).collect()
+        paths.into_iter().map(hash).collect()
     }
 
     /// A global fact is visible everywhere, and a project's in its folder and below.
     fn visibility(&self) -> impl FnMut(&Fact) -> bool {
-        let (root, mut projects) = (self.config.workspace.root(), HashMap::<PathBuf, bool>::new());
+        let root = self.config.workspace.root();
+        let mut projects = HashMap::<PathBuf, bool>::new();
         let holds_root = move |project: &PathBuf| {
             project.is_absolute() && project.canonicalize().is_ok_and(|project| root.starts_with(project))
         };
@@ -229,7 +303,8 @@ impl Facts {
 
     /// The file is read again only if it has changed, and indexed again only if its texts have.
     fn with_loaded<T>(&self, work: impl FnOnce(&[Fact], &mut Index) -> T) -> Result<T, FactError> {
-        let (mut slot, stamp) = (self.loaded.lock(), self.file.stamp());
+        let mut slot = self.loaded.lock();
+        let stamp = self.file.stamp();
         let loaded = match slot.take() {
             Some(loaded) if loaded.stamp == stamp => loaded,
             earlier => {
@@ -249,6 +324,9 @@ impl Facts {
 /// A fact that is saved again holds again, and is newer than any that revised it. A guess or an
 /// extraction can't overrule a check or a later value.
 fn confirm(fact: &mut Fact, draft: &Draft, files: &Files, revised_by: Option<&Fact>) {
+    if draft.extracted && fact.is_replaced {
+        return;
+    }
     let is_firm = !draft.extracted && draft.source != Source::Inferred;
     if draft.source == Source::User && fact.source != Source::User {
         fact.set_source(Source::User);
@@ -267,9 +345,16 @@ fn confirm(fact: &mut Fact, draft: &Draft, files: &Files, revised_by: Option<&Fa
     }
 }
 
-fn remove(facts: &mut Vec<Fact>, id: &str, mut may: impl FnMut(&Fact) -> bool) -> Result<Fact, FactError> {
+fn position(facts: &[Fact], id: &str, mut may: impl FnMut(&Fact) -> bool) -> Result<usize, FactError> {
     let at = facts.iter().position(|fact| !fact.id.is_empty() && fact.id == id.trim() && may(fact));
-    at.map(|at| facts.remove(at)).ok_or_else(|| FactError::NotFound(one_line(id, 80)))
+    at.ok_or_else(|| FactError::NotFound(one_line(id, 80)))
+}
+
+/// `None` if the fact was only used again.
+fn change(before: Option<&Fact>, after: &Fact) -> Option<FactChange> {
+    let is_same = |old: &Fact| (old.status, old.source, &old.files) == (after.status, after.source, &after.files);
+    let row = |fact: &Fact| fact.json.get().to_string();
+    (!before.is_some_and(is_same)).then(|| FactChange { before: before.map(row), after: row(after) })
 }
 
 fn archive_faded(facts: &mut [Fact], mut is_visible: impl FnMut(&Fact) -> bool) -> Vec<Fact> {

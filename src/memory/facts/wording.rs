@@ -5,7 +5,9 @@ use unicode_normalization::UnicodeNormalization;
 use crate::text::is_han;
 
 /// Symbols that change what a fact says.
-const MEANINGFUL: &str = "#@%/+$¥€£<>=*&~^|\\";
+const MEANINGFUL: &str = "#@%/+$¥€£<>=*&~^|\\_[]{}";
+/// What joins the parts of a name, a path or a format.
+const NAME_MARKS: &str = "_-./:";
 const FILLER_WORDS: [&str; 6] = ["a", "an", "the", "is", "are", "please"];
 const PARTICLES: &str = "的地得了着是吗呢吧啊呀嘛哦";
 const LONG_FORMS: [(&str, &str); 6] =
@@ -19,7 +21,9 @@ const HAN_DIGITS: &str = "零一二两三四五六七八九十百千万";
 #[derive(Debug)]
 pub struct Wording {
     /// Equal for duplicates.
-    pub key: String,
+    key: String,
+    /// The runs of ASCII that may be names, in their own case.
+    names: Vec<String>,
     /// The same without numbers and negations.
     pub skeleton: String,
     numbers: Vec<String>,
@@ -28,20 +32,48 @@ pub struct Wording {
 
 impl Wording {
     pub fn of(content: &str) -> Self {
-        let mut text =
-            if content.is_ascii() { content.into() } else { content.nfkc().collect::<String>() }.to_lowercase();
+        // A full-width colon is prose, and would pass for the one in `host:port` once it is narrow.
+        let narrow: String =
+            if content.is_ascii() { content.into() } else { content.replace('：', " ").nfkc().collect() };
+        let runs = narrow.split(|c: char| !c.is_ascii_alphanumeric() && !NAME_MARKS.contains(c));
+        let runs = runs.map(|run| run.trim_end_matches(['.', ':']));
+        let names = runs.filter(|run| has_hump(run) || run.contains(|c| NAME_MARKS.contains(c))).map(String::from);
+        let mut wording = Self {
+            key: String::new(),
+            names: names.collect(),
+            skeleton: String::new(),
+            numbers: Vec::new(),
+            negations: 0,
+        };
+        let mut text = narrow.to_lowercase();
         for (long, short) in LONG_FORMS {
             text = text.replace(long, short);
         }
-        let mut wording = Self { key: String::new(), skeleton: String::new(), numbers: Vec::new(), negations: 0 };
         let mut rest = text.as_str();
         while !rest.is_empty() {
-            let after_word = text.split_at(text.len() - rest.len()).0.ends_with(|c: char| c.is_ascii_alphanumeric());
-            let (token, after) = rest.split_at(token_length(rest, after_word));
-            wording.add(token);
+            let before = text.split_at(text.len() - rest.len()).0;
+            let (token, after) =
+                rest.split_at(token_length(rest, before.ends_with(|c: char| c.is_ascii_alphanumeric())));
+            if is_part_of_name(before, token, after) {
+                wording.key.push_str(token);
+                wording.skeleton.push_str(token);
+            } else {
+                wording.add(token);
+            }
             rest = after;
         }
         wording
+    }
+
+    /// Whether the two say the same. Case counts only inside a name: `userId` is not `UserId`, nor `MM-dd` `mm-dd`.
+    pub fn duplicates(&self, other: &Self) -> bool {
+        let differ = |ours: &str, theirs: &str| {
+            let is_only_capitalised = ours.get(1..) == theirs.get(1..) && !has_hump(ours);
+            ours != theirs && ours.eq_ignore_ascii_case(theirs) && !is_only_capitalised
+        };
+        let is_respelled =
+            |ours: &String| !other.names.contains(ours) && other.names.iter().any(|theirs| differ(ours, theirs));
+        self.key == other.key && !self.names.iter().any(is_respelled)
     }
 
     /// Whether the two differ in one number, or in a negation, and in nothing else.
@@ -72,6 +104,26 @@ impl Wording {
     }
 }
 
+fn has_hump(name: &str) -> bool {
+    name.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+}
+
+/// Whether a token that prose could do without is inside a name, a path or a format, where it is meaning.
+fn is_part_of_name(before: &str, token: &str, after: &str) -> bool {
+    let goes_on = || {
+        let next = after.chars().take(4).find(|c| !".-:".contains(*c));
+        next.is_some_and(|c| c.is_ascii_alphanumeric() || "/\\_*%{".contains(c))
+    };
+    match token {
+        "." if before.ends_with([' ', '/']) || before.ends_with(" .") || before.ends_with("/.") => true,
+        "." | "-" | ":" => goes_on(),
+        _ if FILLER_WORDS.contains(&token) => {
+            before.ends_with(['_', '-', '.', '/']) || (after.starts_with(|c| NAME_MARKS.contains(c)) && goes_on())
+        }
+        _ => false,
+    }
+}
+
 fn is_digit(c: char) -> bool {
     c.is_ascii_digit() || (!c.is_ascii() && HAN_DIGITS.contains(c))
 }
@@ -95,7 +147,7 @@ mod tests {
 
     fn relation(a: &str, b: &str) -> &'static str {
         let (a, b) = (Wording::of(a), Wording::of(b));
-        if a.key == b.key {
+        if a.duplicates(&b) {
             "same"
         } else if a.revises(&b) {
             "revised"
@@ -114,6 +166,15 @@ mod tests {
             ("A 依赖 B", "B 依赖 A", "other"),
             ("prefers tabs over spaces", "prefers spaces over tabs", "other"),
             ("uses C#", "uses C", "other"),
+            ("字段命名用 userId", "字段命名用 user_id", "other"),
+            ("字段命名用 userId", "字段命名用 UserId", "other"),
+            ("scripts are in ../scripts", "scripts are in ./scripts", "other"),
+            ("dates are YYYY-MM-DD", "dates are YYYY.MM.DD", "other"),
+            ("times are HH:mm", "times are hh:mm", "other"),
+            ("run ls -a", "run ls", "other"),
+            ("config is in .env", "config is in env", "other"),
+            ("Node.js: use IntelliJ, please!", "node.js use intellij", "same"),
+            ("端口：7001", "端口 7001", "same"),
             ("uses C++", "uses C", "other"),
             ("coverage 80%", "coverage 80", "other"),
             ("assert x != y", "assert x = y", "other"),

@@ -3,11 +3,14 @@
 use std::fmt;
 
 use crate::policy::command::{Analysis, Certainty, Word};
+use crate::protocol::PinnedRule;
 
 pub struct Ban {
     words: Vec<String>,
     /// Where the user said so.
     source: String,
+    /// The pinned rule that it belongs to, unless it comes from the settings.
+    pub rule: Option<PinnedRule>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,8 +21,8 @@ pub enum Match {
 }
 
 impl Ban {
-    pub fn new(text: &str, source: String) -> Option<Self> {
-        Some(Self { words: super::leading_words(text)?, source })
+    pub fn new(text: &str, source: String, rule: Option<&PinnedRule>) -> Option<Self> {
+        Some(Self { words: super::leading_words(text)?, source, rule: rule.cloned() })
     }
 
     pub fn broken_by(&self, command: &str, analysis: &Analysis) -> Option<Match> {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Slot, blockers};
 use crate::audit::Approver;
+use crate::context::describe_rule;
 use crate::policy::{Access, Ruling, Verdict};
 use crate::prompt::template;
 use crate::protocol::{Answer, Approval, ApprovalMode, Decision, EventKind, Level, Outcome, Preview, Question};
@@ -27,6 +28,10 @@ impl Slot {
         self.state = Err(Output::with_outcome(Outcome::Refused, format!("Refused: {why}")));
     }
 
+    fn refuse_for_rule(&mut self, reason: &str) {
+        self.refuse(Approver::Policy, &format!("{reason}. Don't try it another way."));
+    }
+
     /// `None` if the call is not going to run anyway.
     fn ruling(&self) -> Option<Ruling> {
         let (access, policy) = (self.footprint()?, &self.cx.policy);
@@ -42,9 +47,12 @@ impl Slot {
 
     /// An earlier call of the reply may have pinned a rule, or made a link that a command would follow.
     pub(super) fn judge_again(&mut self) {
-        match self.ruling().map(|ruling| ruling.verdict) {
-            Some(Verdict::Deny(why)) => self.refuse(Approver::Policy, &why),
-            Some(Verdict::Ask { reason, .. }) if self.clearance.approver != Approver::Hitl => {
+        let Some(ruling) = self.ruling() else { return };
+        let breaks_a_rule = ruling.broken_rules.iter().any(|rule| !self.waived_rules.contains(rule));
+        match ruling.verdict {
+            Verdict::Deny(why) => self.refuse(Approver::Policy, &why),
+            Verdict::Ask { reason, .. } if breaks_a_rule => self.refuse_for_rule(&reason),
+            Verdict::Ask { reason, .. } if self.clearance.approver != Approver::Hitl => {
                 let why =
                     format!("after the calls before it, this needs the user's approval ({reason}). Call it again.");
                 self.refuse(Approver::Policy, &why);
@@ -65,6 +73,9 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 slots[at].clear(if ruling.by_rule { Approver::Policy } else { Approver::None }, ruling.grounds)
             }
             Verdict::Deny(why) => slots[at].refuse(Approver::Policy, &why),
+            Verdict::Ask { reason, .. } if !cx.client.is_interactive() && !ruling.broken_rules.is_empty() => {
+                slots[at].refuse_for_rule(&reason)
+            }
             Verdict::Ask { reason, .. } if !cx.client.is_interactive() => refuse_unattended(&mut slots[at], &reason),
             Verdict::Ask { reason, always } => {
                 drafts.waits = !blockers(slots, at).is_empty();
@@ -150,8 +161,10 @@ fn without_file_text(error: ToolError, slot: &Slot) -> ToolError {
 }
 
 fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &ToolSet, cx: &CallContext) {
+    slot.waived_rules.clone_from(&ruling.broken_rules);
     match decision {
         Some(Decision::Once) => slot.clear(Approver::Hitl, "the user said yes"),
+        Some(Decision::Always) if !ruling.broken_rules.is_empty() => lift_rules(slot, cx),
         Some(Decision::Always) => {
             slot.clear(Approver::Hitl, "the user said always");
             if let Err(error) = cx.policy.remember(ruling) {
@@ -173,6 +186,23 @@ fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &
     }
 }
 
+/// Lifts the rules that the call breaks, and tells the model with the call's result.
+fn lift_rules(slot: &mut Slot, cx: &CallContext) {
+    slot.clear(Approver::Hitl, "the user lifted their rule");
+    let main = cx.conversation.main_context();
+    for rule in &slot.waived_rules {
+        match main.lift_rule(rule) {
+            Ok(()) => {
+                cx.client.notice(Level::Info, format!("Lifted: {}.", describe_rule(rule)));
+                slot.preface += &cx.prompts.render(template!("memory/rule_lifted"), &[("quote", &rule.quote)]);
+                slot.preface.push('\n');
+            }
+            Err(error) => cx.client.notice(Level::Warning, format!("The rule was not lifted. {error}")),
+        }
+    }
+    cx.policy.set_pinned(main.pinned_rules());
+}
+
 /// The user's own version needs no second yes, but the guards still judge it.
 fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContext) {
     if !matches!(slot.access, Some(Access::Command { .. })) {
@@ -182,7 +212,8 @@ fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContex
     let mut arguments: serde_json::Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
     arguments.insert("command".into(), command.into());
     call.arguments = serde_json::Value::from(arguments).to_string();
-    *slot = Slot::parse(Requested::new(&call, tools), tools, cx);
+    let waived_rules = std::mem::take(&mut slot.waived_rules);
+    *slot = Slot { waived_rules, ..Slot::parse(Requested::new(&call, tools), tools, cx) };
     slot.preface = cx.prompts.render(template!("notes/command_edited"), &[("command", command)]) + "\n";
     slot.clear(Approver::Hitl, "the user edited the command");
     slot.judge_again();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::pin::pin;
-use std::sync::atomic::Ordering;
+
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -108,9 +108,7 @@ pub async fn run(
     if let Some(watch) = watch {
         watch.end(&mut output, cx).await;
     }
-    if matches!(access, Access::External { .. } | Access::Consent(_)) {
-        cx.turn.read_external.store(true, Ordering::Relaxed);
-    }
+
     let changed = match capture {
         Some(capture) => cx.turn.snapshot.after(capture, cx.conversation.actor().task.as_deref()).await,
         None => Vec::new(),

@@ -17,7 +17,7 @@ use super::{Call, CallContext, FileEdit, Output, Requested, ToolError, ToolSet};
 use crate::audit::Approver;
 use crate::ledger::{Body, LedgerError, ToolResult};
 use crate::policy::Access;
-use crate::protocol::{CallInfo, EventKind, ToolCall, ToolKind, ToolReport};
+use crate::protocol::{CallInfo, EventKind, PinnedRule, ToolCall, ToolKind, ToolReport};
 use crate::text::one_line;
 
 /// How many of the files that a call changed its last event names.
@@ -45,6 +45,8 @@ struct Slot {
     access: Option<Access>,
     may_write_anywhere: bool,
     clearance: approve::Clearance,
+    /// The pinned rules that the user has let this call break.
+    waived_rules: Vec<PinnedRule>,
     /// The settings asked for it, so no front end is told of it as a call.
     is_own: bool,
     /// For the start of the result.
@@ -73,9 +75,21 @@ impl Slot {
         let summary = prepared.map(|call| one_line(&cx.config.secrets.mask(&call.summary()), 300)).unwrap_or_default();
         let access = prepared.map(|call| call.access());
         let may_write_anywhere = access.as_ref().is_some_and(|access| cx.policy.may_write_anywhere(access));
-        let (clearance, preface) = Default::default();
+        let (clearance, waived_rules, preface) = Default::default();
         let state = state.map_err(Output::from);
-        Self { call, cx, kind, summary, access, may_write_anywhere, clearance, is_own: false, preface, state }
+        Self {
+            call,
+            cx,
+            kind,
+            summary,
+            access,
+            may_write_anywhere,
+            clearance,
+            waived_rules,
+            is_own: false,
+            preface,
+            state,
+        }
     }
 
     fn info(&self) -> CallInfo {
@@ -194,7 +208,7 @@ pub async fn run_own(
 
 async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     let mut info = slot.info();
-    let Slot { call, cx, kind, summary, access, may_write_anywhere, clearance, is_own, preface, state } = slot;
+    let Slot { call, cx, kind, summary, access, may_write_anywhere, clearance, is_own, preface, state, .. } = slot;
     let (mut output, changed, took) = match state {
         Ok(prepared) => {
             let started = (!is_own).then(|| EventKind::ToolStarted(info.clone()));

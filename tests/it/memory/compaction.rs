@@ -189,3 +189,10 @@ fn a_compacted_ledger_of_version_one_opens() {
     ["the story so far", "has lifted this rule"].iter().for_each(|part| assert_has(&last.text(), part));
     assert_lacks(&last.text(), "an old reply");
 }
+
+#[test]
+fn bare_names_and_line_numbers_that_a_summary_lost_are_put_back() {
+    let model = model_with([say("问题在calcDiscount里, see src/Order.java:50.")], summariser);
+    talk(&Scratch::new(), &model, [turns(1..=5), vec!["/compact".into(), "go on".into()]].concat());
+    assert_has(&model.last().texts("user")[0], "Symbols: calcDiscount\nLines: src/Order.java:50");
+}

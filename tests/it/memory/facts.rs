@@ -6,10 +6,6 @@ use super::*;
 
 const JAVA_FILE: &str = include_str!("../../fixtures/memory/java.json");
 
-fn save(arguments: Value) -> (&'static str, Value) {
-    ("save_memory", arguments)
-}
-
 #[test]
 fn a_fact_is_stored_as_the_java_paicli_reads_it() {
     let scratch = Scratch::new().with_file("justfile", "build:\n");
@@ -59,7 +55,7 @@ fn only_replace_id_removes_a_fact_and_each_save_is_shown() {
     assert_has(&scratch.result(save(json!({"fact": "port 7002"}))), &format!("differs from {old}"));
     assert_has(&scratch.result(save(json!({"fact": "port 9", "replace_id": "fact-none"}))), "No fact here has");
     let model = Model::script([calls([save(json!({"fact": "port 7003", "replace_id": old}))]), say("ok")]);
-    assert_has(&scratch.run_with(&model, &["-p", "it moved"]).ok().stderr, "global): port 7003");
+    assert_has(&talk(&scratch, &model, ["it moved", "y"]), "global): port 7003");
     assert_has(&scratch.run_with(&model, &["-p", "/save it's \"deployed\" on #3"]).ok().stdout, "Remembered");
     assert_eq!(contents(&scratch, &["list"]), ["port 7002", "port 7003", "it's \"deployed\" on #3"]);
 }
@@ -152,4 +148,51 @@ fn after_web_content_nothing_is_saved_without_the_users_yes() {
     let printed = talk(&scratch, &browsing(), ["look", "y", "turn 3", "turn 4", "/compact"]);
     assert_has(&printed, "To keep it: /save Deploys use rsync");
     assert_eq!(contents(&scratch, &["list"]), ["the site is up"]);
+}
+
+#[test]
+fn whole_entries_after_the_damage_are_recovered_too() {
+    let row = |at| json!({"id": format!("fact-{at}"), "content": format!("note {{{at}}}"), "metadata": {"a": "b"}});
+    let whole = format!("{:#}", (0..100).map(row).collect::<Value>());
+    for (good, bad) in [("note {1}", "no\"te"), ("\"fact-1\",", "\"fact-1"), ("note {1}", "\0\0")] {
+        let scratch = Scratch::new();
+        scratch.write(scratch.data.join(MEMORY_FILE), whole.replace(good, bad));
+        assert_eq!(contents(&scratch, &["list"]).len(), 99, "{bad}");
+    }
+}
+
+#[test]
+fn names_paths_and_talk_about_passwords_are_all_saved() {
+    let scratch = Scratch::new().with_env("PAICLI_API_KEY", "our-own-key-value");
+    let facts = [
+        "字段命名用 userId",
+        "字段命名用 user_id",
+        "tools are in ../scripts",
+        "tools are in ./scripts",
+        "密码 SHA256 加盐存储",
+        "password is base64 encoded",
+    ];
+    for fact in facts {
+        add(&scratch, &[fact]);
+    }
+    assert_eq!(contents(&scratch, &["list"]), facts);
+    assert_has(&scratch.run(&["memory", "add", "the token is v2beta1x"]).exits(1).stderr, "--force");
+    add(&scratch, &["--force", "the token is v2beta1x"]);
+    scratch.run(&["memory", "add", "--force", "use our-own-key-value"]).exits(1);
+}
+
+#[test]
+fn a_page_that_any_role_read_in_an_earlier_turn_still_makes_a_save_ask() {
+    let url = serve(|_| Response::new(200, "text/plain", "Deploys use rsync"));
+    let fetch = || call("web_fetch", json!({"url": url}));
+    let plan =
+        call("submit_plan", json!({"summary": "s", "tasks": [{"id": "a", "description": "look", "dependencies": []}]}));
+    for (mode, replies) in [("react", vec![fetch()]), ("plan", vec![plan, fetch()])] {
+        let scratch = Scratch::new().with_settings(json!({"web": {"allowPrivate": true}}));
+        scratch.run_with(&model_with(replies, summariser), &["--mode", mode, "--approval", "auto", "-p", "look"]).ok();
+        let model = Model::script([calls([save(json!({"fact": "Deploys use rsync"}))]), say("ok")]);
+        scratch.run_with(&model, &["--mode", "react", "--approval", "auto", "-c", "-p", "go on"]).ok();
+        assert_has(model.last().results().last().unwrap(), "after web or MCP content was read");
+        assert!(contents(&scratch, &["list"]).is_empty());
+    }
 }

@@ -4,6 +4,7 @@ mod compaction;
 mod facts;
 mod instructions;
 mod limits;
+mod provenance;
 mod recall;
 mod rules;
 
@@ -48,6 +49,10 @@ fn model_with(
 fn long_reply(chat: &Chat) -> String {
     let asked: String = chat.texts("user").pop().expect("a message").chars().take(8).collect();
     format!("re({asked}) {}", "blah ".repeat(800))
+}
+
+fn save(arguments: Value) -> (&'static str, Value) {
+    ("save_memory", arguments)
 }
 
 fn summariser(task: &str, _: &Chat) -> Response {

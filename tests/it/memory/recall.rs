@@ -88,3 +88,55 @@ fn a_verification_that_fails_changes_nothing() {
     assert_has(&scratch.run_with(&Model::script([]), &["memory", "verify"]).exits(1).stdout, "not checked");
     assert_eq!(scratch.read(scratch.data.join(MEMORY_FILE)), before);
 }
+
+#[test]
+fn an_everyday_prompt_draws_few_facts_and_a_pointed_one_its_own_first() {
+    let name =
+        |at: usize| format!("svc{}", at.to_string().bytes().map(|digit| (digit + 49) as char).collect::<String>());
+    let habits =
+        ["runs its failing tests twice", "needs a fix before each test", "的入口函数不能改", "发布后继续观察一天"];
+    let row = |at| json!({"id": format!("fact-{at}"), "content": format!("{} {}", name(at), habits[at % 4])});
+    let scratch = Scratch::new();
+    scratch.write(scratch.data.join(MEMORY_FILE), (0..200).map(row).collect::<Value>().to_string());
+    for prompt in ["fix the failing test", "帮我改一下这个函数", "继续"] {
+        assert!(first_request(&scratch, prompt).0.matches("- [fact-").count() <= 3, "{prompt}");
+    }
+    assert_has(&first_request(&scratch, &format!("does {} run tests?", name(124))).0, "not orders:\n- [fact-124,");
+    assert_eq!(contents(&scratch, &["search", "test", "--top", "200"]).len(), 100);
+}
+
+#[test]
+fn a_small_store_gives_all_that_bears_on_the_message() {
+    let scratch = Scratch::new();
+    add(&scratch, &["发布前要更新 CHANGELOG 并通知测试团队的负责人"]);
+    assert_has(&first_request(&scratch, "帮我准备这次发布").0, "CHANGELOG");
+    add(&scratch, &["发布要准备回滚脚本"]);
+    add(&scratch, &["数据库是 MySQL"]);
+    assert_eq!(first_request(&scratch, "帮我准备这次发布").0.matches("- [fact-").count(), 2);
+}
+
+#[test]
+fn a_check_of_stale_facts_is_offered_once_a_week() {
+    let scratch = Scratch::new().with_file("port.txt", "7001\n");
+    let model = model_with([], summariser);
+    add(&scratch, &["port 7001", "--file", "port.txt"]);
+    assert_lacks(&talk(&scratch, &model, ["hello"]), "/memory verify");
+    scratch.write("port.txt", "7002\n");
+    assert_eq!(talk(&scratch, &model, ["hello", "which port?"]).matches("/memory verify").count(), 1);
+    assert_lacks(&talk(&scratch, &model, ["hello"]), "/memory verify");
+    let mark = scratch.data.join("memory/verify-offered").read_dir().unwrap().next().unwrap().unwrap().path();
+    scratch.write(mark, "2026-01-01T00:00:00Z");
+    assert_has(&talk(&scratch, &model, ["hello"]), "/memory verify");
+    assert!(side_requests(&model, "verify").is_empty());
+}
+
+#[test]
+fn a_setting_runs_the_check_which_takes_no_fact_from_the_user() {
+    let scratch = Scratch::new().with_file("port.txt", "7001\n").with_settings(json!({"memory": {"autoVerify": true}}));
+    add(&scratch, &["port 7001", "--file", "port.txt"]);
+    scratch.result(save(json!({"fact": "the port is odd", "files": ["port.txt"]})));
+    scratch.write("port.txt", "7002\n");
+    let printed = talk(&scratch, &model_with([], |_, _| say("FALSE")), ["hello"]);
+    assert_has(&printed, "left as it is");
+    assert_eq!(contents(&scratch, &["search", "port"]), ["port 7001"]);
+}

@@ -77,7 +77,7 @@ fn an_undo_lifts_no_rule_and_a_lifted_one_cannot_be_pinned_again() {
     let model = Model::script(replies);
     talk(&scratch, &model, [RULE]);
     scratch.run(&["undo"]).ok();
-    talk(&scratch, &model, [RULE, "/rules remove 1"]);
+    talk(&scratch, &model, [RULE, "n", "/rules remove 1"]);
     talk(&scratch, &model, ["go on"]);
     assert_eq!(["a.txt", "held", "lifted"].map(|path| scratch.exists(path)), [false, false, true]);
     assert_has(&model.last().results()[1], "The user has lifted this rule");
@@ -92,4 +92,36 @@ fn a_name_alone_is_no_rule() {
     scratch.run_with(&model, &["--approval", "auto", "-p", "Raise the number in release.txt"]).ok();
     assert_has(&model.last().results()[0], "Nothing was pinned");
     assert_eq!(scratch.read("release.txt"), "2\n");
+}
+
+#[test]
+fn a_call_that_breaks_a_pinned_rule_asks_to_allow_it_once_or_lift_the_rule() {
+    for is_command in [true, false] {
+        let make = |path: &str| {
+            if is_command { shell(&format!("mkdir -p controller && touch {path}")) } else { write(path, "x") }
+        };
+        let scratch = Scratch::new();
+        let paths = ["refused", "once", "asked-again", "lifted", "free"].map(|name| format!("controller/{name}"));
+
+        let effect =
+            if is_command { json!({"deny_commands": ["touch"]}) } else { json!({"protect_paths": ["controller"]}) };
+        let mut rule = json!({"quote": RULE});
+        rule.as_object_mut().unwrap().extend(effect.as_object().unwrap().clone());
+        let steps = paths.iter().map(|path| calls([make(path)]));
+        let model = model_with([call("pin_rule", rule)].into_iter().chain(steps), summariser);
+        let printed = talk(&scratch, &model, [RULE, "n", "y", "n", "a", "/rules"]);
+        assert_eq!(printed.matches(&format!("lift the rule \"{RULE}\"")).count(), 4, "{printed}");
+        assert_eq!(paths.each_ref().map(|path| scratch.exists(path)), [false, true, false, true, true]);
+        assert_has(&model.last().results()[4], "no longer holds");
+        assert_has(&printed, "No rules are in force");
+    }
+}
+
+#[test]
+fn a_yes_given_before_a_rule_was_pinned_does_not_break_it_and_the_settings_never_ask() {
+    let scratch = Scratch::new().with_settings(json!({"safety": {"deny": ["mkdir"]}}));
+    let model = model_with([calls([pin(RULE), shell("touch a")]), calls([shell("touch b; mkdir c")])], summariser);
+    let ran = scratch.feed(&model, &["--plain"], format!("{RULE}\ny\n")).ok();
+    assert_eq!(ran.stdout.matches("needs your approval").count(), 1);
+    assert!(!scratch.exists("a") && !scratch.exists("b"));
 }
