@@ -28,6 +28,10 @@ def binary() -> str:
     return str(path.resolve())
 
 
+class RefusedError(Exception):
+    """Raised by a scripted model to answer with HTTP 400."""
+
+
 @dataclass
 class Request:
     body: bytes
@@ -64,7 +68,11 @@ def model(answer: Callable[[Request], Reply]) -> Iterator[str]:
             if not self.path.endswith("/chat/completions"):
                 self.send_error(404)
                 return
-            stream = stream_of(answer(request))
+            try:
+                stream = stream_of(answer(request))
+            except RefusedError:
+                self.send_error(400)
+                return
             head = f"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: {len(stream)}\r\n\r\n"
             request.answered = perf_counter()
             self.wfile.write(head.encode() + stream)

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::breakdown::ContextBreakdown;
-use super::compaction::{CompactionFailures, threshold};
-use super::rules::{RuleError, Rules};
-use super::view::{Kind, View};
-use crate::ledger::{Body, Entry, Ledger, LedgerError, MemoryRecord, SeenFile, Topic};
-use crate::prompt::system_text;
+use super::compaction::{CompactionFailures, Preparation, threshold};
+use super::rules::{MAX_ADDED_TOKENS, MAX_CONSTRAINT_CHARS, RuleError, Rules, constraints_note};
+use super::view::{Constraints, Item, Kind, View};
+use crate::ledger::{Body, Constraint, Entry, Ledger, LedgerError, MemoryRecord, SeenFile, Topic};
+use crate::prompt::{Prompts, system_text};
 use crate::protocol::{Actor, Layer, Message, Outcome, PinnedRule, Todo, ToolSpec};
 use crate::provider::Provider;
 use crate::text::estimate_tokens;
@@ -26,6 +26,8 @@ pub struct Conversation {
     standing: Mutex<KeptAcrossUndo>,
     has_read_external: AtomicBool,
     pub(super) compaction_failures: Mutex<CompactionFailures>,
+    /// The summary that is being written ahead of the threshold.
+    pub(super) preparation: Mutex<Option<Preparation>>,
 }
 
 /// What an undo does not take back.
@@ -60,12 +62,18 @@ impl Conversation {
             standing: Mutex::default(),
             has_read_external: false.into(),
             compaction_failures: Mutex::default(),
+            preparation: Mutex::default(),
         }
     }
 
     /// An empty context for a role that works beside `main`.
     pub fn beside(main: &Arc<Self>, actor: Actor) -> Self {
         Self { main: Some(main.clone()), actor, ..Self::main(main.ledger.clone()) }
+    }
+
+    /// An empty context of the same actor, for work in the background to record its cost in.
+    pub(super) fn detached(&self) -> Self {
+        Self { actor: self.actor.clone(), ..Self::main(self.ledger.clone()) }
     }
 
     /// The context that holds the user's words and rules.
@@ -83,6 +91,7 @@ impl Conversation {
 
     /// Builds the view again from the file, as after a resume or an undo.
     pub fn reload(&self) -> Result<(), LedgerError> {
+        *self.preparation.lock() = None;
         let mut view = View::default();
         let mut standing = KeptAcrossUndo::default();
         let mut has_read_external = false;
@@ -104,7 +113,7 @@ impl Conversation {
                 Body::Memory { .. } => (0..=entry.turn).rev().find(|turn| !undone_then.contains(turn)).unwrap_or(0),
                 _ => entry.turn,
             };
-            if undone.contains(&turn) {
+            if undone.contains(&turn) && !is_choice_of_rules(&entry.body) {
                 continue;
             }
             has_read_external |= is_external(&entry.body);
@@ -184,9 +193,52 @@ impl Conversation {
         self.standing.lock().rules.in_force.clone()
     }
 
-    /// The quotes of the rules that the user has lifted and not pinned again.
+    /// The rules that the user has lifted and not pinned again, and the ended constraints that the model can still see.
     pub fn lifted_quotes(&self) -> Vec<String> {
-        self.standing.lock().rules.lifted_quotes()
+        let mut quotes = self.standing.lock().rules.lifted_quotes();
+        let view = self.view.lock();
+        for ended in &view.constraints.ended {
+            let is_in_sight = view.items().iter().any(|item| states(item, ended));
+            if is_in_sight && !view.constraints.has(&ended.text) && !quotes.contains(&ended.text) {
+                quotes.push(ended.text.clone());
+            }
+        }
+        quotes
+    }
+
+    /// The constraints on record, oldest first.
+    pub fn constraints(&self) -> Vec<Constraint> {
+        self.view.lock().constraints.in_force.clone()
+    }
+
+    /// Puts a constraint that the user has typed on record. The next turn tells the model.
+    pub fn add_constraint(&self, text: &str) -> Result<(), RuleError> {
+        let mut added = self.constraints();
+        added.retain(|constraint| constraint.is_added);
+        if added.iter().any(|constraint| constraint.text == text) {
+            return Ok(());
+        }
+        let tokens = added.iter().map(Constraints::tokens_of).sum::<u64>() + estimate_tokens(text);
+        if !(1..=MAX_CONSTRAINT_CHARS).contains(&text.chars().count()) || tokens > MAX_ADDED_TOKENS {
+            return Err(RuleError::BadSize);
+        }
+        Ok(self.record_step(MemoryRecord::ConstraintAdded { text: text.into() })?)
+    }
+
+    /// The next turn tells the model, and the next summary takes the words out of their message.
+    pub fn remove_constraint(&self, constraint: Constraint) -> Result<(), LedgerError> {
+        self.record_step(MemoryRecord::ConstraintRemoved { constraint })
+    }
+
+    /// Appends a note for each added constraint that the model can't see.
+    pub fn tell_of_added_constraints(&self, prompts: &Prompts) -> Result<(), LedgerError> {
+        for added in self.constraints().into_iter().filter(|constraint| constraint.is_added) {
+            let is_told = self.view.lock().items().iter().any(|item| states(item, &added));
+            if !is_told && let Some(text) = constraints_note([&added], prompts) {
+                self.record(Body::Note { topic: Topic::Rule, subject: Some(subject_of(&added)), text })?;
+            }
+        }
+        Ok(())
     }
 
     /// Returns the rule as it now holds, with its quote spelled as the user typed it.
@@ -266,4 +318,25 @@ impl Conversation {
 
 fn is_external(body: &Body) -> bool {
     matches!(body, Body::ToolResult(result) if result.kind().is_external() && result.outcome != Outcome::Refused)
+}
+
+/// What the user decides about their rules is no part of the turn before it, so an undo leaves it.
+fn is_choice_of_rules(body: &Body) -> bool {
+    use MemoryRecord::{ConstraintAdded, ConstraintRemoved, RuleLifted};
+    matches!(body, Body::Memory { record: ConstraintAdded { .. } | ConstraintRemoved { .. } | RuleLifted { .. } })
+}
+
+fn subject_of(added: &Constraint) -> String {
+    format!("constraint-{}", added.entry)
+}
+
+/// Whether the model reads `constraint` in `item`. A summary lists those that had been added by then.
+fn states(item: &Item, constraint: &Constraint) -> bool {
+    if !constraint.is_added {
+        return item.seq == constraint.entry && item.text().contains(&constraint.text);
+    }
+    match item.subject(Topic::Rule) {
+        Some(subject) => subject == subject_of(constraint),
+        None => item.kind == Kind::Summary && item.seq > constraint.entry && item.text().contains(&constraint.text),
+    }
 }

@@ -25,13 +25,29 @@ const REQUIRING: &str = concat!(
 static PROHIBITION: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(FORBIDDING).ok());
 static REQUIREMENT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(REQUIRING).ok());
 
-pub fn forbids(text: &str) -> bool {
-    hits(&PROHIBITION, text).next().is_some()
+static ORDER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(&format!(r"(^|[。！；：\n]|[.!:] )(请|千万|绝对|永远|(?i-u:please ))?({FORBIDDING}|{REQUIRING})")).ok()
+});
+
+/// How much a text is worded like a rule. It orders only what the model has not quoted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cue {
+    None,
+    Requires,
+    Forbids,
+    /// A sentence opens with the cue word, as an order does and "I don't know" does not.
+    Orders,
 }
 
-/// The start and end of a long paste, where people put their request, and the rules between them.
-pub fn ends_and_rules(text: &str, tokens: u64) -> String {
-    let rules = sentences(text, hits(&PROHIBITION, text).chain(hits(&REQUIREMENT, text)), tokens / 3);
+pub fn cue_in(text: &str) -> Cue {
+    let cues = [(&ORDER, Cue::Orders), (&PROHIBITION, Cue::Forbids), (&REQUIREMENT, Cue::Requires)];
+    cues.into_iter().find(|(pattern, _)| hits(pattern, text).next().is_some()).map_or(Cue::None, |(_, cue)| cue)
+}
+
+/// The start and end of a long paste, where people put their request, its `recorded` constraints, and what else
+/// is worded as a rule.
+pub fn ends_and_rules(text: &str, recorded: &[&str], tokens: u64) -> String {
+    let rules = rule_ranges(text, recorded, tokens / 3);
     let used = estimate_tokens(&join(text, rules.clone()));
     let half = tokens.saturating_sub(used + 4) / 2;
     let chars = half as usize * 4;
@@ -40,11 +56,29 @@ pub fn ends_and_rules(text: &str, tokens: u64) -> String {
     join(text, rules.into_iter().chain([0..start.len(), text.len() - end.len()..text.len()]).collect())
 }
 
-/// The sentences that hold one of `quotes` or are worded as a rule. A quote that is not in `text` is
-/// ignored, and a sentence is kept whole, since half of one can say the opposite.
-pub fn constraints(text: &str, quotes: &[String], tokens: u64) -> String {
-    let quoted = quotes.iter().filter_map(|quote| text.find(quote.as_str()).map(|at| at..at + quote.len()));
-    join(text, sentences(text, hits(&PROHIBITION, text).chain(quoted).chain(hits(&REQUIREMENT, text)), tokens))
+/// All of the `recorded` constraints, and up to `cue_tokens` of sentences that are worded as a rule.
+pub fn rules_only(text: &str, recorded: &[&str], cue_tokens: u64) -> String {
+    join(text, rule_ranges(text, recorded, cue_tokens))
+}
+
+/// The whole sentence around `quote`, since half of one can say the opposite.
+pub fn sentence_with<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
+    let at = text.find(quote)?;
+    text.get(sentence_around(text, at..at + quote.len())).map(str::trim)
+}
+
+/// `text` with a gap in place of `sentence`.
+pub fn without(text: &str, sentence: &str) -> String {
+    let Some(at) = text.find(sentence) else { return text.into() };
+    let pieces = [text.split_at(at).0, text.split_at(at + sentence.len()).1];
+    let pieces = pieces.map(|piece| piece.trim().trim_start_matches(GAP).trim_end_matches(GAP).trim());
+    pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(&format!("\n{GAP}\n"))
+}
+
+fn rule_ranges(text: &str, recorded: &[&str], cue_tokens: u64) -> Vec<Range<usize>> {
+    let mut ranges = sentences(text, hits(&PROHIBITION, text).chain(hits(&REQUIREMENT, text)), cue_tokens);
+    ranges.extend(recorded.iter().filter_map(|sentence| text.find(sentence).map(|at| at..at + sentence.len())));
+    ranges
 }
 
 fn hits<'a>(pattern: &'a Option<Regex>, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
@@ -84,7 +118,9 @@ fn join(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     let mut merged: Vec<Range<usize>> = Vec::new();
     for range in ranges {
         match merged.last_mut() {
-            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            Some(last) if text.get(last.end..range.start).is_none_or(|between| between.trim().is_empty()) => {
+                last.end = last.end.max(range.end);
+            }
             _ => merged.push(range),
         }
     }
@@ -99,7 +135,7 @@ mod tests {
     #[test]
     fn a_rule_in_the_middle_of_a_paste_survives() {
         let log = "INFO request served\n".repeat(3000);
-        let kept = ends_and_rules(&format!("看这个日志\n{log}不要改 migrations 目录。\n{log}为什么慢？"), 200);
+        let kept = ends_and_rules(&format!("看这个日志\n{log}不要改 migrations 目录。\n{log}为什么慢？"), &[], 200);
         assert!(kept.starts_with("看这个日志") && kept.ends_with("为什么慢？"), "{kept}");
         assert!(kept.contains("不要改 migrations 目录。") && estimate_tokens(&kept) <= 210, "{kept}");
     }
@@ -107,9 +143,9 @@ mod tests {
     #[test]
     fn half_a_sentence_is_widened_and_an_invented_quote_is_ignored() {
         let text = "Hello there. Nobody should touch v1.2 of the API. It rains.";
-        let quotes = ["touch v1.2".to_string(), "the user forbids running tests".to_string()];
-        assert_eq!(constraints(text, &quotes, 100), "Nobody should touch v1.2 of the API.");
-        assert_eq!(constraints("今天天气好。别动 controller，谢谢。再见", &[], 100), "别动 controller，谢谢。");
+        assert_eq!(sentence_with(text, "touch v1.2"), Some("Nobody should touch v1.2 of the API."));
+        assert_eq!(sentence_with(text, "the user forbids running tests"), None);
+        assert_eq!(rules_only("今天天气好。别动 controller，谢谢。再见", &[], 100), "别动 controller，谢谢。");
     }
 
     #[test]
@@ -118,7 +154,11 @@ mod tests {
         let parts = ["不要", "码", "。", ". ", "\n", "never ", "must", "é", "😀", " ", "a.b", "!"];
         for _ in 0..300 {
             let text: String = (0..random.usize(..400)).map(|_| parts[random.usize(..parts.len())]).collect();
-            for kept in [ends_and_rules(&text, random.u64(..80)), constraints(&text, &["码😀".into()], 60)] {
+            for kept in [
+                ends_and_rules(&text, &["é "], random.u64(..80)),
+                rules_only(&text, &["码😀"], 60),
+                without(&text, "a.b"),
+            ] {
                 assert!(kept.split(GAP).all(|piece| text.contains(piece.trim())), "{kept:?} of {text:?}");
             }
         }

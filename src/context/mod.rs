@@ -1,4 +1,4 @@
-//! Short-term memory: the part of the ledger that a model sees, its compaction, and the pinned rules.
+//! Short-term memory: the part of the ledger that a model sees, its compaction, and the user's rules.
 
 mod breakdown;
 mod compaction;
@@ -9,7 +9,7 @@ pub mod side;
 pub mod view;
 
 pub use breakdown::ContextBreakdown;
-pub use compaction::{Cause, Compaction, SummaryListener};
+pub use compaction::{Cause, Compaction, ListedFacts};
 pub use conversation::Conversation;
-pub use rules::{describe_rule, rules_note};
+pub use rules::{RuleError, constraints_note, describe_rule, rules_note};
 pub use side::SideRequests;

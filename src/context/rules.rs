@@ -2,10 +2,15 @@
 
 use super::excerpt::GAP;
 use super::view::Item;
-use crate::ledger::LedgerError;
+use crate::ledger::{Constraint, LedgerError};
 use crate::prompt::{Prompts, template};
 use crate::protocol::PinnedRule;
 use crate::text::is_han;
+
+/// The longest constraint, whether it is quoted or added.
+pub const MAX_CONSTRAINT_CHARS: usize = 1000;
+/// What the constraints from `/rules add` may take together. No compaction drops them.
+pub const MAX_ADDED_TOKENS: u64 = 2000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RuleError {
@@ -17,6 +22,11 @@ pub enum RuleError {
     TooShort,
     #[error("The user has lifted this rule. It can be pinned again only if they say it again.")]
     Lifted,
+    #[error(
+        "A rule has 1 to {MAX_CONSTRAINT_CHARS} characters, and the added ones take {MAX_ADDED_TOKENS} tokens at most. \
+         Shorten it, remove another, or put it in PAI.md."
+    )]
+    BadSize,
     #[error(transparent)]
     Ledger(#[from] LedgerError),
 }
@@ -47,8 +57,7 @@ impl Rules {
     /// The user's own spelling of `quote`, from the latest message that has it.
     pub fn find_quote(&self, quote: &str, items: &[Item]) -> Result<String, RuleError> {
         let quote = quote.trim_matches(|c: char| c.is_whitespace() || "\"“”「」".contains(c));
-        let weight: usize = quote.chars().filter(|c| c.is_alphanumeric()).map(|c| if is_han(c) { 2 } else { 1 }).sum();
-        if weight < 4 {
+        if is_too_short(quote) {
             return Err(RuleError::TooShort);
         }
         let mut messages = items.iter().rev().filter(|item| item.is_users());
@@ -61,9 +70,17 @@ impl Rules {
     }
 }
 
+/// Whether a quote is so short that nearly any message would have it.
+pub fn is_too_short(quote: &str) -> bool {
+    quote.chars().filter(|c| c.is_alphanumeric()).map(|c| if is_han(c) { 2 } else { 1 }).sum::<usize>() < 4
+}
+
+pub fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
 /// The part of `text` that is `quote` but for spaces, which models add and drop around Han characters.
-fn spelled_in<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
-    let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+pub fn spelled_in<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
     let (squeezed, quote) = (squeeze(text), squeeze(quote));
     let skipped = squeezed.split_once(&quote)?.0.chars().count();
     let mut found = text.char_indices().filter(|(_, c)| !c.is_whitespace()).skip(skipped).take(quote.chars().count());
@@ -84,4 +101,13 @@ pub fn describe_rule(rule: &PinnedRule) -> String {
 pub fn rules_note(rules: &[PinnedRule], prompts: &Prompts) -> Option<String> {
     let lines: Vec<_> = rules.iter().map(describe_rule).collect();
     (!lines.is_empty()).then(|| prompts.render(template!("memory/rules"), &[("rules", &lines.join("\n"))]))
+}
+
+/// What the model is told of `constraints` that are in none of its messages, if there are any.
+pub fn constraints_note<'a>(
+    constraints: impl IntoIterator<Item = &'a Constraint>,
+    prompts: &Prompts,
+) -> Option<String> {
+    let lines: Vec<_> = constraints.into_iter().map(|constraint| format!("- {}", constraint.text)).collect();
+    (!lines.is_empty()).then(|| prompts.render(template!("memory/standing"), &[("rules", &lines.join("\n"))]))
 }

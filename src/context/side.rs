@@ -17,7 +17,7 @@ pub const PARALLEL_REQUESTS: usize = 8;
 pub struct SideRequests<'a> {
     pub provider: &'a dyn Provider,
     pub prompts: &'a Prompts,
-    secrets: &'a Secrets,
+    pub secrets: &'a Secrets,
     pub client: &'a Client,
     /// Where the cost is recorded.
     conversation: Option<&'a Conversation>,

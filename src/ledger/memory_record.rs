@@ -26,6 +26,28 @@ pub enum MemoryRecord {
     Shortened {
         cuts: Vec<Cut>,
     },
+    /// The model has read these messages of the user's, and quoted these constraints from them.
+    ConstraintsQuoted {
+        read: Vec<u64>,
+        constraints: Vec<Constraint>,
+    },
+    /// The user took it back with the words `by`.
+    ConstraintWithdrawn {
+        constraint: Constraint,
+        by: String,
+    },
+    /// The window had no room for them.
+    ConstraintsDropped {
+        constraints: Vec<Constraint>,
+    },
+    /// `/rules add`. An undo leaves it.
+    ConstraintAdded {
+        text: String,
+    },
+    /// `/rules remove`. An undo leaves it.
+    ConstraintRemoved {
+        constraint: Constraint,
+    },
     /// An overflow showed that the model's window is no larger than this.
     WindowLearned {
         model: String,
@@ -40,6 +62,17 @@ pub enum MemoryRecord {
         entry: u64,
         is_reversed: bool,
     },
+}
+
+/// What must, must not or should always be done, in the user's own words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constraint {
+    /// The message that holds `text`, or the entry that added it.
+    pub entry: u64,
+    pub text: String,
+    /// It comes from `/rules add`, and so is in no message.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_added: bool,
 }
 
 /// One fact's row in the memory file, as JSON text.

@@ -7,16 +7,16 @@ mod facts;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use async_trait::async_trait;
 use facts::MayRead;
 pub use facts::{Checked, Draft, Fact, FactError, Facts, Finding, Scope, Source, Status, instability, is_backed};
 use parking_lot::Mutex;
 
 use crate::config::Config;
-use crate::context::view::Item;
-use crate::context::{Cause, Compaction, Conversation, SideRequests, SummaryListener};
+
+use crate::context::{Cause, Compaction, Conversation, SideRequests};
 use crate::ledger::{Body, Ledger, LedgerError, Topic};
 use crate::protocol::{Client, Level};
+use crate::provider::Provider;
 use crate::text::count;
 use crate::text::fit::WindowShare;
 
@@ -29,18 +29,6 @@ pub struct Memory {
     facts: Arc<Facts>,
     /// Facts may have gone stale since that was last looked into.
     may_be_stale: AtomicBool,
-}
-
-/// The facts in the messages that a summary replaces.
-#[derive(Default)]
-struct ExtractedFacts(Mutex<Vec<Draft>>);
-
-#[async_trait]
-impl SummaryListener for ExtractedFacts {
-    async fn read(&self, side: &SideRequests<'_>, items: &[Item], transcript: &str) {
-        let drafts = facts::extract(side, items, transcript).await;
-        self.0.lock().extend(drafts);
-    }
 }
 
 /// What a compaction did.
@@ -174,30 +162,47 @@ impl Memory {
         })
     }
 
-    /// `None` if there was nothing to gain.
-    pub async fn compact(
+    /// Starts a summary in the background if one will soon be needed. `provider` is the one behind `side`.
+    pub async fn prepare_summary(
         &self,
-        conversation: &Arc<Conversation>,
+        conversation: &Conversation,
         side: &SideRequests<'_>,
-        cause: Cause<'_>,
-    ) -> Result<Option<CompactionOutcome>, LedgerError> {
+        provider: Arc<dyn Provider>,
+    ) {
+        if self.config.settings.memory.prepare_summaries {
+            self.compaction(conversation, side, Cause::Full).await.prepare(provider);
+        }
+    }
+
+    async fn compaction<'a>(
+        &self,
+        conversation: &'a Conversation,
+        side: &'a SideRequests<'a>,
+        cause: Cause<'a>,
+    ) -> Compaction<'a> {
         let settings = &self.config.settings.memory;
-        let needs_consent = conversation.has_read_external();
-        let can_save = !needs_consent || side.client.is_interactive();
-        let extracts = settings.extract_facts && conversation.actor().is_main() && can_save;
-        let (before, extracted) = (conversation.tokens(), ExtractedFacts::default());
-        let compaction = Compaction {
+        let can_save = !conversation.has_read_external() || side.client.is_interactive();
+        Compaction {
             conversation,
             side,
             window: conversation.window(side.provider).await,
             cause,
-            rules: conversation.main_context().pinned_rules(),
             verify: settings.verify_compaction || matches!(cause, Cause::Asked { verify: true, .. }),
-            listener: extracts.then_some(&extracted),
-        };
-        let done = compaction.run().await?;
-        for draft in extracted.0.into_inner() {
-            if needs_consent {
+            lists_facts: settings.extract_facts && conversation.actor().is_main() && can_save,
+        }
+    }
+
+    /// `None` if there was nothing to gain.
+    pub async fn compact(
+        &self,
+        conversation: &Conversation,
+        side: &SideRequests<'_>,
+        cause: Cause<'_>,
+    ) -> Result<Option<CompactionOutcome>, LedgerError> {
+        let before = conversation.tokens();
+        let done = self.compaction(conversation, side, cause).await.run().await?;
+        for draft in done.facts.iter().flat_map(facts::extract).collect::<Vec<_>>() {
+            if conversation.has_read_external() {
                 // A question here would stall a turn that runs unattended.
                 let offer =
                     format!("Not saved, since web or MCP content was read. To keep it: /save {}", draft.content);

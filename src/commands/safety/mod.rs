@@ -18,7 +18,7 @@ pub enum Command {
     /// Ask what the guards would say to a command
     #[command(subcommand)]
     Policy(PolicyCommand),
-    /// List the rules in force, or remove one
+    /// List the rules in force, or add or remove one
     Rules(rules::Args),
     /// Show the latest writes, commands, web and MCP calls, and who allowed them
     Audit {

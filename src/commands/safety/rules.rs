@@ -1,9 +1,10 @@
-//! `/rules`: the pinned, the saved and the written ones in one list.
+//! `/rules`: the pinned ones, the constraints on record, the saved and the written ones in one list.
 
 use serde::Serialize;
 
 use crate::commands::{CommandError, Context};
-use crate::context::describe_rule;
+use crate::context::{RuleError, describe_rule};
+use crate::ledger::Constraint;
 use crate::policy::{Rule, StoreError};
 use crate::protocol::{Block, PinnedRule, Report};
 
@@ -20,8 +21,13 @@ pub struct Args {
 enum RulesAction {
     /// List the rules
     List,
+    /// Have the model keep a constraint for the rest of this conversation
+    Add {
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_name = "RULE")]
+        text: Vec<String>,
+    },
     /// Remove the rule with this number
-    #[command(aliases = ["rm", "delete", "lift"])]
+    #[command(aliases = ["rm", "delete", "drop", "lift"])]
     Remove { number: usize },
 }
 
@@ -37,6 +43,7 @@ struct RuleSummary {
 
 enum Origin {
     Pinned(PinnedRule),
+    Constraint(Constraint),
     Saved(Rule),
     Given,
 }
@@ -51,6 +58,7 @@ impl Args {
     pub fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let rows = rows(cx)?;
         match self.action {
+            Some(RulesAction::Add { text }) => add_constraint(text.join(" ").trim(), cx),
             Some(RulesAction::Remove { number }) => {
                 let missing = || CommandError::Usage(format!("There is no rule {number}. /rules lists them."));
                 remove(rows.iter().find(|row| row.number == number).ok_or_else(missing)?, cx)
@@ -69,6 +77,18 @@ impl Args {
     }
 }
 
+fn add_constraint(text: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let Some(session) = cx.session else {
+        let advice = "A constraint belongs to a conversation. Use /rules add in one, or put it in PAI.md for all.";
+        return Err(CommandError::Usage(advice.into()));
+    };
+    match session.main.add_constraint(text) {
+        Ok(()) => Ok(Report::text(format!("Added: {text}"))),
+        Err(RuleError::Ledger(error)) => Err(error.into()),
+        Err(error) => Err(CommandError::Usage(error.to_string())),
+    }
+}
+
 fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
     let mut rows = Vec::new();
     let mut add = |kind, rule, from: &str, origin| {
@@ -76,6 +96,10 @@ fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
     };
     for rule in cx.session.iter().flat_map(|session| session.main.pinned_rules()) {
         add("pinned", describe_rule(&rule), "this conversation", Origin::Pinned(rule));
+    }
+    for constraint in cx.session.iter().flat_map(|session| session.main.constraints()) {
+        let from = if constraint.is_added { "/rules add" } else { "your message" };
+        add("constraint", constraint.text.clone(), from, Origin::Constraint(constraint));
     }
     for rule in cx.controls.policy.saved.list()? {
         add("allow", rule.to_string(), "always", Origin::Saved(rule));
@@ -103,6 +127,7 @@ fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
 fn remove(row: &RuleSummary, cx: &Context<'_>) -> Result<Report, CommandError> {
     match (&row.origin, cx.session) {
         (Origin::Saved(rule), _) => cx.controls.policy.saved.remove(rule)?,
+        (Origin::Constraint(constraint), Some(session)) => session.main.remove_constraint(constraint.clone())?,
         (Origin::Pinned(rule), Some(session)) => {
             session.main.lift_rule(rule)?;
             cx.controls.policy.set_pinned(session.main.pinned_rules());

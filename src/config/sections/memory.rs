@@ -16,10 +16,18 @@ pub struct Memory {
     pub recall_tokens: Option<u64>,
     /// Run `memory verify` when it would be offered.
     pub auto_verify: bool,
+    /// Write each summary in the background, before the context reaches the threshold.
+    pub prepare_summaries: bool,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { verify_compaction: false, extract_facts: true, recall_tokens: None, auto_verify: false }
+        Self {
+            verify_compaction: false,
+            extract_facts: true,
+            recall_tokens: None,
+            auto_verify: false,
+            prepare_summaries: true,
+        }
     }
 }

@@ -26,16 +26,20 @@ pub struct Budget {
     pub side_request: u64,
     /// The system prompt and the tools leave next to nothing below the threshold.
     pub cramped: bool,
+    /// What the constraints on record take.
+    recorded: u64,
 }
 
 impl Budget {
     pub fn new(view: &View, window: u64) -> Self {
         let unscaled = |tokens: u64| (tokens as f64 / view.meter.scale()) as u64;
-        let (whole, fixed) = (unscaled(window), view.system_tokens + view.meter.tools);
+        let whole = unscaled(window);
+        let fixed = view.system_tokens + view.meter.tools;
         let room = unscaled(threshold(window)).saturating_sub(fixed);
         let cramped = room < whole / 16;
         let room = if cramped { (whole.saturating_sub(fixed) * 3 / 4).max(whole / 10) } else { room };
-        Self { room, most: unscaled(ceiling(window)).saturating_sub(fixed).max(room), side_request: whole / 2, cramped }
+        let most = unscaled(ceiling(window)).saturating_sub(fixed).max(room);
+        Self { room, most, side_request: whole / 2, cramped, recorded: view.constraints.tokens() }
     }
 
     /// For a request that the server refused as too large, whatever we had counted.
@@ -46,7 +50,12 @@ impl Budget {
 
     /// For the user's words from before the whole turns.
     pub fn words(&self) -> u64 {
-        (self.room * 35 / 100).min(40_000)
+        (self.room * 35 / 100).min(40_000).max(self.recorded.min(self.constraints()))
+    }
+
+    /// For the constraints on record, which may take more than the user's other words.
+    pub fn constraints(&self) -> u64 {
+        (self.room / 2).max(MIN_GAIN_TOKENS)
     }
 
     pub fn summary(&self) -> u64 {
@@ -85,9 +94,15 @@ impl Split {
             let allowed = (budget.room * 2 / 5).min((budget.room * 4 / 5).saturating_sub(beside(items.len())));
             start += start_within(&items[start..], allowed, budget.room / 2);
         }
-        let old = &items[..start];
+        Self::after(view, items[..start].last().map_or(0, |item| item.exchange))
+    }
+
+    /// With the exchanges up to `through` as its old part.
+    pub fn after(view: &View, through: u64) -> Self {
+        let old = &view.items()[..view.items().iter().take_while(|item| item.exchange <= through).count()];
+        let lasting = view.lasting();
         Self {
-            through: old.last().map_or(0, |item| item.exchange),
+            through,
             replaced: old.iter().filter(|item| !lasting.contains(&item.seq)).cloned().collect(),
             words: old.iter().filter(|item| item.is_users()).cloned().collect(),
         }
@@ -107,12 +122,14 @@ impl Split {
     /// The exchange up to which results must be blanked, oldest first, to free `wanted`. If they can't
     /// free that much, it is the last one that frees anything.
     pub fn blanking_point(&self, wanted: u64, stub_tokens: u64) -> Option<u64> {
-        let (mut freed, mut through) = (0, None);
+        let mut freed = 0;
+        let mut through = None;
         for result in self.replaced.iter().filter(|item| item.is_result() && item.tokens > stub_tokens) {
             if freed >= wanted {
                 break;
             }
-            (freed, through) = (freed + result.tokens - stub_tokens, Some(result.exchange));
+            freed += result.tokens - stub_tokens;
+            through = Some(result.exchange);
         }
         through
     }

@@ -1,136 +1,182 @@
 //! Carrying the user's words within a budget. They are only ever cut, never reworded.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 
-use super::plan::tokens_of;
-use crate::context::excerpt::{GAP, constraints, ends_and_rules, forbids};
-use crate::context::side::{SideRequests, listed};
-use crate::context::view::{Item, Kind};
+use super::plan::{Budget, tokens_of};
+use crate::context::excerpt::{Cue, GAP, cue_in, ends_and_rules, rules_only, without};
+use crate::context::view::{Constraints, Item, Kind};
 use crate::ledger::Cut;
-use crate::prompt::template;
-use crate::text::fit::{fair_cap, fit_all};
+use crate::text::fit::fair_cap;
 
 /// A message longer than this is taken for a paste. No paste is cut shorter.
 const PASTE_TOKENS: u64 = 250;
 /// A sentence or two.
 const SHORT_TOKENS: u64 = 40;
-/// The most that is kept of one message that shrinks to its constraints.
-const CONSTRAINT_TOKENS: u64 = 300;
+/// The most that cue words keep of one message.
+const CUE_TOKENS: u64 = 300;
+const WHOLE: Kind = Kind::User { quoted: false };
 
 /// The user's messages from before the whole turns, on their way to a budget.
 pub struct Words {
     messages: Vec<Item>,
+    tokens: u64,
+    record: Constraints,
     changed: HashSet<u64>,
-    /// Those of `changed` that lost text. One that is all constraints loses none.
-    pub shortened: HashSet<u64>,
     budget: u64,
     /// The messages of this turn are the task in hand, and stay requests.
     current_turn: u32,
-    /// How many messages were left out although they held a constraint.
-    pub lost: usize,
+    /// The messages that lost text for lack of room, by entry, as they were before.
+    pub lost: BTreeMap<u64, Item>,
 }
 
 impl Words {
-    pub fn new(messages: Vec<Item>, budget: u64, current_turn: u32) -> Self {
-        Self { messages, changed: HashSet::new(), shortened: HashSet::new(), budget, current_turn, lost: 0 }
-    }
-
-    /// With no `side`, constraints are found by their wording alone.
-    pub async fn shrink(&mut self, side: Option<&SideRequests<'_>>, request_tokens: u64) {
-        self.cut_pastes();
-        let old = self.oldest_over_budget();
-        let mut quotes = Vec::new();
-        if let Some(side) = side.filter(|_| !old.is_empty()) {
-            let texts: Vec<_> = old.iter().map(|at| self.messages[*at].text().to_string()).collect();
-            let answer = side.ask(template!("memory/constraints"), &[], &fit_all(&texts, request_tokens)).await;
-            quotes = listed(&answer.unwrap_or_default());
+    /// Gives up text in order of its worth, so the constraints on record go last. Each stage goes some way below
+    /// the budget, which spares the next compactions from cutting again.
+    pub fn shrink(messages: Vec<Item>, record: &Constraints, budget: &Budget, current_turn: u32) -> Self {
+        let mut words = Self {
+            tokens: tokens_of(&messages),
+            messages,
+            record: record.clone(),
+            changed: HashSet::new(),
+            budget: budget.words(),
+            current_turn,
+            lost: BTreeMap::new(),
+        };
+        words.cut_ended_constraints();
+        words.limit_record(budget.constraints());
+        let stages = [Self::cut_pastes, Self::shrink_long_messages, Self::drop_unrecorded];
+        for stage in stages {
+            if words.tokens > words.budget {
+                stage(&mut words);
+            }
         }
-        for at in old {
-            self.replace(at, &constraints(self.messages[at].text(), &quotes, CONSTRAINT_TOKENS));
-            self.messages[at].kind = Kind::User { quoted: true };
-        }
-        self.drop_oldest();
+        words
     }
 
     pub fn cuts(&self) -> Vec<Cut> {
-        let cut = |item: &Item| Cut {
-            entry: item.seq,
-            text: item.text().into(),
-            quoted: item.kind == Kind::User { quoted: true },
-        };
+        let cut = |item: &Item| Cut { entry: item.seq, text: item.text().into(), quoted: item.kind != WHOLE };
         self.messages.iter().filter(|item| self.changed.contains(&item.seq)).map(cut).collect()
-    }
-
-    fn excess(&self) -> u64 {
-        tokens_of(&self.messages).saturating_sub(self.budget)
     }
 
     fn replace(&mut self, at: usize, text: &str) {
         let message = &mut self.messages[at];
-        if message.text() != text {
-            self.shortened.insert(message.seq);
-        }
+        self.tokens -= message.tokens;
         message.shorten(text);
         if text.is_empty() {
             message.tokens = 0;
         }
+        self.tokens += message.tokens;
         self.changed.insert(message.seq);
     }
 
-    fn cut_pastes(&mut self) {
-        if self.excess() == 0 {
-            return;
+    fn give_up(&mut self, at: usize, kept: &str) {
+        let message = &self.messages[at];
+        if message.text().trim() != kept {
+            self.lost.entry(message.seq).or_insert_with(|| message.clone());
+            self.replace(at, kept);
         }
-        // Cutting to below the budget spares the next compactions from cutting again.
-        let cap = fair_cap(self.messages.iter().map(|item| item.tokens), self.budget * 3 / 4).max(PASTE_TOKENS);
-        for at in 0..self.messages.len() {
-            if self.messages[at].tokens > cap + cap / 10 {
-                self.replace(at, &ends_and_rules(self.messages[at].text(), cap));
+    }
+
+    /// Leaves a message its constraints on record, and `cue_tokens` of what is worded like one.
+    fn reduce_to_rules(&mut self, at: usize, cue_tokens: u64) {
+        let message = &self.messages[at];
+        self.give_up(at, &rules_only(message.text(), &self.record.of_message(message.seq), cue_tokens));
+        self.messages[at].kind = Kind::User { quoted: true };
+    }
+
+    /// The places of the messages that may lose more than the middle of a paste.
+    fn old(&self) -> Vec<usize> {
+        let is_old = |at: &usize| self.messages[*at].tokens > 0 && self.messages[*at].turn != self.current_turn;
+        (0..self.messages.len()).filter(is_old).collect()
+    }
+
+    fn cut_ended_constraints(&mut self) {
+        for ended in self.record.ended.clone() {
+            let holds_it = |item: &Item| item.seq == ended.entry && item.text().contains(&ended.text);
+            if let Some(at) = self.messages.iter().position(holds_it) {
+                self.replace(at, &without(self.messages[at].text(), &ended.text));
             }
         }
     }
 
-    /// The messages to shrink: what is left of pastes, then the oldest. Short ones free little and are
-    /// often rules, so they are taken only if the others can't cover the excess.
-    fn oldest_over_budget(&self) -> Vec<usize> {
-        let excess = self.excess();
-        let is_whole = |item: &Item| item.kind == Kind::User { quoted: false } && item.turn != self.current_turn;
-        let whole = self.messages.iter().enumerate().filter(|(_, item)| is_whole(item));
-        let mut order: Vec<_> =
-            whole.map(|(at, item)| (item.tokens <= SHORT_TOKENS, !item.text().contains(GAP), at)).collect();
-        order.sort_unstable();
-        let (mut taken, mut chosen) = (0, Vec::new());
-        for (is_short, _, at) in order {
-            // Their constraints stay, so more than the excess is taken.
-            let wanted = if is_short { excess * 5 / 4 } else { excess * 2 + self.budget / 4 };
-            if excess == 0 || taken >= wanted {
-                break;
-            }
-            taken += self.messages[at].tokens;
-            chosen.push(at);
-        }
-        chosen
-    }
-
-    /// The last resort, when constraints alone are far over the budget. Repeats go first, prohibitions last.
-    fn drop_oldest(&mut self) {
-        let mut excess = self.excess().saturating_sub(self.budget / 4);
-        if excess == 0 {
-            return;
-        }
-        let mut later = HashSet::new();
-        let old =
-            self.messages.iter().enumerate().filter(|(_, item)| item.tokens > 0 && item.turn != self.current_turn);
-        let rank = |(at, item): (usize, &Item)| (later.insert(item.text().to_string()), forbids(item.text()), at);
-        let mut order: Vec<_> = old.rev().map(rank).collect();
-        order.sort_unstable();
-        for (is_only_copy, _, at) in order {
+    /// If the record alone is too large, its longest constraints lose their rank, so that the fewest are lost.
+    fn limit_record(&mut self, most: u64) {
+        let mut excess = self.record.tokens().saturating_sub(most);
+        let mut longest_first: Vec<_> = self.record.quoted().cloned().collect();
+        longest_first.sort_by_key(|constraint| Reverse(Constraints::tokens_of(constraint)));
+        for constraint in longest_first {
             if excess == 0 {
                 break;
             }
-            excess = excess.saturating_sub(self.messages[at].tokens);
-            self.lost += usize::from(is_only_copy);
-            self.replace(at, "");
+            excess = excess.saturating_sub(Constraints::tokens_of(&constraint));
+            self.record.in_force.retain(|kept| *kept != constraint);
+        }
+    }
+
+    fn cut_pastes(&mut self) {
+        let cap = fair_cap(self.messages.iter().map(|item| item.tokens), self.budget * 3 / 4).max(PASTE_TOKENS);
+        for at in 0..self.messages.len() {
+            let message = &self.messages[at];
+            if message.tokens > cap + cap / 10 {
+                self.give_up(at, &ends_and_rules(message.text(), &self.record.of_message(message.seq), cap));
+            }
+        }
+    }
+
+    /// What is left of pastes goes first, then the oldest.
+    fn shrink_long_messages(&mut self) {
+        let mut long = self.old();
+        long.retain(|at| self.messages[*at].kind == WHOLE && self.messages[*at].tokens > SHORT_TOKENS);
+        long.sort_by_cached_key(|at| !self.messages[*at].text().contains(GAP));
+        for at in long {
+            if self.tokens <= self.budget * 3 / 4 {
+                break;
+            }
+            self.reduce_to_rules(at, CUE_TOKENS);
+            // Also if all of it has cue words: from now on it counts as what is left of a long message.
+            self.changed.insert(self.messages[at].seq);
+        }
+    }
+
+    /// Repeats go first, then what cue words kept of messages that the record covers. Of the rest, nothing says for
+    /// sure what is a rule. So text with cue words and text with none share the room, and neither pushes the other out.
+    fn drop_unrecorded(&mut self) {
+        let target = self.budget * 4 / 5;
+        let mut later = HashSet::new();
+        let (mut repeats, mut passed_over, mut cued, mut plain) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for at in self.old().into_iter().rev() {
+            let message = &self.messages[at];
+            let is_recorded = !self.record.of_message(message.seq).is_empty();
+            let is_first_copy = later.insert(message.text());
+            if !is_first_copy && !is_recorded {
+                repeats.push(at);
+            } else if is_recorded || (message.kind != WHOLE && self.record.covers(message.seq)) {
+                passed_over.push(at);
+            } else if cue_in(message.text()) == Cue::None {
+                plain.push(at);
+            } else {
+                cued.push(at);
+            }
+        }
+        // In each list, the last goes first.
+        plain.sort_by_key(|at| self.messages[*at].tokens);
+        cued.sort_by_cached_key(|at| {
+            let message = &self.messages[*at];
+            let cue = cue_in(message.text());
+            (cue != Cue::Orders, message.kind != WHOLE, Reverse(cue), message.tokens)
+        });
+        while self.tokens > target {
+            let size = |list: &[usize]| tokens_of(list.iter().map(|at| &self.messages[*at]));
+            if let Some(at) = repeats.pop() {
+                self.replace(at, "");
+            } else if let Some(at) = passed_over.pop() {
+                self.reduce_to_rules(at, 0);
+            } else if let Some(at) = if size(&cued) >= size(&plain) { cued.pop() } else { plain.pop() } {
+                self.reduce_to_rules(at, 0);
+            } else {
+                break;
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Short-term memory: the part of the ledger that the model sees.
 
+mod constraints;
 mod entities;
 mod item;
 mod meter;
@@ -11,6 +12,7 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+pub use constraints::Constraints;
 pub use entities::Entities;
 pub use item::{Item, Kind, message_tokens, note};
 pub use meter::Meter;
@@ -46,6 +48,7 @@ pub struct View {
     /// What the model has been shown of each file, by its path.
     pub seen: HashMap<String, SeenFile>,
     pub todos: Vec<Todo>,
+    pub constraints: Constraints,
     pub entities: Entities,
     pub skills: ActiveSkills,
     pub meter: Meter,
@@ -69,7 +72,8 @@ impl View {
                 self.overview = overview;
                 let system = Message::System(system_text(&layers));
                 self.system_tokens = message_tokens(&system);
-                (self.system, self.layers) = (Some(Arc::new(system)), Some(layers));
+                self.system = Some(Arc::new(system));
+                self.layers = Some(layers);
             }
             Body::LayerChanged { layer, note: text } => {
                 if let Some(old) = self.layers.iter_mut().flatten().find(|old| old.name == layer.name) {
@@ -124,6 +128,7 @@ impl View {
             }
             Body::Memory { record: MemoryRecord::Shortened { cuts } } => self.shorten(&cuts),
             Body::Memory { record: MemoryRecord::WindowLearned { .. } } => self.layers = None,
+            Body::Memory { record } => self.constraints.follow(&record, seq),
             _ => {}
         }
         if self.item_tokens > MAX_TOKENS || self.items.len() > MAX_ITEMS {
@@ -146,6 +151,35 @@ impl View {
 
     fn estimate(&self) -> u64 {
         self.system_tokens + self.item_tokens
+    }
+
+    /// The last `count` replies with all that follows them, as far as they came after the last summary.
+    pub fn latest_steps(&self, count: usize) -> &[Item] {
+        let replies = self.items.iter().enumerate().rev().filter(|(_, item)| item.kind == Kind::Reply);
+        &self.items[replies.take(count).last().map_or(self.items.len(), |(at, _)| at)..]
+    }
+
+    /// The view after it has grown by `tokens`, if the work goes on as in its latest `steps`.
+    pub fn projected(&self, tokens: u64, steps: usize) -> Self {
+        let mut future = self.clone();
+        let latest = self.latest_steps(steps);
+        let (Some(first), Some(last)) = (latest.first(), latest.last()) else { return future };
+        let span = self.items.iter().map(|item| item.seq).max().unwrap_or(0);
+        for round in 1..=(MAX_ITEMS / latest.len()) as u32 {
+            for item in latest {
+                if item.kind == Kind::Reply && future.item_tokens >= self.item_tokens + tokens {
+                    return future;
+                }
+                let shift = span.saturating_mul(round.into());
+                future.push(Item {
+                    seq: item.seq.saturating_add(shift),
+                    exchange: item.exchange.saturating_add(shift),
+                    turn: item.turn.saturating_add(last.turn.saturating_sub(first.turn).saturating_mul(round)),
+                    ..item.clone()
+                });
+            }
+        }
+        future
     }
 
     /// The entries that no summary replaces: the user's words, briefs, the active skills, and the
@@ -211,7 +245,8 @@ impl View {
         }
         self.items.splice(..0, summary);
 
-        (self.summarised_through, self.layers) = (through, None);
+        self.summarised_through = through;
+        self.layers = None;
         self.recount();
     }
 
@@ -241,7 +276,7 @@ impl View {
         self.fold(through, None);
         let old = self.items.partition_point(|item| item.exchange <= through);
         for item in self.items[..old].iter_mut().filter(|item| item.is_users() && item.tokens > SHED_MESSAGE_TOKENS) {
-            item.shorten(&ends_and_rules(item.text(), SHED_MESSAGE_TOKENS));
+            item.shorten(&ends_and_rules(item.text(), &self.constraints.of_message(item.seq), SHED_MESSAGE_TOKENS));
         }
         self.items.drain(..old.saturating_sub(MAX_ITEMS / 4));
         self.recount();

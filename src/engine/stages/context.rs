@@ -1,6 +1,6 @@
 //! Keeps the context within the window, and brings in what is remembered.
 
-use crate::context::{Cause, SideRequests, rules_note};
+use crate::context::{Cause, SideRequests, constraints_note, rules_note};
 use crate::engine::agent::Agent;
 use crate::engine::turn::TurnError;
 use crate::ledger::{Body, Topic};
@@ -16,14 +16,17 @@ use crate::tools::pipeline::Finished;
 const MIN_WINDOW_TOKENS: u64 = 1000;
 /// A small request that is refused, as for a large image, must not leave a window too small to work in.
 const MIN_GUESSED_TOKENS: u64 = 8000;
+/// A context that ends with its turn gets no summary ahead of time until the turn has more steps than this.
+const SHORT_TURN_STEPS: u32 = 5;
 
-/// Appends what the model should know before the user's `text`: lifted rules, and the facts that bear on it.
+/// Appends what the model should know before the user's `text`: changed rules, and the facts that bear on it.
 pub async fn recall(agent: &Agent, text: &str) -> Result<(), TurnError> {
     tell_of_lifted_rules(agent)?;
+    agent.conversation.tell_of_added_constraints(&agent.project().prompts)?;
     Ok(agent.project().memory.recall(&agent.conversation, text, &side(agent)).await?)
 }
 
-/// Compacts the context if the next request, with `tools`, would reach the threshold.
+/// Compacts the context if the next request, with `tools`, would reach the threshold, and gets ready when that is near.
 pub async fn fit(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
     agent.project().instructions.show_warnings(&agent.client);
     agent.project().memory.show_warnings(&agent.client);
@@ -31,12 +34,18 @@ pub async fn fit(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
     if agent.conversation.measure(tools.specs(), agent.window().await) {
         compact(agent, Cause::Full).await?;
     }
+    let outlasts_turn = agent.client.is_interactive() && agent.conversation.actor().is_main();
+    // A script has no reply for a request that it did not foresee.
+    if (outlasts_turn || agent.turn.steps() > SHORT_TURN_STEPS) && !agent.provider.is_scripted() {
+        agent.project().memory.prepare_summary(&agent.conversation, &side(agent), agent.provider.clone()).await;
+    }
     Ok(())
 }
 
 /// The server found the request too large. Returns whether it is now worth sending again.
 pub async fn make_room(agent: &Agent, overflow: Overflow) -> Result<bool, TurnError> {
-    let (conversation, model) = (&agent.conversation, agent.provider.model());
+    let conversation = &agent.conversation;
+    let model = agent.provider.model();
     let refused = conversation.tokens();
     let named = overflow.window.filter(|window| *window >= MIN_WINDOW_TOKENS);
     let learned = match named {
@@ -62,7 +71,8 @@ pub async fn make_room(agent: &Agent, overflow: Overflow) -> Result<bool, TurnEr
 /// Appends the instructions of the folders that the calls touched for the first time.
 pub async fn enter_folders(agent: &Agent, calls: &[Finished]) -> Result<(), TurnError> {
     const MAX_CHANGED_FILES: usize = 20;
-    let (project, mut paths) = (agent.project(), Vec::new());
+    let project = agent.project();
+    let mut paths = Vec::new();
     for call in calls.iter().filter(|call| call.result.outcome == Outcome::Ok) {
         if let Some(Access::Read(path) | Access::Write(path)) = &call.access {
             paths.push(path.clone());
@@ -108,7 +118,10 @@ fn tell_role_of_rules(agent: &Agent) -> Result<(), TurnError> {
     if agent.conversation.actor().is_main() || agent.conversation.has_begun() {
         return Ok(());
     }
-    if let Some(text) = rules_note(&agent.session.main.pinned_rules(), &agent.session.project.prompts) {
+    let main = &agent.session.main;
+    let prompts = &agent.project().prompts;
+    let notes = [rules_note(&main.pinned_rules(), prompts), constraints_note(&main.constraints(), prompts)];
+    for text in notes.into_iter().flatten() {
         agent.conversation.record(Body::note(Topic::Rule, text))?;
     }
     Ok(())

@@ -7,9 +7,8 @@ use regex::Regex;
 use super::backing::{content_words, is_backed};
 use super::screen::{Pattern, has, instability, looks_secret};
 use super::{Draft, Scope, Source};
-use crate::context::side::{SideRequests, listed};
-use crate::context::view::Item;
-use crate::prompt::template;
+use crate::context::ListedFacts;
+use crate::context::side::listed;
 
 const MAX_EXTRACTED_FACTS: usize = 5;
 const MAX_EXTRACTED_FACT_CHARS: usize = 300;
@@ -25,11 +24,9 @@ static LOCAL: Pattern =
 static STANDING: Pattern =
     LazyLock::new(|| Regex::new(r"偏好|喜欢|习惯|使用|总是|一律|(?i-u:\b(prefer\w*|always|uses?)\b)").ok());
 
-/// The stable facts in `items`, of which `transcript` is the text.
-pub async fn extract(side: &SideRequests<'_>, items: &[Item], transcript: &str) -> Vec<Draft> {
-    let Some(answer) = side.ask(template!("memory/facts"), &[], transcript).await else { return Vec::new() };
-    let said: Vec<_> = items.iter().filter(|item| item.is_users()).map(|item| item.text().to_string()).collect();
-    drafts_in(&answer, transcript, &said)
+/// Those of the facts that the model listed which are stable, and backed by the conversation.
+pub fn extract(facts: &ListedFacts) -> Vec<Draft> {
+    drafts_in(&facts.answer, &facts.transcript, &facts.users_words)
 }
 
 fn drafts_in(answer: &str, transcript: &str, messages: &[String]) -> Vec<Draft> {

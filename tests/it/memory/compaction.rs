@@ -13,9 +13,9 @@ fn the_users_words_outlive_many_compactions_and_a_resume() {
     assert!(printed.matches("Compacted the context").count() >= 3, "{printed}");
     assert!(main_requests(&model).iter().all(|chat| tokens(chat) < 10_000));
 
-    let before = model.last();
+    let before = last_main(&model);
     talk(&scratch, &model, ["/context", "turn 25"]);
-    let last = model.last();
+    let last = last_main(&model);
     assert!(last.texts("user")[1..].starts_with(&lines), "{:?}", last.texts("user"));
     assert_eq!(last.text().matches(SUMMARY).count(), 1);
     assert_eq!(last.messages()[..2], before.messages()[..2]);
@@ -32,7 +32,7 @@ fn old_results_are_blanked_oldest_first_before_any_summary_is_paid_for() {
     let requests = model.requests();
     assert_eq!(requests.len(), 15);
     assert_eq!(requests.windows(2).filter(|pair| !pair[1].extends(&pair[0])).count(), 1);
-    let cleared: Vec<_> = model.last().results().iter().map(|result| result.contains("was cleared")).collect();
+    let cleared: Vec<_> = last_main(&model).results().iter().map(|result| result.contains("was cleared")).collect();
     assert!(cleared[0] && !cleared[13] && cleared.is_sorted_by(|a, b| a >= b), "{cleared:?}");
 }
 
@@ -45,7 +45,7 @@ fn one_long_turn_is_summarised_and_lost_names_are_put_back() {
     let end = [calls([write("notes.txt", "new\n")]), say("done")];
     let model = model_with(start.into_iter().chain(writes).chain(end), summariser);
     talk(&scratch, &model, ["修复购物车"]);
-    let users = model.last().texts("user");
+    let users = last_main(&model).texts("user");
     assert_eq!(users[1], "修复购物车");
     for kept in [SUMMARY, "Failing commands: cat missing-file", "out/0.txt", "src/cart.txt", "apply_discount_0"] {
         assert_has(&users[0], kept);
@@ -85,11 +85,11 @@ fn pastes_are_cut_first_and_short_messages_stay_whole() {
     let log = "request served in time; ".repeat(300);
     let paste = format!("看这个日志。{log}。禁止删除日志。{log}为什么慢");
     talk(&scratch, &model, [vec!["the weather is nice".into(), paste], turns(3..=8)].concat());
-    let users = model.last().texts("user");
+    let users = last_main(&model).texts("user");
     assert_eq!(users[1], "the weather is nice");
     assert!(users[2].starts_with("看这个日志") && users[2].ends_with("为什么慢"), "{}", users[2]);
     assert!(users[2].contains("禁止删除日志。") && users[2].len() < log.len() * 3 / 2, "{}", users[2]);
-    assert!(side_requests(&model, "constraints").is_empty());
+    assert_has(&side_requests(&model, "constraints")[0].text(), "禁止删除日志");
 }
 
 #[test]
@@ -157,10 +157,10 @@ fn a_summary_made_after_an_undo_lasts_until_a_turn_in_it_is_undone() {
     scratch.run(&["undo"]).ok();
     talk(&scratch, &model, ["/compact"]);
     talk(&scratch, &model, ["turn 7"]);
-    assert_has(&model.last().text(), SUMMARY);
+    assert_has(&last_main(&model).text(), SUMMARY);
     scratch.run(&["undo", "5"]).ok();
     talk(&scratch, &model, ["turn 8"]);
-    assert_eq!(model.last().texts("user"), ["turn 1", "turn 8"]);
+    assert_eq!(last_main(&model).texts("user"), ["turn 1", "turn 8"]);
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn a_compacted_ledger_of_version_one_opens() {
     talk(&scratch, &model, ["hello"]);
     scratch.write(&scratch.ledgers()[0], include_str!("../../fixtures/memory/compacted-v1.jsonl"));
     assert_has(&talk(&scratch, &model, ["go on", "/context"]), "of 32,000 tokens");
-    let last = model.last();
+    let last = last_main(&model);
     assert_eq!((last.texts("user")[1].as_str(), last.results()), ("never push", vec!["cleared".to_string()]));
     ["the story so far", "has lifted this rule"].iter().for_each(|part| assert_has(&last.text(), part));
     assert_lacks(&last.text(), "an old reply");
@@ -194,5 +194,5 @@ fn a_compacted_ledger_of_version_one_opens() {
 fn bare_names_and_line_numbers_that_a_summary_lost_are_put_back() {
     let model = model_with([say("问题在calcDiscount里, see src/Order.java:50.")], summariser);
     talk(&Scratch::new(), &model, [turns(1..=5), vec!["/compact".into(), "go on".into()]].concat());
-    assert_has(&model.last().texts("user")[0], "Symbols: calcDiscount\nLines: src/Order.java:50");
+    assert_has(&last_main(&model).texts("user")[0], "Symbols: calcDiscount\nLines: src/Order.java:50");
 }

@@ -30,8 +30,8 @@ fn a_useless_summariser_is_given_up_after_two_tries() {
         assert!(printed.matches("Compacted the context").count() > 2, "{printed}");
         let requests = main_requests(&model);
         assert!(requests.len() == 24 && requests.iter().all(|chat| tokens(chat) < 10_000));
-        assert!(model.last().texts("user").ends_with(&turns(1..=24)));
-        assert_has(&model.last().texts("user")[0], "- said: re(turn 1");
+        assert!(last_main(&model).texts("user").ends_with(&turns(1..=24)));
+        assert_has(&last_main(&model).texts("user")[0], "- said: re(turn 1");
     }
 }
 
@@ -51,8 +51,8 @@ fn a_history_far_over_a_smaller_window_is_summarised_in_pieces_that_fit() {
     let model = strict(12_000, true);
     talk(&scratch.with_env("PAICLI_CONTEXT_WINDOW", "12000"), &model, ["turn 41"]);
     assert!(model.requests().iter().all(|chat| tokens(chat) <= 12_000));
-    assert!(model.last().texts("user").ends_with(&turns(1..=41)));
-    assert_has(&model.last().text(), SUMMARY);
+    assert!(last_main(&model).texts("user").ends_with(&turns(1..=41)));
+    assert_has(&last_main(&model).text(), SUMMARY);
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn an_overflow_teaches_the_window_also_for_a_resume() {
         let printed = talk(&scratch, &model, turns(15..=28));
         assert_eq!(model.requests().iter().filter(|chat| tokens(chat) > 14_000).count(), 1);
         assert_has(&printed, "re(turn 28)");
-        assert!(model.last().texts("user").ends_with(&turns(1..=28)));
+        assert!(last_main(&model).texts("user").ends_with(&turns(1..=28)));
     }
 }
 
@@ -98,12 +98,12 @@ fn a_message_or_result_larger_than_the_window_loses_its_middle() {
     assert_eq!(model.requests().len(), 1);
     ["why is it slow?", "不要改 migrations 目录", "the end"]
         .iter()
-        .for_each(|part| assert_has(&model.last().text(), part));
+        .for_each(|part| assert_has(&last_main(&model).text(), part));
 
     scratch.write("big.txt", "很长的一行中文内容在这里\n".repeat(600));
     let model = model_with([calls([read("big.txt"), read("./big.txt"), read("././big.txt")]), say("ok")], summariser);
     scratch.run_with(&model, &["-p", "read"]).ok();
-    assert!(tokens(&model.last()) < 10_000 && model.last().results().len() == 3);
+    assert!(tokens(&last_main(&model)) < 10_000 && last_main(&model).results().len() == 3);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The context, compaction, pinned rules, remembered facts and instruction files.
 
+mod ahead;
 mod compaction;
+mod constraints;
 mod facts;
 mod instructions;
 mod limits;
@@ -79,6 +81,11 @@ fn turns(numbers: std::ops::RangeInclusive<u32>) -> Vec<String> {
 
 fn main_requests(model: &Model) -> Vec<Chat> {
     model.requests().into_iter().filter(|chat| side_task(chat).is_none()).collect()
+}
+
+/// A summary that is written in the background may be asked for later than this.
+fn last_main(model: &Model) -> Chat {
+    main_requests(model).pop().expect("a request")
 }
 
 fn side_requests(model: &Model, task: &str) -> Vec<Chat> {

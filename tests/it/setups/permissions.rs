@@ -3,7 +3,8 @@
 use super::*;
 
 fn verdicts<const N: usize>(scratch: &Scratch, commands: [&str; N]) -> [String; N] {
-    commands.map(|command| scratch.run(&["policy", "check", command]).ok().stdout.lines().next().unwrap_or_default().into())
+    commands
+        .map(|command| scratch.run(&["policy", "check", command]).ok().stdout.lines().next().unwrap_or_default().into())
 }
 
 #[test]
