@@ -9,6 +9,7 @@ mod context;
 mod dispatch;
 mod engine;
 mod eval;
+mod hooks;
 mod instructions;
 mod ledger;
 mod mcp;

@@ -1,11 +1,13 @@
 //! Flags, the environment and settings files, resolved once.
 
+mod approvals;
 pub mod claude;
 mod connection;
 mod dotenv;
 mod environment;
 mod file;
 mod flags;
+pub mod hook;
 pub mod permission;
 mod project;
 pub mod sections;
@@ -20,12 +22,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use claude::{ClaudeFile, Owner};
+pub use approvals::Approvals;
+use claude::rules::RuleOrigin;
+use claude::{ClaudeFile, HookList, Owner};
 pub use connection::{BaseUrl, Connection, Origin, Sourced, is_loopback};
 pub use environment::Environment;
 use file::SettingsFile;
 pub use file::read_object;
 pub use flags::Flags;
+use hook::Hook;
 use project::Project;
 pub use project::TrustedSetting;
 pub use sections::Settings;
@@ -70,6 +75,8 @@ pub struct Config {
     pub trust: Trust,
     /// Claude Code's settings files. What counts of them is in `settings` already.
     pub claude_files: Vec<ClaudeFile>,
+    /// The hooks that count, from all files.
+    pub hooks: Vec<Hook>,
     /// What was skipped while loading.
     pub warnings: Vec<String>,
     user: SettingsFile,
@@ -109,6 +116,16 @@ impl Config {
             };
             file.apply(&mut settings.safety);
         }
+        let mut hooks = Vec::new();
+        for (file, name) in [(&user, "config.json"), (&project, ".paicli/config.json")] {
+            let Some(events) = file.tree.get("hooks") else { continue };
+            let list =
+                HookList::read(events, &RuleOrigin::in_workspace(name, workspace.root(), environment.user_home()));
+            warnings
+                .extend(list.unsupported.iter().map(|skipped| format!("{}: skipped {skipped}.", file.path.display())));
+            hooks.extend(list.hooks);
+        }
+        hooks.extend(ClaudeFile::hooks_in_force(&claude_files));
         let vendors = Vendors::new(&[&user, &project]);
         let key_names = key_variables(&vendors);
         let own_keys =
@@ -128,6 +145,7 @@ impl Config {
             trusted,
             trust,
             claude_files,
+            hooks,
             warnings,
             user,
             project,

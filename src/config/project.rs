@@ -16,6 +16,8 @@ use crate::workspace::{content_hash, read_user_text};
 
 const PROMPTS: &str = ".paicli/prompts";
 const MAX_PROMPT_FILES: usize = 300;
+/// Wide enough for a list of hooks.
+const MAX_SHOWN_VALUE_COLUMNS: usize = 8000;
 
 /// One thing that counts only in a trusted project.
 #[derive(Clone, Debug, PartialEq)]
@@ -111,7 +113,11 @@ impl Project {
         let want = |file: &str, setting: &str, value: &str| TrustedSetting {
             file: one_line(file, 200),
             setting: one_line(setting, 200),
-            value: if names_a_key(setting) { "a key of its own".into() } else { one_line(value, 2000) },
+            value: if names_a_key(setting) {
+                "a key of its own".into()
+            } else {
+                one_line(value, MAX_SHOWN_VALUE_COLUMNS)
+            },
         };
         let settings = tree::leaves(&self.settings.tree).into_iter();
         let mut wants: Vec<_> = settings

@@ -55,6 +55,7 @@ impl EngineHandle {
             let session = dispatcher.session.lock().take();
             if let Some(session) = session {
                 tokio::join!(session.project.mcp.leave(client), session.controls.shell.shutdown());
+                crate::engine::hooks::close(&session).await;
             }
             client.emit(EventKind::Closed);
         });

@@ -69,8 +69,9 @@ impl Dispatcher {
         let (client, inbox) = (self.client.clone(), self.inbox.clone());
         let opening = spawn_blocking(move || Session::open(project, controls, path, client, inbox));
         let session = opening.await.map_err(|crash| CommandError::new(crash.to_string()))??;
-        *self.session.lock() = Some(session.clone());
+        let previous = self.session.lock().replace(session.clone());
         session_opened(&session).await?;
+        crate::engine::hooks::switch(previous.as_deref(), &session).await;
         plan::announce_unfinished(&session)?;
         if self.client.is_interactive() {
             announce_commands(&session);

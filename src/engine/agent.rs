@@ -1,7 +1,7 @@
 //! One role at work in a turn, and what its requests and calls are made from.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::overview;
 use super::project::{Project, PromptChoice};
@@ -12,6 +12,7 @@ use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::{Template, template};
 use crate::protocol::{ApprovalMode, Client};
 use crate::provider::Provider;
+use crate::skills::AgentFile;
 use crate::tools::{CallContext, Tool, ToolSet};
 
 /// A context with its model, its prompt and its tools. `run` is the loop.
@@ -29,6 +30,10 @@ pub struct Agent {
     pub read_only: bool,
     /// How many entries of `Turn::steering` its context has.
     pub steering_seen: Arc<AtomicUsize>,
+    /// How often a hook has sent it back to work.
+    pub continuations: Arc<AtomicU32>,
+    /// The agent file that gives its prompt and limits its tools.
+    pub agent_file: Option<Arc<AgentFile>>,
 }
 
 impl Agent {
@@ -48,8 +53,13 @@ impl Agent {
         if !capabilities.tools {
             return ToolSet::default();
         }
-        let remote = if self.read_only { ToolSet::default() } else { self.session.controls.mcp_tools.on_offer() };
-        self.tools.clone().for_profile(capabilities.profile, &self.project().prompts).followed_by(remote)
+        let only_reads = self.read_only || self.agent_file.as_ref().is_some_and(|file| !file.may_write());
+        let remote = if only_reads { ToolSet::default() } else { self.session.controls.mcp_tools.on_offer() };
+        let tools = self.tools.clone().for_profile(capabilities.profile, &self.project().prompts).followed_by(remote);
+        match &self.agent_file {
+            Some(file) => tools.filtered_by_name(|name| file.may_use(name)),
+            None => tools,
+        }
     }
 
     pub fn render(&self, text: Template, values: &[(&str, &str)]) -> String {
@@ -90,8 +100,13 @@ impl Agent {
         };
         let approval = if self.read_only { ApprovalMode::ReadOnly } else { self.session.controls.policy.mode() };
         let window = self.window().await;
-        let layers =
+        let mut layers =
             project.layers(&PromptChoice { role: self.mode_layer, approval, window, profile, overview: &overview });
+        if let Some(file) = &self.agent_file
+            && let Some(mode) = layers.iter_mut().find(|layer| layer.name == "mode")
+        {
+            mode.text += &format!("\n{}", file.prompt);
+        }
         let Some(known) = known else { return self.conversation.record(Body::System { layers, overview }) };
         for mut layer in layers {
             layer.text = project.config.secrets.mask(&layer.text).into_owned();
@@ -112,6 +127,7 @@ impl Agent {
             prompts: project.prompts.clone(),
             policy: self.session.controls.policy.clone(),
             files: project.files.clone(),
+            hooks: project.hooks.clone(),
             turn: self.turn.state.clone(),
             conversation: self.conversation.clone(),
             client: self.client.clone(),

@@ -27,13 +27,15 @@ impl Agent {
             tools: own_tools(&session.project, &session.controls, Delegate::new(session, turn)),
             read_only: false,
             steering_seen: Arc::default(),
+            continuations: Arc::default(),
+            agent_file: None,
         })
     }
 }
 
 /// The tools that the main context would be offered, for a listing outside any turn.
 pub fn main_tools(project: &Project, controls: &Controls, profile: Profile) -> ToolSet {
-    let own = own_tools(project, controls, Delegate::idle());
+    let own = own_tools(project, controls, Delegate::idle(project));
     own.for_profile(profile, &project.prompts).followed_by(controls.mcp_tools.on_offer())
 }
 

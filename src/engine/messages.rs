@@ -14,12 +14,21 @@ impl Agent {
         // A reviewer can't act on a message, so it leaves the inbox to a role that can.
         if matches!(role, Role::Main | Role::Planner | Role::Worker) {
             for text in self.session.inbox.take_messages() {
+                let from_hooks = match self.screen_prompt(&text).await {
+                    Ok(note) => note,
+                    Err(refusal) => {
+                        self.client.notice(Level::Warning, refusal);
+                        continue;
+                    }
+                };
                 let attached = attachments::collect(&text, self.call_context().await).await.unwrap_or_else(|error| {
                     // The turn is under way, so an image that can't be sent must not end it.
                     self.client.notice(Level::Warning, error.to_string());
                     Attached::default()
                 });
-                for body in attached.notes.into_iter().chain([Body::User { text, images: attached.images }]) {
+                for body in
+                    from_hooks.into_iter().chain(attached.notes).chain([Body::User { text, images: attached.images }])
+                {
                     self.session.main.record(body.clone())?;
                     self.turn.steering.lock().push(body);
                 }

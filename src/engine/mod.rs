@@ -30,5 +30,5 @@ pub use react::Stop;
 pub use run_turn::{Strategy, files_changed, run_turn};
 pub use runtime::Runtime;
 pub use session::Session;
-pub use stages::session_opened;
+pub use stages::{hooks, session_opened};
 pub use turn::TurnError;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::runtime::Runtime;
 use crate::code::CodeIndex;
 use crate::config::{Config, ConfigError};
+use crate::hooks::Hooks;
 use crate::instructions::Instructions;
 use crate::mcp::Mcp;
 use crate::memory::Memory;
@@ -23,6 +24,7 @@ pub struct Project {
     pub prompts: Prompts,
     pub instructions: Instructions,
     pub skills: Skills,
+    pub hooks: Arc<Hooks>,
     pub snapshots: Snapshots,
     pub memory: Arc<Memory>,
     pub mcp: Arc<Mcp>,
@@ -51,6 +53,7 @@ impl Project {
             prompts: Prompts::new(&config),
             instructions: Instructions::new(config.clone()),
             skills: Skills::new(config.clone()),
+            hooks: Hooks::new(config.clone()),
             snapshots: Snapshots::new(config.clone()),
             memory: Memory::new(config.clone(), runtime.memory_writer.clone()).into(),
             mcp: Mcp::new(config.clone()).into(),

@@ -60,7 +60,7 @@ impl Agent {
             }
             let step = self.request().await?.ok_or(Stop::Interrupted)?;
             if step.calls.is_empty() {
-                if self.asks_again(&step, &mut retries)? {
+                if self.asks_again(&step, &mut retries)? || self.is_sent_back(&step.reply.text()).await? {
                     continue;
                 }
                 if step.reply.cut_off {

@@ -6,10 +6,12 @@ use super::agent::Agent;
 use super::session::Session;
 use super::turn::Turn;
 use crate::config::ConfigError;
+use crate::config::claude::tools::model_meant_by;
 use crate::context::Conversation;
 use crate::prompt::{Template, template};
 use crate::protocol::{Actor, Mode, Role, ToolKind};
 use crate::provider::Provider;
+use crate::skills::AgentFile;
 use crate::tools::ToolSet;
 
 /// The model that the settings give this role, or else the conversation's.
@@ -18,6 +20,25 @@ pub fn model(session: &Session, role: Role) -> Result<Arc<dyn Provider>, ConfigE
         Some(name) => session.controls.models.named(name),
         None => session.controls.models.current(),
     }
+}
+
+/// The model that a skill or an agent file names, unless that leaves the choice to the conversation.
+pub fn model_named_in_file(session: &Session, written: Option<&str>) -> Result<Option<Arc<dyn Provider>>, ConfigError> {
+    let Some(written) = written else { return Ok(None) };
+    let models = &session.controls.models;
+    let meant = model_meant_by(written, models.current()?.model(), &session.project.config);
+    meant.map(|name| models.named(&name)).transpose()
+}
+
+/// A sub-agent as its file describes it. One that may write has a worker's tools, as far as the file names them.
+pub fn agent_of_file(delegate: Agent, file: Arc<AgentFile>) -> Agent {
+    let role = if file.may_write() { Role::Worker } else { Role::Delegate };
+    let built_in = delegate.session.controls.built_in_tools(delegate.project());
+    // Pinning a rule needs the user's words, which a sub-agent does not have.
+    let tools = built_in.filtered(|kind| kind != ToolKind::Rule && (kind == ToolKind::Web || may_use(role, kind)));
+    // The web is out of reach for a role that is held to reading, so one with no shell is only left without writers.
+    let read_only = !file.may_write() && file.may_use("execute_command");
+    Agent { mode_layer: template!("modes/agent"), tools, read_only, agent_file: Some(file), ..delegate }
 }
 
 /// The mode layer of the first context that a turn in `mode` sends.
@@ -52,6 +73,8 @@ pub fn agent(
         tools: tools.filtered(|kind| may_use(actor.role, kind)),
         read_only: actor.role != Role::Worker,
         steering_seen: Arc::default(),
+        continuations: Arc::default(),
+        agent_file: None,
         conversation: Arc::new(Conversation::beside(&session.main, actor)),
     }
 }

@@ -42,6 +42,8 @@ pub async fn run_turn(
             let snapshot = session.project.snapshots.begin_turn(ledger.id(), number, &prompt, client.clone());
             let turn = Turn::new(snapshot, config.flags.max_steps, cancel);
             let answer = work(session, &turn, submission, mode, strategy).await;
+            session.controls.policy.set_grants(Vec::new());
+            stages::hooks::watch_for_idleness(session);
             (answer, turn.steps(), turn.state.snapshot.finish().await)
         }
     };
@@ -97,14 +99,19 @@ async fn work(
     mode: Mode,
     strategy: Option<Strategy>,
 ) -> Result<String, Stop> {
-    let agent = Agent::main(session, turn).map_err(|error| Stop::Error(error.into()))?;
+    let mut agent = Agent::main(session, turn).map_err(|error| Stop::Error(error.into()))?;
     let attached = attachments::collect(&submission.text, agent.call_context().await).await?;
     let text = match submission.piped {
         Some(piped) if submission.text.is_empty() => piped,
         Some(piped) => format!("{}\n\n{piped}", submission.text),
         None => submission.text,
     };
+    let from_hooks = agent.screen_prompt(&text).await.map_err(super::TurnError::Other)?;
     turn.cancel.run_until_cancelled(stages::turn_starting(&agent, &text)).await.transpose()?;
+    stages::load_named(&mut agent, &text).await?;
+    if let Some(note) = from_hooks {
+        session.main.record(note)?;
+    }
     for note in attached.notes.into_iter().chain(submission.context.map(|text| Body::note(Topic::Attachment, text))) {
         session.main.record(note)?;
     }

@@ -25,6 +25,8 @@ pub struct Session {
     pub inbox: Arc<Inbox>,
     /// Fires when a turn has written a skill, and so changed the slash commands.
     pub skills_changed: watch::Sender<()>,
+    /// What the hooks of a start have for the model. It is locked while they run.
+    pub(super) hook_context: Arc<tokio::sync::Mutex<Vec<String>>>,
     warnings_shown: Mutex<HashSet<String>>,
 }
 
@@ -51,7 +53,16 @@ impl Session {
         }
         controls.policy.set_pinned(main.pinned_rules());
         let (skills_changed, warnings_shown) = Default::default();
-        Ok(Arc::new(Self { project, controls, main, client, inbox, skills_changed, warnings_shown }))
+        Ok(Arc::new(Self {
+            project,
+            controls,
+            main,
+            client,
+            inbox,
+            skills_changed,
+            hook_context: Arc::default(),
+            warnings_shown,
+        }))
     }
 
     pub fn ledger(&self) -> &Arc<Ledger> {

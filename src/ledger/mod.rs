@@ -120,6 +120,11 @@ impl Ledger {
         &self.header.id
     }
 
+    /// Where its file is, or will be after the first entry.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn tally(&self) -> Tally {
         self.state.lock().tally.clone()
     }

@@ -24,9 +24,10 @@ pub fn strategy(session: &Session, mode: Mode) -> Option<Strategy> {
 }
 
 async fn work(main: &Agent, mode: Mode, request: &str) -> Result<String, Stop> {
-    match resume::offer(main, request).await? {
-        Some(unfinished) => run::resume(main, unfinished).await,
-        None if mode == Mode::React => main.run().await,
-        None => run::start(main, mode).await,
-    }
+    let answer = match resume::offer(main, request).await? {
+        Some(unfinished) => run::resume(main, unfinished).await?,
+        None if mode == Mode::React => return main.run().await,
+        None => run::start(main, mode).await?,
+    };
+    if main.is_sent_back(&answer).await? { main.run().await } else { Ok(answer) }
 }

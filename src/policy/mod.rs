@@ -62,6 +62,8 @@ pub struct Policy {
     mode: Mutex<ApprovalMode>,
     pinned: Mutex<Vec<PinnedRule>>,
     protected: Mutex<Arc<Protected>>,
+    /// The allow rules of the skill that the user started this turn with.
+    grants: Mutex<Vec<crate::config::permission::Permission>>,
     paths: PathGuard,
     /// The rules that "always" has saved.
     pub saved: Arc<RuleStore>,
@@ -90,6 +92,7 @@ impl Policy {
         Self {
             mode: Mutex::new(config.approval()),
             pinned: Mutex::default(),
+            grants: Mutex::default(),
             protected: Mutex::new(Protected::new(&config, &[]).into()),
             paths: PathGuard::new(config.clone()),
             saved,

@@ -50,6 +50,12 @@ impl Policy {
             _ => return None,
         };
         let workspace = &self.config.workspace;
+        for hook in &self.config.hooks {
+            let mut scripts = hook.scripts.iter().filter_map(|script| resolve_links(script).ok());
+            if let Some(script) = scripts.find(|script| paths.contains(script)) {
+                return Some(format!("a {} hook runs {}, outside the sandbox", hook.event, workspace.display(&script)));
+            }
+        }
         let linked = resolve_links(&workspace.root().join(".claude")).ok()?;
         let path = paths.iter().find(|path| {
             let inner = path.strip_prefix(workspace.root()).unwrap_or(path);
@@ -67,8 +73,19 @@ impl Policy {
         Some(format!("The rule {} in {} denies it. Don't try it another way.", rule.written, rule.source))
     }
 
+    /// Replaces the allow rules that hold for this turn alone.
+    pub fn set_grants(&self, rules: Vec<Permission>) {
+        *self.grants.lock() = rules;
+    }
+
+    /// Whether the rule matches the call, or any part of it.
+    pub fn matches(&self, rule: &Permission, access: &Access) -> bool {
+        !self.matching([rule].into_iter(), access).is_empty()
+    }
+
     fn allow_rules(&self) -> Vec<Permission> {
-        self.config.settings.safety.permissions.iter().filter(|rule| rule.stance == Stance::Allow).cloned().collect()
+        let written = self.config.settings.safety.permissions.iter().filter(|rule| rule.stance == Stance::Allow);
+        written.chain(self.grants.lock().iter()).cloned().collect()
     }
 
     /// A rule that allows the whole call. Any narrower rule on commands is judged part by part instead.

@@ -1,13 +1,15 @@
-//! Reading `SKILL.md`: front matter, then the body.
+//! Reading `SKILL.md` and files like it: front matter, then the body.
 
 use std::collections::HashMap;
 
 use yaml_rust2::parser::{Event, Parser};
 
+use crate::config::claude::rules::split_rules;
 use crate::text::{head, one_line};
 
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 1024;
+const UNSUPPORTED_KEYS: [&str; 7] = ["context", "agent", "hooks", "effort", "paths", "shell", "disallowed-tools"];
 
 #[derive(Debug)]
 pub struct Manifest {
@@ -19,11 +21,27 @@ pub struct Manifest {
     pub for_model: bool,
     /// It is listed among the slash commands.
     pub for_user: bool,
+    /// What to type after the name.
+    pub argument_hint: Option<String>,
+    pub argument_names: Vec<String>,
+    /// The model for the turn that the user starts it in, as it was written.
+    pub model: Option<String>,
+    /// Rules in Claude Code's spelling.
+    pub allowed_tools: Vec<String>,
+    /// The keys that would change what it does elsewhere, and have no effect here.
+    pub unsupported: Vec<String>,
 }
 
-impl Manifest {
-    /// The error is the reason for rejecting the skill.
-    pub fn parse(text: &str, folder_name: &str) -> Result<Self, String> {
+/// A Markdown file, split into its keys and its body.
+#[derive(Default)]
+pub struct FrontMatter {
+    /// Keys are in lower case.
+    fields: HashMap<String, String>,
+    pub body: String,
+}
+
+impl FrontMatter {
+    pub fn required(text: &str) -> Result<Self, String> {
         let is_fence = |line: &&str| line.trim() == "---";
         let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
         if !lines.next().is_some_and(|line| is_fence(&line)) {
@@ -33,23 +51,75 @@ impl Manifest {
             return Err("its front matter has no closing line ---".into());
         }
         let front: Vec<_> = lines.by_ref().take_while(|line| !is_fence(line)).collect();
-        let fields = fields(&front);
-        let field = |name: &str| fields.get(name).map(String::as_str).filter(|value| !value.is_empty());
-        let is = |name: &str, value: &str| field(name).is_some_and(|found| found.eq_ignore_ascii_case(value));
-        let description = field("description").ok_or("its front matter has no description")?;
-        Ok(Self {
-            name: command_name(field("name").unwrap_or(folder_name))?,
-            description: head(description, MAX_DESCRIPTION_BYTES).into(),
-            body: lines.collect::<Vec<_>>().join("\n").trim().into(),
+        Ok(Self { fields: fields(&front), body: lines.collect::<Vec<_>>().join("\n").trim().into() })
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.fields.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn name_or(&self, default: &str) -> Result<String, String> {
+        command_name(self.get("name").unwrap_or(default))
+    }
+
+    pub fn description(&self) -> Result<String, String> {
+        Ok(head(self.get("description").ok_or("its front matter has no description")?, MAX_DESCRIPTION_BYTES).into())
+    }
+
+    /// In order.
+    pub fn keys_other_than(&self, known: &[&str]) -> Vec<String> {
+        let others = self.fields.keys().filter(|key| !known.contains(&key.as_str()) && !key.starts_with('#'));
+        let mut keys: Vec<_> = others.map(|key| one_line(key, 40)).collect();
+        keys.sort();
+        keys
+    }
+}
+
+impl Manifest {
+    /// The error is the reason for rejecting the skill.
+    pub fn parse(text: &str, folder_name: &str) -> Result<Self, String> {
+        let front = FrontMatter::required(text)?;
+        let description = front.description()?;
+        Ok(Self::new(front.name_or(folder_name)?, description, front))
+    }
+
+    /// A command file is named by its path, and needs no front matter.
+    pub fn of_command(text: &str, name: &str) -> Result<Self, String> {
+        let plain = |_| FrontMatter { body: text.replace("\r\n", "\n").trim().into(), ..FrontMatter::default() };
+        let front = FrontMatter::required(text).unwrap_or_else(plain);
+        if front.body.is_empty() {
+            return Err("it has no text".into());
+        }
+        let first_paragraph = front.body.split("\n\n").next().unwrap_or_default().trim_start_matches(['#', ' ']);
+        let description = front.description().unwrap_or_else(|_| one_line(first_paragraph, 200));
+        Ok(Self::new(command_name(name)?, description, front))
+    }
+
+    fn new(name: String, description: String, front: FrontMatter) -> Self {
+        let is = |key: &str, value: &str| front.get(key).is_some_and(|found| found.eq_ignore_ascii_case(value));
+        let list = |key: &str| split_rules(front.get(key).unwrap_or_default());
+        Self {
+            name,
+            description,
             for_model: !is("disable-model-invocation", "true"),
             for_user: !is("user-invocable", "false"),
-        })
+            argument_hint: front.get("argument-hint").map(|hint| one_line(hint, 80)),
+            argument_names: list("arguments"),
+            model: front.get("model").map(String::from),
+            allowed_tools: list("allowed-tools"),
+            unsupported: UNSUPPORTED_KEYS
+                .iter()
+                .filter(|key| front.get(key).is_some())
+                .map(ToString::to_string)
+                .collect(),
+            body: front.body,
+        }
     }
 }
 
 fn command_name(written: &str) -> Result<String, String> {
     let name = written.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase();
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
     if is_plain && (1..=MAX_NAME_BYTES).contains(&name.chars().count()) {
         return Ok(name);
     }
@@ -75,7 +145,7 @@ fn fields(lines: &[&str]) -> HashMap<String, String> {
 
 /// A line with no key of its own carries on the value above it.
 fn is_continued(line: &str) -> bool {
-    !line.contains([':', '：']) && !line.starts_with('#')
+    line.trim_start().starts_with("- ") || !line.contains([':', '：']) && !line.starts_with('#')
 }
 
 /// Events rather than a loaded document, so that aliases are never expanded.
@@ -86,6 +156,7 @@ fn yaml_scalar(written: &str) -> Option<String> {
     loop {
         match parser.next_token().ok()?.0 {
             Event::Scalar(text, ..) => scalars.push(text),
+            Event::SequenceStart(..) => return None,
             Event::StreamEnd => return <[String; 2]>::try_from(scalars).ok().map(|[_, value]| value),
             _ => {}
         }

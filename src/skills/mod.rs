@@ -1,12 +1,16 @@
-//! Finding skills. The folders are read afresh each time, so a new or edited skill works at once.
+//! Finding skills, command files and agent files. The folders are read afresh each time, so a change works at once.
 
+mod agents;
+mod command_files;
 mod files;
+mod grants;
 mod manifest;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use agents::AgentFile;
 pub use files::read_text;
 use manifest::Manifest;
 use serde::Serialize;
@@ -57,8 +61,10 @@ impl Source {
 pub struct Skill {
     pub manifest: Manifest,
     pub source: Source,
-    /// `None` for a built-in skill.
+    /// `None` for a built-in skill and for a command file.
     pub folder: Option<PathBuf>,
+    /// The command file that it is.
+    pub file: Option<PathBuf>,
 }
 
 pub struct Rejected {
@@ -93,8 +99,9 @@ impl Skills {
                 found.read(folder, source);
             }
         }
+        found.read_command_files(&self.config);
         for manifest in BUILT_IN.iter().filter_map(|text| Manifest::parse(text, "").ok()) {
-            found.add(Skill { manifest, source: Source::BuiltIn, folder: None });
+            found.add(Skill { manifest, source: Source::BuiltIn, folder: None, file: None });
         }
         found
     }
@@ -141,7 +148,7 @@ impl Found {
     fn read(&mut self, folder: PathBuf, source: Source) {
         let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         match read_manifest(&folder).and_then(|text| Manifest::parse(&text, &name)) {
-            Ok(manifest) => self.add(Skill { manifest, source, folder: Some(folder) }),
+            Ok(manifest) => self.add(Skill { manifest, source, folder: Some(folder), file: None }),
             Err(reason) => self.rejected.push(Rejected { name, source, folder, reason }),
         }
     }

@@ -75,6 +75,7 @@ const ARGUMENTS: &[(&str, &[&str])] = &[
     ("items", &["todos", "plan", "todo_list"]),
     ("text", &["content", "step", "title", "task", "description"]),
     ("task", &["prompt"]),
+    ("agent", &["subagent_type"]),
     ("name", &["skill"]),
     ("dependencies", &["depends_on", "deps"]),
 ];

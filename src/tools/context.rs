@@ -12,6 +12,7 @@ use super::ToolError;
 use super::files::SharedFiles;
 use crate::config::Config;
 use crate::context::Conversation;
+use crate::hooks::Hooks;
 use crate::ledger::SeenFile;
 use crate::policy::Policy;
 use crate::prompt::Prompts;
@@ -32,6 +33,7 @@ pub struct CallContext {
     pub prompts: Prompts,
     pub policy: Arc<Policy>,
     pub files: Arc<SharedFiles>,
+    pub hooks: Arc<Hooks>,
     pub turn: Arc<TurnState>,
     /// The caller's own context.
     pub conversation: Arc<Conversation>,

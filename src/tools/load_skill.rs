@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::paging::Page;
+use crate::config::claude::placeholders::Values;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Profile, ToolKind, ToolSpec};
@@ -76,7 +77,10 @@ impl Call for Load {
         let cx = cx.clone();
         blocking(move || {
             let text = match &self.file {
-                None => instructions(&self.skill, None, self.page, &cx)?,
+                None => {
+                    let body = values(&self.skill, &cx).fill(&self.skill.manifest.body);
+                    instructions(&self.skill, &body, self.page, &cx)?
+                }
                 Some(file) => reference(&self.skill, file, self.page, &cx)?,
             };
             Ok(Output { bounded: true, ..Output::text(text) })
@@ -85,18 +89,22 @@ impl Call for Load {
     }
 }
 
-/// Blocking. A body gets more room than other results, since half of a procedure misleads.
-pub fn instructions(
-    skill: &Skill,
-    arguments: Option<&str>,
-    page: Option<usize>,
-    cx: &CallContext,
-) -> Result<String, ToolError> {
+/// What the placeholders of a skill stand for, apart from its arguments.
+pub fn values<'a>(skill: &'a Skill, cx: &'a CallContext) -> Values<'a> {
+    Values {
+        arguments: None,
+        argument_names: &skill.manifest.argument_names,
+        skill_folder: skill.folder.as_deref().or_else(|| skill.file.as_deref()?.parent()),
+        workspace: cx.workspace().root(),
+        session_id: cx.conversation.ledger().id(),
+    }
+}
+
+/// Blocking. A `body` gets more room than other results, since half of a procedure misleads.
+pub fn instructions(skill: &Skill, body: &str, page: Option<usize>, cx: &CallContext) -> Result<String, ToolError> {
     let prompts = &cx.prompts;
-    let body = &skill.manifest.body;
     let page = Page::of(body, page, cx.output_chars().max(cx.capabilities.context_window as usize / 3))?;
-    let body = arguments.map_or_else(|| page.text.into(), |words| page.text.replace("$ARGUMENTS", words));
-    let mut text = prompts.render(template!("notes/skill"), &[("name", &skill.manifest.name), ("body", &body)]);
+    let mut text = prompts.render(template!("notes/skill"), &[("name", &skill.manifest.name), ("body", page.text)]);
     // An untrusted project's symlink must not open a folder elsewhere to the file tools.
     if let Some(folder) = skill.folder.as_ref()
         && (skill.source == Source::User || cx.config.trusted)

@@ -47,6 +47,13 @@ impl ToolSet {
         kept
     }
 
+    /// The tools of the names to `keep`.
+    pub fn filtered_by_name(mut self, keep: impl Fn(&str) -> bool) -> Self {
+        self.entries.retain(|entry| keep(&entry.spec.name));
+        self.listed.retain(|spec| keep(&spec.name));
+        self
+    }
+
     /// The same tools, listed as `profile` has them.
     pub fn for_profile(mut self, profile: Profile, prompts: &Prompts) -> Self {
         if profile == Profile::Lean {

@@ -23,6 +23,7 @@ const LAYERS: [&[&str]; 5] = [
         "process",
         "mcp",
         "skills",
+        "hooks",
         "code",
     ],
     &["tools"],

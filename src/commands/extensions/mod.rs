@@ -4,9 +4,12 @@ mod browser;
 mod prompts;
 mod server_reports;
 mod servers;
+mod setup;
 mod skills;
 
 use std::sync::Arc;
+
+pub use setup::describe_files;
 
 use super::{CommandError, Context, Effect};
 use crate::engine::Project;
@@ -17,6 +20,18 @@ use crate::protocol::{CommandInfo, Report};
 pub enum Command {
     /// List the skills, and those rejected with the reason
     Skills {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the hooks, where each is from, and what is not supported
+    Hooks {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the agent files that the model can delegate to
+    Agents {
         /// Print one JSON array
         #[arg(long)]
         json: bool,
@@ -35,6 +50,8 @@ impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Skills { json } => Ok(skills::list(cx.project, json)),
+            Self::Hooks { json } => Ok(setup::hooks(cx, json)),
+            Self::Agents { json } => Ok(setup::agents(cx, json)),
             Self::Mcp { action, json } => action.unwrap_or(servers::McpAction::List).run(json, cx).await,
         }
     }

@@ -13,7 +13,7 @@ struct SkillSummary<'a> {
     name: &'a str,
     description: &'a str,
     source: Source,
-    /// Its folder; null for a built-in skill.
+    /// Its folder or its command file; null for a built-in skill.
     path: Option<String>,
     /// `ok` or `rejected`.
     status: &'static str,
@@ -27,7 +27,7 @@ pub fn list(project: &Project, json: bool) -> Report {
         name: &skill.manifest.name,
         description: &skill.manifest.description,
         source: skill.source,
-        path: skill.folder.as_deref().map(shown),
+        path: skill.path().map(shown),
         status: "ok",
         reason: None,
     });
@@ -46,13 +46,25 @@ pub fn list(project: &Project, json: bool) -> Report {
     let mut report = Report::table(&["Skill", "From", "Description"], rows.collect(), "There are no skills.");
     let rejections = found.rejected.iter().map(|bad| format!("Rejected {}: {}.", shown(&bad.folder), bad.reason));
     report.blocks.extend(rejections.map(Block::Text));
+    for manifest in found.skills.iter().map(|skill| &skill.manifest).filter(|manifest| !manifest.unsupported.is_empty())
+    {
+        report.blocks.push(Block::Text(format!(
+            "Not supported in {}: {}.",
+            manifest.name,
+            manifest.unsupported.join(", ")
+        )));
+    }
     report
 }
 
 pub fn commands(project: &Project) -> Vec<CommandInfo> {
     let manifests = project.skills.scan().skills.into_iter().map(|skill| skill.manifest);
-    let listed = manifests.filter(|manifest| manifest.for_user);
-    listed.map(|manifest| CommandInfo { about: one_line(&manifest.description, 80), name: manifest.name }).collect()
+    let mut commands = Vec::new();
+    for manifest in manifests.filter(|manifest| manifest.for_user) {
+        let hint = manifest.argument_hint.map(|hint| hint + " ").unwrap_or_default();
+        commands.push(CommandInfo { about: hint + &one_line(&manifest.description, 80), name: manifest.name });
+    }
+    commands
 }
 
 pub fn slash(text: &str, project: &Project) -> Result<Effect, CommandError> {
@@ -63,7 +75,7 @@ pub fn slash(text: &str, project: &Project) -> Result<Effect, CommandError> {
     run(name, arguments.trim(), project)
 }
 
-/// The turn's hook sees the skill's name at the start of the text, and loads it.
+/// The turn sees the skill's name at the start of the text, and loads it.
 pub fn run(name: &str, arguments: &str, project: &Project) -> Result<Effect, CommandError> {
     let skill = project.skills.find(name).map_err(CommandError::Usage)?;
     Ok(Effect::Request(Op::Submit(Submission::new(format!("/{} {arguments}", skill.manifest.name).trim_end()))))

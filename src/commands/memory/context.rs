@@ -13,11 +13,17 @@ const SHADES: [char; 7] = ['█', '▓', '◆', '●', '▒', '░', '○'];
 const FREE: char = '·';
 
 pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Report, CommandError> {
+    if let Some(refusal) = crate::engine::hooks::refusal_to_compact(session, focus).await {
+        return Err(CommandError::new(refusal));
+    }
     let (project, provider) = (&session.project, session.controls.models.current()?);
     measure(session, &*provider).await;
     let side =
         SideRequests::new(&*provider, &project.prompts, &project.config.secrets, &session.client, Some(&session.main));
     let shrunk = project.memory.compact(&session.main, &side, Cause::Asked { focus, verify }).await?;
+    if shrunk.is_some() {
+        crate::engine::hooks::start(session, crate::config::hook::Transition::Compaction).await;
+    }
     let nothing =
         || "Nothing to compact: the last three turns stay whole, and there is nothing new before them.".into();
     Ok(Report::text(shrunk.map_or_else(nothing, |shrunk| shrunk.to_string())))

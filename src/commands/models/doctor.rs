@@ -70,6 +70,7 @@ impl Finding {
 pub async fn run(cx: &Context<'_>, json: bool) -> Report {
     let config = &cx.project.config;
     let mut findings = files(config);
+    findings.extend(crate::commands::extensions::describe_files(cx).map(|line| Finding::fine("commands", line)));
     let progress = cx.client.progress("Checking…");
     findings.extend(model(cx).await);
     drop(progress);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use picker::set_model;
 
 use super::{CommandError, Context, Effect};
-use crate::commands::onboarding::trust::wants;
+use crate::commands::onboarding::trust::{grants_of, record_grants, wants};
 use crate::engine::Session;
 use crate::protocol::{Block, Report};
 
@@ -41,13 +41,19 @@ impl Command {
 fn trust(cx: &Context<'_>, revoke: bool) -> Result<Report, CommandError> {
     let config = cx.project.config.reload()?;
     config.trust.record(!revoke)?;
+    let grants = if revoke { Vec::new() } else { grants_of(&config)? };
+    record_grants(&config, &grants)?;
+    if !revoke {
+        cx.project.hooks.scripts.accept_all();
+    }
+    let wants_nothing = config.trust.wants().is_empty() && grants.is_empty();
     let folder = config.workspace.root().display();
-    let mut report = Report::text(match (revoke, config.trust.wants().is_empty()) {
+    let mut report = Report::text(match (revoke, wants_nothing) {
         (true, _) => format!("{folder} is not trusted. Its settings that need trust are ignored."),
         (false, true) => format!("{folder} is trusted. It has no settings that need it."),
         (false, false) => format!("{folder} is trusted until its settings change. These now count:"),
     });
-    report.blocks.extend((!revoke && !config.trust.wants().is_empty()).then(|| wants(&config)));
+    report.blocks.extend((!revoke && !wants_nothing).then(|| wants(&config, &grants)));
     report.blocks.extend(cx.session.map(|_| Block::Text("This takes effect at the next start: `paicli -c`.".into())));
     Ok(report)
 }

@@ -1,8 +1,10 @@
 //! Showing what a project's own settings want, and asking once.
 
 use crate::config::claude::{ClaudeFile, Owner};
-use crate::config::{Config, ConfigError, TrustStatus, TrustedSetting};
+use crate::config::{Approvals, Config, ConfigError, TrustStatus, TrustedSetting};
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
+use crate::skills::Skills;
+use crate::text::printable;
 
 /// How many settings a warning names.
 const NAMED_IN_WARNING: usize = 8;
@@ -12,10 +14,12 @@ const YES: usize = 1;
 pub async fn settle(mut config: Config, client: &Client) -> Result<Config, ConfigError> {
     let trust = &config.trust;
     let is_open = trust.any_part_is(TrustStatus::Unasked) || trust.any_part_is(TrustStatus::Changed);
-    if is_open && trust.obstacle().is_none() {
-        match client.ask(question(&config)).await {
+    if is_open && trust.obstacle().is_none() && client.is_interactive() {
+        let grants = grants_of(&config)?;
+        match client.ask(question(&config, &grants)).await {
             Answer::Choice(YES) => {
                 trust.record(true)?;
+                record_grants(&config, &grants)?;
                 // If a file changed while the question was open, the project is still not trusted.
                 config = config.reload()?;
             }
@@ -39,7 +43,7 @@ async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Con
     let scope = "Its deny and ask rules hold already. With a yes these count too, and so will your later changes:";
     let question = Question::Choice {
         title: "Use your Claude Code set-up here?".into(),
-        detail: vec![Block::Text(scope.into()), listed(wants.iter(), &config)],
+        detail: vec![Block::Text(scope.into()), listed(wants.iter(), &[], &config)],
         choices: vec![choice('n', "No, go on without them"), choice('y', "Yes, use ~/.claude")],
     };
     let Answer::Choice(choice) = client.ask(question).await else {
@@ -55,7 +59,18 @@ fn choice(key: char, label: &str) -> Choice {
     Choice { label: label.into(), key: Some(key), ..Choice::default() }
 }
 
-fn question(config: &Config) -> Question {
+/// The `allowed-tools` of the project's skills and command files, a line for each.
+pub fn grants_of(config: &Config) -> Result<Vec<String>, ConfigError> {
+    let skills = Skills::new(config.reload()?.into()).scan().skills;
+    Ok(skills.iter().filter_map(|skill| skill.grant_to_approve(config)).collect())
+}
+
+/// Makes these the only ones that count.
+pub fn record_grants(config: &Config, grants: &[String]) -> Result<(), ConfigError> {
+    Approvals::change(config, |approvals| approvals.grants = grants.iter().cloned().collect())
+}
+
+fn question(config: &Config, grants: &[String]) -> Question {
     let title = if config.trust.any_part_is(TrustStatus::Changed) {
         "This project's settings have changed. Trust them again?"
     } else {
@@ -64,18 +79,19 @@ fn question(config: &Config) -> Question {
     let risk = "They can run commands, and send your key or your code elsewhere. It wants:";
     Question::Choice {
         title: title.into(),
-        detail: vec![Block::Text(risk.into()), wants(config)],
+        detail: vec![Block::Text(risk.into()), wants(config, grants)],
         choices: vec![choice('n', "No, go on without them"), choice('y', "Yes, trust them as they stand now")],
     }
 }
 
-pub fn wants(config: &Config) -> Block {
-    listed(config.trust.wants().into_iter(), config)
+pub fn wants(config: &Config, grants: &[String]) -> Block {
+    listed(config.trust.wants().into_iter(), grants, config)
 }
 
 /// Lines and not a table, whose cells would be cut just where a command goes on.
-fn listed<'a>(wants: impl Iterator<Item = &'a TrustedSetting>, config: &Config) -> Block {
+fn listed<'a>(wants: impl Iterator<Item = &'a TrustedSetting>, grants: &[String], config: &Config) -> Block {
     let lines = wants.map(|want| format!("- {}, {}: {}", want.file, want.setting, want.value));
+    let lines = lines.chain(grants.iter().map(|grant| format!("- {}", printable(grant))));
     Block::Text(config.secrets.mask(&lines.collect::<Vec<_>>().join("\n")).into())
 }
 

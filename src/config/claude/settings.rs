@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::hooks::HookList;
 use super::rules::{RuleOrigin, parse_rule, split_rules};
+use crate::config::hook::Hook;
 use crate::config::permission::{Permission, Stance};
 use crate::config::project::TrustedSetting;
 use crate::config::sections::safety::Safety;
@@ -28,6 +30,9 @@ pub struct ClaudeFile {
     pub name: String,
     pub permissions: Vec<Permission>,
     pub folders: Vec<String>,
+    pub hooks: Vec<Hook>,
+    /// What it says about switching off the hooks of all these files.
+    pub disables_hooks: Option<bool>,
     /// The parts that have no effect here, each with its reason if it has one of its own.
     pub unsupported: Vec<String>,
     /// Whether the parts that need consent count.
@@ -73,6 +78,8 @@ impl ClaudeFile {
             name: name.into(),
             permissions: Vec::new(),
             folders: Vec::new(),
+            hooks: Vec::new(),
+            disables_hooks: None,
             unsupported: Vec::new(),
             has_consent: false,
         }
@@ -81,6 +88,12 @@ impl ClaudeFile {
     fn read_key(&mut self, key: &str, value: &Value, origin: &RuleOrigin, warnings: &mut Vec<String>) {
         match (key, value) {
             ("$schema", _) => {}
+            ("disableAllHooks", Value::Bool(disables)) => self.disables_hooks = Some(*disables),
+            ("hooks", events) => {
+                let list = HookList::read(events, origin);
+                self.hooks = list.hooks;
+                self.unsupported.extend(list.unsupported);
+            }
             ("permissions", Value::Object(lists)) => {
                 for (key, list) in lists.iter().filter(|(_, list)| !list.is_null()) {
                     match key.as_str() {
@@ -139,6 +152,15 @@ impl ClaudeFile {
             parts.push(("permissions.allow".into(), line));
         }
         parts.extend(self.folders.iter().map(|folder| ("permissions.additionalDirectories".into(), folder.clone())));
+        for hook in &self.hooks {
+            let matcher =
+                if hook.matcher.is_empty() { String::new() } else { format!(" on {}", one_line(&hook.matcher, 200)) };
+            parts.push((format!("a {} hook{matcher}", hook.event), hook.command_line()));
+        }
+        // It would also switch off the user's own guards.
+        if self.owner == Owner::Project && self.disables_hooks == Some(true) {
+            parts.push(("disableAllHooks".into(), "true".into()));
+        }
         parts
     }
 
@@ -160,6 +182,7 @@ impl ClaudeFile {
             taken.push((rules, format!("{} rule", stance.label()), stance == Stance::Allow));
         }
         taken.push((self.folders.len(), "folder".into(), true));
+        taken.push((self.hooks.len(), "hook".into(), true));
         let waiting = match self.owner {
             _ if self.has_consent => "",
             Owner::User => " (off until the setting claude is true)",
@@ -169,12 +192,25 @@ impl ClaudeFile {
         for (number, noun, needs_consent) in taken.into_iter().filter(|(number, ..)| *number > 0) {
             parts.push(format!("{}{}", count(number, &noun), if needs_consent { waiting } else { "" }));
         }
+        if self.disables_hooks == Some(true) {
+            parts.push(format!("disableAllHooks{waiting}"));
+        }
         let mut line =
             format!("{}: {}", self.name, if parts.is_empty() { "nothing taken".into() } else { parts.join(", ") });
         if !self.unsupported.is_empty() {
             line += &format!(". Not supported: {}", one_line(&self.unsupported.join("; "), 4000));
         }
         line
+    }
+
+    /// The hooks of all `files` that count.
+    pub(in crate::config) fn hooks_in_force(files: &[Self]) -> Vec<Hook> {
+        let counting = || files.iter().filter(|file| file.has_consent);
+        let may_disable = files.iter().filter(|file| file.has_consent || file.owner == Owner::User);
+        if may_disable.filter_map(|file| file.disables_hooks).next_back() == Some(true) {
+            return Vec::new();
+        }
+        counting().flat_map(|file| file.hooks.clone()).collect()
     }
 
     /// Adds what counts to our settings.

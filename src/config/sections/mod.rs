@@ -26,6 +26,9 @@ pub struct Settings {
     pub mode: Option<Mode>,
     /// Whether the user's own `~/.claude` may run hooks and loosen guards. Only the user's file can say so.
     pub claude: Option<bool>,
+    /// Each file's are read by themselves, into `Config::hooks`, since a project's add to the user's.
+    #[serde(rename = "hooks")]
+    _hooks: Option<serde_json::Value>,
     pub limits: limits::Limits,
     pub safety: safety::Safety,
     pub snapshots: snapshots::Snapshots,

@@ -100,7 +100,13 @@ fn side(agent: &Agent) -> SideRequests<'_> {
 
 /// Returns whether the context is smaller now.
 async fn compact(agent: &Agent, cause: Cause<'_>) -> Result<bool, TurnError> {
+    if !agent.may_compact().await {
+        return Ok(false);
+    }
     let shrunk = agent.session.project.memory.compact(&agent.conversation, &side(agent), cause).await?;
+    if shrunk.is_some() {
+        agent.restart_after_compaction().await?;
+    }
     Ok(shrunk.inspect(|shrunk| agent.client.notice(Level::Info, shrunk.to_string())).is_some())
 }
 

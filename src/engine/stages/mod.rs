@@ -3,12 +3,14 @@
 
 mod context;
 mod diagnostics;
+pub mod hooks;
 mod model;
 mod servers;
 mod skills;
 mod undo;
 
 pub use context::make_room;
+pub use skills::load_named;
 
 use super::agent::Agent;
 use super::session::Session;
@@ -29,7 +31,7 @@ pub async fn turn_starting(agent: &Agent, text: &str) -> Result<(), TurnError> {
     undo::catch_up(&agent.session).await?;
     undo::tell_of_restored_files(&agent.session)?;
     servers::offer_tools(agent).await;
-    skills::load_named(agent, text).await?;
+
     context::recall(agent, text).await?;
     Ok(agent.sync_layers().await?)
 }
@@ -42,7 +44,7 @@ pub async fn before_request(agent: &Agent, tools: &ToolSet) -> Result<(), TurnEr
 
 /// The results of a reply's calls have been recorded. `active_skills` are those from before the calls.
 pub async fn after_calls(agent: &Agent, calls: &[Finished], active_skills: Vec<String>) -> Result<(), TurnError> {
-    skills::follow_calls(agent, calls, active_skills)?;
+    skills::follow_calls(agent, calls, active_skills).await?;
     context::enter_folders(agent, calls).await?;
     diagnostics::check_edits(agent, calls).await
 }

@@ -33,7 +33,7 @@ impl Slot {
     }
 
     /// `None` if the call is not going to run anyway.
-    fn ruling(&self) -> Option<Ruling> {
+    pub(super) fn ruling(&self) -> Option<Ruling> {
         let (access, policy) = (self.footprint()?, &self.cx.policy);
         // The file tools check this against the file's own text.
         if self.may_write_anywhere && self.call.arguments.contains(MASK) {
@@ -42,7 +42,8 @@ impl Slot {
             );
             return Some(Verdict::Deny(why).into());
         }
-        Some(policy.rule_on(access, if self.cx.read_only { ApprovalMode::ReadOnly } else { policy.mode() }))
+        let mode = if self.cx.read_only { ApprovalMode::ReadOnly } else { policy.mode() };
+        Some(self.heed_hooks(policy.rule_on(access, mode), access))
     }
 
     /// An earlier call of the reply may have pinned a rule, or made a link that a command would follow.

@@ -3,6 +3,7 @@
 mod approve;
 mod duplicates;
 mod execute;
+pub mod hooks;
 mod protect;
 mod record;
 
@@ -15,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Call, CallContext, FileEdit, Output, Requested, ToolError, ToolSet};
 use crate::audit::Approver;
+use crate::config::permission::Stance;
 use crate::ledger::{Body, LedgerError, ToolResult};
 use crate::policy::Access;
 use crate::protocol::{CallInfo, EventKind, PinnedRule, ToolCall, ToolKind, ToolReport};
@@ -49,6 +51,8 @@ struct Slot {
     waived_rules: Vec<PinnedRule>,
     /// The settings asked for it, so no front end is told of it as a call.
     is_own: bool,
+    /// Whether the user's hooks allow it or want a question, and why.
+    hook_stance: Option<(Stance, String)>,
     /// For the start of the result.
     preface: String,
     /// The call, while it may still run; otherwise its result.
@@ -87,6 +91,7 @@ impl Slot {
             clearance,
             waived_rules,
             is_own: false,
+            hook_stance: None,
             preface,
             state,
         }
@@ -137,6 +142,8 @@ fn blockers(slots: &[Slot], at: usize) -> Vec<usize> {
     let later = &slots[at];
     let conflicts = |earlier: &Slot| match (earlier.footprint(), later.footprint()) {
         (None, _) | (_, None) => false,
+        // A hook after one write may change the file of the next.
+        (Some(Access::Write(_)), Some(Access::Write(_))) if !later.cx.config.hooks.is_empty() => true,
         (Some(Access::Write(a)), Some(Access::Write(b) | Access::Read(b)))
         | (Some(Access::Read(a)), Some(Access::Write(b))) => a.starts_with(b) || b.starts_with(a),
         // A command that only reads may still read the file being written.
@@ -155,6 +162,7 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
         cx.client.emit(EventKind::ToolRequested(slot.info()));
     }
     duplicates::skip(&mut slots);
+    hooks::before_calls(&mut slots, tools, cx).await;
     approve::decide(&mut slots, tools, cx).await;
 
     let clock = execute::BatchClock::new(&slots, cx);
@@ -209,18 +217,22 @@ pub async fn run_own(
 async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     let mut info = slot.info();
     let Slot { call, cx, kind, summary, access, may_write_anywhere, clearance, is_own, preface, state, .. } = slot;
-    let (mut output, changed, took) = match state {
+    let is_hooked = state.is_ok() && !is_own;
+    let (mut output, mut changed, took) = match state {
         Ok(prepared) => {
             let started = (!is_own).then(|| EventKind::ToolStarted(info.clone()));
             execute::run(prepared, may_write_anywhere, started, &cx, clock).await
         }
         Err(output) => (output, Vec::new(), Duration::ZERO),
     };
-    output.text.insert_str(0, &preface);
     record::bound(&mut output, &cx);
     if may_write_anywhere {
         record::name_changed_files(&mut output, &changed, &cx);
     }
+    if is_hooked {
+        hooks::after_call(&call, access.as_ref(), &mut output, &mut changed, &cx).await;
+    }
+    output.text.insert_str(0, &cx.config.secrets.mask(&preface));
     let result = ToolResult {
         call_id: call.id.clone(),
         name: call.name.clone(),

@@ -22,6 +22,24 @@ fn a_task_in_chinese_is_approved_checked_and_undone() {
 }
 
 #[test]
+fn a_formatter_hook_and_a_blocking_hook_work_after_one_yes() {
+    let hook = |matcher, command| json!([{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]);
+    let hooks = json!({
+        "PreToolUse": hook("Bash", "echo 'No commands today' >&2; exit 2"),
+        "PostToolUse": hook("Write", "echo formatted > a.txt"),
+    });
+    let scratch = Scratch::new().with_file(".claude/settings.json", json!({"hooks": hooks}).to_string());
+    let model = Model::script([calls([write("a.txt", "raw\n")]), calls([shell("touch b")]), say("Done.")]);
+    let mut term = Term::spawn(100, &scratch, &model.url, &[BINARY, "--approval", "auto"]);
+    term.wait_for_question("a PreToolUse hook on Bash");
+    term.press("y");
+    term.wait_for_idle("test-model");
+    term.run("go", "Done.");
+    assert_has(&term.text(), "No commands today");
+    assert_eq!((scratch.read("a.txt").as_str(), scratch.exists("b")), ("formatted\n", false));
+}
+
+#[test]
 fn writes_can_be_decided_one_by_one_with_a_reason() {
     let scratch = Scratch::new();
     let model = Model::script([calls([write("a.txt", "a\n"), write("b.txt", "b\n")]), say("Done.")]);

@@ -1,0 +1,126 @@
+//! Listing the hooks and the agent files, with where each is from and what is not supported.
+
+use serde::Serialize;
+
+use crate::commands::Context;
+use crate::config::claude::tools::model_meant_by;
+use crate::config::hook::{Hook, HookEvent};
+use crate::protocol::{Block, Report};
+use crate::skills::{AgentFile, Source};
+use crate::text::one_line;
+
+#[derive(Serialize)]
+struct HookSummary<'a> {
+    event: HookEvent,
+    matcher: &'a str,
+    command: String,
+    source: &'a str,
+    /// `on`, `held` or `off`.
+    status: &'static str,
+}
+
+pub fn hooks(cx: &Context<'_>, json: bool) -> Report {
+    let config = &cx.project.config;
+    let is_on = |hook: &Hook| config.hooks.iter().any(|known| known.source == hook.source);
+    let waiting = config.claude_files.iter().flat_map(|file| &file.hooks).filter(|hook| !is_on(hook));
+    let mut rows = Vec::new();
+    for hook in config.hooks.iter().chain(waiting) {
+        let status = match is_on(hook) {
+            false => "off",
+            true if cx.project.hooks.scripts.is_held(hook) => "held",
+            true => "on",
+        };
+        let command = config.secrets.mask(&hook.command_line()).into_owned();
+        rows.push(HookSummary { event: hook.event, matcher: &hook.matcher, command, source: &hook.source, status });
+    }
+    if json {
+        return Report::json(&rows);
+    }
+    let is_any_held = rows.iter().any(|row| row.status == "held");
+    let cells = |row: HookSummary| {
+        vec![
+            row.event.to_string(),
+            one_line(row.matcher, 40),
+            row.status.into(),
+            row.source.into(),
+            one_line(&row.command, 200),
+        ]
+    };
+    let header = ["Event", "Matcher", "Status", "From", "Command"];
+    let mut report = Report::table(&header, rows.into_iter().map(cells).collect(), "There are no hooks.");
+    if is_any_held {
+        report
+            .blocks
+            .push(Block::Text("A held hook's script has changed. Look it over, and run `paicli trust`.".into()));
+    }
+    report.blocks.extend(config.claude_files.iter().map(|file| Block::Text(file.describe())));
+    report
+}
+
+#[derive(Serialize)]
+struct AgentSummary {
+    name: String,
+    description: String,
+    source: Source,
+    path: String,
+    /// Null stands for all.
+    tools: Option<Vec<String>>,
+    writes: bool,
+    /// Null stands for the conversation's.
+    model: Option<String>,
+    unsupported: Vec<String>,
+}
+
+pub fn agents(cx: &Context<'_>, json: bool) -> Report {
+    let config = &cx.project.config;
+    let current = cx.controls.models.current().map(|provider| provider.model().to_string()).unwrap_or_default();
+    let (agents, rejected) = cx.project.skills.agents();
+    let summarise = |agent: AgentFile| {
+        let model = agent.model.as_ref().and_then(|written| model_meant_by(written, &current, config));
+        let mut unsupported = agent.unsupported.clone();
+        if let Some(written) = agent.model.as_ref().filter(|written| model.is_none() && *written != "inherit") {
+            unsupported.push(format!("the model {}, so it uses the conversation's", one_line(written, 60)));
+        }
+        AgentSummary {
+            writes: agent.may_write(),
+            tools: agent.tools.map(|tools| tools.into_iter().map(|tool| tool.0).collect()),
+            path: config.workspace.display(&agent.path),
+            name: agent.name,
+            description: agent.description,
+            source: agent.source,
+            model,
+            unsupported,
+        }
+    };
+    let rows: Vec<_> = agents.into_iter().map(summarise).collect();
+    if json {
+        return Report::json(&rows);
+    }
+    let cells = |row: &AgentSummary| {
+        let may = if row.writes { "write" } else { "read" };
+        let model = one_line(row.model.as_deref().unwrap_or("inherit"), 40);
+        vec![row.name.clone(), may.into(), model, row.path.clone(), one_line(&row.description, 80)]
+    };
+    let header = ["Agent", "May", "Model", "From", "Description"];
+    let mut report = Report::table(&header, rows.iter().map(cells).collect(), "There are no agent files.");
+    for row in rows.iter().filter(|row| !row.unsupported.is_empty()) {
+        report.blocks.push(Block::Text(format!("Not supported in {}: {}.", row.name, row.unsupported.join("; "))));
+    }
+    for bad in rejected {
+        report.blocks.push(Block::Text(format!("Rejected {}: {}.", config.workspace.display(&bad.folder), bad.reason)));
+    }
+    report
+}
+
+/// A line for `doctor` on the command files and agent files, if there are any.
+pub fn describe_files(cx: &Context<'_>) -> Option<String> {
+    let skills = cx.project.skills.scan().skills;
+    let (agents, _) = cx.project.skills.agents();
+    let commands = skills.iter().filter(|skill| skill.file.is_some()).count();
+    if commands + agents.len() == 0 {
+        return None;
+    }
+    let (commands, agents) =
+        (crate::text::count(commands, "command file"), crate::text::count(agents.len(), "agent file"));
+    Some(format!("{commands} and {agents}. /skills and /agents list them, and name what is not supported."))
+}

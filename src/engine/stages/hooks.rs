@@ -1,0 +1,158 @@
+//! The user's hooks for the events that are no tool calls.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::config::hook::{HookAnswer, HookEvent, Occasion, Transition};
+use crate::engine::agent::Agent;
+use crate::engine::session::Session;
+use crate::hooks::{Batch, Caller};
+use crate::ledger::{Body, LedgerError, Topic};
+use crate::prompt::template;
+use crate::protocol::Level;
+use crate::text::one_line;
+use crate::tools::pipeline::hooks::{fire, remark};
+
+/// How often hooks may send one role back to work in a turn.
+const MAX_CONTINUATIONS: u32 = 8;
+/// How long the user has been away when a hook is told that PaiCLI waits.
+const IDLE_TIME: Duration = Duration::from_secs(60);
+
+async fn prepare(session: &Session, occasion: Occasion<'_>) -> Option<Batch> {
+    let caller = Caller { ledger: session.ledger(), policy: &session.controls.policy, client: &session.client };
+    session.project.hooks.prepare(occasion, None, caller).await
+}
+
+/// A conversation takes the place of `previous`, if there was one.
+pub async fn switch(previous: Option<&Session>, session: &Session) {
+    session.project.hooks.scripts.open();
+    let why = match previous {
+        _ if session.ledger().tally().turn > 0 => Transition::Resume,
+        Some(_) => Transition::Clear,
+        None => Transition::Process,
+    };
+    if let Some(previous) = previous
+        && let Some(batch) = prepare(previous, Occasion::Closed(why)).await
+    {
+        batch.run(&CancellationToken::new()).await;
+    }
+    start(session, why).await;
+}
+
+/// Runs the hooks for a start in the background. The next prompt waits for them, and brings their text to the model.
+pub async fn start(session: &Session, why: Transition) {
+    if let Some(batch) = prepare(session, Occasion::Opened(why)).await {
+        let mut context = session.hook_context.clone().lock_owned().await;
+        tokio::spawn(async move { context.extend(batch.run(&CancellationToken::new()).await.context) });
+    }
+}
+
+/// PaiCLI is about to exit.
+pub async fn close(session: &Session) {
+    if let Some(batch) = prepare(session, Occasion::Closed(Transition::Process)).await {
+        batch.run(&CancellationToken::new()).await;
+    }
+    session.project.hooks.close().await;
+}
+
+/// Tells the hooks if no turn follows the one that has just ended.
+pub fn watch_for_idleness(session: &Arc<Session>) {
+    if !session.client.is_interactive() || !session.project.hooks.has(HookEvent::Notification) {
+        return;
+    }
+    let turn = session.ledger().tally().turn;
+    let session = Arc::downgrade(session);
+    tokio::spawn(async move {
+        tokio::time::sleep(IDLE_TIME).await;
+        if let Some(session) = session.upgrade().filter(|session| session.ledger().tally().turn == turn)
+            && let Some(batch) = prepare(&session, Occasion::WaitsForInput).await
+        {
+            batch.run_in_background();
+        }
+    });
+}
+
+/// The refusal, if a hook objects to the compaction that the user has asked for.
+pub async fn refusal_to_compact(session: &Session, focus: &str) -> Option<String> {
+    let batch = prepare(session, Occasion::BeforeCompaction { focus: Some(focus) }).await?;
+    let refusal = batch.run(&CancellationToken::new()).await.refusal()?;
+    Some(format!("A hook blocked the compaction: {}", session.project.config.secrets.mask(&refusal)))
+}
+
+impl Agent {
+    async fn fire(&self, occasion: Occasion<'_>) -> HookAnswer {
+        if !self.project().hooks.has(occasion.event()) {
+            return HookAnswer::default();
+        }
+        fire(occasion, &self.call_context().await.for_call("")).await
+    }
+
+    async fn note_from_hooks(&self, texts: &[String]) -> Option<Body> {
+        if texts.is_empty() {
+            return None;
+        }
+        Some(Body::note(Topic::Attachment, remark(texts, &self.call_context().await)))
+    }
+
+    /// The note that goes before a message of the user's, or else why a hook refuses the message.
+    pub(in crate::engine) async fn screen_prompt(&self, text: &str) -> Result<Option<Body>, String> {
+        let Some(mut waiting) = self.turn.cancel.run_until_cancelled(self.session.hook_context.lock()).await else {
+            return Ok(None);
+        };
+        let answer = self.fire(Occasion::Prompt(text)).await;
+        if let Some(refusal) = answer.refusal() {
+            return Err(format!("A hook blocked this message: {}", self.project().config.secrets.mask(&refusal)));
+        }
+        let texts: Vec<_> = waiting.drain(..).chain(answer.context).collect();
+        Ok(self.note_from_hooks(&texts).await)
+    }
+
+    /// Whether a hook wants more work after this `answer`. If so, the model has been told why.
+    pub async fn is_sent_back(&self, answer: &str) -> Result<bool, LedgerError> {
+        let rounds = self.continuations.load(Ordering::Relaxed);
+        let agent_name = self.agent_file.as_ref().map(|file| file.name.as_str());
+        let said = self
+            .fire(Occasion::Answered { actor: self.conversation.actor(), agent_name, answer, again: rounds > 0 })
+            .await;
+        if let Some(note) = self.note_from_hooks(&said.context).await {
+            self.conversation.record(note)?;
+        }
+        if said.objections.is_empty() || said.halt.is_some() {
+            return Ok(false);
+        }
+        let reasons = self.project().config.secrets.mask(&said.objections.join("\n")).into_owned();
+        let shown = one_line(&reasons, 300);
+        if rounds >= MAX_CONTINUATIONS {
+            let warning =
+                format!("A hook still objects after {MAX_CONTINUATIONS} more tries, so the work ends here: {shown}");
+            self.client.notice(Level::Warning, warning);
+            return Ok(false);
+        }
+        self.continuations.store(rounds + 1, Ordering::Relaxed);
+        self.client.notice(Level::Info, format!("A hook asks for more work: {shown}"));
+        self.note(Topic::Reminder, template!("notes/hook_continues"), &[("text", &reasons)])?;
+        Ok(true)
+    }
+
+    /// Whether the hooks let a full context be compacted.
+    pub(super) async fn may_compact(&self) -> bool {
+        let Some(refusal) = self.fire(Occasion::BeforeCompaction { focus: None }).await.refusal() else { return true };
+        self.session
+            .warn_once(format!("A hook blocked the compaction: {}", self.project().config.secrets.mask(&refusal)));
+        false
+    }
+
+    /// Gives the main context what the start hooks have to say after a compaction.
+    pub(super) async fn restart_after_compaction(&self) -> Result<(), LedgerError> {
+        if self.conversation.actor().is_main() {
+            let answer = self.fire(Occasion::Opened(Transition::Compaction)).await;
+            if let Some(note) = self.note_from_hooks(&answer.context).await {
+                self.conversation.record(note)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,199 @@
+//! Running the user's hooks. They are the user's own programs, so no sandbox confines them.
+
+mod process;
+mod scripts;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use process::Ending;
+pub use scripts::Scripts;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::audit::{self, Approver, Record};
+use crate::config::Config;
+use crate::config::claude::exchange;
+use crate::config::hook::{Hook, HookAnswer, HookContext, HookEvent, Occasion};
+use crate::ledger::Ledger;
+use crate::policy::{Access, Policy};
+use crate::protocol::{Client, Level};
+use crate::text::one_line;
+
+/// How long the end of a conversation waits for the hooks that run in the background.
+const MAX_CLOSING_WAIT: Duration = Duration::from_millis(1500);
+
+/// The hooks of one workspace.
+pub struct Hooks {
+    config: Arc<Config>,
+    pub scripts: Scripts,
+    background: Mutex<JoinSet<()>>,
+}
+
+/// The conversation that an event belongs to.
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub ledger: &'a Ledger,
+    pub policy: &'a Policy,
+    pub client: &'a Client,
+}
+
+/// The hooks that are about to run for one event, with their input.
+#[derive(Clone)]
+pub struct Batch {
+    owner: Arc<Hooks>,
+    hooks: Vec<Hook>,
+    input: Arc<str>,
+    session_id: String,
+    client: Client,
+    /// What stands in for the hooks that are held.
+    held: HookAnswer,
+}
+
+impl Hooks {
+    pub fn new(config: Arc<Config>) -> Arc<Self> {
+        Arc::new(Self { scripts: Scripts::new(config.clone()), config, background: Mutex::default() })
+    }
+
+    pub fn has(&self, event: HookEvent) -> bool {
+        self.config.hooks.iter().any(|hook| hook.event == event)
+    }
+
+    /// `None` if no hook matches. It asks the user about each hook whose script has changed.
+    pub async fn prepare(
+        self: &Arc<Self>,
+        occasion: Occasion<'_>,
+        access: Option<&Access>,
+        caller: Caller<'_>,
+    ) -> Option<Batch> {
+        let event = occasion.event();
+        if !self.has(event) {
+            return None;
+        }
+        let names = exchange::matched_names(&occasion);
+        let (mut hooks, mut held) = (Vec::<Hook>::new(), HookAnswer::default());
+        for hook in self.config.hooks.iter().filter(|hook| hook.event == event) {
+            let is_named = hook
+                .pattern
+                .as_ref()
+                .is_none_or(|pattern| names.is_empty() || names.iter().any(|name| pattern.is_match(name)));
+            let is_wanted = hook
+                .condition
+                .as_ref()
+                .is_none_or(|rule| access.is_some_and(|access| caller.policy.matches(rule, access)));
+            if !is_named || !is_wanted || hooks.iter().any(|known| known.command_line() == hook.command_line()) {
+                continue;
+            }
+            match self.scripts.approve(hook, caller.client).await {
+                Ok(()) => hooks.push(hook.clone()),
+                // Otherwise changing a guard's script would be a way around it.
+                Err(why) if event == HookEvent::PreToolUse => held.objections.push(why),
+                Err(_) => {}
+            }
+        }
+        if hooks.is_empty() && held.objections.is_empty() {
+            return None;
+        }
+        let session_id = caller.ledger.id().to_string();
+        let context = HookContext {
+            session_id: session_id.clone(),
+            ledger: caller.ledger.path().into(),
+            approval: caller.policy.mode(),
+        };
+        let input = exchange::input(&occasion, &context, &self.config.workspace);
+        let input = format!("{}\n", self.config.secrets.mask(&input.to_string())).into();
+        Some(Batch { owner: self.clone(), hooks, input, session_id, client: caller.client.clone(), held })
+    }
+
+    /// Gives the background hooks a moment to finish, and ends the rest.
+    pub async fn close(&self) {
+        let mut running = std::mem::take(&mut *self.background.lock());
+        let _ = tokio::time::timeout(MAX_CLOSING_WAIT, async { while running.join_next().await.is_some() {} }).await;
+        self.scripts.close();
+    }
+
+    fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let mut running = self.background.lock();
+        while running.try_join_next().is_some() {}
+        running.spawn(work);
+    }
+}
+
+impl Batch {
+    /// Runs the hooks side by side, and joins their answers.
+    pub async fn run(self, cancel: &CancellationToken) -> HookAnswer {
+        let (background, awaited): (Vec<_>, Vec<_>) = self.hooks.iter().cloned().partition(|hook| hook.in_background);
+        for hook in background {
+            let batch = self.clone();
+            self.owner.spawn(async move { drop(batch.run_one(&hook, &CancellationToken::new()).await) });
+        }
+        let mut joined = self.held.clone();
+        for answer in join_all(awaited.iter().map(|hook| self.run_one(hook, cancel))).await {
+            joined.join(answer);
+        }
+        joined
+    }
+
+    /// Runs the hooks while other work goes on. Only what they tell the user counts.
+    pub fn run_in_background(self) {
+        self.owner.clone().spawn(async move { drop(self.run(&CancellationToken::new()).await) });
+    }
+
+    /// A few words for a line of progress.
+    pub fn describe(&self) -> String {
+        self.hooks.first().map(|hook| format!("Running {}", self.name_of(hook))).unwrap_or_default()
+    }
+
+    fn name_of(&self, hook: &Hook) -> String {
+        format!("the {} hook `{}`", hook.event, one_line(&self.owner.config.secrets.mask(&hook.command_line()), 100))
+    }
+
+    async fn run_one(&self, hook: &Hook, cancel: &CancellationToken) -> HookAnswer {
+        let (config, started) = (&self.owner.config, Instant::now());
+        let (answer, failure) = match process::run(hook, &self.input, config, cancel).await {
+            Ending::Exited { code, stdout, stderr } => {
+                let failure = exchange::is_failure(code)
+                    .then(|| format!("failed with exit code {code}. {}", one_line(&stderr, 400)));
+                (exchange::answer(hook.event, code, &stdout, &stderr), failure)
+            }
+            Ending::Stopped(why) => (HookAnswer::default(), Some(why)),
+        };
+        let tell = |level, text: String| self.client.notice(level, config.secrets.mask(text.trim_end()));
+        if let Some(failure) = &failure
+            && !cancel.is_cancelled()
+        {
+            tell(Level::Warning, format!("Going on without {} of {}: it {failure}", self.name_of(hook), hook.source));
+        }
+        for message in &answer.messages {
+            tell(Level::Info, format!("{} hook: {message}", hook.event));
+        }
+        if let Some(reason) = &answer.halt {
+            tell(Level::Warning, format!("Stopped by {}: {reason}", self.name_of(hook)));
+        }
+        let (outcome, reason) = match (answer.refusal(), failure) {
+            (Some(refusal), _) => (audit::Outcome::Deny, refusal),
+            (None, Some(failure)) => (audit::Outcome::Error, format!("it {failure}")),
+            (None, None) => (audit::Outcome::Allow, format!("{} names it", hook.source)),
+        };
+        let record = Record {
+            version: audit::VERSION,
+            timestamp: Timestamp::now(),
+            tool: "hook".into(),
+            args: serde_json::json!({"event": hook.event, "command": hook.command_line()}).to_string(),
+            outcome,
+            reason,
+            approver: Approver::Policy,
+            duration_ms: started.elapsed().as_millis() as u64,
+            session_id: self.session_id.clone(),
+            call_id: String::new(),
+            summary: format!("{}: {}", hook.event, hook.command_line()),
+        };
+        if let Err(error) = audit::append(config, record) {
+            tell(Level::Warning, error.to_string());
+        }
+        answer
+    }
+}

@@ -1,0 +1,125 @@
+//! One hook's process: its input, its output and its limits.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::config::claude::exchange::WORKSPACE_VARIABLE;
+use crate::config::hook::Hook;
+use crate::platform::Program;
+use crate::process::ProcessGroup;
+use crate::text::decode;
+
+/// For each of the two streams.
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
+const LEFTOVER_CHECK: Duration = Duration::from_millis(500);
+
+pub enum Ending {
+    Exited {
+        code: i32,
+        stdout: String,
+        stderr: String,
+    },
+    /// Why, in words that can follow "it".
+    Stopped(String),
+}
+
+pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &CancellationToken) -> Ending {
+    let (group, mut stdin, mut stdout, mut stderr) = match start(hook, config) {
+        Ok(started) => started,
+        Err(error) => return Ending::Stopped(format!("can't be started: {error}.")),
+    };
+    let feed = async move {
+        // A hook need not read its input.
+        let _ = stdin.write_all(input.as_bytes()).await;
+        drop(stdin);
+        std::future::pending().await
+    };
+    let flooded = || Err(format!("wrote more than {} MiB, and was stopped.", MAX_OUTPUT_BYTES >> 20));
+    let exit = tokio::select! {
+        status = group.exited() => Ok(status),
+        () = feed => Ok(None),
+        () = stdout.until_flooded() => flooded(),
+        () = stderr.until_flooded() => flooded(),
+        () = sleep(hook.limit) => Err(format!("timed out after {} s, and was stopped.", hook.limit.as_secs_f64())),
+        () = cancel.cancelled() => Err("was interrupted.".into()),
+    };
+    let status = match exit {
+        Ok(status) => status,
+        Err(why) => {
+            group.end().await;
+            return Ending::Stopped(why);
+        }
+    };
+    let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(-1);
+    let ending = Ending::Exited { code, stdout: stdout.take_text(), stderr: stderr.take_text() };
+    // What it leaves running, such as a sound, may finish. It ends with PaiCLI at the latest.
+    if group.seems_alive() {
+        tokio::spawn(async move {
+            let outlast = async {
+                while !group.members().is_empty() {
+                    sleep(LEFTOVER_CHECK).await;
+                }
+            };
+            tokio::select! {
+                () = outlast => {}
+                () = stdout.until_flooded() => {}
+                () = stderr.until_flooded() => {}
+            }
+        });
+    }
+    ending
+}
+
+fn start(hook: &Hook, config: &Config) -> io::Result<(ProcessGroup, Sender, Stream, Stream)> {
+    let root = config.workspace.root();
+    let (name, arguments) = match &hook.arguments {
+        Some(arguments) => (hook.command.as_str(), arguments.iter().map(OsString::from).collect()),
+        // Many hooks were written on systems whose `sh` is bash.
+        None => ("bash", ["-c", "--", &hook.command].map(OsString::from).into()),
+    };
+    let own_variables = [WORKSPACE_VARIABLE, "PWD"].map(|name| (name.into(), root.into()));
+    let environment = config.child_environment().into_iter().chain(own_variables).collect();
+    let program = Program { name: name.into(), arguments, environment, folder: root.into(), limits: None };
+    let ((its_input, input), (output, its_output), (errors, its_errors)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    let group = ProcessGroup::spawn(program, [its_input.into(), its_output.into(), its_errors.into()])?;
+    Ok((group, Sender::from_owned_fd(input.into())?, Stream::new(output)?, Stream::new(errors)?))
+}
+
+struct Stream {
+    pipe: Receiver,
+    bytes: Vec<u8>,
+}
+
+impl Stream {
+    fn new(pipe: io::PipeReader) -> io::Result<Self> {
+        Ok(Self { pipe: Receiver::from_owned_fd(pipe.into())?, bytes: Vec::new() })
+    }
+
+    async fn until_flooded(&mut self) {
+        while self.bytes.len() <= MAX_OUTPUT_BYTES {
+            self.bytes.reserve(8192);
+            if !matches!(self.pipe.read_buf(&mut self.bytes).await, Ok(1..)) {
+                std::future::pending::<()>().await;
+            }
+        }
+    }
+
+    /// Also takes what is still in the pipe, without waiting for a child that holds it open.
+    fn take_text(&mut self) -> String {
+        let mut buffer = [0; 8192];
+        while self.bytes.len() <= MAX_OUTPUT_BYTES
+            && let Ok(length @ 1..) = nix::unistd::read(&self.pipe, &mut buffer)
+        {
+            self.bytes.extend(&buffer[..length]);
+        }
+        decode(&std::mem::take(&mut self.bytes)).to_string()
+    }
+}
