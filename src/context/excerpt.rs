@@ -107,7 +107,8 @@ fn sentence_around(text: &str, hit: Range<usize>) -> Range<usize> {
         window.char_indices().filter(|(at, c)| is_end(*at, *c)).map(|(at, c)| offset + at + c.len_utf8()).collect()
     };
     let last_char = hit.end - tail(text.split_at(hit.end).0, 1).len();
-    let (before, after) = (tail(text.split_at(hit.start).0, REACH), head(text.split_at(last_char).1, REACH));
+    let before = tail(text.split_at(hit.start).0, REACH);
+    let after = head(text.split_at(last_char).1, REACH);
     let earliest = hit.start - before.len();
     let start = ends(before, earliest).last().copied().unwrap_or(earliest);
     start..ends(after, last_char).first().copied().unwrap_or(last_char + after.len())

@@ -47,11 +47,13 @@ fn measure(entries: usize, words: &[&str], space: &str) -> Result<String, Box<dy
     let mut environment = Environment::default();
     environment.set("PAICLI_HOME", home.path());
     let config = Config::load(flags, environment)?;
-    let (prompts, facts) = (Prompts::new(&config), Facts::new(Arc::new(config), Arc::default()));
+    let prompts = Prompts::new(&config);
+    let facts = Facts::new(Arc::new(config), Arc::default());
 
     let mut milliseconds = Vec::new();
     for _ in 0..=QUERIES {
-        let (query, started) = (sentence(8), Instant::now());
+        let query = sentence(8);
+        let started = Instant::now();
         facts.recall(&query, RECALL_TOKENS, &HashSet::new(), &prompts)?.ok_or("A query recalled nothing.")?;
         milliseconds.push(started.elapsed().as_secs_f64() * 1000.0);
     }

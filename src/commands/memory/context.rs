@@ -16,7 +16,8 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
     if let Some(refusal) = crate::engine::hooks::refusal_to_compact(session, focus).await {
         return Err(CommandError::new(refusal));
     }
-    let (project, provider) = (&session.project, session.controls.models.current()?);
+    let project = &session.project;
+    let provider = session.controls.models.current()?;
     measure(session, &*provider).await;
     let side =
         SideRequests::new(&*provider, &project.prompts, &project.config.secrets, &session.client, Some(&session.main));
@@ -32,8 +33,10 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
 pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report, CommandError> {
     let project = &session.project;
     let provider = session.controls.models.current()?;
-    let (window, profile) = (measure(session, &*provider).await, provider.capabilities().await.profile);
-    let (role, approval) = (roles::mode_layer(session.controls.mode()), session.controls.policy.mode());
+    let window = measure(session, &*provider).await;
+    let profile = provider.capabilities().await.profile;
+    let role = roles::mode_layer(session.controls.mode());
+    let approval = session.controls.policy.mode();
     let layers =
         || project.layers(&PromptChoice { role, approval, window, profile, overview: &session.main.overview() });
     let breakdown = session.main.breakdown(window, layers);

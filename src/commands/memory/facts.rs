@@ -53,7 +53,8 @@ pub enum MemoryAction {
 
 impl MemoryAction {
     pub async fn run(self, json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
-        let (memory, client) = (&cx.project.memory, cx.client);
+        let memory = &cx.project.memory;
+        let client = cx.client;
         let shown = |facts: &[Fact], in_words: String| if json { rows(facts) } else { Report::text(in_words) };
         let listed = |facts: &[Fact], when_empty| if json { rows(facts) } else { table(facts, when_empty) };
         Ok(match self {

@@ -32,7 +32,8 @@ impl Compaction<'_> {
     pub(super) fn record_quotes(&self, Quotes { read, constraints, withdrawn }: Quotes) -> Result<(), LedgerError> {
         for (constraint, by) in withdrawn {
             if self.conversation.constraints().contains(&constraint) {
-                let (old, later) = (one_line(&constraint.text, 300), one_line(&by, 300));
+                let old = one_line(&constraint.text, 300);
+                let later = one_line(&by, 300);
                 self.conversation.record_step(MemoryRecord::ConstraintWithdrawn { constraint, by })?;
                 let notice =
                     format!("\"{old}\" is no longer kept, since you said \"{later}\". /rules add restores it.");

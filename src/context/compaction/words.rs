@@ -144,7 +144,7 @@ impl Words {
     fn drop_unrecorded(&mut self) {
         let target = self.budget * 4 / 5;
         let mut later = HashSet::new();
-        let (mut repeats, mut passed_over, mut cued, mut plain) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let [mut repeats, mut passed_over, mut cued, mut plain] = [const { Vec::new() }; 4];
         for at in self.old().into_iter().rev() {
             let message = &self.messages[at];
             let is_recorded = !self.record.of_message(message.seq).is_empty();

@@ -36,7 +36,9 @@ impl Meter {
 
     /// The context was rewritten, so the last count says nothing of its size, only of the scale.
     pub fn rewritten(&mut self) {
-        self.last.iter_mut().for_each(|last| last.current = false);
+        if let Some(last) = &mut self.last {
+            last.current = false;
+        }
     }
 
     /// Real tokens for each estimated one.
@@ -69,7 +71,9 @@ mod tests {
 
     fn after(reports: &[(u64, u64)]) -> Meter {
         let mut meter = Meter { tools: 1000, window: Some(32_000), last: None };
-        reports.iter().for_each(|(counted, estimated)| meter.observe(*counted, *estimated));
+        for (counted, estimated) in reports {
+            meter.observe(*counted, *estimated);
+        }
         meter
     }
 

@@ -99,7 +99,9 @@ impl View {
                 let stand_ins: Vec<_> = calls.iter().map(stand_in).collect();
                 let before = self.item_tokens;
                 self.push(item(Kind::Reply, Message::Assistant(reply)));
-                stand_ins.into_iter().for_each(|stand_in| self.push(stand_in));
+                for stand_in in stand_ins {
+                    self.push(stand_in);
+                }
                 self.unbilled = self.item_tokens - before;
             }
             Body::ToolResult(mut result) => {
@@ -120,7 +122,9 @@ impl View {
                 self.meter.observe(spend.usage.input_tokens, sent);
             }
             Body::TurnEnded { changed_files, .. } => {
-                changed_files.iter().for_each(|file| self.entities.note_changed(&file.path));
+                for file in &changed_files {
+                    self.entities.note_changed(&file.path);
+                }
             }
             Body::Memory { record: MemoryRecord::Blanked { through, stub } } => self.blank(through, &stub),
             Body::Memory { record: MemoryRecord::Summarised { through, summary } } => {
@@ -239,9 +243,11 @@ impl View {
         });
         // A skill's body that came as a result has lost its call, so it stays as a note.
         for item in self.items.iter_mut().filter(|item| item.exchange <= through && item.is_result()) {
-            let (subject, message) = (self.skills.held_by(item.seq).map(String::from), note(item.text()));
+            let subject = self.skills.held_by(item.seq).map(String::from);
+            let message = note(item.text());
             item.kind = Kind::Note { topic: Topic::Skill, subject };
-            (item.tokens, item.message) = (message_tokens(&message), Arc::new(message));
+            item.tokens = message_tokens(&message);
+            item.message = Arc::new(message);
         }
         self.items.splice(..0, summary);
 

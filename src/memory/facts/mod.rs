@@ -116,7 +116,8 @@ impl std::fmt::Display for Saved {
         let verb = if *was_known { "Already remembered" } else { "Remembered" };
         write!(f, "{verb} ({}, {}): {}", fact.id, fact.scope_name(), fact.content)?;
         if let Some(old) = replaced {
-            let (id, content) = (&old.id, one_line(&old.content, 200));
+            let id = &old.id;
+            let content = one_line(&old.content, 200);
             write!(f, "\nIt replaces {id}: {content}\nThat is archived; `memory restore {id}` brings it back.")?;
         }
         if let Some(old) = older {
