@@ -116,8 +116,9 @@ class Model:
             (place.data / "config.json").write_text(json.dumps({"memory": {"prepareSummaries": prepares}}))
             place.extra_env["PAICLI_CONTEXT_WINDOW"] = str(WINDOW)
             typed = "\n".join(messages) + "\n"
+            command, env = [binary(), "--plain"], place.env(url)
             ran = subprocess.run(
-                [binary(), "--plain"], cwd=place.work, env=place.env(url), input=typed, capture_output=True, text=True
+                command, cwd=place.work, env=env, input=typed, capture_output=True, text=True, check=False
             )
         if ran.returncode or len(self.turns) != len(messages):
             sys.exit(f"The script went astray after {len(self.turns)} turns: {ran.stderr[-2000:]}")
