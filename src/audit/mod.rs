@@ -1,4 +1,4 @@
-//! The audit log: one line for each write, command, web and MCP call.
+//! The audit log: one line for each write, command, web, MCP and memory call.
 
 use std::collections::VecDeque;
 use std::fs::File;

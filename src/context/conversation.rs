@@ -245,7 +245,7 @@ impl Conversation {
     pub fn pin_rule(&self, rule: PinnedRule) -> Result<PinnedRule, RuleError> {
         let quote = {
             let view = self.view.lock();
-            self.standing.lock().rules.find_quote(&rule.quote, view.items())?
+            self.standing.lock().rules.find_quote(&rule.quote, &view.users_words())?
         };
         let rule = PinnedRule { quote, ..rule };
         if !self.pinned_rules().contains(&rule) {
@@ -262,9 +262,9 @@ impl Conversation {
         self.record_step(MemoryRecord::RuleLifted { rule: rule.clone() })
     }
 
-    /// The user's messages, as far as the model still sees them.
+    /// The user's messages and added constraints, as far as the model still sees them.
     pub fn users_words(&self) -> Vec<String> {
-        self.view.lock().items().iter().filter(|item| item.is_users()).map(|item| item.text().into()).collect()
+        self.view.lock().users_words().into_iter().map(|(_, text)| text.into()).collect()
     }
 
     /// The files that the model has read or written.

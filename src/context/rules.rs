@@ -1,7 +1,7 @@
 //! Pinned rules, and the check that a rule quotes the user.
 
 use super::excerpt::GAP;
-use super::view::Item;
+
 use crate::ledger::{Constraint, LedgerError};
 use crate::prompt::{Prompts, template};
 use crate::protocol::PinnedRule;
@@ -54,15 +54,16 @@ impl Rules {
         quotes.filter(|quote| self.in_force.iter().all(|rule| rule.quote != **quote)).cloned().collect()
     }
 
-    /// The user's own spelling of `quote`, from the latest message that has it.
-    pub fn find_quote(&self, quote: &str, items: &[Item]) -> Result<String, RuleError> {
+    /// The user's own spelling of `quote`, from the latest of their `words` that has it. Each comes with its entry.
+    pub fn find_quote(&self, quote: &str, words: &[(u64, &str)]) -> Result<String, RuleError> {
         let quote = quote.trim_matches(|c: char| c.is_whitespace() || "\"“”「」".contains(c));
         if is_too_short(quote) {
             return Err(RuleError::TooShort);
         }
-        let mut messages = items.iter().rev().filter(|item| item.is_users());
-        let (seq, said) = messages
-            .find_map(|item| Some((item.seq, item.text().split(GAP).find_map(|piece| spelled_in(piece, quote))?)))
+        let (seq, said) = words
+            .iter()
+            .rev()
+            .find_map(|(seq, text)| Some((*seq, text.split(GAP).find_map(|piece| spelled_in(piece, quote))?)))
             .ok_or(RuleError::NotSaid)?;
         let was_lifted =
             |(lifted, at): &(String, u64)| *at > seq && (lifted.contains(said) || said.contains(lifted.as_str()));

@@ -157,6 +157,15 @@ impl View {
         self.system_tokens + self.item_tokens
     }
 
+    /// The user's messages and the constraints that they added, each with its entry, oldest first.
+    pub fn users_words(&self) -> Vec<(u64, &str)> {
+        let messages = self.items.iter().filter(|item| item.is_users()).map(|item| (item.seq, item.text()));
+        let added = self.constraints.in_force.iter().filter(|constraint| constraint.is_added);
+        let mut words: Vec<_> = messages.chain(added.map(|added| (added.entry, added.text.as_str()))).collect();
+        words.sort_by_key(|(entry, _)| *entry);
+        words
+    }
+
     /// The last `count` replies with all that follows them, as far as they came after the last summary.
     pub fn latest_steps(&self, count: usize) -> &[Item] {
         let replies = self.items.iter().enumerate().rev().filter(|(_, item)| item.kind == Kind::Reply);

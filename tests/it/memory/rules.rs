@@ -125,3 +125,21 @@ fn a_yes_given_before_a_rule_was_pinned_does_not_break_it_and_the_settings_never
     assert_eq!(ran.stdout.matches("needs your approval").count(), 1);
     assert!(!scratch.exists("a") && !scratch.exists("b"));
 }
+
+#[test]
+fn an_added_constraint_can_be_pinned_and_goes_when_that_rule_is_lifted() {
+    let model = model_with([calls([pin(RULE)])], summariser);
+    let printed = talk(&Scratch::new(), &model, [&format!("/rules add {RULE}"), "go", "/rules remove 1", "/rules"]);
+    assert_has(&printed, &format!("Pinned: \"{RULE}\""));
+    assert_has(&printed, "No rules are in force");
+}
+
+#[test]
+fn a_worker_is_given_the_constraints_on_record() {
+    let tasks = json!([{"id": "a", "description": "fix it", "dependencies": []}]);
+    let model = model_with([call("submit_plan", json!({"summary": "s", "tasks": tasks}))], summariser);
+    talk(&Scratch::new(), &model, ["/rules add Prices are in cents", "/plan fix the cart", "y"]);
+    let worker = &model.requests()[1];
+    assert_has(&worker.text(), "Your task is a");
+    assert_has(&worker.text(), "- Prices are in cents");
+}
