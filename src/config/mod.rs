@@ -3,7 +3,7 @@
 mod approvals;
 pub mod claude;
 mod connection;
-mod dotenv;
+pub mod dotenv;
 mod environment;
 mod file;
 mod flags;
@@ -28,6 +28,7 @@ use claude::{ClaudeFile, HookList, Owner};
 pub use connection::{BaseUrl, Connection, Origin, Sourced, is_loopback};
 pub use environment::Environment;
 use file::SettingsFile;
+pub use file::names_a_key;
 pub use file::read_object;
 pub use flags::Flags;
 use hook::Hook;

@@ -48,6 +48,8 @@ pub async fn entry(profile: Profile, config: &Config) -> Result<(Value, String),
         (runner, options) => return Err(runner.err().into_iter().chain(options.err()).collect::<Vec<_>>().join("\n")),
     };
     args.extend(options.into_iter().chain(ALWAYS.map(String::from)));
+    // Without this it reads and saves files in the temporary folder only.
+    args.push("--workspace=${PROJECT_DIR}".into());
     // It would otherwise take settings from a file of the project, trusted or not.
     let env = json!({"CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS": "1", "CHROME_DEVTOOLS_MCP_NO_CONFIG_DISCOVERY": "1"});
     // Started outside the project, npx can't take a package of that name, or a registry, from it.

@@ -24,6 +24,8 @@ pub struct Catalog {
     pub prompts: Vec<Prompt>,
     /// The tools that can't be offered, each with its reason.
     pub skipped: Vec<String>,
+    /// What the server says about the use of its tools.
+    pub instructions: String,
 }
 
 pub struct RemoteTool {
@@ -71,7 +73,8 @@ impl Catalog {
         for tool in offered.resources.iter().flat_map(|_| RemoteTool::for_resources(server)) {
             tools.entry(tool.alias.clone()).or_insert(tool);
         }
-        Ok(Self { tools: tools.into_values().map(Arc::new).collect(), prompts, skipped })
+        let instructions = head(connection.instructions().trim(), MAX_DESCRIPTION_BYTES).into();
+        Ok(Self { tools: tools.into_values().map(Arc::new).collect(), prompts, skipped, instructions })
     }
 }
 

@@ -1,5 +1,6 @@
 //! One live connection, over either transport.
 
+use std::collections::HashSet;
 use std::error::Error;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use rmcp::service::{
 };
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::{
-    StreamableHttpClientTransport, StreamableHttpClientTransportConfig, StreamableHttpError,
+    StreamableHttpClient, StreamableHttpClientTransport, StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 use rmcp::transport::{DynamicTransportError, Transport};
 use rmcp::{ClientHandler, ServiceError};
@@ -24,13 +25,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::file::Object;
 use super::handshake::{HandshakeStyle, Watched};
-use super::launch::Launch;
+use super::launch::{HttpTransport, Launch, Remote};
 use super::process::{Process, Stderr};
+use super::sse::SseTransport;
 use crate::config::{Config, is_loopback};
 use crate::text::one_line;
 
 const MAX_PAGES: usize = 1000;
 const MAX_ITEMS: usize = 5000;
+/// How long a server that is only suspected of the older transport has to name its endpoint.
+const SSE_PROBE_TIME: Duration = Duration::from_secs(3);
 const CLOSING_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +51,13 @@ pub struct Unopened {
     pub reason: String,
     /// `None` if trying again can't help.
     pub next: Option<HandshakeStyle>,
+}
+
+impl Unopened {
+    fn wants_login() -> Self {
+        let reason = "it wants authorization (HTTP 401); put a token in its headers";
+        Self { reason: reason.into(), next: None }
+    }
 }
 
 /// A resource, or a template for the addresses of many.
@@ -110,15 +121,41 @@ impl Connection {
                 *process = Some(started);
                 Self::greet(AsyncRwTransport::new(output, input), era, era == HandshakeStyle::Either).await
             }
-            Launch::Http { url, headers } => {
+            Launch::Http(remote) => {
                 let client = reqwest::Client::builder().redirect(same_origin_redirects());
-                let client = if is_loopback(url) { client.no_proxy() } else { client };
+                let client = if is_loopback(&remote.url) { client.no_proxy() } else { client };
                 let client = client.build().map_err(|error| hopeless(error.to_string()))?;
-                let settings =
-                    StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers.clone());
-                Self::greet(StreamableHttpClientTransport::with_client(client, settings), era, false).await
+                Self::over_http(client, remote, era).await
             }
         }
+    }
+
+    async fn over_http<C>(client: C, remote: &Remote, era: HandshakeStyle) -> Result<Self, Unopened>
+    where
+        C: StreamableHttpClient<Error = reqwest::Error> + Sync,
+    {
+        let older = if remote.transport == HttpTransport::Sse {
+            SseTransport::open(client, remote).await.map_err(|error| match &error {
+                StreamableHttpError::AuthRequired(_) => Unopened::wants_login(),
+                _ => Unopened { reason: http_failure(&error), next: Some(era) },
+            })?
+        } else {
+            let settings = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str())
+                .custom_headers(remote.headers.clone());
+            let newer = StreamableHttpClientTransport::with_client(client.clone(), settings);
+            let failure = match Box::pin(Self::greet(newer, era, false)).await {
+                Err(failure) if remote.transport == HttpTransport::Either && era == HandshakeStyle::Initialize => {
+                    failure
+                }
+                opened => return opened,
+            };
+            match tokio::time::timeout(SSE_PROBE_TIME, SseTransport::open(client, remote)).await {
+                Ok(Ok(older)) => older,
+                Ok(Err(StreamableHttpError::AuthRequired(_))) => return Err(Unopened::wants_login()),
+                _ => return Err(failure),
+            }
+        };
+        Box::pin(Self::greet(older, HandshakeStyle::Initialize, false)).await
     }
 
     async fn greet(
@@ -131,8 +168,7 @@ impl Connection {
         let greeting = handler.serve_with_lifecycle(Watched::new(transport, hurry, closed.clone()), era.lifecycle());
         let service = greeting.await.map_err(|error| {
             if error.is_authorization_required() {
-                let reason = "it wants authorization (HTTP 401); put a token in its headers".into();
-                return Unopened { reason, next: None };
+                return Unopened::wants_login();
             }
             Unopened { reason: greeting_failure(&error), next: Some(HandshakeStyle::after(&error)) }
         })?;
@@ -143,6 +179,10 @@ impl Connection {
 
     pub(super) fn capabilities(&self) -> ServerCapabilities {
         self.service.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn instructions(&self) -> String {
+        self.service.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default()
     }
 
     pub(super) fn version(&self) -> Option<ProtocolVersion> {
@@ -204,17 +244,23 @@ impl Connection {
         key: &str,
         request: fn(PaginatedRequestParams) -> ClientRequest,
     ) -> Result<Vec<Value>, McpError> {
-        let (mut items, mut cursor) = (Vec::new(), None);
+        let (mut items, mut cursor) = (Vec::new(), None::<String>);
+        let (mut seen_cursors, mut seen_items) = (HashSet::new(), HashSet::new());
         for _ in 0..MAX_PAGES {
             let asked = PaginatedRequestParams::default().with_cursor(cursor.clone());
-            let page = self.answer(self.service.send_request(request(asked))).await?;
+            // An empty cursor is a cursor, but some servers mean the end by it. They refuse it, or start again.
+            let page = match self.answer(self.service.send_request(request(asked))).await {
+                Err(McpError::Answered(_)) if cursor.as_deref() == Some("") => return Ok(items),
+                page => page?,
+            };
             let mut page = serde_json::to_value(page).unwrap_or_default();
-            items.extend(page.get_mut(key).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
-            let next = page["nextCursor"].as_str().filter(|next| !next.is_empty()).map(String::from);
+            let listed = page.get_mut(key).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+            items.extend(listed.into_iter().filter(|item| seen_items.insert(item.to_string())));
+            let next = page["nextCursor"].as_str().map(String::from);
             if items.len() > MAX_ITEMS {
                 break;
             }
-            if next.is_none() || next == cursor {
+            if next.is_none() || !seen_cursors.insert(next.clone()) {
                 return Ok(items);
             }
             cursor = next;
@@ -263,9 +309,20 @@ fn greeting_failure(error: &ClientInitializeError) -> String {
 }
 
 fn transport_failure(error: &DynamicTransportError) -> String {
-    let outer: &(dyn Error + 'static) = match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
-        Some(StreamableHttpError::Client(error)) => error,
-        _ => &*error.error,
+    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(error) => http_failure(error),
+        None => one_line(&crate::text::root_cause(&*error.error), 300),
+    }
+}
+
+fn http_failure(error: &StreamableHttpError<reqwest::Error>) -> String {
+    let outer: &(dyn Error + 'static) = match error {
+        // Its own text would quote the address, whose query may hold a key.
+        StreamableHttpError::Client(error) if error.is_status() => {
+            return format!("HTTP {}", error.status().unwrap_or_default());
+        }
+        StreamableHttpError::Client(error) => error,
+        other => other,
     };
     one_line(&crate::text::root_cause(outer), 300)
 }

@@ -25,6 +25,8 @@ pub struct Entry {
     pub file: PathBuf,
     pub disabled: bool,
     pub written: Value,
+    /// Its file's `inputs`, which describe what `${input:ID}` asks for.
+    pub inputs: Value,
 }
 
 #[derive(Clone, Default)]
@@ -62,10 +64,10 @@ impl Scope {
 
 impl Listed {
     pub fn read(config: &Config, scope: Scope) -> Self {
-        let read = |file: PathBuf| match read_object(&file)
-            .and_then(|mut root| servers(&mut root, &file).map(std::mem::take))
-        {
-            Ok(servers) => {
+        let read = |file: PathBuf| match read_object(&file).and_then(|mut root| {
+            Ok((std::mem::take(servers(&mut root, &file)?), root.remove("inputs").unwrap_or_default()))
+        }) {
+            Ok((servers, inputs)) => {
                 let entry = |(name, written): (String, Value)| {
                     let is = |key: &str, value: bool| {
                         let mut fields = written.as_object().into_iter().flatten();
@@ -75,7 +77,14 @@ impl Listed {
                         })
                     };
                     let disabled = is("disabled", true) || is("enabled", false);
-                    Entry { name: name.trim().into(), scope, file: file.clone(), disabled, written }
+                    Entry {
+                        name: name.trim().into(),
+                        scope,
+                        file: file.clone(),
+                        disabled,
+                        written,
+                        inputs: inputs.clone(),
+                    }
                 };
                 let entries = servers.into_iter().filter(|(_, written)| !written.is_null()).map(entry).collect();
                 Self { entries, problems: Vec::new() }

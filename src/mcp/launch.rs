@@ -1,7 +1,7 @@
 //! From a server's entry to what starts it, with variables filled in.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::Deserialize;
@@ -9,12 +9,26 @@ use serde_json::Value;
 use url::Url;
 
 use super::file::{Entry, Object};
-use crate::config::{Config, server_files};
+use crate::config::{Config, dotenv, names_a_key, server_files};
 use crate::text::one_line;
 
 pub enum Launch {
     Stdio(Program),
-    Http { url: Url, headers: HashMap<HeaderName, HeaderValue> },
+    Http(Remote),
+}
+
+pub struct Remote {
+    pub url: Url,
+    pub headers: HashMap<HeaderName, HeaderValue>,
+    pub transport: HttpTransport,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum HttpTransport {
+    Streamable,
+    Sse,
+    /// The entry does not say, so the older one is tried when the newer fails.
+    Either,
 }
 
 pub struct Program {
@@ -33,6 +47,8 @@ struct Written {
     command: String,
     args: Vec<Scalar>,
     env: BTreeMap<String, Option<Scalar>>,
+    #[serde(rename = "envfile")]
+    env_file: String,
     cwd: String,
     #[serde(alias = "serverurl", alias = "httpurl", alias = "baseurl")]
     url: String,
@@ -66,11 +82,12 @@ impl Entry {
         serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| one_line(&error.to_string(), 200))
     }
 
-    /// `stdio` or `http`, and the command or address as written. An address's query may hold a key.
+    /// `stdio`, `http` or `sse`, and the command or address as written. An address's query may hold a key.
     pub fn target(&self) -> (&'static str, String) {
         let written = self.fields().unwrap_or_default();
         if written.command.is_empty() && !written.url.is_empty() {
-            return ("http", written.url.split('?').next().unwrap_or_default().into());
+            let transport = if written.kind.eq_ignore_ascii_case("sse") { "sse" } else { "http" };
+            return (transport, written.url.split('?').next().unwrap_or_default().into());
         }
         let words: Vec<_> = [written.command].into_iter().chain(written.args.iter().map(Scalar::text)).collect();
         ("stdio", words.join(" "))
@@ -80,11 +97,24 @@ impl Entry {
     pub(super) fn launch(&self, config: &Config) -> Result<Launch, String> {
         let written = self.fields()?;
         let root = config.workspace.root();
+        if let Some(input) = self.used_inputs().iter().find(|input| !input.has_value(self, config)) {
+            let name = one_line(&self.name, 60);
+            return Err(format!(
+                "it needs a value for \"{}\", which `paicli mcp login {name}` asks for",
+                input.description
+            ));
+        }
         let fill = |text: &str| {
             expand(text, |name| match name {
                 "PROJECT_DIR" | "CLAUDE_PROJECT_DIR" | "workspaceFolder" => root.to_str().map(String::from),
                 "HOME" | "userHome" => config.environment.user_home()?.to_str().map(String::from),
-                _ => config.var(name).map(String::from),
+                _ => match name.strip_prefix("input:") {
+                    Some(id) => self.input_value(id, config),
+                    None if config.var(name).is_none() && config.environment.iter().any(|(set, _)| set == name) => {
+                        Some(String::new())
+                    }
+                    None => config.var(name).map(String::from),
+                },
             })
         };
         let pairs = |map: &BTreeMap<String, Option<Scalar>>| -> Result<Vec<_>, String> {
@@ -101,18 +131,39 @@ impl Entry {
             {
                 (command, args) = (fill(first)?, rest.iter().map(|arg| fill(arg)).collect::<Result<_, _>>()?);
             }
-            return Ok(Launch::Stdio(Program { command, args, env: pairs(&written.env)?, cwd }));
+            let mut env = Vec::new();
+            if !written.env_file.trim().is_empty() {
+                env = read_env_file(&root.join(fill(written.env_file.trim())?), config)?;
+            }
+            env.extend(pairs(&written.env)?);
+            return Ok(Launch::Stdio(Program { command, args, env, cwd }));
         }
         if written.url.trim().is_empty() {
             return Err("it has neither a command nor a url".into());
         }
-        if written.kind.eq_ignore_ascii_case("sse") {
-            return Err("the old HTTP+SSE transport is not supported; give its Streamable HTTP url and no type".into());
-        }
+        let transport = match written.kind.trim().to_lowercase().as_str() {
+            "" => HttpTransport::Either,
+            "sse" => HttpTransport::Sse,
+            _ => HttpTransport::Streamable,
+        };
         let url = Url::parse(&fill(written.url.trim())?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let headers = pairs(&written.headers)?.into_iter().map(header).collect::<Result<_, _>>()?;
-        Ok(Launch::Http { url: url.ok_or("its url must start with http:// or https://")?, headers })
+        let url = url.ok_or("its url must start with http:// or https://")?;
+        Ok(Launch::Http(Remote { url, headers, transport }))
     }
+}
+
+fn read_env_file(path: &Path, config: &Config) -> Result<Vec<(String, String)>, String> {
+    if !path.is_file() {
+        return Err(format!("its envFile, {}, is not a file", path.display()));
+    }
+    let mut problems = Vec::new();
+    let variables = dotenv::read(path, |_| true, &mut problems);
+    if let Some(problem) = problems.first() {
+        return Err(problem.trim_end_matches('.').into());
+    }
+    config.secrets.add(variables.iter().filter(|(name, _)| names_a_key(name)).map(|(_, key)| key.clone()));
+    Ok(variables.into_iter().collect())
 }
 
 fn header((name, value): (String, String)) -> Result<(HeaderName, HeaderValue), String> {
@@ -134,7 +185,11 @@ fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Strin
             continue;
         };
         let (name, default) = server_files::variable(inner);
-        let value = variable(name).or(default.map(String::from));
+        let value = match (variable(name), default) {
+            (Some(value), _) if !value.is_empty() => Some(value),
+            (_, Some(default)) => Some(default.into()),
+            (value, None) => value,
+        };
         filled += &value.ok_or_else(|| format!("it needs the variable {}, which is not set", one_line(name, 60)))?;
         filled += rest;
     }

@@ -3,12 +3,15 @@
 pub mod browser;
 mod catalog;
 mod connection;
+mod credentials;
 pub mod file;
 mod handshake;
+mod inputs;
 mod launch;
 mod process;
 mod schema;
 mod server;
+mod sse;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use sha2::{Digest, Sha256};
 
 pub const MASK: &str = "[secret masked]";
@@ -49,15 +51,16 @@ const KEY_ENDINGS: &[&str] = &["pem", "key", "p12", "pfx", "jks", "keystore", "p
 /// `.env.example` and the like hold no real values.
 const SAMPLE_ENDINGS: &[&str] = &["example", "sample", "template", "dist", "defaults", "pub"];
 
+/// Clones share their keys, so one that a login adds later is masked everywhere.
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// The longest first, so that a key that holds another is masked whole.
-    values: Vec<String>,
+    values: Arc<RwLock<Arc<[String]>>>,
 }
 
 impl Secrets {
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
-        let mut secrets = Self::default();
+        let secrets = Self::default();
         secrets.add(values);
 
         secrets
@@ -65,20 +68,26 @@ impl Secrets {
 
     /// Adds the keys of `other`.
     pub fn merge(&mut self, other: &Self) {
-        self.add(other.values.iter().cloned());
+        self.add(other.values().iter().cloned());
     }
 
-    fn add(&mut self, values: impl IntoIterator<Item = String>) {
+    pub fn add(&self, values: impl IntoIterator<Item = String>) {
+        let mut known = self.values.write();
         let values = values.into_iter().map(|value| value.trim().to_string());
-        self.values.extend(values.filter(|value| can_be_secret(value)));
-        self.values.sort_by(|a, b| (b.len(), a).cmp(&(a.len(), b)));
-        self.values.dedup();
+        let mut all: Vec<_> = values.filter(|value| can_be_secret(value)).chain(known.iter().cloned()).collect();
+        all.sort_by(|a, b| (b.len(), a).cmp(&(a.len(), b)));
+        all.dedup();
+        *known = all.into();
+    }
+
+    fn values(&self) -> Arc<[String]> {
+        self.values.read().clone()
     }
 
     /// Borrowed when there was nothing to hide.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        for value in &self.values {
+        for value in self.values().iter() {
             if memchr::memmem::find(text.as_bytes(), value.as_bytes()).is_some() {
                 text = Cow::Owned(text.replace(value, MASK));
             }
@@ -90,8 +99,9 @@ impl Secrets {
     pub fn mask_reversibly(&self, text: &str, fingerprints: &mut Vec<String>) -> String {
         let mut masked = String::with_capacity(text.len());
         let mut rest = text;
+        let values = self.values();
         loop {
-            let sought = self.values.iter().map(String::as_str).chain([MASK]);
+            let sought = values.iter().map(String::as_str).chain([MASK]);
             let first = sought.filter_map(|value| Some((rest.find(value)?, value))).min_by_key(|(at, _)| *at);
             let Some((at, value)) = first else { return masked + rest };
             masked.extend([rest.split_at(at).0, MASK]);
@@ -109,7 +119,7 @@ impl Secrets {
             if wanted.is_empty() {
                 whole.push_str(MASK);
             } else {
-                whole.push_str(self.values.iter().find(|value| fingerprint(value) == *wanted)?);
+                whole.push_str(self.values().iter().find(|value| fingerprint(value) == *wanted)?);
             }
             whole.push_str(piece);
         }
@@ -120,7 +130,8 @@ impl Secrets {
     pub fn mask_piece(&self, held: &mut String, piece: &str) -> String {
         held.push_str(piece);
         let mut ready = self.mask(held).into_owned();
-        let starts = self.values.iter().flat_map(|value| value.char_indices().map(|(at, _)| value.split_at(at).0));
+        let values = self.values();
+        let starts = values.iter().flat_map(|value| value.char_indices().map(|(at, _)| value.split_at(at).0));
         let waiting = starts.filter(|start| ready.ends_with(start)).map(str::len).max().unwrap_or(0);
         *held = ready.split_off(ready.len() - waiting);
         ready
@@ -129,7 +140,7 @@ impl Secrets {
 
 impl fmt::Debug for Secrets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Secrets({})", self.values.len())
+        write!(f, "Secrets({})", self.values().len())
     }
 }
 

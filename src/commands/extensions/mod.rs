@@ -1,6 +1,7 @@
 //! Commands for skills, MCP servers and the browser.
 
 mod browser;
+mod login;
 mod prompts;
 mod server_reports;
 mod servers;
@@ -9,6 +10,7 @@ mod skills;
 
 use std::sync::Arc;
 
+pub use login::ask_for_inputs;
 pub use setup::describe_files;
 
 use super::{CommandError, Context, Effect};

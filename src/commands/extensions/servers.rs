@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{browser, server_reports};
+use super::{browser, login, server_reports};
 use crate::commands::{CommandError, Context};
 use crate::mcp::file::{self, Entry, Listed, Object, Scope};
 use crate::protocol::{Block, Report};
@@ -28,6 +28,10 @@ pub enum McpAction {
         #[arg(long)]
         project: bool,
     },
+    /// Give the inputs that a server needs
+    Login { name: String },
+    /// Remove a server's saved inputs
+    Logout { name: String },
     /// Stop a server and start it again
     Restart { name: String },
     /// Start a disabled server
@@ -50,7 +54,7 @@ pub struct Add {
     /// A header for the URL; repeatable
     #[arg(short = 'H', long, value_name = "NAME: VALUE")]
     header: Vec<String>,
-    /// The address of a Streamable HTTP server
+    /// The address of an HTTP server
     #[arg(long, conflicts_with = "target")]
     url: Option<String>,
     /// A URL, or a command with its arguments
@@ -66,6 +70,8 @@ impl McpAction {
             Self::Resources { name, uri } => server_reports::resources(&name, uri.as_deref(), cx).await,
             Self::Add(add) => add.run(cx).await,
             Self::Remove { name, project } => remove(&name, project, cx).await,
+            Self::Login { name } => Box::pin(login::log_in(&name, cx)).await,
+            Self::Logout { name } => login::log_out(&name, cx).await,
             Self::Restart { name } => restart(&name, cx).await,
             Self::Enable { name } => switch(&name, true, cx).await,
             Self::Disable { name } => switch(&name, false, cx).await,

@@ -42,5 +42,9 @@ pub async fn configure(
             SetupEnd::Quit => return Ok(Onboarded::Quit),
         };
     }
-    Ok(Onboarded::Ready(Project::open(runtime.clone(), config)?))
+    let project = Project::open(runtime.clone(), config)?;
+    if client.is_interactive() {
+        super::extensions::ask_for_inputs(&project, client).await;
+    }
+    Ok(Onboarded::Ready(project))
 }

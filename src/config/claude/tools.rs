@@ -41,6 +41,7 @@ pub fn names_of(ours: &str) -> Vec<&str> {
 /// Our tools for one entry of an agent file's list. Empty if we have none like it.
 pub fn tools_meant_by(written: &str) -> Vec<Wildcard> {
     let name = written.split('(').next().unwrap_or_default().trim();
+    let name = if ["BashOutput", "KillBash", "KillShell"].contains(&name) { "job" } else { name };
     if name == "*" || name.starts_with("mcp__") {
         let is_whole_server = name.matches("__").count() == 1 && !name.ends_with('*');
         return vec![Wildcard(if is_whole_server { format!("{name}__*") } else { name.into() })];

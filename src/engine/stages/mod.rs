@@ -31,6 +31,7 @@ pub async fn turn_starting(agent: &Agent, text: &str) -> Result<(), TurnError> {
     undo::catch_up(&agent.session).await?;
     undo::tell_of_restored_files(&agent.session)?;
     servers::offer_tools(agent).await;
+    servers::pass_on_instructions(agent).await?;
 
     context::recall(agent, text).await?;
     Ok(agent.sync_layers().await?)

@@ -2,8 +2,13 @@
 
 use crate::engine::agent::Agent;
 use crate::engine::session::Session;
+use crate::ledger::{Body, LedgerError, Topic};
+use crate::prompt::template;
 use crate::protocol::Level;
+use crate::text::head;
+use crate::tools::untrusted;
 use crate::tools::web::SearchService;
+use crate::workspace::content_hash;
 
 /// Connects in the background, and says if the search service is set up wrongly.
 pub fn start(session: &Session) {
@@ -12,6 +17,27 @@ pub fn start(session: &Session) {
     if let Err(reason) = SearchService::choose(&session.project.config) {
         session.client.notice(Level::Warning, format!("Web search is off: {reason}."));
     }
+}
+
+/// Gives the model each server's `instructions` once, as data. Together they get a 32nd of the window.
+pub async fn pass_on_instructions(agent: &Agent) -> Result<(), LedgerError> {
+    let mut servers = agent.project().mcp.servers();
+    servers.retain(|server| !server.catalog().instructions.is_empty());
+    if servers.is_empty() {
+        return Ok(());
+    }
+    let chars = agent.share(32).await / servers.len();
+    let told = agent.conversation.noted(Topic::Attachment);
+    for server in servers {
+        let (catalog, source) = (server.catalog(), format!("MCP server {}", server.entry.name));
+        let subject = format!("{source} {}", content_hash(catalog.instructions.as_bytes()));
+        if !told.contains(&subject) {
+            let marked = untrusted::mark(&agent.project().prompts, &source, head(&catalog.instructions, chars));
+            let text = agent.render(template!("notes/server_instructions"), &[("text", &marked)]);
+            agent.conversation.record(Body::Note { topic: Topic::Attachment, subject: Some(subject), text })?;
+        }
+    }
+    Ok(())
 }
 
 /// Where nobody can send another message in a moment, it waits for the servers first.

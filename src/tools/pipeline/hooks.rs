@@ -40,8 +40,9 @@ async fn fire_for(occasion: Occasion<'_>, access: Option<&Access>, cx: &CallCont
     let (output, changed, _) = execute::run(call, true, None, cx, &execute::BatchClock::new(&[], cx)).await;
     let mut answer = std::mem::take(&mut *answer.lock());
     let mut names: Vec<_> = changed.iter().map(|path| one_line(&cx.workspace().display(path), 200)).collect();
-    // Many hooks keep logs beside themselves, which are of no use to the model.
-    names.retain(|name| !checks::is_cache(name) && !name.starts_with(".claude/"));
+    // Many hooks keep logs, which are of no use to the model.
+    let is_log = |name: &str| name.starts_with(".claude/") || name.starts_with("logs/") || name.ends_with(".log");
+    names.retain(|name| !checks::is_cache(name) && !is_log(name));
     names.dedup();
     if names.len() > MAX_NAMED_FILES {
         let more = names.drain(MAX_NAMED_FILES..).count();

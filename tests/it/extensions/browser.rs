@@ -22,6 +22,7 @@ fn init_chrome_gives_a_clean_profile_unless_told_to_attach() {
     for part in ["chrome-devtools-mcp", "--isolated", "bin/chromium", "--no-usage-statistics"] {
         assert_has(&arguments(&scratch), part);
     }
+    assert_has(&arguments(&scratch), "--workspace=${PROJECT_DIR}");
     assert_eq!(arguments(&scratch).contains("--no-sandbox"), nix::unistd::geteuid().is_root());
 
     scratch.run(&["mcp", "init-chrome", "--attach"]).ok();

@@ -4,6 +4,7 @@ mod browser;
 mod mcp_commands;
 mod mcp_failures;
 mod mcp_http;
+mod mcp_login;
 mod mcp_tools;
 mod mock;
 mod real;

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use super::mock::*;
 use crate::support::*;
 
-struct Killed(Child);
+pub struct Killed(pub Child);
 
 impl Drop for Killed {
     fn drop(&mut self) {
@@ -55,14 +55,25 @@ fn server_everything_over_stdio() {
 #[test]
 #[ignore = "needs server-everything: run .ci/real"]
 fn server_everything_over_http() {
+    check_over_http("streamableHttp", |address| json!({"url": format!("{address}/mcp")}));
+}
+
+#[test]
+#[ignore = "needs server-everything: run .ci/real"]
+fn server_everything_over_sse() {
+    check_over_http("sse", |address| json!({"type": "sse", "url": format!("{address}/sse")}));
+    check_over_http("sse", |address| json!({"url": format!("{address}/sse")}));
+}
+
+fn check_over_http(transport: &str, entry: fn(&str) -> Value) {
     let address = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a free port");
     let mut server = Command::new(installed("mcp-server-everything"));
     server.env_clear().envs(Scratch::new().env);
-    server.arg("streamableHttp").env("PORT", address.port().to_string()).stdout(Stdio::null()).stderr(Stdio::null());
+    server.arg(transport).env("PORT", address.port().to_string()).stdout(Stdio::null()).stderr(Stdio::null());
     let _server = Killed(server.spawn().expect("a start"));
     wait_until("the server to listen", || TcpStream::connect(address).is_ok());
     let scratch = with_vision(Scratch::new());
-    scratch.run(&["mcp", "add", "all", &format!("http://{address}/mcp")]).ok();
+    add_server(&scratch, "all", entry(&format!("http://{address}")));
     check_everything(&scratch);
 }
 

@@ -1,0 +1,100 @@
+//! `mcp login` and `mcp logout`, and the questions for a server's inputs.
+
+use std::io::IsTerminal;
+
+use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
+
+use super::{server_reports, servers};
+use crate::commands::{CommandError, Context};
+use crate::engine::Project;
+use crate::mcp::file::{Entry, Scope};
+use crate::protocol::{Answer, Client, Level, Question, Report};
+use crate::text::one_line;
+
+pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let config = &cx.project.config;
+    let entry = servers::find(name, cx.project.mcp.listed())?;
+    if entry.scope == Scope::Project && !config.trusted {
+        return Err(CommandError::new(format!("{name} is the project's server. Run `paicli trust` first.")));
+    }
+    let inputs = entry.used_inputs();
+    if inputs.is_empty() {
+        return Err(CommandError::new(format!(
+            "{name} has no inputs, and PaiCLI has no OAuth login. Put a token in its headers."
+        )));
+    }
+    for input in &inputs {
+        let answer = read_line(&format!("{name}: {}", input.description), input.is_secret, cx).await;
+        let value = answer.or(input.default.clone());
+        let value =
+            value.ok_or_else(|| CommandError::new(format!("{name} needs a value for: {}", input.description)))?;
+        input
+            .save(value, &entry, config)
+            .map_err(|error| CommandError::new(format!("Can't save the answer: {error}.")))?;
+    }
+    restarted(format!("Logged in to {name}."), name, cx).await
+}
+
+pub async fn log_out(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
+    let entry = servers::find(name, cx.project.mcp.listed())?;
+    match entry.forget_inputs(&cx.project.config) {
+        Ok(true) => restarted(format!("Logged out of {name}."), name, cx).await,
+        Ok(false) => Ok(Report::text(format!("Nothing is saved for {name}."))),
+        Err(error) => Err(CommandError::new(format!("Can't remove the login of {name}: {error}."))),
+    }
+}
+
+async fn restarted(done: String, name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
+    if cx.session.is_none() {
+        return Ok(Report::text(done));
+    }
+    cx.project.mcp.reload(Some(name));
+    Ok(Report::text(format!("{done}\n{}", server_reports::settled_line(name, cx).await)))
+}
+
+/// Asks for the inputs that the servers need before they can start.
+pub async fn ask_for_inputs(project: &Project, client: &Client) {
+    let config = &project.config;
+    let may_start = |entry: &Entry| !entry.disabled && (entry.scope != Scope::Project || config.trusted);
+    for entry in project.mcp.listed().entries.into_iter().filter(may_start) {
+        for input in entry.used_inputs().into_iter().filter(|input| !input.has_value(&entry, config)) {
+            let prompt = format!("MCP server {}: {}", one_line(&entry.name, 60), input.description);
+            let Some(value) = ask(prompt, input.is_secret, client).await else { break };
+            if let Err(error) = input.save(value, &entry, config) {
+                client.notice(Level::Warning, format!("The answer was not saved: {error}."));
+            }
+        }
+    }
+}
+
+async fn ask(prompt: String, hidden: bool, client: &Client) -> Option<String> {
+    match client.ask(Question::Text { prompt, options: Vec::new(), hidden }).await {
+        Answer::Text(text) if !text.trim().is_empty() => Some(text.trim().into()),
+        _ => None,
+    }
+}
+
+/// A question in a conversation, and a line of standard input in a subcommand.
+async fn read_line(prompt: &str, hidden: bool, cx: &Context<'_>) -> Option<String> {
+    if cx.session.is_some() {
+        return ask(prompt.into(), hidden, cx.client).await;
+    }
+    cx.client.notice(Level::Info, format!("{prompt}:"));
+    let (sender, line) = tokio::sync::oneshot::channel();
+    // A thread of its own, since the runtime would wait for a blocked task when the browser answers first.
+    std::thread::spawn(move || {
+        let stdin = std::io::stdin();
+        let usual = if hidden && stdin.is_terminal() { tcgetattr(&stdin).ok() } else { None };
+        if let Some(mut silent) = usual.clone() {
+            silent.local_flags.remove(LocalFlags::ECHO);
+            let _ = tcsetattr(&stdin, SetArg::TCSANOW, &silent);
+        }
+        let mut line = String::new();
+        let _ = stdin.read_line(&mut line);
+        if let Some(usual) = usual {
+            let _ = tcsetattr(&stdin, SetArg::TCSANOW, &usual);
+        }
+        let _ = sender.send(line.trim().to_string());
+    });
+    line.await.ok().filter(|line| !line.is_empty())
+}
