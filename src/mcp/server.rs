@@ -88,7 +88,7 @@ impl Server {
             Err(State::Failed(reason)) => shared.warn(&format!("MCP server {name} can't start: {reason}. Fix {file}.")),
             _ => {}
         }
-        for previous in previous.iter() {
+        if let Some(previous) = &previous {
             previous.stop();
         }
         let status = Status {

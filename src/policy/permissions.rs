@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::command::{self, Analysis, Word};
-use super::rules::Rule;
+use super::rules::{Ban, Match, Rule};
 use super::{Access, Policy, Ruling, Verdict};
 use crate::config::permission::{Permission, Stance, Subject, Wildcard};
 use crate::protocol::{ApprovalMode, ToolKind};
@@ -123,7 +123,10 @@ impl Policy {
         let analysis = std::cell::LazyCell::new(|| command::analyse(command, folder, &self.paths));
         let is_match = |rule: &&Permission| match &rule.subject {
             Subject::Command(pattern) => {
-                pattern.matches(command.trim())
+                // Leading words are also found after options, as in `git -C x push`.
+                let ban = pattern.leading_words().and_then(|words| Ban::new(words, String::new(), None));
+                ban.is_some_and(|ban| ban.broken_by(command, &analysis) == Some(Match::Certain))
+                    || pattern.matches(command.trim())
                     || analysis.invocations.iter().any(|words| matches_program(pattern, words))
             }
             Subject::Read(pattern) => analysis.read_paths.iter().any(|path| pattern.matches(path)),

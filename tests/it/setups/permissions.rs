@@ -23,6 +23,7 @@ fn what_restricts_holds_at_once_and_what_loosens_waits_for_trust() {
     let scratch = trusted(scratch);
     assert_eq!(verdicts(&scratch, denied), ["deny"; 3]);
     assert_eq!(verdicts(&scratch, ["npm test -- a && make build", "just type-check"]), ["allow"; 2]);
+    assert_eq!(verdicts(&scratch, ["npm test -s --update"]), ["ask"]);
     assert_eq!(verdicts(&scratch, ["make build install", "npm test && touch a", "npm test --update"]), ["ask"; 3]);
 }
 
