@@ -182,13 +182,18 @@ impl Change {
         self.before.why_unsaved().or(self.after.why_unsaved())
     }
 
+    /// Whether the path holds what it held. Such a change is recorded when the path became a hard link.
+    pub fn is_void(&self) -> bool {
+        self.before == self.after && self.why_unsaved().is_none()
+    }
+
     /// Whether it belongs in a list of changed files, which leaves out folders and build output.
     pub fn is_to_a_file(&self) -> bool {
         let is_file = |state| match state {
             State::Unsaved(why) => matches!(why, UnsavedReason::TooLarge | UnsavedReason::NoRoom | UnsavedReason::Lost),
             state => state.blob().is_some(),
         };
-        is_file(self.before) || is_file(self.after)
+        !self.is_void() && (is_file(self.before) || is_file(self.after))
     }
 
     pub fn reversed(&self) -> Self {
@@ -216,7 +221,7 @@ pub fn by_path<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<Re
         }
     }
     paths.retain(|_, chain| {
-        chain.retain(|change| change.before != change.after || change.why_unsaved().is_some());
+        chain.retain(|change| !change.is_void());
         !chain.is_empty()
     });
     paths

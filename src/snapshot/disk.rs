@@ -1,12 +1,13 @@
 //! Looking at single paths of the workspace, and saving what is there.
 
+use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::change::{RelPath, State, UnsavedReason};
 use super::error::{Result, found};
 use super::store::{Blobs, Store};
-use super::unix::{self, Kind, Stat};
+use super::unix::{self, FileId, Kind, OpenedFolders, Stat};
 use crate::config::Config;
 
 const OWNER_MAY_READ: u32 = 0o400;
@@ -27,12 +28,23 @@ impl<'a> Disk<'a> {
         path.under(self.root)
     }
 
+    /// Opens the closed ones among these folders, each inside the one before. `None` if one is no folder.
+    fn reach(&self, folders: &[RelPath]) -> Option<OpenedFolders> {
+        let mut opened = OpenedFolders::default();
+        for folder in folders {
+            let folder = self.locate(folder);
+            match Stat::of(&folder) {
+                Ok(stat) if stat.kind != Kind::Folder => return None,
+                Ok(stat) => opened.open(&folder, &stat),
+                Err(_) => break,
+            }
+        }
+        Some(opened)
+    }
+
     /// A path behind a symlink counts as absent, so that nothing is ever done through one.
     pub fn look(&self, path: &RelPath) -> Result<State> {
-        let is_no_folder = |parent: &RelPath| Stat::of(&self.locate(parent)).is_ok_and(|at| at.kind != Kind::Folder);
-        if path.parents().iter().any(is_no_folder) {
-            return Ok(State::Absent);
-        }
+        let Some(_opened) = self.reach(&path.parents()) else { return Ok(State::Absent) };
         let file = self.locate(path);
         Ok(match found(Stat::of(&file)) {
             Ok(None) => State::Absent,
@@ -62,18 +74,37 @@ impl<'a> Disk<'a> {
 
     /// False if a folder on the way lists no entry of exactly that name.
     pub fn is_spelt_so(&self, path: &RelPath) -> bool {
+        let _opened = self.reach(&path.parents());
         path.parents().iter().zip(path.as_path()).all(|(folder, name)| {
             let names = unix::names_in(&self.locate(folder), usize::MAX).ok();
             names.is_none_or(|names| names.iter().any(|listed| **listed == *name.as_encoded_bytes()))
         })
     }
 
+    /// What a folder holds. `None` if it can't be listed.
+    pub fn entries(&self, folder: &RelPath) -> Option<Vec<RelPath>> {
+        let _opened = self.reach(&[folder.parents(), vec![folder.clone()]].concat())?;
+        let names = unix::names_in(&self.locate(folder), usize::MAX).ok()?;
+        Some(names.iter().map(|name| folder.join(name)).collect())
+    }
+
+    pub fn metadata(&self, path: &RelPath) -> Option<Metadata> {
+        let _opened = self.reach(&path.parents())?;
+        self.locate(path).symlink_metadata().ok()
+    }
+
+    /// Which file this is, if it has other names too.
+    pub fn linked_file(&self, path: &RelPath) -> Option<FileId> {
+        self.metadata(path).filter(unix::has_other_names).as_ref().map(FileId::of)
+    }
+
     pub fn is_hard_linked(&self, path: &RelPath) -> bool {
-        self.locate(path).symlink_metadata().is_ok_and(|metadata| unix::has_other_names(&metadata))
+        self.linked_file(path).is_some()
     }
 
     /// When the path last changed, in nanoseconds. `None` if nothing is there.
     pub fn changed_at(&self, path: &RelPath) -> Option<i64> {
+        let _opened = self.reach(&path.parents());
         Stat::of(&self.locate(path)).ok().map(|stat| stat.changed)
     }
 }

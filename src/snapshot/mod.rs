@@ -16,6 +16,7 @@ mod scan;
 mod store;
 mod unix;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use capture::{Scope, TurnSnapshot};
@@ -47,12 +48,25 @@ struct Shared {
     scanner: Mutex<Scanner>,
     /// The gaps that the user has been told of.
     told: Mutex<Vec<Gap>>,
+    /// This process's edits queue here, so that only one at a time has files open and asks for the store's lock.
+    editing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Snapshots {
     pub fn new(config: Arc<Config>) -> Self {
         let store = Store::new(config.home.join("snapshots").join(config.workspace.key()));
-        Self(Arc::new(Shared { config, store, scanner: Mutex::default(), told: Mutex::default() }))
+        Self(Arc::new(Shared {
+            config,
+            store,
+            scanner: Mutex::default(),
+            told: Mutex::default(),
+            editing: Arc::default(),
+        }))
+    }
+
+    /// Where the workspace was before it was renamed, if turns are recorded under that path.
+    pub fn former_path(&self) -> Option<PathBuf> {
+        self.0.store.former_path(self.0.config.workspace.root())
     }
 
     /// Returns at once; slow work goes on while the model thinks. Trouble is shown through `client`.

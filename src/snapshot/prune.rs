@@ -83,9 +83,11 @@ fn prune(config: &Config, store: &Store, depth: Depth, patience: Duration) -> Re
         Depth::Thorough => bytes_in(&store.area(Area::Packs)) > 0,
         Depth::Everything => true,
     };
-    let cache = Cache::latest(store).filter(|_| !drops_packs);
+    let cache = if drops_packs { None } else { Cache::latest(store) };
     let mut needed = HashSet::new();
-    cache.iter().for_each(|cache| cache.tree.for_each(&mut |entry| needed.extend(entry.state().blob())));
+    if let Some(cache) = &cache {
+        cache.tree.walk(&mut |entry| needed.extend(entry.state().blob()));
+    }
 
     let (loose, mut records) = (loose_objects(store)?, records(store)?);
     let kept = if depth == Depth::Everything { 0 } else { count_to_keep(config, &records, &loose, needed.clone()) };

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use nix::fcntl::{AtFlags, OFlag};
@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 
 pub const SECOND: i64 = 1_000_000_000;
 const MILLISECOND: i64 = 1_000_000;
+/// The bits that let a folder's owner list it and reach its entries.
+const OWNER_MAY_LOOK: u32 = 0o500;
 
 /// What the file system says of a file without reading it. Times are nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +94,57 @@ impl OpenFolder {
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
         Ok(nix::sys::stat::fstatat(&self.0, name, AtFlags::AT_SYMLINK_NOFOLLOW)?.into())
     }
+}
+
+/// Whether a folder with this mode keeps its own owner from looking in.
+pub fn hides_entries(mode: u32) -> bool {
+    mode & OWNER_MAY_LOOK != OWNER_MAY_LOOK
+}
+
+/// Closed folders that are open for as long as this lives, since what they hold could not be restored otherwise.
+#[derive(Default)]
+pub struct OpenedFolders(Vec<(PathBuf, u32)>);
+
+impl OpenedFolders {
+    /// Does nothing if we can look in already, as root can, or if the folder is someone else's.
+    pub fn open(&mut self, folder: &Path, stat: &Stat) {
+        if stat.kind == Kind::Folder
+            && hides_entries(stat.mode)
+            && folder.join(".").read_dir().is_err()
+            && set_mode(folder, stat.mode | OWNER_MAY_LOOK).is_ok()
+        {
+            self.0.push((folder.into(), stat.mode));
+        }
+    }
+}
+
+impl Drop for OpenedFolders {
+    fn drop(&mut self) {
+        for (folder, mode) in self.0.iter().rev() {
+            // A mode that someone has set in the meantime stays.
+            if Stat::of(folder).is_ok_and(|now| now.mode == mode | OWNER_MAY_LOOK) {
+                let _ = set_mode(folder, *mode);
+            }
+        }
+    }
+}
+
+/// What all the names of one file have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FileId {
+    pub device: u64,
+    pub inode: u64,
+}
+
+impl FileId {
+    pub fn of(metadata: &fs::Metadata) -> Self {
+        Self { device: metadata.dev(), inode: metadata.ino() }
+    }
+}
+
+/// When the file was made, where the file system keeps that. A rename does not change it.
+pub fn birth_time(metadata: &fs::Metadata) -> Option<Timestamp> {
+    metadata.created().ok()?.try_into().ok()
 }
 
 pub fn path_of(bytes: &[u8]) -> &Path {

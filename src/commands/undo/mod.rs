@@ -14,6 +14,7 @@ use super::{CommandError, Context, Effect};
 use crate::engine::Session;
 use crate::protocol::{Level, Report};
 use crate::snapshot::{Depth, Parts, SnapshotError, Snapshots, Turn};
+use crate::text::one_line;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -132,8 +133,16 @@ async fn last_turns(cx: &Context<'_>, wanted: usize) -> Result<Vec<Turn>, Comman
 }
 
 fn no_turns(cx: &Context<'_>, verb: &str) -> String {
-    match cx.session {
+    let nothing = match cx.session {
         Some(_) => format!("There is nothing to {verb} in this conversation. `paicli {verb}` covers the whole folder."),
         None => format!("There is nothing to {verb} in this folder."),
-    }
+    };
+    nothing + &former_path_hint(cx)
+}
+
+/// A sentence to add if the folder has turns under another path, or nothing.
+fn former_path_hint(cx: &Context<'_>) -> String {
+    let Some(path) = cx.project.snapshots.former_path() else { return String::new() };
+    let path = one_line(&path.to_string_lossy(), 1000);
+    format!(" This folder was at {path}, and its earlier turns are kept under that path. Move it back to reach them.")
 }

@@ -34,7 +34,9 @@ pub fn since(store: &Store, position: u64) -> Result<BTreeMap<RelPath, Vec<Chang
     }
     let lines = bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Vec<Change>>(line).ok());
     let mut by_path: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    lines.flatten().for_each(|change| by_path.entry(change.path.clone()).or_default().push(change));
+    for change in lines.flatten() {
+        by_path.entry(change.path.clone()).or_default().push(change);
+    }
     Ok(by_path)
 }
 

@@ -87,6 +87,7 @@ impl OpenCall {
         let trees = self.tree.as_deref().zip(now);
         let mut changes = trees.map(|(old, new)| scan::changes(&old.tree, &new.tree)).unwrap_or_default();
         changes.retain(|change| self.opening.paths.iter().all(|(path, _)| *path != change.path));
+        changes.retain(|change| !change.is_void() || disk.is_hard_linked(&change.path));
         for (path, before) in &self.opening.paths {
             let after = disk.look(path)?;
             if after != *before
@@ -101,7 +102,10 @@ impl OpenCall {
 
     /// The file of a file tool's call, if its time says that the tool wrote it.
     pub fn written_file(&self, disk: &Disk) -> Option<RelPath> {
-        let (path, _) = self.opening.paths.last().filter(|_| !self.opening.is_command)?;
+        if self.opening.is_command {
+            return None;
+        }
+        let (path, _) = self.opening.paths.last()?;
         (disk.changed_at(path).is_some() && has_changed_since(disk, path, self.opening.started)).then(|| path.clone())
     }
 

@@ -15,13 +15,16 @@ use crashed::Heartbeat;
 pub use crashed::{crashed_calls, record_crashed_calls};
 use parking_lot::Mutex;
 use recorder::{Held, Recorder};
+use tokio::sync::OwnedMutexGuard;
 use tokio::task::AbortHandle;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
+
+use super::change::RelPath;
 
 use super::error::{Result, SnapshotError};
 use super::scan::{IGNORE_FILE, Moment};
-use super::store::{Gap, TurnKey};
-use super::unix::Stat;
+use super::store::{EDIT_LOCK_PATIENCE, Gap, Lock, TurnKey};
+use super::unix::{self, Stat};
 use super::{Shared, blocking, diffs};
 use crate::protocol::{ApprovalMode, ChangedFile, Client, FileDiff};
 
@@ -30,6 +33,14 @@ const FIRST_SCAN_DELAY: Duration = Duration::from_millis(15);
 /// A later scan in advance is worth its cost only if the model takes its time.
 const LATER_SCAN_DELAY: Duration = Duration::from_millis(300);
 const SILENT_WAIT: Duration = Duration::from_millis(700);
+
+const EDIT_LOCK_RETRY: Duration = Duration::from_millis(2);
+
+/// While it lives, no other file tool and no undo writes in the workspace, in this process or another.
+pub struct EditLock {
+    _among_processes: Option<Lock>,
+    _in_process: OwnedMutexGuard<()>,
+}
 
 /// What a call may change.
 #[derive(Clone, Debug)]
@@ -69,13 +80,31 @@ impl TurnSnapshot {
         Self { recorder, warm_up, captures: 0.into(), open: Mutex::default() }
     }
 
+    /// Taken before a file tool's first snapshot and kept until after its second, so that all between is its own work.
+    pub async fn lock_edits(&self) -> Result<EditLock> {
+        let shared = &self.recorder.shared;
+        let _in_process = shared.editing.clone().lock_owned().await;
+        let deadline = Instant::now() + EDIT_LOCK_PATIENCE;
+        loop {
+            match shared.store.lock_edits(Duration::ZERO) {
+                Err(SnapshotError::Busy) if Instant::now() < deadline => tokio::time::sleep(EDIT_LOCK_RETRY).await,
+                Err(SnapshotError::Busy) => return Err(SnapshotError::Busy),
+                // A store that can't be used stops no edit. The snapshot reports it.
+                lock => return Ok(EditLock { _among_processes: lock.ok(), _in_process }),
+            }
+        }
+    }
+
     /// Saves what the call may change. Calls of parallel tasks can overlap.
     pub async fn before(&self, scope: Scope) -> Capture {
         let opened = match (self.recorder.failure(), scope.clone()) {
             (Some(failure), _) => Err(failure.to_string()),
             (None, Scope::File(file)) => {
                 self.scan_before_new_rules(&file).await;
-                self.run(move |recorder| recorder.open_edit(&file)).await.map_err(|error| error.to_string())
+                let other_names = self.other_names(&file).await;
+                self.run(move |recorder| recorder.open_edit(&file, other_names))
+                    .await
+                    .map_err(|error| error.to_string())
             }
             (None, Scope::Workspace) => self.open_command().await.map_err(|error| error.to_string()),
         };
@@ -149,6 +178,21 @@ impl TurnSnapshot {
             self.warm_up.abort();
             let _ =
                 timeout(self.patience(), with_progress(scan_ahead(self.recorder.clone()), &self.recorder.client)).await;
+        }
+    }
+
+    /// Only an edit of a hard-linked file waits for the scan that finds its other names.
+    async fn other_names(&self, file: &Path) -> Vec<RelPath> {
+        let is_linked = file.symlink_metadata().is_ok_and(|metadata| unix::has_other_names(&metadata));
+        if !is_linked || self.recorder.shared.standing_gap().is_some() || self.recorder.has_stopped_scanning() {
+            return Vec::new();
+        }
+        let Some(path) = self.recorder.inside(file) else { return Vec::new() };
+        self.warm_up.abort();
+        let scan = self.run(move |recorder| recorder.other_names(&path));
+        match timeout(self.patience(), with_progress(scan, &self.recorder.client)).await {
+            Ok(Ok(names)) => names,
+            _ => Vec::new(),
         }
     }
 

@@ -44,6 +44,9 @@ pub struct Held {
 impl Recorder {
     pub fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, client: Client) -> Self {
         let file = shared.store.start_turn(&key, prompt).map_err(|error| error.to_string());
+        if file.is_ok() {
+            shared.store.note_workspace(shared.config.workspace.root());
+        }
         let (turn, edited, warned_of) = (Turn::new(key.clone()), BTreeSet::new(), BTreeSet::new());
         let progress = Mutex::new(Progress { turn, edited, warned_of, moment: Moment::TurnStart });
         Self { shared, client, key, file, tidied: Once::new(), progress }
@@ -59,13 +62,30 @@ impl Recorder {
         self.shared.store.share()
     }
 
-    pub fn open_edit(&self, file: &Path) -> Result<Held> {
+    /// The other hard links to a file that a scan can see. A write to the file changes them too.
+    pub fn other_names(&self, path: &RelPath) -> Result<Vec<RelPath>> {
+        let Shared { config, store, scanner, .. } = &*self.shared;
+        let disk = self.shared.disk();
+        let Some(file) = disk.linked_file(path) else { return Ok(Vec::new()) };
+        let _lock = self.share()?;
+        let cache = scanner.lock().scan(config, store, self.next_moment())?;
+        let mut names = cache.tree.files_with_inode(&RelPath::default(), file.inode);
+        names.retain(|name| name != path && disk.linked_file(name) == Some(file));
+        Ok(names)
+    }
+
+    fn next_moment(&self) -> Moment {
+        if self.claim_first_scan() { Moment::TurnStart } else { Moment::MidTurn }
+    }
+
+    pub fn open_edit(&self, file: &Path, other_names: Vec<RelPath>) -> Result<Held> {
         let (_lock, store) = (self.share()?, &self.shared.store);
         let path = self.inside(file).ok_or(std::io::Error::other("it is outside the workspace")).at(file)?;
         let (mut opening, disk) = (Opening::now(store, false), self.shared.disk());
         let missing = path.parents().into_iter().filter(|parent| disk.changed_at(parent).is_none());
         opening.paths = missing.map(|parent| (parent, State::Absent)).collect();
-        opening.paths.push((path.clone(), disk.look(&path)?));
+        let state = disk.look(&path)?;
+        opening.paths.extend(other_names.into_iter().chain([path]).map(|name| (name, state)));
         Ok(Held { call: OpenCall::create(store, &self.key, opening, None)?, _lock })
     }
 
@@ -75,7 +95,7 @@ impl Recorder {
         let _lock = self.share()?;
         let mut scanner = with_scan.then(|| scanner.lock());
         let mut opening = Opening::now(store, true);
-        let moment = if self.claim_first_scan() { Moment::TurnStart } else { Moment::MidTurn };
+        let moment = self.next_moment();
         let tree = scanner.as_mut().map(|scanner| scanner.scan(config, store, moment)).transpose()?;
         drop(scanner);
         let is_covered = |path: &RelPath| tree.as_ref().is_some_and(|cache| cache.tree.covers(path));
@@ -168,7 +188,9 @@ impl Recorder {
     }
 
     pub fn end(&self) {
-        self.file.iter().for_each(TurnRecord::release);
+        if let Ok(file) = &self.file {
+            file.release();
+        }
     }
 
     fn warn_of_unsaved(&self, changes: &[Change]) {

@@ -96,7 +96,11 @@ impl Journal {
         let temp = self.temp_beside(path);
         match (step.before, step.after) {
             (before, State::Folder { .. }) if !before.is_folder() => fs::create_dir(path),
-            (State::File { blob: old, .. }, State::File { blob, mode }) if old == blob => unix::set_mode(path, mode),
+            (State::File { blob: old, .. }, State::File { blob, mode })
+                if old == blob && (step.in_place || !disk.is_hard_linked(&step.path)) =>
+            {
+                unix::set_mode(path, mode)
+            }
             (State::File { .. }, State::File { blob, mode }) if step.in_place => {
                 overwrite(path, &disk.blobs.read(blob)?, mode)
             }

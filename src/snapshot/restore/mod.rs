@@ -12,7 +12,7 @@ use super::capture::{crashed_calls, record_crashed_calls};
 use super::change::{Change, UnsavedReason};
 use super::disk::Disk;
 use super::error::{Result, SnapshotError};
-use super::store::{Gap, Lock, Parts, TurnKey, Undo};
+use super::store::{EDIT_LOCK_PATIENCE, Gap, Lock, Parts, TurnKey, Undo};
 use super::{Shared, Snapshots, diffs};
 use crate::protocol::LineKind;
 use crate::text::one_line;
@@ -97,9 +97,9 @@ impl Snapshots {
 
 impl Shared {
     /// Becomes the one process that may restore, and first repairs what a crash left.
-    fn take_charge(&self) -> Result<([Lock; 2], Option<String>)> {
+    fn take_charge(&self) -> Result<([Lock; 3], Option<String>)> {
         self.store.create()?;
-        let locks = [self.store.share()?, self.store.lock_for_restore()?];
+        let locks = [self.store.share()?, self.store.lock_for_restore()?, self.store.lock_edits(EDIT_LOCK_PATIENCE)?];
         let notice = apply::roll_back_unfinished(&self.store, &self.disk())?.map(|plan| {
             let left = plan.left.iter().take(NAMED_PATHS);
             let left = left.map(|(path, why)| format!("\n  {} is left: {why}", one_line(&path.to_string(), 200)));

@@ -8,7 +8,7 @@ use crate::snapshot::change::{Change, RelPath, State, UnsavedReason, by_path};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::Result;
 use crate::snapshot::store::BlobId;
-use crate::snapshot::unix;
+use crate::snapshot::unix::{self, FileId};
 
 /// For a folder that has to be made again, and whose own mode is not known.
 const USUAL_FOLDER: State = State::Folder { mode: 0o755 };
@@ -62,6 +62,7 @@ pub fn reverse(disk: &Disk, changes: &[Change]) -> Result<Plan> {
         let in_place = chain.iter().all(|change| change.in_place) && disk.is_hard_linked(&path);
         planner.steps.insert(path.clone(), Change { in_place, ..Change::new(path, now, goal) });
     }
+    planner.part_links_that_differ(changes)?;
     planner.finish()
 }
 
@@ -69,7 +70,9 @@ pub fn reverse(disk: &Disk, changes: &[Change]) -> Result<Plan> {
 /// Taking the old name to be there still would delete the new one and restore nothing.
 fn found_only_by_ignoring_case<'a>(disk: &Disk, paths: impl Iterator<Item = &'a RelPath>) -> BTreeSet<RelPath> {
     let mut spellings: BTreeMap<String, Vec<&RelPath>> = BTreeMap::new();
-    paths.for_each(|path| spellings.entry(path.to_string().to_lowercase()).or_default().push(path));
+    for path in paths {
+        spellings.entry(path.to_string().to_lowercase()).or_default().push(path);
+    }
     let rivals = spellings.into_values().filter(|alike| alike.len() > 1).flatten();
     rivals.filter(|path| !disk.is_spelt_so(path)).cloned().collect()
 }
@@ -135,6 +138,34 @@ impl Planner<'_> {
         }))
     }
 
+    /// A write in place reaches all the names of a file, so it is right only if they are all to hold the same.
+    fn part_links_that_differ(&mut self, changes: &[Change]) -> Result<()> {
+        if !self.steps.values().any(|step| step.in_place) {
+            return Ok(());
+        }
+        let mut names: BTreeMap<FileId, BTreeSet<&RelPath>> = BTreeMap::new();
+        for change in changes {
+            if let Some(file) = self.disk.linked_file(&change.path) {
+                names.entry(file).or_default().insert(&change.path);
+            }
+        }
+        for names in names.into_values() {
+            let mut goals = Vec::new();
+            for name in &names {
+                let step = self.step(name)?;
+                if step.in_place || step.before == step.after {
+                    goals.push(step.after);
+                }
+            }
+            if goals.windows(2).any(|pair| pair[0] != pair[1]) {
+                for name in names {
+                    self.step(name)?.in_place = false;
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn merge(&mut self, path: &RelPath, versions: [BlobId; 3]) -> Result<Option<BlobId>> {
         let [Ok(base), Ok(now), Ok(old)] = versions.map(|blob| self.disk.blobs.read(blob)) else { return Ok(None) };
         let Some(merged) = merge(&base, &now, &old) else { return Ok(None) };
@@ -178,10 +209,18 @@ impl Planner<'_> {
             self.empty_folder(path)?;
         }
         // A folder that its owner may not write is opened for the restore, so it is a step too.
-        let parents: BTreeSet<_> = self.paths(|_| true).iter().filter_map(|path| path.parents().pop()).collect();
-        parents.iter().try_for_each(|parent| self.step(parent).map(drop))?;
-        let is_needed =
-            |step: &Change| step.before != step.after || (parents.contains(&step.path) && step.before.is_closed());
+        let changing = self.paths(|_| true);
+        let parents: BTreeSet<_> = changing.iter().filter_map(|path| path.parents().pop()).collect();
+        let above: BTreeSet<_> = changing.iter().flat_map(RelPath::parents).collect();
+        for folder in &above {
+            self.step(folder)?;
+        }
+        let is_needed = |step: &Change| match step.before {
+            before if before != step.after => true,
+            before if parents.contains(&step.path) => before.is_closed(),
+            State::Folder { mode } => above.contains(&step.path) && unix::hides_entries(mode),
+            _ => false,
+        };
         self.plan.steps = self.steps.into_values().filter(is_needed).collect();
         Ok(self.plan)
     }
@@ -204,7 +243,9 @@ impl Planner<'_> {
 
     /// A folder goes only if all in it goes.
     fn empty_folder(&mut self, folder: &RelPath) -> Result<()> {
-        let Some(mut staying) = self.entries(folder) else { return self.give_up(folder, UnsavedReason::Unreadable) };
+        let Some(mut staying) = self.disk.entries(folder) else {
+            return self.give_up(folder, UnsavedReason::Unreadable);
+        };
         staying.retain(|path| self.steps.get(path).is_none_or(|step| step.after != State::Absent));
         if staying.is_empty() {
             return Ok(());
@@ -216,19 +257,16 @@ impl Planner<'_> {
         let mut cleared = Vec::new();
         while let Some(path) = staying.pop() {
             let now = self.step(&path)?.before;
-            let entries = if now.is_folder() { self.entries(&path) } else { Some(Vec::new()) };
-            match entries.filter(|_| now.why_unsaved().is_none() && cleared.len() < MAX_CLEARED_PATHS) {
-                Some(entries) => staying.extend(entries),
-                None => return self.give_up(folder, UnsavedReason::HoldsOthers),
+            let entries = if now.is_folder() { self.disk.entries(&path) } else { Some(Vec::new()) };
+            match entries {
+                Some(entries) if now.why_unsaved().is_none() && cleared.len() < MAX_CLEARED_PATHS => {
+                    staying.extend(entries);
+                }
+                _ => return self.give_up(folder, UnsavedReason::HoldsOthers),
             }
             cleared.push(path);
         }
         cleared.iter().try_for_each(|path| self.step(path).map(|step| step.after = State::Absent))
-    }
-
-    fn entries(&self, folder: &RelPath) -> Option<Vec<RelPath>> {
-        let names = unix::names_in(&self.disk.locate(folder), usize::MAX).ok()?;
-        Some(names.iter().map(|name| folder.join(name)).collect())
     }
 }
 

@@ -51,8 +51,10 @@ impl Comparison {
             (both, _) => {
                 let inside = |entry: Option<_>, state: State| entry.filter(|_| state.is_folder());
                 self.compare_children(&change.path, inside(old, before), inside(new, after));
-                if before != after || change.why_unsaved().is_some() {
-                    let in_place = both.is_some_and(|(old, new)| old.stat.inode == new.stat.inode);
+                let in_place = both.is_some_and(|(old, new)| old.stat.inode == new.stat.inode);
+                // The same content in another file matters if that is a hard link, which only the disk can tell.
+                let is_replaced = !in_place && matches!(after, State::File { .. });
+                if before != after || change.why_unsaved().is_some() || is_replaced {
                     self.changes.push(Change { in_place, ..change });
                 }
             }
@@ -65,7 +67,9 @@ impl Comparison {
         if old.folder().is_some() && new.folder().is_some() {
             self.compare_children(&change.path, Some(old), Some(new));
         } else if is.kind != Kind::Folder {
-            self.changes.extend(Some(change).filter(|_| (was.identity(), was.mode) != (is.identity(), is.mode)));
+            if (was.identity(), was.mode) != (is.identity(), is.mode) {
+                self.changes.push(change);
+            }
         } else if why == UnsavedReason::Unreadable && was.mode != is.mode {
             let [before, after] = [was, is].map(|stat| State::Folder { mode: stat.mode });
             self.changes.extend([Change::new(change.path.clone(), before, after), Change::unsaved(change.path, why)]);

@@ -81,7 +81,22 @@ fn compile<'a>(folder: &Path, patterns: impl Iterator<Item = &'a str>) -> Gitign
 }
 
 fn read(folder: &Path) -> String {
-    read_user_text(&folder.join(IGNORE_FILE), MAX_FILE_BYTES).ok().flatten().unwrap_or_default()
+    let text = read_user_text(&folder.join(IGNORE_FILE), MAX_FILE_BYTES).ok().flatten().unwrap_or_default();
+    with_plain_braces(&text)
+}
+
+/// The `ignore` crate reads `{a,b}` as a choice. To git, braces are characters like any other.
+fn with_plain_braces(patterns: &str) -> String {
+    let mut plain = String::with_capacity(patterns.len());
+    let mut is_escaped = false;
+    for c in patterns.chars() {
+        if matches!(c, '{' | '}') && !is_escaped {
+            plain.push('\\');
+        }
+        is_escaped = c == '\\' && !is_escaped;
+        plain.push(c);
+    }
+    plain
 }
 
 /// Such a file keeps git quiet, as in a repository of dotfiles. It does not say that nothing here matters.

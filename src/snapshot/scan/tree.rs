@@ -91,9 +91,25 @@ impl Entry {
         found.is_some_and(|entry| entry.state().why_unsaved().is_none())
     }
 
-    pub fn for_each(&self, visit: &mut impl FnMut(&Entry)) {
+    /// Calls `visit` for this entry and all below it.
+    pub fn walk(&self, visit: &mut impl FnMut(&Entry)) {
         visit(self);
-        self.children().iter().for_each(|child| child.for_each(visit));
+        for child in self.children() {
+            child.walk(visit);
+        }
+    }
+
+    /// The files with this inode number below this entry, which is at `path`.
+    pub fn files_with_inode(&self, path: &RelPath, inode: u64) -> Vec<RelPath> {
+        let mut files = Vec::new();
+        for child in self.children() {
+            match child.stat.kind {
+                Kind::File if child.stat.inode == inode => files.push(path.join(&child.name)),
+                Kind::Folder => files.extend(child.files_with_inode(&path.join(&child.name), inode)),
+                _ => {}
+            }
+        }
+        files
     }
 }
 

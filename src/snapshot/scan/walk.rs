@@ -17,7 +17,7 @@ use crate::config::Config;
 use crate::snapshot::change::UnsavedReason;
 use crate::snapshot::error::{At, Result, SnapshotError, found};
 use crate::snapshot::store::{Blobs, Store};
-use crate::snapshot::unix::{self, Kind, OpenFolder, Stat};
+use crate::snapshot::unix::{self, Kind, OpenFolder, OpenedFolders, Stat};
 
 const MAX_FOLDER_DEPTH: usize = 128;
 /// An ignored folder is looked into, to tell the user what changed there, only while that is cheap.
@@ -159,7 +159,10 @@ impl<'a> Walk<'a> {
         // An entry that can't be asked about is not thereby absent.
         let Some(visits) = names.par_iter().map(visit).collect::<Result<Option<Vec<_>>>>()? else { return Ok(unknown) };
         let is_same = names.len() == known.len() && visits.iter().all(|visit| matches!(visit, Visit::Same));
-        if let Some(old) = old.filter(|_| is_same && place.has_same_rules) {
+        if is_same
+            && place.has_same_rules
+            && let Some(old) = old
+        {
             return Ok(old.content.clone());
         }
         let entries = visits.into_iter().zip(names).filter_map(|(visit, (_, old))| match visit {
@@ -189,6 +192,10 @@ impl<'a> Walk<'a> {
                 if path == self.config.home || Some(&*path) == self.store.folder().parent() {
                     return Ok(Visit::Gone);
                 }
+                let mut opened = OpenedFolders::default();
+                if cover != Coverage::Ignored && self.may_open(alike) {
+                    opened.open(&path, &stat);
+                }
                 let ignored_depth = place.ignored_depth + usize::from(cover == Coverage::Ignored);
                 let (rules, depth) = (place.rules.clone(), place.depth + 1);
                 let inside = Place { path, cover, rules, has_same_rules: false, depth, ignored_depth };
@@ -214,11 +221,20 @@ impl<'a> Walk<'a> {
         })
     }
 
+    /// A folder that a turn closed is looked into from then on. One that the user closed is not.
+    fn may_open(&self, old: Option<&Entry>) -> bool {
+        match old {
+            Some(old) => old.folder().is_some() && (self.judging.keeps || unix::hides_entries(old.stat.mode)),
+            None => self.judging.keeps,
+        }
+    }
+
     fn cover(&self, place: &Place, name: &[u8], stat: &Stat, old: Option<&Entry>) -> Coverage {
         let RescanOptions { keeps, index_changed } = self.judging;
         let last = old.map(|old| old.cover);
-        match last.filter(|_| place.has_same_rules) {
+        match last {
             _ if place.cover == Coverage::Ignored => return Coverage::Ignored,
+            _ if !place.has_same_rules => {}
             Some(Coverage::Kept) if !keeps => {}
             Some(Coverage::Ignored | Coverage::Tracked) if index_changed => {}
             Some(cover) => return cover,

@@ -32,7 +32,7 @@ impl BlobId {
     }
 
     pub fn from_hex(hex: &str) -> Option<Self> {
-        Oid::from_str(hex).ok().filter(|_| hex.len() == 40).and_then(Self::of)
+        if hex.len() == 40 { Self::of(Oid::from_str(hex).ok()?) } else { None }
     }
 
     fn hex(self) -> String {

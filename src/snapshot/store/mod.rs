@@ -3,6 +3,7 @@
 //! Its locks are the system's own, which end with the process, so a crash leaves none behind.
 
 mod blobs;
+mod origin;
 mod turns;
 mod undos;
 
@@ -23,7 +24,9 @@ use super::unix;
 use crate::workspace::{create_private_dir, open_private};
 
 const VERSION: u32 = 1;
-const LOCK_RETRY: Duration = Duration::from_millis(20);
+const LOCK_RETRY: Duration = Duration::from_millis(5);
+/// How long an edit or a restore waits for those of other processes.
+pub const EDIT_LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Store {
     folder: PathBuf,
@@ -155,7 +158,17 @@ impl Store {
 
     /// For a prune, which must have the store to itself.
     pub fn lock_alone(&self, patience: Duration) -> Result<Lock> {
-        let (path, started) = (self.folder.join("lock"), Instant::now());
+        self.lock_within("lock", patience)
+    }
+
+    /// Held by a file tool or a restore, from its look at the files to its last write.
+    pub fn lock_edits(&self, patience: Duration) -> Result<Lock> {
+        self.lock_within("edit-lock", patience)
+    }
+
+    fn lock_within(&self, name: &str, patience: Duration) -> Result<Lock> {
+        let path = self.folder.join(name);
+        let started = Instant::now();
         let file = open_private(&path).at(&path)?;
         loop {
             match file.try_lock() {

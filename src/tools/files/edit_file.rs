@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::matching::{self, Replaced};
-use super::text_file::TextFile;
+use super::text_file::{TextFile, lock_folder_of};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{FileDiff, Preview, ToolKind, ToolSpec};
@@ -161,7 +161,7 @@ impl Call for Edit {
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let cx = cx.clone();
         blocking(move || {
-            let _writing = cx.files.writing.lock();
+            let _writing = lock_folder_of(&self.target.path);
             let file = TextFile::open(&self.target, &cx)?;
             let Replaced { text, places, loose } = self.apply(&file, file.exists().then_some(&file.text), &cx)?;
             let detail = match (loose, places) {

@@ -7,11 +7,9 @@ use parking_lot::Mutex;
 const MAX_RECENT_FILES: usize = 16;
 const MAX_RECENT_FILE_BYTES: usize = 128 * 1024;
 
-/// The lock on writes, and the last few contents that a model saw.
+/// The last few contents that a model saw.
 #[derive(Default)]
 pub struct SharedFiles {
-    /// Held from a file's read to its write, so that parallel tasks don't overwrite each other.
-    pub writing: Mutex<()>,
     /// By hash, the latest first.
     recent: Mutex<VecDeque<(String, Vec<u8>)>>,
 }

@@ -1,15 +1,41 @@
 //! A text file opened for a change, and saved in the form that it had.
 
+use std::fs::File;
 use std::io::ErrorKind;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::fcntl::{Flock, FlockArg};
 
 use super::{line_numbers, placeholders};
 use crate::ledger::{SeenFile, SeenPart};
 use crate::protocol::{FileDiff, LineKind};
 use crate::text::{self, Charset, MASK};
 use crate::tools::{CallContext, FileEdit, Output, Target, ToolError};
-use crate::workspace::{content_hash, read_limited, write_user_file};
+use crate::workspace::{content_hash, file_hash, read_limited, write_user_file};
 
 pub const MAX_EDIT_BYTES: u64 = 16 << 20;
+
+/// Another program may hold a folder's lock for good, so an edit goes ahead after this long.
+const FOLDER_LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const FOLDER_LOCK_RETRY: Duration = Duration::from_millis(2);
+
+/// Held from a file's read to its write. The workspace's own lock does not reach a PaiCLI that was started in
+/// another folder or with another `PAICLI_HOME`. This one does, and leaves no file behind.
+pub fn lock_folder_of(file: &Path) -> Option<Flock<File>> {
+    let deadline = Instant::now() + FOLDER_LOCK_PATIENCE;
+    // The last dot makes sure that it is a folder, since opening a pipe would block.
+    let mut folder = File::open(file.parent()?.join(".")).ok()?;
+    loop {
+        match Flock::lock(folder, FlockArg::LockExclusiveNonblock) {
+            Ok(lock) => return Some(lock),
+            Err((again, Errno::EWOULDBLOCK)) if Instant::now() < deadline => folder = again,
+            Err(_) => return None,
+        }
+        std::thread::sleep(FOLDER_LOCK_RETRY);
+    }
+}
 
 /// Notes that the model knows these bytes as the file's content, or a `part` of them.
 pub fn remember(shown: &str, bytes: &[u8], part: Option<SeenPart>, cx: &CallContext) -> SeenFile {
@@ -142,6 +168,11 @@ impl<'a> TextFile<'a> {
         }
         // An edit to a file that the model has not seen whole must not license replacing it.
         let knows_whole = self.check_seen().is_ok();
+        if file_hash(path).ok() != self.hash {
+            return Err(ToolError::new(format!(
+                "Another program has just changed {shown}, so nothing was written. Call again."
+            )));
+        }
         write_user_file(path, &bytes)
             .map_err(|error| ToolError::new(format!("Can't write {shown}: {error}. The file is unchanged.")))?;
         let diff = self.diff(&self.text, &new);

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::line_ends::{usual_end, with_ends_of};
-use super::text_file::TextFile;
+use super::text_file::{TextFile, lock_folder_of};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Preview, ToolKind, ToolSpec};
@@ -97,7 +97,7 @@ impl Call for Write {
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let cx = cx.clone();
         blocking(move || {
-            let _writing = cx.files.writing.lock();
+            let _writing = lock_folder_of(&self.target.path);
             let file = TextFile::open(&self.target, &cx)?;
             if !self.append {
                 file.check_seen()?;

@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::{Slot, protect};
@@ -18,8 +19,12 @@ use crate::workspace::resolve_links;
 /// How long a cancelled call has to hand in what it has.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// The time that a reply's calls have together. It runs only while a timed call does.
+/// Each running call holds open files, and perhaps a process.
+const MAX_PARALLEL_CALLS: usize = 16;
+
+/// The time that a reply's calls have together, and their places. It runs only while a timed call does.
 pub struct BatchClock {
+    places: Semaphore,
     limit: Duration,
     spent: Mutex<Spent>,
 }
@@ -37,7 +42,8 @@ impl BatchClock {
             _ => None,
         });
         let limit = own.fold(cx.config.settings.limits.batch(), Duration::max);
-        Self { limit, spent: Mutex::new(Spent { before: Duration::ZERO, running: 0, since: Instant::now() }) }
+        let spent = Mutex::new(Spent { before: Duration::ZERO, running: 0, since: Instant::now() });
+        Self { places: Semaphore::new(MAX_PARALLEL_CALLS), limit, spent }
     }
 
     /// Starts a timed call, and returns the time that is left.
@@ -73,8 +79,14 @@ pub async fn run(
 ) -> (Output, Vec<PathBuf>, Duration) {
     let not_run = |output| (output, Vec::new(), Duration::ZERO);
     let access = call.access();
+    let _place = clock.places.acquire().await;
     if cx.cancel.is_cancelled() {
         return not_run(not_started());
+    }
+    let root = cx.workspace().root();
+    if matches!(access, Access::Write(_) | Access::Command { .. }) && !root.is_dir() {
+        let why = format!("Not run: the workspace {} was moved or deleted. Stop, and tell the user.", root.display());
+        return not_run(ToolError::new(why).into());
     }
     if let Access::Read(path) | Access::Write(path) | Access::Command { folder: path, .. } = &access
         && resolve_links(path).ok().as_ref() != Some(path)
@@ -90,6 +102,14 @@ pub async fn run(
         Some(Ok(watch)) => watch,
         Some(Err(error)) => return not_run(error.into()),
         None => return not_run(not_started()),
+    };
+    let _edit_lock = match &access {
+        Access::Write(_) => match cx.cancel.run_until_cancelled(cx.turn.snapshot.lock_edits()).await {
+            Some(Ok(lock)) => Some(lock),
+            Some(Err(busy)) => return not_run(ToolError::new(format!("Nothing was written. {busy}")).into()),
+            None => return not_run(not_started()),
+        },
+        _ => None,
     };
     let scope = match &access {
         Access::Write(path) => Some(Scope::File(path.clone())),

@@ -1,0 +1,63 @@
+//! Which folder a store belongs to. A store is found by its workspace's path, so a rename would hide it without a word.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Store, first_line, json_line};
+use crate::snapshot::unix::{self, FileId};
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Origin {
+    /// Only for showing.
+    path: String,
+    id: FileId,
+    /// Tells the folder from a later one that got the same inode.
+    born: Option<Timestamp>,
+}
+
+impl Origin {
+    fn of(root: &Path) -> Option<Self> {
+        let metadata = root.metadata().ok()?;
+        Some(Self { path: root.to_string_lossy().into(), id: FileId::of(&metadata), born: unix::birth_time(&metadata) })
+    }
+}
+
+impl Store {
+    fn origin_file(&self) -> PathBuf {
+        self.folder.join("workspace.json")
+    }
+
+    fn origin(&self) -> Option<Origin> {
+        first_line(&fs::read(self.origin_file()).ok()?)
+    }
+
+    /// The note only serves a hint, so a failure to write it stops nothing.
+    pub fn note_workspace(&self, root: &Path) {
+        if let Some(origin) = Origin::of(root)
+            && self.origin().as_ref() != Some(&origin)
+            && let Ok(line) = json_line(&origin)
+        {
+            let _ = self.write(&self.origin_file(), &line);
+        }
+    }
+
+    /// The path under which another store has the latest turns of this same folder.
+    pub fn former_path(&self, root: &Path) -> Option<PathBuf> {
+        let here = Origin::of(root)?;
+        let mut found = Vec::new();
+        for folder in self.folder.parent()?.read_dir().ok()?.flatten() {
+            let store = Self::new(folder.path());
+            if let Some(origin) = store.origin()
+                && (origin.id, origin.born) == (here.id, here.born)
+                && origin.path != here.path
+                && let Some(latest) = store.turn_keys().unwrap_or_default().first()
+            {
+                found.push((latest.started, origin.path));
+            }
+        }
+        found.into_iter().max().map(|(_, path)| path.into())
+    }
+}
