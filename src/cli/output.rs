@@ -98,6 +98,20 @@ pub fn progress_line(event: &Event) -> Option<String> {
     Some(event.actor.tag() + &line)
 }
 
+/// A line for each file that a command changed.
+fn changed_files(tool: &ToolReport) -> String {
+    let mut lines = String::new();
+    for diff in &tool.changes {
+        let remark = diff.remark.as_ref().map(|remark| format!(", {}", one_line(remark, 200))).unwrap_or_default();
+        let counts = format!("+{} -{}", diff.count(LineKind::Added), diff.count(LineKind::Removed));
+        lines += &format!("\n  {} ({counts}{remark})", one_line(&diff.path, 200));
+    }
+    if tool.more_changes > 0 {
+        lines += &format!("\n  and {} more", tool.more_changes);
+    }
+    lines
+}
+
 fn tool_line(tool: &ToolReport) -> String {
     let call = format!("{} {}", one_line(&tool.call.name, 80), tool.call.summary);
     match (&tool.diff, tool.outcome) {
@@ -106,7 +120,7 @@ fn tool_line(tool: &ToolReport) -> String {
         }
         (None, Outcome::Ok) => match &tool.todos {
             Some(todos) => format!("✓ {call}\n{}", Todo::lines(todos)).trim_end().into(),
-            None => format!("✓ {call}"),
+            None => format!("✓ {call}{}", changed_files(tool)),
         },
         _ => format!("✗ {}: {}", call.trim_end(), one_line(&tool.text, 400)),
     }

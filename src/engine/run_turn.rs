@@ -39,7 +39,8 @@ pub async fn run_turn(
         Err(error) => (Err(error.into()), 0, Vec::new()),
         Ok(()) => {
             let prompt = config.secrets.mask(&submission.text);
-            let snapshot = session.project.snapshots.begin_turn(ledger.id(), number, &prompt, client.clone());
+            let jobs = session.controls.shell.job_source();
+            let snapshot = session.project.snapshots.begin_turn(ledger.id(), number, &prompt, jobs, client.clone());
             let turn = Turn::new(snapshot, config.flags.max_steps, cancel);
             let answer = work(session, &turn, submission, mode, strategy).await;
             session.controls.policy.set_grants(Vec::new());

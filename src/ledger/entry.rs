@@ -236,6 +236,8 @@ impl ToolResult {
             outcome: self.outcome,
             text: self.text.clone(),
             diff: self.diff.clone(),
+            changes: Vec::new(),
+            more_changes: 0,
             spill: self.spill.clone(),
             todos: self.todos.clone(),
             duration_ms: self.duration_ms,

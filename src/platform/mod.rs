@@ -78,6 +78,15 @@ pub struct Member {
     pub name: String,
 }
 
+/// Counters that stand still while a process neither writes nor runs other programs.
+#[derive(Clone, Copy, PartialEq)]
+pub struct WorkCounts {
+    pub write_calls: u64,
+    /// Written to files on a disk, and not to pipes or sockets.
+    pub file_bytes: u64,
+    pub child_faults: u64,
+}
+
 /// Runs `program` in a session of its own. The caller has to wait for it.
 pub fn start(program: &Program, [input, output, errors]: Streams, report: Option<RawFd>) -> io::Result<Child> {
     let mut command = confined_command(program)?;

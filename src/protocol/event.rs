@@ -173,6 +173,12 @@ pub struct ToolReport {
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<FileDiff>,
+    /// The first few files that a command changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<FileDiff>,
+    /// How many more it changed.
+    #[serde(skip)]
+    pub more_changes: usize,
     /// The file that holds the whole output, when `text` is only its head and tail.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spill: Option<PathBuf>,

@@ -1,5 +1,6 @@
 //! What a path held before a call and after it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
@@ -11,6 +12,22 @@ use super::unix;
 
 /// The bits that let a folder's owner list it and change its entries.
 pub const OWNER_MAY_WORK: u32 = 0o700;
+
+/// Only names that nobody gives to a folder of their own work.
+const GENERATED_FOLDERS: &[&str] = &[
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".tox",
+    ".nox",
+    ".venv",
+    ".gradle",
+    ".next",
+    ".turbo",
+    ".parcel-cache",
+    "node_modules",
+];
 
 /// A path inside the workspace, of any bytes. A folder sorts before what it holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,6 +64,22 @@ impl RelPath {
         let mut parents: Vec<_> = self.0.ancestors().skip(1).map(|parent| Self(parent.into())).collect();
         parents.reverse();
         parents
+    }
+
+    /// Whether it is one of these paths, or below one.
+    pub fn is_within_any(&self, paths: &[Self]) -> bool {
+        paths.iter().any(|path| self.0.starts_with(&path.0))
+    }
+
+    /// The last part, for comparing and showing.
+    pub fn name(&self) -> Cow<'_, str> {
+        self.0.file_name().unwrap_or_default().to_string_lossy()
+    }
+
+    /// The outermost folder that tools fill by themselves, if the path is one or lies in one.
+    pub fn generated_folder(&self) -> Option<Self> {
+        let depth = self.0.iter().position(|name| GENERATED_FOLDERS.iter().any(|folder| name == *folder))?;
+        Some(Self(self.0.iter().take(depth + 1).collect()))
     }
 
     pub fn is_in_git(&self) -> bool {
@@ -109,6 +142,10 @@ impl State {
         matches!(self, Self::Folder { .. })
     }
 
+    pub fn is_empty_file(self) -> bool {
+        self.blob().is_some_and(BlobId::is_empty)
+    }
+
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Folder { mode } if mode & OWNER_MAY_WORK != OWNER_MAY_WORK)
     }
@@ -134,6 +171,8 @@ pub enum UnsavedReason {
     HoldsOthers,
     Lost,
     Edited,
+    Job,
+    OnlyCopy,
 }
 
 impl fmt::Display for UnsavedReason {
@@ -151,6 +190,8 @@ impl fmt::Display for UnsavedReason {
             Self::HoldsOthers => "the folder holds other files",
             Self::Lost => "its saved copy is missing or damaged",
             Self::Edited => "it was edited in the meantime",
+            Self::Job => "a background job may have written it",
+            Self::OnlyCopy => "it may be the only copy of something that was not saved",
         })
     }
 }
@@ -166,11 +207,17 @@ pub struct Change {
     /// A command of another conversation was running too, and may be the author.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_doubt: bool,
+    /// A background job may be the author. If the path has changed again since, it is taken to be.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub beside_job: bool,
+    /// The file is older than the turn, and came from a place that no scan sees.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub moved_in: bool,
 }
 
 impl Change {
     pub fn new(path: RelPath, before: State, after: State) -> Self {
-        Self { path, before, after, in_place: false, in_doubt: false }
+        Self { path, before, after, in_place: false, in_doubt: false, beside_job: false, moved_in: false }
     }
 
     /// A change that can only be listed.
@@ -212,7 +259,7 @@ pub fn by_path<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<Re
     for change in changes {
         let chain = paths.entry(change.path.clone()).or_default();
         match chain.last_mut() {
-            Some(last) if last.after == change.before => {
+            Some(last) if last.after == change.before && last.beside_job == change.beside_job => {
                 last.after = change.after;
                 last.in_place &= change.in_place;
                 last.in_doubt |= change.in_doubt;

@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::Shared;
 use super::change::{Change, State, by_file, by_path};
+use super::history::TurnDiffs;
+use super::review::Review;
 use super::store::Blobs;
 use crate::protocol::{ChangedFile, FileDiff, LineKind};
 use crate::text::{self, Charset, Secrets};
@@ -12,31 +14,59 @@ const MAX_DIFFED_BYTES: usize = 4 << 20;
 /// The end of a turn waits no longer than this for line counts. Files past it are listed without.
 const COUNTING_TIME: Duration = Duration::from_millis(300);
 
+/// How many of the files that a command changed are shown when it ends.
+const MAX_SHOWN_FILES: usize = 10;
+
 pub fn of_files(shared: &Shared, changes: &[Change]) -> Vec<FileDiff> {
-    let (blobs, files) = (shared.blobs(), by_path(changes).into_values().flatten().filter(Change::is_to_a_file));
+    let blobs = shared.blobs();
+    let files = by_path(changes).into_values().flatten().filter(Change::is_to_a_file);
     files.map(|change| describe(&change, &blobs, &shared.config.secrets)).collect()
 }
 
+/// The start of what one command changed.
+pub fn of_command(shared: &Shared, changes: &[Change]) -> TurnDiffs {
+    let blobs = shared.blobs();
+    let review = Review::of(by_path(changes).into_values().flatten().filter(Change::is_to_a_file), &blobs);
+    let started = Instant::now();
+    let mut diffs = Vec::new();
+    for item in review.items.iter().take(MAX_SHOWN_FILES) {
+        diffs.push(text::shortened(item.describe(&blobs, &shared.config.secrets)));
+        if started.elapsed() > COUNTING_TIME {
+            break;
+        }
+    }
+    TurnDiffs { more: review.items.len() - diffs.len(), diffs, ignored: Vec::new() }
+}
+
 pub fn line_counts(shared: &Shared, changes: &[Change]) -> Vec<ChangedFile> {
-    let (blobs, started) = (shared.blobs(), Instant::now());
-    let count = |(path, chain): (_, Vec<Change>)| {
-        let counted = chain.iter().filter(|_| started.elapsed() < COUNTING_TIME);
-        let diffs: Vec<_> = counted.map(|change| describe(change, &blobs, &shared.config.secrets)).collect();
-        let lines = |kind| diffs.iter().map(|diff| diff.count(kind)).sum();
-        ChangedFile { path: format!("{path}"), added: lines(LineKind::Added), removed: lines(LineKind::Removed) }
-    };
-    by_file(changes).into_iter().map(count).collect()
+    let blobs = shared.blobs();
+    let started = Instant::now();
+    let mut files = Vec::new();
+    for (path, chain) in by_file(changes) {
+        let mut file = ChangedFile { path: path.to_string(), added: 0, removed: 0 };
+        if started.elapsed() < COUNTING_TIME {
+            for change in &chain {
+                let diff = describe(change, &blobs, &shared.config.secrets);
+                file.added += diff.count(LineKind::Added);
+                file.removed += diff.count(LineKind::Removed);
+            }
+        }
+        files.push(file);
+    }
+    files
 }
 
 pub fn describe(change: &Change, blobs: &Blobs, secrets: &Secrets) -> FileDiff {
     let path = change.path.to_string();
     let mut remarks: Vec<_> = remark(change).into_iter().collect();
     let mut hunks = Vec::new();
+    let mut totals = None;
     if change.why_unsaved().is_none() && change.before.blob() != change.after.blob() {
         match (text_of(change.before, blobs), text_of(change.after, blobs)) {
             (Ok(before), Ok(after)) => {
                 let diff = text::diff(&path, &secrets.mask(&before), &secrets.mask(&after));
                 hunks = diff.hunks;
+                totals = diff.totals;
                 remarks.extend(diff.remark);
             }
             (Err(why), _) | (_, Err(why)) => remarks.push(why.into()),
@@ -45,10 +75,11 @@ pub fn describe(change: &Change, blobs: &Blobs, secrets: &Secrets) -> FileDiff {
     if hunks.is_empty() && remarks.is_empty() {
         remarks.push("only its encoding, or a secret in it, differs".into());
     }
-    FileDiff { path, hunks, remark: (!remarks.is_empty()).then(|| remarks.join(", ")), totals: None }
+    FileDiff { path, hunks, remark: (!remarks.is_empty()).then(|| remarks.join(", ")), totals }
 }
 
-fn text_of(state: State, blobs: &Blobs) -> Result<String, &'static str> {
+/// The text of a saved state, or why it can't be shown.
+pub fn text_of(state: State, blobs: &Blobs) -> Result<String, &'static str> {
     let Some(blob) = state.blob() else { return Ok(String::new()) };
     let bytes = blobs.read(blob).map_err(|_| "its saved copy is missing")?;
     if bytes.len() > MAX_DIFFED_BYTES {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::change::{RelPath, State, UnsavedReason};
 use super::error::{Result, found};
+use super::git::GitFolder;
 use super::store::{Blobs, Store};
 use super::unix::{self, FileId, Kind, OpenedFolders, Stat};
 use crate::config::Config;
@@ -22,6 +23,11 @@ impl<'a> Disk<'a> {
     pub fn new(config: &'a Config, store: &'a Store) -> Self {
         let blobs = Blobs::new(store, config.settings.snapshots.max_file_bytes(), None);
         Self { root: config.workspace.root(), blobs }
+    }
+
+    /// The repository that the workspace is in.
+    pub fn git(&self) -> Option<GitFolder> {
+        GitFolder::find(self.root)
     }
 
     pub fn locate(&self, path: &RelPath) -> PathBuf {

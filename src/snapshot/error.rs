@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::git::GitRefusal;
 use crate::ledger::LedgerError;
 
 pub type Result<T> = std::result::Result<T, SnapshotError>;
@@ -31,6 +32,14 @@ pub enum SnapshotError {
     RolledBack(Box<SnapshotError>),
     #[error("{0} Some files are already changed; PaiCLI puts them back when it next starts here.")]
     Halfway(Box<SnapshotError>),
+    #[error("{0}. Nothing was changed. Without --git, undo takes back the files alone.")]
+    Git(#[from] GitRefusal),
+    #[error("{0}. Nothing was changed. Put git back as the undo left it, and redo again.")]
+    GitRedo(GitRefusal),
+    #[error("{0} exists, so git is at work. Try again, or remove that file if no git is running.")]
+    GitLocked(PathBuf),
+    #[error("There is no change to {0} to take back. `diff` shows the paths that were changed.")]
+    NoSuchChange(String),
     #[error(transparent)]
     Ledger(#[from] LedgerError),
     #[error("The work on snapshots stopped: {0}.")]

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::change::{Change, RelPath, State, by_file, by_path};
 use super::error::{At, Result, SnapshotError, found};
-use super::store::{Parts, Turn, TurnKey, Undo};
-use super::{Shared, Snapshots, diffs};
+use super::review::Review;
+use super::store::{Extent, Parts, Turn, TurnKey, Undo};
+use super::{Shared, Snapshots};
 use crate::ledger::{self, Body, Ledger, Tally};
 use crate::protocol::{Actor, FileDiff};
 use crate::workspace::read_limited;
@@ -26,10 +27,34 @@ pub struct TurnFile {
     pub after: Option<Vec<u8>>,
 }
 
+/// Changes, ready to be shown.
+#[derive(Default)]
+pub struct TurnDiffs {
+    pub diffs: Vec<FileDiff>,
+    /// How many were left out.
+    pub more: usize,
+    /// The ignored and generated files that changed, or the folders that hold them.
+    pub ignored: Vec<String>,
+}
+
 impl History {
     /// The undo that has taken this turn back.
     pub fn undo_of(&self, turn: &TurnKey) -> Option<&Undo> {
-        self.undos.iter().find(|undo| !undo.is_redone && undo.turns.iter().any(|key| key.is_same_turn(turn)))
+        self.undos.iter().find(|undo| undo.extent.uses_up_turns() && undo.holds_for(turn))
+    }
+
+    /// The turn without the parts that have been taken back by themselves.
+    pub(super) fn rest_of(&self, mut turn: Turn) -> Turn {
+        let key = turn.key.clone();
+        for undo in self.undos.iter().filter(|undo| undo.holds_for(&key)) {
+            if let Extent::Paths(paths) = &undo.extent {
+                turn.forget(paths);
+            }
+            if undo.git.is_some() {
+                turn.git.clear();
+            }
+        }
+        turn
     }
 
     /// The one that a redo would take back, in one conversation or in all.
@@ -86,18 +111,23 @@ impl Snapshots {
         // Within a conversation the numbers are sure, whatever the clock has done.
         keys.sort_by(|a, b| if session.is_some() { b.number.cmp(&a.number) } else { b.cmp(a) });
         keys.truncate(wanted);
-        self.0.read_turns(&keys)
+        Ok(self.0.read_turns(&keys)?.into_iter().map(|turn| history.rest_of(turn)).collect())
     }
 
     pub fn read_turn(&self, key: &TurnKey) -> Result<Turn> {
         self.0.store.read_turn(key)
     }
 
-    /// What these turns, the newest first, changed together: at most `most` diffs, and how many there are in all.
-    pub fn diffs(&self, turns: &[Turn], most: usize) -> (Vec<FileDiff>, usize) {
-        let (changes, blobs) = (Vec::from_iter(by_path(&changes_of(turns)).into_values().flatten()), self.0.blobs());
-        let diffs = changes.iter().take(most).map(|change| diffs::describe(change, &blobs, &self.0.config.secrets));
-        (diffs.collect(), changes.len())
+    /// What these turns, the newest first, changed together, with at most `most` diffs.
+    pub fn diffs(&self, turns: &[Turn], most: usize) -> TurnDiffs {
+        let blobs = self.0.blobs();
+        let review = Review::of(by_path(&changes_of(turns)).into_values().flatten(), &blobs);
+        let shown = review.items.iter().take(most).map(|item| item.describe(&blobs, &self.0.config.secrets));
+        TurnDiffs {
+            diffs: shown.collect(),
+            more: review.items.len().saturating_sub(most),
+            ignored: review.ignored_names(),
+        }
     }
 
     /// Records in a ledger the undos and redos that it has not heard of. Returns whether there were any.

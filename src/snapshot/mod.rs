@@ -9,9 +9,11 @@ mod change;
 mod diffs;
 mod disk;
 mod error;
+mod git;
 mod history;
 mod prune;
 mod restore;
+mod review;
 mod scan;
 mod store;
 mod unix;
@@ -19,17 +21,20 @@ mod unix;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use capture::{Scope, TurnSnapshot};
+use capture::JobHistory;
+pub use capture::{CallChanges, JobSource, RunningJob, Scope, TurnSnapshot};
+pub use change::RelPath;
 use disk::Disk;
 use error::Result;
 pub use error::SnapshotError;
+pub use git::GitTrace;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 pub use prune::Depth;
-pub use restore::{Outcome, RestoreAction, RestoredFile};
+pub use restore::{Force, Outcome, RestoreAction, RestoredFile, Selection};
 use scan::Scanner;
 use store::{Blobs, Store, TurnKey};
-pub use store::{Gap, Parts, Turn, Undo};
+pub use store::{Extent, Gap, Parts, Turn, Undo};
 
 use crate::config::Config;
 use crate::protocol::{Client, Level};
@@ -48,6 +53,7 @@ struct Shared {
     scanner: Mutex<Scanner>,
     /// The gaps that the user has been told of.
     told: Mutex<Vec<Gap>>,
+    job_history: Mutex<JobHistory>,
     /// This process's edits queue here, so that only one at a time has files open and asks for the store's lock.
     editing: Arc<tokio::sync::Mutex<()>>,
 }
@@ -60,6 +66,7 @@ impl Snapshots {
             store,
             scanner: Mutex::default(),
             told: Mutex::default(),
+            job_history: Mutex::default(),
             editing: Arc::default(),
         }))
     }
@@ -70,9 +77,16 @@ impl Snapshots {
     }
 
     /// Returns at once; slow work goes on while the model thinks. Trouble is shown through `client`.
-    pub fn begin_turn(&self, session_id: &str, turn: u32, prompt: &str, client: Client) -> TurnSnapshot {
+    pub fn begin_turn(
+        &self,
+        session_id: &str,
+        turn: u32,
+        prompt: &str,
+        jobs: JobSource,
+        client: Client,
+    ) -> TurnSnapshot {
         let key = TurnKey { started: Timestamp::now(), number: turn, session: session_id.into() };
-        TurnSnapshot::start(self.0.clone(), key, head(prompt, PROMPT_CHARS), client)
+        TurnSnapshot::start(self.0.clone(), key, head(prompt, PROMPT_CHARS), jobs, client)
     }
 
     /// Runs `work` off the async threads. It goes on to its end if the future is dropped.

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use super::Snapshots;
 use super::change::Change;
 use super::error::{At, Result, SnapshotError};
+use super::git::GitChange;
 use super::scan::Cache;
 use super::store::{Area, BlobId, Blobs, Store, Usage, remove};
 use super::unix::{self, Stat};
@@ -118,12 +119,15 @@ fn prune(config: &Config, store: &Store, depth: Depth, patience: Duration) -> Re
 fn records(store: &Store) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     for key in store.turn_keys()? {
-        let blobs = store.read_turn(&key)?.changes().flat_map(Change::blobs).collect();
+        let turn = store.read_turn(&key)?;
+        let mut blobs: Vec<_> = turn.changes().flat_map(Change::blobs).collect();
+        blobs.extend(turn.git.iter().flat_map(|step| step.change.blobs()));
         let (file, is_running) = (store.turn_file(&key), store.is_running(&key));
         records.push(Record { time: key.started, file, is_turn: true, is_running, blobs });
     }
     for undo in store.undos()? {
-        let blobs = store.undo_changes(&undo).unwrap_or_default().iter().flat_map(Change::blobs).collect();
+        let mut blobs: Vec<_> = store.undo_changes(&undo).unwrap_or_default().iter().flat_map(Change::blobs).collect();
+        blobs.extend(undo.git.iter().flat_map(GitChange::blobs));
         records.push(Record {
             time: undo.time,
             file: store.undo_file(&undo),

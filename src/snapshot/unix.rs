@@ -175,6 +175,12 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create_new(true).mode(0o600).open(path)
 }
 
+/// Adds to the end of a file, which is made if need be.
+pub fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    OpenOptions::new().append(true).create(true).custom_flags(flags).open(path)?.write_all(bytes)
+}
+
 /// Opens a file of ours, made if need be, to be read and written over.
 pub fn open_to_rewrite(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)

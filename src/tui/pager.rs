@@ -27,7 +27,7 @@ impl Page {
 
     pub fn of_call(report: ToolReport) -> Self {
         let text = Block::Text(tool::without_colours(&report.text));
-        let blocks = report.diff.map(Block::Diff).into_iter().chain([text]).collect();
+        let blocks = report.diff.into_iter().chain(report.changes).map(Block::Diff).chain([text]).collect();
         Self {
             title: format!("{} {}", tool::verb(&report.call.name), report.call.summary),
             blocks,

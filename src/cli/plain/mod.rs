@@ -184,6 +184,9 @@ impl Repl {
                 }
                 _ => {}
             }
+            for change in tool.changes {
+                out(&block_text(&Block::Diff(change)));
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{CommandError, Context, last_turns, no_turns, session_id};
+use super::{CommandError, Context, last_turns, no_turns, outcome, session_id};
 use crate::protocol::{Block, Choice, Report};
 use crate::snapshot::{Depth, Gap, Parts, SnapshotError, Snapshots, Turn};
 use crate::text::{count, one_line};
@@ -38,15 +38,19 @@ pub async fn diff(cx: &Context<'_>, wanted: usize) -> Result<Report, CommandErro
 }
 
 fn blocks_of(snapshots: &Snapshots, turns: &[Turn], most_files: usize) -> Vec<Block> {
-    let (diffs, all) = snapshots.diffs(turns, most_files);
-    let mut notes: Vec<_> =
-        turns.iter().flat_map(|turn| turn.gaps.iter().map(|gap| format!("Turn {}: {gap}", turn.key.number))).collect();
-    if all > diffs.len() {
-        notes.push(format!("And {}.", count(all - diffs.len(), "more file")));
-    } else if all == 0 && notes.is_empty() {
+    let found = snapshots.diffs(turns, most_files);
+    let mut notes = Vec::new();
+    if found.more > 0 {
+        notes.push(format!("And {}.", count(found.more, "more file")));
+    }
+    if !found.ignored.is_empty() {
+        notes.push(format!("Ignored or generated, and not shown: {}", outcome::some_of(&found.ignored)));
+    }
+    notes.extend(outcome::gap_lines(turns.iter().flat_map(|turn| turn.gaps.iter().map(|gap| (turn.key.number, gap)))));
+    if found.diffs.is_empty() && notes.is_empty() {
         notes.push("No files changed.".into());
     }
-    diffs.into_iter().map(Block::Diff).chain(notes.into_iter().map(Block::Text)).collect()
+    found.diffs.into_iter().map(Block::Diff).chain(notes.into_iter().map(Block::Text)).collect()
 }
 
 /// Returns how many turns to undo.

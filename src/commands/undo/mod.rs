@@ -1,19 +1,22 @@
 //! Commands that show and take back turns.
 
+mod confirm;
 mod listing;
 mod outcome;
+mod selection;
 mod take_back;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use selection::UndoArgs;
 use take_back::Options;
 use tokio_util::sync::CancellationToken;
 
 use super::{CommandError, Context, Effect};
 use crate::engine::Session;
 use crate::protocol::{Level, Report};
-use crate::snapshot::{Depth, Parts, SnapshotError, Snapshots, Turn};
+use crate::snapshot::{Depth, SnapshotError, Snapshots, Turn};
 use crate::text::one_line;
 
 #[derive(Debug, clap::Subcommand)]
@@ -21,15 +24,8 @@ pub enum Command {
     /// Take back the last turns: their changes to files, and their part of the conversation
     #[command(alias = "restore")]
     Undo {
-        /// How many turns
-        #[arg(value_name = "N", default_value = "1", value_parser = number_of_turns)]
-        turns: NonZeroUsize,
-        /// Restore the files, and keep the conversation
-        #[arg(long)]
-        files_only: bool,
-        /// Rewind the conversation, and keep the files
-        #[arg(long, conflicts_with = "files_only")]
-        conversation_only: bool,
+        #[command(flatten)]
+        what: UndoArgs,
         #[command(flatten)]
         options: Options,
     },
@@ -43,6 +39,9 @@ pub enum Command {
         /// How many turns
         #[arg(value_name = "N", default_value = "1", value_parser = number_of_turns)]
         turns: NonZeroUsize,
+        /// Every turn of the conversation, or as a subcommand, of the folder
+        #[arg(long, conflicts_with = "turns")]
+        all: bool,
     },
     /// List the turns that can be undone, and the room that they take
     #[command(alias = "snapshot")]
@@ -67,7 +66,7 @@ pub enum Task {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
-    /// Pick a turn by its changes, and go back to before it
+    /// Pick a turn by its changes, and take back all since, that turn alone, or one file
     Rewind,
 }
 
@@ -92,12 +91,9 @@ impl Command {
         }
         recover(cx).await?;
         match self {
-            Self::Undo { turns, files_only, conversation_only, options } => {
-                let parts = files_only.then_some(Parts::Files).or(conversation_only.then_some(Parts::Conversation));
-                take_back::undo(cx, turns.get(), parts, options, cancel).await
-            }
+            Self::Undo { what, options } => take_back::undo(cx, &what, options, cancel).await,
             Self::Redo { options } => take_back::redo(cx, options).await,
-            Self::Diff { turns } => listing::diff(cx, turns.get()).await,
+            Self::Diff { turns, all } => listing::diff(cx, if all { usize::MAX } else { turns.get() }).await,
             Self::Snapshots { task: Some(Task::Prune { .. }), .. } => listing::prune(cx, Depth::Thorough).await,
             Self::Snapshots { task: None, json } => listing::snapshots(cx, json).await,
         }
@@ -111,7 +107,7 @@ impl Slash {
         let Some(turns) = cancel.run_until_cancelled(listing::pick_turn(&cx)).await.transpose()?.flatten() else {
             return Ok(Effect::None);
         };
-        take_back::undo(&cx, turns, None, Options::default(), cancel).await.map(Effect::Report)
+        take_back::undo(&cx, &UndoArgs::last(turns), Options::default(), cancel).await.map(Effect::Report)
     }
 }
 

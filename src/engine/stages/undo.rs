@@ -8,7 +8,7 @@ use crate::engine::turn::TurnError;
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
 use crate::protocol::Level;
-use crate::snapshot::{SnapshotError, Snapshots, Undo};
+use crate::snapshot::{Extent, SnapshotError, Snapshots, Undo};
 use crate::text::one_line;
 
 /// Finishes what a crash left half done in the store.
@@ -63,10 +63,17 @@ pub fn tell_of_restored_files(session: &Session) -> Result<(), TurnError> {
             *notes_on.entry(subject).or_default() += 1;
         }
     }
-    for Undo { time, paths, is_redone, .. } in undos.into_iter().filter(|undo| !undo.paths.is_empty()) {
+    for Undo { time, mut paths, extent, git, is_redone, .. } in undos {
+        if git.is_some() {
+            paths.push("git's index, branch and commits".into());
+        }
+        if paths.is_empty() {
+            continue;
+        }
         let subject = time.to_string();
         let template = match (notes_on.get(&subject), is_redone) {
-            (None, false) => template!("notes/files_undone"),
+            (None, false) if extent == Extent::Whole => template!("notes/files_undone"),
+            (None, false) => template!("notes/files_undone_in_part"),
             (Some(1), true) => template!("notes/files_redone"),
             _ => continue,
         };

@@ -2,6 +2,7 @@
 
 mod members;
 mod sandbox;
+mod work;
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -10,6 +11,7 @@ use std::process::Command;
 use super::Program;
 pub use members::members;
 pub use sandbox::why_no_sandbox;
+pub use work::{files_open_for_writing, work_counts};
 
 pub const SYSTEM: super::System = super::System {
     ignores_letter_case: false,

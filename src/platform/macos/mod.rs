@@ -38,3 +38,13 @@ pub fn members(leader: Pid, _mark: &str) -> Vec<Member> {
     let group = Member { pid: leader, group: leader, name: "process group".into() };
     nix::sys::signal::killpg(leader, None).map(|()| group).into_iter().collect()
 }
+
+/// Not known here, so a job always counts as busy.
+pub fn work_counts(_pid: Pid) -> Option<super::WorkCounts> {
+    None
+}
+
+/// Not known here.
+pub fn files_open_for_writing(_pid: Pid) -> Vec<std::path::PathBuf> {
+    Vec::new()
+}

@@ -56,6 +56,13 @@ impl ProcessGroup {
         platform::members(self.leader, &self.mark)
     }
 
+    /// Gives the same as `members`, for a caller that does not own the group.
+    pub fn member_finder(&self) -> Box<dyn Fn() -> Vec<Member> + Send + Sync> {
+        let leader = self.leader;
+        let mark = self.mark.clone();
+        Box::new(move || platform::members(leader, &mark))
+    }
+
     /// Asks every process to end, and kills those that don't.
     pub async fn end(&self) {
         self.signal(Signal::SIGTERM);

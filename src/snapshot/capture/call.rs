@@ -1,5 +1,7 @@
 //! A call between its two snapshots. The first is on disk before the call runs, so a crash can't lose it.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +15,7 @@ use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result};
 use crate::snapshot::scan::{self, Cache};
 use crate::snapshot::store::{Area, Call, Store, TurnKey, first_line, json_line, remove};
-use crate::snapshot::unix;
+use crate::snapshot::unix::{self, FileId};
 
 /// How far a file's time may lag behind the clock.
 const CLOCK_TICK: i64 = unix::SECOND / 50;
@@ -88,6 +90,7 @@ impl OpenCall {
         let mut changes = trees.map(|(old, new)| scan::changes(&old.tree, &new.tree)).unwrap_or_default();
         changes.retain(|change| self.opening.paths.iter().all(|(path, _)| *path != change.path));
         changes.retain(|change| !change.is_void() || disk.is_hard_linked(&change.path));
+        self.mark_moved_in(disk, &mut changes);
         for (path, before) in &self.opening.paths {
             let after = disk.look(path)?;
             if after != *before
@@ -98,6 +101,27 @@ impl OpenCall {
             }
         }
         Ok(changes)
+    }
+
+    /// A new file that was made before the turn began has been moved here, and undo could not move it back.
+    fn mark_moved_in(&self, disk: &Disk, changes: &mut [Change]) {
+        let Some(old) = &self.tree else { return };
+        let known_inodes = LazyCell::new(|| {
+            let mut inodes = HashSet::new();
+            old.tree.walk(&mut |entry| inodes.extend([entry.stat.inode]));
+            inodes
+        });
+        let turn_started = unix::nanoseconds(self.file.turn.started) - CLOCK_TICK;
+        for change in changes {
+            if matches!(change.after, State::File { .. })
+                && !change.in_place
+                && let Some(metadata) = disk.metadata(&change.path)
+                && unix::birth_time(&metadata).is_some_and(|born| unix::nanoseconds(born) < turn_started)
+            {
+                change.moved_in =
+                    !unix::has_other_names(&metadata) && !known_inodes.contains(&FileId::of(&metadata).inode);
+            }
+        }
     }
 
     /// The file of a file tool's call, if its time says that the tool wrote it.

@@ -3,6 +3,8 @@
 pub mod activity;
 mod call;
 mod crashed;
+mod jobs;
+mod mentions;
 mod recorder;
 
 use std::collections::BTreeMap;
@@ -13,6 +15,7 @@ use std::time::Duration;
 
 use crashed::Heartbeat;
 pub use crashed::{crashed_calls, record_crashed_calls};
+pub use jobs::{JobHistory, JobSource, RunningJob};
 use parking_lot::Mutex;
 use recorder::{Held, Recorder};
 use tokio::sync::OwnedMutexGuard;
@@ -20,6 +23,7 @@ use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout};
 
 use super::change::RelPath;
+use super::history::TurnDiffs;
 
 use super::error::{Result, SnapshotError};
 use super::scan::{IGNORE_FILE, Moment};
@@ -47,7 +51,17 @@ pub struct EditLock {
 pub enum Scope {
     /// One resolved path, ignored or not.
     File(PathBuf),
-    Workspace,
+    /// With the text of the command, if the call is one.
+    Workspace(String),
+}
+
+/// What one call changed.
+#[derive(Default)]
+pub struct CallChanges {
+    /// Absolute.
+    pub files: Vec<PathBuf>,
+    /// The first few changes, unless the call was a file tool's, which shows its own.
+    pub shown: TurnDiffs,
 }
 
 pub struct TurnSnapshot {
@@ -71,11 +85,11 @@ enum Captured {
 }
 
 impl TurnSnapshot {
-    pub(super) fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, client: Client) -> Self {
+    pub(super) fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, jobs: JobSource, client: Client) -> Self {
         if let Some(gap) = shared.standing_gap() {
             shared.tell_once(&gap, &client);
         }
-        let recorder = Arc::new(Recorder::start(shared, key, prompt, client));
+        let recorder = Arc::new(Recorder::start(shared, key, prompt, jobs, client));
         let warm_up = tokio::spawn(warm_up(recorder.clone())).abort_handle();
         Self { recorder, warm_up, captures: 0.into(), open: Mutex::default() }
     }
@@ -106,7 +120,7 @@ impl TurnSnapshot {
                     .await
                     .map_err(|error| error.to_string())
             }
-            (None, Scope::Workspace) => self.open_command().await.map_err(|error| error.to_string()),
+            (None, Scope::Workspace(command)) => self.open_command(command).await.map_err(|error| error.to_string()),
         };
         let captured = match (opened.map_err(|failure| self.recorder.add_gap(Gap::Failed(failure))), scope) {
             (Ok(mut held), _) => {
@@ -114,16 +128,17 @@ impl TurnSnapshot {
                 Some(Captured::Saved { _heartbeat: Heartbeat::start(held.call.path().into()), held: held.into() })
             }
             (Err(()), Scope::File(file)) => Some(Captured::Watched(file.clone(), Stat::of(&file).ok())),
-            (Err(()), Scope::Workspace) => None,
+            (Err(()), Scope::Workspace(_)) => None,
         };
         let id = self.captures.fetch_add(1, Ordering::Relaxed);
         self.open.lock().extend(captured.map(|captured| (id, captured)));
         Capture(id)
     }
 
-    /// Records what the call changed, as the work of `task`, and returns those files' absolute paths.
-    pub async fn after(&self, capture: Capture, task: Option<&str>) -> Vec<PathBuf> {
-        let (captured, task) = (self.open.lock().remove(&capture.0), task.map(String::from));
+    /// Records what the call changed, as the work of `task`.
+    pub async fn after(&self, capture: Capture, task: Option<&str>) -> CallChanges {
+        let captured = self.open.lock().remove(&capture.0);
+        let task = task.map(String::from);
         match captured {
             Some(Captured::Saved { held, _heartbeat }) => self
                 .run(move |recorder| Ok(recorder.close(*held, task)))
@@ -133,9 +148,9 @@ impl TurnSnapshot {
                 if let Some(path) = self.recorder.inside(&file) {
                     self.recorder.note_lost(path, task);
                 }
-                vec![file]
+                CallChanges { files: vec![file], ..CallChanges::default() }
             }
-            _ => Vec::new(),
+            _ => CallChanges::default(),
         }
     }
 
@@ -197,9 +212,9 @@ impl TurnSnapshot {
     }
 
     /// Work that crashed has not found that nothing changed, so the turn gets a gap, which undo reports.
-    fn failed<T>(&self, crash: &SnapshotError) -> Vec<T> {
+    fn failed<T: Default>(&self, crash: &SnapshotError) -> T {
         self.recorder.add_gap(Gap::Failed(crash.to_string()));
-        Vec::new()
+        T::default()
     }
 
     fn patience(&self) -> Duration {
@@ -207,14 +222,17 @@ impl TurnSnapshot {
     }
 
     /// The scan must begin after this call, or it would take what the user has just saved for the command's work.
-    async fn open_command(&self) -> Result<Held> {
+    async fn open_command(&self, command: String) -> Result<Held> {
         self.warm_up.abort();
         if let Some(gap) = self.recorder.shared.standing_gap() {
             self.recorder.add_gap(gap);
         }
         if !self.recorder.has_stopped_scanning() {
             let patience = self.patience();
-            let scan = self.run(|recorder| recorder.open_command(true));
+            let scan = self.run({
+                let command = command.clone();
+                move |recorder| recorder.open_command(command, true)
+            });
             let why = match timeout(patience, with_progress(scan, &self.recorder.client)).await {
                 Ok(Err(error @ SnapshotError::TooManyFiles(_))) => error.to_string(),
                 Ok(opened) => return opened,
@@ -222,7 +240,7 @@ impl TurnSnapshot {
             };
             self.recorder.add_gap(Gap::Uncovered(why));
         }
-        self.run(|recorder| recorder.open_command(false)).await
+        self.run(move |recorder| recorder.open_command(command, false)).await
     }
 
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Recorder) -> Result<T> + Send + 'static) -> Result<T> {
@@ -254,7 +272,7 @@ async fn scan_ahead(recorder: Arc<Recorder>) -> Result<()> {
     blocking(move || {
         let Shared { config, store, scanner, .. } = &*recorder.shared;
         let (_lock, mut scanner) = (recorder.share()?, scanner.lock());
-        scanner.scan(config, store, Moment::TurnStart)?;
+        scanner.scan(config, store, Moment::Ahead)?;
         scanner.save(store)
     })
     .await

@@ -7,20 +7,23 @@ use std::sync::{Arc, Once};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::activity;
 use super::call::{OpenCall, Opening};
+use super::jobs::{JobEvidence, JobSample, JobSource};
+use super::{CallChanges, activity};
 use crate::protocol::{Client, Level};
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::error::{At, Result};
+use crate::snapshot::git::{GitChange, GitStep, GitWatch};
 use crate::snapshot::scan::{Cache, Moment};
 use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnKey, TurnRecord};
-use crate::snapshot::{Shared, prune};
+use crate::snapshot::{Shared, diffs, prune};
 use crate::text::{count, one_line};
 
 pub struct Recorder {
     pub shared: Arc<Shared>,
     pub client: Client,
     key: TurnKey,
+    jobs: JobSource,
     /// Or why the turn can't be recorded.
     file: std::result::Result<TurnRecord, String>,
     tidied: Once,
@@ -38,18 +41,30 @@ struct Progress {
 /// An open call, and the lock that keeps a prune from its blobs.
 pub struct Held {
     pub call: OpenCall,
+    command: Option<CommandStart>,
     _lock: Lock,
 }
 
+/// What is known before a command, beside its snapshot. A crash loses it.
+struct CommandStart {
+    text: String,
+    jobs: JobSample,
+    git: Option<GitWatch>,
+}
+
 impl Recorder {
-    pub fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, client: Client) -> Self {
+    pub fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, jobs: JobSource, client: Client) -> Self {
         let file = shared.store.start_turn(&key, prompt).map_err(|error| error.to_string());
         if file.is_ok() {
             shared.store.note_workspace(shared.config.workspace.root());
         }
-        let (turn, edited, warned_of) = (Turn::new(key.clone()), BTreeSet::new(), BTreeSet::new());
-        let progress = Mutex::new(Progress { turn, edited, warned_of, moment: Moment::TurnStart });
-        Self { shared, client, key, file, tidied: Once::new(), progress }
+        let progress = Mutex::new(Progress {
+            turn: Turn::new(key.clone()),
+            edited: BTreeSet::new(),
+            warned_of: BTreeSet::new(),
+            moment: Moment::TurnStart,
+        });
+        Self { shared, client, key, jobs, file, tidied: Once::new(), progress }
     }
 
     pub fn failure(&self) -> Option<&str> {
@@ -86,17 +101,24 @@ impl Recorder {
         opening.paths = missing.map(|parent| (parent, State::Absent)).collect();
         let state = disk.look(&path)?;
         opening.paths.extend(other_names.into_iter().chain([path]).map(|name| (name, state)));
-        Ok(Held { call: OpenCall::create(store, &self.key, opening, None)?, _lock })
+        if let Some(position) = disk.git().and_then(|git| git.position()) {
+            self.record_git(opening.started, GitChange::none_at(position))?;
+        }
+        Ok(Held { call: OpenCall::create(store, &self.key, opening, None)?, command: None, _lock })
     }
 
     /// Without a scan, only the files that tools have edited are watched.
-    pub fn open_command(&self, with_scan: bool) -> Result<Held> {
+    pub fn open_command(&self, text: String, with_scan: bool) -> Result<Held> {
         let Shared { config, store, scanner, .. } = &*self.shared;
         let _lock = self.share()?;
         let mut scanner = with_scan.then(|| scanner.lock());
         let mut opening = Opening::now(store, true);
+        let jobs = JobSample::take(&self.jobs);
         let moment = self.next_moment();
         let tree = scanner.as_mut().map(|scanner| scanner.scan(config, store, moment)).transpose()?;
+        if let Some(tree) = &tree {
+            self.shared.job_history.lock().command_begins(store, &jobs, tree);
+        }
         drop(scanner);
         let is_covered = |path: &RelPath| tree.as_ref().is_some_and(|cache| cache.tree.covers(path));
         let uncovered: Vec<_> = self.progress.lock().edited.iter().filter(|path| !is_covered(path)).cloned().collect();
@@ -104,28 +126,71 @@ impl Recorder {
         for path in uncovered {
             opening.paths.push((path.clone(), disk.look(&path)?));
         }
-        Ok(Held { call: OpenCall::create(store, &self.key, opening, tree)?, _lock })
+        let git = GitWatch::begin(config.workspace.root());
+        if let Some(git) = &git {
+            self.record_git(opening.started, GitChange::none_at(git.position.clone()))?;
+        }
+        let command = Some(CommandStart { text, jobs, git });
+        Ok(Held { call: OpenCall::create(store, &self.key, opening, tree)?, command, _lock })
     }
 
-    /// Returns the files that the call changed.
-    pub fn close(&self, held: Held, task: Option<String>) -> Vec<PathBuf> {
+    /// Takes the second snapshot, and records the difference.
+    pub fn close(&self, held: Held, task: Option<String>) -> CallChanges {
         let Shared { config, store, scanner, .. } = &*self.shared;
         // Held until the changes are recorded, so that parallel commands record in the order that they scan.
         let mut scanner = held.call.tree.is_some().then(|| scanner.lock());
         let tree = scanner.as_mut().map(|scanner| scanner.scan(config, store, Moment::MidTurn)).transpose();
-        let recorded = tree.and_then(|tree| self.record(&held.call, tree.as_deref(), task.clone()));
+        let recorded = tree.and_then(|tree| self.record(&held, tree.as_ref(), task.clone()));
+        drop(scanner);
         let changes = recorded.unwrap_or_else(|error| {
             self.add_gap(Gap::Failed(error.to_string()));
             held.call.written_file(&self.shared.disk()).map(|path| self.note_lost(path, task)).unwrap_or_default()
         });
         held.call.close();
         self.warn_of_unsaved(&changes);
-        changes.iter().filter(|change| change.is_to_a_file()).map(|change| self.absolute(&change.path)).collect()
+        let files = changes.iter().filter(|change| change.is_to_a_file()).map(|change| self.absolute(&change.path));
+        let mut found = CallChanges { files: files.collect(), ..CallChanges::default() };
+        if held.command.is_some() {
+            found.shown = diffs::of_command(&self.shared, &changes);
+        }
+        found
     }
 
-    fn record(&self, call: &OpenCall, tree: Option<&Cache>, task: Option<String>) -> Result<Vec<Change>> {
-        let (store, disk) = (&self.shared.store, self.shared.disk());
-        let seen = call.differences(&disk, tree)?;
+    /// Does nothing if the turn's record already says as much.
+    fn record_git(&self, at: Timestamp, change: GitChange) -> Result<()> {
+        let mut progress = self.progress.lock();
+        let last = progress.turn.git.last().map(|last| &last.change.after);
+        if !change.is_restorable() && last == Some(&change.after) {
+            return Ok(());
+        }
+        let line = Line::Git(GitStep { at, change });
+        let written = self.file.as_ref().map_or(Ok(()), |file| file.append(&line));
+        progress.turn.add(line);
+        written
+    }
+
+    /// Marks the changes that background jobs may have made while the command ran.
+    fn set_jobs_apart(&self, command: &CommandStart, tree: Option<&Arc<Cache>>, changes: &mut [Change]) {
+        let root = self.shared.config.workspace.root();
+        let jobs = JobSample::take(&self.jobs);
+        let mut history = self.shared.job_history.lock();
+        JobEvidence::gather(root, &command.text, &command.jobs, &jobs, &history).set_apart(root, changes);
+        if let Some(tree) = tree {
+            history.command_ends(&self.shared.store, &jobs, tree);
+        }
+    }
+
+    fn record(&self, held: &Held, tree: Option<&Arc<Cache>>, task: Option<String>) -> Result<Vec<Change>> {
+        let store = &self.shared.store;
+        let disk = self.shared.disk();
+        let call = &held.call;
+        let mut seen = call.differences(&disk, tree.map(Arc::as_ref))?;
+        if let Some(command) = &held.command {
+            self.set_jobs_apart(command, tree, &mut seen);
+            if let Some(change) = command.git.as_ref().and_then(|git| git.end(&disk.blobs)) {
+                self.record_git(call.opening.started, change)?;
+            }
+        }
         let mut progress = self.progress.lock();
         // The clock may be set back, but the order of calls must hold.
         let ended = progress.turn.calls().last().map(|last| last.at).unwrap_or_default().max(Timestamp::now());

@@ -14,6 +14,7 @@ use crate::snapshot::capture::activity;
 use crate::snapshot::change::{Change, OWNER_MAY_WORK, State};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result, SnapshotError, found};
+use crate::snapshot::git::{self, GitChange, GitRefusal};
 use crate::snapshot::store::{Area, Store, Undo, first_line, json_line, remove};
 use crate::snapshot::unix;
 
@@ -24,20 +25,33 @@ struct Journal {
     /// Names its temporary files.
     id: u32,
     steps: Vec<Change>,
+    /// Made after the steps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    git: Option<GitChange>,
 }
 
-/// Makes the steps, then has `commit` write the file of `record`.
+/// Makes the steps and the change to git, then has `commit` write the file of `record`.
 pub fn apply(
     store: &Store,
     disk: &Disk,
     steps: &[Change],
+    git: Option<GitChange>,
     record: &Undo,
     commit: impl Fn() -> Result<()>,
 ) -> Result<()> {
-    let journal = Journal { record: record.file_name(), id: fastrand::u32(..), steps: steps.to_vec() };
+    let journal = Journal { record: record.file_name(), id: fastrand::u32(..), steps: steps.to_vec(), git };
     let file = store.restoring_file();
     store.write(&file, &json_line(&journal).at(&file)?)?;
-    match activity::announce(store, steps).and_then(|()| journal.write(disk, steps)).and_then(|()| commit()) {
+    let write_all = || {
+        activity::announce(store, steps)?;
+        journal.write(disk, steps)?;
+        if let Some(change) = &journal.git {
+            let git = disk.git().ok_or(GitRefusal::Unreadable)?;
+            git::apply(&git, &disk.blobs, change, if record.is_redone { "redo" } else { "undo" })?;
+        }
+        commit()
+    };
+    match write_all() {
         Ok(()) => remove(&file),
         Err(cause) => Err(match journal.roll_back(store, disk) {
             Ok(_) => SnapshotError::RolledBack(cause.into()),
@@ -65,6 +79,9 @@ impl Journal {
         let plan = plan::roll_back(disk, &self.steps)?;
         let _ = activity::announce(store, &self.steps.iter().map(Change::reversed).collect::<Vec<_>>());
         self.write(disk, &plan.steps)?;
+        if let Some((change, git)) = self.git.as_ref().zip(disk.git()) {
+            git::roll_back(&git, &disk.blobs, change)?;
+        }
         remove(&store.restoring_file()).map(|()| plan)
     }
 

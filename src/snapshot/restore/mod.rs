@@ -2,54 +2,49 @@
 
 mod apply;
 mod merge;
+mod only_copy;
+mod outcome;
 mod plan;
+mod prepare;
 
-use jiff::Timestamp;
-pub use plan::Conflict;
-use plan::Plan;
+use std::sync::Arc;
+
+pub use outcome::{Outcome, RestoredFile};
+use prepare::Prepared;
 
 use super::capture::{crashed_calls, record_crashed_calls};
-use super::change::{Change, UnsavedReason};
 use super::disk::Disk;
-use super::error::{Result, SnapshotError};
-use super::store::{EDIT_LOCK_PATIENCE, Gap, Lock, Parts, TurnKey, Undo};
-use super::{Shared, Snapshots, diffs};
-use crate::protocol::LineKind;
+use super::error::Result;
+use super::store::{EDIT_LOCK_PATIENCE, Extent, Lock, Parts, TurnKey, Undo};
+use super::{Shared, Snapshots};
 use crate::text::one_line;
 
-/// How many paths a notice names, and an undo keeps for the model.
-const NAMED_PATHS: usize = 20;
+/// How many paths a notice names.
+const MAX_NAMED_PATHS: usize = 20;
+
+/// What an undo is to take back.
+#[derive(Clone)]
+pub struct Selection {
+    /// The newest first.
+    pub turns: Vec<TurnKey>,
+    pub parts: Parts,
+    pub extent: Extent,
+    pub with_git: bool,
+}
 
 #[derive(Clone)]
 pub enum RestoreAction {
-    /// The newest turn first.
-    Undo(Vec<TurnKey>, Parts),
-    Redo(Undo),
+    Undo(Selection),
+    Redo(Box<Undo>),
 }
 
-/// What a restore did, or would do.
-#[derive(Default)]
-pub struct Outcome {
-    pub is_done: bool,
-    pub files: Vec<RestoredFile>,
-    pub conflicts: Vec<(String, Conflict)>,
-    /// What stays as it is, though the turns changed it.
-    pub left: Vec<(String, UnsavedReason)>,
-    /// By turn number.
-    pub gaps: Vec<(u32, Gap)>,
-}
-
-pub struct RestoredFile {
-    pub path: String,
-    pub added: usize,
-    pub removed: usize,
-    pub remark: Option<String>,
-}
-
-impl Outcome {
-    pub fn needs_force(&self) -> bool {
-        !self.conflicts.is_empty() || self.gaps.iter().any(|(_, gap)| matches!(gap, Gap::Failed(_)))
-    }
+/// Which conflicts a restore may override.
+#[derive(Clone)]
+pub enum Force {
+    None,
+    /// Those of a preview that the user has agreed to, as long as the files are as they were then.
+    Shown(Arc<Outcome>),
+    All,
 }
 
 impl Snapshots {
@@ -70,38 +65,39 @@ impl Snapshots {
     /// Changes nothing in the workspace.
     pub fn preview(&self, action: &RestoreAction) -> Result<Outcome> {
         let _charge = self.0.take_charge()?;
-        self.0.prepare(action, &self.0.disk()).map(|(_, outcome)| outcome)
+        Ok(self.0.prepare(action, &self.0.disk())?.outcome)
     }
 
-    /// Without `force`, it changes nothing at all if anything stands in its way.
-    pub fn perform(&self, action: &RestoreAction, force: bool) -> Result<Outcome> {
-        let (_charge, store, disk) = (self.0.take_charge()?, &self.0.store, self.0.disk());
-        let (steps, outcome) = self.0.prepare(action, &disk)?;
-        if outcome.needs_force() && !force {
+    /// It changes nothing at all if anything that `force` does not cover stands in its way.
+    pub fn perform(&self, action: &RestoreAction, force: &Force) -> Result<Outcome> {
+        let _charge = self.0.take_charge()?;
+        let store = &self.0.store;
+        let disk = self.0.disk();
+        let Prepared { steps, git, record, mut outcome } = self.0.prepare(action, &disk)?;
+        let is_forced = match force {
+            Force::None => false,
+            Force::Shown(shown) => outcome.overrides_the_same_as(shown),
+            Force::All => true,
+        };
+        if outcome.needs_force() && !is_forced {
             return Ok(outcome);
         }
-        match action {
-            RestoreAction::Undo(turns, parts) => {
-                let paths = outcome.files.iter().take(NAMED_PATHS).map(|file| file.path.clone()).collect();
-                let (time, turns) = (Timestamp::now(), turns.clone());
-                let undo = Undo { time, turns, parts: *parts, paths, is_redone: false };
-                apply::apply(store, &disk, &steps, &undo, || store.record_undo(&undo, &steps))?;
-            }
-            RestoreAction::Redo(undo) => {
-                apply::apply(store, &disk, &steps, &undo.redone(), || store.record_redo(undo))?
-            }
-        }
-        Ok(Outcome { is_done: true, ..outcome })
+        apply::apply(store, &disk, &steps, git, &record, || match action {
+            RestoreAction::Undo(_) => store.record_undo(&record, &steps),
+            RestoreAction::Redo(undo) => store.record_redo(undo),
+        })?;
+        outcome.is_done = true;
+        Ok(outcome)
     }
 }
 
 impl Shared {
-    /// Becomes the one process that may restore, and first repairs what a crash left.
+    /// Becomes the one process that may restore or edit, and first repairs what a crash left.
     fn take_charge(&self) -> Result<([Lock; 3], Option<String>)> {
         self.store.create()?;
         let locks = [self.store.share()?, self.store.lock_for_restore()?, self.store.lock_edits(EDIT_LOCK_PATIENCE)?];
         let notice = apply::roll_back_unfinished(&self.store, &self.disk())?.map(|plan| {
-            let left = plan.left.iter().take(NAMED_PATHS);
+            let left = plan.left.iter().take(MAX_NAMED_PATHS);
             let left = left.map(|(path, why)| format!("\n  {} is left: {why}", one_line(&path.to_string(), 200)));
             format!(
                 "An undo or redo was cut short, so it was rolled back. You can run it again.{}",
@@ -112,41 +108,10 @@ impl Shared {
         Ok((locks, notice))
     }
 
-    fn prepare(&self, action: &RestoreAction, disk: &Disk) -> Result<(Vec<Change>, Outcome)> {
-        let (history, mut gaps) = (self.history()?, Vec::new());
-        let changes = match action {
-            RestoreAction::Redo(undo) if !self.store.undo_file(undo).exists() => return Err(SnapshotError::Overtaken),
-            RestoreAction::Redo(undo) => self.store.undo_changes(undo)?,
-            RestoreAction::Undo(keys, parts) => {
-                if keys.iter().any(|key| history.undo_of(key).is_some()) {
-                    return Err(SnapshotError::Overtaken);
-                }
-                if let Some(key) = keys.iter().find(|key| self.store.is_running(key)) {
-                    return Err(SnapshotError::Running { session: key.session.clone(), turn: key.number });
-                }
-                let turns = self.read_turns(if *parts == Parts::Conversation { &[] } else { keys })?;
-                gaps.extend(turns.iter().flat_map(|turn| turn.gaps.iter().map(|gap| (turn.key.number, gap.clone()))));
-                super::history::changes_of(&turns)
-            }
-        };
-        let plan = plan::reverse(disk, &changes)?;
-        let outcome = Outcome { gaps, ..self.describe(&plan, disk) };
-        Ok((plan.steps, outcome))
-    }
-
-    fn describe(&self, plan: &Plan, disk: &Disk) -> Outcome {
-        let file = |step: &Change| {
-            let diff = diffs::describe(step, &disk.blobs, &self.config.secrets);
-            let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
-            let is_merged = plan.merged.contains(&step.path) && !plan.conflicts.contains_key(&step.path);
-            let remarks: Vec<_> = diff.remark.into_iter().chain(is_merged.then(|| "later edits kept".into())).collect();
-            RestoredFile { path: diff.path, added, removed, remark: (!remarks.is_empty()).then(|| remarks.join(", ")) }
-        };
-        Outcome {
-            files: plan.steps.iter().filter(|step| step.before != step.after).map(file).collect(),
-            conflicts: plan.conflicts.iter().map(|(path, conflict)| (path.to_string(), *conflict)).collect(),
-            left: plan.left.iter().map(|(path, why)| (path.to_string(), *why)).collect(),
-            ..Outcome::default()
+    fn prepare(&self, action: &RestoreAction, disk: &Disk) -> Result<Prepared> {
+        match action {
+            RestoreAction::Undo(selection) => self.prepare_undo(selection, disk),
+            RestoreAction::Redo(undo) => self.prepare_redo(undo, disk),
         }
     }
 }

@@ -16,13 +16,15 @@ const USUAL_FOLDER: State = State::Folder { mode: 0o755 };
 const MAX_CLEARED_PATHS: usize = 10_000;
 
 /// Why a path can't be taken back without `--force`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Conflict {
     Edited,
     Deleted,
     InTheWay,
     InDoubt,
     Lost,
+    /// It may be the only copy of this path, or of a file from outside the workspace. `--force` leaves it.
+    OnlyCopy(Option<RelPath>),
 }
 
 impl fmt::Display for Conflict {
@@ -33,6 +35,12 @@ impl fmt::Display for Conflict {
             Self::InTheWay => f.write_str("newer files are in the way"),
             Self::InDoubt => UnsavedReason::OtherCommand.fmt(f),
             Self::Lost => UnsavedReason::Lost.fmt(f),
+            Self::OnlyCopy(Some(lost)) => {
+                write!(f, "it may be the only copy of {lost}, which was not saved, so even --force keeps it")
+            }
+            Self::OnlyCopy(None) => {
+                f.write_str("it was moved in from elsewhere and may be the only copy, so even --force keeps it")
+            }
         }
     }
 }
@@ -47,8 +55,17 @@ pub struct Plan {
     pub merged: BTreeSet<RelPath>,
 }
 
+/// What a restore has to look out for, beside the paths that it takes back.
+#[derive(Default)]
+pub struct Surroundings<'a> {
+    /// The files to keep, each with what it may be a copy of.
+    pub only_copies: BTreeMap<RelPath, Option<RelPath>>,
+    /// The paths that turns have changed since, which may be hard links to those that are taken back.
+    pub changed_since: BTreeSet<&'a RelPath>,
+}
+
 /// Takes these changes back, oldest first, and keeps what has been done since.
-pub fn reverse(disk: &Disk, changes: &[Change]) -> Result<Plan> {
+pub fn reverse(disk: &Disk, changes: &[Change], around: &Surroundings) -> Result<Plan> {
     let mut planner = Planner { disk, overrides: true, steps: BTreeMap::new(), plan: Plan::default() };
     let paths = by_path(changes);
     let misspelt = found_only_by_ignoring_case(disk, paths.keys());
@@ -59,10 +76,18 @@ pub fn reverse(disk: &Disk, changes: &[Change]) -> Result<Plan> {
             planner.plan.conflicts.insert(path.clone(), Conflict::Lost);
             goal = planner.leave(&path, UnsavedReason::Lost, now);
         }
+        if let Some(lost) = around.only_copies.get(&path)
+            && now.blob().is_some_and(|blob| goal.blob() != Some(blob))
+        {
+            planner.plan.conflicts.insert(path.clone(), Conflict::OnlyCopy(lost.clone()));
+            goal = planner.leave(&path, UnsavedReason::OnlyCopy, now);
+        }
         let in_place = chain.iter().all(|change| change.in_place) && disk.is_hard_linked(&path);
         planner.steps.insert(path.clone(), Change { in_place, ..Change::new(path, now, goal) });
     }
-    planner.part_links_that_differ(changes)?;
+    planner.part_links_that_differ(
+        changes.iter().map(|change| &change.path).chain(around.changed_since.iter().copied()).collect(),
+    )?;
     planner.finish()
 }
 
@@ -113,6 +138,9 @@ impl Planner<'_> {
         if let Some(why) = before.why_unsaved().or(after.why_unsaved().filter(|_| now != State::Absent)) {
             return Ok(self.leave(path, why, now));
         }
+        if change.beside_job && now != *after && !now.is_folder() {
+            return Ok(self.leave(path, UnsavedReason::Job, now));
+        }
         if change.in_doubt {
             self.plan.conflicts.insert(path.clone(), Conflict::InDoubt);
         }
@@ -131,6 +159,9 @@ impl Planner<'_> {
             }
             _ => None,
         };
+        if merged.is_none() && self.plan.left.get(path) == Some(&UnsavedReason::Job) {
+            return Ok(now);
+        }
         Ok(merged.unwrap_or_else(|| {
             let conflict = if now == State::Absent { Conflict::Deleted } else { Conflict::Edited };
             self.plan.conflicts.insert(path.clone(), conflict);
@@ -139,14 +170,14 @@ impl Planner<'_> {
     }
 
     /// A write in place reaches all the names of a file, so it is right only if they are all to hold the same.
-    fn part_links_that_differ(&mut self, changes: &[Change]) -> Result<()> {
+    fn part_links_that_differ(&mut self, paths: BTreeSet<&RelPath>) -> Result<()> {
         if !self.steps.values().any(|step| step.in_place) {
             return Ok(());
         }
         let mut names: BTreeMap<FileId, BTreeSet<&RelPath>> = BTreeMap::new();
-        for change in changes {
-            if let Some(file) = self.disk.linked_file(&change.path) {
-                names.entry(file).or_default().insert(&change.path);
+        for path in paths {
+            if let Some(file) = self.disk.linked_file(path) {
+                names.entry(file).or_default().insert(path);
             }
         }
         for names in names.into_values() {
@@ -233,6 +264,9 @@ impl Planner<'_> {
                 State::Folder { .. } => continue,
                 State::Absent => {}
                 State::Unsaved(why) => return self.give_up(path, why),
+                _ if self.plan.left.get(&parent) == Some(&UnsavedReason::OnlyCopy) => {
+                    return self.give_up(path, UnsavedReason::OnlyCopy);
+                }
                 _ if !self.overrides => return self.give_up(path, UnsavedReason::Edited),
                 _ => drop(self.plan.conflicts.insert(parent.clone(), Conflict::InTheWay)),
             }
@@ -250,7 +284,12 @@ impl Planner<'_> {
         if staying.is_empty() {
             return Ok(());
         }
-        if self.step(folder)?.after == State::Absent || !self.overrides {
+        let holds_only_copy = self
+            .plan
+            .left
+            .iter()
+            .any(|(path, why)| *why == UnsavedReason::OnlyCopy && path.as_path().starts_with(folder.as_path()));
+        if self.step(folder)?.after == State::Absent || !self.overrides || holds_only_copy {
             return self.give_up(folder, UnsavedReason::HoldsOthers);
         }
         self.plan.conflicts.insert(folder.clone(), Conflict::InTheWay);

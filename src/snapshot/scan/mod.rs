@@ -18,6 +18,7 @@ pub use rules::IGNORE_FILE;
 use walk::{RescanOptions, Walk};
 
 use super::error::{Result, SnapshotError};
+use super::git::GitFolder;
 use super::store::Store;
 use super::unix::Stat;
 use crate::config::Config;
@@ -30,6 +31,8 @@ const STACK_BYTES: usize = 16 << 20;
 /// Where in a turn a scan is taken.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Moment {
+    /// As at a turn's start, but only to make the next scan quick. The process may end in the middle of it.
+    Ahead,
     TurnStart,
     /// What was saved earlier in the turn stays saved, whatever has happened to the ignore rules.
     MidTurn,
@@ -66,18 +69,23 @@ impl Scanner {
             return Err(SnapshotError::TooManyFiles(limit));
         }
         self.load(store);
-        let repository = config.workspace.root().ancestors().find(|folder| folder.join(".git").exists());
+        let repository = GitFolder::find(config.workspace.root());
         let last_index = self.cache.as_ref().and_then(|cache| cache.index);
         let index = match moment {
-            Moment::TurnStart => repository.and_then(|top| Stat::of(&top.join(".git/index")).ok()),
+            Moment::Ahead | Moment::TurnStart => repository.as_ref().and_then(|git| Stat::of(&git.index_file()).ok()),
             Moment::MidTurn => last_index,
         };
-        let judging = RescanOptions { keeps: moment == Moment::MidTurn, index_changed: index != last_index };
+        let judging = RescanOptions {
+            keeps: moment == Moment::MidTurn,
+            index_changed: index != last_index,
+            is_ahead: moment == Moment::Ahead,
+        };
         let threads = match self.threads.take() {
             Some(threads) => threads,
             None => start_threads()?,
         };
-        let (walk, old) = (Walk::new(config, store, &self.compiled, repository, judging), self.cache.clone());
+        let walk = Walk::new(config, store, &self.compiled, repository.as_ref(), judging);
+        let old = self.cache.clone();
         let walked = self.threads.insert(threads).install(|| walk.run(old.as_ref().map(|cache| &cache.tree)));
         if let Err(SnapshotError::TooManyFiles(limit)) = walked {
             self.too_many_files = Some(limit);

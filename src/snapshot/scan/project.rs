@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use git2::{Index, IndexEntry, IndexTime, ObjectType, Odb, OdbLookupFlags, Repository};
+use git2::{Index, IndexEntry, IndexTime, ObjectType, Odb, OdbLookupFlags};
 
 use super::filters::Filters;
+use crate::snapshot::git::{self, GitFolder};
 use crate::snapshot::store::{Area, BlobId, Store, in_folder, open_objects};
 use crate::snapshot::unix::{self, Kind, SECOND, Stat};
 
@@ -23,8 +24,10 @@ pub struct Project {
     top: PathBuf,
     git_folder: PathBuf,
     objects: PathBuf,
-    /// Sorted by path.
+    /// Sorted by path. Empty if libgit2 can't read the index, and nothing is lent then.
     entries: Vec<IndexEntry>,
+    /// The sorted paths of an index that libgit2 can't read. `None` if we can't either.
+    other_paths: Option<Vec<Vec<u8>>>,
     index_written: i64,
     lender: OnceLock<Option<ObjectSource>>,
 }
@@ -37,28 +40,38 @@ struct ObjectSource {
 }
 
 impl Project {
-    /// `None` if git can't read it. All files are then saved by their bytes.
-    pub fn open(top: &Path) -> Option<Self> {
-        let (git_folder, objects) = match top.join(".git") {
-            folder if folder.is_dir() => (folder.clone(), folder.join("objects")),
-            _ => Repository::open(top).map(|linked| (linked.path().into(), linked.commondir().join("objects"))).ok()?,
-        };
-        let index_file = git_folder.join("index");
+    /// `None` if it has no index. All files are then saved by their bytes.
+    pub fn open(git: &GitFolder) -> Option<Self> {
+        let index_file = git.index_file();
         let index_written = Stat::of(&index_file).ok().filter(|stat| stat.kind == Kind::File)?.modified;
-        let mut entries: Vec<_> = Index::open(&index_file).ok()?.iter().collect();
+        let (mut entries, other_paths) = match Index::open(&index_file) {
+            Ok(index) => (index.iter().collect(), Some(Vec::new())),
+            Err(_) => (Vec::new(), git::Index::read(git).map(git::Index::into_paths)),
+        };
         entries.sort_by(|a, b| a.path.cmp(&b.path));
-        Some(Self { top: top.into(), git_folder, objects, entries, index_written, lender: OnceLock::new() })
+        Some(Self {
+            top: git.top.clone(),
+            git_folder: git.own.clone(),
+            objects: git.common.join("objects"),
+            entries,
+            other_paths,
+            index_written,
+            lender: OnceLock::new(),
+        })
     }
 
-    /// Whether git tracks this file, or anything in this folder.
+    /// Whether git tracks this file, or anything in this folder. With a damaged index, any file may be tracked.
     pub fn tracks(&self, path: &Path, is_folder: bool) -> bool {
         let Some(name) = self.name_of(path) else { return false };
-        if !is_folder {
-            return self.entry(name).is_some();
-        }
-        let prefix = [name, b"/"].concat();
-        let first = self.entries.get(self.entries.partition_point(|entry| entry.path < prefix));
-        first.is_some_and(|entry| entry.path.starts_with(&prefix))
+        let Some(others) = &self.other_paths else { return !is_folder };
+        let wanted = if is_folder { [name, b"/"].concat() } else { name.to_vec() };
+        let entry = self.entries.get(self.entries.partition_point(|entry| entry.path < wanted));
+        let at = others.partition_point(|other| *other < wanted);
+        let mut next = entry.map(|entry| &entry.path).into_iter().chain(others.get(at));
+        // A sparse index has one entry for a whole folder, which sorts just before what it holds.
+        let sparse_folder = at.checked_sub(1).and_then(|before| others.get(before));
+        next.any(|next| *next == wanted || (is_folder && next.starts_with(&wanted)))
+            || sparse_folder.is_some_and(|folder| folder.ends_with(b"/") && wanted.starts_with(folder))
     }
 
     /// The blob that holds exactly this file's bytes, now linked into the store, if that is certain.

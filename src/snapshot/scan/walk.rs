@@ -16,6 +16,7 @@ use super::tree::{Content, Coverage, Entry, Folder, find};
 use crate::config::Config;
 use crate::snapshot::change::UnsavedReason;
 use crate::snapshot::error::{At, Result, SnapshotError, found};
+use crate::snapshot::git::GitFolder;
 use crate::snapshot::store::{Blobs, Store};
 use crate::snapshot::unix::{self, Kind, OpenFolder, OpenedFolders, Stat};
 
@@ -33,14 +34,15 @@ pub struct RescanOptions {
     pub keeps: bool,
     /// Git may have begun or ceased to track an ignored file.
     pub index_changed: bool,
+    /// Closed folders stay as the last walk saw them, since this one may not live to close them again.
+    pub is_ahead: bool,
 }
 
 pub struct Walk<'a> {
     config: &'a Config,
     store: &'a Store,
     compiled: &'a Compiled,
-    /// The top of the project's repository.
-    repository: Option<&'a Path>,
+    repository: Option<&'a GitFolder>,
     judging: RescanOptions,
     started: i64,
     blobs: Blobs<'a>,
@@ -71,7 +73,7 @@ impl<'a> Walk<'a> {
         config: &'a Config,
         store: &'a Store,
         compiled: &'a Compiled,
-        repository: Option<&'a Path>,
+        repository: Option<&'a GitFolder>,
         judging: RescanOptions,
     ) -> Self {
         let settings = &config.settings.snapshots;
@@ -96,7 +98,7 @@ impl<'a> Walk<'a> {
         let root = self.config.workspace.root();
         let stat = Stat::of(root).at(root)?;
         let excluded = &self.config.settings.snapshots.exclude;
-        let rules = Rules::for_workspace(root, self.repository.unwrap_or(root), excluded);
+        let rules = Rules::for_workspace(root, self.repository.map_or(root, |git| &git.top), excluded);
         let place = Place {
             path: root.into(),
             cover: Coverage::Covered,
@@ -193,7 +195,10 @@ impl<'a> Walk<'a> {
                     return Ok(Visit::Gone);
                 }
                 let mut opened = OpenedFolders::default();
-                if cover != Coverage::Ignored && self.may_open(alike) {
+                if unix::hides_entries(stat.mode) && cover != Coverage::Ignored && self.may_open(alike) {
+                    if self.judging.is_ahead {
+                        return Ok(Visit::Same);
+                    }
                     opened.open(&path, &stat);
                 }
                 let ignored_depth = place.ignored_depth + usize::from(cover == Coverage::Ignored);
@@ -230,7 +235,7 @@ impl<'a> Walk<'a> {
     }
 
     fn cover(&self, place: &Place, name: &[u8], stat: &Stat, old: Option<&Entry>) -> Coverage {
-        let RescanOptions { keeps, index_changed } = self.judging;
+        let RescanOptions { keeps, index_changed, .. } = self.judging;
         let last = old.map(|old| old.cover);
         match last {
             _ if place.cover == Coverage::Ignored => return Coverage::Ignored,

@@ -35,6 +35,11 @@ impl BlobId {
         if hex.len() == 40 { Self::of(Oid::from_str(hex).ok()?) } else { None }
     }
 
+    /// Whether it names the blob of no bytes.
+    pub fn is_empty(self) -> bool {
+        hash(b"").is_ok_and(|empty| empty == self)
+    }
+
     fn hex(self) -> String {
         self.0.iter().flat_map(|byte| [byte >> 4, byte & 15]).filter_map(|n| char::from_digit(n.into(), 16)).collect()
     }

@@ -17,13 +17,14 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use turns::{Call, Gap, Line, Turn, TurnKey, TurnRecord};
-pub use undos::{Parts, Undo};
+pub use undos::{Extent, Parts, Undo};
 
 use super::error::{At, Result, SnapshotError, found};
 use super::unix;
 use crate::workspace::{create_private_dir, open_private};
 
-const VERSION: u32 = 1;
+/// Version 2 added git's steps, jobs and undos of a part of a turn. Records of version 1 are valid as they are.
+const VERSION: u32 = 2;
 const LOCK_RETRY: Duration = Duration::from_millis(5);
 /// How long an edit or a restore waits for those of other processes.
 pub const EDIT_LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -115,19 +116,26 @@ impl Store {
 
     /// Whether the store has been made. One of a newer format is an error.
     pub fn exists(&self) -> Result<bool> {
+        Ok(self.version()?.is_some())
+    }
+
+    fn version(&self) -> Result<Option<u32>> {
         let file = self.folder.join("format.json");
         let text = found(fs::read(&file)).at(&file)?;
         match text.and_then(|text| serde_json::from_slice(&text).ok()) {
             Some(Format { version }) if version > VERSION => {
                 Err(SnapshotError::TooNew { path: self.folder.clone(), version })
             }
-            format => Ok(format.is_some()),
+            format => Ok(format.map(|format| format.version)),
         }
     }
 
+    /// Makes the store, or marks an older one as of this version, so that no older PaiCLI misreads what is added.
     pub fn create(&self) -> Result<()> {
-        if self.exists()? {
-            return Ok(());
+        match self.version()? {
+            Some(VERSION) => return Ok(()),
+            Some(_) => return self.write_version(),
+            None => {}
         }
         for folder in [self.area(Area::Packs), self.folder.join("refs")] {
             create_private_dir(&folder).at(&folder)?;
@@ -135,6 +143,10 @@ impl Store {
         self.write(&self.folder.join("HEAD"), b"ref: refs/heads/main\n")?;
         self.write(&self.folder.join("config"), b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n")?;
         self.update_usage(|usage| usage.pruned = Timestamp::now())?;
+        self.write_version()
+    }
+
+    fn write_version(&self) -> Result<()> {
         let file = self.folder.join("format.json");
         self.write(&file, &json_line(&Format { version: VERSION }).at(&file)?)
     }

@@ -9,8 +9,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Area, Store, in_folder, json_line};
-use crate::snapshot::change::Change;
+use crate::snapshot::change::{Change, RelPath};
 use crate::snapshot::error::{At, Result, found};
+use crate::snapshot::git::GitStep;
 use crate::snapshot::unix;
 use crate::workspace::open_private;
 
@@ -51,6 +52,7 @@ pub enum Line {
     Prompt(String),
     Call(Call),
     Gap(Gap),
+    Git(GitStep),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,11 +90,13 @@ pub struct Turn {
     pub prompt: String,
     calls: Vec<Call>,
     pub gaps: Vec<Gap>,
+    /// Oldest first.
+    pub git: Vec<GitStep>,
 }
 
 impl Turn {
     pub fn new(key: TurnKey) -> Self {
-        Self { key, prompt: String::new(), calls: Vec::new(), gaps: Vec::new() }
+        Self { key, prompt: String::new(), calls: Vec::new(), gaps: Vec::new(), git: Vec::new() }
     }
 
     pub fn add(&mut self, line: Line) {
@@ -101,6 +105,14 @@ impl Turn {
             Line::Call(call) => self.calls.insert(self.calls.partition_point(|earlier| earlier.at <= call.at), call),
             Line::Gap(gap) if self.gaps.contains(&gap) => {}
             Line::Gap(gap) => self.gaps.push(gap),
+            Line::Git(step) => self.git.push(step),
+        }
+    }
+
+    /// Leaves out the changes at these paths and below them.
+    pub fn forget(&mut self, paths: &[RelPath]) {
+        for call in &mut self.calls {
+            call.changes.retain(|change| !change.path.is_within_any(paths));
         }
     }
 

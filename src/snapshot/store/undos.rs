@@ -10,8 +10,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Area, Store, TurnKey, first_line, json_line};
-use crate::snapshot::change::Change;
+use crate::snapshot::change::{Change, RelPath};
 use crate::snapshot::error::{At, Result, SnapshotError};
+use crate::snapshot::git::{GitChange, Position};
 use crate::snapshot::unix;
 
 /// What an undo takes back.
@@ -23,6 +24,26 @@ pub enum Parts {
     Conversation,
 }
 
+/// How much of its turns an undo takes back. All but `Whole` keep the conversation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Extent {
+    #[default]
+    Whole,
+    /// All of one turn, though later ones stay.
+    OneTurn,
+    /// These files and folders. The rest can still be undone.
+    Paths(Vec<RelPath>),
+    /// What git holds of turns whose files are undone already.
+    Git,
+}
+
+impl Extent {
+    pub fn uses_up_turns(&self) -> bool {
+        matches!(self, Self::Whole | Self::OneTurn)
+    }
+}
+
 /// The first line of the file. The second has the changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Undo {
@@ -32,6 +53,14 @@ pub struct Undo {
     pub parts: Parts,
     /// The first few paths that it changed.
     pub paths: Vec<String>,
+    #[serde(default)]
+    pub extent: Extent,
+    /// What it did to git.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitChange>,
+    /// Where git stood afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<Position>,
     #[serde(skip)]
     pub is_redone: bool,
 }
@@ -39,6 +68,11 @@ pub struct Undo {
 impl Undo {
     pub fn file_name(&self) -> String {
         format!("{:020}.{}", unix::nanoseconds(self.time), if self.is_redone { "redone" } else { "undone" })
+    }
+
+    /// Whether it concerns this turn, and has not been redone.
+    pub fn holds_for(&self, turn: &TurnKey) -> bool {
+        !self.is_redone && self.turns.iter().any(|key| key.is_same_turn(turn))
     }
 
     pub fn redone(&self) -> Self {

@@ -1,5 +1,6 @@
 //! Finding the text that an edit means, and replacing that and no other byte.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -51,7 +52,7 @@ pub enum Miss {
 pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, Miss> {
     let (old, new) = (to_lf(old), to_lf(new));
     let usual = usual_end(file).unwrap_or("\n");
-    let places = exact_places(file, &old, all);
+    let places: Vec<_> = exact_places(file, &old, all).take(LISTED_MATCHES + 1).collect();
     let line_of = |place: &Range<usize>| part(file, 0..place.start).matches('\n').count();
     if places.is_empty() {
         return replace_loosely(file, &old, &new, usual).map_err(|miss| {
@@ -65,13 +66,15 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, 
     if places.len() > 1 && !all {
         return Err(Miss::Several(line_list(places.iter().map(line_of))));
     }
-    for place in &places {
+    let mut replaced = Replaced { text: String::with_capacity(file.len()), places: 0, loose: false };
+    let mut copied = 0;
+    for place in exact_places(file, &old, all) {
         let code = part(file, 0..place.start).trim_end_matches([' ', '\t']);
         let before_match =
             if code.is_empty() || code.ends_with('\n') { part(file, code.len()..place.start) } else { "" };
         let unclear = || {
             let line = part(file, code.len()..file.len()).lines().next().unwrap_or_default();
-            Miss::Indentation(line_of(place) + 1, with_visible_edges(line))
+            Miss::Indentation(line_of(&place) + 1, with_visible_edges(line))
         };
         match fit(before_match, &old, &new) {
             Fit::AsWritten => {}
@@ -80,18 +83,16 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, 
             }
             Fit::Reindent | Fit::Unclear => return Err(unclear()),
         }
-    }
-    let (mut text, mut copied) = (String::new(), 0);
-    for place in &places {
-        text += part(file, copied..place.start);
-        text += &with_ends_of(part(file, place.clone()), &new, usual);
+        replaced.text += part(file, copied..place.start);
+        replaced.text += &with_ends_of(part(file, place.clone()), &new, usual);
+        replaced.places += 1;
         copied = place.end;
-        if text.len() as u64 > MAX_EDIT_BYTES {
+        if replaced.text.len() as u64 > MAX_EDIT_BYTES {
             return Err(Miss::TooLarge);
         }
     }
-    text += part(file, copied..file.len());
-    Ok(Replaced { text, places: places.len(), loose: false })
+    replaced.text += part(file, copied..file.len());
+    Ok(replaced)
 }
 
 fn is_numbered(old: &str, file: &str) -> bool {
@@ -101,7 +102,10 @@ fn is_numbered(old: &str, file: &str) -> bool {
 /// Where the file already holds `new`, unless that could be chance or a part of `old`.
 fn place_of_change(file: &str, old: &str, new: &str) -> Option<Range<usize>> {
     let is_telling = new.trim().len() >= MIN_DISTINCTIVE_BYTES && !old.contains(new.trim());
-    let [place] = is_telling.then(|| exact_places(file, new, false))?.try_into().ok()?;
+    if !is_telling {
+        return None;
+    }
+    let [place] = exact_places(file, new, false).take(2).collect::<Vec<_>>().try_into().ok()?;
     Some(place)
 }
 
@@ -110,20 +114,26 @@ fn part(text: &str, range: Range<usize>) -> &str {
 }
 
 /// Byte ranges of `file`, matched with CRLF read as LF. Overlapping matches count unless `all`.
-fn exact_places(file: &str, old: &str, all: bool) -> Vec<Range<usize>> {
-    let view = to_lf(file);
-    let dropped: Vec<_> = file.match_indices("\r\n").enumerate().map(|(before, (at, _))| at - before).collect();
-    let in_file = |at: usize| at + dropped.partition_point(|newline| *newline < at);
+/// There may be millions, so they are found one at a time.
+fn exact_places<'a>(file: &'a str, old: &'a str, all: bool) -> impl Iterator<Item = Range<usize>> + 'a {
+    let view = if file.contains("\r\n") { Cow::Owned(to_lf(file)) } else { Cow::Borrowed(file) };
     let finder = memchr::memmem::Finder::new(old);
-    let (mut places, mut from) = (Vec::new(), 0);
-    while let Some(start) = finder.find(&view.as_bytes()[from..]).map(|found| from + found) {
-        places.push(in_file(start)..in_file(start + old.len()));
+    let mut crlfs = memchr::memmem::find_iter(file.as_bytes(), "\r\n").peekable();
+    let mut dropped = 0;
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let start = from + finder.find(view.as_bytes().get(from..)?)?;
         from = start + if all { old.len() } else { 1 };
-        if !all && places.len() > LISTED_MATCHES {
-            break;
+        while crlfs.next_if(|at| at - dropped < start).is_some() {
+            dropped += 1;
         }
-    }
-    places
+        let start = start + dropped;
+        let mut end = start;
+        for _ in 0..old.len() {
+            end += if file.as_bytes().get(end..)?.starts_with(b"\r\n") { 2 } else { 1 };
+        }
+        Some(start..end)
+    })
 }
 
 fn line_list(indexes: impl Iterator<Item = usize>) -> String {

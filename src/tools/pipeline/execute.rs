@@ -1,6 +1,5 @@
 //! Running one approved call between its snapshots and within its time.
 
-use std::path::PathBuf;
 use std::pin::pin;
 
 use std::time::Duration;
@@ -12,7 +11,7 @@ use tokio::time::Instant;
 use super::{Slot, protect};
 use crate::policy::Access;
 use crate::protocol::{EventKind, Outcome};
-use crate::snapshot::Scope;
+use crate::snapshot::{CallChanges, Scope};
 use crate::tools::{Call, CallContext, Output, TimeLimit, ToolError};
 use crate::workspace::resolve_links;
 
@@ -76,8 +75,8 @@ pub async fn run(
     started: Option<EventKind>,
     cx: &CallContext,
     clock: &BatchClock,
-) -> (Output, Vec<PathBuf>, Duration) {
-    let not_run = |output| (output, Vec::new(), Duration::ZERO);
+) -> (Output, CallChanges, Duration) {
+    let not_run = |output| (output, CallChanges::default(), Duration::ZERO);
     let access = call.access();
     let _place = clock.places.acquire().await;
     if cx.cancel.is_cancelled() {
@@ -113,7 +112,9 @@ pub async fn run(
     };
     let scope = match &access {
         Access::Write(path) => Some(Scope::File(path.clone())),
-        _ => may_write_anywhere.then_some(Scope::Workspace),
+        _ if !may_write_anywhere => None,
+        Access::Command { command, .. } => Some(Scope::Workspace(command.clone())),
+        _ => Some(Scope::Workspace(String::new())),
     };
     let capture = match scope {
         Some(scope) => match cx.cancel.run_until_cancelled(cx.turn.snapshot.before(scope)).await {
@@ -131,7 +132,7 @@ pub async fn run(
 
     let changed = match capture {
         Some(capture) => cx.turn.snapshot.after(capture, cx.conversation.actor().task.as_deref()).await,
-        None => Vec::new(),
+        None => CallChanges::default(),
     };
     (output, changed, took)
 }

@@ -20,6 +20,7 @@ use crate::config::permission::Stance;
 use crate::ledger::{Body, LedgerError, ToolResult};
 use crate::policy::Access;
 use crate::protocol::{CallInfo, EventKind, PinnedRule, ToolCall, ToolKind, ToolReport};
+use crate::snapshot::CallChanges;
 use crate::text::one_line;
 
 /// How many of the files that a call changed its last event names.
@@ -218,12 +219,12 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     let mut info = slot.info();
     let Slot { call, cx, kind, summary, access, may_write_anywhere, clearance, is_own, preface, state, .. } = slot;
     let is_hooked = state.is_ok() && !is_own;
-    let (mut output, mut changed, took) = match state {
+    let (mut output, CallChanges { files: mut changed, shown }, took) = match state {
         Ok(prepared) => {
             let started = (!is_own).then(|| EventKind::ToolStarted(info.clone()));
             execute::run(prepared, may_write_anywhere, started, &cx, clock).await
         }
-        Err(output) => (output, Vec::new(), Duration::ZERO),
+        Err(output) => (output, CallChanges::default(), Duration::ZERO),
     };
     record::bound(&mut output, &cx);
     if may_write_anywhere {
@@ -253,7 +254,12 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     if !is_own {
         info.paths.extend(changed.iter().take(MAX_REPORTED_PATHS).map(|path| cx.workspace().display(path)));
         info.paths.dedup();
-        cx.client.emit(EventKind::ToolFinished(ToolReport { call: info, ..result.report() }));
+        cx.client.emit(EventKind::ToolFinished(ToolReport {
+            call: info,
+            changes: shown.diffs,
+            more_changes: shown.more,
+            ..result.report()
+        }));
     }
     Finished { call, access, result, edit: output.edit, changed, waiting: output.waiting, ends_loop: output.ends_loop }
 }

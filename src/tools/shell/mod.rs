@@ -27,6 +27,7 @@ use crate::platform::Program;
 use crate::policy::MAX_COMMAND_BYTES;
 use crate::process::{Confinement, Sandbox};
 use crate::protocol::{CommandRun, Outcome};
+use crate::snapshot::{JobSource, RunningJob};
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(50);
 /// A process that is stuck in the kernel outlasts even a KILL.
@@ -83,6 +84,19 @@ impl Shell {
         let (root, limits) = (self.config.workspace.root(), &self.config.settings.limits);
         let process = self.start(command, root, confinement, limits.output_chars())?;
         Ok(self.follow(process, cancel, live).await)
+    }
+
+    /// Lets a snapshot see the jobs, whose writes are not those of the command that runs beside them.
+    pub fn job_source(self: &Arc<Self>) -> JobSource {
+        let shell = self.clone();
+        Box::new(move || {
+            let describe = |(id, job): (u32, Arc<Process>)| RunningJob {
+                id,
+                command: job.command.clone(),
+                processes: (job.members)().iter().map(|member| member.pid).collect(),
+            };
+            shell.jobs.running().into_iter().map(describe).collect()
+        })
     }
 
     /// Ends every job.

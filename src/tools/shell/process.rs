@@ -35,6 +35,8 @@ pub struct Process {
     pub command: String,
     pub capture: Mutex<Capture>,
     pub stop: CancellationToken,
+    /// Lists its processes that still run.
+    pub members: Box<dyn Fn() -> Vec<Member> + Send + Sync>,
     state: watch::Sender<State>,
 }
 
@@ -46,7 +48,13 @@ impl Process {
         let streams = [File::open("/dev/null")?.into(), writer.try_clone()?.into(), writer.into()];
         let group = ProcessGroup::spawn(program, streams)?;
         let (stop, state) = (CancellationToken::new(), watch::Sender::new(State::Running));
-        let process = Arc::new(Self { command: command.into(), capture: capture.into(), stop, state });
+        let process = Arc::new(Self {
+            command: command.into(),
+            capture: capture.into(),
+            stop,
+            members: group.member_finder(),
+            state,
+        });
         tokio::spawn(supervise(group, OutputReader { pipe, is_open: true, process: process.clone() }));
         Ok(process)
     }

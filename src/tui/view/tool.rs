@@ -118,6 +118,26 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
         (Outcome::Ok, kind) if kind != ToolKind::UserCommand => {}
         _ => rows.extend(output(&report.text, IN_FULL, style::plain, width)),
     }
+    rows.extend(wrap::indent(changes(report, width.saturating_sub(2)), &style::spaces(2)));
+    rows
+}
+
+/// The files that a command changed, which together get as many lines as an edit does.
+fn changes(report: &ToolReport, width: usize) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let mut is_cut = false;
+    for change in &report.changes {
+        let title = [vec![style::bold(&change.path)], diff::summary(change)].concat();
+        rows.extend(wrap::wrap(&title, width, Break::Words));
+        let mut lines = diff::rows(change, width);
+        rows.extend(lines.by_ref().take(DIFF_ROWS / report.changes.len()));
+        is_cut |= lines.next().is_some();
+    }
+    if report.more_changes > 0 {
+        rows.push(style::dim(format!("… and {} more; /diff shows all", report.more_changes)).into());
+    } else if is_cut {
+        rows.push(style::dim("… Ctrl-O shows the rest").into());
+    }
     rows
 }
 

@@ -2,11 +2,13 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::ops::Deref;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use crate::support::*;
@@ -119,6 +121,26 @@ impl Project {
         }
     }
 
+    /// Runs a shell script as the user, and returns its output.
+    #[track_caller]
+    pub fn sh(&self, script: impl AsRef<[u8]>) -> String {
+        let mut command = Command::new("sh");
+        command.arg("-ec").arg(OsStr::from_bytes(script.as_ref())).current_dir(&self.work);
+        Ran::from(command.env_clear().envs(self.env.iter().cloned()).output()).ok().stdout
+    }
+
+    /// Commits all files with the real git, on the branch `main`.
+    pub fn commit_all(&self, init_options: &str) {
+        let settings = "[user]\nname = Test\nemail = test@example.invalid\n[maintenance]\nauto = false\n";
+        self.write(self.home.join(".gitconfig"), settings);
+        self.sh(format!("git init -q --template= -b main {init_options}; git add -A; git commit -qm first"));
+    }
+
+    /// The branch, every branch's commit, and the index.
+    pub fn git_state(&self) -> String {
+        self.sh("cat .git/HEAD; git show-ref --heads; git ls-files --stage")
+    }
+
     pub fn chmod(&self, path: impl AsRef<Path>, mode: u32) {
         fs::set_permissions(self.work.join(path), fs::Permissions::from_mode(mode)).unwrap();
     }
@@ -148,18 +170,44 @@ pub fn wait_for_go(project: &Project) -> String {
     )
 }
 
+/// The programs that this thread starts obey permission bits from now on, also when the tests run as root.
+pub fn give_up_roots_powers() {
+    #[cfg(target_os = "linux")]
+    for capability in [1, 2, 3] {
+        // SAFETY: this takes CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH and CAP_FOWNER from the thread's future children.
+        unsafe { libc::prctl(libc::PR_CAPBSET_DROP, capability, 0, 0, 0) };
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let probe = Command::new("sh").args(["-c", "mkdir -m 0 d; ls d"]).current_dir(&folder).output().unwrap();
+    assert!(!probe.status.success(), "a closed folder can still be read");
+}
+
 pub fn tree_of(root: &Path) -> Tree {
-    let entries = ignore::WalkBuilder::new(root).standard_filters(false).build().flatten();
-    let node = |path: &Path| {
-        let metadata = path.symlink_metadata().ok()?;
-        let content = match metadata.file_type() {
-            kind if kind.is_file() => fs::read(path).unwrap_or_default(),
-            kind if kind.is_symlink() => path.read_link().ok()?.into_os_string().into_vec(),
-            _ => Vec::new(),
-        };
-        Some((path.strip_prefix(root).ok()?.to_path_buf(), (metadata.mode(), content)))
-    };
-    entries.filter_map(|entry| node(entry.path())).collect()
+    let mut tree = Tree::new();
+    add_to_tree(&mut tree, root, PathBuf::new());
+    tree
+}
+
+fn add_to_tree(tree: &mut Tree, path: &Path, name: PathBuf) {
+    let Ok(metadata) = path.symlink_metadata() else { return };
+    let mut content = Vec::new();
+    if metadata.is_file() {
+        content = fs::read(path).unwrap_or_default();
+    } else if metadata.is_symlink() {
+        content = path.read_link().unwrap().into_os_string().into_vec();
+    } else if metadata.is_dir() {
+        let is_closed = path.join(".").read_dir().is_err() && metadata.mode() & 0o500 != 0o500;
+        if is_closed {
+            fs::set_permissions(path, fs::Permissions::from_mode(0o700)).unwrap();
+        }
+        for entry in path.read_dir().into_iter().flatten().flatten() {
+            add_to_tree(tree, &entry.path(), name.join(entry.file_name()));
+        }
+        if is_closed {
+            fs::set_permissions(path, metadata.permissions()).unwrap();
+        }
+    }
+    tree.insert(name, (metadata.mode(), content));
 }
 
 /// Bytes that do not compress.

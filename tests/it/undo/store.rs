@@ -179,7 +179,9 @@ fn a_store_of_version_1_opens_and_a_newer_one_is_refused() {
     project.run(&["undo", "2"]).ok();
     assert_eq!((project.read("config.py"), project.exists("报表.txt")), ("port = 80\n".into(), false));
 
-    project.write(store.join("format.json"), r#"{"version": 2}"#);
-    assert_has(&project.run(&["redo"]).exits(1).stderr, "format version 2, which is newer");
+    assert_has(&project.read(store.join("format.json")), "2");
+
+    project.write(store.join("format.json"), r#"{"version": 3}"#);
+    assert_has(&project.run(&["redo"]).exits(1).stderr, "format version 3, which is newer");
     assert_has(&project.turn([write("a", "a")]).stderr, "Upgrade PaiCLI");
 }

@@ -163,3 +163,50 @@ fn a_scan_that_takes_too_long_falls_back_in_view() {
     assert_has(&project.undo(), "can't restore what commands change");
     assert!(project.exists("made"));
 }
+
+#[test]
+fn what_may_be_the_only_copy_of_unsaved_data_is_a_conflict_and_outlives_force() {
+    let cases: [(&[&str], &str); 5] = [
+        (&["cat data.db > packed; rm data.db"], "packed"),
+        (&["cp data.db data.db.gz", "rm data.db"], "data.db.gz"),
+        (&["cp data.db data.bak; : > data.db"], "data.bak"),
+        (&["cat data.db > x; rm data.db", "mkdir kept; mv x kept/y"], "kept/y"),
+        (&["mv $TMPDIR/download here"], "here"),
+    ];
+    for (commands, copy) in cases {
+        let project = Project::new(false);
+        project.write(".gitignore", "*.db\n");
+        project.write("a", "old\n");
+        project.sh("printf precious | tee data.db $TMPDIR/download; sleep 0.05");
+        if copy == "here" && project.work.metadata().unwrap().created().is_err() {
+            continue;
+        }
+        project.turn(commands.iter().map(|command| project.run_script(command)).chain([edit("a", "old", "new")]));
+        let refusal = project.run(&["undo"]).exits(1).stdout;
+        assert!(refusal.lines().any(|line| line.contains(copy) && line.contains("only copy")), "{refusal}");
+        project.run(&["undo", "--force"]).ok();
+        assert_eq!([copy, "a"].map(|path| project.read(path)), ["precious", "old\n"]);
+    }
+}
+
+#[test]
+fn a_copy_is_kept_also_when_a_later_turn_deleted_the_original() {
+    let project = Project::new(false);
+    project.write(".gitignore", "*.db\n*.log\n");
+    project.sh("echo precious | tee data.db old.log");
+    project.turn([shell("cp data.db data.db.1")]);
+    project.turn([shell("rm data.db")]);
+    project.turn([shell("rm old.log; echo x > unrelated")]);
+    project.run(&["undo", "2"]).ok();
+    assert_has(&project.run(&["undo"]).exits(1).stdout, "data.db.1: it may be the only copy of data.db");
+}
+
+#[test]
+fn braces_in_a_gitignore_are_plain_characters() {
+    let project = Project::new(false);
+    project.write(".gitignore", "*.{md,log}\n");
+    project.write("README.md", "old\n");
+    project.round_trip([shell("echo new > README.md")]);
+    project.turn([shell("echo x > 'a.{md,log}'")]);
+    assert_has(&project.undo(), "a.{md,log}: it is ignored");
+}
