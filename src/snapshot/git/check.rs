@@ -248,5 +248,6 @@ fn remote_with_dropped_commit(
 /// For a repository whose history can't be read. A push writes the remote branch's ref.
 fn have_remotes_changed(git: &GitFolder, since: Timestamp) -> bool {
     let mut files = git.loose_refs(REMOTES).into_iter().map(|(_, file)| file).chain([git.common.join("packed-refs")]);
-    files.any(|file| Stat::of(&file).is_ok_and(|stat| stat.modified >= unix::nanoseconds(since)))
+    !git.refs(REMOTES).is_empty()
+        && files.any(|file| Stat::of(&file).is_ok_and(|stat| stat.modified >= unix::nanoseconds(since)))
 }

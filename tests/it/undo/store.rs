@@ -162,16 +162,39 @@ fn the_store_is_a_private_git_repository() {
     assert_eq!(git2::Repository::open_bare(project.store()).unwrap().find_blob(id).unwrap().content(), b"old\n");
 }
 
-#[test]
-fn a_store_of_version_1_opens_and_a_newer_one_is_refused() {
+/// A project whose store is a copy of this fixture.
+fn with_store(fixture: &str) -> Project {
     let project = Project::new(false);
     project.turn([]);
     let store = project.store();
     fs::remove_dir_all(&store).and_then(|()| fs::remove_dir_all(project.data.join("sessions"))).unwrap();
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/undo/store-v1");
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/undo").join(fixture);
     for (path, (_, bytes)) in tree_of(&fixture).iter().filter(|(path, _)| fixture.join(path).is_file()) {
         project.write(store.join(path), bytes);
     }
+    project
+}
+
+#[test]
+fn a_store_of_version_2_opens() {
+    let project = with_store("store-v2");
+    git2::Repository::init(&project.work).unwrap().set_head("refs/heads/other").unwrap();
+    for (path, text) in [("a", "old\n"), ("b", "new\n")] {
+        project.write(path, text);
+        project.chmod(path, 0o644);
+    }
+    assert_has(&project.run(&["undo"]).exits(1).stdout, "belong to branch main");
+    assert_has(&project.run(&["undo", "--force"]).ok().stdout, "job.log: a background job");
+    assert_eq!(project.read("b"), "old\n");
+    project.run(&["redo"]).ok();
+    project.run(&["redo", "--force"]).ok();
+    assert_eq!(["a", "b"].map(|path| project.read(path)), ["new\n", "new\n"]);
+}
+
+#[test]
+fn a_store_of_version_1_opens_and_a_newer_one_is_refused() {
+    let project = with_store("store-v1");
+    let store = project.store();
     project.write("config.py", "port = 8080\n");
     project.chmod("config.py", 0o644);
     project.run(&["redo"]).ok();
