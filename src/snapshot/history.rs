@@ -137,7 +137,9 @@ impl Snapshots {
             let undos = undos.iter().filter(|undo| undo.parts != Parts::Files && undo.is_redone == is_redone);
             undos.flat_map(|undo| &undo.turns).filter(|key| key.session == ledger.id()).map(|key| key.number).collect()
         };
-        let (undone, redone, known) = (numbers(false), numbers(true), ledger.tally().undone);
+        let undone = numbers(false);
+        let redone = numbers(true);
+        let known = ledger.tally().undone;
         let leaving: Vec<_> = undone.difference(&known).copied().collect();
         let returning: Vec<_> = redone.difference(&undone).filter(|turn| known.contains(turn)).copied().collect();
         let has_news = !leaving.is_empty() || !returning.is_empty();
@@ -159,7 +161,8 @@ impl Snapshots {
 
     /// The plain files that a turn changed, also if it has been undone since.
     pub fn turn_files(&self, session: &str, turn: u32) -> Result<Vec<TurnFile>> {
-        let (turn, mut files) = (self.read_turn(&self.recorded(session, turn)?)?, Vec::new());
+        let turn = self.read_turn(&self.recorded(session, turn)?)?;
+        let mut files = Vec::new();
         for (path, chain) in by_path(turn.changes().filter(|change| change.why_unsaved().is_none())) {
             let ends = [chain.first().map(|first| first.before), chain.last().map(|last| last.after)];
             let [before, after] = ends.map(|state| self.bytes_of(state.unwrap_or(State::Absent)));
@@ -171,13 +174,15 @@ impl Snapshots {
 
     /// A file as it was when a turn began: before the first change that any turn has made to it since.
     pub fn file_before(&self, session: &str, turn: u32, path: &Path) -> Result<Option<Vec<u8>>> {
-        let (key, Some(path)) = (self.recorded(session, turn)?, RelPath::new(path)) else { return Ok(None) };
+        let key = self.recorded(session, turn)?;
+        let Some(path) = RelPath::new(path) else { return Ok(None) };
         for later in self.0.store.turn_keys()?.iter().rev().filter(|later| **later >= key) {
             if let Some(change) = self.read_turn(later)?.changes().find(|change| change.path == path) {
                 return self.bytes_of(change.before);
             }
         }
-        let (file, config) = (path.under(self.0.config.workspace.root()), &self.0.config);
+        let file = path.under(self.0.config.workspace.root());
+        let config = &self.0.config;
         found(read_limited(&file, config.settings.snapshots.max_file_bytes())).at(&file)
     }
 
@@ -193,7 +198,8 @@ impl Snapshots {
 
 /// A ledger that can't be opened has none, but one that fails halfway would give a wrong count.
 fn live_turns_in(listing: &ledger::Listing) -> Result<Vec<TurnKey>> {
-    let (mut tally, mut keys) = (Tally::default(), Vec::new());
+    let mut tally = Tally::default();
+    let mut keys = Vec::new();
     for entry in ledger::read(&listing.path).into_iter().flatten() {
         let entry = entry?;
         tally.count(&entry);

@@ -48,7 +48,8 @@ struct Record {
 
 impl Snapshots {
     pub fn prune(&self, depth: Depth) -> Result<Pruned> {
-        let (store, bytes_before) = (&self.0.store, self.bytes_used());
+        let store = &self.0.store;
+        let bytes_before = self.bytes_used();
         let turns = if store.exists()? { prune(&self.0.config, store, depth, PATIENCE)? } else { 0 };
         Ok(Pruned { turns, bytes_before, bytes_after: self.bytes_used() })
     }
@@ -60,7 +61,8 @@ impl Snapshots {
 
 /// A store that is in use is pruned another time.
 pub fn if_due(config: &Config, store: &Store) {
-    let (settings, Usage { bytes, bytes_after_prune, pruned }) = (&config.settings.snapshots, store.usage());
+    let settings = &config.settings.snapshots;
+    let Usage { bytes, bytes_after_prune, pruned } = store.usage();
     let is_due = bytes.saturating_sub(bytes_after_prune) > settings.quota_bytes().saturating_sub(bytes_after_prune) / 2
         || age(pruned) > PRUNE_EVERY
         || store.names(Area::Turns).is_ok_and(|turns| turns.len() > settings.keep_turns() + settings.keep_turns() / 4);
@@ -90,7 +92,8 @@ fn prune(config: &Config, store: &Store, depth: Depth, patience: Duration) -> Re
         cache.tree.walk(&mut |entry| needed.extend(entry.state().blob()));
     }
 
-    let (loose, mut records) = (loose_objects(store)?, records(store)?);
+    let loose = loose_objects(store)?;
+    let mut records = records(store)?;
     let kept = if depth == Depth::Everything { 0 } else { count_to_keep(config, &records, &loose, needed.clone()) };
     let (running, expired): (Vec<_>, Vec<_>) =
         records.split_off(kept).into_iter().partition(|record| record.is_running);
@@ -122,7 +125,8 @@ fn records(store: &Store) -> Result<Vec<Record>> {
         let turn = store.read_turn(&key)?;
         let mut blobs: Vec<_> = turn.changes().flat_map(Change::blobs).collect();
         blobs.extend(turn.git.iter().flat_map(|step| step.change.blobs()));
-        let (file, is_running) = (store.turn_file(&key), store.is_running(&key));
+        let file = store.turn_file(&key);
+        let is_running = store.is_running(&key);
         records.push(Record { time: key.started, file, is_turn: true, is_running, blobs });
     }
     for undo in store.undos()? {
@@ -151,7 +155,9 @@ fn count_to_keep(
     let settings = &config.settings.snapshots;
     let size = |id: &BlobId| sizes.get(id).copied().unwrap_or(0);
     let room = settings.quota_bytes().saturating_sub(counted.iter().map(size).sum()) / 2;
-    let (mut turns, mut bytes, mut has_changes) = (0, 0, false);
+    let mut turns = 0;
+    let mut bytes = 0;
+    let mut has_changes = false;
     let fits = |record: &&Record| {
         turns += usize::from(record.is_turn);
         bytes += record.blobs.iter().filter(|id| counted.insert(**id)).map(size).sum::<u64>();

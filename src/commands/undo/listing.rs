@@ -117,7 +117,8 @@ fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> TurnListing 
         None if !turn.gaps.is_empty() => "tool edits only",
         None => "saved",
     };
-    let (files, gaps) = (turn.changed_files(), turn.gaps.iter().map(Gap::to_string).collect());
+    let files = turn.changed_files();
+    let gaps = turn.gaps.iter().map(Gap::to_string).collect();
     let Turn { key, prompt, .. } = turn;
     TurnListing {
         number,
@@ -134,7 +135,8 @@ fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> TurnListing 
 
 pub async fn prune(cx: &Context<'_>, depth: Depth) -> Result<Report, CommandError> {
     let pruned = cx.project.snapshots.run(move |snapshots| snapshots.prune(depth)).await?;
-    let (freed, left) = (size(pruned.bytes_before.saturating_sub(pruned.bytes_after)), size(pruned.bytes_after));
+    let freed = size(pruned.bytes_before.saturating_sub(pruned.bytes_after));
+    let left = size(pruned.bytes_after);
     Ok(Report::text(format!(
         "Removed {} and freed {freed}. The snapshots now take {left}.",
         count(pruned.turns, "turn")

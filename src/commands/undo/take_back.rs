@@ -97,7 +97,8 @@ async fn preview(cx: &Context<'_>, action: RestoreAction) -> Result<Outcome, Com
 /// The files change first. A conversation that then can't be told finds out when it is next used.
 async fn carry_out(cx: &Context<'_>, action: RestoreAction, force: Force) -> Result<Outcome, CommandError> {
     let _progress = cx.session.map(|_| cx.client.progress("Restoring the files. This runs to its end…"));
-    let (memory, client) = (cx.project.memory.clone(), cx.client.clone());
+    let memory = cx.project.memory.clone();
+    let client = cx.client.clone();
     let follow_with_facts = move |ledger: &Ledger| memory.follow_undos(ledger, &client);
     let config = cx.project.config.clone();
     let open = cx.session.map(|session| session.main.clone());

@@ -28,7 +28,8 @@ pub fn announce(store: &Store, changes: &[Change]) -> Result<()> {
 }
 
 pub fn since(store: &Store, position: u64) -> Result<BTreeMap<RelPath, Vec<Change>>> {
-    let (path, mut bytes) = (store.activity_file(), Vec::new());
+    let path = store.activity_file();
+    let mut bytes = Vec::new();
     if let Some(mut file) = found(File::open(&path)).at(&path)? {
         file.seek(SeekFrom::Start(position)).and_then(|_| file.read_to_end(&mut bytes)).at(&path)?;
     }

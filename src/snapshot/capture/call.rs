@@ -135,7 +135,8 @@ impl OpenCall {
 
     /// The part of the differences that is this call's own work.
     pub fn own_work(&self, store: &Store, disk: &Disk, seen: Vec<Change>, ended: Timestamp) -> Result<Vec<Call>> {
-        let (mut early, mut late) = (Vec::new(), seen);
+        let mut early = Vec::new();
+        let mut late = seen;
         if self.opening.is_command && !late.is_empty() {
             // A call leaves its folder only after it is in the activity file, so this order misses none.
             let running = self.others_running(store)?;

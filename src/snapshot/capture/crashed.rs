@@ -65,7 +65,8 @@ fn work_of(file: &CallFile, config: &Config, store: &Store) -> Result<Vec<Call>>
     let stopped = Stat::of(&file.path).at(&file.path)?.modified;
     let call = OpenCall::load(store, file).ok_or_else(|| SnapshotError::Damaged(file.path.clone()))?;
     let scan = |tree| Scanner::starting_from(tree).scan(config, store, Moment::MidTurn);
-    let (now, disk) = (call.tree.clone().map(scan).transpose()?, Disk::new(config, store));
+    let now = call.tree.clone().map(scan).transpose()?;
+    let disk = Disk::new(config, store);
     let seen = call.differences(&disk, now.as_deref())?;
     let ended = Timestamp::from_nanosecond(stopped.max(unix::nanoseconds(call.opening.started)).into());
     let mut calls = call.own_work(store, &disk, seen, ended.unwrap_or(call.opening.started))?;

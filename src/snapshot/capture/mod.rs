@@ -254,7 +254,8 @@ async fn warm_up(recorder: Arc<Recorder>) -> Result<()> {
     if recorder.failure().is_some() {
         return Ok(());
     }
-    let (shared, loader) = (&recorder.shared, recorder.clone());
+    let shared = &recorder.shared;
+    let loader = recorder.clone();
     let expects_commands = shared.standing_gap().is_none() && shared.config.approval() != ApprovalMode::ReadOnly;
     let has_cache = blocking(move || {
         let _lock = loader.share()?;
@@ -271,7 +272,8 @@ async fn warm_up(recorder: Arc<Recorder>) -> Result<()> {
 async fn scan_ahead(recorder: Arc<Recorder>) -> Result<()> {
     blocking(move || {
         let Shared { config, store, scanner, .. } = &*recorder.shared;
-        let (_lock, mut scanner) = (recorder.share()?, scanner.lock());
+        let _lock = recorder.share()?;
+        let mut scanner = scanner.lock();
         scanner.scan(config, store, Moment::Ahead)?;
         scanner.save(store)
     })

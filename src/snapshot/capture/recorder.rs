@@ -94,9 +94,11 @@ impl Recorder {
     }
 
     pub fn open_edit(&self, file: &Path, other_names: Vec<RelPath>) -> Result<Held> {
-        let (_lock, store) = (self.share()?, &self.shared.store);
+        let _lock = self.share()?;
+        let store = &self.shared.store;
         let path = self.inside(file).ok_or(std::io::Error::other("it is outside the workspace")).at(file)?;
-        let (mut opening, disk) = (Opening::now(store, false), self.shared.disk());
+        let mut opening = Opening::now(store, false);
+        let disk = self.shared.disk();
         let missing = path.parents().into_iter().filter(|parent| disk.changed_at(parent).is_none());
         opening.paths = missing.map(|parent| (parent, State::Absent)).collect();
         let state = disk.look(&path)?;

@@ -44,7 +44,8 @@ fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     if edits.windows(2).any(clash) {
         return None;
     }
-    let (mut lines, mut next) = (Vec::<&[u8]>::new(), 0);
+    let mut lines = Vec::<&[u8]>::new();
+    let mut next = 0;
     for edit in &edits {
         lines.extend(base[next..edit.replaces.start].iter().chain(edit.lines));
         next = edit.replaces.end;

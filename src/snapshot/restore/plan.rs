@@ -135,7 +135,8 @@ impl Planner<'_> {
         if now == *before && before.why_unsaved().is_none() {
             return Ok(now);
         }
-        if let Some(why) = before.why_unsaved().or(after.why_unsaved().filter(|_| now != State::Absent)) {
+        let unsaved = if now == State::Absent { before.why_unsaved() } else { change.why_unsaved() };
+        if let Some(why) = unsaved {
             return Ok(self.leave(path, why, now));
         }
         if change.beside_job && now != *after && !now.is_folder() {

@@ -61,7 +61,10 @@ impl Cache {
 
     pub fn load(store: &Store, stored: Vec<u8>) -> Option<Self> {
         let Stored { version, base_id, index, patch } = postcard::from_bytes(&stored).ok()?;
-        let base_bytes = fs::read(base_file(store, base_id)).ok().filter(|_| version == VERSION)?;
+        if version != VERSION {
+            return None;
+        }
+        let base_bytes = fs::read(base_file(store, base_id)).ok()?;
         let base: Entry = postcard::from_bytes(&base_bytes).ok()?;
         Some(Self { base_id, tree: patch.apply(Some(&base))?, base, index, stored })
     }

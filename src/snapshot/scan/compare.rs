@@ -49,7 +49,7 @@ impl Comparison {
                 self.compare_unsaved(change, why, old, new)
             }
             (both, _) => {
-                let inside = |entry: Option<_>, state: State| entry.filter(|_| state.is_folder());
+                let inside = |entry: Option<_>, state: State| if state.is_folder() { entry } else { None };
                 self.compare_children(&change.path, inside(old, before), inside(new, after));
                 let in_place = both.is_some_and(|(old, new)| old.stat.inode == new.stat.inode);
                 // The same content in another file matters if that is a hard link, which only the disk can tell.

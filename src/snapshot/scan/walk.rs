@@ -202,7 +202,8 @@ impl<'a> Walk<'a> {
                     opened.open(&path, &stat);
                 }
                 let ignored_depth = place.ignored_depth + usize::from(cover == Coverage::Ignored);
-                let (rules, depth) = (place.rules.clone(), place.depth + 1);
+                let rules = place.rules.clone();
+                let depth = place.depth + 1;
                 let inside = Place { path, cover, rules, has_same_rules: false, depth, ignored_depth };
                 self.read_folder(inside, &stat, alike)?
             }
@@ -245,7 +246,8 @@ impl<'a> Walk<'a> {
             Some(cover) => return cover,
             None => {}
         }
-        let (path, is_folder) = (place.path.join(unix::path_of(name)), stat.kind == Kind::Folder);
+        let path = place.path.join(unix::path_of(name));
+        let is_folder = stat.kind == Kind::Folder;
         let is_exempt = name == b".git" || name == IGNORE_FILE.as_bytes();
         if place.cover == Coverage::Covered && (is_exempt || !place.rules.ignores(&path, is_folder, self.compiled)) {
             Coverage::Covered

@@ -189,7 +189,8 @@ impl Store {
 
     /// What is missing or damaged becomes a gap.
     pub fn read_turn(&self, key: &TurnKey) -> Result<Turn> {
-        let (path, mut turn) = (self.turn_file(key), Turn::new(key.clone()));
+        let path = self.turn_file(key);
+        let mut turn = Turn::new(key.clone());
         let gap = |why: &str| Line::Gap(Gap::Failed(why.into()));
         let bytes = found(fs::read(&path)).at(&path)?.unwrap_or_default();
         if bytes.is_empty() {

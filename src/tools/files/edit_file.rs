@@ -105,7 +105,8 @@ impl Edit {
         for (number, edit) in (1..).zip(&self.replacements) {
             let replaced = matching::replace(&all.text, &edit.old_text, &edit.new_text, edit.replace_all == Some(true));
             let Replaced { text, places, loose } = replaced.map_err(|miss| {
-                let (shown, count) = (&self.target.shown, self.replacements.len());
+                let shown = &self.target.shown;
+                let count = self.replacements.len();
                 ToolError::new(match count {
                     1 => format!("{shown} was not changed: {miss}"),
                     _ => format!("{shown} was not changed, since edit {number} of {count} failed. Send them all again. In it, {miss}"),

@@ -10,7 +10,8 @@ pub fn to_lf(text: &str) -> String {
 
 /// The line end that most of `text` uses, if it has any.
 pub fn usual_end(text: &str) -> Option<&'static str> {
-    let (all, crlf) = (text.matches('\n').count(), text.matches("\r\n").count());
+    let all = text.matches('\n').count();
+    let crlf = text.matches("\r\n").count();
     (all > 0).then_some(if crlf * 2 > all { "\r\n" } else { "\n" })
 }
 

@@ -189,7 +189,8 @@ fn replace_loosely(file: &str, old: &str, new: &str, usual: &str) -> Result<Repl
 fn rewrite(actual: &[&str], old: &[&str], new: &[&str], file: &str) -> String {
     let pairs = old.iter().zip(actual).filter(|(line, _)| !line.trim().is_empty());
     let known: BTreeMap<_, _> = pairs.map(|(old, actual)| (indentation(old), indentation(actual))).collect();
-    let (their_step, our_step) = (indent_step(old.iter().chain(new).copied()), indent_step(file.lines()));
+    let their_step = indent_step(old.iter().chain(new).copied());
+    let our_step = indent_step(file.lines());
     let reindent = |line: &str, replaced: Option<usize>| {
         let written = indentation(line);
         let same_depth = replaced.filter(|at| indentation(old[*at]) == written && !old[*at].trim().is_empty());

@@ -62,7 +62,9 @@ impl Page {
             text.clear();
             // The buffer has room for the widest decoding, so all input is taken.
             let _ = decoder.decode_to_string(&bytes[..length], &mut text, length == 0);
-            text.split_inclusive('\n').for_each(|piece| self.push(piece));
+            for piece in text.split_inclusive('\n') {
+                self.push(piece);
+            }
             if length == 0 {
                 if self.line_chars > 0 {
                     self.end_line();
@@ -75,7 +77,8 @@ impl Page {
 
     /// The runs of lines that the page holds uncut, each as its first and last line.
     pub fn uncut_ranges(&self) -> Vec<(usize, usize)> {
-        let (mut ranges, mut start) = (Vec::new(), self.first);
+        let mut ranges = Vec::new();
+        let mut start = self.first;
         for end in self.cut_lines.iter().copied().chain([self.last + 1]) {
             if start < end {
                 ranges.push((start, end - 1));
@@ -97,7 +100,8 @@ impl Page {
     }
 
     fn end_line(&mut self) {
-        let (line, chars) = (std::mem::take(&mut self.line), std::mem::take(&mut self.line_chars));
+        let line = std::mem::take(&mut self.line);
+        let chars = std::mem::take(&mut self.line_chars);
         self.lines += 1;
         if self.full || self.lines < self.first {
             return;

@@ -64,7 +64,8 @@ pub fn find<'a>(path: &Path, before: &str, after: &'a str) -> Option<&'a str> {
     for line in before.lines().map(str::trim).filter(|line| !line.is_empty()) {
         *unmatched.entry(line).or_default() += 1;
     }
-    let (mut added, mut suspects) = (0, Vec::new());
+    let mut added = 0;
+    let mut suspects = Vec::new();
     for line in filled(after) {
         match unmatched.get_mut(line) {
             Some(left @ 1..) => *left -= 1,

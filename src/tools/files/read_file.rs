@@ -54,7 +54,8 @@ impl Tool for ReadFile {
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let Args { path, offset, limit } = parse_arguments(arguments)?;
-        let (first, lines) = (offset.unwrap_or(1).max(1), limit.filter(|lines| *lines > 0));
+        let first = offset.unwrap_or(1).max(1);
+        let lines = limit.filter(|lines| *lines > 0);
         Ok(Box::new(Reading { target: cx.target(&path)?, first, lines }))
     }
 }
@@ -113,9 +114,10 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
         let extent = if is_whole { total_lines.to_string() } else { format!("{size} bytes") };
         text +=
             &format!("[Lines {first}-{} of {extent}. For more, call again with offset={}.]", page.last, page.last + 1);
-        if let Some(outline) =
-            whole.filter(|_| first == 1 && lines.is_none()).and_then(|whole| crate::code::outline(path, &whole))
-        {
+        if let Some(outline) = match whole {
+            Some(whole) if first == 1 && lines.is_none() => crate::code::outline(path, &whole),
+            _ => None,
+        } {
             text += &format!("\nOutline:\n{}", crate::text::head(&outline, most_chars / 4));
         }
     }
@@ -131,6 +133,7 @@ fn how_to_read_on(line: usize, was_read_alone: bool, shown_chars: usize, path: &
             "[Line {line} is cut. To read the rest of a cut line, ask for it alone: offset={line}, limit=1.]\n"
         );
     }
-    let (path, next) = (shlex::try_quote(path).unwrap_or_default(), shown_chars + 1);
+    let path = shlex::try_quote(path).unwrap_or_default();
+    let next = shown_chars + 1;
     format!("[For the rest, use execute_command, as in: sed -n {line}p {path} | cut -c {next}-{}]\n", next + 8000)
 }
