@@ -17,11 +17,14 @@ pub struct Args {
     #[arg(short, long, value_name = "TEXT", num_args = 0..=1, default_missing_value = "")]
     pub print: Option<String>,
     /// Resume this folder's latest conversation
-    #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
+    #[arg(short = 'c', long = "continue", group = "earlier", conflicts_with = "resume")]
     pub latest: bool,
     /// Resume a conversation, chosen from a list if no id is given
-    #[arg(long, value_name = "ID")]
+    #[arg(group = "earlier", long, value_name = "ID")]
     pub resume: Option<Option<String>>,
+    /// With -c or --resume: go on in a copy of that conversation
+    #[arg(long, requires = "earlier")]
+    pub fork: bool,
     /// What -p prints
     #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true, requires = "print")]
     pub output_format: OutputFormat,
@@ -58,11 +61,12 @@ pub enum Command {
 
 impl Args {
     pub fn resume(&self) -> Resume {
-        match &self.resume {
+        let resume = match &self.resume {
             Some(Some(id)) => Resume::Id(id.clone()),
             Some(None) => Resume::Pick,
             None if self.latest => Resume::Latest,
             None => Resume::New,
-        }
+        };
+        if self.fork { Resume::Fork { of: resume.into(), last_turn: None } } else { resume }
     }
 }

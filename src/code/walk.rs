@@ -30,7 +30,8 @@ impl Walk<'_> {
             return;
         }
         let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
-        if !(start.starts_with(root) && self.run(root, start, in_repository, &visitor)) {
+        let top = if start.starts_with(root) { root } else { self.config.workspace.top() };
+        if !(start.starts_with(top) && self.run(top, start, in_repository, &visitor)) {
             self.run(start, start, false, &visitor);
         }
     }

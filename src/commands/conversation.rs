@@ -30,6 +30,11 @@ pub enum Slash {
     Clear,
     /// Resume an earlier conversation
     Resume { id: Option<String> },
+    /// Copy the last answer, or its Nth code block
+    Copy {
+        #[arg(value_name = "N")]
+        block: Option<usize>,
+    },
     /// List the tools that the model can call
     Tools,
     /// Leave PaiCLI
@@ -72,12 +77,8 @@ impl Command {
 impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         Ok(match self {
-            Self::Help => {
-                let rows = super::list(&session.project)
-                    .into_iter()
-                    .map(|command| vec![format!("/{}", command.name), command.about]);
-                Effect::Report(Report::table(&["Command", "Does"], rows.collect(), ""))
-            }
+            Self::Help => Effect::Report(super::help::report(&session.project)),
+            Self::Copy { block } => Effect::Report(super::copy::copy(block, session)?),
             Self::Clear => {
                 session.client.emit(EventKind::Report(Report::text(
                     "A new conversation starts. /resume brings back the last one.",

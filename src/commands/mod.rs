@@ -3,8 +3,11 @@
 
 mod code;
 mod conversation;
+mod copy;
 pub mod demo;
 mod extensions;
+mod help;
+mod jobs;
 mod memory;
 mod models;
 mod modes;
@@ -22,7 +25,7 @@ pub use memory::offer_verification;
 pub use models::set_model;
 pub use modes::set_mode;
 pub use safety::set_approval;
-pub use sessions::choose_conversation;
+pub use sessions::{choose_conversation, offer_fork};
 pub use shell::run_user_command;
 pub use slash::{list, order_of, run_slash};
 use tokio_util::sync::CancellationToken;

@@ -9,8 +9,9 @@ use super::{CommandError, Context, Effect};
 use crate::commands::transcript;
 use crate::config::Config;
 use crate::engine::Session;
-use crate::ledger::{self, Listing};
-use crate::protocol::{Block, Choice, Client, Level, Report, Resume};
+use crate::ledger::{self, Body, Entry, LedgerError, Listing};
+use crate::protocol::{Block, Choice, Client, Level, Op, Report, Resume};
+use crate::text::{count, one_line};
 use crate::workspace::write_user_file;
 
 /// How many conversations the picker offers.
@@ -42,6 +43,17 @@ pub enum SessionsAction {
 pub enum Slash {
     /// Write this conversation to a Markdown file
     Export { file: Option<PathBuf> },
+    /// Go on in a copy of this conversation
+    Fork {
+        /// Keep only the first N turns
+        #[arg(value_name = "N")]
+        turns: Option<usize>,
+        /// Choose the last turn to keep from a list
+        #[arg(long, conflicts_with = "turns")]
+        pick: bool,
+    },
+    /// Give this conversation a title
+    Rename { text: String },
 }
 
 #[derive(Serialize)]
@@ -86,26 +98,82 @@ fn list(listings: Vec<Listing>, json: bool) -> Report {
 
 impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
-        let Self::Export { file } = self;
-        let (config, id) = (&session.project.config, session.ledger().id());
-        let listing = ledger::find(config, id).map_err(|_| CommandError::new("There is nothing to export yet."))?;
-        let name = file.unwrap_or_else(|| format!("paicli-{id}.md").into());
-        let failed = |error| CommandError::new(format!("Can't write {}: {error}. Name another file.", name.display()));
-        let path = config.workspace.resolve(&name.to_string_lossy()).map_err(failed)?;
-        if path.exists() {
-            return Err(failed(std::io::Error::other("it exists already")));
+        match self {
+            Self::Export { file } => export(file, session),
+            Self::Fork { turns, pick } => fork(turns, pick, session).await,
+            Self::Rename { text } => {
+                let title = one_line(&text, 80);
+                session.ledger().rename(&title)?;
+                Ok(Effect::Report(Report::text(format!("This conversation is now called \"{title}\"."))))
+            }
         }
-        write_user_file(&path, transcript::markdown(config, &listing)?.as_bytes()).map_err(failed)?;
-        Ok(Effect::Report(Report::text(format!("Wrote {}.", config.workspace.display(&path)))))
     }
+}
+
+async fn fork(kept: Option<usize>, pick: bool, session: &Session) -> Result<Effect, CommandError> {
+    let mut turns = Vec::new();
+    for entry in session.ledger().live_entries()? {
+        if let Entry { turn, body: Body::TurnStarted { prompt, .. }, .. } = entry? {
+            turns.push((turn, one_line(&prompt, 80)));
+        }
+    }
+    let mut last = kept.unwrap_or(turns.len()).wrapping_sub(1);
+    if pick && !turns.is_empty() {
+        let choices = turns.iter().map(|(_, label)| Choice { label: label.clone(), ..Choice::default() }).collect();
+        let Some(at) = session.client.choose("Fork after which turn?", Vec::new(), choices).await else {
+            return Ok(Effect::None);
+        };
+        last = at;
+    }
+    let Some((last_turn, _)) = turns.get(last) else {
+        let has = count(turns.len(), "turn");
+        return Err(CommandError::new(format!("This conversation has {has}, so it can't be forked there.")));
+    };
+    let of = Resume::Id(session.ledger().id().into()).into();
+    let last_turn = (last + 1 < turns.len()).then_some(*last_turn);
+    Ok(Effect::Request(Op::Open(Resume::Fork { of, last_turn })))
+}
+
+/// What to open instead of a conversation that another PaiCLI has open.
+pub async fn offer_fork(id: String, client: &Client) -> Result<Resume, CommandError> {
+    let choice = |label: &str, key| Choice { label: label.into(), key: Some(key), ..Choice::default() };
+    let choices = vec![choice("Go on in a copy of it", 'f'), choice("Start a new conversation", 'n')];
+    match client.choose(format!("Conversation {id} is open in another PaiCLI."), Vec::new(), choices).await {
+        Some(0) => Ok(Resume::Fork { of: Resume::Id(id).into(), last_turn: None }),
+        Some(_) => Ok(Resume::New),
+        None => Err(LedgerError::InUse(id).into()),
+    }
+}
+
+fn export(file: Option<PathBuf>, session: &Session) -> Result<Effect, CommandError> {
+    let (config, id) = (&session.project.config, session.ledger().id());
+    let listing = ledger::find(config, id).map_err(|_| CommandError::new("There is nothing to export yet."))?;
+    let name = file.unwrap_or_else(|| format!("paicli-{id}.md").into());
+    let failed = |error| CommandError::new(format!("Can't write {}: {error}. Name another file.", name.display()));
+    let path = config.workspace.resolve(&name.to_string_lossy()).map_err(failed)?;
+    if path.exists() {
+        return Err(failed(std::io::Error::other("it exists already")));
+    }
+    write_user_file(&path, transcript::markdown(config, &listing)?.as_bytes()).map_err(failed)?;
+    Ok(Effect::Report(Report::text(format!("Wrote {}.", config.workspace.display(&path)))))
 }
 
 /// The ledger of the conversation that `resume` names. `None` stands for a new one.
 pub async fn choose_conversation(
     resume: Resume,
-    config: &Config,
+    config: &Arc<Config>,
     client: &Client,
 ) -> Result<Option<PathBuf>, CommandError> {
+    let Resume::Fork { of, last_turn } = resume else { return find_conversation(resume, config, client).await };
+    let Some(source) = find_conversation(*of, config, client).await? else { return Ok(None) };
+    let config = config.clone();
+    let copying = tokio::task::spawn_blocking(move || ledger::fork(&source, last_turn, &config));
+    let copy = copying.await.map_err(|crash| CommandError::new(crash.to_string()))??;
+    client.notice(Level::Info, "This is a copy under a new id. The original stays as it is, and so do the files.");
+    Ok(Some(copy))
+}
+
+async fn find_conversation(resume: Resume, config: &Config, client: &Client) -> Result<Option<PathBuf>, CommandError> {
     if resume == Resume::New {
         return Ok(None);
     }
@@ -140,7 +208,7 @@ pub async fn choose_conversation(
             let at = chosen.ok_or_else(|| CommandError::new("No conversation was chosen."))?;
             listings.into_iter().nth(at)
         }
-        Resume::New | Resume::Latest => listings.into_iter().next(),
+        Resume::New | Resume::Latest | Resume::Fork { .. } => listings.into_iter().next(),
     };
     Ok(chosen.map(|listing| listing.path))
 }

@@ -6,7 +6,8 @@ use clap::{CommandFactory, Parser};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Command, CommandError, Context, Effect, conversation, extensions, memory, models, modes, safety, sessions, undo,
+    Command, CommandError, Context, Effect, conversation, extensions, jobs, memory, models, modes, safety, sessions,
+    undo,
 };
 use crate::engine::Project;
 use crate::engine::{Order, Session};
@@ -37,6 +38,8 @@ enum Line {
     #[command(flatten)]
     Extensions(extensions::Slash),
     #[command(flatten)]
+    Jobs(jobs::Slash),
+    #[command(flatten)]
     Shared(Command),
 }
 
@@ -58,6 +61,7 @@ pub fn order_of(line: &str) -> Order {
             Line::Undo(_)
             | Line::Shared(Command::Undo(undo::Command::Undo { .. } | undo::Command::Redo { .. }))
             | Line::Conversation(conversation::Slash::Clear | conversation::Slash::Resume { .. })
+            | Line::Sessions(sessions::Slash::Fork { .. })
             | Line::Modes(modes::Slash::Plan { text: Some(_) } | modes::Slash::Team { text: Some(_) })
             | Line::Extensions(extensions::Slash::Skill { text: Some(_) }),
         ))
@@ -119,6 +123,7 @@ async fn run_built_in(line: Line, session: &Arc<Session>, cancel: &CancellationT
         Line::Safety(slash) => slash.run(session).await,
         Line::Sessions(slash) => slash.run(session).await,
         Line::Extensions(slash) => slash.run(session).await,
+        Line::Jobs(slash) => slash.run(session).await,
         Line::Shared(command) => {
             let cx = Context::of(session);
             command.run(&cx).await.map(Effect::Report)

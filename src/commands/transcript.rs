@@ -99,6 +99,8 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
         Body::Memory { record } => {
             format!("{}\n\n{}", who("Memory"), fenced("json", &serde_json::to_string(&record).ok()?))
         }
+        Body::FolderAdded { path } => format!("*The folder {} was added.*", path.display()),
+        Body::Forked { from } => format!("*Forked from {from}.*"),
         Body::Plan { record } => {
             format!("{}\n\n{}", who("Plan"), fenced("json", &serde_json::to_string(&record).ok()?))
         }

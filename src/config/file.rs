@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::sections::providers::{Traits, Vendor};
 use super::tree::{self, Mismatch, Tree};
-use super::{ConfigError, Settings, spelling, vendors};
+use super::{ConfigError, Settings, comments, spelling, vendors};
 use crate::text::one_line;
 use crate::workspace::{open_private, read_user_text, write_private};
 
@@ -78,7 +78,12 @@ pub fn save(path: &Path, changes: &[(&[&str], Value)]) -> Result<(), ConfigError
         }
         tree::set(&mut tree, &keys, value.clone());
     }
-    write_private(path, format!("{:#}\n", Value::Object(tree)).as_bytes()).map_err(unwritable)
+    write_private(path, with_comments_of(path, &tree)?.as_bytes()).map_err(unwritable)
+}
+
+/// The text to save so that the file holds `tree`, with the comments and the layout that it has now.
+pub fn with_comments_of(path: &Path, tree: &Tree) -> Result<String, ConfigError> {
+    Ok(comments::rewritten(&parse(path)?.0, tree))
 }
 
 /// A JSON file of settings. An absent or blank one holds nothing.
@@ -93,7 +98,7 @@ fn parse(path: &Path) -> Result<(String, Tree), ConfigError> {
     if text.trim().is_empty() {
         return Ok((text, Tree::new()));
     }
-    match serde_json::from_str(&text) {
+    match comments::parse(&text) {
         Ok(Value::Object(tree)) => Ok((text, tree)),
         Ok(_) => Err(broken("line 1 must open an object with {".into())),
         Err(error) => Err(broken(error.to_string())),

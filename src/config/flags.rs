@@ -27,6 +27,9 @@ pub struct Flags {
     /// The workspace [default: the current folder]
     #[arg(long, global = true, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
+    /// A further folder, with the workspace's rights, guards and undo; repeatable
+    #[arg(long, global = true, value_name = "DIR")]
+    pub add_dir: Vec<PathBuf>,
     /// End a turn after this many model requests [default: no limit]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_steps: Option<u32>,

@@ -2,6 +2,7 @@
 
 mod approvals;
 pub mod claude;
+mod comments;
 mod connection;
 pub mod dotenv;
 mod environment;
@@ -29,7 +30,7 @@ pub use connection::{BaseUrl, Connection, Origin, Sourced, is_loopback};
 pub use environment::Environment;
 use file::SettingsFile;
 pub use file::names_a_key;
-pub use file::read_object;
+pub use file::{read_object, with_comments_of};
 pub use flags::Flags;
 use hook::Hook;
 use project::Project;
@@ -90,6 +91,10 @@ impl Config {
     pub fn load(flags: Flags, environment: Environment) -> Result<Self, ConfigError> {
         let folder = flags.cwd.clone().unwrap_or_else(|| ".".into());
         let workspace = Workspace::open(&folder).map_err(|source| ConfigError::Workspace { folder, source })?;
+        let workspace = workspace.in_repository(environment.user_home());
+        for folder in &flags.add_dir {
+            workspace.add_folder(folder).map_err(|error| ConfigError::Invalid(format!("--add-dir: {error}")))?;
+        }
         let home = environment.paicli_home()?;
         let mut warnings = Vec::new();
         let user = SettingsFile::read(home.join("config.json"), &mut warnings)?;
@@ -127,6 +132,8 @@ impl Config {
             hooks.extend(list.hooks);
         }
         hooks.extend(ClaudeFile::hooks_in_force(&claude_files));
+        warnings
+            .extend(flags.protect.iter().chain(&settings.safety.protect).filter_map(|glob| spelling::slashes(glob)));
         let vendors = Vendors::new(&[&user, &project]);
         let key_names = key_variables(&vendors);
         let own_keys =
@@ -195,6 +202,12 @@ impl Config {
     /// keeps all else. This `Config` stays as it was loaded.
     pub fn save(&self, changes: &[(&[&str], Value)]) -> Result<(), ConfigError> {
         file::save(&self.user.path, changes)
+    }
+
+    /// `TMPDIR`, resolved, or else `/tmp`.
+    pub fn temp_folder(&self) -> PathBuf {
+        let named = self.environment.get("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute());
+        named.and_then(|temp| temp.canonicalize().ok()).unwrap_or_else(|| "/tmp".into())
     }
 
     /// Where a command in the workspace would find this program.

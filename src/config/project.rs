@@ -131,7 +131,7 @@ impl Project {
                 wants.push(want(file, "prompt", &one_line(text, 200)));
                 continue;
             }
-            let tree: Tree = serde_json::from_str(text).unwrap_or_default();
+            let tree: Tree = super::comments::parse(text).and_then(serde_json::from_value).unwrap_or_default();
             match server_files::section(&tree).and_then(|key| tree.get(key)?.as_object()) {
                 Some(servers) => wants.extend(
                     servers

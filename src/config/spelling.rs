@@ -41,6 +41,34 @@ pub fn respell(tree: &mut Tree) -> Vec<(String, String)> {
     typos
 }
 
+/// A guard that is misnamed or misplaced guards nothing, so guards are looked for more widely than other keys.
+fn probably_meant(key: &str, schema: &Value) -> Option<String> {
+    if !(4..40).contains(&key.len()) {
+        return None;
+    }
+    let keys =
+        |schema: &Value| Vec::from_iter(schema["properties"].as_object().into_iter().flat_map(Tree::keys).cloned());
+    if let Some(near) = keys(schema).into_iter().find(|known| strsim::osa_distance(known, key) == 1) {
+        return Some(near);
+    }
+    let safety = &LAYOUT["properties"]["safety"];
+    if !std::ptr::eq(schema, safety) && !std::ptr::eq(schema, &*LAYOUT) {
+        return None;
+    }
+    let key = key.to_lowercase().replace("denied", "deny");
+    let guard =
+        keys(safety).into_iter().filter(|guard| key.starts_with(&guard.to_lowercase())).max_by_key(String::len)?;
+    Some(format!("safety.{guard}"))
+}
+
+/// A warning for a glob that is written with the backslashes of Windows, and so matches no folder.
+pub fn slashes(glob: &str) -> Option<String> {
+    let has_separator = glob.split('\\').skip(1).any(|part| part.starts_with(char::is_alphanumeric));
+    let meant = glob.replace('\\', "/");
+    has_separator
+        .then(|| format!("The protected path \"{glob}\" has a backslash, and guards nothing. Write \"{meant}\"."))
+}
+
 fn respell_object(tree: &mut Tree, schema: &Value, typos: &mut Vec<(String, String)>) {
     let known = || schema["properties"].as_object().into_iter().flatten().map(|(key, _)| key);
     let mut exact = Tree::new();
@@ -61,9 +89,11 @@ fn respell_object(tree: &mut Tree, schema: &Value, typos: &mut Vec<(String, Stri
             Some(key) if *key == written => drop(exact.insert(written, value)),
             Some(key) => tree::merge(tree, &Tree::from_iter([(key.clone(), value)])),
             None => {
-                let is_near = |key: &&String| (4..40).contains(&plain.len()) && strsim::osa_distance(key, &plain) == 1;
-                let meant = if typos.len() < MAX_TYPOS { known().find(is_near) } else { None };
-                typos.extend(meant.map(|meant| (written.clone(), meant.clone())));
+                if typos.len() < MAX_TYPOS
+                    && let Some(meant) = probably_meant(&plain, schema)
+                {
+                    typos.push((written.clone(), meant));
+                }
                 tree.insert(written, value);
             }
         }

@@ -82,6 +82,7 @@ impl Dispatcher {
                 (Op::Answer { id, answer }, _) => self.client.answer(id, answer),
                 (Op::Withdraw(id), _) => self.inbox.withdraw(id),
                 (Op::Interrupt, _) => self.inbox.interrupt(),
+                (Op::Background, Some(session)) => session.controls.shell.send_to_background(),
                 (Op::SetApproval(mode), Some(session)) => {
                     session.controls.policy.set_mode(mode);
                     tokio::spawn(async move { session.announce().await });

@@ -10,6 +10,7 @@ use crate::commands::onboarding::{self, Onboarded};
 use crate::commands::{self, CommandError};
 use crate::config::Flags;
 use crate::engine::{Controls, Project, Runtime, Session, session_opened};
+use crate::ledger::LedgerError;
 use crate::plan;
 use crate::protocol::{EventKind, Resume};
 use crate::provider::Provider;
@@ -53,7 +54,13 @@ impl Dispatcher {
             controls.models.switch(provider);
         }
         controls.models.current()?;
-        let session = self.open(project, controls, resume).await?;
+        controls.shell.report_to(&self.client);
+        let session = match self.open(project.clone(), controls.clone(), resume).await {
+            Err(CommandError::Ledger(LedgerError::InUse(id))) if self.client.is_interactive() => {
+                self.open(project, controls, commands::offer_fork(id, &self.client).await?).await?
+            }
+            opened => opened?,
+        };
         session.announce().await;
         Ok(Some((session, demo)))
     }

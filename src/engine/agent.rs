@@ -98,7 +98,8 @@ impl Agent {
             None if !self.conversation.has_begun() => self.turn.overview.get_or_init(describe).await.clone(),
             None => describe().await,
         };
-        let approval = if self.read_only { ApprovalMode::ReadOnly } else { self.session.controls.policy.mode() };
+        let policy = &self.session.controls.policy;
+        let approval = if self.read_only { ApprovalMode::ReadOnly } else { policy.in_effect(policy.mode()) };
         let window = self.window().await;
         let mut layers =
             project.layers(&PromptChoice { role: self.mode_layer, approval, window, profile, overview: &overview });

@@ -69,9 +69,12 @@ impl Project {
     /// The nine layers as they would be rendered now.
     pub fn layers(&self, choice: &PromptChoice) -> Vec<Layer> {
         let limits = &self.config.settings.limits;
+        let added = self.config.workspace.added_folders();
+        let added: String =
+            added.iter().map(|folder| format!("\nAdded to the workspace: {}", folder.display())).collect();
         let limits = format!(
-            "{} A command is stopped after {} s unless you give a timeout, and its output is cut to {} characters.",
-            self.sandbox.in_words(),
+            "{} A command is stopped after {} s unless you give a timeout, and its output is cut to {} characters.{added}",
+            self.sandbox.in_words(choice.approval == ApprovalMode::Sandboxed),
             limits.command().as_secs(),
             limits.output_chars(),
         );

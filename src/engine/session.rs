@@ -12,7 +12,7 @@ use super::inbox::Inbox;
 use super::project::Project;
 use super::replay;
 use crate::context::Conversation;
-use crate::ledger::{Ledger, LedgerError};
+use crate::ledger::{Body, Ledger, LedgerError};
 use crate::protocol::{Client, EventKind, Level, State};
 
 /// An open conversation, between turns as well as during them.
@@ -51,6 +51,11 @@ impl Session {
         for notice in notices {
             client.notice(Level::Warning, notice);
         }
+        for folder in main.ledger().tally().folders {
+            if let Err(error) = project.config.workspace.add_folder(&folder) {
+                client.notice(Level::Warning, error.to_string());
+            }
+        }
         controls.policy.set_pinned(main.pinned_rules());
         let (skills_changed, warnings_shown) = Default::default();
         Ok(Arc::new(Self {
@@ -67,6 +72,16 @@ impl Session {
 
     pub fn ledger(&self) -> &Arc<Ledger> {
         self.main.ledger()
+    }
+
+    /// Writes the added folders to the ledger, so that a resumed conversation has them too.
+    pub fn record_folders(&self) -> Result<(), LedgerError> {
+        for path in self.project.config.workspace.added_folders() {
+            if !self.ledger().tally().folders.contains(&path) && path.to_str().is_some() {
+                self.main.record(Body::FolderAdded { path })?;
+            }
+        }
+        Ok(())
     }
 
     /// Shows a warning unless this conversation has had it.

@@ -8,9 +8,9 @@ use crate::text::fit::{fair_cap, fit};
 use crate::text::{estimate_tokens, head, is_in_secret_folder, is_secret_name, one_line};
 use crate::workspace::{read_user_text, resolve_links};
 
-const PROJECT_FILES: [&str; 4] = ["PAI.md", ".paicli/PAI.md", "PAI.local.md", "AGENTS.md"];
-/// Read only in a folder that has none of the others.
-const LAST_RESORT: &str = "CLAUDE.md";
+const PROJECT_FILES: [&str; 7] =
+    ["PAI.md", ".paicli/PAI.md", "PAI.local.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+const RULES_FOLDER: &str = ".claude/rules";
 const MAX_FILE_BYTES: u64 = 8 << 20;
 /// More than any budget takes of one file.
 const USED_CHARS: usize = 100_000;
@@ -32,13 +32,17 @@ pub struct InstructionFiles<'a> {
 }
 
 impl<'a> InstructionFiles<'a> {
-    /// The user's own file, and those at the root of the workspace.
+    /// The user's own file, and those from the repository's root down to the start folder.
     pub fn of_project(config: &'a Config) -> Self {
         let mut instructions = Self::none(config);
         if let Some(own) = spelled(&config.home, "PAI.md") {
             instructions.add(&own, "the user's PAI.md".into(), true);
+        } else if let Some(own) = config.user_folder("~/.claude").and_then(|folder| spelled(&folder, "CLAUDE.md")) {
+            instructions.add(&own, "the user's CLAUDE.md".into(), true);
         }
-        instructions.add_folder(config.workspace.root());
+        for folder in config.workspace.top_down() {
+            instructions.add_folder(folder);
+        }
         instructions
     }
 
@@ -65,9 +69,7 @@ impl<'a> InstructionFiles<'a> {
 
     fn add_folder(&mut self, folder: &Path) {
         let mut files: Vec<_> = PROJECT_FILES.iter().filter_map(|name| spelled(folder, name)).collect();
-        if files.is_empty() {
-            files.extend(spelled(folder, LAST_RESORT));
-        }
+        files.extend(rule_files(&folder.join(RULES_FOLDER)));
         for file in files {
             self.add(&file, self.config.workspace.display(&file), false);
         }
@@ -75,7 +77,8 @@ impl<'a> InstructionFiles<'a> {
 
     fn add(&mut self, file: &Path, name: String, is_own: bool) {
         match self.expand(file, is_own, 0) {
-            Ok(text) if text.is_empty() => {}
+            // Projects often keep a copy of one file under each agent's name.
+            Ok(text) if text.is_empty() || self.sections.iter().any(|section| section.text == text) => {}
             Ok(text) => self.sections.push(Section { name, text }),
             Err(why) => self.problems.push(format!("The instructions in {name} are not used: {why}.")),
         }
@@ -85,13 +88,13 @@ impl<'a> InstructionFiles<'a> {
     fn expand(&mut self, file: &Path, is_own: bool, depth: usize) -> Result<String, String> {
         let path = resolve_links(file).map_err(|error| error.to_string())?;
         // A repository's file must not be a way to send the user's other files to the model.
-        if !is_own && !self.config.workspace.contains(&path) {
+        if !is_own && !self.config.workspace.is_in_project(&path) {
             return Err("it is outside the project".into());
         }
         if depth > MAX_IMPORT_DEPTH || self.read.len() >= MAX_FILES {
             return Err(format!("imports go at most {MAX_IMPORT_DEPTH} deep, to {MAX_FILES} files in all"));
         }
-        if holds_secrets(path.strip_prefix(self.config.workspace.root()).unwrap_or(&path)) {
+        if holds_secrets(path.strip_prefix(self.config.workspace.top()).unwrap_or(&path)) {
             return Err("it may hold secrets".into());
         }
         if !self.read.insert(path.clone()) {
@@ -133,6 +136,19 @@ impl<'a> InstructionFiles<'a> {
     }
 }
 
+/// The Markdown files at any depth of a folder, by name.
+fn rule_files(folder: &Path) -> Vec<PathBuf> {
+    if !folder.is_dir() {
+        return Vec::new();
+    }
+    let walk = ignore::WalkBuilder::new(folder).standard_filters(false).sort_by_file_name(Ord::cmp).build();
+    let paths = walk.flatten().take(MAX_FILES * 16).map(ignore::DirEntry::into_path);
+    paths
+        .filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")))
+        .take(MAX_FILES)
+        .collect()
+}
+
 /// The file of this name, in the letter cases that people use.
 fn spelled(folder: &Path, name: &str) -> Option<PathBuf> {
     let lower = name.to_lowercase();
@@ -146,7 +162,6 @@ fn holds_secrets(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     is_secret_name(&name)
         || is_in_secret_folder(path)
-        || [".npmrc", "credentials"].iter().any(|ending| name.ends_with(ending))
         || (name.starts_with("id_") && !name.ends_with(".md"))
         || path.iter().any(|part| part == ".git")
 }

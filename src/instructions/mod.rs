@@ -44,7 +44,8 @@ impl Instructions {
         let mut found = Vec::new();
         for folder in paths.iter().flat_map(|path| path.ancestors()).collect::<BTreeSet<_>>() {
             let name = workspace.display(folder);
-            let is_nested = workspace.contains(folder) && name != "." && name != ".paicli";
+            let is_settings = folder.ends_with(".paicli") || folder.ends_with(".claude");
+            let is_nested = workspace.is_in_project(folder) && !workspace.top_down().contains(&folder) && !is_settings;
             if !is_nested || known.contains(&name) || !folder.is_dir() {
                 continue;
             }

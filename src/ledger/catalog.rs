@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{Body, LedgerError, reader};
 use crate::config::Config;
 use crate::text::one_line;
-use crate::workspace::open_regular;
+use crate::workspace::{open_regular, read_user_text};
 
 /// How much of a ledger is searched for its first prompt.
 const TITLE_SEARCH_BYTES: u64 = 256 * 1024;
@@ -30,8 +30,11 @@ impl Listing {
         self.updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
     }
 
-    /// The start of the first prompt.
+    /// The title that the user gave it, or else the start of the first prompt.
     pub fn title(&self) -> String {
+        if let Ok(Some(title)) = read_user_text(&title_file(&self.path), TITLE_SEARCH_BYTES) {
+            return one_line(&title, 80);
+        }
         let first_prompt = open_regular(&self.path).ok().and_then(|file| {
             let mut lines = BufReader::new(file.take(TITLE_SEARCH_BYTES)).split(b'\n').map_while(Result::ok);
             lines.find_map(|line| match reader::parse(&line)?.body {
@@ -45,6 +48,11 @@ impl Listing {
 
 pub fn folder(config: &Config) -> PathBuf {
     config.home.join("sessions").join(config.workspace.key())
+}
+
+/// A title is kept beside the ledger, so that a list need not read each ledger to its end.
+pub fn title_file(ledger: &Path) -> PathBuf {
+    ledger.with_extension("title")
 }
 
 pub fn id_of(path: &Path) -> String {

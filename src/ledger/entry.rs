@@ -86,6 +86,14 @@ pub enum Body {
         result: String,
         changed_files: Vec<ChangedFile>,
     },
+    /// The user gave this folder the workspace's rights. An undo does not take that back.
+    FolderAdded {
+        path: PathBuf,
+    },
+    /// The entries before this one are copies from the conversation with this id, which keeps their snapshots.
+    Forked {
+        from: String,
+    },
     /// These turns leave the conversation.
     Undo {
         turns: Vec<u32>,
@@ -109,6 +117,7 @@ pub enum Topic {
     Diagnostics,
     Instructions,
     Interruption,
+    Job,
     Plan,
     Recall,
     Reminder,

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod entry;
+mod fork;
 mod memory_record;
 mod reader;
 mod recovery;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 pub use catalog::{Listing, find, list};
 pub use entry::*;
+pub use fork::fork;
 use jiff::Timestamp;
 pub use memory_record::*;
 use parking_lot::Mutex;
@@ -23,9 +25,9 @@ pub use reader::read;
 pub use turn_work::TurnWork;
 
 use crate::config::Config;
-use crate::protocol::{Actor, Part, PlanRecord, Spend};
+use crate::protocol::{Actor, Mode, Part, PlanRecord, Spend};
 use crate::text::Secrets;
-use crate::workspace::open_private;
+use crate::workspace::{open_private, write_private};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
@@ -51,6 +53,11 @@ pub struct Tally {
     pub this_turn: Spend,
     pub total: Spend,
     pub undone: BTreeSet<u32>,
+    /// The model and the mode of the latest turn.
+    pub model: Option<String>,
+    pub mode: Option<Mode>,
+    /// The folders that the user has added.
+    pub folders: Vec<PathBuf>,
     /// The latest plan record of each turn that has one.
     pub last_plan: BTreeMap<u32, Arc<PlanRecord>>,
 }
@@ -65,12 +72,19 @@ impl Tally {
         self.seq = self.seq.max(entry.seq);
         self.turn = self.turn.max(entry.turn);
         match &entry.body {
-            Body::TurnStarted { .. } => self.this_turn = Spend::default(),
-            Body::Usage { spend, .. } => {
+            Body::TurnStarted { mode, .. } => {
+                self.this_turn = Spend::default();
+                self.mode = Some(*mode);
+            }
+            Body::Usage { spend, model, side } => {
+                if !side && entry.actor.is_main() {
+                    self.model = Some(model.clone());
+                }
                 self.this_turn.add(spend);
                 self.total.add(spend);
             }
             Body::Plan { record } => drop(self.last_plan.insert(entry.turn, Arc::new(record.clone()))),
+            Body::FolderAdded { path } => self.folders.push(path.clone()),
             Body::Undo { turns } => self.undone.extend(turns),
             Body::Redo { turns } => self.undone.retain(|turn| !turns.contains(turn)),
             _ => {}
@@ -123,6 +137,12 @@ impl Ledger {
     /// Where its file is, or will be after the first entry.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Gives the conversation the title that lists show.
+    pub fn rename(&self, title: &str) -> Result<(), LedgerError> {
+        let path = catalog::title_file(&self.path);
+        write_private(&path, self.secrets.mask(title).as_bytes()).map_err(failed(&path))
     }
 
     pub fn tally(&self) -> Tally {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::config::{Config, ConfigError, read_object, server_files};
+use crate::config::{Config, ConfigError, read_object, server_files, with_comments_of};
 use crate::workspace::{open_private, resolve_links, write_private, write_user_file};
 
 const MAX_SERVERS: usize = 100;
@@ -115,7 +115,7 @@ pub fn edit(config: &Config, file: &Path, change: impl FnOnce(&mut Object)) -> R
     change(servers(&mut root, file)?);
     // The change may have taken the file over its limit.
     servers(&mut root, file)?;
-    let text = format!("{:#}\n", Value::Object(root));
+    let text = with_comments_of(file, &root)?;
     if file.starts_with(&config.home) {
         return write_private(file, text.as_bytes()).map_err(unwritable);
     }

@@ -15,6 +15,7 @@ use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Child;
+use std::sync::Arc;
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
@@ -57,6 +58,9 @@ pub struct Limits {
     #[cfg(any(not(target_os = "linux"), test))]
     closed: PathBuf,
     network: bool,
+    /// What a program without `network` has instead.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    private_network: Option<Arc<PrivateNetwork>>,
 }
 
 impl Limits {
@@ -66,7 +70,13 @@ impl Limits {
             #[cfg(any(not(target_os = "linux"), test))]
             closed: _closed.into(),
             network,
+            private_network: None,
         }
+    }
+
+    pub fn within(mut self, private_network: Option<Arc<PrivateNetwork>>) -> Self {
+        self.private_network = private_network;
+        self
     }
 }
 

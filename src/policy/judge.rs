@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::command::{self, Analysis};
 use super::rules::{self, Ban, Match, Rule};
-use super::{Access, Policy, Protected, Verdict};
+use super::{Access, Policy, Protected, Reach, Verdict};
 use crate::process::sandbox;
 use crate::protocol::{ApprovalMode, PinnedRule};
 use crate::text::one_line;
@@ -38,15 +38,15 @@ fn allow(grounds: impl Into<String>) -> Ruling {
     Ruling { grounds: grounds.into(), ..Verdict::Allow.into() }
 }
 
-fn allow_by_mode(mode: ApprovalMode) -> Ruling {
+pub(super) fn allow_by_mode(mode: ApprovalMode) -> Ruling {
     allow(format!("the approval mode is {mode}"))
 }
 
-fn allow_by_rules(rules: &[Rule]) -> Ruling {
+pub(super) fn allow_by_rules(rules: &[Rule]) -> Ruling {
     Ruling { by_rule: true, ..allow(format!("your rules allow it: {}", rules::shown(rules))) }
 }
 
-fn ask(reason: impl Into<String>, offer: Vec<Rule>) -> Ruling {
+pub(super) fn ask(reason: impl Into<String>, offer: Vec<Rule>) -> Ruling {
     let always = (!offer.is_empty()).then(|| rules::shown(&offer));
     Ruling { offer, ..Verdict::Ask { reason: reason.into(), always }.into() }
 }
@@ -58,7 +58,7 @@ fn ask_to_break(reason: String, broken_rules: Vec<PinnedRule>) -> Ruling {
     Ruling { broken_rules, ..Verdict::Ask { reason, always }.into() }
 }
 
-fn deny(reason: impl Into<String>) -> Ruling {
+pub(super) fn deny(reason: impl Into<String>) -> Ruling {
     Verdict::Deny(reason.into()).into()
 }
 
@@ -72,7 +72,9 @@ impl Policy {
             Access::Free => allow("it touches nothing"),
             Access::Read(path) => self.on_read(path),
             Access::Write(path) => self.on_write(path, mode),
-            Access::Command { command, folder, unsandboxed } => self.on_command(command, folder, *unsandboxed, mode),
+            Access::Command { command, folder, reach } => {
+                self.on_command(command, folder, *reach, self.in_effect(mode))
+            }
             Access::External { rule, .. } => self.on_external(rule, mode),
             Access::Consent(reason) if mode == ApprovalMode::ReadOnly => only_reading(reason),
             Access::Consent(reason) | Access::Memory { asks_because: Some(reason) } => ask(reason, Vec::new()),
@@ -82,7 +84,7 @@ impl Policy {
 
     fn on_read(&self, path: &Path) -> Ruling {
         if !self.paths.may_read(path) {
-            return self.outside(path);
+            return self.on_outside_read(path);
         }
         if self.paths.holds_secrets(path) {
             return ask(format!("{} holds secrets", self.config.workspace.display(path)), Vec::new());
@@ -92,8 +94,8 @@ impl Policy {
 
     fn on_write(&self, path: &Path, mode: ApprovalMode) -> Ruling {
         let shown = self.config.workspace.display(path);
-        if !self.config.workspace.contains(path) {
-            return self.outside(path);
+        if !self.paths.may_write(path) {
+            return self.on_outside_write(path);
         }
         if self.paths.is_ours(path) {
             return deny(format!("{shown} is PaiCLI's own data, which no tool may change."));
@@ -123,29 +125,6 @@ impl Policy {
         self.pinned.lock().iter().filter(|rule| protects(std::slice::from_ref(rule))).cloned().collect()
     }
 
-    /// Small models invent absolute paths, and copy one again if it is quoted. So this gives only the right one.
-    fn outside(&self, path: &Path) -> Ruling {
-        let workspace = &self.config.workspace;
-        let refusal = format!("that path is outside the workspace, {}.", workspace.root().display());
-        if !self.looks_invented(path) {
-            return deny(format!("{refusal} If the task needs it, tell the user."));
-        }
-        match workspace.probably_meant(path) {
-            Some(meant) => {
-                deny(format!("{refusal} You probably mean \"{meant}\". Call again with \"path\": \"{meant}\"."))
-            }
-            None => deny(format!("{refusal} Give a path relative to the workspace.")),
-        }
-    }
-
-    /// Whether an outside path is absent and names no real place, such as a package beside this one.
-    fn looks_invented(&self, path: &Path) -> bool {
-        let Some(nearest) = path.ancestors().find(|ancestor| ancestor.exists()) else { return true };
-        let is_top = nearest.components().count() <= 2 || self.paths.user_home().as_deref() == Some(nearest);
-        let is_above = path.parent() == Some(nearest) && self.config.workspace.root().starts_with(nearest);
-        nearest != path && (is_top || is_above)
-    }
-
     fn on_external(&self, name: &str, mode: ApprovalMode) -> Ruling {
         const REASON: &str = "it reaches outside PaiCLI";
         let safety = &self.config.settings.safety;
@@ -162,8 +141,8 @@ impl Policy {
         }
     }
 
-    fn on_command(&self, command: &str, folder: &Path, unsandboxed: bool, mode: ApprovalMode) -> Ruling {
-        if !self.config.workspace.contains(folder) {
+    fn on_command(&self, command: &str, folder: &Path, reach: Reach, mode: ApprovalMode) -> Ruling {
+        if !self.config.workspace.is_in_project(folder) && !self.paths.may_write(folder) {
             let root = self.config.workspace.root().display();
             return deny(format!("cwd is outside the workspace, {root}. Leave it out, or name a folder inside."));
         }
@@ -187,8 +166,18 @@ impl Policy {
             }
         }
         bans.truncate(MAX_REASONS);
+        let is_clear = !analysis.is_partial && bans.is_empty();
+        if is_clear && mode == ApprovalMode::Sandboxed {
+            return self.on_sandboxed_command(&analysis, reach);
+        }
+        if is_clear && reach == Reach::Closed && self.mode() != ApprovalMode::ReadOnly && self.can_close_workspace() {
+            let ruling = self.by_allow_rules(&analysis);
+            if ruling.verdict == Verdict::Allow && !analysis.concerns.is_empty() {
+                return ruling;
+            }
+        }
         let even_in_auto = [
-            unsandboxed.then(|| "it would run outside the sandbox".into()),
+            (reach == Reach::Unsandboxed).then(|| "it would run outside the sandbox".into()),
             analysis.is_partial.then(|| "it is too long or too deeply nested to judge".into()),
             (!bans.is_empty()).then(|| bans.join("; ")),
         ];
@@ -204,7 +193,7 @@ impl Policy {
     }
 
     /// Every part needs a rule of its own.
-    fn by_allow_rules(&self, analysis: &Analysis) -> Ruling {
+    pub(super) fn by_allow_rules(&self, analysis: &Analysis) -> Ruling {
         let written = self.config.settings.safety.allow.iter().filter_map(|text| Rule::written(text));
         let known: Vec<_> = written.chain(self.saved.in_force()).chain(self.rules_for_parts(analysis)).collect();
         let (mut used, mut reasons, mut offer) = (Vec::new(), Vec::new(), Some(Vec::new()));

@@ -1,12 +1,13 @@
 //! What may run, what must ask, and what is refused.
 
 mod command;
-
 mod judge;
+mod outside;
 mod paths;
 mod permissions;
 mod protected;
 mod rules;
+mod sandboxed;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -34,7 +35,7 @@ pub enum Access {
         command: String,
         /// Where it starts.
         folder: PathBuf,
-        unsandboxed: bool,
+        reach: Reach,
     },
     /// A web or MCP call. `rule` is what "always" would allow: a host, or a tool's name.
     External {
@@ -47,6 +48,18 @@ pub enum Access {
     Memory {
         asks_because: Option<String>,
     },
+}
+
+/// How far a command asks to reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    /// The workspace is closed to its writes, as for a planner's command.
+    Closed,
+    Sandbox,
+    /// The outside network too, which the mode `sandboxed` otherwise cuts off.
+    Network,
+    Unsandboxed,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +78,10 @@ pub struct Policy {
     /// The allow rules of the skill that the user started this turn with.
     grants: Mutex<Vec<crate::config::permission::Permission>>,
     paths: PathGuard,
+    /// Why commands can no longer be undone, once the snapshots have found that out.
+    snapshot_gap: Mutex<Option<String>>,
+    /// The folders that the user has declined to add, and is not asked about again.
+    declined_folders: Mutex<Vec<PathBuf>>,
     /// The rules that "always" has saved.
     pub saved: Arc<RuleStore>,
     /// Held by each call that may change a protected file, so that none puts back another's work.
@@ -95,6 +112,8 @@ impl Policy {
             grants: Mutex::default(),
             protected: Mutex::new(Protected::new(&config, &[]).into()),
             paths: PathGuard::new(config.clone()),
+            snapshot_gap: Mutex::default(),
+            declined_folders: Mutex::default(),
             saved,
             protected_files,
             config,
@@ -116,7 +135,11 @@ impl Policy {
     }
 
     pub fn protected(&self) -> Arc<Protected> {
-        self.protected.lock().clone()
+        let mut protected = self.protected.lock();
+        if !protected.covers(&self.config.workspace) {
+            *protected = Protected::new(&self.config, &self.pinned.lock()).into();
+        }
+        protected.clone()
     }
 
     /// Lets the file tools read a skill's folder, wherever it is.
@@ -136,7 +159,7 @@ impl Policy {
 
     /// What a sandboxed command that starts in the workspace's root does.
     pub fn command_in_root(&self, command: &str) -> Access {
-        Access::Command { command: command.into(), folder: self.paths.root().into(), unsandboxed: false }
+        Access::Command { command: command.into(), folder: self.paths.root().into(), reach: Reach::Sandbox }
     }
 
     /// Whether every part of a command that starts in `folder` is proven to change nothing.
@@ -153,7 +176,9 @@ impl Policy {
     /// Whether the call may change any file of the workspace.
     pub fn may_write_anywhere(&self, access: &Access) -> bool {
         match access {
-            Access::Command { command, folder, unsandboxed } => *unsandboxed || !self.only_reads(command, folder),
+            Access::Command { reach: Reach::Closed, .. } => false,
+            Access::Command { reach: Reach::Unsandboxed, .. } => true,
+            Access::Command { command, folder, .. } => !self.only_reads(command, folder),
             Access::External { may_write, .. } => *may_write,
             _ => false,
         }

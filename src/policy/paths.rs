@@ -42,7 +42,30 @@ impl PathGuard {
     }
 
     pub fn may_read(&self, path: &Path) -> bool {
-        self.config.workspace.contains(path) || self.is_lent(path)
+        self.config.workspace.is_in_project(path) || self.is_lent(path) || self.is_scratch(path)
+    }
+
+    /// The places where a sandboxed command may write for its work are those where a file tool may.
+    pub fn may_write(&self, path: &Path) -> bool {
+        let mut named = self.config.settings.safety.writable.iter().filter_map(|name| self.config.user_folder(name));
+        self.config.workspace.folder_of(path).is_some()
+            || self.is_scratch(path)
+            || named.any(|folder| path.starts_with(folder))
+    }
+
+    /// In the temp folder, but not beside a project or a home folder that happens to lie there.
+    fn is_scratch(&self, path: &Path) -> bool {
+        let temp = self.config.temp_folder();
+        let Some(entry) = path.strip_prefix(&temp).ok().and_then(|inner| inner.iter().next()) else { return false };
+        let entry = temp.join(entry);
+        let lies_there = |folder: &Path| folder.starts_with(&entry);
+        !lies_there(self.root()) && !lies_there(&self.config.home) && !self.config.workspace.is_too_wide(&entry)
+    }
+
+    /// The part of a path below the project's folder that holds it.
+    fn inner<'a>(&self, path: &'a Path) -> &'a Path {
+        let folder = self.config.workspace.folder_of(path);
+        path.strip_prefix(folder.as_deref().unwrap_or(self.config.workspace.top())).unwrap_or(path)
     }
 
     /// In a spill or skill folder, or one that the user added.
@@ -66,7 +89,7 @@ impl PathGuard {
 
     /// By its name and place alone, so that a search can ask about every file.
     pub fn is_secret(&self, path: &Path) -> bool {
-        let inner = path.strip_prefix(self.root()).unwrap_or(path);
+        let inner = self.inner(path);
         let is_shared = || ["spill", "skills"].iter().any(|folder| path.starts_with(self.config.home.join(folder)));
         // A Python environment is often a folder called `.env`.
         (path.file_name().is_some_and(|name| is_secret_name(&name.to_string_lossy())) && !path.is_dir())
@@ -82,7 +105,7 @@ impl PathGuard {
 
     /// Why writing here needs a yes in every mode.
     pub fn why_sensitive(&self, path: &Path) -> Option<&'static str> {
-        let inner = path.strip_prefix(self.root()).unwrap_or(path);
+        let inner = self.inner(path);
         let has_part = |name: &str| inner.iter().any(|part| part.eq_ignore_ascii_case(name));
         if has_part(".git") || self.reaches(".git", path) {
             Some("is inside .git, where a file can make git run a program")

@@ -30,6 +30,7 @@ impl Prompts {
             ApprovalMode::ReadOnly => template!("approval/read-only"),
             ApprovalMode::Ask => template!("approval/ask"),
             ApprovalMode::Edits => template!("approval/edits"),
+            ApprovalMode::Sandboxed => template!("approval/sandboxed"),
             ApprovalMode::Auto => template!("approval/auto"),
         };
         let (folder, date) = (input.workspace.to_string_lossy(), jiff::ZonedDateTime::now().date().to_string());

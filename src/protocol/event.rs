@@ -107,6 +107,14 @@ pub enum EventKind {
         text: String,
     },
     Report(Report),
+    /// A job has started or ended.
+    Jobs {
+        running: usize,
+    },
+    /// Text for the user's clipboard.
+    Copy {
+        text: String,
+    },
     /// Text to put back in the composer.
     Draft {
         text: String,

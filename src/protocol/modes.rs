@@ -43,6 +43,7 @@ pub enum ApprovalMode {
     #[default]
     Ask,
     Edits,
+    Sandboxed,
     Auto,
 }
 switch!(ApprovalMode);

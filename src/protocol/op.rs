@@ -47,6 +47,11 @@ pub enum Resume {
     Id(String),
     /// The user picks one from a list.
     Pick,
+    /// A copy of another conversation under a new id, up to the end of `last_turn` if that is given.
+    Fork {
+        of: Box<Resume>,
+        last_turn: Option<u32>,
+    },
 }
 
 /// Which model to switch to.
@@ -88,6 +93,8 @@ pub enum Op {
     },
     /// Leaves this conversation for another. The model, the modes and the jobs stay.
     Open(Resume),
+    /// Makes a job of each command that is running, so that the turn goes on. It acts at once.
+    Background,
     /// Cancels what is under way, and drops all that waits.
     Interrupt,
     /// Interrupts, stops child processes and ends with `Closed`.

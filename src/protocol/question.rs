@@ -26,6 +26,8 @@ pub struct Approval {
     pub reason: String,
     /// The rule that "always" would save. Without one, "always" is not offered.
     pub always: Option<String>,
+    /// The mode `sandboxed` would run it unasked, so a switch to that is offered.
+    pub offers_sandbox: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -59,6 +61,8 @@ pub enum Answer {
 pub enum Decision {
     Once,
     Always,
+    /// Switch to the mode `sandboxed`, and run it in that.
+    Sandboxed,
     No {
         reason: Option<String>,
     },

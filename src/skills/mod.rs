@@ -87,8 +87,11 @@ impl Skills {
     }
 
     pub fn scan(&self) -> Found {
-        let (root, home) = (self.config.workspace.root(), self.config.environment.user_home());
-        let project = [".paicli/skills"].iter().chain(&SHARED_FOLDERS).map(|name| (root.join(name), Source::Project));
+        let home = self.config.environment.user_home();
+        // Of two skills of one name, the one nearer to the start folder wins.
+        let project = self.config.workspace.top_down().into_iter().rev().flat_map(|folder| {
+            [".paicli/skills"].iter().chain(&SHARED_FOLDERS).map(move |name| (folder.join(name), Source::Project))
+        });
         let shared = home.iter().flat_map(|home| SHARED_FOLDERS.map(|name| home.join(name)));
         let user = [self.config.home.join("skills")].into_iter().chain(shared).map(|folder| (folder, Source::User));
         let mut found = Found::default();

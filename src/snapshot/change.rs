@@ -29,7 +29,7 @@ const GENERATED_FOLDERS: &[&str] = &[
     "node_modules",
 ];
 
-/// A path inside the workspace, of any bytes. A folder sorts before what it holds.
+/// A path of any bytes: relative in the workspace, and absolute in a folder that the user added. A folder sorts before what it holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "StoredPath", into = "StoredPath")]
 pub struct RelPath(PathBuf);
@@ -39,12 +39,22 @@ pub struct RelPath(PathBuf);
 enum StoredPath {
     Text(String),
     Bytes(Vec<u8>),
+    Outside { outside: Box<StoredPath> },
 }
 
 impl RelPath {
     /// `None` if the path is absolute or could climb out.
     pub fn new(path: &Path) -> Option<Self> {
         path.components().all(|part| matches!(part, Component::Normal(_))).then(|| Self(path.into()))
+    }
+
+    /// The name of a resolved, absolute path for the workspace at `root`. `None` if it could climb.
+    pub fn of(path: &Path, root: &Path) -> Option<Self> {
+        path.strip_prefix(root).map_or_else(|_| Self::outside(path), Self::new)
+    }
+
+    fn outside(path: &Path) -> Option<Self> {
+        Self::new(path.strip_prefix("/").ok()?).map(|_| Self(path.into()))
     }
 
     pub fn as_path(&self) -> &Path {
@@ -95,7 +105,20 @@ impl fmt::Display for RelPath {
 
 impl From<RelPath> for StoredPath {
     fn from(path: RelPath) -> Self {
-        path.0.into_os_string().into_string().map_or_else(|raw| Self::Bytes(raw.into_encoded_bytes()), Self::Text)
+        let is_outside = path.0.is_absolute();
+        let stored =
+            path.0.into_os_string().into_string().map_or_else(|raw| Self::Bytes(raw.into_encoded_bytes()), Self::Text);
+        if is_outside { Self::Outside { outside: stored.into() } } else { stored }
+    }
+}
+
+impl StoredPath {
+    fn plain(&self) -> Option<&Path> {
+        match self {
+            Self::Text(text) => Some(Path::new(text)),
+            Self::Bytes(bytes) => Some(unix::path_of(bytes)),
+            Self::Outside { .. } => None,
+        }
     }
 }
 
@@ -104,10 +127,10 @@ impl TryFrom<StoredPath> for RelPath {
 
     fn try_from(stored: StoredPath) -> Result<Self, Self::Error> {
         let path = match &stored {
-            StoredPath::Text(text) => Path::new(text),
-            StoredPath::Bytes(bytes) => unix::path_of(bytes),
+            StoredPath::Outside { outside } => outside.plain().and_then(Self::outside),
+            inside => inside.plain().and_then(Self::new),
         };
-        Self::new(path).ok_or("a path outside the workspace")
+        path.ok_or("a path outside the workspace")
     }
 }
 

@@ -14,7 +14,7 @@ use crate::config::Config;
 const OWNER_MAY_READ: u32 = 0o400;
 
 pub struct Disk<'a> {
-    root: &'a Path,
+    pub root: &'a Path,
     pub blobs: Blobs<'a>,
 }
 

@@ -203,6 +203,9 @@ fn live_turns_in(listing: &ledger::Listing) -> Result<Vec<TurnKey>> {
     for entry in ledger::read(&listing.path).into_iter().flatten() {
         let entry = entry?;
         tally.count(&entry);
+        if let Body::Forked { .. } = entry.body {
+            keys.clear();
+        }
         if let Body::TurnStarted { .. } = entry.body {
             keys.push(TurnKey { started: entry.time, number: entry.turn, session: listing.id.clone() });
         }

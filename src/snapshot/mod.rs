@@ -18,6 +18,7 @@ mod scan;
 mod store;
 mod unix;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -51,6 +52,8 @@ struct Shared {
     config: Arc<Config>,
     store: Store,
     scanner: Mutex<Scanner>,
+    /// One for each added folder. They are locked after `scanner`.
+    added_scanners: Mutex<HashMap<PathBuf, Scanner>>,
     /// The gaps that the user has been told of.
     told: Mutex<Vec<Gap>>,
     job_history: Mutex<JobHistory>,
@@ -65,6 +68,7 @@ impl Snapshots {
             config,
             store,
             scanner: Mutex::default(),
+            added_scanners: Mutex::default(),
             told: Mutex::default(),
             job_history: Mutex::default(),
             editing: Arc::default(),

@@ -86,7 +86,7 @@ fn prune(config: &Config, store: &Store, depth: Depth, patience: Duration) -> Re
         Depth::Thorough => bytes_in(&store.area(Area::Packs)) > 0,
         Depth::Everything => true,
     };
-    let cache = if drops_packs { None } else { Cache::latest(store) };
+    let cache = if drops_packs { None } else { Cache::latest(store, None) };
     let mut needed = HashSet::new();
     if let Some(cache) = &cache {
         cache.tree.walk(&mut |entry| needed.extend(entry.state().blob()));
@@ -111,7 +111,7 @@ fn prune(config: &Config, store: &Store, depth: Depth, patience: Duration) -> Re
     let objects = store.area(Area::Objects);
     loose.keys().filter(|id| !needed.contains(id)).try_for_each(|id| remove(&id.loose_file(&objects)))?;
     sweep(store)?;
-    cache.map(|cache| Cache::create(store, cache.tree, cache.index)).transpose()?;
+    cache.map(|cache| Cache::create(store, None, cache.tree, cache.index)).transpose()?;
     let bytes = bytes_in(store.folder());
     store.update_usage(|usage| *usage = Usage { bytes, bytes_after_prune: bytes, pruned: Timestamp::now() })?;
     remove_abandoned_stores(config, store);

@@ -162,7 +162,8 @@ pub fn is_secret_name(name: &str) -> bool {
     let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
     let is_key = KEY_NAMES.iter().any(|key| name.starts_with(key) && (ending.is_empty() || ending == "bak"));
     let is_secret = name.starts_with(".env.") || ending == "env" || KEY_ENDINGS.contains(&ending);
-    (is_key || is_secret || SECRET_NAMES.contains(&name.as_str())) && !SAMPLE_ENDINGS.contains(&ending)
+    let is_login = name == ".npmrc" || name.trim_start_matches('.') == "credentials";
+    (is_key || is_secret || is_login || SECRET_NAMES.contains(&name.as_str())) && !SAMPLE_ENDINGS.contains(&ending)
 }
 
 pub fn is_in_secret_folder(path: &Path) -> bool {

@@ -1,5 +1,6 @@
 //! Text that is safe to print, and its width on screen.
 
+use base64::Engine;
 use unicode_width::UnicodeWidthStr;
 
 pub fn width(text: &str) -> usize {
@@ -24,6 +25,11 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Asks the terminal to put `text` on its clipboard (OSC 52), which works over SSH too.
+pub fn clipboard_sequence(text: &str) -> String {
+    format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text))
 }
 
 #[cfg(test)]

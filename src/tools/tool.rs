@@ -81,6 +81,8 @@ pub struct Output {
     pub spill: Option<PathBuf>,
     pub command: Option<CommandRun>,
     pub todos: Option<Vec<Todo>>,
+    /// A path of the repository, outside the workspace, to which the sandbox stopped a write.
+    pub denied: Option<PathBuf>,
     /// The tool has already fitted the text to its own limit.
     pub bounded: bool,
     /// The same result again is no sign of a loop, as when a running job is polled.

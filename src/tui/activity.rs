@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::view::{Row, Size, Span, clock, plan, spinner, style, todo, tool, wrap};
-use crate::protocol::{Actor, TaskProgress, TaskState, Todo};
+use crate::protocol::{Actor, CallInfo, TaskProgress, TaskState, Todo, ToolKind};
 use crate::text::{count, one_line, tail};
 
 const OUTPUT_LINES: usize = 5;
@@ -14,6 +14,7 @@ struct Call {
     actor: Actor,
     id: String,
     name: String,
+    kind: ToolKind,
     summary: String,
     output: String,
     started: Instant,
@@ -59,8 +60,12 @@ impl Activity {
         self.phase = "Working";
     }
 
-    pub fn call_started(&mut self, actor: Actor, id: String, name: String, summary: String) {
-        self.calls.push(Call { actor, id, name, summary, output: String::new(), started: Instant::now() });
+    pub fn call_started(&mut self, actor: Actor, CallInfo { call_id: id, name, kind, summary, .. }: CallInfo) {
+        self.calls.push(Call { actor, id, name, kind, summary, output: String::new(), started: Instant::now() });
+    }
+
+    pub fn is_running_command(&self) -> bool {
+        self.calls.iter().any(|call| matches!(call.kind, ToolKind::Execute | ToolKind::UserCommand))
     }
 
     pub fn call_printed(&mut self, actor: &Actor, id: &str, text: &str) {
@@ -98,6 +103,10 @@ impl Activity {
         self.retry = None;
         for progress in self.tasks.iter_mut().filter(|progress| is_active(progress)) {
             progress.state = TaskState::Waiting;
+        }
+        // The report of a finished plan lists its tasks.
+        if self.tasks.iter().all(|progress| progress.state == TaskState::Done) {
+            self.tasks.clear();
         }
         let rows = self.tasks.iter().map(|progress| self.task_row(progress, width)).collect();
         self.tasks.clear();

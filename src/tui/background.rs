@@ -18,6 +18,7 @@ pub enum Job {
     ListFiles(PathBuf),
     FindBranch(PathBuf),
     Remember(String),
+    PasteImage,
 }
 
 pub enum Loaded {
@@ -25,6 +26,7 @@ pub enum Loaded {
     History(Vec<String>),
     Files(Vec<String>),
     Branch(Option<String>),
+    Image(PathBuf),
     Trouble(String),
 }
 
@@ -60,6 +62,10 @@ impl Background {
         match job {
             Job::ListFiles(root) => drop(spawn_blocking(move || sender.send(Loaded::Files(list_files(&root))).is_ok())),
             Job::FindBranch(root) => drop(spawn_blocking(move || sender.send(Loaded::Branch(branch(&root))).is_ok())),
+            Job::PasteImage => drop(spawn_blocking(move || {
+                let failed = |error| Loaded::Trouble(format!("No image was pasted: {error}."));
+                sender.send(super::images::save_from_clipboard().map_or_else(failed, Loaded::Image)).is_ok()
+            })),
             Job::Remember(text) => {
                 let Some(earlier) = self.history_job.take() else { return };
                 let runtime = self.runtime.clone();

@@ -10,6 +10,7 @@ mod composer;
 mod dialog;
 mod external;
 mod history;
+mod images;
 mod markdown;
 mod pager;
 mod report;
@@ -242,6 +243,7 @@ impl Tui {
                 Notify::Desktop => self.tty.write(&format!("\x1b]9;{message}\x1b\\\x07")),
                 Notify::Off => {}
             },
+            Effect::Copy(text) => self.tty.write(&crate::text::clipboard_sequence(&text)),
             Effect::ClearScreen => {
                 self.step_aside();
                 self.tty.write(&self.screen.clear());

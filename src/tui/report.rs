@@ -5,7 +5,7 @@ use super::view::wrap::{self, Break};
 use super::view::{Row, diff, style, table};
 use crate::protocol::Block;
 
-const KEYS: [(&str, &str); 15] = [
+const KEYS: [(&str, &str); 17] = [
     ("Enter", "Send; during a turn, queue for the model"),
     ("Ctrl-J", "New line (also Alt-Enter, or \\ then Enter)"),
     ("@", "Attach a file"),
@@ -17,6 +17,8 @@ const KEYS: [(&str, &str); 15] = [
     ("Esc", "Stop the turn"),
     ("Esc Esc", "Roll back to an earlier turn"),
     ("Shift-Tab", "Next approval mode"),
+    ("Ctrl-B", "Send the running command to the background"),
+    ("Ctrl-V", "Attach the clipboard's image"),
     ("Ctrl-O", "Full output of tools"),
     ("Ctrl-T", "Show or hide reasoning"),
     ("Ctrl-C", "Stop, or clear the draft; twice to leave"),

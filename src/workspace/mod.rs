@@ -1,5 +1,6 @@
 //! The folder that a conversation works in, and safe ways to read and write files.
 
+mod folders;
 mod paths;
 mod read;
 mod retention;
@@ -8,16 +9,23 @@ mod write;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 pub use paths::resolve_links;
 pub use read::*;
 pub use retention::Retention;
 use sha2::{Digest, Sha256};
 pub use write::*;
 
+/// The start folder, with the repository around it and the folders that the user has added.
 #[derive(Clone, Debug)]
 pub struct Workspace {
     root: PathBuf,
+    /// The root of the repository that holds `root`, or else `root` itself.
+    top: PathBuf,
+    user_home: Option<PathBuf>,
+    added: Arc<RwLock<Vec<PathBuf>>>,
 }
 
 impl Workspace {
@@ -26,7 +34,7 @@ impl Workspace {
         if !root.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
-        Ok(Self { root })
+        Ok(Self { top: root.clone(), root, user_home: None, added: Arc::default() })
     }
 
     /// Absolute, with no symlinks in it.
@@ -46,12 +54,12 @@ impl Workspace {
         path.starts_with(&self.root)
     }
 
-    /// Relative if the path is inside.
+    /// Relative if the path is inside the workspace or its repository.
     pub fn display(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
             Ok(inside) => inside.to_string_lossy().into(),
-            Err(_) => path.to_string_lossy().into(),
+            Err(_) => self.climbing_to(path).as_deref().unwrap_or(path).to_string_lossy().into(),
         }
     }
 }

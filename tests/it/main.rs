@@ -16,3 +16,4 @@ mod setups;
 mod support;
 mod tui;
 mod undo;
+mod working_day;

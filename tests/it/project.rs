@@ -83,7 +83,9 @@ fn the_manual_names_every_slash_command_tool_and_variable() {
         let table = Scratch::new().run_with(&Model::script([]), &["-p", command]).ok().stdout;
         table.lines().skip(1).filter_map(|row| row.split(' ').next().map(String::from)).collect::<Vec<_>>()
     };
-    let (commands, tools) = (first_column("/help"), first_column("/tools"));
+    let (mut commands, tools) = (first_column("/help"), first_column("/tools"));
+    // The other lines are the titles of the groups.
+    commands.retain(|word| word.starts_with('/'));
     assert!(commands.contains(&"/undo".into()) && tools.contains(&"read_file".into()));
     let variable = Regex::new(r#""(PAICLI_[A-Z_]+)""#).unwrap();
     let sources: String = files_under("src").into_iter().filter_map(|file| fs::read_to_string(file).ok()).collect();

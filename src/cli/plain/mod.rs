@@ -157,6 +157,9 @@ impl Repl {
                 self.mid_line = !text.ends_with('\n');
             }
             EventKind::ReplyEnded => self.end_line(),
+            EventKind::Copy { text } if std::io::IsTerminal::is_terminal(&std::io::stdout()) => {
+                print!("{}", crate::text::clipboard_sequence(text));
+            }
             EventKind::Draft { text } => self.draft = Some(text.clone()),
             EventKind::Report(report) => {
                 for block in &report.blocks {

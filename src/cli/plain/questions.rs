@@ -43,7 +43,7 @@ async fn approve_all(calls: &[Approval], tag: &str, input: &mut Input) -> Option
     for call in calls {
         decisions.push(approve(call, tag, input).await?);
         // The engine skips the calls that built on a refused one, and asks again about the others.
-        if matches!(decisions.last(), Some(Decision::No { .. })) {
+        if matches!(decisions.last(), Some(Decision::No { .. } | Decision::Sandboxed)) {
             break;
         }
     }
@@ -59,13 +59,16 @@ async fn approve(call: &Approval, tag: &str, input: &mut Input) -> Option<Decisi
     }
     let is_command = matches!(call.preview, Preview::Command(_));
     let always = call.always.as_ref().map(|rule| format!(", a = always ({rule})")).unwrap_or_default();
-    let keys = format!("y = once{always}, n [reason] = no{}: ", if is_command { ", e COMMAND = edit" } else { "" });
+    let sandbox = if call.offers_sandbox { ", s = sandbox all commands" } else { "" };
+    let keys =
+        format!("y = once{always}{sandbox}, n [reason] = no{}: ", if is_command { ", e COMMAND = edit" } else { "" });
     loop {
         let line = input.answer(&keys).await?;
         let (key, rest) = split_key(&line);
         return Some(match (key.as_str(), rest) {
             ("y" | "yes", "") => Decision::Once,
             ("a" | "always", "") if call.always.is_some() => Decision::Always,
+            ("s", "") if call.offers_sandbox => Decision::Sandboxed,
             ("n" | "no", "") => Decision::No { reason: None },
             ("n" | "no", reason) => Decision::No { reason: Some(reason.into()) },
             ("e" | "edit", "") if is_command => match input.answer("$ ").await? {

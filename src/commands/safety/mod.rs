@@ -2,6 +2,7 @@
 
 mod rules;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::ValueEnum;
@@ -77,12 +78,14 @@ fn audit_row(record: &Record) -> Vec<String> {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
-    /// Show or set what runs without asking: read-only, ask, edits or auto
+    /// Show or set what runs without asking: read-only, ask, edits, sandboxed or auto
     #[command(alias = "hitl")]
     Approval {
         #[arg(value_parser = approval_mode, value_name = "MODE")]
         approval_mode: Option<ApprovalMode>,
     },
+    /// Give a further folder the workspace's rights, guards and undo
+    AddDir { folder: Option<PathBuf> },
 }
 
 /// `on` and `off` are what `/hitl` takes in the other PaiCLIs.
@@ -90,14 +93,31 @@ fn approval_mode(written: &str) -> Result<ApprovalMode, String> {
     match written.to_lowercase().as_str() {
         "on" => Ok(ApprovalMode::Ask),
         "off" => Ok(ApprovalMode::Auto),
-        name => ApprovalMode::from_str(name, true).map_err(|_| "the modes are read-only, ask, edits and auto".into()),
+        name => ApprovalMode::from_str(name, true)
+            .map_err(|_| "the modes are read-only, ask, edits, sandboxed and auto".into()),
     }
 }
 
 impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
-        let Self::Approval { approval_mode } = self;
-        Ok(Effect::Request(Op::SetApproval(approval_mode.unwrap_or_else(|| session.controls.policy.mode()))))
+        let workspace = &session.project.config.workspace;
+        match self {
+            Self::Approval { approval_mode } => {
+                Ok(Effect::Request(Op::SetApproval(approval_mode.unwrap_or_else(|| session.controls.policy.mode()))))
+            }
+            Self::AddDir { folder: Some(folder) } => {
+                let folder = workspace.add_folder(&folder).map_err(|error| CommandError::new(error.to_string()))?;
+                if session.ledger().tally().turn > 0 {
+                    session.record_folders()?;
+                }
+                Ok(Effect::Report(Report::text(format!("{} is part of the workspace now.", folder.display()))))
+            }
+            Self::AddDir { folder: None } => {
+                let rows = workspace.added_folders().into_iter().map(|folder| vec![folder.display().to_string()]);
+                let none = "No folder has been added. /add-dir FOLDER adds one.";
+                Ok(Effect::Report(Report::table(&["Added folder"], rows.collect(), none)))
+            }
+        }
     }
 }
 
@@ -108,6 +128,10 @@ pub fn set_approval(session: &Session, mode: ApprovalMode) -> Report {
         ApprovalMode::ReadOnly => "Reads run, and all else is refused.",
         ApprovalMode::Ask => "Reads run. Edits, other commands, MCP and web calls ask.",
         ApprovalMode::Edits => "Reads and file edits run. Other commands, MCP and web calls ask.",
+        ApprovalMode::Sandboxed => &match session.controls.policy.why_not_sandboxed() {
+            Some(why) => format!("{why} So this mode acts as edits: commands ask."),
+            None => "Edits and commands run, with no outside network. What can't be undone asks.".into(),
+        },
         ApprovalMode::Auto => "Everything runs without asking. The guards and your rules still hold.",
     };
     let sandbox = session.project.sandbox.describe();

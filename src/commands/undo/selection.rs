@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use super::{CommandError, Context, former_path_hint, last_turns, no_turns, number_of_turns, session_id};
 use crate::snapshot::{Extent, Parts, RelPath, Selection, Turn};
 use crate::text::{count, one_line};
-use crate::workspace::resolve_links;
+use crate::workspace::{Workspace, resolve_links};
 
 const MAX_NAMED_PATHS: usize = 3;
 
@@ -81,8 +81,8 @@ impl UndoArgs {
             chosen = chosen.oldest_alone();
         }
         if !self.paths.is_empty() {
-            let root = cx.project.config.workspace.root();
-            chosen = chosen.at_paths(self.paths.iter().map(|path| inside(root, path)).collect::<Result<_, _>>()?);
+            let workspace = &cx.project.config.workspace;
+            chosen = chosen.at_paths(self.paths.iter().map(|path| inside(workspace, path)).collect::<Result<_, _>>()?);
         }
         Ok(chosen)
     }
@@ -131,7 +131,8 @@ impl Chosen {
 }
 
 /// The path need not exist, and a symlink that it ends in is meant itself.
-fn inside(root: &Path, typed: &Path) -> Result<RelPath, CommandError> {
+fn inside(workspace: &Workspace, typed: &Path) -> Result<RelPath, CommandError> {
+    let root = workspace.root();
     let mut path = PathBuf::new();
     for part in root.join(typed).components() {
         if part == Component::ParentDir {
@@ -146,7 +147,7 @@ fn inside(root: &Path, typed: &Path) -> Result<RelPath, CommandError> {
     {
         path = folder.join(name);
     }
-    path.strip_prefix(root).ok().and_then(RelPath::new).ok_or_else(|| {
+    RelPath::of(&path, root).filter(|named| workspace.is_in_project(&named.under(root))).ok_or_else(|| {
         let typed = one_line(&typed.to_string_lossy(), 200);
         CommandError::new(format!("{typed} is outside the workspace, where undo changes nothing. Give a path inside."))
     })

@@ -3,7 +3,9 @@
 
 mod context;
 mod diagnostics;
+mod guards;
 pub mod hooks;
+mod jobs;
 mod model;
 mod servers;
 mod skills;
@@ -22,6 +24,7 @@ use crate::tools::pipeline::Finished;
 pub async fn session_opened(session: &Session) -> Result<(), TurnError> {
     undo::recover(session).await?;
     servers::start(session);
+    model::tell_of_earlier_choices(session);
     session.project.memory.warm_up(&session.client);
     Ok(())
 }
@@ -39,6 +42,8 @@ pub async fn turn_starting(agent: &Agent, text: &str) -> Result<(), TurnError> {
 
 /// The next request will offer `tools`. Esc drops it at any await.
 pub async fn before_request(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
+    guards::keep_up(&agent.session)?;
+    jobs::tell_of_ended(agent)?;
     model::warn_of_limits(agent, tools).await;
     context::fit(agent, tools).await
 }

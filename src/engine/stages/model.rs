@@ -1,6 +1,8 @@
 //! Tells the user what the model in use can't do.
 
+use crate::engine::Session;
 use crate::engine::agent::Agent;
+use crate::protocol::Level;
 use crate::tools::ToolSet;
 
 pub async fn warn_of_limits(agent: &Agent, tools: &ToolSet) {
@@ -16,5 +18,21 @@ pub async fn warn_of_limits(agent: &Agent, tools: &ToolSet) {
         agent.session.warn_once(format!(
             "{model} takes {max} tools at most, so the last MCP tools are left out. Disable a server to choose."
         ));
+    }
+}
+
+/// A resumed conversation goes on with today's settings, so the user is told where it last had others.
+pub fn tell_of_earlier_choices(session: &Session) {
+    let (tally, controls) = (session.ledger().tally(), &session.controls);
+    let tell = |text: String| session.client.notice(Level::Info, text);
+    if let (Some(earlier), Ok(now)) = (tally.model, controls.models.current())
+        && earlier != now.model()
+    {
+        tell(format!("This conversation last used {earlier}, and now uses {}. /model switches.", now.model()));
+    }
+    if let Some(earlier) = tally.mode
+        && earlier != controls.mode()
+    {
+        tell(format!("Its last turn was in the mode {earlier}; the mode is now {}. /mode switches.", controls.mode()));
     }
 }

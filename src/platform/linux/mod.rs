@@ -1,6 +1,7 @@
 //! Linux.
 
 mod members;
+mod network;
 mod sandbox;
 mod work;
 
@@ -10,6 +11,7 @@ use std::process::Command;
 
 use super::Program;
 pub use members::members;
+pub use network::PrivateNetwork;
 pub use sandbox::why_no_sandbox;
 pub use work::{files_open_for_writing, work_counts};
 

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::Arc;
 
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, path_beneath_rules};
 use seccompiler::{
@@ -9,7 +10,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use crate::platform::Limits;
+use crate::platform::{Limits, PrivateNetwork};
 
 /// Version 1 forbids every move between folders, which no build survives.
 const MIN_ABI_VERSION: libc::c_long = 2;
@@ -25,16 +26,23 @@ pub fn why_no_sandbox() -> Option<&'static str> {
 pub struct Restriction {
     ruleset: OwnedFd,
     filter: Option<BpfProgram>,
+    private_network: Option<Arc<PrivateNetwork>>,
 }
 
 impl Restriction {
     pub fn new(limits: &Limits) -> io::Result<Self> {
         let ruleset = ruleset(limits).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
-        Ok(Self { ruleset, filter: (!limits.network).then(network_filter).transpose().map_err(io::Error::other)? })
+        let private_network = limits.private_network.clone();
+        let has_no_network = !limits.network && private_network.is_none();
+        let filter = has_no_network.then(network_filter).transpose().map_err(io::Error::other)?;
+        Ok(Self { ruleset, filter, private_network })
     }
 
     /// Restricts the caller for good. It makes system calls and nothing else.
     pub fn apply(&self) -> io::Result<()> {
+        if let Some(network) = &self.private_network {
+            network.enter()?;
+        }
         // SAFETY: both calls take only numbers.
         let restricted = unsafe {
             libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) == 0

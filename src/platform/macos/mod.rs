@@ -48,3 +48,12 @@ pub fn work_counts(_pid: Pid) -> Option<super::WorkCounts> {
 pub fn files_open_for_writing(_pid: Pid) -> Vec<std::path::PathBuf> {
     Vec::new()
 }
+
+/// macOS has no way to give a program a loopback of its own.
+pub enum PrivateNetwork {}
+
+impl PrivateNetwork {
+    pub fn create() -> Option<Self> {
+        None
+    }
+}

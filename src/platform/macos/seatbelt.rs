@@ -34,7 +34,7 @@ mod tests {
     #[test]
     fn paths_stay_out_of_the_profile_and_the_closed_folder_comes_last() {
         let odd = Path::new("/srv/\"))(allow default");
-        let arguments = arguments(&Limits { writable: vec![odd.into()], closed: "/srv/data".into(), network: false });
+        let arguments = arguments(&Limits::new(vec![odd.into()], "/srv/data".as_ref(), false));
         assert_eq!(arguments[..4], ["-D", "OPEN0=/srv/\"))(allow default", "-D", "CLOSED=/srv/data"]);
         let profile = arguments[5].to_str().unwrap();
         assert!(profile.ends_with("(deny file-write* (subpath (param \"CLOSED\")))(deny network*)"), "{profile}");

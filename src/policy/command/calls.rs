@@ -24,6 +24,7 @@ impl Walker<'_> {
             return None;
         };
         self.analysis.invocations.push(words.to_vec());
+        self.place(words.to_vec());
         let (folder, program) = first.text.rsplit_once('/').unwrap_or(("/bin", &first.text));
         if !self.is_projects_own(&first.text) {
             self.mark_destructive(destructive::of_call(program, arguments, &self.around));

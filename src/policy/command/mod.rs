@@ -7,6 +7,7 @@ mod calls;
 mod destructive;
 mod find;
 mod git;
+mod losses;
 mod named_files;
 mod options;
 mod readers;
@@ -23,6 +24,7 @@ mod wrappers;
 
 use std::path::{Path, PathBuf};
 
+pub use losses::beyond_undo;
 pub use options::listed;
 pub use word::{Certainty, Word};
 pub use wrappers::{is_interpreter, is_runner};
@@ -40,6 +42,8 @@ pub struct Analysis {
     pub concerns: Vec<Concern>,
     /// The words of every program that it starts, wrappers and wrapped alike.
     pub invocations: Vec<Vec<Word>>,
+    /// The same with their folders, and each redirection to a file as a program named `>` or `>>`.
+    pub placed: Vec<Placed>,
     /// It runs code that can't be followed, such as that of `python -c`.
     pub hides_code: bool,
     /// It was too long or too deep to follow to its end, so a destructive part may have been missed.
@@ -49,6 +53,13 @@ pub struct Analysis {
     /// The files that it plainly reads, and those that it plainly changes. It may touch others too.
     pub read_paths: Vec<PathBuf>,
     pub written_paths: Vec<PathBuf>,
+}
+
+/// A program's words, and each folder that it may run in.
+#[derive(Debug)]
+pub struct Placed {
+    pub words: Vec<Word>,
+    pub folders: Vec<PathBuf>,
 }
 
 /// A part of a command that needs a rule or an approval.

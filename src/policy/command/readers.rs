@@ -192,7 +192,8 @@ impl Reader {
                 Argument::Option { value: Some(path), .. } => paths.push((at, path)),
                 Argument::Option { .. } => {
                     let attached = arguments[at].text.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphabetic());
-                    if !attached.is_empty() {
+                    // The digits of `tail -25` are a count.
+                    if !attached.chars().all(|c| c.is_ascii_digit()) {
                         paths.push((at, attached));
                     }
                 }

@@ -54,6 +54,7 @@ impl Walker<'_> {
         } else if !is_descriptor && !is_stream(&target) {
             self.mark_destructive(destructive::overwritten(&target.text, &self.around));
             self.note_written_file(&target);
+            self.place(vec![Word::literal(if operator.ends_with(">>") { ">>" } else { ">" }), target.clone()]);
             self.doubt(format!("it writes to {}", one_line(&target.text, 80)));
         }
     }

@@ -251,9 +251,10 @@ fn an_allow_rule_covers_whole_words_of_its_own_part() {
 
 #[test]
 fn a_denied_command_is_found_however_it_is_wrapped() {
-    let (policy, _scratch) = shop(r#"{"safety": {"deny": ["rm -rf"], "allow": ["git push"]}}"#);
-    let deny_commands = vec!["git\u{3000}push".into()];
-    policy.set_pinned(vec![PinnedRule { quote: "别推送".into(), protect_paths: Vec::new(), deny_commands }]);
+    let (policy, _scratch) = shop(r#"{"safety": {"deny": ["rm -rf", "git\u3000push"], "allow": ["git push"]}}"#);
+    let (pinning, _other_scratch) = shop(r#"{"safety": {"allow": ["git push"]}}"#);
+    let deny_commands = vec!["git\u{3000}push".into(), "rm -rf".into()];
+    pinning.set_pinned(vec![PinnedRule { quote: "别推送".into(), protect_paths: Vec::new(), deny_commands }]);
     let denied = [
         "git push",
         "/usr/bin/git  'push' origin",
@@ -287,5 +288,66 @@ fn a_denied_command_is_found_however_it_is_wrapped() {
     ];
     for (verdict, commands) in [("deny", &denied[..]), ("ask", &unclear), ("allow", &free)] {
         check(&policy, ApprovalMode::Auto, commands.iter().map(|command| (verdict, command)));
+        // A pinned rule asks, since the user may lift it.
+        let verdict = verdict.replace("deny", "ask");
+        check(&pinning, ApprovalMode::Auto, commands.iter().map(|command| (verdict.as_str(), command)));
     }
+}
+
+#[test]
+fn everyday_commands_are_judged_for_what_they_are() {
+    let (policy, _scratch) = shop("{}");
+    let verdict = |command| format!("{:?}", judge(&policy, command, ApprovalMode::Ask));
+    assert!(verdict("git commit -F - <<'M'\nFix it\nM").contains("git commit …"));
+    assert!(!verdict("cd ../.. && ls | tail -25").contains("25"));
+    assert!(verdict("uv run pytest").contains("uv run pytest …"));
+    assert!(verdict("pnpm --filter x build").contains("pnpm --filter x build …"));
+    check(&policy, ApprovalMode::Ask, [("ask", "echo {1..999999999}{1..99999999}"), ("allow", "echo {1..100}")]);
+}
+
+#[test]
+fn in_the_mode_sandboxed_only_what_cannot_be_undone_asks() {
+    let (policy, scratch) = shop(r#"{"snapshots": {"maxFileMb": 1}}"#);
+    if policy.why_not_sandboxed().is_some() {
+        return;
+    }
+    let root = scratch.path().join("home/shop");
+    fs::create_dir_all(root.join(".git/hooks")).unwrap();
+    fs::create_dir(root.join("data")).unwrap();
+    for (path, content) in [(".gitignore", "*.db\n"), (".git/HEAD", ""), ("data/a.db", ""), ("data/a.txt", "")] {
+        fs::write(root.join(path), content).unwrap();
+    }
+    fs::write(root.join("large.bin"), vec![0; 2 << 20]).unwrap();
+    let runs = [
+        "cargo test 2>&1 | tail",
+        "rm -rf src",
+        "rm data/*.txt",
+        "echo x >> data/a.db",
+        "python -c 'print(process.env)'",
+        "git add -A && git commit -m 'Fix it'",
+        "git stash",
+        "git clean -fd",
+        "cp README.md data",
+    ];
+    let asks = [
+        "rm -rf data",
+        "cd data && rm *",
+        "rm large.bin",
+        "rm -rf .git",
+        "echo > data/a.db",
+        "mv README.md data/a.db",
+        "find data -delete",
+        "bash -c 'truncate -s 0 data/a.db'",
+        "git clean -fdx",
+        "git reset --hard HEAD~3",
+        "git -C . stash drop",
+        "git branch -D old",
+        "git config core.hooksPath x",
+        "cp .env src",
+        "python -c \"open('.env')\"",
+        "cp ship.sh .git/hooks/pre-commit",
+        "echo {} > .claude/settings.json",
+    ];
+    check(&policy, ApprovalMode::Sandboxed, runs.map(|command| ("allow", command)));
+    check(&policy, ApprovalMode::Sandboxed, asks.map(|command| ("ask", command)));
 }

@@ -8,7 +8,7 @@ use tree_sitter::Node;
 use super::surroundings::Surroundings;
 use super::tree::{self, children, field, text};
 use super::word::{self, Certainty, Scope, Word};
-use super::{Analysis, Concern, MAX_COMMAND_BYTES, destructive, readers};
+use super::{Analysis, Concern, MAX_COMMAND_BYTES, Placed, destructive, readers};
 use crate::policy::paths::PathGuard;
 use crate::text::one_line;
 
@@ -53,6 +53,10 @@ impl<'a> Walker<'a> {
         self.analysis.concerns.push(Concern { reason: reason.into(), may_write: true, words: Vec::new(), spelled: 0 });
     }
 
+    pub fn place(&mut self, words: Vec<Word>) {
+        self.analysis.placed.push(Placed { words, folders: self.around.folders.clone() });
+    }
+
     pub fn unreadable(&mut self) {
         self.analysis.hides_code = true;
         self.doubt("its syntax can't be read with certainty");
@@ -87,8 +91,10 @@ impl<'a> Walker<'a> {
     pub fn script(&mut self, source: &str) -> Printed {
         self.steps += source.len() / 100;
         let joined = tree::with_lines_joined(source);
-        let source = joined.as_deref().unwrap_or(source);
-        let Some(tree) = Some(source).filter(|source| source.len() <= MAX_COMMAND_BYTES).and_then(tree::parse) else {
+        // The grammar fails on a lone dash before a here-document, as in `git commit -F - <<M`, but not on a quoted one.
+        let source = &joined.as_deref().unwrap_or(source).replace(" - <<", " \"-\" <<");
+        let Some(tree) = Some(source.as_str()).filter(|source| source.len() <= MAX_COMMAND_BYTES).and_then(tree::parse)
+        else {
             self.give_up();
             return None;
         };
@@ -349,6 +355,9 @@ impl<'a> Walker<'a> {
             let expansion = word::expand(source.get(start..end).unwrap_or_default(), &scope);
             if let Some(doubt) = expansion.doubt {
                 self.doubt(doubt);
+            }
+            if expansion.words.iter().any(Word::has_huge_range) {
+                self.doubt("its braces expand to more words than fit in memory");
             }
             words.extend(expansion.words);
         }

@@ -6,6 +6,7 @@ use std::str::CharIndices;
 
 /// How many words one word's braces may turn into.
 const MAX_ALTERNATIVES: usize = 64;
+const MAX_RANGE_WORDS: u128 = 100_000;
 /// A variable that doubles itself would otherwise fill the memory.
 const MAX_VALUE_BYTES: usize = 4096;
 /// Variables that are named like this may hold a password.
@@ -48,6 +49,20 @@ impl Word {
     /// The program gets exactly this text.
     pub fn is_plain(&self) -> bool {
         self.is_literal() && !self.is_glob
+    }
+
+    /// Whether ranges such as `{1..999999999}` would make bash build very many words of it.
+    pub fn has_huge_range(&self) -> bool {
+        let size = |braced: &str| {
+            let mut ends = braced.split_once('}')?.0.split("..");
+            let (first, last) = (ends.next()?, ends.next()?);
+            Some(match (first.parse::<i128>(), last.parse::<i128>()) {
+                (Ok(first), Ok(last)) => first.abs_diff(last).saturating_add(1),
+                _ => 26,
+            })
+        };
+        !self.is_literal()
+            && self.text.split('{').skip(1).filter_map(size).fold(1, u128::saturating_mul) > MAX_RANGE_WORDS
     }
 
     pub fn at_best(self, certainty: Certainty) -> Self {

@@ -21,7 +21,7 @@ const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 const MAX_DISPLACED_FILES: usize = 50;
 const MAX_DISPLACED_BYTES: u64 = 4 << 20;
 
-/// Paths are relative to the workspace.
+/// Copies of the protected files. Paths are relative to the root of `Protected`.
 pub struct ProtectedFiles {
     config: Arc<Config>,
     saved: BTreeMap<PathBuf, Saved>,
@@ -67,7 +67,7 @@ impl ProtectedFiles {
         }
         let (mut earlier, mut store, mut room) = (std::mem::take(&mut self.saved), None, MAX_BYTES);
         for (path, metadata) in entries {
-            let full = self.config.workspace.root().join(&path);
+            let full = protected.root.join(&path);
             let content = match earlier.remove(&path) {
                 _ if metadata.is_dir() => Content::Folder,
                 _ if metadata.is_symlink() => Content::Link(full.read_link()?),
@@ -103,11 +103,11 @@ impl ProtectedFiles {
 
     /// Blocking. Makes the protected paths what they were at `save`.
     pub fn restore(&self, protected: &Protected) -> Restoration {
-        let root = self.config.workspace.root();
+        let root = &protected.root;
         let now: BTreeMap<_, _> = protected.entries(usize::MAX).into_iter().collect();
         let mut done = Restoration::default();
         for (path, metadata) in now.iter().rev().filter(|(path, _)| !self.saved.contains_key(*path)) {
-            self.keep_displaced(path, &mut done);
+            self.keep_displaced(root, path, &mut done);
             done.note(
                 path,
                 if metadata.is_dir() { fs::remove_dir(root.join(path)) } else { fs::remove_file(root.join(path)) },
@@ -119,16 +119,19 @@ impl ProtectedFiles {
                 continue;
             }
             if present.is_some() {
-                self.keep_displaced(path, &mut done);
+                self.keep_displaced(root, path, &mut done);
             }
             done.note(path, make_folders_for(root, path).and_then(|()| saved.put_at(&root.join(path))));
+        }
+        for path in done.put_back.iter_mut().chain(done.failed.iter_mut().map(|(path, _)| path)) {
+            *path = self.config.workspace.display(&root.join(&path)).into();
         }
         done.put_back.sort();
         done
     }
 
-    fn keep_displaced(&self, path: &Path, done: &mut Restoration) {
-        let full = self.config.workspace.root().join(path);
+    fn keep_displaced(&self, root: &Path, path: &Path, done: &mut Restoration) {
+        let full = root.join(path);
         if done.put_back.len() >= MAX_DISPLACED_FILES || full.is_symlink() {
             return;
         }

@@ -12,17 +12,20 @@ use crate::config::{Config, ConfigError};
 use crate::platform::SYSTEM;
 use crate::protocol::PinnedRule;
 use crate::text::one_line;
-use crate::workspace::resolve_links;
+use crate::workspace::{Workspace, resolve_links};
 
 pub struct Protected {
+    /// The innermost folder that holds the repository and all added folders. Other paths here are relative to it.
     root: PathBuf,
+    /// The start folder, and then the added ones.
+    folders: Vec<PathBuf>,
     /// PaiCLI's own data, which the workspace may hold.
     data: PathBuf,
     patterns: Vec<Pattern>,
 }
 
 struct Pattern {
-    /// The leading parts that have no wildcard, relative to the workspace.
+    /// The leading parts that have no wildcard, relative to the root.
     base: PathBuf,
     /// `None` stands for `base` itself.
     glob: Option<GlobMatcher>,
@@ -39,6 +42,9 @@ fn given(config: &Config) -> impl Iterator<Item = (&String, &'static str)> {
 /// A pattern that protects nothing must not pass for one that does.
 pub fn check_patterns(config: &Config) -> Result<(), ConfigError> {
     given(config).try_for_each(|(pattern, source)| {
+        if elsewhere_in_project(pattern, config).is_some() {
+            return Ok(());
+        }
         let cause = match relative(pattern, config) {
             Some(relative) => matcher(&relative).err().map(|error| error.kind().to_string()),
             None => Some("it is empty, or outside the workspace".into()),
@@ -48,6 +54,22 @@ pub fn check_patterns(config: &Config) -> Result<(), ConfigError> {
             Err(ConfigError::Invalid(format!("{source} \"{pattern}\" can't be used: {cause}. {advice}")))
         })
     })
+}
+
+/// A pattern such as `../send/gen/**` as a folder of the project outside the workspace, and a glob in that.
+fn elsewhere_in_project(written: &str, config: &Config) -> Option<(PathBuf, String)> {
+    let (written, workspace) = (written.trim(), &config.workspace);
+    let path = if written.starts_with(['/', '~', '.']) { workspace.resolve(written).ok()? } else { return None };
+    if workspace.contains(&path) || !workspace.is_in_project(&path) {
+        return None;
+    }
+    let folder = workspace.folder_of(&path).unwrap_or_else(|| workspace.top().into());
+    let glob = path.strip_prefix(&folder).ok()?.to_str()?.into();
+    Some((folder, glob))
+}
+
+fn folders_of(workspace: &Workspace) -> Vec<PathBuf> {
+    [vec![workspace.root().into()], workspace.added_folders()].concat()
 }
 
 /// As in `.gitignore`, a name with no slash before its end matches at any depth.
@@ -74,8 +96,10 @@ fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 
 impl Protected {
     pub fn new(config: &Config, pinned: &[PinnedRule]) -> Self {
+        let (folders, top) = (folders_of(&config.workspace), config.workspace.top());
+        let root = top.ancestors().find(|root| folders.iter().all(|folder| folder.starts_with(root))).unwrap_or(top);
         let mut protected =
-            Self { root: config.workspace.root().into(), data: config.home.clone(), patterns: Vec::new() };
+            Self { root: root.into(), folders: folders.clone(), data: config.home.clone(), patterns: Vec::new() };
         let given = given(config).map(|(pattern, source)| (pattern, format!("{source} {pattern}")));
         let pinned = pinned.iter().flat_map(|rule| {
             rule.protect_paths
@@ -83,14 +107,28 @@ impl Protected {
                 .map(|pattern| (pattern, format!("the user's rule \"{}\"", one_line(&rule.quote, 200))))
         });
         for (pattern, source) in given.chain(pinned) {
-            if let Some(pattern) = relative(pattern, config) {
-                protected.add(&pattern, &source);
+            if let Some((folder, pattern)) = elsewhere_in_project(pattern, config) {
+                protected.add(&folder, &pattern, &source);
+            } else if let Some(pattern) = relative(pattern, config) {
+                // A pattern that names the whole workspace, or an absolute path, says nothing of other folders.
+                let count = if pattern.is_empty() { 1 } else { folders.len() };
+                for folder in folders.iter().take(count) {
+                    protected.add(folder, &pattern, &source);
+                }
             }
         }
         protected
     }
 
-    fn add(&mut self, pattern: &str, source: &str) {
+    /// Whether it was made for the folders that the workspace has now.
+    pub fn covers(&self, workspace: &Workspace) -> bool {
+        self.folders == folders_of(workspace)
+    }
+
+    fn add(&mut self, folder: &Path, in_folder: &str, source: &str) {
+        let prefix = globset::escape(&folder.strip_prefix(&self.root).unwrap_or(folder).to_string_lossy());
+        let pattern = format!("{prefix}/{in_folder}");
+        let pattern = pattern.trim_matches('/');
         let is_literal = |part: &&str| !part.contains(['*', '?', '[', '{', '\\']);
         let base: PathBuf = pattern.split('/').take_while(is_literal).collect();
         let depth = (!pattern.contains("**") && !pattern.contains('{')).then(|| pattern.split('/').count());
@@ -101,7 +139,7 @@ impl Protected {
             source: source.into(),
         }));
         // The text may also be a real name, such as `[id].tsx`, or that of a symlink to the real file.
-        let named = self.root.join(pattern.trim_start_matches("**/").trim_end_matches("/**"));
+        let named = folder.join(in_folder.trim_start_matches("**/").trim_end_matches("/**"));
         let real = named.symlink_metadata().and_then(|_| resolve_links(&named)).ok();
         let base = real.as_ref().and_then(|real| real.strip_prefix(&self.root).ok());
         self.patterns.extend(base.map(|base| Pattern {
@@ -123,9 +161,15 @@ impl Protected {
         Some(&pattern.source)
     }
 
-    /// Every protected entry that exists, relative to the workspace, up to `most`. Symlinks are not followed.
+    /// Every protected entry that exists, relative to the root, up to `most`. Symlinks are not followed.
     fn entries(&self, most: usize) -> Vec<(PathBuf, Metadata)> {
-        let (mut found, mut waiting) = (Vec::new(), vec![(PathBuf::new(), self.source_of(&self.root).is_some())]);
+        let (mut found, mut waiting) = (Vec::new(), Vec::new());
+        for folder in &self.folders {
+            let is_inner = self.folders.iter().any(|other| other != folder && folder.starts_with(other));
+            if !is_inner && let Ok(relative) = folder.strip_prefix(&self.root) {
+                waiting.push((relative.to_path_buf(), self.source_of(folder).is_some()));
+            }
+        }
         while let Some((folder, is_inside)) = waiting.pop()
             && found.len() < most
         {

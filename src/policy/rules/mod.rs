@@ -9,6 +9,7 @@ pub use ban::{Ban, Match};
 use serde::{Deserialize, Serialize};
 pub use store::{RuleStore, StoreError};
 
+use super::Reach;
 use super::command::{Concern, Word, is_interpreter, is_runner, listed};
 
 /// Their arguments are only what to work on.
@@ -21,6 +22,8 @@ const BLUNT_SUBCOMMANDS: &str = "push reset clean checkout restore config rebase
                                  publish remote submodule bisect difftool mergetool filter-branch x dlx eval";
 /// The word after them says what is done.
 const SUBCOMMAND_GROUPS: &str = "run run-script compose pip mod tool pr issue repo";
+/// Their value says in which package of a monorepo the job runs.
+const PACKAGE_OPTIONS: &str = "--filter -F -C --dir --prefix --workspace -w --cwd";
 /// So that the prompt can show a rule whole.
 const MAX_OFFER_BYTES: usize = 200;
 
@@ -34,6 +37,11 @@ pub enum Rule {
     },
     External {
         name: String,
+    },
+    /// In the mode `sandboxed`, what `command` covers may use the network, or run outside the sandbox.
+    Reach {
+        reach: Reach,
+        command: Box<Rule>,
     },
 }
 
@@ -70,6 +78,10 @@ impl Rule {
             && words.iter().zip(&concern.words).all(|(wanted, word)| word.is_literal() && word.text == *wanted)
     }
 
+    pub fn grants(&self, wanted: Reach, concern: &Concern) -> bool {
+        matches!(self, Self::Reach { reach, command } if *reach == wanted && command.covers(concern))
+    }
+
     /// The rule that "always" offers: wide enough for the next run of the same job, and no wider.
     pub fn narrowest_for(concern: &Concern) -> Option<Self> {
         let settings = concern.words.iter().take_while(|word| word.text.contains('=')).count();
@@ -91,7 +103,15 @@ fn naming_words(words: &[&str], spelled: usize) -> Option<Option<usize>> {
     let (program, arguments) = words.split_first()?;
     let name = program.rsplit('/').next()?;
     Some(match arguments {
-        _ if spelled > 1 => (is_runner(name) && spelled < words.len()).then_some(spelled),
+        _ if spelled > 1 => (is_runner(name) && spelled <= words.len()).then_some(spelled),
+        [option, _, rest @ ..] if is_runner(name) && listed(PACKAGE_OPTIONS, option) => {
+            naming_words(&[&[*program], rest].concat(), spelled)?.map(|naming| naming + 2)
+        }
+        [option, rest @ ..]
+            if is_runner(name) && (listed("-r --recursive", option) || option.starts_with("--filter=")) =>
+        {
+            naming_words(&[&[*program], rest].concat(), spelled)?.map(|naming| naming + 1)
+        }
         ["-m", module, ..] if is_interpreter(name) && !listed("pip timeit pdb code runpy", module) => Some(3),
         ["run", script, ..] if is_interpreter(name) && !script.starts_with('-') => Some(3),
         [script, ..] if is_interpreter(name) && !script.starts_with(['-', '/']) && !listed("run eval x", script) => {
@@ -116,6 +136,8 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::External { name } => f.write_str(name),
+            Self::Reach { reach: Reach::Unsandboxed, command } => write!(f, "{command} (outside the sandbox)"),
+            Self::Reach { command, .. } => write!(f, "{command} (with the network)"),
             Self::Command { words, open } => {
                 let needs_quotes =
                     |word: &str| word.is_empty() || word.contains(|c: char| c.is_whitespace() || ",;|&…".contains(c));

@@ -44,7 +44,9 @@ const CACHES: &[Cache] = &[
     cache("CARGO_BUILD_BUILD_DIR", "", &[""], &["cargo"]),
     cache("npm_config_cache", ".npm", &[""], &["npm", "npx"]),
     cache("NPM_CONFIG_CACHE", "", &[""], &["npm", "npx"]),
-    cache("XDG_DATA_HOME", ".local/share", &["pnpm/store"], &["pnpm"]),
+    cache("XDG_DATA_HOME", ".local/share", &["pnpm/store", "pnpm/.tools"], &["pnpm"]),
+    // A project can pin its version of pnpm, which is then downloaded to `.tools`.
+    cache("PNPM_HOME", "", &["store", ".tools"], &["pnpm"]),
     cache("YARN_GLOBAL_FOLDER", ".yarn/berry", &[""], &["yarn"]),
     cache("BUN_INSTALL", ".bun", &["install/cache"], &["bun", "bunx"]),
     cache("PIP_CACHE_DIR", "", &[""], &["pip", "pip3"]),
@@ -74,7 +76,7 @@ impl Folders {
         let (root, home) = (config.workspace.root(), config.environment.user_home());
         let named =
             |variable: &str| config.environment.get(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        let temp = named("TMPDIR").and_then(|temp| temp.canonicalize().ok()).unwrap_or_else(|| "/tmp".into());
+        let temp = config.temp_folder();
         let repository = repository_folders(root, home.as_deref());
 
         let mut scratch: Vec<_> = DEVICES.iter().map(PathBuf::from).chain([temp.clone()]).collect();

@@ -10,11 +10,26 @@ use std::sync::{Arc, OnceLock};
 use folders::Folders;
 
 use crate::config::Config;
-use crate::platform::{Limits, SYSTEM, why_no_sandbox};
+use crate::platform::{Limits, PrivateNetwork, SYSTEM, why_no_sandbox};
 use crate::protocol::SandboxMode;
 
 /// What programs print when the sandbox stops them, in lower case.
 const DENIALS: &[&str] = &["permission denied", "not permitted", "eacces", "eperm", "权限不够", "不允许的操作"];
+
+/// What programs print when they find no network, in lower case.
+const NETWORK_ERRORS: &[&str] = &[
+    "resolve",
+    "resolution",
+    "unreachable",
+    "network",
+    "connect",
+    "eai_again",
+    "enotfound",
+    "getaddrinfo",
+    "dns",
+    "proxy",
+];
+const MAX_DENIED_PATHS: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Confinement {
@@ -28,6 +43,8 @@ pub struct Sandbox {
     config: Arc<Config>,
     /// Found once, before any command can plant a link to somewhere else.
     folders: OnceLock<Folders>,
+    /// One for all commands, so that a test can reach a server that runs as a job. `None` if the system has none.
+    private_network: OnceLock<Option<Arc<PrivateNetwork>>>,
     warned: AtomicBool,
 }
 
@@ -39,7 +56,7 @@ pub fn refusal(config: &Config) -> Option<String> {
 
 impl Sandbox {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config, folders: OnceLock::new(), warned: false.into() }
+        Self { config, folders: OnceLock::new(), private_network: OnceLock::new(), warned: false.into() }
     }
 
     fn is_on(&self) -> bool {
@@ -90,16 +107,24 @@ impl Sandbox {
         self.warned.fetch_or(self.is_on(), Ordering::Relaxed);
     }
 
-    /// What `script` is held to. `None` if it runs outside the sandbox.
-    pub fn limits(&self, script: &str, confinement: Confinement) -> io::Result<Option<Limits>> {
+    /// What `script` is held to. `None` if it runs outside the sandbox. An `isolated` one has no outside network.
+    pub fn limits(&self, script: &str, confinement: Confinement, isolated: bool) -> io::Result<Option<Limits>> {
         match refusal(&self.config) {
             Some(why) if confinement != Confinement::None => return Err(io::Error::other(why)),
             _ if confinement == Confinement::None || !self.is_on() => return Ok(None),
             _ if confinement == Confinement::Workspace => self.folders().make_caches_for(script),
             _ => {}
         }
-        let writable = self.folders().writable(confinement).filter(|path| is_real(path)).map(PathBuf::from);
-        Ok(Some(Limits::new(writable.collect(), &self.config.home, self.has_network())))
+        let mut writable: Vec<_> = self.folders().writable(confinement).map(PathBuf::from).collect();
+        if confinement == Confinement::Workspace {
+            writable.extend(self.config.workspace.added_folders());
+        }
+        writable.retain(|path| is_real(path));
+        let limits = Limits::new(writable, &self.config.home, self.has_network() && !isolated);
+        if !isolated {
+            return Ok(Some(limits));
+        }
+        Ok(Some(limits.within(self.private_network.get_or_init(|| PrivateNetwork::create().map(Arc::new)).clone())))
     }
 
     /// Whether the sandbox may be why a command printed this.
@@ -108,12 +133,31 @@ impl Sandbox {
         self.is_on() && (DENIALS.iter().any(|denial| output.contains(denial)) || (failed && !self.has_network()))
     }
 
+    /// Whether this output of an isolated command may be due to the missing network.
+    pub fn may_lack_network(output: &str) -> bool {
+        let output = output.to_lowercase();
+        NETWORK_ERRORS.iter().any(|error| output.contains(error))
+    }
+
+    /// The paths that the lines about a denial name, as they are written there.
+    pub fn denied_paths(output: &str) -> Vec<&str> {
+        let lines = output.lines().filter(|line| DENIALS.iter().any(|denial| line.to_lowercase().contains(denial)));
+        let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)));
+        words.filter(|word| word.contains('/')).take(MAX_DENIED_PATHS).collect()
+    }
+
     /// One sentence for the system prompt.
-    pub fn in_words(&self) -> String {
+    pub fn in_words(&self, isolated: bool) -> String {
         if !self.is_on() {
             return "Commands are not sandboxed.".into();
         }
-        let network = if self.has_network() { "can use the network" } else { "have no network" };
+        let network = if isolated {
+            "have no outside network"
+        } else if self.has_network() {
+            "can use the network"
+        } else {
+            "have no network"
+        };
         format!(
             "Commands are sandboxed: they write only to the workspace, the temp folder and build caches, and {network}."
         )

@@ -29,12 +29,21 @@ pub struct Opening {
     pub is_command: bool,
     /// The paths that are looked at one by one.
     pub paths: Vec<(RelPath, State)>,
+    /// The added folder that the tree is of, if it is not of the workspace. A command has a file for each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub added: Option<RelPath>,
 }
 
 impl Opening {
     /// Made before anything is looked at.
     pub fn now(store: &Store, is_command: bool) -> Self {
-        Self { started: Timestamp::now(), activity: activity::position(store), is_command, paths: Vec::new() }
+        Self {
+            started: Timestamp::now(),
+            activity: activity::position(store),
+            is_command,
+            paths: Vec::new(),
+            added: None,
+        }
     }
 }
 
@@ -84,10 +93,23 @@ impl OpenCall {
         &self.file.path
     }
 
+    /// Whether this call in an added folder has saved the path.
+    pub fn covers(&self, path: &RelPath) -> bool {
+        let inner = self.opening.added.as_ref().and_then(|folder| path.as_path().strip_prefix(folder.as_path()).ok());
+        inner.and_then(RelPath::new).zip(self.tree.as_ref()).is_some_and(|(inner, cache)| cache.tree.covers(&inner))
+    }
+
     /// All that differs from the first snapshot, whoever changed it.
     pub fn differences(&self, disk: &Disk, now: Option<&Cache>) -> Result<Vec<Change>> {
         let trees = self.tree.as_deref().zip(now);
         let mut changes = trees.map(|(old, new)| scan::changes(&old.tree, &new.tree)).unwrap_or_default();
+        if let Some(folder) = &self.opening.added {
+            for change in &mut changes {
+                change.path = RelPath::of(&change.path.under(folder.as_path()), disk.root).unwrap_or_default();
+            }
+            // An added folder may hold the workspace, which has a scan of its own.
+            changes.retain(|change| change.path.as_path().is_absolute());
+        }
         changes.retain(|change| self.opening.paths.iter().all(|(path, _)| *path != change.path));
         changes.retain(|change| !change.is_void() || disk.is_hard_linked(&change.path));
         self.mark_moved_in(disk, &mut changes);

@@ -26,11 +26,13 @@ const GRACE: i64 = 4 * BEAT.as_nanos() as i64;
 pub struct Heartbeat(JoinHandle<()>);
 
 impl Heartbeat {
-    pub fn start(file: PathBuf) -> Self {
+    pub fn start(files: Vec<PathBuf>) -> Self {
         Self(tokio::spawn(async move {
             loop {
                 tokio::time::sleep(BEAT).await;
-                let _ = File::open(&file).and_then(|file| file.set_modified(SystemTime::now()));
+                for file in &files {
+                    let _ = File::open(file).and_then(|file| file.set_modified(SystemTime::now()));
+                }
             }
         }))
     }
@@ -64,7 +66,8 @@ pub fn record_crashed_calls(config: &Config, store: &Store) -> Result<()> {
 fn work_of(file: &CallFile, config: &Config, store: &Store) -> Result<Vec<Call>> {
     let stopped = Stat::of(&file.path).at(&file.path)?.modified;
     let call = OpenCall::load(store, file).ok_or_else(|| SnapshotError::Damaged(file.path.clone()))?;
-    let scan = |tree| Scanner::starting_from(tree).scan(config, store, Moment::MidTurn);
+    let added = || call.opening.added.as_ref().map(|folder| folder.as_path().into());
+    let scan = |tree| Scanner::starting_from(tree, added()).scan(config, store, Moment::MidTurn);
     let now = call.tree.clone().map(scan).transpose()?;
     let disk = Disk::new(config, store);
     let seen = call.differences(&disk, now.as_deref())?;

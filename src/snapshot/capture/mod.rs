@@ -124,8 +124,8 @@ impl TurnSnapshot {
         };
         let captured = match (opened.map_err(|failure| self.recorder.add_gap(Gap::Failed(failure))), scope) {
             (Ok(mut held), _) => {
-                held.call.has_begun = true;
-                Some(Captured::Saved { _heartbeat: Heartbeat::start(held.call.path().into()), held: held.into() })
+                let files = held.begin();
+                Some(Captured::Saved { _heartbeat: Heartbeat::start(files), held: held.into() })
             }
             (Err(()), Scope::File(file)) => Some(Captured::Watched(file.clone(), Stat::of(&file).ok())),
             (Err(()), Scope::Workspace(_)) => None,
@@ -133,6 +133,11 @@ impl TurnSnapshot {
         let id = self.captures.fetch_add(1, Ordering::Relaxed);
         self.open.lock().extend(captured.map(|captured| (id, captured)));
         Capture(id)
+    }
+
+    /// Why the turn's commands can't all be undone, if they can't.
+    pub fn gap(&self) -> Option<String> {
+        self.recorder.gap()
     }
 
     /// Records what the call changed, as the work of `task`.

@@ -14,7 +14,7 @@ use crate::protocol::{Client, Level};
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::error::{At, Result};
 use crate::snapshot::git::{GitChange, GitStep, GitWatch};
-use crate::snapshot::scan::{Cache, Moment};
+use crate::snapshot::scan::{Cache, Moment, Scanner};
 use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnKey, TurnRecord};
 use crate::snapshot::{Shared, diffs, prune};
 use crate::text::{count, one_line};
@@ -36,13 +36,29 @@ struct Progress {
     edited: BTreeSet<RelPath>,
     warned_of: BTreeSet<RelPath>,
     moment: Moment,
+    /// The workspace before the latest command.
+    last_tree: Option<Arc<Cache>>,
 }
 
 /// An open call, and the lock that keeps a prune from its blobs.
 pub struct Held {
-    pub call: OpenCall,
+    call: OpenCall,
+    /// The same call in each added folder.
+    in_added: Vec<OpenCall>,
     command: Option<CommandStart>,
     _lock: Lock,
+}
+
+impl Held {
+    /// From now on the call may run, so its files stay until its changes are recorded. Returns those files.
+    pub fn begin(&mut self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for call in self.in_added.iter_mut().chain([&mut self.call]) {
+            call.has_begun = true;
+            files.push(call.path().into());
+        }
+        files
+    }
 }
 
 /// What is known before a command, beside its snapshot. A crash loses it.
@@ -63,6 +79,7 @@ impl Recorder {
             edited: BTreeSet::new(),
             warned_of: BTreeSet::new(),
             moment: Moment::TurnStart,
+            last_tree: None,
         });
         Self { shared, client, key, jobs, file, tidied: Once::new(), progress }
     }
@@ -106,7 +123,12 @@ impl Recorder {
         if let Some(position) = disk.git().and_then(|git| git.position()) {
             self.record_git(opening.started, GitChange::none_at(position))?;
         }
-        Ok(Held { call: OpenCall::create(store, &self.key, opening, None)?, command: None, _lock })
+        Ok(Held {
+            call: OpenCall::create(store, &self.key, opening, None)?,
+            in_added: Vec::new(),
+            command: None,
+            _lock,
+        })
     }
 
     /// Without a scan, only the files that tools have edited are watched.
@@ -121,8 +143,12 @@ impl Recorder {
         if let Some(tree) = &tree {
             self.shared.job_history.lock().command_begins(store, &jobs, tree);
         }
+        let in_added = if with_scan { self.open_in_added(moment)? } else { Vec::new() };
         drop(scanner);
-        let is_covered = |path: &RelPath| tree.as_ref().is_some_and(|cache| cache.tree.covers(path));
+        let is_covered = |path: &RelPath| {
+            tree.as_ref().is_some_and(|cache| cache.tree.covers(path)) || in_added.iter().any(|call| call.covers(path))
+        };
+        self.progress.lock().last_tree.clone_from(&tree);
         let uncovered: Vec<_> = self.progress.lock().edited.iter().filter(|path| !is_covered(path)).cloned().collect();
         let disk = self.shared.disk();
         for path in uncovered {
@@ -133,7 +159,36 @@ impl Recorder {
             self.record_git(opening.started, GitChange::none_at(git.position.clone()))?;
         }
         let command = Some(CommandStart { text, jobs, git });
-        Ok(Held { call: OpenCall::create(store, &self.key, opening, tree)?, command, _lock })
+        Ok(Held { call: OpenCall::create(store, &self.key, opening, tree)?, in_added, command, _lock })
+    }
+
+    fn open_in_added(&self, moment: Moment) -> Result<Vec<OpenCall>> {
+        let Shared { config, store, .. } = &*self.shared;
+        let mut calls = Vec::new();
+        for folder in config.workspace.added_folders().into_iter().filter(|folder| folder.is_dir()) {
+            let opening = Opening { added: self.inside(&folder), ..Opening::now(store, true) };
+            calls.push(OpenCall::create(store, &self.key, opening, Some(self.scan_added(&folder, moment)?))?);
+        }
+        Ok(calls)
+    }
+
+    fn scan_added(&self, folder: &Path, moment: Moment) -> Result<Arc<Cache>> {
+        let Shared { config, store, added_scanners, .. } = &*self.shared;
+        let mut scanners = added_scanners.lock();
+        let scanner = scanners.entry(folder.into()).or_insert_with(|| Scanner::of_added(folder.into()));
+        let tree = scanner.scan(config, store, moment)?;
+        scanner.save(store).map(|()| tree)
+    }
+
+    /// Why the turn's commands can't all be undone, if they can't.
+    pub fn gap(&self) -> Option<String> {
+        let progress = self.progress.lock();
+        let mut lacks_room = false;
+        if let Some(cache) = &progress.last_tree {
+            cache.tree.walk(&mut |entry| lacks_room |= entry.state() == State::Unsaved(UnsavedReason::NoRoom));
+        }
+        let no_room = lacks_room.then(|| "The snapshots have used up snapshots.quotaMb.".into());
+        progress.turn.gaps.first().map(Gap::to_string).or(no_room)
     }
 
     /// Takes the second snapshot, and records the difference.
@@ -148,7 +203,9 @@ impl Recorder {
             self.add_gap(Gap::Failed(error.to_string()));
             held.call.written_file(&self.shared.disk()).map(|path| self.note_lost(path, task)).unwrap_or_default()
         });
-        held.call.close();
+        for call in held.in_added.into_iter().chain([held.call]) {
+            call.close();
+        }
         self.warn_of_unsaved(&changes);
         let files = changes.iter().filter(|change| change.is_to_a_file()).map(|change| self.absolute(&change.path));
         let mut found = CallChanges { files: files.collect(), ..CallChanges::default() };
@@ -187,6 +244,13 @@ impl Recorder {
         let disk = self.shared.disk();
         let call = &held.call;
         let mut seen = call.differences(&disk, tree.map(Arc::as_ref))?;
+        for other in &held.in_added {
+            let Some(folder) = &other.opening.added else { continue };
+            let now = self.scan_added(folder.as_path(), Moment::MidTurn)?;
+            let mut changes = other.differences(&disk, Some(&now))?;
+            changes.retain(|change| call.opening.paths.iter().all(|(path, _)| *path != change.path));
+            seen.extend(changes);
+        }
         if let Some(command) = &held.command {
             self.set_jobs_apart(command, tree, &mut seen);
             if let Some(change) = command.git.as_ref().and_then(|git| git.end(&disk.blobs)) {
@@ -276,7 +340,7 @@ impl Recorder {
     }
 
     pub fn inside(&self, file: &Path) -> Option<RelPath> {
-        RelPath::new(file.strip_prefix(self.shared.config.workspace.root()).ok()?)
+        RelPath::of(file, self.shared.config.workspace.root())
     }
 
     fn absolute(&self, path: &RelPath) -> PathBuf {

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ use super::tree::{Entry, Patch};
 use crate::snapshot::error::{At, Result};
 use crate::snapshot::store::{Area, Store, remove};
 use crate::snapshot::unix::Stat;
+use crate::workspace::content_hash;
 
 const LATEST: &str = "latest";
 /// Raised when `Entry` changes. A cache of another version is built again.
@@ -40,8 +41,8 @@ struct Stored {
 }
 
 impl Cache {
-    /// Writes the tree as a new base, and as the latest.
-    pub fn create(store: &Store, tree: Entry, index: Option<Stat>) -> Result<Self> {
+    /// Writes the tree as a new base, and as the latest of its folder. That is the workspace if `added` is `None`.
+    pub fn create(store: &Store, added: Option<&Path>, tree: Entry, index: Option<Stat>) -> Result<Self> {
         let base_id = fastrand::u64(..);
         let file = base_file(store, base_id);
         let bytes = postcard::to_stdvec(&tree).map_err(io::Error::other).at(&file)?;
@@ -49,14 +50,14 @@ impl Cache {
         store.count_bytes(bytes.len() as u64);
         let mut cache = Self { base_id, base: tree.clone(), tree, index, stored: Vec::new() };
         cache.stored = cache.encode(store)?;
-        cache.save_as_latest(store)?;
+        cache.save_as_latest(store, added)?;
         Ok(cache)
     }
 
-    pub fn updated(&self, store: &Store, tree: Entry, index: Option<Stat>) -> Result<Self> {
+    pub fn updated(&self, store: &Store, added: Option<&Path>, tree: Entry, index: Option<Stat>) -> Result<Self> {
         let mut cache = Self { base_id: self.base_id, base: self.base.clone(), tree, index, stored: Vec::new() };
         cache.stored = cache.encode(store)?;
-        if cache.stored.len() > MAX_PATCH_BYTES { Self::create(store, cache.tree, index) } else { Ok(cache) }
+        if cache.stored.len() > MAX_PATCH_BYTES { Self::create(store, added, cache.tree, index) } else { Ok(cache) }
     }
 
     pub fn load(store: &Store, stored: Vec<u8>) -> Option<Self> {
@@ -69,12 +70,12 @@ impl Cache {
         Some(Self { base_id, tree: patch.apply(Some(&base))?, base, index, stored })
     }
 
-    pub fn latest(store: &Store) -> Option<Self> {
-        Self::load(store, fs::read(store.area(Area::Trees).join(LATEST)).ok()?)
+    pub fn latest(store: &Store, added: Option<&Path>) -> Option<Self> {
+        Self::load(store, fs::read(latest_file(store, added)).ok()?)
     }
 
-    pub fn save_as_latest(&self, store: &Store) -> Result<()> {
-        store.write(&store.area(Area::Trees).join(LATEST), &self.stored)
+    pub fn save_as_latest(&self, store: &Store, added: Option<&Path>) -> Result<()> {
+        store.write(&latest_file(store, added), &self.stored)
     }
 
     pub fn is_valid(&self, store: &Store) -> bool {
@@ -90,6 +91,11 @@ impl Cache {
         let stored = Stored { version: VERSION, base_id: self.base_id, index: self.index, patch };
         postcard::to_stdvec(&stored).map_err(io::Error::other).at(&store.area(Area::Trees))
     }
+}
+
+fn latest_file(store: &Store, added: Option<&Path>) -> PathBuf {
+    let suffix = added.map(|folder| format!("-{}", content_hash(folder.as_os_str().as_encoded_bytes())));
+    store.area(Area::Trees).join(format!("{LATEST}{}", suffix.unwrap_or_default()))
 }
 
 fn base_file(store: &Store, id: u64) -> PathBuf {

@@ -8,6 +8,7 @@ mod rules;
 mod tree;
 mod walk;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use cache::Cache;
@@ -41,6 +42,8 @@ pub enum Moment {
 /// The caller holds the store's shared lock for each of its methods.
 #[derive(Default)]
 pub struct Scanner {
+    /// The added folder that it scans, or `None` for the workspace.
+    added: Option<PathBuf>,
     cache: Option<Arc<Cache>>,
     is_saved: bool,
     compiled: Compiled,
@@ -51,14 +54,18 @@ pub struct Scanner {
 
 impl Scanner {
     /// Starts from a stored tree, and not from the latest.
-    pub fn starting_from(cache: Arc<Cache>) -> Self {
-        Self { cache: Some(cache), ..Self::default() }
+    pub fn starting_from(cache: Arc<Cache>, added: Option<PathBuf>) -> Self {
+        Self { added, cache: Some(cache), ..Self::default() }
+    }
+
+    pub fn of_added(folder: PathBuf) -> Self {
+        Self { added: Some(folder), ..Self::default() }
     }
 
     /// Returns whether there is an earlier scan to start from.
     pub fn load(&mut self, store: &Store) -> bool {
         if !self.cache.as_ref().is_some_and(|cache| cache.is_valid(store)) {
-            self.cache = Cache::latest(store).map(Arc::new);
+            self.cache = Cache::latest(store, self.added.as_deref()).map(Arc::new);
             self.is_saved = true;
         }
         self.cache.is_some()
@@ -69,7 +76,9 @@ impl Scanner {
             return Err(SnapshotError::TooManyFiles(limit));
         }
         self.load(store);
-        let repository = GitFolder::find(config.workspace.root());
+        let added = self.added.as_deref();
+        let root = added.unwrap_or(config.workspace.root());
+        let repository = GitFolder::find(root);
         let last_index = self.cache.as_ref().and_then(|cache| cache.index);
         let index = match moment {
             Moment::Ahead | Moment::TurnStart => repository.as_ref().and_then(|git| Stat::of(&git.index_file()).ok()),
@@ -86,7 +95,7 @@ impl Scanner {
         };
         let walk = Walk::new(config, store, &self.compiled, repository.as_ref(), judging);
         let old = self.cache.clone();
-        let walked = self.threads.insert(threads).install(|| walk.run(old.as_ref().map(|cache| &cache.tree)));
+        let walked = self.threads.insert(threads).install(|| walk.run(root, old.as_ref().map(|cache| &cache.tree)));
         if let Err(SnapshotError::TooManyFiles(limit)) = walked {
             self.too_many_files = Some(limit);
         }
@@ -95,9 +104,9 @@ impl Scanner {
             Some(old) if old.tree.is_same(&tree) && index == last_index => return Ok(old),
             Some(old) => {
                 self.is_saved = false;
-                old.updated(store, tree, index)?
+                old.updated(store, added, tree, index)?
             }
-            None => Cache::create(store, tree, index)?,
+            None => Cache::create(store, added, tree, index)?,
         };
         Ok(self.cache.insert(Arc::new(cache)).clone())
     }
@@ -106,7 +115,7 @@ impl Scanner {
     pub fn save(&mut self, store: &Store) -> Result<()> {
         match &self.cache {
             Some(cache) if !std::mem::replace(&mut self.is_saved, true) && cache.is_valid(store) => {
-                cache.save_as_latest(store)
+                cache.save_as_latest(store, self.added.as_deref())
             }
             _ => Ok(()),
         }

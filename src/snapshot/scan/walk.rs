@@ -91,11 +91,11 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub fn run(self, old: Option<&Entry>) -> Result<Entry> {
+    pub fn run(self, root: &Path, old: Option<&Entry>) -> Result<Entry> {
         if old.is_none() {
             self.new_files.store(NEW_FILES_BEFORE_LENDING, Ordering::Relaxed);
         }
-        let root = self.config.workspace.root();
+
         let stat = Stat::of(root).at(root)?;
         let excluded = &self.config.settings.snapshots.exclude;
         let rules = Rules::for_workspace(root, self.repository.map_or(root, |git| &git.top), excluded);

@@ -46,6 +46,13 @@ impl Slot {
         Some(self.heed_hooks(policy.rule_on(access, mode), access))
     }
 
+    /// After a change of mode, a call that waited for an answer may need none.
+    fn is_allowed_now(&mut self) -> bool {
+        let Some(Ruling { verdict: Verdict::Allow, grounds, .. }) = self.ruling() else { return false };
+        self.clear(Approver::None, grounds);
+        true
+    }
+
     /// An earlier call of the reply may have pinned a rule, or made a link that a command would follow.
     pub(super) fn judge_again(&mut self) {
         let Some(ruling) = self.ruling() else { return };
@@ -85,7 +92,13 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                     Ok(preview) => {
                         let (call_id, tool) = (slot.call.id.clone(), slot.call.name.clone());
                         let reason = with_folder(reason, slot);
-                        open.push_back((at, ruling, Approval { call_id, tool, preview, reason, always }));
+                        let offers_sandbox =
+                            slot.access.as_ref().is_some_and(|access| cx.policy.sandbox_would_allow(access));
+                        open.push_back((
+                            at,
+                            ruling,
+                            Approval { call_id, tool, preview, reason, always, offers_sandbox },
+                        ));
                     }
                     Err(error) => slot.state = Err(without_file_text(error, slot).into()),
                 }
@@ -105,7 +118,11 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 continue;
             }
             let stops_later_writes = matches!(decision, Some(Decision::No { .. })) && slots[at].may_write();
+            let has_switched = decision == Some(Decision::Sandboxed);
             follow(&mut slots[at], decision, &ruling, tools, cx);
+            if has_switched {
+                open.retain(|(at, ..)| !slots[*at].is_allowed_now());
+            }
             if stops_later_writes {
                 for later in slots[at + 1..].iter_mut().filter(|later| later.may_write()) {
                     later.refuse(
@@ -171,6 +188,11 @@ fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &
             if let Err(error) = cx.policy.remember(ruling) {
                 cx.client.notice(Level::Warning, format!("The rule was not saved. {error}"));
             }
+            cx.client.emit(EventKind::ApprovalChanged { approval: cx.policy.mode() });
+        }
+        Some(Decision::Sandboxed) => {
+            slot.clear(Approver::Hitl, "the user switched to the mode sandboxed");
+            cx.policy.set_mode(ApprovalMode::Sandboxed);
             cx.client.emit(EventKind::ApprovalChanged { approval: cx.policy.mode() });
         }
         Some(Decision::Edited(command)) => edit_command(slot, &command, tools, cx),

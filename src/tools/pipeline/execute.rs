@@ -123,6 +123,18 @@ pub async fn run(
         },
         None => None,
     };
+    if may_write_anywhere
+        && matches!(access, Access::Command { .. })
+        && cx.policy.isolates_commands()
+        && let Some(gap) = cx.turn.snapshot.gap()
+    {
+        cx.policy.note_snapshot_gap(gap);
+        if let Some(capture) = capture {
+            cx.turn.snapshot.after(capture, None).await;
+        }
+        let why = "Not run: commands can't be undone here, so they now need the user's approval. Call it again.";
+        return not_run(ToolError::new(why).into());
+    }
     let started = Instant::now();
     let mut output = within_limit(call, cx, clock).await;
     let took = started.elapsed();

@@ -3,6 +3,7 @@
 mod approve;
 mod duplicates;
 mod execute;
+mod folders;
 pub mod hooks;
 mod protect;
 mod record;
@@ -164,6 +165,7 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
     }
     duplicates::skip(&mut slots);
     hooks::before_calls(&mut slots, tools, cx).await;
+    folders::offer_for_writes(&slots, cx).await;
     approve::decide(&mut slots, tools, cx).await;
 
     let clock = execute::BatchClock::new(&slots, cx);
@@ -226,6 +228,7 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
         }
         Err(output) => (output, CallChanges::default(), Duration::ZERO),
     };
+    folders::offer_after_denial(&mut output, &cx).await;
     record::bound(&mut output, &cx);
     if may_write_anywhere {
         record::name_changed_files(&mut output, &changed, &cx);

@@ -11,6 +11,7 @@ use crate::tools::Output;
 
 /// The most that one live update shows.
 const LIVE_BYTES: usize = 8192;
+const RECENT_BYTES: usize = 2000;
 
 pub struct Capture {
     config: Arc<Config>,
@@ -22,6 +23,8 @@ pub struct Capture {
     frames: LastFrames,
     unread: Unread,
     live: String,
+    /// The end of the output, whatever has been read.
+    recent: String,
     spill: Option<Spill>,
 }
 
@@ -37,7 +40,17 @@ struct Unread {
 impl Capture {
     pub fn new(config: Arc<Config>, limit: usize) -> Self {
         let (decoder, held, unread, live) = Default::default();
-        Self { config, limit, decoder, held, frames: LastFrames::default(), unread, live, spill: None }
+        Self {
+            config,
+            limit,
+            decoder,
+            held,
+            frames: LastFrames::default(),
+            unread,
+            live,
+            recent: String::new(),
+            spill: None,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -56,6 +69,8 @@ impl Capture {
     fn keep(&mut self, text: &str) {
         self.live.push_str(text);
         keep_end(&mut self.live, LIVE_BYTES);
+        self.recent.push_str(text);
+        keep_end(&mut self.recent, RECENT_BYTES);
         let lines = self.frames.push(text);
         self.store(&lines);
     }
@@ -83,6 +98,12 @@ impl Capture {
     /// The latest output that has not been shown yet.
     pub fn take_live(&mut self) -> String {
         std::mem::take(&mut self.live)
+    }
+
+    /// At most `count` of the last lines. It leaves them unread.
+    pub fn last_lines(&self, count: usize) -> String {
+        let lines: Vec<_> = self.recent.lines().map(|line| line.rsplit('\r').next().unwrap_or(line)).collect();
+        lines[lines.len().saturating_sub(count)..].join("\n")
     }
 
     pub fn has_unread(&self) -> bool {

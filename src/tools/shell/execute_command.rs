@@ -8,13 +8,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Shell, check_length, job};
-use crate::policy::Access;
-use crate::process::Confinement;
+use crate::policy::{Access, Reach};
+use crate::process::{Confinement, Sandbox};
 use crate::prompt::{Prompts, template};
-use crate::protocol::{EventKind, Level, Outcome, Preview, ToolKind, ToolSpec};
+use crate::protocol::{EventKind, Level, Outcome, Preview, Role, ToolKind, ToolSpec};
 use crate::tools::{
     Call, CallContext, Drafts, Output, Target, TimeLimit, Tool, ToolError, parse_arguments, spec_of, with_arguments,
 };
+
+use crate::workspace::resolve_links;
 
 const MAX_TIMEOUT: Duration = Duration::from_hours(1);
 
@@ -27,6 +29,8 @@ struct Args {
     timeout: Option<f64>,
     /// For servers and watchers; returns a job id
     background: Option<bool>,
+    /// Asks the user, if the sandbox has none
+    network: Option<bool>,
     /// Only after a sandbox denial; asks the user
     unsandboxed: Option<bool>,
 }
@@ -50,6 +54,8 @@ impl OwnCommand<'_> {
             limit: TimeLimit::Setting(self.limit, self.setting),
             background: false,
             confinement: Confinement::Workspace,
+            reach: Reach::Sandbox,
+            was_isolated: false,
         })
     }
 }
@@ -61,6 +67,9 @@ struct Execution {
     limit: TimeLimit,
     background: bool,
     confinement: Confinement,
+    reach: Reach,
+    /// It was judged in the mode `sandboxed`, so a change of mode since then gives it no network.
+    was_isolated: bool,
 }
 
 impl Tool for ExecuteCommand {
@@ -77,7 +86,7 @@ impl Tool for ExecuteCommand {
     }
 
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
-        let Args { command, cwd, timeout, background, unsandboxed } = parse_arguments(arguments)?;
+        let Args { command, cwd, timeout, background, network, unsandboxed } = parse_arguments(arguments)?;
         if command.trim().is_empty() {
             return Err(ToolError::new("The command is empty. Call again with one."));
         }
@@ -86,15 +95,32 @@ impl Tool for ExecuteCommand {
         let usual = cx.config.settings.limits.command();
         let most = MAX_TIMEOUT.max(usual).as_secs_f64();
         let asked = timeout.filter(|seconds| *seconds > 0.0).map(|seconds| seconds.ceil().min(most));
-        let confinement = match unsandboxed {
-            Some(true) => Confinement::None,
+        let reach = match (unsandboxed, network) {
+            (Some(true), _) => Reach::Unsandboxed,
+            (_, Some(true)) => Reach::Network,
+            _ if cx.read_only && cx.conversation.actor().role == Role::Planner => Reach::Closed,
+            _ => Reach::Sandbox,
+        };
+        let confinement = match reach {
+            Reach::Unsandboxed => Confinement::None,
+            Reach::Closed => Confinement::Reading,
             _ if cx.policy.only_reads(&command, &folder.path) => Confinement::Reading,
             _ => Confinement::Workspace,
         };
         let background = background == Some(true);
         let limit =
             if background { TimeLimit::Batch } else { TimeLimit::Own(asked.map_or(usual, Duration::from_secs_f64)) };
-        Ok(Box::new(Execution { shell: self.0.clone(), command, folder, limit, background, confinement }))
+        let was_isolated = cx.policy.isolates_commands();
+        Ok(Box::new(Execution {
+            shell: self.0.clone(),
+            command,
+            folder,
+            limit,
+            background,
+            confinement,
+            reach,
+            was_isolated,
+        }))
     }
 }
 
@@ -108,11 +134,7 @@ impl Call for Execution {
     }
 
     fn access(&self) -> Access {
-        Access::Command {
-            command: self.command.clone(),
-            folder: self.folder.path.clone(),
-            unsandboxed: self.confinement == Confinement::None,
-        }
+        Access::Command { command: self.command.clone(), folder: self.folder.path.clone(), reach: self.reach }
     }
 
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
@@ -134,17 +156,29 @@ impl Call for Execution {
         if !self.folder.path.is_dir() {
             return Err(ToolError::new(format!("Not run: the cwd {} is no folder.", self.folder.shown)));
         }
-        let process = shell.start(&self.command, &self.folder.path, self.confinement, cx.output_chars())?;
+        let isolated = self.reach != Reach::Network && (self.was_isolated || cx.policy.isolates_commands());
+        let process = shell.start(&self.command, &self.folder.path, self.confinement, isolated, cx.output_chars())?;
         let live =
             |text: &str| cx.client.emit(EventKind::ToolOutput { call_id: cx.call_id.clone(), text: text.into() });
         let mut output = if self.background {
             job::begin(&shell.jobs, process, cx).await
         } else {
-            shell.follow(process, &cx.cancel, &live).await
+            // A check that the settings ask for is of no use without its result.
+            let may_become_job = !matches!(self.limit, TimeLimit::Setting(..));
+            shell.follow(process, may_become_job, &cx.cancel, &live).await
         };
-        if self.confinement == Confinement::Workspace
-            && shell.sandbox.may_have_denied(&output.text, output.outcome == Outcome::Error)
-        {
+        let (is_confined, has_failed) = (self.confinement == Confinement::Workspace, output.outcome == Outcome::Error);
+        if is_confined && isolated && has_failed && Sandbox::may_lack_network(&output.text) {
+            output.text += "\n";
+            output.text += &cx.prompts.render(template!("notes/no_network"), &[]);
+        } else if is_confined && shell.sandbox.may_have_denied(&output.text, has_failed) {
+            let mut written = Sandbox::denied_paths(&output.text);
+            // A message may name a file by its bare name, in the folder that the command ran in.
+            written.push(".");
+            let paths = written.iter().filter_map(|path| resolve_links(&self.folder.path.join(path)).ok());
+            output.denied = paths
+                .into_iter()
+                .find(|path| path.starts_with(cx.workspace().top()) && !cx.policy.folders_to_offer(path).is_empty());
             output.text += "\n";
             output.text +=
                 &cx.prompts.render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits_in_words())]);

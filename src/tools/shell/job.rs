@@ -1,73 +1,27 @@
-//! `job`, and the commands that go on in the background.
-
-use std::collections::BTreeMap;
+//! `job`: reading, waiting for and stopping a command in the background.
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use parking_lot::Mutex;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use tokio::time::{Instant, timeout};
 
 use super::process::{Process, State};
-use super::{LIVE_INTERVAL, Shell, headed, stop};
+use super::{Jobs, LIVE_INTERVAL, Shell, headed, stop};
 use crate::platform::Member;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Outcome, ToolKind, ToolSpec};
 use crate::text::one_line;
-use crate::tools::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
+use crate::tools::{Call, CallContext, Output, TimeLimit, Tool, ToolError, parse_arguments, spec_of};
 
-const MAX_RUNNING_JOBS: usize = 16;
-const MAX_REMEMBERED_JOBS: usize = 64;
+const MAX_WAIT_SECONDS: f64 = 3600.0;
 /// How long a look at a silent job waits for news, so that polling does not burn requests.
 const WAIT_FOR_NEWS: Duration = Duration::from_secs(2);
 /// A new job gets this long to fail or to say that it is up.
 const WAIT_AT_START: Duration = Duration::from_millis(500);
-
-#[derive(Default)]
-pub struct Jobs(Mutex<BTreeMap<u32, Arc<Process>>>);
-
-impl Jobs {
-    pub fn add(&self, process: Arc<Process>) -> u32 {
-        let mut jobs = self.0.lock();
-        let id = jobs.keys().next_back().map_or(1, |last| last + 1);
-        let oldest_ended = jobs.iter().find(|(_, job)| job.has_ended()).map(|(id, _)| *id);
-        if let Some(oldest) = oldest_ended
-            && jobs.len() >= MAX_REMEMBERED_JOBS
-        {
-            jobs.remove(&oldest);
-        }
-        jobs.insert(id, process);
-        id
-    }
-
-    pub fn running(&self) -> Vec<(u32, Arc<Process>)> {
-        self.0.lock().iter().filter(|(_, job)| !job.has_ended()).map(|(id, job)| (*id, job.clone())).collect()
-    }
-
-    pub fn check_room(&self) -> Result<(), ToolError> {
-        if self.running().len() < MAX_RUNNING_JOBS {
-            return Ok(());
-        }
-        Err(ToolError::new(format!(
-            "At most {MAX_RUNNING_JOBS} jobs run at once. Stop one with job. {}",
-            self.listing()
-        )))
-    }
-
-    fn get(&self, id: u32) -> Result<Arc<Process>, ToolError> {
-        let job = self.0.lock().get(&id).cloned();
-        job.ok_or_else(|| ToolError::new(format!("There is no job {id}. {}", self.listing())))
-    }
-
-    fn listing(&self) -> String {
-        let running: Vec<_> =
-            self.running().iter().map(|(id, job)| format!("{id} ({})", one_line(&job.command, 60))).collect();
-        if running.is_empty() { "No job is running.".into() } else { format!("Running: {}.", running.join(", ")) }
-    }
-}
 
 pub fn names(members: &[Member]) -> String {
     let names: Vec<_> = members.iter().map(|member| format!("{} (pid {})", member.name, member.pid)).collect();
@@ -81,7 +35,7 @@ pub async fn begin(jobs: &Jobs, process: Arc<Process>, cx: &CallContext) -> Outp
     if cx.cancel.is_cancelled() {
         stop(&process).await;
     }
-    Output { waiting: false, ..report(id, &process) }
+    Output { waiting: false, ..report(jobs, id, &process) }
 }
 
 async fn wait_for_news(process: &Process, longest: Duration, cx: &CallContext) {
@@ -94,8 +48,11 @@ async fn wait_for_news(process: &Process, longest: Duration, cx: &CallContext) {
     }
 }
 
-fn report(id: u32, process: &Process) -> Output {
+fn report(jobs: &Jobs, id: u32, process: &Process) -> Output {
     let state = process.state();
+    if let State::Ended(_) = state {
+        jobs.mark_told(id);
+    }
     let mut output = process.capture.lock().read();
     if output.text.is_empty() {
         output.text = "(No new output.)".into();
@@ -115,7 +72,9 @@ struct Args {
     #[serde(deserialize_with = "job_number")]
     #[schemars(with = "u32")]
     id: u32,
-    action: JobAction,
+    action: Option<JobAction>,
+    /// Seconds to wait for its end
+    wait: Option<f64>,
 }
 
 /// Models also write `"job 1"` and `"#1"`.
@@ -140,6 +99,7 @@ struct JobCall {
     shell: Arc<Shell>,
     id: u32,
     action: JobAction,
+    wait: Option<Duration>,
 }
 
 impl Tool for Job {
@@ -152,8 +112,10 @@ impl Tool for Job {
     }
 
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
-        let Args { id, action } = parse_arguments(arguments)?;
-        Ok(Box::new(JobCall { shell: self.0.clone(), id, action }))
+        let Args { id, action, wait } = parse_arguments(arguments)?;
+        let wait =
+            wait.filter(|seconds| *seconds > 0.0).map(|seconds| Duration::from_secs_f64(seconds.min(MAX_WAIT_SECONDS)));
+        Ok(Box::new(JobCall { shell: self.0.clone(), id, action: action.unwrap_or(JobAction::Output), wait }))
     }
 }
 
@@ -170,16 +132,25 @@ impl Call for JobCall {
         Access::Free
     }
 
+    fn time_limit(&self) -> TimeLimit {
+        if self.wait.is_some() { TimeLimit::None } else { TimeLimit::Batch }
+    }
+
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let process = self.shell.jobs.get(self.id)?;
         match self.action {
-            JobAction::Output => wait_for_news(&process, WAIT_FOR_NEWS, cx).await,
+            JobAction::Output => match self.wait {
+                Some(wait) => {
+                    cx.cancel.run_until_cancelled(timeout(wait, process.ended())).await;
+                }
+                None => wait_for_news(&process, WAIT_FOR_NEWS, cx).await,
+            },
             JobAction::Stop if cx.read_only => {
                 return Err(ToolError::new("Your role may only read, so it can't stop a job."));
             }
             JobAction::Stop if process.has_ended() => {}
             JobAction::Stop => stop(&process).await,
         }
-        Ok(report(self.id, &process))
+        Ok(report(&self.shell.jobs, self.id, &process))
     }
 }

@@ -5,6 +5,7 @@ mod decoder;
 mod execute_command;
 mod frames;
 mod job;
+mod jobs;
 
 mod process;
 
@@ -16,8 +17,9 @@ use std::time::Duration;
 
 use capture::Capture;
 pub use execute_command::OwnCommand;
-use job::Jobs;
+pub use jobs::{JobState, Jobs};
 use process::{Process, State};
+use tokio::sync::Notify;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -26,7 +28,7 @@ use crate::config::Config;
 use crate::platform::Program;
 use crate::policy::MAX_COMMAND_BYTES;
 use crate::process::{Confinement, Sandbox};
-use crate::protocol::{CommandRun, Outcome};
+use crate::protocol::{Client, CommandRun, Outcome};
 use crate::snapshot::{JobSource, RunningJob};
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(50);
@@ -64,12 +66,24 @@ pub fn tools(shell: &Arc<Shell>) -> Vec<Arc<dyn Tool>> {
 pub struct Shell {
     config: Arc<Config>,
     sandbox: Arc<Sandbox>,
-    jobs: Jobs,
+    pub jobs: Jobs,
+    /// Fires when the user sends the running commands to the background.
+    backgrounding: Notify,
 }
 
 impl Shell {
     pub fn new(config: Arc<Config>, sandbox: Arc<Sandbox>) -> Self {
-        Self { config, sandbox, jobs: Jobs::default() }
+        Self { config, sandbox, jobs: Jobs::default(), backgrounding: Notify::new() }
+    }
+
+    /// Has the client told when a job starts or ends.
+    pub fn report_to(&self, client: &Client) {
+        self.jobs.client.get_or_init(|| client.clone());
+    }
+
+    /// Makes a job of each command that is being waited for.
+    pub fn send_to_background(&self) {
+        self.backgrounding.notify_waiters();
     }
 
     /// Runs a command that belongs to no turn, such as one that the user typed, so nothing records it. `live` gets
@@ -82,8 +96,8 @@ impl Shell {
         live: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Output, ToolError> {
         let (root, limits) = (self.config.workspace.root(), &self.config.settings.limits);
-        let process = self.start(command, root, confinement, limits.output_chars())?;
-        Ok(self.follow(process, cancel, live).await)
+        let process = self.start(command, root, confinement, false, limits.output_chars())?;
+        Ok(self.follow(process, true, cancel, live).await)
     }
 
     /// Lets a snapshot see the jobs, whose writes are not those of the command that runs beside them.
@@ -109,6 +123,7 @@ impl Shell {
         command: &str,
         folder: &Path,
         confinement: Confinement,
+        isolated: bool,
         output_chars: usize,
     ) -> Result<Arc<Process>, ToolError> {
         check_length(command)?;
@@ -118,7 +133,7 @@ impl Shell {
             arguments: ["-c", "--", command].map(OsString::from).into(),
             environment: self.environment(folder, confinement),
             folder: folder.into(),
-            limits: self.sandbox.limits(command, confinement).map_err(failed)?,
+            limits: self.sandbox.limits(command, confinement, isolated).map_err(failed)?,
         };
         Process::start(bash, command, Capture::new(self.config.clone(), output_chars)).map_err(failed)
     }
@@ -136,10 +151,12 @@ impl Shell {
         environment
     }
 
-    /// Shows the output until the shell exits. What it leaves running becomes a job.
+    /// Shows the output until the shell exits. What it leaves running becomes a job, and if it `may_become_job`,
+    /// so does the command itself when the user asks for that.
     async fn follow(
         &self,
         process: Arc<Process>,
+        may_become_job: bool,
         cancel: &CancellationToken,
         live: &(dyn Fn(&str) + Send + Sync),
     ) -> Output {
@@ -155,7 +172,15 @@ impl Shell {
                 show();
             }
         };
-        let finished = cancel.run_until_cancelled(exit).await.is_some();
+        let finished = tokio::select! {
+            finished = cancel.run_until_cancelled(exit) => finished.is_some(),
+            () = self.backgrounding.notified(), if may_become_job => {
+                stop_if_dropped.disarm();
+                let output = process.capture.lock().read();
+                let heading = format!("The user sent the command to the background, as job {}.", self.jobs.add(process.clone()));
+                return headed(&heading, Outcome::Ok, output);
+            }
+        };
         if !finished {
             stop(&process).await;
         }

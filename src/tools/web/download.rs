@@ -96,6 +96,7 @@ impl<'a> Downloader<'a> {
             return Ok(());
         }
         let approval = Approval {
+            offers_sandbox: false,
             call_id: cx.call_id.clone(),
             tool: "web_fetch".into(),
             preview: Preview::Text(url.to_string()),

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::{App, Effect, GUARD, OpenDialog};
-use crate::protocol::{Actor, Event, EventKind, Exit, Level, Question, Report, Role, State, Status, TurnSummary};
+use crate::protocol::{
+    Actor, Event, EventKind, Exit, Level, Outcome, Question, Report, Role, State, Status, ToolKind, TurnSummary,
+};
 use crate::tui::activity::Retry;
 use crate::tui::background::Job;
 use crate::tui::transcript::TextKind;
@@ -74,14 +76,17 @@ impl App {
                 self.activity.retry = Some(Retry { attempt, attempts, reason, wait, since: Instant::now() });
             }
             EventKind::ToolRequested(_) => {}
-            EventKind::ToolStarted(call) => self.activity.call_started(actor, call.call_id, call.name, call.summary),
+            EventKind::ToolStarted(call) => self.activity.call_started(actor, call),
             EventKind::ToolOutput { call_id, text } => self.activity.call_printed(&actor, &call_id, &text),
             EventKind::ToolFinished(report) => {
                 self.activity.call_finished(&actor, &report.call.call_id);
                 if let Some(todos) = &report.todos {
                     self.activity.todos.clone_from(todos);
                 }
-                self.transcript.tool(report, &actor);
+                // The dialog has left the question and its answer in the transcript.
+                if !(self.in_turn && report.call.kind == ToolKind::Ask && report.outcome == Outcome::Ok) {
+                    self.transcript.tool(report, &actor);
+                }
             }
             EventKind::Question { id, question } => self.ask(id, question, &actor),
             EventKind::QuestionClosed { id } => drop(self.asking.take_if(|asking| asking.id == id)),
@@ -98,7 +103,12 @@ impl App {
             EventKind::Notice { level, text } => self.transcript.notice(level, &text),
             EventKind::Progress { text } => self.activity.progress = text,
             EventKind::Report(report) => self.report(report),
-            EventKind::Draft { text } => self.composer.editor.prepend(&text),
+            EventKind::Draft { text } => {
+                self.has_untouched_draft = self.composer.editor.is_empty();
+                self.composer.editor.prepend(&text);
+            }
+            EventKind::Jobs { running } => self.running_jobs = running,
+            EventKind::Copy { text } => self.effects.push(Effect::Copy(text)),
             EventKind::TurnEnded(summary) => self.end_turn(&summary),
             EventKind::Idle => {
                 self.activity.busy_since = None;

@@ -97,6 +97,6 @@ impl App {
             Some(inside) => format!("~/{}", inside.display()).trim_end_matches('/').into(),
             None => state.workspace.display().to_string(),
         };
-        footer::footer(state, &folder, self.branch.as_deref(), width)
+        footer::footer(state, &folder, self.branch.as_deref(), self.running_jobs, width)
     }
 }

@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::{App, Editing, Effect, GUARD};
 use crate::protocol::{Answer, ApprovalMode, Op};
+use crate::tui::background::Job;
 use crate::tui::dialog::Reaction;
+use crate::tui::images;
 use crate::tui::pager::Pager;
 use crate::tui::terminal::Key;
 
@@ -37,6 +39,8 @@ impl App {
                 self.hint =
                     Some(if self.transcript.hides_reasoning { "Reasoning is hidden" } else { "Reasoning is shown" });
             }
+            Key::Ctrl('b') if self.activity.is_running_command() => drop(self.send(Op::Background)),
+            Key::Ctrl('v') if self.asking.is_none() => self.effects.push(Effect::Run(Job::PasteImage)),
             Key::BackTab => self.next_approval_mode(),
             Key::Esc | Key::Ctrl('c') if self.asking.is_some() => self.cancel_question(&key),
             _ if self.asking.is_some() => self.key_in_question(&key, now, earlier.is_some_and(|(last, _)| last == key)),
@@ -54,6 +58,13 @@ impl App {
             }
             Key::Up if self.composer.is_empty() && !self.queue.is_empty() => self.take_back(),
             _ => {
+                let starts_command = matches!(&key, Key::Char('/'))
+                    || matches!(&key, Key::Paste(text) if matches!(Op::from_input(text), Op::Command(_)));
+                // A command typed over a restored prompt is no part of it. The history still has the prompt.
+                if std::mem::take(&mut self.has_untouched_draft) && starts_command {
+                    self.composer.editor.set("");
+                }
+                let key = images::as_mentions(key);
                 if let Some(text) = self.composer.press(&key) {
                     self.submit(text);
                 }
@@ -83,7 +94,8 @@ impl App {
         let Some(state) = &mut self.state else { return };
         state.approval = match state.approval {
             ApprovalMode::Ask => ApprovalMode::Edits,
-            ApprovalMode::Edits => ApprovalMode::Auto,
+            ApprovalMode::Edits => ApprovalMode::Sandboxed,
+            ApprovalMode::Sandboxed => ApprovalMode::Auto,
             ApprovalMode::Auto => ApprovalMode::ReadOnly,
             ApprovalMode::ReadOnly => ApprovalMode::Ask,
         };
@@ -139,6 +151,7 @@ mod tests {
         let mut app = App::new(Size { width: 80, height: 24 }, None);
         let preview = Preview::Command("make".into());
         let call = Approval {
+            offers_sandbox: false,
             call_id: "1".into(),
             tool: "t".into(),
             preview,

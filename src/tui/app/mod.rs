@@ -12,6 +12,7 @@ use super::activity::Activity;
 use super::background::{Job, Loaded};
 use super::composer::Composer;
 use super::dialog::Dialog;
+use super::images;
 use super::pager::Pager;
 use super::terminal::Key;
 use super::transcript::Transcript;
@@ -28,6 +29,7 @@ pub enum Effect {
     Run(Job),
     Edit(Editing, String),
     Notify(&'static str),
+    Copy(String),
     ClearScreen,
     Suspend,
 }
@@ -77,6 +79,9 @@ pub struct App {
     state: Option<State>,
     user_home: Option<PathBuf>,
     branch: Option<String>,
+    running_jobs: usize,
+    /// The composer holds only what the engine put there, such as the prompt of an undone turn.
+    has_untouched_draft: bool,
     queue: Vec<Queued>,
     last_request: RequestId,
     /// Lines that were typed before it was known whether this is the demo, whose lines are not kept.
@@ -154,6 +159,7 @@ impl App {
             Loaded::History(entries) => self.composer.recall.load(entries),
             Loaded::Files(files) => self.composer.set_files(files),
             Loaded::Branch(branch) => self.branch = branch,
+            Loaded::Image(path) => self.composer.editor.insert(&images::mention(&path)),
             Loaded::Trouble(text) => self.transcript.notice(Level::Warning, &text),
         }
     }

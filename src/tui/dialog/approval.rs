@@ -48,12 +48,17 @@ impl Approvals {
         self.group().iter().all(|call| call.always.is_some())
     }
 
+    fn offers_sandbox(&self) -> bool {
+        matches!(self.group(), [call] if call.offers_sandbox)
+    }
+
     fn decide(&mut self, decision: Decision) -> Reaction {
-        // After a no, the engine skips the calls that built on it, and asks again about the others.
-        let is_no = matches!(decision, Decision::No { .. });
+        // After a no, the engine skips the calls that built on it, and asks again about the others. After a
+        // change of mode, it judges them again.
+        let ends_question = matches!(decision, Decision::No { .. } | Decision::Sandboxed);
         self.decisions.extend(vec![decision; self.group().len()]);
         (self.typing, self.scroll) = (None, Scroll::default());
-        if is_no || self.decisions.len() == self.calls.len() {
+        if ends_question || self.decisions.len() == self.calls.len() {
             return Reaction::Answer(Answer::Decisions(self.decisions.clone()));
         }
         Reaction::Advanced
@@ -105,6 +110,7 @@ impl Approvals {
         let keys = [
             (true, ("y", if is_many { "yes to all" } else { "yes" })),
             (self.offers_always(), ("a", "always")),
+            (self.offers_sandbox(), ("s", "sandbox all commands")),
             (true, ("n", "no")),
             (self.command().is_some(), ("e", "edit")),
             (is_many, ("s", "one by one")),
@@ -139,6 +145,7 @@ impl Dialog for Approvals {
                     ('a', _) if self.offers_always() => return self.decide(Decision::Always),
                     ('n', _) => self.typing = Some(Typing::Reason(Editor::default())),
                     ('e', Some(command)) => self.typing = Some(Typing::Command(Editor::holding(command))),
+                    ('s', _) if self.offers_sandbox() => return self.decide(Decision::Sandboxed),
                     ('s', _) if self.group().len() > 1 => (self.one_by_one, self.scroll) = (true, Scroll::default()),
                     _ => return Reaction::Ignored,
                 }

@@ -76,9 +76,6 @@ impl Dialog for Review {
 
     fn record(&self, answer: &Answer, width: usize) -> Vec<Row> {
         match answer {
-            Answer::Plan(PlanDecision::Run) => {
-                wrap::indent(plan::tree(&self.plan, width.saturating_sub(2)), &style::spaces(2))
-            }
             Answer::Plan(PlanDecision::Revise(remark)) => {
                 wrap::hang(Span::styled("› ", style::KEY), &[style::plain(remark)], width, Break::Words)
             }

@@ -12,10 +12,10 @@ const MAX_FOLDER_CHARS: usize = 28;
 const CROWDED_PERCENT: u64 = 80;
 
 /// `folder` is the workspace as the user would write it.
-pub fn footer(state: &State, folder: &str, branch: Option<&str>, width: usize) -> Vec<Row> {
+pub fn footer(state: &State, folder: &str, branch: Option<&str>, jobs: usize, width: usize) -> Vec<Row> {
     let approval = match state.approval {
         ApprovalMode::Ask => style::DIM,
-        ApprovalMode::ReadOnly | ApprovalMode::Edits => style::ACCENT,
+        ApprovalMode::ReadOnly | ApprovalMode::Edits | ApprovalMode::Sandboxed => style::ACCENT,
         ApprovalMode::Auto => style::WARNING,
     };
     let name = folder.rsplit('/').next().unwrap_or(folder);
@@ -32,6 +32,9 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, width: usize) -
         style::dim(place),
         Span::styled(format!("context {used}%"), if used >= CROWDED_PERCENT { style::WARNING } else { style::DIM }),
     ];
+    if jobs > 0 {
+        items.push(Span::styled(count(jobs, "job"), style::ACCENT));
+    }
     let usage = state.total.usage;
     if usage.input_tokens > 0 {
         items.push(style::dim(format!("cache {}%", percent(usage.cached_tokens, usage.input_tokens))));

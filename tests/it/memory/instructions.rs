@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn every_instruction_file_is_read_and_claude_md_only_alone() {
+fn every_instruction_file_is_read_in_order() {
     let scratch = Scratch::new().with_file("CLAUDE.md", "from claude");
     scratch.write(scratch.data.join("PAI.md"), "from home");
     assert_has(&first_request(&scratch, "hi").0, "from claude");
@@ -12,9 +12,9 @@ fn every_instruction_file_is_read_and_claude_md_only_alone() {
     scratch.write("PAI.local.md", b"from local \xd6\xd0\xce\xc4");
     scratch.write("agents.md", "from agents");
     let text = first_request(&scratch, "hi").0;
-    let places = ["home", "pai\n", "dot", "local 中文", "agents"].map(|name| text.find(&format!("from {name}")));
+    let places =
+        ["home", "pai\n", "dot", "local 中文", "agents", "claude"].map(|name| text.find(&format!("from {name}")));
     assert!(places[0].is_some() && places.is_sorted(), "{text}");
-    assert_lacks(&text, "from claude");
 }
 
 #[test]

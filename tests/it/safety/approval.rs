@@ -101,5 +101,5 @@ fn the_mode_is_switched_by_either_name() {
     let model = Model::script([calls([shell("touch a")]), say("ok"), calls([shell("touch b")]), say("ok")]);
     let ran = scratch.feed(&model, &["--plain"], "/hitl off\none\n/approval read-only\ntwo\n/approval bold\n");
     assert!(scratch.exists("a") && !scratch.exists("b"));
-    assert_has(&(ran.stdout + &ran.stderr), "read-only, ask, edits and auto");
+    assert_has(&(ran.stdout + &ran.stderr), "read-only, ask, edits, sandboxed and auto");
 }

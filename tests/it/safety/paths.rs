@@ -20,7 +20,12 @@ fn no_file_tool_leaves_the_workspace_by_a_link() {
         ("glob_files", json!({"pattern": "*", "path": "door"})),
         ("grep_code", json!({"pattern": "private", "path": "door"})),
     ]);
-    results.iter().for_each(|result| assert_has(result, &format!("outside the workspace, {}", scratch.work.display())));
+    results.iter().for_each(|result| {
+        assert!(
+            result.starts_with("Refused") && result.contains("outside the workspace") && !result.contains("private"),
+            "{result}"
+        )
+    });
     assert_has(&results[0], "You probably mean \"config.py\"");
     assert!(!scratch.home.join("new").exists());
 }

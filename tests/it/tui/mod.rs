@@ -5,6 +5,6 @@ mod composer;
 mod drip;
 mod screens;
 mod steering;
-mod term;
+pub mod term;
 mod terminal;
 mod tmux;

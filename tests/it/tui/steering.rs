@@ -132,3 +132,65 @@ fn the_pager_takes_a_search_that_comes_in_one_burst() {
     term.press("/777\r");
     term.wait_for("777\n778");
 }
+
+#[test]
+fn a_message_right_after_esc_is_answered_though_the_command_is_slow_to_stop() {
+    let stubborn = calls([shell("trap '' TERM; echo waiting; while :; do sleep 0.05; done")]);
+    let (scratch, model) = (Scratch::new(), Model::script([stubborn, say("Second answer.")]));
+    let mut term = Term::open(&scratch, &model.url, AUTO);
+    term.submit("go");
+    term.wait_for("│ waiting");
+    // Ctrl-C stops a turn as Esc does, and can't be taken for Alt with the next key.
+    term.press(&format!("\x03{}\r", bracketed("do this instead")));
+    term.wait_for_idle("Second answer.");
+    assert_has(model.last().texts("user").last().unwrap(), "do this instead");
+}
+
+#[test]
+fn a_correction_overtakes_a_waiting_command_and_attaches_its_file() {
+    let scratch = Scratch::new().with_file("notes.txt", "the fee is 8\n");
+    let model = Model::script([waits_for_go(), say("Done.")]);
+    let mut term = Term::open(&scratch, &model.url, AUTO);
+    term.submit("go");
+    term.wait_for("│ waiting");
+    term.submit("/cost");
+    term.submit("see @notes.txt first");
+    term.wait_for("queued see");
+    scratch.write("go", "");
+    term.wait_for_idle("Done.");
+    assert_eq!(model.requests().len(), 2);
+    assert_has(&model.last().text(), "the fee is 8");
+}
+
+#[test]
+fn the_footer_follows_always_while_the_turn_still_runs() {
+    let still_running = Response::sse(chunk(json!({"content": "More to come"}))).then_hang();
+    let (scratch, model) = (Scratch::new(), Model::script([calls([write("a.txt", "a")]), still_running]));
+    let mut term = Term::open(&scratch, &model.url, &[]);
+    term.submit("go");
+    term.wait_for_question("y yes");
+    term.press("a");
+    term.wait_for("More to come");
+    term.wait_for("· edits ·");
+}
+
+#[test]
+fn an_undo_that_esc_interrupts_still_ends_before_the_next_turn_writes() {
+    let scratch = Scratch::new();
+    for number in 0..1500 {
+        scratch.write(format!("f/{number}"), "old");
+    }
+    let rewrite_all = calls([shell("for f in f/*; do echo new > $f; done")]);
+    let model =
+        Model::script([rewrite_all, say("Rewritten."), calls([shell("echo later > f/999")]), say("Second answer.")]);
+    let mut term = Term::open(&scratch, &model.url, AUTO);
+    term.run("go", "Rewritten.");
+    term.submit("/undo");
+    term.wait_for_question("Enter choose");
+    term.press("\r");
+    wait_until("the undo to begin", || scratch.read("f/0") == "old");
+    term.press(&format!("\x03{}\r", bracketed(" again")));
+    term.wait_for_idle("Second answer.");
+    assert_eq!(scratch.read("f/999"), "later\n");
+    assert_eq!((0..1500).filter(|number| scratch.read(format!("f/{number}")) == "old").count(), 1499);
+}

@@ -1,0 +1,16 @@
+//! Keeps the ledger and the user in step with the guards.
+
+use crate::engine::Session;
+use crate::ledger::LedgerError;
+use crate::protocol::ApprovalMode;
+
+/// Records the folders that have been added, and says once if the mode `sandboxed` can't do as it promises.
+pub fn keep_up(session: &Session) -> Result<(), LedgerError> {
+    let policy = &session.controls.policy;
+    if policy.mode() == ApprovalMode::Sandboxed
+        && let Some(why) = policy.why_not_sandboxed()
+    {
+        session.warn_once(format!("{why} So the mode sandboxed acts as edits: commands ask."));
+    }
+    session.record_folders()
+}

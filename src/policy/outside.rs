@@ -1,0 +1,69 @@
+//! Paths outside the folders that may be read or written.
+
+use std::path::{Path, PathBuf};
+
+use super::Policy;
+use super::judge::{Ruling, ask, deny};
+
+impl Policy {
+    /// The folders that the user can be offered so that `path` may be written. There are none if it may be already,
+    /// or never may, or if the user has said no.
+    pub fn folders_to_offer(&self, path: &Path) -> Vec<PathBuf> {
+        let is_declined = self.declined_folders.lock().iter().any(|folder| path.starts_with(folder));
+        if is_declined || self.paths.may_write(path) || self.paths.is_ours(path) || self.looks_invented(path) {
+            return Vec::new();
+        }
+        self.config.workspace.folders_to_offer(path)
+    }
+
+    pub fn decline_folder(&self, folder: PathBuf) {
+        self.declined_folders.lock().push(folder);
+    }
+
+    pub(super) fn on_outside_read(&self, path: &Path) -> Ruling {
+        if self.paths.is_ours(path) || self.looks_invented(path) {
+            return self.refuse_outside(path, "If the task needs it, tell the user.");
+        }
+        let secret = if self.paths.is_secret(path) { ", and holds secrets" } else { "" };
+        ask(format!("{} is outside the workspace{secret}", path.display()), Vec::new())
+    }
+
+    pub(super) fn on_outside_write(&self, path: &Path) -> Ruling {
+        let advice = match self.folders_to_offer(path).first() {
+            Some(folder) => {
+                let folder = self.config.workspace.display(folder);
+                format!("If the task needs it, tell the user, who can allow it with --add-dir {folder}.")
+            }
+            None => "If the task needs it, tell the user.".into(),
+        };
+        self.refuse_outside(path, &advice)
+    }
+
+    /// Small models invent absolute paths, and copy one again if it is quoted. So this gives only the right one.
+    fn refuse_outside(&self, path: &Path, advice: &str) -> Ruling {
+        let workspace = &self.config.workspace;
+        let refusal = format!("that path is outside the workspace, {}.", workspace.root().display());
+        if !self.looks_invented(path) {
+            return deny(format!("{refusal} {advice}"));
+        }
+        match workspace.probably_meant(path) {
+            Some(meant) => {
+                deny(format!("{refusal} You probably mean \"{meant}\". Call again with \"path\": \"{meant}\"."))
+            }
+            None => deny(format!(
+                "{refusal} Give a path relative to the workspace. Only the user can add a folder, with --add-dir."
+            )),
+        }
+    }
+
+    /// Whether an outside path is absent and names no real place, such as a package beside this one.
+    fn looks_invented(&self, path: &Path) -> bool {
+        if path.starts_with(self.config.workspace.top()) {
+            return false;
+        }
+        let Some(nearest) = path.ancestors().find(|ancestor| ancestor.exists()) else { return true };
+        let is_top = nearest.components().count() <= 2 || self.paths.user_home().as_deref() == Some(nearest);
+        let is_above = path.parent() == Some(nearest) && self.config.workspace.root().starts_with(nearest);
+        nearest != path && (is_top || is_above)
+    }
+}

@@ -1,0 +1,85 @@
+//! The mode `sandboxed`, in which only what can't be undone asks.
+
+use super::command::{self, Analysis};
+use super::judge::{Ruling, allow_by_mode, allow_by_rules, ask};
+use super::rules::Rule;
+use super::{Access, Policy, Reach, Verdict};
+use crate::platform::why_no_sandbox;
+use crate::protocol::{ApprovalMode, SandboxMode};
+
+impl Policy {
+    /// Why the mode `sandboxed` has to act as `edits` here.
+    pub fn why_not_sandboxed(&self) -> Option<String> {
+        let workspace = &self.config.workspace;
+        if self.config.sandbox() == SandboxMode::Off {
+            return Some("The sandbox is off.".into());
+        }
+        if let Some(cause) = why_no_sandbox() {
+            return Some(format!("There is no sandbox: {cause}."));
+        }
+        if workspace.is_too_wide(workspace.root()) || workspace.root() == self.config.home {
+            return Some("Commands can't be undone in a folder that holds all your files.".into());
+        }
+        self.snapshot_gap.lock().clone()
+    }
+
+    /// From now on, commands in this conversation can't be counted on to be undoable.
+    pub fn note_snapshot_gap(&self, why: String) {
+        self.snapshot_gap.lock().get_or_insert(why);
+    }
+
+    /// The mode that `mode` acts as.
+    pub fn in_effect(&self, mode: ApprovalMode) -> ApprovalMode {
+        if mode == ApprovalMode::Sandboxed && self.why_not_sandboxed().is_some() { ApprovalMode::Edits } else { mode }
+    }
+
+    /// Whether commands have no outside network unless they ask for it.
+    pub fn isolates_commands(&self) -> bool {
+        self.in_effect(self.mode()) == ApprovalMode::Sandboxed
+    }
+
+    /// Whether a switch to `sandboxed` would spare the question about this call.
+    pub fn sandbox_would_allow(&self, access: &Access) -> bool {
+        matches!(access, Access::Command { .. }) && self.judge(access, ApprovalMode::Sandboxed) == Verdict::Allow
+    }
+
+    /// Whether the sandbox can keep a command from writing to the workspace.
+    pub(super) fn can_close_workspace(&self) -> bool {
+        let is_on = self.config.sandbox() != SandboxMode::Off && why_no_sandbox().is_none();
+        is_on && !self.config.workspace.root().starts_with(self.config.temp_folder())
+    }
+
+    pub(super) fn on_sandboxed_command(&self, analysis: &Analysis, reach: Reach) -> Ruling {
+        let loss =
+            if analysis.concerns.is_empty() { None } else { command::beyond_undo(analysis, &self.paths, &self.config) };
+        let wish = match reach {
+            Reach::Network => Some("it would use the network"),
+            Reach::Unsandboxed => Some("it would run outside the sandbox"),
+            Reach::Closed | Reach::Sandbox => None,
+        };
+        match (loss, wish) {
+            (Some(loss), Some(wish)) => ask(format!("{wish}; {loss}"), Vec::new()),
+            (Some(loss), None) => match self.by_allow_rules(analysis) {
+                allowed if allowed.verdict == Verdict::Allow => allowed,
+                _ => ask(loss, Vec::new()),
+            },
+            (None, Some(wish)) => self.by_saved_reach(analysis, reach, wish),
+            (None, None) => allow_by_mode(ApprovalMode::Sandboxed),
+        }
+    }
+
+    /// Every part that is not proven to only read needs a rule that grants it this reach.
+    fn by_saved_reach(&self, analysis: &Analysis, reach: Reach, wish: &str) -> Ruling {
+        let saved = self.saved.in_force();
+        let (mut used, mut offer) = (Vec::new(), Vec::new());
+        for concern in &analysis.concerns {
+            match (saved.iter().find(|rule| rule.grants(reach, concern)), Rule::narrowest_for(concern)) {
+                (Some(rule), _) => used.push(rule.clone()),
+                (None, Some(rule)) => offer.push(Rule::Reach { reach, command: rule.into() }),
+                (None, None) => return ask(wish, Vec::new()),
+            }
+        }
+        offer.dedup();
+        if offer.is_empty() && !used.is_empty() { allow_by_rules(&used) } else { ask(wish, offer) }
+    }
+}

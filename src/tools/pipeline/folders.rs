@@ -1,0 +1,57 @@
+//! Offering to add a folder when a call wants to write outside the workspace.
+
+use std::path::{Path, PathBuf};
+
+use super::Slot;
+use crate::policy::Access;
+use crate::prompt::template;
+use crate::protocol::{ApprovalMode, Block, Choice, Level};
+use crate::tools::{CallContext, Output};
+
+/// Asks before the guards judge, so that a write to a folder that is added now goes the usual way.
+pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
+    for slot in slots {
+        if let Some(Access::Write(path)) = slot.footprint() {
+            offer(path, cx).await;
+        }
+    }
+}
+
+/// Tells the model how a command that the sandbox stopped can go on.
+pub async fn offer_after_denial(output: &mut Output, cx: &CallContext) {
+    let Some(path) = output.denied.take() else { return };
+    if let Some(folder) = offer(&path, cx).await {
+        let folder = cx.workspace().display(&folder);
+        output.text += &format!("\n{}", cx.prompts.render(template!("notes/folder_added"), &[("folder", &folder)]));
+    } else if let Some(folder) = cx.policy.folders_to_offer(&path).first() {
+        output.text += &format!("\n[The user can allow that write with --add-dir {}.]", cx.workspace().display(folder));
+    }
+}
+
+/// Returns the folder that the user added, if they did.
+async fn offer(path: &Path, cx: &CallContext) -> Option<PathBuf> {
+    if cx.read_only || cx.policy.mode() == ApprovalMode::ReadOnly || !cx.client.is_interactive() {
+        return None;
+    }
+    let (workspace, folders) = (cx.workspace(), cx.policy.folders_to_offer(path));
+    let narrowest = folders.first()?;
+    let mut choices = Vec::new();
+    for (folder, key) in folders.iter().zip(['y', 'r']) {
+        let label = if folder.join(".git").exists() { "Add the repository" } else { "Add the folder" };
+        choices.push(Choice {
+            label: label.into(),
+            hint: workspace.display(folder),
+            key: Some(key),
+            ..Choice::default()
+        });
+    }
+    choices.push(Choice { label: "No".into(), key: Some('n'), ..Choice::default() });
+    let title = format!("{} is outside the workspace. Add its folder?", workspace.display(path));
+    let detail = vec![Block::Text("An added folder gets the workspace's rights, guards and undo.".into())];
+    let chosen = cx.cancel.run_until_cancelled(cx.client.choose(title, detail, choices)).await?;
+    let Some(folder) = folders.get(chosen?) else {
+        cx.policy.decline_folder(narrowest.clone());
+        return None;
+    };
+    workspace.add_folder(folder).inspect_err(|error| cx.client.notice(Level::Warning, error.to_string())).ok()
+}

@@ -1,0 +1,7 @@
+//! Monorepos, further folders, the mode `sandboxed`, jobs and forks.
+
+mod conversations;
+mod folders;
+mod jobs;
+mod sandboxed;
+mod settings;
