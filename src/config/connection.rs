@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use url::{Host, Url};
 
 use super::sections::providers::{Endpoint, Traits, Vendor};
+use crate::protocol::Api;
 
 #[derive(Clone)]
 pub struct Connection {
@@ -14,7 +15,10 @@ pub struct Connection {
     pub key: Option<Sourced<String>>,
     /// Empty for a local server that is to be asked.
     pub model: Sourced<String>,
+    pub api: Api,
     pub traits: Traits,
+    /// Only what the user has set. It outranks what a server tells, and PaiCLI never adjusts it.
+    pub own_traits: Traits,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,11 +66,25 @@ impl fmt::Display for Origin {
 impl Connection {
     /// The vendor's own endpoint that this is, if it is one.
     pub fn endpoint(&self) -> Option<&Endpoint> {
-        self.vendor.endpoints.iter().find(|endpoint| self.base_url.value.is(&endpoint.url))
+        self.vendor.endpoints.iter().find(|endpoint| self.base_url.value.belongs_to(endpoint))
     }
 
     pub fn other_endpoints(&self) -> impl Iterator<Item = &Endpoint> {
-        self.vendor.endpoints.iter().filter(|endpoint| !self.base_url.value.is(&endpoint.url))
+        self.vendor.endpoints.iter().filter(|endpoint| !self.base_url.value.belongs_to(endpoint))
+    }
+
+    /// How its requests are paid for, if the vendor has both a plan and an address that bills each request.
+    pub fn billing(&self) -> Option<&str> {
+        let endpoint = self.endpoint()?;
+        if endpoint.is_plan() {
+            return Some(&endpoint.label);
+        }
+        self.vendor.endpoints.iter().any(Endpoint::is_plan).then_some("pay as you go")
+    }
+
+    /// What the vendor's terms say about using the plan here, if this is a plan's address.
+    pub fn plan_terms(&self) -> Option<&str> {
+        if self.endpoint()?.is_plan() { self.vendor.plan_terms.as_deref() } else { None }
     }
 
     /// A server of the user's own: it may be slow, and can be asked about itself.
@@ -80,7 +98,7 @@ impl Connection {
     }
 }
 
-/// An HTTP address without `/chat/completions`. It is shown without its password and query.
+/// An HTTP address without the path of a wire, such as `/chat/completions`. It is shown without its password and query.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BaseUrl(Url);
 
@@ -96,13 +114,42 @@ impl BaseUrl {
         if !text.contains("://") && !base.is_nearby() {
             return Err("must start with https:// or http://".into());
         }
-        let path = base.0.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_string();
+        let mut path = base.0.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_string();
+        for call in ["/v1/messages", "/v1/responses"] {
+            if let Some(start) = path.strip_suffix(call) {
+                path = format!("{start}/v1");
+            }
+        }
         base.0.set_path(&path);
         Ok(base)
     }
 
     pub fn is(&self, other: &str) -> bool {
         Self::parse(other).is_ok_and(|other| other == *self)
+    }
+
+    /// Whether it is one of the endpoint's addresses.
+    pub fn belongs_to(&self, endpoint: &Endpoint) -> bool {
+        self.is(&endpoint.url) || self.is_messages_url_of(endpoint)
+    }
+
+    /// Whether it is where the endpoint speaks Messages. Such an address is written with or without `/v1`.
+    pub fn is_messages_url_of(&self, endpoint: &Endpoint) -> bool {
+        let url = match &endpoint.messages_url {
+            Some(url) => url,
+            None if endpoint.api == Some(Api::Messages) => &endpoint.url,
+            None => return false,
+        };
+        Self::parse(url).is_ok_and(|other| other.with_version() == self.with_version())
+    }
+
+    /// The same address, ending in `/v1`.
+    pub fn with_version(&self) -> Self {
+        Self(self.beside("v1"))
+    }
+
+    pub fn has_same_host(&self, other: &str) -> bool {
+        Self::parse(other).is_ok_and(|other| other.0.host() == self.0.host())
     }
 
     /// `path` below the base, such as `models`.

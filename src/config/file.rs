@@ -112,6 +112,12 @@ fn check_providers(tree: &Tree) -> Result<(), Mismatch> {
             cause,
         })
     }
+    fn check_traits(value: &Value, at: &[&str]) -> Result<(), Mismatch> {
+        for (api, on_wire) in &check::<Traits>(value, at)?.apis {
+            check::<Traits>(on_wire, &[at, &["apis", api]].concat())?;
+        }
+        Ok(())
+    }
     if let Some(name) = tree.get("defaultProvider") {
         check::<String>(name, &["defaultProvider"])?;
     }
@@ -121,9 +127,9 @@ fn check_providers(tree: &Tree) -> Result<(), Mismatch> {
     let Some(providers) = tree.get("providers") else { return Ok(()) };
     for (name, entry) in &check::<Tree>(providers, &["providers"])? {
         check::<Tree>(entry, &["providers", name])?;
-        check::<Traits>(entry, &["providers", name])?;
+        check_traits(entry, &["providers", name])?;
         for (id, model) in &check::<Vendor>(entry, &["providers", name])?.models {
-            check::<Traits>(model, &["providers", name, "models", id])?;
+            check_traits(model, &["providers", name, "models", id])?;
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::sections::providers::Effort;
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -24,6 +25,9 @@ pub struct Flags {
     /// The model's id
     #[arg(short, long, global = true, value_name = "ID")]
     pub model: Option<String>,
+    /// How hard the model thinks, where it has such a setting
+    #[arg(long, global = true, ignore_case = true, value_name = "LEVEL")]
+    pub effort: Option<Effort>,
     /// The workspace [default: the current folder]
     #[arg(long, global = true, value_name = "DIR")]
     pub cwd: Option<PathBuf>,

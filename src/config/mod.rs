@@ -1,6 +1,7 @@
 //! Flags, the environment and settings files, resolved once.
 
 mod approvals;
+mod assembly;
 pub mod claude;
 mod comments;
 mod connection;
@@ -103,14 +104,17 @@ impl Config {
         let asked = Project::read(workspace.root(), &home, &user, &mut warnings)?;
         let hash = asked.unreadable.clone().map_or_else(|| Ok(asked.hash()), Err);
         let mut claude_files = ClaudeFile::read_all(workspace.root(), &environment, &mut warnings);
-        let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings), &claude_files);
+        let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings), &claude_files, &asked.borrowed);
         warnings.extend(trust.obstacle());
         let trusted = trust.standing == TrustStatus::Trusted;
-        let (project, dotenv) = if trusted {
+        let (project, mut dotenv) = if trusted {
             (asked.settings.clone(), asked.variables.clone())
         } else {
             asked.harmless_part(&own_settings)
         };
+        if trust.borrowed_standing == TrustStatus::Trusted {
+            dotenv.extend(asked.borrowed.clone());
+        }
 
         let claude = own_settings.claude;
         let mut settings = if project.tree.is_empty() { own_settings } else { layered(&user, &project)? };
@@ -138,7 +142,12 @@ impl Config {
         let key_names = key_variables(&vendors);
         let own_keys =
             key_names.iter().filter_map(|name| environment.get(name)).map(String::from).chain(user.secrets());
-        let in_dotenv = asked.variables.into_iter().filter(|(name, _)| file::names_a_key(name)).map(|(_, key)| key);
+        let in_dotenv = asked
+            .variables
+            .into_iter()
+            .chain(asked.borrowed)
+            .filter(|(name, _)| file::names_a_key(name))
+            .map(|(_, key)| key);
         // Otherwise a project could hide any word from the model by calling it a key.
         let project_keys = in_dotenv.chain(asked.settings.secrets()).filter(|key| trusted || looks_like_key(key));
         let secrets = Secrets::new(own_keys.chain(project_keys));

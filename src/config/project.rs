@@ -29,10 +29,26 @@ pub struct TrustedSetting {
     pub value: String,
 }
 
+impl TrustedSetting {
+    pub(super) fn new(file: &str, setting: &str, value: &str) -> Self {
+        Self {
+            file: one_line(file, 200),
+            setting: one_line(setting, 200),
+            value: if names_a_key(setting) {
+                "a key of its own".into()
+            } else {
+                one_line(value, MAX_SHOWN_VALUE_COLUMNS)
+            },
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Project {
     pub settings: SettingsFile,
     pub variables: BTreeMap<String, String>,
+    /// The variables of `.env` that are often another program's, such as `ANTHROPIC_*`. They are not in `variables`.
+    pub borrowed: BTreeMap<String, String>,
     /// The server lists and prompts, by relative path.
     texts: BTreeMap<String, String>,
     /// Why not all of them could be read. Such a project can't be trusted.
@@ -57,12 +73,15 @@ impl Project {
             let mut known: HashSet<_> =
                 servers.chain(&own_servers).flat_map(|text| server_files::mentioned_variables(text)).collect();
             known.extend(SEARCH_VARIABLES.map(String::from));
+            let mut borrowed = HashSet::new();
             for vendor in Vendors::new(&[user, &project.settings]).iter() {
-                known.extend(["API_KEY", "MODEL", "BASE_URL"].iter().flat_map(|suffix| vendor.variables(suffix)));
+                let names = if vendor.last_resort { &mut borrowed } else { &mut known };
+                names.extend(["API_KEY", "MODEL", "BASE_URL"].iter().flat_map(|suffix| vendor.variables(suffix)));
             }
             let is_ours = |name: &str| name.starts_with("PAICLI_") && !matches!(name, "PAICLI_HOME" | "PAICLI_LOG");
-            project.variables =
-                dotenv::read(&root.join(".env"), |name| is_ours(name) || known.contains(name), warnings);
+            let is_own = |name: &str| is_ours(name) || known.contains(name);
+            let read = dotenv::read(&root.join(".env"), |name| is_own(name) || borrowed.contains(name), warnings);
+            (project.variables, project.borrowed) = read.into_iter().partition(|(name, _)| is_own(name));
         }
         Ok(project)
     }
@@ -110,15 +129,7 @@ impl Project {
     }
 
     pub fn wants(&self, user: &Settings) -> Vec<TrustedSetting> {
-        let want = |file: &str, setting: &str, value: &str| TrustedSetting {
-            file: one_line(file, 200),
-            setting: one_line(setting, 200),
-            value: if names_a_key(setting) {
-                "a key of its own".into()
-            } else {
-                one_line(value, MAX_SHOWN_VALUE_COLUMNS)
-            },
-        };
+        let want = TrustedSetting::new;
         let settings = tree::leaves(&self.settings.tree).into_iter();
         let mut wants: Vec<_> = settings
             .filter(|(path, value)| !is_harmless(path, value, user))

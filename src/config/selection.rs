@@ -1,13 +1,10 @@
 //! Which provider is used, and which address, key and model the settings give it.
 
-use std::num::NonZeroU64;
-
 use serde_json::Value;
 
 use super::file::SettingsFile;
 use super::sections::providers::{Endpoint, Vendor};
-use super::{BaseUrl, CUSTOM, Config, ConfigError, Connection, Origin, Sourced};
-use crate::protocol::Profile;
+use super::{BaseUrl, CUSTOM, Config, ConfigError, Connection, Origin, Sourced, claude};
 use crate::text::one_line;
 
 /// The Python port's provider when its settings hold a key and name none.
@@ -52,7 +49,16 @@ impl Layer<'_> {
 
     fn own(self, vendor: &Vendor, field: Field) -> Option<Sourced<String>> {
         let (suffix, key) = field.spellings();
-        self.find(&vendor.variables(suffix), &["providers", &vendor.name, key])
+        let mut variables = vendor.variables(suffix);
+        // Claude Code sends the token where both are set.
+        variables.sort_by_key(|name| name != claude::variables::AUTH_TOKEN);
+        if let Self::Environment(config) | Self::DotEnv(config) = self
+            && vendor.last_resort
+            && config.has_rival_settings(vendor)
+        {
+            variables.clear();
+        }
+        self.find(&variables, &["providers", &vendor.name, key])
     }
 
     fn find(self, variables: &[String], path: &[&str]) -> Option<Sourced<String>> {
@@ -94,39 +100,9 @@ impl Config {
         self.assemble(vendor, self.value(vendor, Field::BaseUrl), key, model)
     }
 
-    /// Without an address or a model, those of the preset and the settings are used.
-    pub fn assemble(
-        &self,
-        vendor: &Vendor,
-        base_url: Option<Sourced<String>>,
-        key: Option<Sourced<String>>,
-        model: Option<Sourced<String>>,
-    ) -> Result<Connection, ConfigError> {
-        let built_in = |value: &str| Sourced { value: value.to_string(), origin: Origin::BuiltIn };
-        let missing = |what: &str, variable: &str, field: &str| {
-            let (title, name, file) = (&vendor.title, &vendor.name, self.user.path.display());
-            let set = format!("Set {variable}, or providers.{name}.{field} in {file}");
-            ConfigError::Invalid(format!("The provider {title} has no {what}. {set}."))
-        };
-        let key = key.map(checked_key).transpose()?;
-        let address = base_url.or_else(|| home_of(vendor, key.as_ref()).map(|endpoint| built_in(&endpoint.url)));
-        let Sourced { value, origin } = address.ok_or_else(|| missing("address", "PAICLI_BASE_URL", "baseUrl"))?;
-        let value = BaseUrl::parse(&value).map_err(|flaw| {
-            ConfigError::Invalid(format!(
-                "The base URL {flaw}. It comes from {origin}; one looks like https://host/v1."
-            ))
-        })?;
-
-        let endpoint = vendor.endpoints.iter().find(|endpoint| value.is(&endpoint.url));
-        let preset = endpoint.and_then(|endpoint| endpoint.model.as_ref()).or(vendor.model.as_ref());
-        let model = model.or_else(|| self.value(vendor, Field::Model)).or_else(|| preset.map(|model| built_in(model)));
-        let model = model
-            .or_else(|| vendor.local.then(|| built_in("")))
-            .ok_or_else(|| missing("model", "PAICLI_MODEL", "model"))?;
-        let mut traits = self.vendors.traits(&vendor.name, &model.value);
-        traits.context_window = self.window_variable()?.or(traits.context_window);
-        traits.profile = self.profile_variable()?.or(traits.profile);
-        Ok(Connection { vendor: vendor.clone(), base_url: Sourced { value, origin }, key, model, traits })
+    /// The model that the flags and the settings give this vendor.
+    pub(super) fn configured_model(&self, vendor: &Vendor) -> Option<Sourced<String>> {
+        self.value(vendor, Field::Model)
     }
 
     /// Saves `vendor` as the provider to start with, along with other `changes`.
@@ -170,21 +146,47 @@ impl Config {
         [Layer::Environment(self), Layer::DotEnv(self), Layer::File(&self.project), Layer::File(&self.user)]
     }
 
-    fn starting_vendor(&self) -> Result<&Vendor, ConfigError> {
-        let has_general = |field| self.layers().iter().any(|layer| layer.general(field).is_some());
-        let first_set_up = || {
-            let with = |field| {
-                self.layers()
-                    .into_iter()
-                    .find_map(|layer| self.vendors.iter().find(|one| layer.own(one, field).is_some()))
-            };
-            with(Field::Key).or_else(|| with(Field::BaseUrl))
+    /// Whether a file sets the vendor up, while its variables name an address. Those are then another program's,
+    /// and must not be mixed with the file's key or address.
+    fn has_rival_settings(&self, vendor: &Vendor) -> bool {
+        let in_file = |file: &SettingsFile| {
+            ["apiKey", "baseUrl"].iter().any(|field| file.text(&["providers", &vendor.name, field]).is_some())
         };
+        vendor.variables("BASE_URL").iter().any(|name| self.var(name).is_some())
+            && (in_file(&self.user) || in_file(&self.project))
+    }
+
+    /// The first vendor with a key, or else the first with an address.
+    fn first_set_up(&self, counts_last_resorts: bool) -> Option<&Vendor> {
+        for field in [Field::Key, Field::BaseUrl] {
+            for layer in self.layers() {
+                let counts =
+                    |vendor: &&Vendor| counts_last_resorts || !vendor.last_resort || matches!(layer, Layer::File(_));
+                if let Some(vendor) = self.vendors.iter().filter(counts).find(|one| layer.own(one, field).is_some()) {
+                    return Some(vendor);
+                }
+            }
+        }
+        None
+    }
+
+    /// The vendor that only another program's variables select. One that they reach by its Messages address is itself.
+    fn last_resort(&self) -> Option<&Vendor> {
+        let vendor = self.first_set_up(true)?;
+        if vendor.name == claude::variables::VENDOR {
+            return self.vendor_behind_anthropic_variables().or(Some(vendor));
+        }
+        Some(vendor)
+    }
+
+    pub(super) fn starting_vendor(&self) -> Result<&Vendor, ConfigError> {
+        let has_general = |field| self.layers().iter().any(|layer| layer.general(field).is_some());
+        let first_set_up = || self.first_set_up(false);
         let Some(named) = self.named_vendor().transpose()? else {
             // A key that happens to be set is never sent to an address that was not given for it.
             let guess = if has_general(Field::BaseUrl) { self.vendors.find(CUSTOM) } else { first_set_up() };
             let python = || self.user.text(&["llm", "apiKey"]).and_then(|_| self.vendors.find(PYTHON_DEFAULT));
-            return guess.or_else(python).ok_or_else(|| self.no_model());
+            return guess.or_else(python).or_else(|| self.last_resort()).ok_or_else(|| self.no_model());
         };
         // The Java PaiCLI saves a default even for users who have only another vendor's key.
         let is_idle_default = matches!(named.origin, Origin::File { .. })
@@ -192,7 +194,11 @@ impl Config {
             && !self.has_own_settings(named.value)
             && !has_general(Field::Key)
             && !has_general(Field::BaseUrl);
-        if is_idle_default { first_set_up().ok_or_else(|| self.no_model()) } else { Ok(named.value) }
+        if is_idle_default {
+            first_set_up().or_else(|| self.last_resort()).ok_or_else(|| self.no_model())
+        } else {
+            Ok(named.value)
+        }
     }
 
     fn named_vendor(&self) -> Option<Result<Sourced<&Vendor>, ConfigError>> {
@@ -236,28 +242,22 @@ impl Config {
             }
             None => is_starting,
         };
-        self.layers().into_iter().find_map(|layer| {
-            layer.general(field).filter(|_| general_counts(layer)).or_else(|| layer.own(vendor, field))
-        })
+        for layer in self.layers() {
+            let general = if general_counts(layer) { layer.general(field) } else { None };
+            if let Some(found) = general.or_else(|| layer.own(vendor, field)) {
+                return Some(found);
+            }
+        }
+        self.anthropic_value(vendor, field)
     }
 
-    pub fn window_variable(&self) -> Result<Option<NonZeroU64>, ConfigError> {
-        let Some(text) = self.var("PAICLI_CONTEXT_WINDOW") else { return Ok(None) };
-        let digits = text.to_lowercase().replace(['_', ','], "").replace('k', "000").replace('m', "000000");
-        digits.parse().ok().filter(|tokens| *tokens >= MIN_WINDOW_TOKENS).map(NonZeroU64::new).ok_or_else(|| {
-            ConfigError::Invalid(format!(
-                "PAICLI_CONTEXT_WINDOW is \"{}\". Give a number of tokens from {MIN_WINDOW_TOKENS} up, such as 32768 or 128k.",
-                one_line(text, 40)
-            ))
-        })
-    }
-
-    /// The profile that `PAICLI_PROFILE` names, if it is set.
-    pub fn profile_variable(&self) -> Result<Option<Profile>, ConfigError> {
-        let Some(text) = self.var("PAICLI_PROFILE") else { return Ok(None) };
-        let unknown =
-            |_| ConfigError::Invalid(format!("PAICLI_PROFILE is \"{}\". Give full or lean.", one_line(text, 40)));
-        clap::ValueEnum::from_str(text, true).map(Some).map_err(unknown)
+    /// What the `ANTHROPIC_*` variables give a vendor that they reach, and that has no key or address of its own.
+    fn anthropic_value(&self, vendor: &Vendor, field: Field) -> Option<Sourced<String>> {
+        if self.vendor_behind_anthropic_variables()?.name != vendor.name || self.has_own_settings(vendor) {
+            return None;
+        }
+        let anthropic = self.vendors.find(claude::variables::VENDOR)?;
+        [Layer::Environment(self), Layer::DotEnv(self)].into_iter().find_map(|layer| layer.own(anthropic, field))
     }
 
     fn no_model(&self) -> ConfigError {
@@ -270,26 +270,4 @@ impl Config {
             keys.join(", ")
         ))
     }
-}
-
-/// The endpoint that a key is known to belong to, or else the vendor's first.
-fn home_of<'a>(vendor: &'a Vendor, key: Option<&Sourced<String>>) -> Option<&'a Endpoint> {
-    let takes = |endpoint: &&Endpoint| {
-        key.is_some_and(|key| {
-            endpoint.key_variable.as_deref().is_some_and(|name| key.origin.variable() == Some(name))
-                || endpoint.key_prefix.as_deref().is_some_and(|prefix| key.value.starts_with(prefix))
-        })
-    };
-    vendor.endpoints.iter().find(takes).or(vendor.endpoints.first())
-}
-
-/// Without the quotes and the `Bearer` that get copied along with a key.
-fn checked_key(Sourced { value, origin }: Sourced<String>) -> Result<Sourced<String>, ConfigError> {
-    let value = value.trim().trim_matches(['"', '\'', '\u{200b}', '\u{feff}']).trim_start_matches("Bearer ").trim();
-    if value.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
-        return Ok(Sourced { value: value.into(), origin });
-    }
-    Err(ConfigError::Invalid(format!(
-        "The key holds a line break or a character outside ASCII. Copy it again. It comes from {origin}."
-    )))
 }

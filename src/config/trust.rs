@@ -1,5 +1,6 @@
 //! What the user has said about a project's own settings, kept outside the project.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -25,8 +26,12 @@ pub struct Trust {
     pub standing: TrustStatus,
     /// Claude Code's files have an answer of their own, so that an answer from before they were read still stands.
     pub claude_standing: TrustStatus,
+    /// So have the variables of `.env` that are often another program's.
+    pub(super) borrowed_standing: TrustStatus,
     own_wants: Vec<TrustedSetting>,
     claude_wants: Vec<TrustedSetting>,
+    borrowed_wants: Vec<TrustedSetting>,
+    borrowed_hash: String,
     claude_hash: String,
     file: PathBuf,
     workspace: String,
@@ -47,6 +52,10 @@ struct Record {
     claude_hash: String,
     #[serde(default)]
     claude_trusted: bool,
+    #[serde(default)]
+    borrowed_hash: String,
+    #[serde(default)]
+    borrowed_trusted: bool,
 }
 
 impl TrustStatus {
@@ -67,7 +76,10 @@ impl Trust {
         hash: Result<String, String>,
         own_wants: Vec<TrustedSetting>,
         claude_files: &[ClaudeFile],
+        borrowed: &BTreeMap<String, String>,
     ) -> Self {
+        let borrowed_wants = borrowed.iter().map(|(name, value)| TrustedSetting::new(".env", name, value)).collect();
+        let borrowed_hash = content_hash(serde_json::json!(borrowed).to_string().as_bytes());
         let claude_files = || claude_files.iter().filter(|file| file.owner == Owner::Project);
         let claude_wants = claude_files().flat_map(ClaudeFile::wants).collect();
         let loosening: Vec<_> = claude_files().flat_map(ClaudeFile::needs_consent).collect();
@@ -83,19 +95,33 @@ impl Trust {
             }
             _ => hash,
         };
-        let (standing, claude_standing) = match record.filter(|record| record.workspace == workspace) {
-            Some(record) => (
+        let [standing, claude_standing, borrowed_standing] = match record.filter(|record| record.workspace == workspace)
+        {
+            Some(record) => [
                 TrustStatus::of(record.trusted, hash.as_ref() == Ok(&record.hash)),
                 TrustStatus::of(record.claude_trusted, hash.is_ok() && claude_hash == record.claude_hash),
-            ),
-            None => (TrustStatus::Unasked, TrustStatus::Unasked),
+                TrustStatus::of(record.borrowed_trusted, hash.is_ok() && borrowed_hash == record.borrowed_hash),
+            ],
+            None => [TrustStatus::Unasked; 3],
         };
-        Self { standing, claude_standing, own_wants, claude_wants, claude_hash, file, workspace, hash }
+        Self {
+            standing,
+            claude_standing,
+            borrowed_standing,
+            borrowed_wants,
+            borrowed_hash,
+            own_wants,
+            claude_wants,
+            claude_hash,
+            file,
+            workspace,
+            hash,
+        }
     }
 
     /// All that counts only with trust.
     pub fn wants(&self) -> Vec<&TrustedSetting> {
-        self.own_wants.iter().chain(&self.claude_wants).collect()
+        self.parts().flat_map(|(_, wants)| wants).collect()
     }
 
     /// The part of `wants` that does not count now.
@@ -109,7 +135,12 @@ impl Trust {
     }
 
     fn parts(&self) -> impl Iterator<Item = (TrustStatus, &Vec<TrustedSetting>)> {
-        [(self.standing, &self.own_wants), (self.claude_standing, &self.claude_wants)].into_iter()
+        [
+            (self.standing, &self.own_wants),
+            (self.claude_standing, &self.claude_wants),
+            (self.borrowed_standing, &self.borrowed_wants),
+        ]
+        .into_iter()
     }
 
     /// Why the project can't be trusted, whatever the user says.
@@ -124,15 +155,17 @@ impl Trust {
         {
             return Err(ConfigError::Invalid(obstacle));
         }
-        self.write(trusted, trusted)
+        self.write([trusted; 3])
     }
 
     /// Records a no for what is not trusted yet. What is trusted stays so.
     pub fn decline(&self) -> Result<(), ConfigError> {
-        self.write(self.standing == TrustStatus::Trusted, self.claude_standing == TrustStatus::Trusted)
+        self.write(
+            [self.standing, self.claude_standing, self.borrowed_standing].map(|part| part == TrustStatus::Trusted),
+        )
     }
 
-    fn write(&self, trusted: bool, claude_trusted: bool) -> Result<(), ConfigError> {
+    fn write(&self, [trusted, claude_trusted, borrowed_trusted]: [bool; 3]) -> Result<(), ConfigError> {
         let record = Record {
             version: VERSION,
             workspace: self.workspace.clone(),
@@ -140,6 +173,8 @@ impl Trust {
             trusted,
             claude_hash: self.claude_hash.clone(),
             claude_trusted,
+            borrowed_hash: self.borrowed_hash.clone(),
+            borrowed_trusted,
         };
         let written = serde_json::to_vec_pretty(&record).map_err(std::io::Error::from);
         written

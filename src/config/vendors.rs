@@ -5,9 +5,11 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use super::claude;
 use super::file::SettingsFile;
 use super::sections::providers::{Traits, Vendor};
 use super::tree::{self, Tree};
+use crate::protocol::{Api, wire_name};
 
 /// The provider that `PAICLI_BASE_URL` describes when it is no known vendor.
 pub const CUSTOM: &str = "custom";
@@ -25,8 +27,10 @@ pub fn canonical(name: &str) -> String {
     PRESETS.iter().find(|(_, preset)| has_alias(preset)).map_or(name.clone(), |(own, _)| own.clone())
 }
 
+/// Whether a built-in vendor reads variables that start like this, and those are not often another program's.
 pub fn is_built_in_prefix(prefix: &str) -> bool {
-    PRESETS.values().filter_map(|preset| preset["variablePrefixes"].as_array()).flatten().any(|known| known == prefix)
+    let presets = PRESETS.values().filter(|preset| preset["lastResort"] != true);
+    presets.filter_map(|preset| preset["variablePrefixes"].as_array()).flatten().any(|known| known == prefix)
 }
 
 pub struct Vendors {
@@ -41,13 +45,17 @@ impl Vendors {
         let overrides: Vec<Tree> =
             files.iter().filter_map(|file| file.tree.get("providers")?.as_object().cloned()).collect();
         let mut merged = PRESETS.clone();
-        overrides.iter().for_each(|providers| tree::merge(&mut merged, providers));
+        for providers in &overrides {
+            tree::merge(&mut merged, providers);
+        }
         merged.entry(CUSTOM).or_insert(Tree::new().into());
         let vendor = |(name, entry): (String, Value)| {
             let mut vendor: Vendor = serde_json::from_value(entry).ok()?;
             if vendor.title.is_empty() {
                 vendor.title.clone_from(&name);
             }
+            // Whoever names a vendor's variables has set them for PaiCLI.
+            vendor.last_resort &= !overrides.iter().any(|own| tree::get(own, &[&name, "variablePrefixes"]).is_some());
             Some(Vendor { name, ..vendor })
         };
         Self { all: merged.into_iter().filter_map(vendor).collect(), overrides }
@@ -64,31 +72,57 @@ impl Vendors {
     }
 
     /// Later wins: the preset, the preset's model, then each file's provider and its model.
-    pub fn traits(&self, vendor: &str, model: &str) -> Traits {
+    pub fn traits(&self, vendor: &str, model: &str, api: Api) -> Traits {
         let is_gateway = !PRESETS.contains_key(vendor) || vendor == "openrouter";
-        let mut merged = if is_gateway { facts_behind_gateway(model) } else { Tree::new() };
-        for providers in [&*PRESETS].into_iter().chain(&self.overrides) {
-            let Some(entry) = providers.get(vendor) else { continue };
-            for layer in [Some(entry), model_entry(entry, model)].into_iter().flatten().filter_map(Value::as_object) {
-                if layer.contains_key("price") {
-                    merged.shift_remove("price");
-                }
-                tree::merge(&mut merged, layer);
-            }
-        }
-        serde_json::from_value(merged.into()).unwrap_or_default()
+        let start = if is_gateway { facts_behind_gateway(model, api) } else { Tree::new() };
+        layered(start, [&*PRESETS].into_iter().chain(&self.overrides), vendor, model, Some(api))
+    }
+
+    /// Only what the files set. Without `api`, what they set for a single wire is left out.
+    pub fn own_traits(&self, vendor: &str, model: &str, api: Option<Api>) -> Traits {
+        layered(Tree::new(), self.overrides.iter(), vendor, model, api)
+    }
+
+    /// Whether a file lists this vendor's endpoints in place of the preset's.
+    pub fn has_own_endpoints(&self, vendor: &str) -> bool {
+        self.overrides.iter().any(|own| tree::get(own, &[vendor, "endpoints"]).is_some())
     }
 }
 
 impl Vendor {
     /// Such as `KIMI_API_KEY` and `MOONSHOT_API_KEY` for the suffix `API_KEY`.
     pub fn variables(&self, suffix: &str) -> Vec<String> {
-        self.variable_prefixes.iter().map(|prefix| format!("{prefix}_{suffix}")).collect()
+        let mut names: Vec<_> = self.variable_prefixes.iter().map(|prefix| format!("{prefix}_{suffix}")).collect();
+        if self.name == claude::variables::VENDOR && self.last_resort {
+            names.extend(claude::variables::further_variables(suffix).iter().map(ToString::to_string));
+        }
+        names
     }
 
     pub fn needs_key(&self) -> bool {
         !self.local && PRESETS.contains_key(&self.name)
     }
+}
+
+fn layered<'a>(
+    mut merged: Tree,
+    sources: impl Iterator<Item = &'a Tree>,
+    vendor: &str,
+    model: &str,
+    api: Option<Api>,
+) -> Traits {
+    let api = api.as_ref().map(wire_name).unwrap_or_default();
+    for entry in sources.filter_map(|providers| providers.get(vendor)) {
+        let of_model = model_entry(entry, model).unwrap_or(&Value::Null);
+        let layers = [entry, &entry["apis"][&api], of_model, &of_model["apis"][&api]];
+        for layer in layers.into_iter().filter_map(Value::as_object) {
+            if layer.contains_key("price") {
+                merged.shift_remove("price");
+            }
+            tree::merge(&mut merged, layer);
+        }
+    }
+    serde_json::from_value(merged.into()).unwrap_or_default()
 }
 
 fn model_entry<'a>(vendor: &'a Value, model: &str) -> Option<&'a Value> {
@@ -98,12 +132,21 @@ fn model_entry<'a>(vendor: &'a Value, model: &str) -> Option<&'a Value> {
 }
 
 /// What stays true of a known model on someone else's server. Its price and switches do not.
-fn facts_behind_gateway(model: &str) -> Tree {
+fn facts_behind_gateway(model: &str, api: Api) -> Tree {
     let model = model.rsplit('/').next().unwrap_or(model);
-    let known = PRESETS.values().find_map(|vendor| Some([vendor, model_entry(vendor, model)?]));
-    let fields = known.into_iter().flatten().filter_map(Value::as_object).flatten();
-    let travels = |key: &str| ["contextWindow", "images", "reasoning", "echoReasoning"].contains(&key);
-    fields.filter(|(key, _)| travels(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+    let Some(known) = PRESETS.values().find_map(|vendor| Some([vendor, model_entry(vendor, model)?])) else {
+        // Only the server knows whether this model has efforts, so it is sent the one that the user asks for.
+        return Tree::from_iter([("efforts".into(), ["low", "medium", "high", "xhigh", "max"].as_slice().into())]);
+    };
+    let mut travelling = vec!["contextWindow", "images", "reasoning", "echoReasoning", "efforts", "strictSchemas"];
+    if api == Api::Messages {
+        travelling.extend(["thinking", "thinkingSwitch", "alwaysThinks", "bindsThinking", "maxOutputTokens"]);
+    }
+    let fields = known.into_iter().filter_map(Value::as_object).flatten();
+    fields
+        .filter(|(key, _)| travelling.contains(&key.as_str()))
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }
 
 #[cfg(test)]
@@ -112,10 +155,12 @@ mod tests {
 
     #[test]
     fn every_preset_fits_the_types() {
-        assert_eq!(PRESETS.len(), 14);
+        assert_eq!(PRESETS.len(), 17);
         for (name, preset) in PRESETS.iter() {
             let vendor: Vendor = tree::typed(preset).unwrap();
-            tree::typed::<Traits>(preset).unwrap();
+            for on_wire in tree::typed::<Traits>(preset).unwrap().apis.values() {
+                tree::typed::<Traits>(on_wire).unwrap();
+            }
             for model in vendor.models.values() {
                 assert!(tree::typed::<Traits>(model).unwrap().context_window.is_some(), "{name}");
             }

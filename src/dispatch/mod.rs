@@ -83,6 +83,11 @@ impl Dispatcher {
                 (Op::Withdraw(id), _) => self.inbox.withdraw(id),
                 (Op::Interrupt, _) => self.inbox.interrupt(),
                 (Op::Background, Some(session)) => session.controls.shell.send_to_background(),
+                (Op::WarmUp, session) => {
+                    if let Some(provider) = session.and_then(|session| session.controls.models.current().ok()) {
+                        provider.warm_up();
+                    }
+                }
                 (Op::SetApproval(mode), Some(session)) => {
                     session.controls.policy.set_mode(mode);
                     tokio::spawn(async move { session.announce().await });

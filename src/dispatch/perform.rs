@@ -43,7 +43,7 @@ impl Dispatcher {
                     self.closing.cancel();
                     Effect::None
                 }
-                Op::Answer { .. } | Op::Withdraw(_) | Op::Interrupt | Op::Background => Effect::None,
+                Op::Answer { .. } | Op::Withdraw(_) | Op::Interrupt | Op::Background | Op::WarmUp => Effect::None,
             };
             match effect {
                 Effect::Request(next) => op = next,

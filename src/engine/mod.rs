@@ -7,6 +7,7 @@ mod delegate;
 mod inbox;
 mod main_agent;
 mod messages;
+mod outage;
 pub mod overview;
 mod project;
 mod react;

@@ -42,8 +42,13 @@ struct Retries {
 impl Agent {
     /// Works until the model answers in words, and returns those.
     pub async fn run(&self) -> Result<String, Stop> {
+        // The model may change on the way, when it runs out of quota.
+        self.clone().run_steps().await
+    }
+
+    async fn run_steps(mut self) -> Result<String, Stop> {
         let (mut repeats, mut retries) = (RepeatDetector::default(), Retries::default());
-        let policy = &self.session.controls.policy;
+        let policy = self.session.controls.policy.clone();
         let mut approval = policy.mode();
         loop {
             if self.turn.cancel.is_cancelled() {
@@ -72,7 +77,7 @@ impl Agent {
             let active_skills = self.conversation.active_skills();
             let finished = pipeline::run(step.calls, &step.tools, &self.call_context().await).await?;
             if !self.turn.cancel.is_cancelled() {
-                stages::after_calls(self, &finished, active_skills).await?;
+                stages::after_calls(&self, &finished, active_skills).await?;
             }
             if finished.iter().any(|call| call.ends_loop) {
                 return Ok(step.reply.text().into());
@@ -99,9 +104,16 @@ impl Agent {
             self.note(Topic::Reminder, template!("notes/ran_away"), &[])?;
             return Ok(true);
         }
+        if step.reply.limit_was_raised {
+            return Ok(true);
+        }
         if step.reply.text().trim().is_empty() {
             if std::mem::replace(&mut retries.after_empty_reply, true) {
-                let cause = if step.reply.cut_off { "The token limit cut it off" } else { "It sent nothing" };
+                let cause = if step.reply.cut_off {
+                    "The token limit cut it off; the provider's maxOutputTokens in config.json raises it"
+                } else {
+                    "It sent nothing"
+                };
                 let message = format!("The model gave no answer, twice. {cause}. Try again, or switch with /model.");
                 return Err(TurnError::Other(message));
             }

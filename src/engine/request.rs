@@ -3,11 +3,12 @@
 use super::agent::Agent;
 use super::stages;
 use super::turn::TurnError;
-use crate::ledger::Body;
+use crate::ledger::{Body, LedgerError};
 use crate::prompt::template;
-use crate::protocol::{AssistantMessage, Content, EventKind};
+use crate::protocol::{AssistantMessage, Content, EventKind, Level, Usage};
 use crate::provider::text_calls::{self, Found, MarkupFilter};
 use crate::provider::{Delta, Reply, Request};
+use crate::text::estimate_tokens;
 use crate::tools::{Requested, ToolSet, call_from_text};
 
 /// How often one request may overflow the window and be made smaller.
@@ -23,14 +24,34 @@ pub struct Step {
     pub has_doubtful_call: bool,
 }
 
+/// A reply on its way.
+#[derive(Default)]
+struct Stream {
+    filter: MarkupFilter,
+    /// An estimate of what has come. It is `None` while no request is under way.
+    output_tokens: Option<u64>,
+}
+
 impl Agent {
     /// One recorded reply, or `None` if the user interrupted.
-    pub(super) async fn request(&self) -> Result<Option<Step>, TurnError> {
-        let mut filter = MarkupFilter::default();
-        let Some(result) = self.turn.cancel.run_until_cancelled(self.fit_and_stream(&mut filter)).await else {
+    pub(super) async fn request(&mut self) -> Result<Option<Step>, TurnError> {
+        let mut stream = Stream::default();
+        let cancel = self.turn.cancel.clone();
+        let result = cancel.run_until_cancelled(self.fit_and_stream(&mut stream)).await;
+        let filter = stream.filter;
+        let Some(result) = result else {
             self.client.emit(EventKind::ReplyEnded);
+            // The server bills a request that is broken off, and never reports it.
+            let estimate = stream.output_tokens.map(|output_tokens| Usage {
+                input_tokens: self.conversation.tokens(),
+                output_tokens,
+                ..Usage::default()
+            });
             if !filter.shown().trim().is_empty() {
                 self.conversation.record(Body::Assistant(AssistantMessage::saying(filter.shown())))?;
+            }
+            if let Some(usage) = estimate {
+                self.record_usage(usage, true)?;
             }
             return Ok(None);
         };
@@ -41,16 +62,22 @@ impl Agent {
         if !step.calls.is_empty() || !reply.text().trim().is_empty() {
             self.conversation.record(Body::Assistant(reply.message.clone()))?;
         }
-        let spend = self.provider.price(reply.usage.unwrap_or_default());
-        self.conversation.record(Body::Usage { model: self.provider.model().into(), spend, side: false })?;
+        self.record_usage(reply.usage.unwrap_or_default(), false)?;
+        Ok(Some(step))
+    }
+
+    /// An estimate is recorded like a side request, since it must not be used to correct our estimates.
+    fn record_usage(&self, usage: Usage, is_estimate: bool) -> Result<(), LedgerError> {
+        let spend = self.provider.price(usage);
+        self.conversation.record(Body::Usage { model: self.provider.model().into(), spend, side: is_estimate })?;
         self.client.emit(EventKind::Usage {
             total: self.session.ledger().tally().total,
             context_tokens: self.session.main.tokens(),
         });
-        Ok(Some(step))
+        Ok(())
     }
 
-    async fn fit_and_stream(&self, filter: &mut MarkupFilter) -> Result<(Reply, ToolSet), TurnError> {
+    async fn fit_and_stream(&mut self, stream: &mut Stream) -> Result<(Reply, ToolSet), TurnError> {
         let mut overflows = 0;
         loop {
             let tools = self.offered_tools().await;
@@ -60,28 +87,41 @@ impl Agent {
             self.ensure_layers().await?;
             let messages = self.conversation.messages();
             self.client.emit(EventKind::RequestStarted);
-            let mut sink = |delta| match delta {
-                Delta::Text(text) => self.show_text(filter.push(&text)),
-                Delta::Reasoning(text) => self.client.emit(EventKind::ReasoningDelta { text }),
-                Delta::Retrying { attempt, attempts, wait, reason } => {
-                    self.client.emit(EventKind::Retrying {
-                        attempt,
-                        attempts,
-                        wait_ms: wait.as_millis() as u64,
-                        reason,
-                    });
-                }
-            };
+            stream.output_tokens = Some(0);
+            let mut sink = |delta| self.show(delta, stream);
             let request = Request { messages: &messages, tools: tools.specs() };
             let error = match self.provider.stream(request, &mut sink).await {
                 Ok(reply) => return Ok((reply, tools)),
                 Err(error) => error,
             };
+            stream.output_tokens = None;
+            if error.outage().is_some() {
+                self.client.emit(EventKind::ReplyEnded);
+                stream.filter = MarkupFilter::default();
+            }
+            if self.outlast(&error).await? {
+                continue;
+            }
             overflows += 1;
             match error.overflow() {
                 Some(overflow) if overflows <= MAX_OVERFLOW_RETRIES && stages::make_room(self, overflow).await? => {}
                 _ => return Err(error.into()),
             }
+        }
+    }
+
+    fn show(&self, delta: Delta, stream: &mut Stream) {
+        if let Delta::Text(text) | Delta::Reasoning(text) = &delta {
+            *stream.output_tokens.get_or_insert(0) += estimate_tokens(text);
+        }
+        match delta {
+            Delta::Text(text) => self.show_text(stream.filter.push(&text)),
+            Delta::Reasoning(text) => self.client.emit(EventKind::ReasoningDelta { text }),
+            Delta::Retrying { attempt, attempts, wait, reason } => {
+                stream.output_tokens = None;
+                self.client.emit(EventKind::Retrying { attempt, attempts, wait_ms: wait.as_millis() as u64, reason });
+            }
+            Delta::Notice(text) => self.client.notice(Level::Warning, text),
         }
     }
 

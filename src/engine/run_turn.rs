@@ -100,6 +100,7 @@ async fn work(
     mode: Mode,
     strategy: Option<Strategy>,
 ) -> Result<String, Stop> {
+    super::outage::return_to_chosen_model(session).await;
     let mut agent = Agent::main(session, turn).map_err(|error| Stop::Error(error.into()))?;
     let attached = attachments::collect(&submission.text, agent.call_context().await).await?;
     let text = match submission.piped {

@@ -101,6 +101,7 @@ impl Session {
             workspace: self.project.config.workspace.root().into(),
             provider: provider.name().into(),
             model: provider.model().into(),
+            billing: provider.connection().and_then(|connection| connection.billing()).map(String::from),
             is_scripted: provider.is_scripted(),
             context_window,
             context_tokens: self.main.tokens(),

@@ -140,6 +140,9 @@ pub struct State {
     pub workspace: PathBuf,
     pub provider: String,
     pub model: String,
+    /// How requests are paid for, such as `coding plan`, if the vendor has more than one way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub billing: Option<String>,
     /// The replies are a script's, as in the demo, so there is nothing worth keeping or resuming.
     #[serde(skip)]
     pub is_scripted: bool,

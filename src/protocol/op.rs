@@ -95,6 +95,8 @@ pub enum Op {
     Open(Resume),
     /// Makes a job of each command that is running, so that the turn goes on. It acts at once.
     Background,
+    /// The user is typing, so the connection to the model is worth opening.
+    WarmUp,
     /// Cancels what is under way, and drops all that waits.
     Interrupt,
     /// Interrupts, stops child processes and ends with `Closed`.

@@ -175,6 +175,16 @@ impl From<Content> for Part {
 }
 
 impl Part {
+    /// One field of its seal.
+    pub fn sealed(&self, field: &str) -> Option<&Value> {
+        self.seal.as_ref()?.fields.get(field)
+    }
+
+    /// Sets one field of its seal.
+    pub fn seal_with(&mut self, field: &str, value: Value) {
+        self.seal.get_or_insert_default().fields.insert(field.into(), value);
+    }
+
     /// Its text, or the arguments of its call.
     pub fn body(&self) -> &str {
         match &self.content {

@@ -8,6 +8,13 @@ pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cached_tokens: u64,
+    /// The part of the input that was written to the cache.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
+}
+
+fn is_zero(tokens: &u64) -> bool {
+    *tokens == 0
 }
 
 /// Usage with its price. Vendors bill in two currencies, and a conversation can switch vendors.
@@ -27,6 +34,7 @@ impl Spend {
         sum.input_tokens = sum.input_tokens.saturating_add(more.input_tokens);
         sum.output_tokens = sum.output_tokens.saturating_add(more.output_tokens);
         sum.cached_tokens = sum.cached_tokens.saturating_add(more.cached_tokens);
+        sum.cache_write_tokens = sum.cache_write_tokens.saturating_add(more.cache_write_tokens);
         self.cny += other.cny;
         self.usd += other.usd;
         self.unpriced |= other.unpriced;

@@ -1,7 +1,9 @@
 //! A failure in the user's terms: who failed, in their own words, and which setting to change.
 
 use super::error::{Cause, Failure, ProviderError};
+use super::reset::local_time;
 use crate::config::{CUSTOM, Connection, Origin};
+use crate::protocol::wire_name;
 use crate::text::one_line;
 
 /// How much of a server's words is shown.
@@ -13,8 +15,9 @@ pub fn shorten(words: &str) -> String {
 }
 
 /// The failure's words must be free of keys.
-pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
-    let (address, model) = (&connection.base_url, &connection.model);
+pub fn explain(failure: &Failure, connection: &Connection, model_id: &str) -> ProviderError {
+    let Connection { base_url: address, model, .. } = connection;
+    let resets_at = failure.available_at();
     let who = match connection.vendor.name.as_str() {
         CUSTOM => format!("The custom provider at {}", address.value),
         _ => format!("{} ({})", connection.vendor.title, connection.vendor.name),
@@ -22,7 +25,7 @@ pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
     let check_address = format!("Check the base URL {}, from {}.", address.value, address_source(connection));
     let setting = |field| format!("{} in config.json", connection.setting(field));
     let wait_longer = |field| format!("To wait longer, raise {}. {HOW_TO_RESUME}", setting(field));
-    let chosen_model = format!("\"{}\"", one_line(&model.value, 100));
+    let chosen_model = format!("\"{}\"", one_line(model_id, 100));
     let (what, fix) = match failure.cause {
         Cause::Network => {
             let other = if connection.is_local() { "Is the server running?" } else { "Check HTTPS_PROXY too." };
@@ -39,10 +42,17 @@ pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
         Cause::Key => {
             ("refused the key", format!("Check the key, from {}.{}", key_source(connection), elsewhere(connection)))
         }
+        Cause::Quota => {
+            let reset = resets_at.map_or("It did not say when the quota resets".into(), |time| {
+                format!("The quota resets at {}", local_time(time))
+            });
+            let ways = "Wait, switch with /model, or list other models under `fallback` in config.json.";
+            ("has no quota left", format!("{reset}. {ways} {HOW_TO_RESUME}"))
+        }
         Cause::Balance => (
-            "has no balance or quota left for this key",
+            "has no balance left for this key",
             format!(
-                "Top up the account or wait for its quota, or switch with /model. The key is from {}.{}",
+                "Top up the account, or switch with /model. The key is from {}.{}",
                 key_source(connection),
                 elsewhere(connection)
             ),
@@ -59,7 +69,12 @@ pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
                 variable(connection, "MODEL")
             ),
         ),
-        Cause::WrongAddress => ("has no chat endpoint there", format!("{check_address} Most end in /v1.")),
+        Cause::WrongAddress => {
+            let wire = wire_name(&connection.api);
+            let advice =
+                format!("Most end in /v1. The wire in use is {wire}; PAICLI_API or {} names another.", setting("api"));
+            ("has no chat endpoint there", format!("{check_address} {advice}"))
+        }
         Cause::NoTools => (
             "can't call tools",
             format!(
@@ -88,7 +103,7 @@ pub fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
     };
     let words = shorten(&failure.words);
     let message = format!("{who} {what}: {}.\n{fix}", words.trim_end_matches(['.', '。']));
-    ProviderError { message, cause: failure.cause }
+    ProviderError { message, cause: failure.cause, resets_at }
 }
 
 fn variable(connection: &Connection, suffix: &str) -> String {

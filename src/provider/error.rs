@@ -2,6 +2,11 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
+/// A server that has timed out is left alone for this long, since each further try takes minutes.
+const REST_AFTER_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+
 /// A request that failed for good. Cancellation is no error: the caller drops the call.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -9,6 +14,24 @@ pub struct ProviderError {
     /// Names the provider and what to do.
     pub(super) message: String,
     pub(super) cause: Cause,
+    /// When the server said that it would take requests again.
+    pub(super) resets_at: Option<Timestamp>,
+}
+
+/// The model can't be used for now, though another might.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outage {
+    pub kind: OutageKind,
+    /// When it is worth trying again, if that is known.
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OutageKind {
+    SpentQuota,
+    EmptyBalance,
+    /// It is unreachable, failing or rate-limited, and the retries are spent.
+    Down,
 }
 
 /// The request was larger than the model's window.
@@ -19,6 +42,18 @@ pub struct Overflow {
 }
 
 impl ProviderError {
+    pub fn outage(&self) -> Option<Outage> {
+        let (kind, until) = match self.cause {
+            Cause::Quota => (OutageKind::SpentQuota, self.resets_at),
+            Cause::Balance => (OutageKind::EmptyBalance, None),
+            Cause::Network | Cause::Busy => (OutageKind::Down, self.resets_at),
+            Cause::NoFirstByte | Cause::Stalled => {
+                (OutageKind::Down, Timestamp::now().checked_add(REST_AFTER_TIMEOUT).ok())
+            }
+            _ => return None,
+        };
+        Some(Outage { kind, until })
+    }
     pub fn overflow(&self) -> Option<Overflow> {
         match self.cause {
             Cause::Overflow(window) => Some(Overflow { window }),
@@ -34,6 +69,7 @@ pub struct Failure {
     /// The server's own, where it sent any. They may hold the key.
     pub words: String,
     pub retry_after: Option<Duration>,
+    pub resets_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +79,10 @@ pub enum Cause {
     /// A server error, an overload or a rate limit.
     Busy,
     Key,
+    /// The account has no money, which no wait will change.
     Balance,
+    /// An allowance for some hours or days is used up.
+    Quota,
     Moderation,
     UnknownModel,
     WrongAddress,
@@ -58,11 +97,18 @@ pub enum Cause {
 
 impl Cause {
     pub fn with(self, words: impl Into<String>) -> Failure {
-        Failure { cause: self, words: words.into(), retry_after: None }
+        Failure { cause: self, words: words.into(), retry_after: None, resets_at: None }
     }
 
     pub fn is_worth_retrying(self) -> bool {
         matches!(self, Self::Network | Self::Busy | Self::NoFirstByte | Self::Stalled)
+    }
+}
+
+impl Failure {
+    /// When the server will take requests again, by the time that it named or the wait that it asked for.
+    pub fn available_at(&self) -> Option<Timestamp> {
+        self.resets_at.or_else(|| Timestamp::now().checked_add(self.retry_after?).ok())
     }
 }
 

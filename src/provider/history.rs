@@ -1,6 +1,7 @@
 //! A history that any models may have written, made fit for one of them.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use crate::protocol::{Api, AssistantMessage, Author, Content, Message, Part};
@@ -15,6 +16,15 @@ const MAX_OWN_CALL_ID_BYTES: usize = 64;
 pub struct Recipient<'a> {
     pub author: &'a Author,
     pub secrets: &'a Secrets,
+    /// The `seal_hash` of each part that its server has refused to take back.
+    pub refused_seals: &'a HashSet<u64>,
+}
+
+/// Tells one sealed part from another. A part with no seal has none.
+pub fn seal_hash(part: &Part) -> Option<u64> {
+    let mut hasher = DefaultHasher::new();
+    (&part.seal.as_ref()?.fields, part.body()).hash(&mut hasher);
+    Some(hasher.finish())
 }
 
 impl Recipient<'_> {
@@ -59,6 +69,9 @@ impl Recipient<'_> {
 
     /// The part as its author wrote it, or `None` if its seal can't be made valid again.
     fn as_written(&self, part: &Part) -> Option<Part> {
+        if !self.refused_seals.is_empty() && self.refused_seals.contains(&seal_hash(part).unwrap_or_default()) {
+            return None;
+        }
         let mut part = part.clone();
         let Some(seal) = &mut part.seal else { return Some(part) };
         let masked = std::mem::take(&mut seal.masked);

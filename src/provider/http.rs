@@ -3,12 +3,17 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response, Url};
 
 use super::error::{Cause, Failure};
+use crate::config::sections::providers::KeyHeader;
 use crate::config::{BaseUrl, ConfigError, Connection};
+use crate::protocol::Api;
 use crate::text::one_line;
+
+/// Every compatible server knows this version, and it still takes a temperature.
+const MESSAGES_VERSION: &str = "2023-06-01";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -28,19 +33,53 @@ type BuiltClient = Result<Client, String>;
 
 impl Http {
     pub fn new(connection: &Connection, clients: &HttpClients) -> Result<Self, ConfigError> {
-        let bearer = connection.key.as_ref().map(|key| format!("Bearer {}", key.value));
-        let own = connection.traits.headers.iter().map(|(name, value)| (name.as_str(), value));
+        let usual_header = if connection.api == Api::Messages { KeyHeader::Both } else { KeyHeader::Authorization };
+        let key_header = connection.traits.key_header.unwrap_or(usual_header);
+        let mut named = Vec::new();
+        if let Some(key) = &connection.key {
+            if key_header != KeyHeader::XApiKey {
+                named.push((AUTHORIZATION.to_string(), format!("Bearer {}", key.value)));
+            }
+            if key_header != KeyHeader::Authorization {
+                named.push(("x-api-key".into(), key.value.clone()));
+            }
+        }
+        named.extend(connection.traits.headers.clone());
         let mut headers = HeaderMap::new();
-        for (name, value) in bearer.iter().map(|bearer| (AUTHORIZATION.as_str(), bearer)).chain(own) {
+        for (name, value) in &named {
             let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name.trim()), HeaderValue::try_from(value.trim()))
             else {
-                let (name, setting) = (one_line(name, 60), connection.setting("headers"));
+                let name = one_line(name, 60);
+                let setting = connection.setting("headers");
                 return Err(ConfigError::Invalid(format!("\"{name}\" in {setting} is no valid HTTP header. Fix it.")));
             };
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        Ok(Self { base: connection.base_url.value.clone(), headers, clients: clients.clone() })
+        let mut base = connection.base_url.value.clone();
+        if connection.api == Api::Messages {
+            base = base.with_version();
+            headers.entry("anthropic-version").or_insert(HeaderValue::from_static(MESSAGES_VERSION));
+        }
+        Ok(Self { base, headers, clients: clients.clone() })
+    }
+
+    /// A request with a JSON body. Each of the wire's `lists` is added to a header of the user's with the same name.
+    pub fn post(&self, url: Url, lists: &[(&'static str, &'static str)]) -> Result<RequestBuilder, Failure> {
+        let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        for (name, value) in lists {
+            let own = self.headers.get(*name).and_then(|own| own.to_str().ok());
+            let joined = own.and_then(|own| HeaderValue::try_from(format!("{own},{value}")).ok());
+            headers.insert(*name, joined.unwrap_or(HeaderValue::from_static(value)));
+        }
+        Ok(self.request(Method::POST, url)?.headers(headers))
+    }
+
+    /// Leaves an open connection in the client's pool. The request has no key, and its answer does not matter.
+    pub async fn open_connection(self) {
+        if let Ok(client) = client(&self.clients, &self.base) {
+            let _ = client.head(self.base.join("models")).timeout(CONNECT_TIMEOUT).send().await;
+        }
     }
 
     pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
@@ -60,7 +99,8 @@ pub async fn body_up_to(mut response: Response, most_bytes: usize) -> Vec<u8> {
 }
 
 fn client<'a>(clients: &'a HttpClients, base: &BaseUrl) -> Result<&'a Client, Failure> {
-    let (secure, loopback) = (base.is_secure(), base.is_loopback());
+    let secure = base.is_secure();
+    let loopback = base.is_loopback();
     let built = clients.0[usize::from(secure)][usize::from(loopback)].get_or_init(|| {
         // A redirect could carry the conversation to a host that the user never named.
         let mut builder = Client::builder()

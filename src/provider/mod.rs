@@ -8,24 +8,26 @@ mod exchange;
 mod history;
 mod http;
 mod models;
-mod openai;
 mod probe;
-mod request;
+mod remote;
+mod reset;
 mod retry;
 mod scripted;
 mod shown;
-mod stream;
 pub mod text_calls;
+mod wire;
+mod writer;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-pub use error::{Overflow, ProviderError};
+pub use error::{Outage, OutageKind, Overflow, ProviderError};
 pub use http::HttpClients;
 pub use models::Models;
-pub use openai::ASSUMED_WINDOW;
+pub use remote::ASSUMED_WINDOW;
+pub use reset::local_time;
 pub use scripted::Scripted;
 
 use crate::config::Connection;
@@ -50,6 +52,14 @@ pub trait Provider: Send + Sync {
     fn is_scripted(&self) -> bool {
         self.connection().is_none()
     }
+
+    /// `PROVIDER/MODEL`, as the user would name it.
+    fn full_name(&self) -> String {
+        format!("{}/{}", self.name(), self.model())
+    }
+
+    /// Opens the connection in the background, so that the next request does not wait for that.
+    fn warm_up(&self) {}
 
     /// The ids that its server offers.
     async fn listed_models(&self) -> Vec<String> {
@@ -99,7 +109,14 @@ pub struct Request<'a> {
 pub enum Delta {
     Text(String),
     Reasoning(String),
-    Retrying { attempt: u32, attempts: u32, wait: Duration, reason: String },
+    Retrying {
+        attempt: u32,
+        attempts: u32,
+        wait: Duration,
+        reason: String,
+    },
+    /// A warning for the user, about a change that the provider has made to its requests.
+    Notice(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -108,6 +125,8 @@ pub struct Reply {
     pub message: AssistantMessage,
     /// The token limit ended the reply.
     pub cut_off: bool,
+    /// The limit was used up by thinking and has been raised, so the same request may now get an answer.
+    pub limit_was_raised: bool,
     /// The reply repeated itself, so it was broken off and its content dropped.
     pub ran_away: bool,
     pub usage: Option<Usage>,

@@ -49,7 +49,11 @@ impl Provider for Scripted {
     }
 
     async fn stream(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let reply = (self.script)(request).map_err(|message| ProviderError { message, cause: Cause::Rejected })?;
+        let reply = (self.script)(request).map_err(|message| ProviderError {
+            message,
+            cause: Cause::Rejected,
+            resets_at: None,
+        })?;
         for piece in reply.text().split_inclusive(|c: char| !c.is_ascii_alphanumeric()) {
             sink(Delta::Text(piece.into()));
             if !self.pace.is_zero() {

@@ -1,6 +1,7 @@
 //! `doctor`: each thing that PaiCLI depends on, tried for real, with a fix for what fails.
 
 use std::io::IsTerminal;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -8,10 +9,10 @@ use serde::Serialize;
 use crate::commands::Context;
 use crate::commands::conversation::held_back;
 use crate::commands::onboarding::trust::ignored_settings;
-use crate::config::{Config, Connection};
+use crate::config::{Config, ConfigError, Connection};
 use crate::engine::Project;
-use crate::protocol::{Block, Report, SandboxMode};
-use crate::provider::check;
+use crate::protocol::{Block, Report, SandboxMode, wire_name};
+use crate::provider::{Provider, check};
 use crate::workspace::create_private_dir;
 
 #[derive(Serialize)]
@@ -73,6 +74,8 @@ pub async fn run(cx: &Context<'_>, json: bool) -> Report {
     findings.extend(crate::commands::extensions::describe_files(cx).map(|line| Finding::fine("commands", line)));
     let progress = cx.client.progress("Checking…");
     findings.extend(model(cx).await);
+    findings.extend(billing(cx));
+    findings.extend(fallbacks(cx));
     drop(progress);
     if let Ok(provider) = cx.controls.models.current() {
         let profile = provider.capabilities().await.profile;
@@ -110,7 +113,9 @@ async fn model(cx: &Context<'_>) -> [Finding; 3] {
             return [settings, Finding::skipped("connection"), Finding::skipped("tool calling")];
         }
     };
-    let (settings, address, started) = (describe(&connection), &connection.base_url.value, Instant::now());
+    let settings = describe(&connection);
+    let address = &connection.base_url.value;
+    let started = Instant::now();
     let working = match check::find_working(&cx.controls.models, &connection).await {
         Ok(working) => working,
         Err(error) => return [settings, Finding::of_error("connection", &error), Finding::skipped("tool calling")],
@@ -132,7 +137,45 @@ fn describe(connection: &Connection) -> Finding {
         model => format!("model {model} from {}", connection.model.origin),
     };
     let key = connection.key.as_ref().map_or("no key".into(), |key| format!("key from {}", key.origin));
-    Finding::fine("settings", format!("provider {}, {model}, {key}", connection.vendor.name))
+    let wire = wire_name(&connection.api);
+    Finding::fine("settings", format!("provider {}, {model}, {key}, wire {wire}", connection.vendor.name))
+}
+
+/// Whether a plan or the account's balance pays, where the vendor has both.
+fn billing(cx: &Context<'_>) -> Option<Finding> {
+    const CHECK: &str = "billing";
+    let provider = cx.controls.models.current().ok()?;
+    let connection = provider.connection()?;
+    let detail = format!("{}, at {}", connection.billing()?, connection.base_url.value);
+    if let Some(terms) = connection.plan_terms() {
+        return Some(Finding::warning(
+            CHECK,
+            format!("{detail}. {terms}"),
+            "Read the plan's terms, or use a key that is billed for each request.",
+        ));
+    }
+    let mut plans = connection
+        .other_endpoints()
+        .filter(|other| other.is_plan() && connection.base_url.value.has_same_host(&other.url));
+    Some(match plans.next() {
+        Some(plan) if !connection.endpoint()?.is_plan() => {
+            let setting = connection.setting("baseUrl");
+            Finding::fine(
+                CHECK,
+                format!("{detail}. A plan does not cover this; for that, set {setting} to {}", plan.url),
+            )
+        }
+        _ => Finding::fine(CHECK, detail),
+    })
+}
+
+/// They are only looked up. Nothing is sent to them.
+fn fallbacks(cx: &Context<'_>) -> Vec<Finding> {
+    let finding = |fallback: Result<Arc<dyn Provider>, ConfigError>| match fallback {
+        Ok(provider) => Finding::fine("fallback", provider.full_name()),
+        Err(error) => Finding::warning("fallback", error.to_string(), "Set that provider up, or take it off the list."),
+    };
+    cx.controls.models.fallbacks().map(finding).collect()
 }
 
 async fn tool_calling(cx: &Context<'_>, connection: Connection) -> Finding {
@@ -150,8 +193,8 @@ async fn tool_calling(cx: &Context<'_>, connection: Connection) -> Finding {
         Ok(true) => {
             let also = [(can.images, ", sees images"), (can.reasoning, ", reasons")]
                 .map(|(can, words)| if can { words } else { "" });
-            let (model, also, window) = (provider.model(), also.concat(), can.context_window);
-            Finding::fine(CHECK, format!("{model} calls tools{also}, and has a window of {window} tokens"))
+            let detail = format!("{} calls tools and takes their results{}", provider.model(), also.concat());
+            Finding::fine(CHECK, format!("{detail}, and has a window of {} tokens", can.context_window))
         }
         Ok(false) => {
             Finding::failed(CHECK, format!("{} was asked for a tool call, and made none", provider.model()), fix)
@@ -161,7 +204,8 @@ async fn tool_calling(cx: &Context<'_>, connection: Connection) -> Finding {
 }
 
 fn sandbox(project: &Project) -> Finding {
-    let (sandbox, mode) = (&project.sandbox, project.config.sandbox());
+    let sandbox = &project.sandbox;
+    let mode = project.config.sandbox();
     let fix =
         "Keep PAICLI_HOME outside the workspace and the temporary folder, and use macOS or Linux with Landlock on.";
     match sandbox.weakness() {

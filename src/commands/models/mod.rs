@@ -2,6 +2,7 @@
 
 mod cost;
 mod doctor;
+mod effort;
 mod picker;
 
 use std::sync::Arc;
@@ -10,6 +11,8 @@ pub use picker::set_model;
 
 use super::{CommandError, Context, Effect};
 use crate::commands::onboarding::trust::{grants_of, record_grants, wants};
+
+use crate::config::sections::providers::Effort;
 use crate::engine::Session;
 use crate::protocol::{Block, Report};
 
@@ -68,6 +71,11 @@ pub enum Slash {
         #[arg(long)]
         save: bool,
     },
+    /// Show or set how hard the model thinks
+    Effort {
+        #[arg(ignore_case = true)]
+        level: Option<Effort>,
+    },
     /// Show tokens, cache hits and money for each turn
     Cost,
 }
@@ -76,6 +84,7 @@ impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         match self {
             Self::Model { name, save } => picker::run(session, name.as_deref(), save).await,
+            Self::Effort { level } => effort::run(session, level).map(Effect::Report),
             Self::Cost => cost::report(session.ledger()).map(Effect::Report),
         }
     }

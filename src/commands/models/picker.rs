@@ -6,7 +6,7 @@ use crate::commands::{CommandError, Effect};
 use crate::config::Config;
 use crate::config::sections::providers::{Currency, Vendor};
 use crate::engine::Session;
-use crate::protocol::{Choice, ModelChoice, Op, Report};
+use crate::protocol::{Api, Choice, ModelChoice, Op, Report};
 use crate::provider::Provider;
 
 struct Offer<'a> {
@@ -16,7 +16,9 @@ struct Offer<'a> {
 }
 
 pub async fn run(session: &Session, name: Option<&str>, save: bool) -> Result<Effect, CommandError> {
-    let (config, models, client) = (&*session.project.config, &session.controls.models, &session.client);
+    let config = &*session.project.config;
+    let models = &session.controls.models;
+    let client = &session.client;
     let model = match name {
         Some(name) => ModelChoice::Named(name.into()),
         None => {
@@ -37,7 +39,8 @@ pub async fn run(session: &Session, name: Option<&str>, save: bool) -> Result<Ef
 
 /// Switches the conversation to another model. With `save`, PaiCLI also starts with it from now on.
 pub async fn set_model(session: &Session, choice: &ModelChoice, save: bool) -> Result<Report, CommandError> {
-    let (config, models) = (&session.project.config, &session.controls.models);
+    let config = &session.project.config;
+    let models = &session.controls.models;
     let provider = match choice {
         ModelChoice::Named(name) => models.named(name)?,
         ModelChoice::Exact { provider, model } => {
@@ -46,7 +49,8 @@ pub async fn set_model(session: &Session, choice: &ModelChoice, save: bool) -> R
         }
     };
     let window = provider.capabilities().await.context_window;
-    let (vendor, model) = (provider.name(), provider.model());
+    let vendor = provider.name();
+    let model = provider.model();
     let lasting = if save {
         config.save_default(vendor, &[(&["providers", vendor, "model"], model.into())])?;
         format!("It is saved in {}", config.user_file().display())
@@ -91,7 +95,7 @@ impl Offer<'_> {
     }
 
     fn hint(&self, config: &Config) -> String {
-        let traits = config.vendors.traits(&self.vendor.name, &self.model);
+        let traits = config.vendors.traits(&self.vendor.name, &self.model, Api::default());
         let price = traits.price.map(|price| {
             let sign = if price.currency == Currency::Cny { '¥' } else { '$' };
             format!("{sign}{} in, {sign}{} out", price.input, price.output)

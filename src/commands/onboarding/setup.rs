@@ -1,11 +1,13 @@
 //! The first run: pick a provider, give it what it needs, see it tested, and start.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::config::sections::providers::Vendor;
+use crate::config::claude::variables::is_origin as is_borrowed;
+use crate::config::sections::providers::{Endpoint, Vendor};
 use crate::config::{CUSTOM, Config, ConfigError, Connection, Origin, Sourced};
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::provider::{Models, check};
+use crate::text::one_line;
 
 /// What the user settled on.
 pub enum SetupEnd {
@@ -23,6 +25,10 @@ struct Setup<'a> {
 /// `None` if the user closed the first question. Closing a later one goes back to it.
 pub async fn run(config: &Config, models: &Models, client: &Client) -> Result<Option<SetupEnd>, ConfigError> {
     let setup = Setup { models, config, client };
+    if let Some(connection) = setup.adopted().await {
+        setup.save(&connection)?;
+        return Ok(Some(SetupEnd::Saved));
+    }
     let vendors: Vec<_> = config.vendors.iter().collect();
     let mut choices: Vec<_> = vendors.iter().map(|vendor| offer(vendor)).collect();
     choices.extend([choice("Demo", "scripted replies; needs no key"), choice("Leave", "")]);
@@ -60,6 +66,45 @@ fn typed(value: String) -> Option<Sourced<String>> {
 }
 
 impl Setup<'_> {
+    /// What Claude Code is set up with, if the user wants the same. Nothing is sent before they say so.
+    async fn adopted(&self) -> Option<Connection> {
+        let (path, found) = self.config.claude_code_connection()?;
+        let unusable = |error: &dyn std::error::Error| {
+            let cause = error.to_string();
+            let cause = cause.lines().next().unwrap_or_default();
+            self.client.notice(Level::Warning, format!("The provider in {} can't be used. {cause}", path.display()));
+        };
+        let connection = found.inspect_err(|error| unusable(error)).ok()?;
+        let model = one_line(&connection.model.value, 100);
+        let mut detail = vec![Block::Text(format!("{} has {model} at {}.", path.display(), connection.base_url.value))];
+        detail.extend(connection.plan_terms().map(|terms| Block::Text(terms.into())));
+        let answer = |key, label| Choice { key: Some(key), ..choice(label, "") };
+        let choices = vec![answer('y', "Yes, test it and save a copy"), answer('n', "No, pick a provider")];
+        if self.client.choose("Use the provider that Claude Code is set up with?", detail, choices).await? != 0 {
+            return None;
+        }
+        let _progress = self.client.progress(format!("Testing {}…", connection.base_url.value));
+        check::greets(self.models, &connection).await.inspect_err(|error| unusable(error)).ok()?;
+        Some(connection)
+    }
+
+    /// Asks which of the two is meant, if the key works both with a plan and with the account's balance.
+    async fn with_chosen_billing(&self, working: Connection) -> Option<Connection> {
+        let progress = self.client.progress("Looking for a plan…");
+        let other = check::billed_otherwise(self.models, &working).await;
+        drop(progress);
+        let Some(other) = other else { return Some(working) };
+        let mut both = [working, other];
+        both.sort_by_key(|one| !one.endpoint().is_some_and(Endpoint::is_plan));
+        let terms = both[0].plan_terms().map(|terms| Block::Text(terms.into())).into_iter().collect();
+        let offer = |one: &Connection, pays| {
+            choice(one.billing().unwrap_or_default(), &format!("{pays} · {}", one.base_url.value))
+        };
+        let choices = vec![offer(&both[0], "uses the plan's quota"), offer(&both[1], "spends the account's balance")];
+        let at = self.client.choose("This key works in two ways. Which should pay?", terms, choices).await?;
+        both.into_iter().nth(at)
+    }
+
     async fn tested(&self, vendor: &Vendor) -> Option<Connection> {
         loop {
             let connection = match self.described(vendor).await? {
@@ -74,7 +119,12 @@ impl Setup<'_> {
             drop(progress);
             let error = match result {
                 Ok(working) => {
-                    self.client.notice(Level::Info, format!("It works at {}.", working.base_url.value));
+                    let working = self.with_chosen_billing(working).await?;
+                    let billing = working.billing().map(|billing| format!(" ({billing})")).unwrap_or_default();
+                    self.client.notice(Level::Info, format!("It works at {}{billing}.", working.base_url.value));
+                    if let Some(terms) = working.plan_terms() {
+                        self.client.notice(Level::Warning, terms);
+                    }
                     return Some(working);
                 }
                 Err(error) => error.to_string(),
@@ -124,16 +174,31 @@ impl Setup<'_> {
 
     /// What the preset already says is left out, so that it can change with later versions.
     fn save(&self, connection: &Connection) -> Result<(), ConfigError> {
-        let Connection { vendor, base_url, key, model, .. } = connection;
-        let is_usual = vendor.endpoints.first().is_some_and(|usual| base_url.value.is(&usual.url));
-        let fields = [
-            ("apiKey", key.as_ref().map(|key| key.value.as_str())),
-            ("baseUrl", Some(base_url.value.in_full()).filter(|_| !is_usual)),
-            ("model", Some(model.value.as_str()).filter(|id| model.origin == Origin::Typed && !id.is_empty())),
-        ]
-        .map(|(field, value)| (["providers", &vendor.name, field], value));
-        let changes = fields.iter().filter_map(|(path, value)| Some((path.as_slice(), Value::from((*value)?))));
-        self.config.save_default(&vendor.name, &Vec::from_iter(changes))?;
+        let Connection { vendor, base_url, key, model, traits, .. } = connection;
+        let mut fields: Vec<(&str, Value)> = Vec::new();
+        if let Some(key) = key {
+            fields.push(("apiKey", key.value.as_str().into()));
+        }
+        if !vendor.endpoints.first().is_some_and(|usual| base_url.value.is(&usual.url)) {
+            fields.push(("baseUrl", base_url.value.in_full().into()));
+        }
+        if !model.value.is_empty() && (model.origin == Origin::Typed || is_borrowed(&model.origin)) {
+            fields.push(("model", model.value.as_str().into()));
+        }
+        // The variables of Claude Code imply these, and are not set at the next start.
+        if is_borrowed(&base_url.origin) || key.as_ref().is_some_and(|key| is_borrowed(&key.origin)) {
+            fields.push(("api", json!(connection.api)));
+            fields.extend(traits.key_header.map(|header| ("keyHeader", json!(header))));
+            if !traits.headers.is_empty() {
+                fields.push(("headers", json!(traits.headers)));
+            }
+            if let Some(window) = connection.own_traits.context_window {
+                fields.push(("models", json!({&model.value: {"contextWindow": window}})));
+            }
+        }
+        let paths: Vec<_> = fields.iter().map(|(field, _)| ["providers", &vendor.name, field]).collect();
+        let changes: Vec<_> = paths.iter().zip(&fields).map(|(path, (_, value))| (&path[..], value.clone())).collect();
+        self.config.save_default(&vendor.name, &changes)?;
         self.client.notice(Level::Info, format!("Saved in {}.", self.config.user_file().display()));
         Ok(())
     }

@@ -7,6 +7,7 @@ pub mod rules;
 mod scripts;
 mod settings;
 pub mod tools;
+pub mod variables;
 
 pub(super) use hooks::HookList;
 pub use settings::{ClaudeFile, Owner};

@@ -29,6 +29,8 @@ pub struct Settings {
     /// Each file's are read by themselves, into `Config::hooks`, since a project's add to the user's.
     #[serde(rename = "hooks")]
     _hooks: Option<serde_json::Value>,
+    /// Each is `PROVIDER` or `PROVIDER/MODEL`. They are tried in order when the model in use is out of quota or down.
+    pub fallback: Vec<String>,
     pub limits: limits::Limits,
     pub safety: safety::Safety,
     pub snapshots: snapshots::Snapshots,

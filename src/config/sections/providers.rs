@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::protocol::Profile;
+use crate::protocol::{Api, Profile};
 
 /// Who a vendor is and where it answers.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -23,6 +23,12 @@ pub struct Vendor {
     pub endpoints: Vec<Endpoint>,
     /// It needs no key, and is asked for its model and window.
     pub local: bool,
+    /// Its variables are often set for other programs, so they select it only if nothing else selects a provider.
+    pub last_resort: bool,
+    /// Its `/models` tells each model's window, vision and price.
+    pub describes_models: bool,
+    /// What the holder of its plan has to know before using it here.
+    pub plan_terms: Option<String>,
     /// These two are only checked here. They are read from the file, so that a message can name it.
     pub api_key: Option<String>,
     pub base_url: Option<String>,
@@ -35,7 +41,12 @@ pub struct Vendor {
 #[serde(default, rename_all = "camelCase")]
 pub struct Endpoint {
     pub url: String,
+    /// One with the word `plan` in it marks a subscription.
     pub label: String,
+    /// The wire that is spoken at `url`.
+    pub api: Option<Api>,
+    /// Where the same account is reached over Messages, if that is not `url`.
+    pub messages_url: Option<String>,
     /// The default model here, if it is not the vendor's.
     pub model: Option<String>,
     /// A key from this variable belongs here.
@@ -44,10 +55,23 @@ pub struct Endpoint {
     pub key_prefix: Option<String>,
 }
 
+impl Endpoint {
+    /// Whether requests here are covered by a subscription, and not billed one by one.
+    pub fn is_plan(&self) -> bool {
+        self.label.to_lowercase().contains("plan")
+    }
+}
+
 /// What a model can do and how its requests are spelled. The defaults suit an unknown server.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Traits {
+    /// Without it, the address decides.
+    pub api: Option<Api>,
+    /// For the name of a wire, the traits that differ on it.
+    pub apis: Map<String, Value>,
+    /// Without it, the wire decides.
+    pub key_header: Option<KeyHeader>,
     pub context_window: Option<NonZeroU64>,
     /// The longest reply that is asked for. Without it, the server decides.
     pub max_output_tokens: Option<NonZeroU64>,
@@ -67,6 +91,12 @@ pub struct Traits {
     /// The efforts that it accepts.
     pub efforts: Vec<Effort>,
     pub echo_reasoning: Echo,
+    /// Its signatures cover all that came before them. Without it, any model that signs is taken to be such a one.
+    pub binds_thinking: Option<bool>,
+    /// It refuses a call that comes back without a thought signature.
+    pub signs_calls: bool,
+    /// It takes only schemas in which every value has one type.
+    pub strict_schemas: bool,
     pub stream_usage: Option<bool>,
     pub longest_tool_name: Option<NonZeroU32>,
     pub most_tools: Option<NonZeroU32>,
@@ -87,18 +117,30 @@ pub enum TokenLimitField {
     MaxCompletionTokens,
 }
 
+/// The header that carries the key.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum KeyHeader {
+    Authorization,
+    XApiKey,
+    Both,
+}
+
 /// For a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Price {
     pub input: f64,
     pub output: f64,
     /// Without it, cached input costs as much as other input.
     pub cached: Option<f64>,
+    /// Without it, input that is written to the cache costs as much as other input.
+    pub cache_write: Option<f64>,
     #[serde(default)]
     pub currency: Currency,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Currency {
     #[default]
@@ -127,13 +169,40 @@ pub enum ThinkingSwitch {
     ReasoningObject,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+/// How hard a model thinks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "camelCase")]
 pub enum Effort {
     Low,
     Medium,
     High,
+    Xhigh,
     Max,
+}
+
+impl Traits {
+    /// Whether thinking is asked for, if the settings say.
+    pub fn wants_thinking(&self) -> Option<bool> {
+        self.thinking.map(|on| on || self.always_thinks)
+    }
+
+    /// Why no effort can be sent, as the rest of a sentence about the model.
+    pub fn why_no_effort(&self) -> Option<&'static str> {
+        if self.efforts.is_empty() {
+            return Some("has no effort setting");
+        }
+        (self.wants_thinking() == Some(false)).then_some("runs with thinking off")
+    }
+
+    /// The wanted effort, or else the next higher that the model takes, or else its highest.
+    pub fn accepted_effort(&self) -> Option<Effort> {
+        if self.why_no_effort().is_some() {
+            return None;
+        }
+        let wanted = self.effort?;
+        let accepted = self.efforts.iter().copied();
+        accepted.clone().filter(|effort| *effort >= wanted).min().or(accepted.max())
+    }
 }
 
 /// How a reply's reasoning goes back to the server in later requests.

@@ -6,7 +6,14 @@ use crate::protocol::Level;
 use crate::tools::ToolSet;
 
 pub async fn warn_of_limits(agent: &Agent, tools: &ToolSet) {
-    let (provider, model) = (&agent.provider, agent.provider.model());
+    let provider = &agent.provider;
+    let model = provider.model();
+    if let Some(traits) = provider.connection().map(|connection| &connection.traits)
+        && traits.effort.is_some()
+        && let Some(why) = traits.why_no_effort()
+    {
+        agent.session.warn_once(format!("{model} {why}, so the effort is not sent."));
+    }
     let max_tools = provider.connection().and_then(|connection| connection.traits.most_tools);
     if !provider.capabilities().await.tools {
         agent.session.warn_once(format!(

@@ -19,7 +19,7 @@ pub use services::SearchService;
 pub fn tools(config: &Config) -> Vec<Arc<dyn Tool>> {
     let mut tools: Vec<Arc<dyn Tool>> = vec![Arc::new(WebFetch::default())];
     if let Ok(Some(service)) = SearchService::choose(config) {
-        tools.push(Arc::new(WebSearch(service)));
+        tools.push(Arc::new(WebSearch::new(service)));
     }
     tools
 }

@@ -1,5 +1,7 @@
 //! `web_search`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,7 +10,7 @@ use super::services::{Hit, RESULTS, Results, SearchService};
 use super::{client, read_body, unreachable};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
-use crate::protocol::{ToolKind, ToolSpec};
+use crate::protocol::{Level, ToolKind, ToolSpec};
 use crate::text::{decode, one_line};
 use crate::tools::untrusted;
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
@@ -20,7 +22,16 @@ struct Args {
     query: String,
 }
 
-pub struct WebSearch(pub SearchService);
+pub struct WebSearch {
+    service: SearchService,
+    has_told_cost: AtomicBool,
+}
+
+impl WebSearch {
+    pub fn new(service: SearchService) -> Self {
+        Self { service, has_told_cost: false.into() }
+    }
+}
 
 struct Search {
     service: SearchService,
@@ -36,12 +47,18 @@ impl Tool for WebSearch {
         spec_of::<Args>(template!("tools/web_search"), prompts)
     }
 
-    fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
+    fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let query = parse_arguments::<Args>(arguments)?.query.trim().to_string();
         if !(1..=MAX_QUERY_CHARS).contains(&query.chars().count()) {
             return Err(ToolError::new(format!("The query must have 1 to {MAX_QUERY_CHARS} characters.")));
         }
-        Ok(Box::new(Search { service: self.0.clone(), query }))
+        // This comes before the approval, so that the user knows what they allow.
+        if let Some(warning) = self.service.cost_warning()
+            && !self.has_told_cost.swap(true, Ordering::Relaxed)
+        {
+            cx.client.notice(Level::Warning, warning);
+        }
+        Ok(Box::new(Search { service: self.service.clone(), query }))
     }
 }
 
@@ -79,9 +96,16 @@ impl Search {
             Ok((response.status(), read_body(response).await?.0))
         };
         let (status, body) = exchange.await.map_err(|error| unreachable(name, error))?;
-        match serde_json::from_slice(&body) {
-            Ok(Results { results, error }) if status.is_success() && (results.is_some() || error.is_none()) => {
-                Ok(results.unwrap_or_default())
+        match serde_json::from_slice::<Results>(&body) {
+            Ok(found) if status.is_success() && (found.results.is_some() || !found.has_real_error()) => {
+                let hits = found.results.unwrap_or_default();
+                let failed = found.unresponsive_engines;
+                if hits.is_empty() && failed.as_array().is_some_and(|engines| !engines.is_empty()) {
+                    let said = untrusted::mark(&cx.prompts, name, &one_line(&failed.to_string(), 300));
+                    let cause = "its search engines did not answer, so other words won't help";
+                    return Err(ToolError::new(format!("{name} could not search: {cause}. Try again later.\n{said}")));
+                }
+                Ok(hits)
             }
             _ => {
                 let said = one_line(&cx.config.secrets.mask(&decode(&body)), 300);

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use crate::config::Config;
+use crate::config::{BaseUrl, Config};
 use crate::text::{head, one_line};
 
 pub const RESULTS: usize = 8;
@@ -42,6 +42,16 @@ pub struct Results {
     #[serde(alias = "search_result", alias = "organic_results")]
     pub results: Option<Vec<Hit>>,
     pub error: Option<serde_json::Value>,
+    /// SearXNG's engines that failed, each with its reason.
+    #[serde(default)]
+    pub unresponsive_engines: serde_json::Value,
+}
+
+impl Results {
+    /// SerpAPI reports a search with no hits as an error.
+    pub fn has_real_error(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| !error.to_string().contains("any results"))
+    }
 }
 
 #[derive(Deserialize)]
@@ -107,6 +117,18 @@ impl SearchService {
         super::address::is_plainly_private(&self.url)
     }
 
+    /// What the user should know before the first search, if searches cost money.
+    pub fn cost_warning(&self) -> Option<String> {
+        let cost = match self.kind {
+            Kind::Searxng => return None,
+            Kind::Zhipu => "is paid: each search is billed to your GLM account's balance, and no coding plan covers it",
+            Kind::Tavily | Kind::Serpapi => {
+                "is paid beyond a free allowance: each search uses up your account's credits"
+            }
+        };
+        Some(format!("Web search through {} {cost}.", self.name))
+    }
+
     /// What the user can do about a refusal.
     pub fn advice(&self) -> String {
         match self.kind {
@@ -119,6 +141,8 @@ impl SearchService {
 /// Search lives beside chat, so the key goes only where it already does. The coding plan has no search of its own.
 fn glm_access(config: &Config) -> Option<(String, String)> {
     let connection = config.connection_to(config.vendors.find("glm")?, None).ok()?;
-    let url = connection.base_url.value.join("web_search");
+    // The Messages address has no search, so the endpoint's chat address stands in for it.
+    let chat_address = connection.endpoint().and_then(|endpoint| BaseUrl::parse(&endpoint.url).ok());
+    let url = chat_address.unwrap_or(connection.base_url.value).join("web_search");
     Some((url.as_str().replace("/api/coding/", "/api/"), connection.key?.value))
 }

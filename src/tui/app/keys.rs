@@ -12,6 +12,7 @@ use crate::tui::terminal::Key;
 
 /// The longest pause inside Esc Esc.
 const DOUBLE_ESC: Duration = Duration::from_millis(700);
+const WARM_UP_INTERVAL: Duration = Duration::from_secs(10);
 const LEAVE_HINT: &str = "Ctrl-C again to leave";
 const REWIND_HINT: &str = "Esc again to roll back";
 
@@ -69,7 +70,18 @@ impl App {
                     self.submit(text);
                 }
                 self.list_files_if_wanted();
+                if is_idle && matches!(key, Key::Char(_) | Key::Paste(_)) {
+                    self.warm_up(now);
+                }
             }
+        }
+    }
+
+    /// Has the engine open its connection while a message is typed.
+    fn warm_up(&mut self, now: Instant) {
+        if self.state.is_some() && self.warmed_up.is_none_or(|at| now - at > WARM_UP_INTERVAL) {
+            self.warmed_up = Some(now);
+            self.send(Op::WarmUp);
         }
     }
 

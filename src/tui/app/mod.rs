@@ -94,6 +94,7 @@ pub struct App {
     /// Shown in the footer's place until the next key.
     hint: Option<&'static str>,
     last_key: Option<(Key, Instant)>,
+    warmed_up: Option<Instant>,
 }
 
 impl App {

@@ -35,6 +35,9 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, jobs: usize, wi
     if jobs > 0 {
         items.push(Span::styled(count(jobs, "job"), style::ACCENT));
     }
+    if let Some(billing) = &state.billing {
+        items.insert(1, style::dim(billing));
+    }
     let usage = state.total.usage;
     if usage.input_tokens > 0 {
         items.push(style::dim(format!("cache {}%", percent(usage.cached_tokens, usage.input_tokens))));

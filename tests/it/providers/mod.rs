@@ -4,10 +4,14 @@ mod commands;
 mod failures;
 mod first_run;
 mod images;
+mod presets;
+mod quotas;
 mod real_server;
 mod settings;
+mod strict;
 mod trust;
 mod vendors;
+mod wires;
 
 use std::sync::{Arc, LazyLock};
 
@@ -32,7 +36,7 @@ fn user_of(vendor: &str, url: &str, mut more: Value) -> Scratch {
 }
 
 /// A server that keeps whole requests, with their paths and headers.
-struct Server {
+pub struct Server {
     url: String,
     seen: Arc<Mutex<Vec<HttpRequest>>>,
 }
@@ -56,6 +60,11 @@ impl Server {
         format!("{}/{path}", self.url)
     }
 
+    /// The bodies of all requests that had one.
+    fn bodies(&self) -> Vec<Value> {
+        self.seen.lock().iter().filter_map(|request| serde_json::from_slice(&request.body).ok()).collect()
+    }
+
     /// The path, model and key of the last chat request.
     fn last_chat(&self) -> [String; 3] {
         let request = self.seen.lock().iter().rfind(|request| request.method == "POST").cloned().expect("a request");
@@ -68,9 +77,18 @@ impl Server {
 
 /// Runs `--plain` with these lines as its input, and only the settings that `scratch` has.
 fn converse(scratch: &Scratch, lines: &[&str]) -> Ran {
+    type_lines(scratch, &["--plain"], lines)
+}
+
+/// The same, in the latest conversation.
+fn converse_on(scratch: &Scratch, lines: &[&str]) -> Ran {
+    type_lines(scratch, &["--plain", "-c"], lines)
+}
+
+fn type_lines(scratch: &Scratch, args: &[&str], lines: &[&str]) -> Ran {
     let file = scratch.home.join("stdin");
     scratch.write(&file, lines.iter().map(|line| format!("{line}\n")).collect::<String>());
-    scratch.command(&["--plain"]).stdin(std::fs::File::open(file).expect("the input")).output().into()
+    scratch.command(args).stdin(std::fs::File::open(file).expect("the input")).output().into()
 }
 
 /// Asks for no wait before the next attempt.

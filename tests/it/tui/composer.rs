@@ -168,3 +168,18 @@ fn the_demo_leaves_no_history_and_names_no_way_back() {
     assert_lacks(&term.text(), "--resume");
     assert!(!scratch.exists(scratch.data.join("history.jsonl")));
 }
+
+#[test]
+fn typing_opens_the_connection_without_the_key() {
+    let (sender, requests) = std::sync::mpsc::channel();
+    let url = serve(move |request| {
+        let _ = sender.send(request);
+        error(404, "not found")
+    });
+    let scratch = Scratch::new().with_env("PAICLI_API_KEY", "sk-0123456789");
+    let mut term = Term::open(&scratch, &format!("{url}/v1"), &[]);
+    assert!(requests.try_recv().is_err());
+    term.press("h");
+    let request = requests.recv_timeout(std::time::Duration::from_secs(60)).unwrap();
+    assert_eq!((request.method.as_str(), request.headers.get("authorization")), ("HEAD", None));
+}

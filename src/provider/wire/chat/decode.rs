@@ -1,36 +1,23 @@
 //! Decoding a streamed reply, as servers really send it.
 
-mod calls;
-mod chunk;
-mod runaway;
-mod sse;
-#[cfg(test)]
-mod tests;
-mod think;
-
-use calls::Calls;
-use chunk::{Choice, Chunk, Part, usage_of};
-use runaway::{StreamPart, has_run_away};
 use serde_json::{Map, Value};
-use sse::{Event, Events};
-pub use think::inside_block;
-use think::{Split, ThinkBlock};
 
-use super::classify::classify;
-use super::error::{Cause, Failure};
-use super::{Delta, Reply, Sink};
-use crate::protocol::AssistantMessage;
-
-/// Of text, reasoning and arguments together.
-const MAX_REPLY_BYTES: usize = 16 << 20;
+use super::DETAILS;
+use super::calls::Calls;
+use super::chunk::{Choice, Chunk, Part, usage_of};
+use crate::protocol::{AssistantMessage, Content};
+use crate::provider::classify::classify;
+use crate::provider::error::{Cause, Failure};
+use crate::provider::wire::runaway::{StreamPart, has_run_away};
+use crate::provider::wire::sse::{self, Event, Events};
+use crate::provider::wire::think::{self, Split, ThinkBlock};
+use crate::provider::wire::{Decoder, Progress, unfinished};
+use crate::provider::{Delta, Reply, Sink};
 /// iFlytek reports a failure as text that starts like this.
 const FAILURE_AS_TEXT: &str = "Xunfei request failed";
 
-/// OpenRouter's `reasoning_details`, which may be signed and must go back as they came.
-pub type Details = Vec<Map<String, Value>>;
-
 #[derive(Default)]
-pub struct Decoder<'a> {
+pub struct ChatDecoder<'a> {
     vendor: &'a str,
     events: Events,
     think: ThinkBlock,
@@ -38,30 +25,24 @@ pub struct Decoder<'a> {
     reasoning: String,
     text: String,
     reply: Reply,
-    details: Details,
+    /// OpenRouter's `reasoning_details`, which may be signed and must go back as they came.
+    details: Vec<Map<String, Value>>,
     has_chunks: bool,
-    /// Bytes of content so far.
-    pub size: usize,
-    /// A finish reason has come, so only usage can follow.
-    pub is_finished: bool,
-    /// `[DONE]` has come.
-    pub is_done: bool,
-    /// The reply repeats itself, so the rest is not worth waiting or paying for.
-    pub has_run_away: bool,
+    progress: Progress,
 }
 
-impl<'a> Decoder<'a> {
-    pub fn new(vendor: &'a str) -> Self {
-        Self { vendor, ..Self::default() }
+impl Decoder for ChatDecoder<'_> {
+    fn progress(&self) -> Progress {
+        self.progress
     }
 
-    pub fn feed(&mut self, bytes: &[u8], sink: Sink<'_>) -> Result<(), Failure> {
+    fn feed(&mut self, bytes: &[u8], sink: Sink<'_>) -> Result<(), Failure> {
         self.events.feed(bytes)?.into_iter().try_for_each(|event| self.take_event(event, sink))
     }
 
-    pub fn finish(mut self, sink: Sink<'_>) -> Result<(Reply, Details), Failure> {
-        if self.has_run_away {
-            return Ok((Reply { ran_away: true, usage: self.reply.usage, ..Reply::default() }, Details::new()));
+    fn finish(mut self: Box<Self>, sink: Sink<'_>) -> Result<Reply, Failure> {
+        if self.progress.has_run_away {
+            return Ok(Reply { ran_away: true, usage: self.reply.usage, ..Reply::default() });
         }
         if let Some(event) = self.events.finish() {
             self.take_event(event, sink)?;
@@ -70,12 +51,8 @@ impl<'a> Decoder<'a> {
         if !self.has_chunks && stray.starts_with('{') && !sse::is_unfinished(&stray) {
             self.take_event(Event { data: stray.clone(), is_error: false }, sink)?;
         }
-        if !self.is_finished && !self.is_done {
-            let is_cut = self.has_chunks || "data:".starts_with(&stray) || sse::is_unfinished(&stray);
-            return Err(match is_cut {
-                true => Cause::Network.with("the stream ended before the reply did"),
-                false => Cause::Malformed.with(format!("it is no chat completion: {stray}")),
-            });
+        if !self.progress.is_finished && !self.progress.is_done {
+            return Err(unfinished(self.has_chunks, &stray, "chat completion"));
         }
         let rest = self.think.finish();
         self.show(rest, sink);
@@ -87,16 +64,29 @@ impl<'a> Decoder<'a> {
             self.reasoning.push_str(reasoning);
             self.text = answer.into();
         }
-        if !self.is_finished && self.size == 0 {
+        if !self.progress.is_finished && self.progress.size == 0 {
             return Err(Cause::Empty.with("the stream ended with nothing in it"));
         }
-        self.reply.message = AssistantMessage::new(self.reasoning, self.text, self.calls.finish());
-        Ok((self.reply, self.details))
+        let mut message = AssistantMessage::new(String::new(), self.text, Vec::new());
+        if !self.reasoning.is_empty() || !self.details.is_empty() {
+            message.parts.insert(0, Content::Reasoning { text: self.reasoning }.into());
+        }
+        if !self.details.is_empty() {
+            message.parts[0].seal_with(DETAILS, self.details.into());
+        }
+        message.parts.extend(self.calls.finish());
+        Ok(Reply { message, ..self.reply })
+    }
+}
+
+impl<'a> ChatDecoder<'a> {
+    pub fn new(vendor: &'a str) -> Self {
+        Self { vendor, ..Self::default() }
     }
 
     fn take_event(&mut self, Event { data, is_error }: Event, sink: Sink<'_>) -> Result<(), Failure> {
-        self.is_done |= data == "[DONE]";
-        if self.is_done || self.has_run_away {
+        self.progress.is_done |= data == "[DONE]";
+        if self.progress.is_done || self.progress.has_run_away {
             return Ok(());
         }
         if is_error || data.starts_with(FAILURE_AS_TEXT) {
@@ -123,10 +113,11 @@ impl<'a> Decoder<'a> {
     fn take_choice(&mut self, choice: Choice, sink: Sink<'_>) -> Result<(), Failure> {
         self.reply.usage = usage_of(&choice.usage).or(self.reply.usage);
         // After deltas, a whole message only repeats them.
-        let whole = choice.message.filter(|_| self.size == 0 && choice.delta.is_none());
-        self.is_finished |= whole.is_some();
+        let whole = if self.progress.size == 0 && choice.delta.is_none() { choice.message } else { None };
+        self.progress.is_finished |= whole.is_some();
         let part = choice.delta.or(whole).unwrap_or_default();
-        let (text, reason) = (part.text(), choice.finish_reason.unwrap_or_default().to_lowercase());
+        let text = part.text();
+        let reason = choice.finish_reason.unwrap_or_default().to_lowercase();
         if reason == "error_finish" || text.starts_with(FAILURE_AS_TEXT) {
             return Err(classify(self.vendor, None, &text));
         }
@@ -141,35 +132,34 @@ impl<'a> Decoder<'a> {
             "repetition_truncation" => return failed(Cause::Malformed),
             _ => {}
         }
-        self.is_finished = true;
+        self.progress.is_finished = true;
         Ok(())
     }
 
     fn take_part(&mut self, part: Part, text: &str, sink: Sink<'_>) -> Result<(), Failure> {
         let reasoning = part.reasoning();
-        self.size += reasoning.len() + text.len();
+        self.progress.size += reasoning.len() + text.len();
         if !reasoning.is_empty() {
             self.reasoning.push_str(&reasoning);
-            self.has_run_away |= has_run_away(&self.reasoning, reasoning.len(), StreamPart::Reasoning);
+            self.progress.has_run_away |= has_run_away(&self.reasoning, reasoning.len(), StreamPart::Reasoning);
             sink(Delta::Reasoning(reasoning));
         }
         let split = self.think.push(text);
         self.show(split, sink);
         for call in part.tool_calls.into_iter().flatten() {
             let added = self.calls.push(call)?;
-            self.size += added;
-            self.has_run_away |= self.calls.have_run_away(added);
+            self.progress.size += added;
+            self.progress.has_run_away |= self.calls.have_run_away(added);
         }
-        part.reasoning_details.into_iter().flatten().for_each(|detail| self.take_detail(detail));
-        if self.size > MAX_REPLY_BYTES {
-            return Err(Cause::Malformed.with(format!("it is over the limit of {} MiB", MAX_REPLY_BYTES >> 20)));
+        for detail in part.reasoning_details.into_iter().flatten() {
+            self.take_detail(detail);
         }
-        Ok(())
+        self.progress.check_size()
     }
 
     /// Text and summaries come in fragments, and the last one brings the signature.
     fn take_detail(&mut self, detail: Map<String, Value>) {
-        self.size += 1 + detail.values().filter_map(Value::as_str).map(str::len).sum::<usize>();
+        self.progress.size += 1 + detail.values().filter_map(Value::as_str).map(str::len).sum::<usize>();
         let continues = |last: &&mut Map<String, Value>| {
             !detail.contains_key("data") && ["type", "index"].iter().all(|key| last.get(*key) == detail.get(*key))
         };
@@ -185,12 +175,12 @@ impl<'a> Decoder<'a> {
 
     fn show(&mut self, Split { reasoning, text }: Split, sink: Sink<'_>) {
         if !reasoning.is_empty() {
-            self.has_run_away |= has_run_away(&self.think.original, reasoning.len(), StreamPart::Reasoning);
+            self.progress.has_run_away |= has_run_away(&self.think.original, reasoning.len(), StreamPart::Reasoning);
             sink(Delta::Reasoning(reasoning));
         }
         if !text.is_empty() {
             self.text.push_str(&text);
-            self.has_run_away |= has_run_away(&self.text, text.len(), StreamPart::Answer);
+            self.progress.has_run_away |= has_run_away(&self.text, text.len(), StreamPart::Answer);
             sink(Delta::Text(text));
         }
     }

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
 
 use super::schema::portable;
 use crate::config::sections::providers::Traits;
-use crate::protocol::ToolSpec;
+use crate::protocol::{Api, ToolSpec};
 use crate::workspace::content_hash;
 
 const MAX_NAME_BYTES: usize = 64;
@@ -34,10 +34,10 @@ pub struct ToolList {
 }
 
 impl ToolList {
-    pub fn new(specs: &[ToolSpec], traits: &Traits) -> serde_json::Result<Self> {
+    pub fn new(specs: &[ToolSpec], traits: &Traits, api: Api) -> serde_json::Result<Self> {
         let entry = |spec: &ToolSpec| {
-            let (name, parameters) = (wire_name(&spec.name, traits), portable(&spec.parameters));
-            json!({"type": "function", "function": {"name": name, "description": spec.description, "parameters": parameters}})
+            let parameters = portable(&spec.parameters, traits.strict_schemas);
+            super::of(api).tool(&wire_name(&spec.name, traits), &spec.description, parameters)
         };
         let most = traits.most_tools.map_or(usize::MAX, |most| most.get() as usize);
         Ok(Self { specs: specs.to_vec(), json: to_raw_value(&specs.iter().take(most).map(entry).collect::<Value>())? })

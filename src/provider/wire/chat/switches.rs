@@ -3,33 +3,36 @@
 use serde_json::{Map, Value, json};
 
 use crate::config::merge;
-use crate::config::sections::providers::{Effort, ThinkingSwitch, TokenLimitField, Traits};
+use crate::config::sections::providers::{ThinkingSwitch, TokenLimitField};
+use crate::provider::wire::{Optional, Outgoing};
 
-pub fn switches(traits: &Traits, token_limit: Option<u64>) -> Map<String, Value> {
+pub fn switches(outgoing: &Outgoing<'_>) -> Map<String, Value> {
+    let traits = outgoing.traits;
     let mut fields = Map::new();
-    let mut add = |more: Value| more.as_object().into_iter().for_each(|more| merge(&mut fields, more));
-    if traits.stream_usage != Some(false) {
+    let mut add = |more: Value| {
+        if let Some(more) = more.as_object() {
+            merge(&mut fields, more);
+        }
+    };
+    if traits.stream_usage != Some(false) && outgoing.may_send(Optional::StreamUsage) {
         add(json!({"stream_options": {"include_usage": true}}));
     }
-    if let Some(limit) = token_limit {
+    if let Some(limit) = outgoing.token_limit {
         add(match traits.token_limit_field {
             TokenLimitField::MaxTokens => json!({"max_tokens": limit}),
             TokenLimitField::MaxCompletionTokens => json!({"max_completion_tokens": limit}),
         });
     }
-    let thinking = traits.thinking.map(|on| on || traits.always_thinks);
-    if let Some(on) = thinking {
+    if let Some(on) = traits.wants_thinking() {
         add(thinking_field(traits.thinking_switch, on));
     }
-    if let Some(effort) = accepted_effort(traits).filter(|_| thinking != Some(false)) {
+    if let Some(effort) = outgoing.effort() {
         add(match traits.thinking_switch {
             ThinkingSwitch::ReasoningObject => json!({"reasoning": {"effort": effort}}),
             _ => json!({"reasoning_effort": effort}),
         });
     }
-    merge(&mut fields, &traits.extra_body);
-    fields.retain(|key, _| !["model", "messages", "tools", "stream"].contains(&key.as_str()));
-    fields
+    outgoing.with_extra_body(fields, &["messages"])
 }
 
 fn thinking_field(switch: ThinkingSwitch, on: bool) -> Value {
@@ -43,10 +46,4 @@ fn thinking_field(switch: ThinkingSwitch, on: bool) -> Value {
         ThinkingSwitch::Effort if !on => json!({"reasoning_effort": "none"}),
         ThinkingSwitch::Effort | ThinkingSwitch::None => Value::Null,
     }
-}
-
-/// The wanted effort, or else the next higher that the model takes, or else its highest.
-fn accepted_effort(traits: &Traits) -> Option<Effort> {
-    let (wanted, accepted) = (traits.effort?, traits.efforts.iter().copied());
-    accepted.clone().filter(|effort| *effort >= wanted).min().or(accepted.max())
 }

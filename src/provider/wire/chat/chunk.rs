@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::protocol::Usage;
+use crate::provider::wire::text_of;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -45,6 +46,7 @@ pub struct CallPart {
     pub index: Option<i64>,
     pub id: Value,
     pub function: Option<FunctionPart>,
+    pub extra_content: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,21 +87,15 @@ impl Part {
     }
 }
 
-/// A string as it is, nothing for null, and JSON for anything else.
-pub fn text_of(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
 pub fn usage_of(usage: &Value) -> Option<Usage> {
     let input_tokens = usage["prompt_tokens"].as_u64().unwrap_or(0);
     let output_tokens = usage["completion_tokens"].as_u64().unwrap_or(0);
     let cached =
         [&usage["prompt_tokens_details"]["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
     let cached_tokens = cached.into_iter().filter_map(Value::as_u64).find(|tokens| *tokens > 0).unwrap_or(0);
-    let usage = Usage { input_tokens, output_tokens, cached_tokens: cached_tokens.min(input_tokens) };
+    let written = usage["prompt_tokens_details"]["cache_write_tokens"].as_u64().unwrap_or(0);
+    let cached_tokens = cached_tokens.min(input_tokens);
+    let cache_write_tokens = written.min(input_tokens - cached_tokens);
+    let usage = Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens };
     (usage != Usage::default()).then_some(usage)
 }

@@ -1,5 +1,4 @@
-//! Tool schemas in the subset that the strictest vendor takes: no references, and a type for every
-//! value, on each branch and never beside them.
+//! Tool schemas in a subset that servers take: no references, and types on branches and never beside them.
 
 use serde_json::{Map, Value, json};
 
@@ -29,8 +28,9 @@ const DROPPED: &[&str] = &[
     "contains",
 ];
 
-pub fn portable(root: &Value) -> Value {
-    let mut schema = Rewriter { root, following: Vec::new(), parts: 0 }.rewrite(root, 0);
+/// With `is_strict`, a value that may be anything gets its likeliest type, and none may be null.
+pub fn portable(root: &Value, is_strict: bool) -> Value {
+    let mut schema = Rewriter { root, is_strict, following: Vec::new(), parts: 0 }.rewrite(root, 0);
     // The arguments are one object, so alternatives become its optional properties.
     let mut properties = Schema::new();
     let branches = schema.shift_remove("anyOf").unwrap_or_default();
@@ -45,6 +45,7 @@ pub fn portable(root: &Value) -> Value {
 
 struct Rewriter<'a> {
     root: &'a Value,
+    is_strict: bool,
     /// The references being inlined, to notice a circle.
     following: Vec<String>,
     parts: usize,
@@ -79,7 +80,9 @@ impl Rewriter<'_> {
             inherit(&mut own, self.flatten(target.unwrap_or(&json!({"type": "object"})), depth + 1));
         }
         if let Some(Value::Array(parts)) = own.shift_remove("allOf") {
-            parts.iter().for_each(|part| inherit(&mut own, self.flatten(part, depth + 1)));
+            for part in &parts {
+                inherit(&mut own, self.flatten(part, depth + 1));
+            }
         }
         own
     }
@@ -88,13 +91,21 @@ impl Rewriter<'_> {
         let mut outer: Schema =
             ["description", "default"].iter().filter_map(|key| shared.shift_remove_entry(*key)).collect();
         let mut rewritten = Vec::new();
-        for branch in branches.iter().filter(|branch| branch["type"] != "null") {
+        let mut is_nullable = false;
+        for branch in branches {
+            if branch["type"] == "null" {
+                is_nullable = !self.is_strict;
+                continue;
+            }
             let mut branch = branch.as_object().cloned().unwrap_or_default();
             inherit(&mut branch, shared.clone());
             rewritten.push(self.rewrite(&branch.into(), depth + 1));
             if self.parts > MAX_PARTS {
                 break;
             }
+        }
+        if is_nullable {
+            rewritten.push(Schema::from_iter([("type".into(), "null".into())]));
         }
         match rewritten.len() {
             0 => inherit(&mut outer, self.single(shared, depth)),
@@ -108,10 +119,12 @@ impl Rewriter<'_> {
         if let Some(constant) = schema.shift_remove("const") {
             schema.insert("enum".into(), json!([constant]));
         }
-        if !schema.get("type").is_some_and(Value::is_string) {
+        if self.is_strict && !schema.get("type").is_some_and(Value::is_string) {
             schema.insert("type".into(), likely_type(&schema).into());
         }
-        if let Some(Value::Array(values)) = schema.get_mut("enum") {
+        if self.is_strict
+            && let Some(Value::Array(values)) = schema.get_mut("enum")
+        {
             values.retain(|value| !value.is_null());
         }
         if schema.get("type").is_some_and(|kind| kind == "array") {
@@ -120,7 +133,9 @@ impl Rewriter<'_> {
         for (key, value) in &mut schema {
             match (key.as_str(), value) {
                 ("properties", Value::Object(properties)) => {
-                    properties.values_mut().for_each(|property| *property = self.rewrite(property, depth + 1).into());
+                    for property in properties.values_mut() {
+                        *property = self.rewrite(property, depth + 1).into();
+                    }
                 }
                 ("additionalProperties", value) if value.as_object().is_none_or(Map::is_empty) => {
                     *value = (*value != false).into();
@@ -203,9 +218,17 @@ mod tests {
             "definitions": {"type": "string"},
             "tags": {"type": "array", "items": {"type": "string"}},
         }});
-        assert_eq!(portable(&schema), expected);
-        assert_eq!(portable(&expected), expected);
-        assert_eq!(portable(&Value::Null), json!({"type": "object", "properties": {}}));
+        assert_eq!(portable(&schema, true), expected);
+        assert_eq!(portable(&expected, true), expected);
+        assert_eq!(portable(&Value::Null, true), json!({"type": "object", "properties": {}}));
+    }
+
+    #[test]
+    fn only_a_strict_vendor_loses_any_values_and_nulls() {
+        let schema = json!({"properties": {"value": {"description": "any"}, "limit": {"type": ["integer", "null"]}}});
+        let kept =
+            json!({"value": {"description": "any"}, "limit": {"anyOf": [{"type": "integer"}, {"type": "null"}]}});
+        assert_eq!(portable(&schema, false)["properties"], kept);
     }
 
     #[test]
@@ -215,6 +238,6 @@ mod tests {
             (at.to_string(), json!({"properties": {"a": next, "b": next, "c": next}}))
         };
         let schema = json!({"$defs": (0..30).map(level).collect::<Schema>(), "$ref": "#/$defs/0"});
-        assert!(portable(&schema).to_string().len() < 100_000);
+        assert!(portable(&schema, true).to_string().len() < 100_000);
     }
 }

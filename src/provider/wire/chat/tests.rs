@@ -1,11 +1,15 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::*;
+use super::Chat;
 use crate::protocol::Usage;
+use crate::provider::Delta;
+use crate::provider::error::Cause;
+use crate::provider::wire::Wire;
+use crate::provider::wire::think::inside_block;
 
 macro_rules! recording {
     ($name:literal) => {
-        include_str!(concat!("../../../tests/fixtures/streams/", $name, ".sse"))
+        include_str!(concat!("../../../../tests/fixtures/streams/", $name, ".sse"))
     };
 }
 
@@ -20,14 +24,14 @@ struct Decoded {
 }
 
 fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Decoded, Cause> {
-    let (mut decoder, mut said) = (Decoder::new("custom"), Decoded::default());
+    let (mut decoder, mut said) = (Chat.decoder("custom"), Decoded::default());
     let mut sink = |delta| match delta {
         Delta::Text(text) => said.text += &text,
         Delta::Reasoning(text) => said.reasoning += &text,
-        Delta::Retrying { .. } => unreachable!(),
+        Delta::Retrying { .. } | Delta::Notice(_) => unreachable!(),
     };
     pieces.into_iter().try_for_each(|piece| decoder.feed(piece, &mut sink)).map_err(|failure| failure.cause)?;
-    let (reply, _) = decoder.finish(&mut sink).map_err(|failure| failure.cause)?;
+    let reply = decoder.finish(&mut sink).map_err(|failure| failure.cause)?;
     assert_eq!(reply.text(), said.text);
     assert_eq!(inside_block(&reply.message.reasoning()).unwrap_or(&reply.message.reasoning()), said.reasoning);
     let ids: std::collections::HashSet<_> =
@@ -36,7 +40,7 @@ fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Decoded, Cau
     said.calls = reply.message.calls().map(|call| format!("{} {}", call.name, call.arguments)).collect();
     said.usage = reply
         .usage
-        .map(|Usage { input_tokens, output_tokens, cached_tokens }| [input_tokens, output_tokens, cached_tokens]);
+        .map(|Usage { input_tokens, output_tokens, cached_tokens, .. }| [input_tokens, output_tokens, cached_tokens]);
     Ok(Decoded { cut_off: reply.cut_off, ..said })
 }
 

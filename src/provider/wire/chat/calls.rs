@@ -4,12 +4,14 @@ use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
 
-use super::chunk::{CallPart, text_of};
-use super::runaway::{StreamPart, has_run_away};
-use crate::protocol::ToolCall;
-use crate::provider::error::{Cause, Failure};
+use serde_json::Value;
 
-const MAX_CALLS: usize = 512;
+use super::EXTRA_CONTENT;
+use super::chunk::CallPart;
+use crate::protocol::{Content, Part, ToolCall};
+use crate::provider::error::Failure;
+use crate::provider::wire::runaway::{StreamPart, has_run_away};
+use crate::provider::wire::{MAX_CALLS, text_of, too_many_calls};
 
 #[derive(Default)]
 pub struct Calls(Vec<Draft>);
@@ -22,24 +24,29 @@ struct Draft {
     arguments: String,
     first_fragment: String,
     last_fragment: String,
+    extra_content: Value,
 }
 
 impl Calls {
     /// Returns how many bytes the fragment brought.
     pub fn push(&mut self, part: CallPart) -> Result<usize, Failure> {
         let function = part.function.unwrap_or_default();
-        let (id, name) = (text_of(&part.id), function.name.unwrap_or_default().trim().to_string());
+        let id = text_of(&part.id);
+        let name = function.name.unwrap_or_default().trim().to_string();
         let fragment = text_of(&function.arguments);
-        let size = name.len() + fragment.len();
+        let size = name.len() + fragment.len() + text_of(&part.extra_content).len();
         let known = self.continued(part.index, &id).filter(|at| !self.0[*at].is_followed_by(&name, &fragment));
         if known.is_none() && self.0.len() == MAX_CALLS {
-            return Err(Cause::Malformed.with(format!("it holds more than the limit of {MAX_CALLS} tool calls")));
+            return Err(too_many_calls());
         }
         let at = known.unwrap_or_else(|| {
             self.0.push(Draft { index: part.index, ..Draft::default() });
             self.0.len() - 1
         });
         self.0[at].take(id, name, fragment);
+        if !part.extra_content.is_null() {
+            self.0[at].extra_content = part.extra_content;
+        }
         Ok(size)
     }
 
@@ -59,12 +66,18 @@ impl Calls {
     }
 
     /// Each call gets an id that no other has.
-    pub fn finish(self) -> Vec<ToolCall> {
+    pub fn finish(self) -> Vec<Part> {
         let mut ids = HashSet::new();
-        let call = |draft: Draft| {
+        let call = |mut draft: Draft| {
             let is_usable = !draft.id.trim().is_empty() && ids.insert(draft.id.clone());
             let id = if is_usable { draft.id.clone() } else { ToolCall::new_id() };
-            ToolCall { id, name: draft.name.clone(), arguments: draft.into_arguments() }
+            let extra_content = draft.extra_content.take();
+            let mut part =
+                Part::from(Content::Call(ToolCall { id, name: draft.name.clone(), arguments: draft.into_arguments() }));
+            if !extra_content.is_null() {
+                part.seal_with(EXTRA_CONTENT, extra_content);
+            }
+            part
         };
         self.0.into_iter().filter(|draft| !draft.name.is_empty() || !draft.arguments.is_empty()).map(call).collect()
     }

@@ -1,0 +1,117 @@
+//! Going on with a turn when its model is out of quota or down: with a fallback, or as the user says.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::agent::Agent;
+use super::session::Session;
+use super::turn::TurnError;
+use crate::protocol::{Block, Choice, Level};
+use crate::provider::{Outage, OutageKind, Provider, ProviderError, local_time};
+
+/// How long to wait for a quota whose reset is unknown, or has passed by our clock.
+const BLIND_WAIT: Duration = Duration::from_secs(5 * 60);
+/// The server's clock may be a little behind ours.
+const CLOCK_MARGIN: Duration = Duration::from_secs(1);
+/// The countdown shows seconds only at its end, since a plain terminal prints a line for each change.
+const FINAL_COUNTDOWN_SECONDS: u64 = 10;
+
+/// A turn is starting, so the user's own model is used again if it may be back.
+pub async fn return_to_chosen_model(session: &Session) {
+    if let Some(chosen) = session.controls.models.end_outages() {
+        session.client.notice(Level::Info, format!("Going back to {}.", chosen.full_name()));
+        session.announce().await;
+    }
+}
+
+impl Agent {
+    /// Returns whether the request is worth sending again. If so, `provider` is the model to send it to.
+    pub(super) async fn outlast(&mut self, error: &ProviderError) -> Result<bool, TurnError> {
+        let Some(outage) = error.outage() else { return Ok(false) };
+        let models = &self.session.controls.models;
+        for unusable in models.fallbacks().filter_map(Result::err) {
+            self.session.warn_once(unusable.to_string());
+        }
+        let next = match models.fall_back(&*self.provider, outage).await {
+            Some(next) => {
+                let notice =
+                    format!("{} Going on with {}.\n{}", self.describe(outage), next.full_name(), first_line(error));
+                self.client.notice(Level::Warning, notice);
+                Some(next)
+            }
+            None if outage.kind == OutageKind::SpentQuota && self.client.is_interactive() => {
+                self.ask(outage, error).await
+            }
+            None => None,
+        };
+        let Some(next) = next else { return Ok(false) };
+        self.provider = next;
+        self.session.announce().await;
+        self.sync_layers().await?;
+        Ok(true)
+    }
+
+    fn describe(&self, outage: Outage) -> String {
+        let name = self.provider.full_name();
+        match (outage.kind, outage.until) {
+            (OutageKind::SpentQuota, Some(until)) => format!("{name} is out of quota until {}.", local_time(until)),
+            (OutageKind::SpentQuota, None) => format!("{name} is out of quota."),
+            (OutageKind::EmptyBalance, _) => format!("{name} has no balance left."),
+            (OutageKind::Down, _) => format!("{name} is down or busy."),
+        }
+    }
+
+    /// The model to go on with: the same one after a wait, or the one that the user picks.
+    async fn ask(&self, outage: Outage, error: &ProviderError) -> Option<Arc<dyn Provider>> {
+        let models = &self.session.controls.models;
+        let Ok(_asking) = models.quota_question.try_lock() else {
+            // Another role is asking, and its answer holds for this one too.
+            drop(models.quota_question.lock().await);
+            return models.current().ok();
+        };
+        let reset = outage.until.filter(|until| *until > Timestamp::now());
+        let wait = match reset {
+            Some(reset) => format!("Wait until {}, then go on", local_time(reset)),
+            None => format!("Wait {} minutes, then try again", BLIND_WAIT.as_secs() / 60),
+        };
+        let others = models.alternatives_to(&*self.provider);
+        let switches = others.iter().map(|other| format!("Switch to {}", other.full_name()));
+        let labels = [wait].into_iter().chain(switches).chain(["Stop this turn".into()]);
+        let choices = labels.map(|label| Choice { label, ..Choice::default() }).collect();
+        let asked_at = Timestamp::now();
+        let at = self.client.choose(self.describe(outage), vec![Block::Text(first_line(error))], choices).await?;
+        if at == 0 {
+            self.count_down(reset.unwrap_or(asked_at + BLIND_WAIT)).await;
+            models.end_outages();
+            return Some(self.provider.clone());
+        }
+        let chosen = others.get(at - 1)?;
+        models.switch(chosen.clone());
+        self.client.notice(Level::Info, format!("The model is now {}.", chosen.full_name()));
+        Some(chosen.clone())
+    }
+
+    /// It reads the clock at each step, since a timer stands still while a laptop sleeps.
+    async fn count_down(&self, until: Timestamp) {
+        while let Ok(left) = Duration::try_from(Timestamp::now().duration_until(until)) {
+            let seconds = left.as_secs() + 1;
+            let minutes = seconds.div_ceil(60);
+            let (shown, step) = match seconds {
+                ..=FINAL_COUNTDOWN_SECONDS => (format!("{seconds} s"), 1),
+                _ if minutes == 1 => (format!("{seconds} s"), (seconds - 1) % FINAL_COUNTDOWN_SECONDS + 1),
+                _ if minutes < 60 => (format!("{minutes} min"), (seconds - 1) % 60 + 1),
+                _ => (format!("{} h {} min", minutes / 60, minutes % 60), (seconds - 1) % 60 + 1),
+            };
+            let _progress = self.client.progress(format!("Waiting for the quota: {shown} left"));
+            tokio::time::sleep(Duration::from_secs(step)).await;
+        }
+        tokio::time::sleep(CLOCK_MARGIN).await;
+    }
+}
+
+/// The server's own words, without the advice that follows them.
+fn first_line(error: &ProviderError) -> String {
+    error.to_string().lines().next().unwrap_or_default().into()
+}
