@@ -124,7 +124,8 @@ impl Config {
 
     /// Says so when the settings' default has no key and another provider stands in.
     pub fn fallback_warning(&self) -> Option<String> {
-        let (named, used) = (self.named_vendor()?.ok()?, self.starting_vendor().ok()?);
+        let named = self.named_vendor()?.ok()?;
+        let used = self.starting_vendor().ok()?;
         (named.value.name != used.name).then(|| {
             format!("{} has no key, so {} is used. It is named by {}.", named.value.title, used.title, named.origin)
         })

@@ -228,7 +228,8 @@ fn terminal(config: &Config) -> Finding {
         let detail = format!("the locale is {locale}, so Chinese may come out garbled");
         return Finding::warning(CHECK, detail, "Set LANG to a UTF-8 locale, such as zh_CN.UTF-8 or C.UTF-8.");
     }
-    match (variable("TERM"), crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal())) {
+    let size = if std::io::stdout().is_terminal() { crossterm::terminal::size().ok() } else { None };
+    match (variable("TERM"), size) {
         (_, None) => Finding::fine(CHECK, "none here, so -p and --plain are what works"),
         (None | Some("dumb"), _) => {
             Finding::warning(CHECK, "TERM names none that moves the cursor", "Set TERM, such as to xterm-256color.")

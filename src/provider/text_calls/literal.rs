@@ -11,7 +11,9 @@ pub fn leading_value(text: &str) -> Option<(Value, &str)> {
     if !text.starts_with(['{', '[']) {
         return None;
     }
-    let (mut json, mut depth, mut chars) = (String::new(), 0_usize, text.char_indices().peekable());
+    let mut json = String::new();
+    let mut depth = 0_usize;
+    let mut chars = text.char_indices().peekable();
     while let Some((at, c)) = chars.next() {
         match c {
             '"' | '\'' => push_string(&mut json, c, &mut chars)?,

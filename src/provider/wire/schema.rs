@@ -74,8 +74,12 @@ impl Rewriter<'_> {
             return own;
         }
         if let Some(Value::String(reference)) = own.shift_remove("$ref") {
-            let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
-            let target = target.filter(|_| reference != "#" && !self.following.contains(&reference));
+            let is_circular = reference == "#" || self.following.contains(&reference);
+            let target = if is_circular {
+                None
+            } else {
+                reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer))
+            };
             self.following.push(reference);
             inherit(&mut own, self.flatten(target.unwrap_or(&json!({"type": "object"})), depth + 1));
         }

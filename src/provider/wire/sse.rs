@@ -74,7 +74,8 @@ impl Events {
     }
 
     fn take_event(&mut self) -> Option<Event> {
-        let (data, is_error) = (std::mem::take(&mut self.data), std::mem::take(&mut self.is_error));
+        let data = std::mem::take(&mut self.data);
+        let is_error = std::mem::take(&mut self.is_error);
         (!data.is_empty()).then_some(Event { data, is_error })
     }
 }

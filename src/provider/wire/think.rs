@@ -32,7 +32,8 @@ pub struct Split {
 impl ThinkBlock {
     pub fn push(&mut self, piece: &str) -> Split {
         let joined = std::mem::take(&mut self.held) + piece;
-        let (mut rest, mut split) = (joined.as_str(), Split::default());
+        let mut rest = joined.as_str();
+        let mut split = Split::default();
         if self.place == Place::Before {
             match rest.trim_start().strip_prefix(OPEN) {
                 Some(inside) => rest = self.pass(rest, inside, Place::Inside),

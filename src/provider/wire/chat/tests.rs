@@ -24,7 +24,8 @@ struct Decoded {
 }
 
 fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Decoded, Cause> {
-    let (mut decoder, mut said) = (Chat.decoder("custom"), Decoded::default());
+    let mut decoder = Chat.decoder("custom");
+    let mut said = Decoded::default();
     let mut sink = |delta| match delta {
         Delta::Text(text) => said.text += &text,
         Delta::Reasoning(text) => said.reasoning += &text,
@@ -119,7 +120,9 @@ fn framing_may_be_loose() {
         whole.to_string(),
         format!("{whole:#}"),
     ];
-    streams.iter().for_each(|stream| check(stream, Ok(text("hi"))));
+    for stream in &streams {
+        check(stream, Ok(text("hi")));
+    }
 }
 
 #[test]
@@ -204,7 +207,9 @@ fn failures_inside_a_success_are_classified() {
         ("<html>Sign in</html>".into(), Cause::Malformed),
         (r#"{"status": "ok"}"#.into(), Cause::Malformed),
     ];
-    table.into_iter().for_each(|(stream, cause)| check(&stream, Err(cause)));
+    for (stream, cause) in table {
+        check(&stream, Err(cause));
+    }
 }
 
 #[test]

@@ -148,7 +148,8 @@ impl Blocks {
     fn take_usage(&mut self, usage: &Value, draft: &mut Draft<'_>) {
         let count = |name: &str| usage[name].as_u64().filter(|tokens| *tokens > 0);
         let total = &mut draft.usage;
-        let (read, written) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+        let read = count("cache_read_input_tokens");
+        let written = count("cache_creation_input_tokens");
         let uncached = if read.or(written).is_some() { usage["input_tokens"].as_u64() } else { count("input_tokens") };
         self.uncached_tokens = uncached.unwrap_or(self.uncached_tokens);
         total.cached_tokens = read.unwrap_or(total.cached_tokens);

@@ -48,7 +48,8 @@ impl EventReader for Items {
             return self.end(event, draft, sink).map(|()| true);
         }
         let Some(name) = event["type"].as_str() else { return Ok(false) };
-        let (item, index) = (&event["item"], event["output_index"].as_u64());
+        let item = &event["item"];
+        let index = event["output_index"].as_u64();
         match name.trim_start_matches("response.") {
             "output_item.added" => {
                 if let Some(kind) = Kind::of(item) {
