@@ -51,6 +51,8 @@ pub enum Command {
     #[command(flatten)]
     Shared(commands::Command),
     #[command(flatten)]
+    Attempt(commands::attempt::Command),
+    #[command(flatten)]
     Eval(crate::eval::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },

@@ -7,6 +7,7 @@ mod manual_tests;
 mod output;
 mod plain;
 mod print;
+mod refusals;
 mod signals;
 
 use std::io::IsTerminal;
@@ -48,6 +49,9 @@ async fn dispatch(args: Args, runtime: Arc<Runtime>) -> Exit {
         Some(Command::Shared(command)) => {
             return subcommand(launch, async |cx| command.run(cx).await).await;
         }
+        Some(Command::Attempt(command)) => {
+            return subcommand(launch, async |cx| command.run(cx).await).await;
+        }
         Some(Command::Eval(command)) => {
             return subcommand(launch, async |cx| command.run(cx).await).await;
         }
@@ -59,6 +63,12 @@ async fn dispatch(args: Args, runtime: Arc<Runtime>) -> Exit {
         #[cfg(feature = "bench")]
         Some(Command::Bench { name, arguments }) => return bench(&name, &arguments).await,
     };
+    if args.print.is_some()
+        && launch.flags.attempts.is_some_and(|attempts| attempts > 1)
+        && launch.flags.until.is_none()
+    {
+        return output::fail(Exit::Usage, "--attempts needs a check that tells a failed attempt. Add --until COMMAND.");
+    }
     match args.print {
         Some(text) => {
             let words: Vec<_> = Some(text).filter(|text| !text.is_empty()).into_iter().chain(prompt).collect();

@@ -8,10 +8,11 @@ use serde::Serialize;
 
 use super::args::OutputFormat;
 use super::output::{self, block_text};
+use super::refusals::{Refusal, Refusals};
 use super::signals::Signals;
 use crate::dispatch::{EngineHandle, Launch};
 use crate::protocol::{
-    CommandRun, EventKind, Evidence, Exit, Op, OpResult, Spend, Status, Submission, TurnSummary, Usage,
+    CommandRun, EventKind, Evidence, Exit, Op, OpResult, Spend, Status, Submission, TurnSummary, UntilReport, Usage,
 };
 use crate::text::{decode, last_line, printable};
 
@@ -30,6 +31,9 @@ struct Printed {
     changed_files: Vec<String>,
     /// The commands that ran after the last change to a file.
     checks: Vec<CommandRun>,
+    refused: Vec<Refusal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until: Option<UntilReport>,
     usage: Usage,
     /// Null when a price is unknown.
     cost: Option<Cost>,
@@ -65,6 +69,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
     let mut engine = EngineHandle::start(launch);
     let request = engine.send(op);
     let mut unwritten = None;
+    let mut refusals = Refusals::default();
 
     let (mut session_id, mut total, mut turn, mut reported) = (String::new(), Spend::default(), None, String::new());
     let (mut has_succeeded, mut was_interrupted) = (false, false);
@@ -88,6 +93,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
             unwritten = output::try_out(&json_line(&event)).err();
         }
         output::progress(&event);
+        refusals.follow(&event.kind);
         match event.kind {
             EventKind::Closed => break,
             EventKind::Idle => drop(engine.send(Op::Shutdown)),
@@ -118,6 +124,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
         output::err(&format!("{}{}", if turn.status == Status::Failed { "error: " } else { "" }, turn.result));
     }
     let last_line = if is_command { None } else { last_line(&turn) };
+    let closing_line = refusals.closing_line();
     let text = match format {
         OutputFormat::Text if is_answer && !turn.result.is_empty() => printable(turn.result.trim_end()) + "\n",
         OutputFormat::Text | OutputFormat::Jsonl => String::new(),
@@ -129,6 +136,8 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
                 steps: turn.steps,
                 changed_files: turn.changed_files.into_iter().map(|file| file.path).collect(),
                 checks: turn.evidence.checks,
+                refused: refusals.calls,
+                until: turn.evidence.until,
                 usage: turn.spend.usage,
                 cost: cost(&turn.spend),
                 conversation_usage: total.usage,
@@ -140,7 +149,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
     };
     let exit =
         unwritten.map_or_else(|| output::deliver(&text, turn.status.into()), |error| output::not_delivered(&error));
-    if let Some(line) = last_line {
+    for line in last_line.into_iter().chain(closing_line) {
         output::err(&line);
     }
     exit

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+pub use super::paths::is_test_path;
 use super::paths::{Role, is_worth_indexing};
 use crate::workspace::read_user_text;
 

@@ -1,6 +1,7 @@
 //! Subcommands and slash commands. Each group has `Command`s, which work as both, and `Slash`es,
 //! which need an open conversation.
 
+pub mod attempt;
 mod code;
 mod conversation;
 mod copy;

@@ -17,6 +17,8 @@ pub enum Slash {
     Plan { text: Option<String> },
     /// Give a task to a planner, two workers and a reviewer; alone, switch to team mode
     Team { text: Option<String> },
+    /// Make each turn go on until this command passes; `off` ends that
+    Until { text: Option<String> },
 }
 
 impl Slash {
@@ -25,12 +27,26 @@ impl Slash {
             Self::Mode { mode } => (mode.unwrap_or(session.controls.mode()), None),
             Self::Plan { text } => (Mode::Plan, text),
             Self::Team { text } => (Mode::Team, text),
+            Self::Until { text } => return Ok(Effect::Report(set_check(session, text))),
         };
         if let Some(task) = task {
             return Ok(Effect::Request(Op::Submit(Submission { mode: Some(mode), ..Submission::new(task) })));
         }
         Ok(Effect::Request(Op::SetMode(mode)))
     }
+}
+
+fn set_check(session: &Session, command: Option<String>) -> Report {
+    let mut check = session.controls.until.lock();
+    match command.as_deref().map(str::trim) {
+        Some(word) if word.eq_ignore_ascii_case("off") => *check = None,
+        Some(command) => *check = Some(command.into()),
+        None => {}
+    }
+    Report::text(match &*check {
+        Some(command) => format!("Each turn now goes on until `{command}` passes. /until off ends that."),
+        None => "No check is set. After /until COMMAND, each turn goes on until COMMAND passes.".into(),
+    })
 }
 
 /// Sets how the conversation's tasks are worked on, and says what that means.

@@ -63,6 +63,7 @@ pub fn order_of(line: &str) -> Order {
             | Line::Conversation(conversation::Slash::Clear | conversation::Slash::Resume { .. })
             | Line::Sessions(sessions::Slash::Fork { .. })
             | Line::Modes(modes::Slash::Plan { text: Some(_) } | modes::Slash::Team { text: Some(_) })
+            | Line::Modes(modes::Slash::Until { text: Some(_) })
             | Line::Extensions(extensions::Slash::Skill { text: Some(_) }),
         ))
         | None => Order::Strict,

@@ -126,6 +126,7 @@ impl Config {
             };
             file.apply(&mut settings.safety);
         }
+        flags.add_rules(&mut settings.safety, workspace.root(), &environment, &mut warnings)?;
         let mut hooks = Vec::new();
         for (file, name) in [(&user, "config.json"), (&project, ".paicli/config.json")] {
             let Some(events) = file.tree.get("hooks") else { continue };

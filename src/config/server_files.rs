@@ -1,12 +1,42 @@
 //! What trust and `mcp` must agree on about `mcp.json`, so that what is shown is what runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::project::has_own_folder;
 use super::tree::Tree;
 
 /// Ours first, then the spellings of other programs.
 pub const SECTIONS: [&str; 3] = ["mcpServers", "mcp_servers", "servers"];
+
+/// Servers for one run, from `--mcp-config` or from an editor.
+#[derive(Clone, Debug)]
+pub struct GivenServers {
+    /// Where they came from, for messages.
+    pub source: PathBuf,
+    /// In the shape of a whole `mcp.json`.
+    pub content: Tree,
+}
+
+impl GivenServers {
+    /// Reads the value of `--mcp-config`: a file's path or, as Claude Code also takes it, the JSON itself.
+    pub fn read(value: &str) -> Result<Self, String> {
+        let given = if value.trim_start().starts_with('{') {
+            let content = serde_json::from_str(value).map_err(|error| format!("it is not valid JSON: {error}"))?;
+            Self { source: "--mcp-config".into(), content }
+        } else if Path::new(value).exists() {
+            Self {
+                source: value.into(),
+                content: super::read_object(value.as_ref()).map_err(|error| error.to_string())?,
+            }
+        } else {
+            return Err("there is no such file".into());
+        };
+        if !section(&given.content).is_some_and(|key| given.content[key].is_object()) {
+            return Err("its servers must be inside {\"mcpServers\": {…}}".into());
+        }
+        Ok(given)
+    }
+}
 
 /// Relative to `root`, the stronger first.
 pub fn of_project(root: &Path, home: &Path) -> &'static [&'static str] {

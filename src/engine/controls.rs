@@ -21,6 +21,8 @@ pub struct Controls {
     /// Starts commands, and keeps the jobs.
     pub shell: Arc<Shell>,
     pub mcp_tools: Arc<McpTools>,
+    /// The command that has to pass before a turn is done.
+    pub until: Mutex<Option<String>>,
     mode: Mutex<Mode>,
     built_in_tools: OnceLock<ToolSet>,
 }
@@ -33,6 +35,7 @@ impl Controls {
             policy: project.base_policy.for_conversation().into(),
             shell: Shell::new(config.clone(), project.sandbox.clone()).into(),
             mcp_tools: McpTools::new(project.mcp.clone(), config.settings.mcp.clone(), project.prompts.clone()),
+            until: Mutex::new(config.flags.until.clone()),
             mode: Mutex::new(config.mode()),
             built_in_tools: OnceLock::new(),
         })

@@ -2,8 +2,10 @@
 
 mod agent;
 mod attachments;
+mod attempts;
 mod controls;
 mod delegate;
+mod git_state;
 mod inbox;
 mod main_agent;
 mod messages;
@@ -21,8 +23,10 @@ mod session;
 mod stages;
 mod turn;
 mod unchecked;
+mod until;
 
 pub use agent::Agent;
+pub use attempts::attempt_id;
 pub use controls::Controls;
 pub use inbox::{Inbox, Next, Order};
 pub use main_agent::main_tools;

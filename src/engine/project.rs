@@ -78,7 +78,7 @@ impl Project {
             limits.command().as_secs(),
             limits.output_chars(),
         );
-        self.prompts.for_profile(choice.profile).layers(&LayerInput {
+        let mut layers = self.prompts.for_profile(choice.profile).layers(&LayerInput {
             role: choice.role,
             approval: choice.approval,
             workspace: self.config.workspace.root(),
@@ -86,6 +86,10 @@ impl Project {
             limits: &limits,
             instructions: &self.instructions.of_project(choice.window),
             skills: &self.skills.index(choice.window, choice.profile),
-        })
+        });
+        if let (Some(closing), Some(more)) = (layers.last_mut(), &self.config.flags.append_system_prompt) {
+            closing.text = format!("{}\n\n{more}", closing.text).trim().into();
+        }
+        layers
     }
 }

@@ -53,6 +53,12 @@ impl Turn {
         })
     }
 
+    /// Takes over the step count and the steering messages of the attempt before.
+    pub fn go_on_from(&self, earlier: &Self) {
+        self.steps.store(earlier.steps(), Ordering::Relaxed);
+        self.steering.lock().clone_from(&earlier.steering.lock());
+    }
+
     /// Model requests so far, by all roles.
     pub fn steps(&self) -> u32 {
         self.steps.load(Ordering::Relaxed)

@@ -1,5 +1,6 @@
 //! How each case came out, and the table of a whole run.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -26,6 +27,9 @@ pub struct CaseResult {
     #[serde(flatten)]
     pub spend: Spend,
     pub duration_ms: u64,
+    /// Which round of `--repeat` it is from, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub round: Option<u32>,
     /// Whether it passed in the run that this one is compared with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub passed_before: Option<bool>,
@@ -47,6 +51,7 @@ impl CaseResult {
             steps: 0,
             spend: Spend::default(),
             duration_ms: 0,
+            round: None,
             passed_before: None,
             ledger: None,
             started: Instant::now(),
@@ -58,6 +63,30 @@ impl CaseResult {
         let reason = verdict.err();
         Self { passed: reason.is_none(), reason, duration_ms, ..self }
     }
+}
+
+/// How the passes vary between the rounds of `--repeat`, and which cases make them vary.
+pub fn spread(rows: &[CaseResult]) -> Option<Block> {
+    let rounds = rows.iter().filter_map(|row| row.round).max()?;
+    let passes_in = |round| rows.iter().filter(|row| row.passed && row.round == Some(round)).count();
+    let passes: Vec<_> = (1..=rounds).map(passes_in).collect();
+    let mean = passes.iter().sum::<usize>() as f64 / f64::from(rounds);
+    let squares: f64 = passes.iter().map(|passed| (*passed as f64 - mean).powi(2)).sum();
+    let deviation = (squares / f64::from(rounds.max(2) - 1)).sqrt();
+    let mut by_case: BTreeMap<&str, u32> = BTreeMap::new();
+    for row in rows {
+        *by_case.entry(&row.name).or_default() += u32::from(row.passed);
+    }
+    let varying = by_case.iter().filter(|(_, passed)| (1..rounds).contains(*passed));
+    let varying: Vec<_> = varying.map(|(name, passed)| format!("{name} ({passed} of {rounds})")).collect();
+    Some(Block::Text(format!(
+        "Spread over {rounds} rounds of {}: {} to {} passed, mean {mean:.1}, standard deviation {deviation:.1}.\n\
+         Passed in some rounds only: {}",
+        count(by_case.len(), "case"),
+        passes.iter().min()?,
+        passes.iter().max()?,
+        if varying.is_empty() { "none".into() } else { varying.join(", ") },
+    )))
 }
 
 pub fn verdict(passed: bool) -> &'static str {
@@ -93,5 +122,6 @@ pub fn blocks(rows: &[CaseResult], is_live: bool) -> Vec<Block> {
     blocks.extend(failures.map(Block::Text));
     let passed = rows.iter().filter(|row| row.passed).count();
     blocks.push(Block::Text(format!("\n{passed} of {} passed.", count(rows.len(), "case"))));
+    blocks.extend(spread(rows));
     blocks
 }

@@ -42,11 +42,12 @@ impl SavedRun {
     /// The latest other run that has a case in common with this one.
     pub fn before(&self, config: &Config) -> Option<Self> {
         let mut runs = stored::list(&folder(config)).into_iter().rev().filter_map(|path| stored::read(&path).ok()?);
-        runs.find(|run: &Self| run.id != self.id && self.cases.iter().any(|row| run.row(&row.name).is_some()))
+        runs.find(|run: &Self| run.id != self.id && self.cases.iter().any(|row| run.row(row).is_some()))
     }
 
-    pub fn row(&self, name: &str) -> Option<&CaseResult> {
-        self.cases.iter().find(|row| row.name == name)
+    /// Its result for the same case in the same round.
+    pub fn row(&self, other: &CaseResult) -> Option<&CaseResult> {
+        self.cases.iter().find(|row| row.name == other.name && row.round.unwrap_or(1) == other.round.unwrap_or(1))
     }
 
     pub fn ledgers(&self, config: &Config) -> PathBuf {
@@ -65,7 +66,7 @@ impl SavedRun {
         let header = [&["Run", "Model"], &TOTALS[..]].concat();
         let mut blocks = vec![table(&header, vec![self.totals(&self.cases)])];
         let Some(earlier) = earlier else { return blocks };
-        let pairs: Vec<_> = self.cases.iter().filter_map(|now| Some((earlier.row(&now.name)?, now))).collect();
+        let pairs: Vec<_> = self.cases.iter().filter_map(|now| Some((earlier.row(now)?, now))).collect();
         blocks.push(Block::Text(format!(
             "\nCompared with the earlier run, on {} in common:",
             count(pairs.len(), "case")

@@ -34,6 +34,9 @@ pub struct Options {
     /// The saved run to compare with, by id or file [default: the latest with a case in common]
     #[arg(long, value_name = "RUN", requires = "live")]
     compare: Option<String>,
+    /// Run every case N times, and report the spread
+    #[arg(long, value_name = "N", requires = "live", value_parser = clap::value_parser!(u32).range(1..=100))]
+    repeat: Option<u32>,
     /// How many cases run at a time [default: 4, or 1 with --live]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
     jobs: Option<u8>,
@@ -54,6 +57,7 @@ pub struct Setup {
 }
 
 /// A file of cases.
+#[derive(Clone)]
 pub struct Source {
     /// Its path in the folder, without the ending.
     pub name: String,
@@ -183,12 +187,25 @@ async fn run_live(
     let (config, provider) = (&cx.project.config, cx.controls.models.current()?);
     let chosen = options.compare.as_ref().map(|name| SavedRun::named(config, name)).transpose()?;
     let mut run = SavedRun::new(provider.as_ref());
-    let live = Some(Live { provider, folder: run.ledgers(config) });
-    let mut rows = std::pin::pin!(rows(sources, Setup { live, ..setup }, options.jobs.unwrap_or(1)));
-    while let Some(row) = rows.next().await {
-        cx.client.emit(EventKind::Progress { text: format!("{} {}", outcome::verdict(row.passed), row.name) });
-        run.cases.push(row);
-        stored::write(&run.file(config), &run)?;
+    let rounds = options.repeat.unwrap_or(1);
+    for number in 1..=rounds {
+        let round = (rounds > 1).then_some(number);
+        let mut folder = run.ledgers(config);
+        folder.extend(round.map(|round| format!("round-{round}")));
+        let live = Some(Live { provider: provider.clone(), folder });
+        let setup = Setup { live, config: setup.config.clone(), stop: setup.stop.clone(), ..setup };
+        let mut rows = std::pin::pin!(rows(sources.clone(), setup, options.jobs.unwrap_or(1)));
+        while let Some(row) = rows.next().await {
+            cx.client.emit(EventKind::Progress { text: format!("{} {}", outcome::verdict(row.passed), row.name) });
+            run.cases.push(CaseResult { round, ..row });
+            stored::write(&run.file(config), &run)?;
+        }
+    }
+    if run.cases.is_empty() && config.flags.attempts.is_some() && config.flags.until.is_none() {
+        return Err(CommandError::Usage(
+            "--attempts needs a visible test. Give --until, or put \"until: COMMAND\" in a live case's \"=== set\"."
+                .into(),
+        ));
     }
     if run.cases.is_empty() {
         return Err(CommandError::Usage(
@@ -197,7 +214,7 @@ async fn run_live(
     }
     let earlier = chosen.or_else(|| run.before(config));
     for row in &mut run.cases {
-        row.passed_before = earlier.as_ref().and_then(|earlier| Some(earlier.row(&row.name)?.passed));
+        row.passed_before = earlier.as_ref().and_then(|earlier| Some(earlier.row(row)?.passed));
     }
     let saved = Block::Text(format!(
         "\nSaved as {}, with the conversations in the folder beside it.",

@@ -36,8 +36,11 @@ fn trouble(error: io::Error) -> String {
 /// `None` if this is a live run and the case is not for one.
 pub async fn run(source: &Source, setup: &Setup) -> Option<CaseResult> {
     let mut row = CaseResult::new(&source.name, Kind::Turn);
+    let needs_visible_test = setup.config.flags.attempts.is_some() && setup.config.flags.until.is_none();
     let verdict = match open(source, &setup.config) {
         Ok((case, _)) if setup.live.is_some() && !case.live => return None,
+        // Without a visible test there is one attempt, and counting it would blur what the attempts gain.
+        Ok((case, _)) if setup.live.is_some() && needs_visible_test && case.flags.until.is_none() => return None,
         Ok((case, scratch)) => attempt(&case, &scratch, setup, &mut row).await,
         Err(why) => Err(why),
     };
@@ -53,6 +56,9 @@ fn open(source: &Source, config: &Config) -> Result<(Case, Scratch), String> {
 async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseResult) -> Result<(), String> {
     if case.live && passes_untouched(case, &setup.config).await? {
         return Err("a live case must fail on its start files, and this one passes".into());
+    }
+    if setup.live.is_some() {
+        check_visible_test(case, &setup.config)?;
     }
     let mut given = Files::new();
     for file in case.steps.iter().map_while(Step::file) {
@@ -78,6 +84,17 @@ async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseRe
     judge::status(&case.expected, &seen)?;
     judge::phrases(&case.expected, &seen, Some(&script.lock().sent))?;
     judge::workspace(&case.expected, &given, scratch).await
+}
+
+/// The model sees the command of `--until` and its output, so that must not be what judges the case.
+fn check_visible_test(case: &Case, config: &Config) -> Result<(), String> {
+    let visible = config.flags.until.as_ref().or(case.flags.until.as_ref());
+    match (visible, &case.expected.check) {
+        (Some(visible), Some(hidden)) if visible.contains(hidden.trim()) => {
+            Err("its hidden check is the command of --until. Give the case a check that goes beyond that".into())
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Judges a copy in which nothing was done, since a check may leave files behind.
@@ -113,6 +130,8 @@ fn live_launch(case: &Case, scratch: &Scratch, live: &Live, config: &Config) -> 
     let mut flags = case.flags.clone();
     flags.max_steps = config.flags.max_steps.or(flags.max_steps).or(Some(LIVE_STEPS));
     flags.mode = config.flags.mode;
+    flags.until = config.flags.until.clone().or(flags.until);
+    flags.attempts = config.flags.attempts;
     if case.attended {
         flags.approval = Some(ApprovalMode::Auto);
     }

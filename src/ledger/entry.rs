@@ -219,6 +219,8 @@ impl SeenFile {
 impl Topic {
     /// The subject of the reminder that a turn's changes have not been checked.
     pub const UNCHECKED_SUBJECT: &str = "unchecked";
+    /// The subject of the note that opens a further attempt at the task of the turn before.
+    pub const ATTEMPT_SUBJECT: &str = "attempt";
 }
 
 impl Body {

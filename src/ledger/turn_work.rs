@@ -11,6 +11,8 @@ pub struct TurnWork {
     pub has_unchecked_source: bool,
     /// A call was refused, so the user or a guard may not want more to be run.
     pub met_refusal: bool,
+    /// How many calls have changed a file.
+    pub changes: u32,
 }
 
 impl TurnWork {
@@ -22,6 +24,7 @@ impl TurnWork {
         };
         let effect = result.effect.unwrap_or_default();
         self.evidence.used_tools = true;
+        self.changes = self.changes.saturating_add(effect.changed_files.into());
         if effect.changed_files || result.diff.is_some() {
             self.evidence.changed_files = true;
             self.evidence.checks.clear();

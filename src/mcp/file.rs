@@ -15,6 +15,8 @@ pub type Object = Map<String, Value>;
 pub enum Scope {
     User,
     Project,
+    /// From `--mcp-config` or an editor.
+    Run,
 }
 
 /// A server as its file gives it, with no variable filled in.
@@ -41,30 +43,38 @@ impl Scope {
         match self {
             Self::User => "user",
             Self::Project => "project",
+            Self::Run => "run",
         }
     }
 
     /// The file that new servers go into.
     pub fn own_file(self, config: &Config) -> PathBuf {
         match self {
-            Self::User => config.home.join("mcp.json"),
+            Self::User | Self::Run => config.home.join("mcp.json"),
             Self::Project => config.workspace.root().join(".paicli/mcp.json"),
         }
     }
 
-    /// The stronger first.
-    fn files(self, config: &Config) -> Vec<PathBuf> {
+    /// Each file with its content, the stronger first.
+    fn files(self, config: &Config) -> Vec<(PathBuf, Result<Object, ConfigError>)> {
         let root = config.workspace.root();
+        let read = |file: PathBuf| (file.clone(), read_object(&file));
         match self {
-            Self::User => vec![self.own_file(config)],
-            Self::Project => server_files::of_project(root, &config.home).iter().map(|file| root.join(file)).collect(),
+            Self::User => vec![read(self.own_file(config))],
+            Self::Project => {
+                server_files::of_project(root, &config.home).iter().map(|file| read(root.join(file))).collect()
+            }
+            Self::Run => {
+                let given = config.flags.mcp_config.iter().rev();
+                given.map(|given| (given.source.clone(), Ok(given.content.clone()))).collect()
+            }
         }
     }
 }
 
 impl Listed {
     pub fn read(config: &Config, scope: Scope) -> Self {
-        let read = |file: PathBuf| match read_object(&file).and_then(|mut root| {
+        let read = |(file, content): (PathBuf, Result<Object, ConfigError>)| match content.and_then(|mut root| {
             Ok((std::mem::take(servers(&mut root, &file)?), root.remove("inputs").unwrap_or_default()))
         }) {
             Ok((servers, inputs)) => {

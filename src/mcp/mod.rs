@@ -113,7 +113,8 @@ impl Mcp {
         let config = &self.shared.config;
         let project = self.project.get_or_init(|| Listed::read(config, Scope::Project)).clone();
         let user = Listed::read(config, Scope::User);
-        let mut listed = if config.trusted { project.followed_by(user) } else { user.followed_by(project) };
+        let stored = if config.trusted { project.followed_by(user) } else { user.followed_by(project) };
+        let mut listed = Listed::read(config, Scope::Run).followed_by(stored);
         let switched = self.switched.lock();
         for Entry { name, disabled, .. } in &mut listed.entries {
             *disabled = switched.get(name).map_or(*disabled, |on| !on);

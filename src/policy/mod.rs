@@ -1,6 +1,7 @@
 //! What may run, what must ask, and what is refused.
 
 mod command;
+mod flags;
 mod judge;
 mod outside;
 mod paths;

@@ -69,6 +69,11 @@ pub enum EventKind {
     },
     /// A call has been read. It comes before any question about the call.
     ToolRequested(CallInfo),
+    /// Nobody could be asked about a call, and these flags would have let it run. Its `ToolFinished` follows.
+    FlagNeeded {
+        call_id: String,
+        flags: String,
+    },
     ToolStarted(CallInfo),
     /// Live output of a running call.
     ToolOutput {

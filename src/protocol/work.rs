@@ -19,6 +19,20 @@ pub struct Evidence {
     pub changed_files: bool,
     /// The commands that ran after the last change to a file, in order.
     pub checks: Vec<CommandRun>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<UntilReport>,
+}
+
+/// How a turn fared against the check of `--until`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct UntilReport {
+    pub command: String,
+    pub passed: bool,
+    pub attempts: u32,
+    /// The ids of the attempts that were rolled back, for `paicli attempt`.
+    pub discarded: Vec<String>,
+    /// The changed files that are tests, or that the command names.
+    pub changed_tests: Vec<String>,
 }
 
 impl Evidence {

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use capture::JobHistory;
 pub use capture::{CallChanges, JobSource, RunningJob, Scope, TurnSnapshot};
-pub use change::RelPath;
+pub use change::{RelPath, UnsavedReason};
 use disk::Disk;
 use error::Result;
 pub use error::SnapshotError;

@@ -9,6 +9,7 @@ mod extensions;
 mod main_job;
 mod memory;
 mod modes;
+mod pipelines;
 mod project;
 mod providers;
 mod safety;

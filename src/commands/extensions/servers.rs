@@ -155,7 +155,7 @@ async fn restart(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
 pub async fn switch(name: &str, on: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
     let entry = find(name, cx.project.mcp.listed())?;
     let done = if on { "Enabled" } else { "Disabled" };
-    if entry.scope == Scope::Project && cx.session.is_some() {
+    if entry.scope == Scope::Run || (entry.scope == Scope::Project && cx.session.is_some()) {
         cx.project.mcp.switch_for_this_run(name, on);
         return Ok(applied(format!("{done} {name} until PaiCLI exits."), name, Scope::User, cx).await);
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::commands::CommandError;
-use crate::ledger::{Body, Ledger};
+use crate::ledger::{Body, Ledger, Topic};
 use crate::protocol::{Block, Report, Spend};
 
 /// Earlier turns share one row.
@@ -14,8 +14,17 @@ pub fn report(ledger: &Ledger) -> Result<Report, CommandError> {
     let tally = ledger.tally();
     let last_folded = tally.turn.saturating_sub(LISTED_TURNS);
     let mut turns: BTreeMap<u32, (Vec<String>, Spend)> = BTreeMap::new();
+    // The attempts at one task share the row of the first.
+    let mut first_attempts = BTreeMap::new();
     for entry in ledger.entries()? {
-        let entry = entry?;
+        let mut entry = entry?;
+        if let Body::Note { topic: Topic::Reminder, subject: Some(subject), .. } = &entry.body
+            && subject == Topic::ATTEMPT_SUBJECT
+        {
+            let before = entry.turn.saturating_sub(1);
+            first_attempts.insert(entry.turn, *first_attempts.get(&before).unwrap_or(&before));
+        }
+        entry.turn = *first_attempts.get(&entry.turn).unwrap_or(&entry.turn);
         let Body::Usage { model, spend, .. } = entry.body else { continue };
         let (models, sum) = turns.entry(entry.turn.max(last_folded)).or_default();
         sum.add(&spend);

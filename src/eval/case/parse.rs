@@ -16,7 +16,7 @@ pub const REFUSED: &str = "refused:";
 
 const SECTIONS: &str = "set, file, no file, user, command, reply, answer, expect and check";
 const EXPECTATIONS: &str = "file, no file, unchanged, status, answer, results, shown or sent";
-const SETTINGS: &str = "live, attended, approval, protect, max-steps, window and other-files";
+const SETTINGS: &str = "live, attended, approval, protect, max-steps, until, window and other-files";
 
 /// An error starts with its line number, if it has one.
 pub fn parse(text: &str) -> Result<Case, String> {
@@ -94,6 +94,8 @@ fn set(case: &mut Case, line: &str) -> Result<(), String> {
         "approval" => case.flags.approval = Some(named(value)?),
         "protect" => case.flags.protect.push(value.into()),
         "max-steps" => case.flags.max_steps = Some(number()?),
+        "until" if value.is_empty() => return Err(wrong("a command")),
+        "until" => case.flags.until = Some(value.into()),
         "window" => case.window = Some(number()?.into()),
         "other-files" => case.expected.others_are_free = either("any", "unchanged")?,
         comment if comment.starts_with('#') => {}

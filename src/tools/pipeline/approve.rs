@@ -24,6 +24,13 @@ impl Slot {
     }
 
     pub(super) fn refuse(&mut self, approver: Approver, why: &str) {
+        if !self.cx.client.is_interactive()
+            && !self.cx.read_only
+            && let Some(flags) = self.access.as_ref().and_then(|access| self.cx.policy.flags_to_allow(access))
+        {
+            let flags = self.cx.config.secrets.mask(&flags).into();
+            self.cx.client.emit(EventKind::FlagNeeded { call_id: self.call.id.clone(), flags });
+        }
         self.clear(approver, why);
         self.state = Err(Output::with_outcome(Outcome::Refused, format!("Refused: {why}")));
     }

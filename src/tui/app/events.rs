@@ -75,7 +75,7 @@ impl App {
                 let wait = Duration::from_millis(wait_ms);
                 self.activity.retry = Some(Retry { attempt, attempts, reason, wait, since: Instant::now() });
             }
-            EventKind::ToolRequested(_) => {}
+            EventKind::ToolRequested(_) | EventKind::FlagNeeded { .. } => {}
             EventKind::ToolStarted(call) => self.activity.call_started(actor, call),
             EventKind::ToolOutput { call_id, text } => self.activity.call_printed(&actor, &call_id, &text),
             EventKind::ToolFinished(report) => {

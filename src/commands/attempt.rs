@@ -1,0 +1,43 @@
+//! `attempt`: bringing back an attempt that `--attempts` discarded.
+
+use super::{CommandError, Context};
+use crate::engine::attempt_id;
+use crate::protocol::Report;
+use crate::snapshot::RestoreAction;
+use crate::text::one_line;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Bring back an attempt that --attempts discarded
+    Attempt {
+        /// As the turn's report gave it
+        id: String,
+    },
+}
+
+impl Command {
+    pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
+        let Self::Attempt { id } = self;
+        let shown = one_line(&id, 80);
+        let restoring = cx.project.snapshots.run(move |snapshots| {
+            let mut undos = snapshots.history()?.undos.into_iter().filter(|undo| !undo.is_redone);
+            let found =
+                undos.rfind(|undo| matches!(&undo.turns[..], [key] if attempt_id(&key.session, key.number) == id));
+            found.map(|undo| snapshots.perform(&RestoreAction::Redo(undo), false)).transpose()
+        });
+        let Some(outcome) = restoring.await? else {
+            return Err(CommandError::new(format!(
+                "This folder has no discarded attempt \"{shown}\". It may be back already, or its snapshot was pruned."
+            )));
+        };
+        if !outcome.is_done {
+            let conflicts = outcome.conflicts.iter().map(|(path, why)| format!("\n  {}: {why}", one_line(path, 200)));
+            return Err(CommandError::new(format!(
+                "Nothing was changed. First take back the attempt that stands, with `paicli undo`. Conflicts:{}",
+                String::from_iter(conflicts)
+            )));
+        }
+        let files = outcome.files.iter().map(|file| format!("\n  {}", one_line(&file.path, 200)));
+        Ok(Report::text(format!("Attempt {shown} is back.{}", String::from_iter(files))))
+    }
+}

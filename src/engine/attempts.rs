@@ -1,0 +1,194 @@
+//! `--attempts`: taking a failed attempt back, so that the next one starts afresh.
+//!
+//! Each attempt is a turn of its own in the ledger and in the snapshots, and a failed one is undone like any turn.
+//! So one turn stands at the end, and a redo of a discarded attempt is as exact as any other.
+
+use std::sync::Arc;
+
+use tokio::task::spawn_blocking;
+
+use super::git_state;
+use super::session::Session;
+use super::turn::{Turn, TurnError};
+use super::until::FailedAttempt;
+use crate::context::rules_note;
+use crate::ledger::{Body, LedgerError, Topic};
+use crate::prompt::template;
+use crate::protocol::{ChangedFile, Level};
+use crate::snapshot::{Outcome, Parts, RestoreAction, SnapshotError, Snapshots, UnsavedReason};
+use crate::text::{count, head_and_tail, one_line};
+
+const MAX_NOTED_ATTEMPTS: usize = 3;
+const MAX_NOTED_OUTPUT_CHARS: usize = 800;
+const MAX_NAMED_FILES: usize = 10;
+
+/// Why a failed attempt stays as it is.
+#[derive(Debug, thiserror::Error)]
+pub enum Obstacle {
+    #[error("it changed git's index, branch or commits")]
+    Git,
+    #[error("of a conflict in {0}")]
+    Conflict(String),
+    #[error("its snapshot has a gap: {0}")]
+    Gap(String),
+    #[error("the rollback failed: {0}")]
+    Failed(#[from] SnapshotError),
+}
+
+/// The attempts at one task so far.
+pub struct Attempts {
+    session: Arc<Session>,
+    allowed: u32,
+    git_at_start: Option<u64>,
+    /// The ids of those that were rolled back.
+    pub discarded: Vec<String>,
+    /// What each of those changed and how it failed, for the model.
+    lessons: Vec<String>,
+}
+
+/// How `paicli attempt` names a turn.
+pub fn attempt_id(session: &str, turn: u32) -> String {
+    format!("{session}:{turn}")
+}
+
+impl Attempts {
+    pub async fn start(session: &Arc<Session>, allowed: u32) -> Self {
+        let git_at_start = if allowed > 1 { git_fingerprint(session).await } else { None };
+        Self { session: session.clone(), allowed, git_at_start, discarded: Vec::new(), lessons: Vec::new() }
+    }
+
+    /// The number of the current attempt, from 1.
+    pub fn number(&self) -> u32 {
+        self.discarded.len() as u32 + 1
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.number() < self.allowed
+    }
+
+    /// Restores the files of the attempt that has just ended, all of them or none.
+    pub async fn roll_back(&self) -> Result<(), Obstacle> {
+        if self.git_at_start.is_none() || git_fingerprint(&self.session).await != self.git_at_start {
+            return Err(Obstacle::Git);
+        }
+        let ledger = self.session.ledger();
+        let id = ledger.id().to_string();
+        let number = ledger.tally().turn;
+        let snapshots = &self.session.project.snapshots;
+        let outcome = snapshots.run(move |snapshots| Ok(undo_exactly(snapshots, &id, number))).await??;
+        let ignored: Vec<_> = outcome.left.iter().filter(|(_, why)| *why == UnsavedReason::Ignored).collect();
+        if !ignored.is_empty() {
+            let names = names(ignored.iter().map(|(path, _)| path));
+            self.session
+                .client
+                .notice(Level::Info, format!("These are ignored, so they are not rolled back: {names}."));
+        }
+        Ok(())
+    }
+
+    /// Takes an attempt whose files are rolled back out of the conversation.
+    pub async fn discard(&mut self, failed: &FailedAttempt, changed: &[ChangedFile]) -> Result<(), TurnError> {
+        let number = self.number();
+        let main = self.session.main.clone();
+        self.discarded.push(attempt_id(main.ledger().id(), main.ledger().tally().turn));
+        let values = [
+            ("number", &*number.to_string()),
+            ("files", &names(changed.iter().map(|file| &file.path))),
+            ("output", &head_and_tail(&failed.output, MAX_NOTED_OUTPUT_CHARS)),
+        ];
+        self.lessons.push(self.session.project.prompts.render(template!("notes/attempt_failed"), &values));
+        let rewinding = self.session.project.snapshots.run(move |snapshots| {
+            snapshots.catch_up(main.ledger())?;
+            Ok(main.reload()?)
+        });
+        rewinding.await.map_err(|error| TurnError::Other(error.to_string()))?;
+        let notice = format!("Attempt {number} of {} is rolled back. {}", self.allowed, failed.report());
+        self.session.client.notice(Level::Warning, notice);
+        Ok(())
+    }
+
+    /// Tells a further attempt what failed before, and which rules the user has set.
+    pub fn introduce(&self) -> Result<(), LedgerError> {
+        if self.lessons.is_empty() {
+            return Ok(());
+        }
+        let main = &self.session.main;
+        let prompts = &self.session.project.prompts;
+        let lessons = self.lessons[self.lessons.len().saturating_sub(MAX_NOTED_ATTEMPTS)..].join("\n");
+        let text = prompts.render(template!("notes/attempt"), &[("attempts", &lessons)]);
+        main.record(Body::Note { topic: Topic::Reminder, subject: Some(Topic::ATTEMPT_SUBJECT.into()), text })?;
+        match rules_note(&main.pinned_rules(), prompts) {
+            Some(rules) => main.record(Body::note(Topic::Rule, rules)),
+            None => Ok(()),
+        }
+    }
+
+    /// Repeats what the user said during the attempts before.
+    pub fn repeat_steering(&self, turn: &Turn) -> Result<(), LedgerError> {
+        let messages = turn.steering.lock().clone();
+        messages.into_iter().try_for_each(|message| self.session.main.record(message))
+    }
+
+    /// Says how to get each discarded attempt back.
+    pub fn way_back(&self) -> Option<String> {
+        if self.discarded.is_empty() {
+            return None;
+        }
+        let commands =
+            self.discarded.iter().zip(1..).map(|(id, number)| format!("`paicli attempt {id}` for attempt {number}"));
+        Some(format!(
+            "{} discarded. To recover one, run `paicli undo` and then {}.",
+            count(self.discarded.len(), "attempt"),
+            commands.collect::<Vec<_>>().join(", or ")
+        ))
+    }
+}
+
+async fn git_fingerprint(session: &Session) -> Option<u64> {
+    let root = session.project.config.workspace.root().to_path_buf();
+    spawn_blocking(move || git_state::fingerprint(&root)).await.ok()
+}
+
+/// Undoes the turn, unless some of its work would stay or someone else's would be lost.
+fn undo_exactly(snapshots: &Snapshots, session: &str, number: u32) -> Result<Outcome, Obstacle> {
+    let Some(turn) = snapshots.last_turns(Some(session), 1)?.pop().filter(|turn| turn.key.number == number) else {
+        return Err(Obstacle::Gap("it was not recorded".into()));
+    };
+    let action = RestoreAction::Undo(vec![turn.key], Parts::Both);
+    check(&snapshots.preview(&action)?)?;
+    let outcome = snapshots.perform(&action, false)?;
+    if !outcome.is_done {
+        check(&outcome)?;
+    }
+    Ok(outcome)
+}
+
+fn check(outcome: &Outcome) -> Result<(), Obstacle> {
+    if !outcome.conflicts.is_empty() {
+        return Err(Obstacle::Conflict(names(outcome.conflicts.iter().map(|(path, _)| path))));
+    }
+    if let Some((_, gap)) = outcome.gaps.first() {
+        return Err(Obstacle::Gap(gap.to_string().trim_end_matches('.').into()));
+    }
+    for (path, why) in &outcome.left {
+        match why {
+            // Nearly every check leaves caches or build output behind, and the folders that hold them.
+            UnsavedReason::Ignored | UnsavedReason::HoldsOthers => {}
+            UnsavedReason::Git => return Err(Obstacle::Git),
+            _ => return Err(Obstacle::Gap(format!("{}: {why}", one_line(path, 200)))),
+        }
+    }
+    if outcome.needs_force() {
+        return Err(Obstacle::Gap("undo would need --force".into()));
+    }
+    Ok(())
+}
+
+fn names<'a>(paths: impl Iterator<Item = &'a String>) -> String {
+    let mut names: Vec<_> = paths.map(|path| one_line(path, 200)).collect();
+    if names.len() > MAX_NAMED_FILES {
+        let more = names.drain(MAX_NAMED_FILES..).count();
+        names.push(format!("and {more} more"));
+    }
+    if names.is_empty() { "no file".into() } else { names.join(", ") }
+}

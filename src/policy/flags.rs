@@ -1,0 +1,29 @@
+//! The flags that would let a refused call run.
+
+use clap::ValueEnum;
+
+use super::{Access, Policy, Rule, Verdict};
+use crate::protocol::ApprovalMode;
+
+impl Policy {
+    /// The narrowest flags under which `access` needs no approval, as a user types them. `None` if there are none,
+    /// or if it is allowed already.
+    pub fn flags_to_allow(&self, access: &Access) -> Option<String> {
+        let ruling = self.rule_on(access, self.mode());
+        if ruling.verdict == Verdict::Allow {
+            return None;
+        }
+        let mut looser = ApprovalMode::value_variants().iter().filter(|mode| **mode > self.mode());
+        let mode = looser.find(|mode| self.judge(access, **mode) == Verdict::Allow)?;
+        match ruling.offer.iter().map(flag_for).collect::<Option<Vec<_>>>() {
+            Some(flags) if !flags.is_empty() => Some(format!("{} or --approval {mode}", flags.join(" "))),
+            _ => Some(format!("--approval {mode}")),
+        }
+    }
+}
+
+fn flag_for(rule: &Rule) -> Option<String> {
+    let Rule::Command { words, .. } = rule else { return None };
+    let command = shlex::try_join(words.iter().map(String::as_str)).ok()?;
+    Some(format!("--allow {}", shlex::try_quote(&command).ok()?))
+}
