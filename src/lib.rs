@@ -1,5 +1,6 @@
 //! PaiCLI, a terminal coding agent. The binary is the product; this library only starts it.
 
+mod acp;
 mod audit;
 mod cli;
 mod code;

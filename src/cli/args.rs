@@ -48,6 +48,8 @@ pub enum OutputFormat {
 pub enum Command {
     /// Try PaiCLI on a scratch project, with scripted replies and no key
     Demo,
+    /// Serve an editor over the Agent Client Protocol, on stdio
+    Acp,
     #[command(flatten)]
     Shared(commands::Command),
     #[command(flatten)]

@@ -46,6 +46,9 @@ async fn dispatch(args: Args, runtime: Arc<Runtime>) -> Exit {
         None => launch,
         Some(Command::Demo) if !has_terminal => return plain::play_demo(Launch { demo: true, ..launch }).await,
         Some(Command::Demo) => Launch { demo: true, ..launch },
+        Some(Command::Acp) => {
+            return crate::acp::run(launch.runtime, launch.flags, signals::Signals::listen().next()).await;
+        }
         Some(Command::Shared(command)) => {
             return subcommand(launch, async |cx| command.run(cx).await).await;
         }

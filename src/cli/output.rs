@@ -28,6 +28,19 @@ pub fn not_delivered(error: &io::Error) -> Exit {
     fail(Exit::Failure, &format!("Can't write the output: {error}. Free some space, or send it elsewhere."))
 }
 
+/// JSON text with the same value, in which no character can control a terminal.
+pub fn printable_json(json: &str) -> String {
+    let mut safe = String::new();
+    for c in json.chars() {
+        if c.is_ascii_whitespace() || printable(c.encode_utf8(&mut [0; 4])).chars().eq([c]) {
+            safe.push(c);
+        } else {
+            safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        }
+    }
+    safe
+}
+
 pub fn say(line: &str) {
     out(&format!("{}\n", printable(line)));
 }

@@ -25,6 +25,9 @@ const SILENT_WAIT: Duration = Duration::from_secs(1);
 #[derive(Serialize)]
 struct Printed {
     result: String,
+    /// The result as a value, if it had to fit a schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    structured_output: Option<serde_json::Value>,
     status: Status,
     session_id: String,
     steps: u32,
@@ -65,6 +68,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
         (Ok(Some(piped)), Op::Command(line)) => Op::Command(format!("{line}\n\n{piped}")),
         (Ok(piped), _) => Op::Submit(Submission { piped, ..Submission::new(text) }),
     };
+    let has_schema = launch.flags.output_schema.is_some();
     let mut signals = Signals::listen();
     let mut engine = EngineHandle::start(launch);
     let request = engine.send(op);
@@ -119,17 +123,20 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
         spend: Spend::default(),
         duration_ms: 0,
     });
-    let is_answer = is_command || matches!(turn.status, Status::Completed | Status::Limit);
+    let is_answer = is_command || turn.status == Status::Completed || (turn.status == Status::Limit && !has_schema);
+    let is_json = has_schema && is_answer && !is_command;
     if !is_answer {
         output::err(&format!("{}{}", if turn.status == Status::Failed { "error: " } else { "" }, turn.result));
     }
     let last_line = if is_command { None } else { last_line(&turn) };
     let closing_line = refusals.closing_line();
     let text = match format {
+        OutputFormat::Text if is_json => output::printable_json(&turn.result) + "\n",
         OutputFormat::Text if is_answer && !turn.result.is_empty() => printable(turn.result.trim_end()) + "\n",
         OutputFormat::Text | OutputFormat::Jsonl => String::new(),
         OutputFormat::Json => {
             let printed = Printed {
+                structured_output: if is_json { serde_json::from_str(&turn.result).ok() } else { None },
                 result: turn.result,
                 status: turn.status,
                 session_id,

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::sections::providers::Effort;
+use super::answer_schema::AnswerSchema;
 use super::claude::rules::{RuleError, RuleOrigin, parse_rule, split_rules};
 use super::permission::Stance;
 use super::sections::safety::Safety;
@@ -62,6 +63,9 @@ pub struct Flags {
     /// More MCP servers for this run, from a file like mcp.json; repeatable
     #[arg(long, global = true, value_name = "FILE", value_parser = GivenServers::read)]
     pub mcp_config: Vec<GivenServers>,
+    /// The answer is JSON that fits this JSON Schema
+    #[arg(long, value_name = "FILE", value_parser = AnswerSchema::read)]
+    pub output_schema: Option<AnswerSchema>,
     /// A turn is done only when this command exits with 0
     #[arg(long, global = true, value_name = "COMMAND", value_parser = not_blank)]
     pub until: Option<String>,

@@ -1,5 +1,6 @@
 //! Flags, the environment and settings files, resolved once.
 
+mod answer_schema;
 mod approvals;
 mod assembly;
 pub mod claude;

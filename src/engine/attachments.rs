@@ -26,6 +26,15 @@ pub async fn collect(text: &str, cx: CallContext) -> Result<Attached, TurnError>
     blocking(move || attach(&text, &cx)).await.map_err(|error| TurnError::Other(error.to_string()))
 }
 
+/// Scales images that come as bytes. One that the model can't take fails the turn.
+pub async fn fit_images(images: Vec<Vec<u8>>, cx: CallContext) -> Result<Vec<Image>, TurnError> {
+    if images.is_empty() {
+        return Ok(Vec::new());
+    }
+    let fit = move || images.iter().map(|bytes| image::from_bytes(bytes, &cx.capabilities)).collect();
+    blocking(fit).await.map_err(|error| TurnError::Other(error.to_string()))
+}
+
 fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
     let mut attached = Attached::default();
     let mut targets = mentions(text, cx);

@@ -1,6 +1,7 @@
 //! The engine's state, by how long it lives, and the one loop that every role runs.
 
 mod agent;
+mod answer;
 mod attachments;
 mod attempts;
 mod controls;

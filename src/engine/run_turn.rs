@@ -199,13 +199,14 @@ async fn work(session: &Arc<Session>, turn: &Arc<Turn>, task: &Task, attempts: &
     let submission = task.submission.clone();
     super::outage::return_to_chosen_model(session).await;
     let mut agent = Agent::main(session, turn).map_err(|error| Stop::Error(error.into()))?;
-    let attached = attachments::collect(&submission.text, agent.call_context().await).await?;
+    let mut attached = attachments::collect(&submission.text, agent.call_context().await).await?;
+    attached.images.extend(attachments::fit_images(submission.images, agent.call_context().await).await?);
     let text = match submission.piped {
         Some(piped) if submission.text.is_empty() => piped,
         Some(piped) => format!("{}\n\n{piped}", submission.text),
         None => submission.text,
     };
-    let from_hooks = agent.screen_prompt(&text).await.map_err(super::TurnError::Other)?;
+    let from_hooks = agent.screen_prompt(&text).await.map_err(TurnError::Other)?;
     turn.cancel.run_until_cancelled(stages::turn_starting(&agent, &text)).await.transpose()?;
     stages::load_named(&mut agent, &text).await?;
     if let Some(note) = from_hooks {
@@ -219,6 +220,9 @@ async fn work(session: &Arc<Session>, turn: &Arc<Turn>, task: &Task, attempts: &
         turn.reminded_of_checks.store(true, Ordering::Relaxed);
         agent.note(Topic::Reminder, template!("notes/until"), &[("command", check)])?;
     }
+    if let Some(schema) = &session.project.config.flags.output_schema {
+        agent.note(Topic::Reminder, template!("notes/answer_schema"), &[("schema", &schema.to_string())])?;
+    }
     attempts.introduce()?;
     session.main.record(Body::User { text: text.clone(), images: attached.images })?;
     attempts.repeat_steering(turn)?;
@@ -228,6 +232,6 @@ async fn work(session: &Arc<Session>, turn: &Arc<Turn>, task: &Task, attempts: &
     };
     match &task.check {
         Some(check) => agent.work_until(check, task.mode, answer).await,
-        None => answer.map(Ending::Answered),
+        None => agent.fit_answer(answer?).await.map(Ending::Answered),
     }
 }

@@ -62,8 +62,17 @@ impl Agent {
                 Err(stop) => return Err(stop),
             };
             let is_unchanged = changes_at_last_check == Some(ledger.turn_work().changes);
-            let Some(output) = self.failure_of(command, &shown).await? else { return Ok(Ending::Answered(text)) };
+            let failure = self.failure_of(command, &shown).await?;
             changes_at_last_check = Some(ledger.turn_work().changes);
+            let Some(output) = failure else {
+                let text = self.fit_answer(text).await?;
+                if changes_at_last_check == Some(ledger.turn_work().changes) {
+                    return Ok(Ending::Answered(text));
+                }
+                // The model changed files while it reworded its answer, so the pass no longer counts.
+                answer = Ok(text);
+                continue;
+            };
             failed_checks += 1;
             let why = if is_stuck {
                 format!("`{shown}` fails, and the model got no further. {text}")

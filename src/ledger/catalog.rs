@@ -66,6 +66,14 @@ pub fn list(config: &Config) -> Vec<Listing> {
     listings
 }
 
+/// The conversations of all workspaces, the latest first.
+pub fn list_everywhere(config: &Config) -> Vec<Listing> {
+    let folders = config.home.join("sessions").read_dir().into_iter().flatten().flatten();
+    let mut listings: Vec<_> = folders.flat_map(|folder| listings_in(&folder.path())).collect();
+    listings.sort_by(|a, b| (b.updated, &b.id).cmp(&(a.updated, &a.id)));
+    listings
+}
+
 /// The conversation with this id, or with the only id that starts so, in any workspace.
 pub fn find(config: &Config, id: &str) -> Result<Listing, LedgerError> {
     let id = id.trim();

@@ -15,7 +15,7 @@ use std::io::{self, BufRead, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use catalog::{Listing, find, list};
+pub use catalog::{Listing, find, list, list_everywhere};
 pub use entry::*;
 pub use fork::fork;
 use jiff::Timestamp;

@@ -111,6 +111,8 @@ pub struct Submission {
     pub piped: Option<String>,
     /// Text that goes with them but is not the user's, such as a skill's body.
     pub context: Option<String>,
+    /// The bytes of images that come from no file, as one that is pasted in an editor.
+    pub images: Vec<Vec<u8>>,
     /// For this turn only.
     pub mode: Option<Mode>,
 }

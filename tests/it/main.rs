@@ -1,5 +1,6 @@
 //! Tests that drive the real binary against a scripted model server.
 
+mod acp;
 mod careless;
 mod code;
 mod crashes;

@@ -28,7 +28,7 @@ const LAYERS: [&[&str]; 5] = [
     ],
     &["tools"],
     &["engine", "plan"],
-    &["commands", "dispatch", "cli", "tui", "eval"],
+    &["commands", "dispatch", "cli", "tui", "acp", "eval"],
 ];
 
 fn files_under(folder: &str) -> Vec<PathBuf> {

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod flags;
+mod schema;
 mod until;
 
 use crate::support::*;

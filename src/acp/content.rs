@@ -1,0 +1,106 @@
+//! Our calls, diffs, plans and reports in the protocol's shapes.
+
+use std::path::Path;
+
+use agent_client_protocol_schema::v1 as acp;
+
+use crate::protocol::{
+    Actor, Block, CallInfo, FileDiff, Hunk, LineKind, TaskProgress, TaskState, Todo, TodoStatus, ToolKind, wire_name,
+};
+use crate::text::one_line;
+
+pub fn title(actor: &Actor, call: &CallInfo) -> String {
+    one_line(&format!("{}{} {}", actor.tag(), call.name, call.summary), 300)
+}
+
+pub fn kind(kind: ToolKind) -> acp::ToolKind {
+    match kind {
+        ToolKind::Read | ToolKind::Skill => acp::ToolKind::Read,
+        ToolKind::Search => acp::ToolKind::Search,
+        ToolKind::Edit => acp::ToolKind::Edit,
+        ToolKind::Execute | ToolKind::Job | ToolKind::UserCommand => acp::ToolKind::Execute,
+        ToolKind::Web => acp::ToolKind::Fetch,
+        ToolKind::Todo | ToolKind::Delegate => acp::ToolKind::Think,
+        _ => acp::ToolKind::Other,
+    }
+}
+
+/// The call's files, with the first changed line where there is a diff.
+pub fn locations(call: &CallInfo, diff: Option<&FileDiff>, workspace: &Path) -> Vec<acp::ToolCallLocation> {
+    let first_change = |hunk: &Hunk| {
+        let context = hunk.lines.iter().take_while(|(kind, _)| *kind == LineKind::Context).count();
+        u32::try_from(hunk.new_start + context).ok()
+    };
+    let location = |path: &String| {
+        let hunk = diff.filter(|diff| diff.path == *path).and_then(|diff| diff.hunks.first());
+        acp::ToolCallLocation::new(workspace.join(path)).line(hunk.and_then(first_change))
+    };
+    call.paths.iter().map(location).collect()
+}
+
+/// One diff for each hunk, since events don't carry whole files.
+pub fn diff(diff: &FileDiff, workspace: &Path) -> Vec<acp::ToolCallContent> {
+    let is_new = diff.remark.as_deref() == Some("new file");
+    let side = |hunk: &Hunk, other: LineKind| -> String {
+        hunk.lines.iter().filter(|(kind, _)| *kind != other).map(|(_, line)| format!("{line}\n")).collect()
+    };
+    let mut content: Vec<acp::ToolCallContent> = Vec::new();
+    for hunk in &diff.hunks {
+        let old = (!is_new).then(|| side(hunk, LineKind::Added));
+        content.push(acp::Diff::new(workspace.join(&diff.path), side(hunk, LineKind::Removed)).old_text(old).into());
+    }
+    if !is_new || content.is_empty() {
+        content.extend(diff.remark.clone().map(acp::ToolCallContent::from));
+    }
+    content
+}
+
+/// A code block that nothing in `text` can close, so that it stays text where Markdown is drawn.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+pub fn markdown(blocks: &[Block]) -> String {
+    let row = |cells: &Vec<String>| {
+        let cells: Vec<_> = cells.iter().map(|cell| one_line(cell, 400).replace('|', "\\|")).collect();
+        format!("| {} |\n", cells.join(" | "))
+    };
+    let describe = |block: &Block| match block {
+        Block::Text(text) if text.trim().contains('\n') => fenced("", text),
+        Block::Text(text) | Block::Markdown(text) => text.clone(),
+        Block::Json(json) => fenced("json", json),
+        Block::Diff(diff) => fenced("diff", &diff.to_string()),
+        Block::Table { header, rows } => {
+            format!("{}{}|\n{}", row(header), "|---".repeat(header.len()), String::from_iter(rows.iter().map(row)))
+        }
+    };
+    blocks.iter().map(describe).collect::<Vec<_>>().join("\n\n")
+}
+
+/// The protocol has no state for a task that failed or was skipped, so its text says that.
+pub fn plan(tasks: &[TaskProgress]) -> acp::Plan {
+    let entry = |TaskProgress { task, state }: &TaskProgress| match state {
+        TaskState::Waiting => entry(&task.description, acp::PlanEntryStatus::Pending),
+        TaskState::Running | TaskState::Reviewing => entry(&task.description, acp::PlanEntryStatus::InProgress),
+        TaskState::Done => entry(&task.description, acp::PlanEntryStatus::Completed),
+        TaskState::Failed | TaskState::Skipped => {
+            entry(&format!("({}) {}", wire_name(state), task.description), acp::PlanEntryStatus::Pending)
+        }
+    };
+    acp::Plan::new(tasks.iter().map(entry).collect())
+}
+
+pub fn checklist(todos: &[Todo]) -> acp::Plan {
+    let status = |todo: &Todo| match todo.status {
+        TodoStatus::Pending => acp::PlanEntryStatus::Pending,
+        TodoStatus::Doing => acp::PlanEntryStatus::InProgress,
+        TodoStatus::Done => acp::PlanEntryStatus::Completed,
+    };
+    acp::Plan::new(todos.iter().map(|todo| entry(&todo.text, status(todo))).collect())
+}
+
+fn entry(text: &str, status: acp::PlanEntryStatus) -> acp::PlanEntry {
+    acp::PlanEntry::new(text, acp::PlanEntryPriority::Medium, status)
+}
