@@ -160,7 +160,7 @@ fn capabilities() -> acp::InitializeResponse {
     let capabilities = acp::AgentCapabilities::new()
         .load_session(true)
         .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
-        .mcp_capabilities(acp::McpCapabilities::new().http(true))
+        .mcp_capabilities(acp::McpCapabilities::new().http(true).sse(true))
         .session_capabilities(sessions);
     let set_up = acp::AuthMethodAgent::new("set-up", "Use the key that PaiCLI has")
         .description("Run `paicli` in a terminal to set up a model and its key, then try again.");

@@ -3,7 +3,7 @@
 use super::{CommandError, Context};
 use crate::engine::attempt_id;
 use crate::protocol::Report;
-use crate::snapshot::RestoreAction;
+use crate::snapshot::{Force, RestoreAction};
 use crate::text::one_line;
 
 #[derive(Debug, clap::Subcommand)]
@@ -23,7 +23,7 @@ impl Command {
             let mut undos = snapshots.history()?.undos.into_iter().filter(|undo| !undo.is_redone);
             let found =
                 undos.rfind(|undo| matches!(&undo.turns[..], [key] if attempt_id(&key.session, key.number) == id));
-            found.map(|undo| snapshots.perform(&RestoreAction::Redo(undo), false)).transpose()
+            found.map(|undo| snapshots.perform(&RestoreAction::Redo(undo.into()), &Force::None)).transpose()
         });
         let Some(outcome) = restoring.await? else {
             return Err(CommandError::new(format!(

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::sections::providers::Effort;
 use super::answer_schema::AnswerSchema;
 use super::claude::rules::{RuleError, RuleOrigin, parse_rule, split_rules};
 use super::permission::Stance;
+use super::sections::providers::Effort;
 use super::sections::safety::Safety;
 use super::server_files::GivenServers;
 use super::{ConfigError, Environment};

@@ -15,7 +15,9 @@ use crate::context::rules_note;
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
 use crate::protocol::{ChangedFile, Level};
-use crate::snapshot::{Outcome, Parts, RestoreAction, SnapshotError, Snapshots, UnsavedReason};
+use crate::snapshot::{
+    Extent, Force, Outcome, Parts, RestoreAction, Selection, SnapshotError, Snapshots, UnsavedReason,
+};
 use crate::text::{count, head_and_tail, one_line};
 
 const MAX_NOTED_ATTEMPTS: usize = 3;
@@ -154,9 +156,14 @@ fn undo_exactly(snapshots: &Snapshots, session: &str, number: u32) -> Result<Out
     let Some(turn) = snapshots.last_turns(Some(session), 1)?.pop().filter(|turn| turn.key.number == number) else {
         return Err(Obstacle::Gap("it was not recorded".into()));
     };
-    let action = RestoreAction::Undo(vec![turn.key], Parts::Both);
+    let action = RestoreAction::Undo(Selection {
+        turns: vec![turn.key],
+        parts: Parts::Both,
+        extent: Extent::Whole,
+        with_git: false,
+    });
     check(&snapshots.preview(&action)?)?;
-    let outcome = snapshots.perform(&action, false)?;
+    let outcome = snapshots.perform(&action, &Force::None)?;
     if !outcome.is_done {
         check(&outcome)?;
     }

@@ -116,8 +116,13 @@ async fn run_attempts(
             client.emit(EventKind::TurnStarted { turn: number, prompt: text.clone(), mode: task.mode });
         }
         recorded?;
-        let snapshot =
-            session.project.snapshots.begin_turn(ledger.id(), number, &config.secrets.mask(text), session.controls.shell.job_source(), client.clone());
+        let snapshot = session.project.snapshots.begin_turn(
+            ledger.id(),
+            number,
+            &config.secrets.mask(text),
+            session.controls.shell.job_source(),
+            client.clone(),
+        );
         let turn = Turn::new(snapshot, config.flags.max_steps, cancel.clone());
         if let Some(earlier) = &earlier {
             turn.go_on_from(earlier);
