@@ -32,10 +32,11 @@ impl AnswerSchema {
         let mut compiler = Compiler::new();
         // The model is shown this one file, so a `$ref` must not lead to another.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let root = compiler.add_resource(LOCATION, schema).and_then(|()| compiler.compile(LOCATION, &mut compiled));
-        let root = root.map_err(|error| {
+        let unusable = |error: boon::CompileError| {
             format!("it is no JSON Schema that is whole in itself: {}", head(&format!("{error:#}"), MAX_PROBLEM_CHARS))
-        })?;
+        };
+        compiler.add_resource(LOCATION, schema).map_err(unusable)?;
+        let root = compiler.compile(LOCATION, &mut compiled).map_err(unusable)?;
         Ok(Self { text, compiled: Arc::new(compiled), root })
     }
 
