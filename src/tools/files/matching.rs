@@ -31,7 +31,9 @@ pub enum Miss {
     Several(String),
     #[error("old_text matches only if whitespace is ignored, and then at lines {0}. Copy one place exactly.")]
     SeveralLoose(String),
-    #[error("old_text is not in the file. The nearest text, with → for a tab and · for a space at a line's edge:\n{0}")]
+    #[error(
+        "old_text is not in the file. The nearest text, with → for a tab and · for a space at a line's edge:\n{0}\nIf that is the place, call edit_file again with it as old_text, without the line numbers."
+    )]
     Nearest(String),
     #[error("old_text is not in the file, and nothing is like it. Read the file, and copy the text exactly.")]
     Nothing,
