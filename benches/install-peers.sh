@@ -13,4 +13,4 @@ mkdir -p "$dir"
 npm install --prefix "$dir" --ignore-scripts --no-audit --no-fund --save-exact \
     @openai/codex@0.177.3 \
     opencode-ai@1.19.5 \
-    @mariozechner/pi-coding-agent@0.73.1
+    @earendil-works/pi-coding-agent@1.10.0

@@ -14,7 +14,7 @@ slow ones stop repeating as --budget runs out, and `n` counts the runs (turn/ech
     turn      launch until exit, for a turn with one answer and no tool call
     first     body size of that first request
     side      other model requests in that turn (titles, memory extraction)
-    step      end of a response until the next request, in a loop of 50 `cat FILE` shell calls
+    step      end of a response until the next request, in a loop of 50 `tee` calls, which may write
     lost      steps whose output never reached the model (a run fails if half are lost)
     prefix    mean share of a loop request (tools + messages) that repeats the start of the last
     breaks    loop requests that do not start with the whole of the last one
@@ -230,7 +230,7 @@ class Script:
         shell, n = self.agent.shell, len(self.log)
         if n > self.steps or f'"{shell("")[0]}"'.encode() not in body:
             return None
-        return shell(f"cat note{n}.txt") if n < self.steps else ANSWER
+        return shell(f"tee /dev/null <note{n}.txt") if n < self.steps else ANSWER
 
 
 class Handler(BaseHTTPRequestHandler):

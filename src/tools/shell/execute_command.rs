@@ -179,9 +179,12 @@ impl Call for Execution {
             output.denied = paths
                 .into_iter()
                 .find(|path| path.starts_with(cx.workspace().top()) && !cx.policy.folders_to_offer(path).is_empty());
-            output.text += "\n";
-            output.text +=
-                &cx.prompts.render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits_in_words())]);
+            // Adding the folder is a narrower way out than leaving the sandbox, so only one of them is named.
+            if output.denied.is_none() {
+                output.text += "\n";
+                output.text +=
+                    &cx.prompts.render(template!("notes/sandboxed"), &[("limits", &shell.sandbox.limits_in_words())]);
+            }
         }
         output.text.insert_str(0, &self.folder.correction);
         Ok(output)
