@@ -59,7 +59,6 @@ pub struct Limits {
     closed: PathBuf,
     network: bool,
     /// What a program without `network` has instead.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     private_network: Option<Arc<PrivateNetwork>>,
 }
 
