@@ -11,6 +11,7 @@ mod dispatch;
 mod engine;
 mod eval;
 mod hooks;
+mod i18n;
 mod instructions;
 mod ledger;
 mod mcp;
@@ -28,6 +29,8 @@ mod text;
 mod tools;
 mod tui;
 mod workspace;
+
+rust_i18n::i18n!("locales");
 
 /// Runs the command line of this process.
 pub fn run() -> std::process::ExitCode {

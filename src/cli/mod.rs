@@ -1,6 +1,7 @@
 //! The command line: it picks a front end, or runs a subcommand.
 
 mod args;
+mod language;
 mod logging;
 #[cfg(test)]
 mod manual_tests;
@@ -11,10 +12,11 @@ mod refusals;
 mod signals;
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::sync::Arc;
 
-use args::{Args, Command};
-use clap::{CommandFactory, Parser};
+use args::{Args, Command, OutputFormat};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::commands::{CommandError, Context};
 use crate::config::Environment;
@@ -23,8 +25,14 @@ use crate::engine::{Controls, Project, Runtime};
 use crate::protocol::{Client, Exit, Report};
 
 pub fn run() -> Exit {
-    let args = Args::parse();
-    let runtime = Runtime::new(Environment::of_process());
+    let environment = Environment::of_process();
+    let matches = Args::command().get_matches();
+    let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // JSON is for programs, so the words in it never change.
+    if args.output_format == OutputFormat::Text && !asks_for_json(&matches) {
+        language::choose(&environment, args.flags.cwd.as_deref().unwrap_or(Path::new("."))).activate();
+    }
+    let runtime = Runtime::new(environment);
     logging::start(runtime.clone());
     // Two threads are enough to wait on: heavy work goes to the blocking pool.
     match tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build() {
@@ -35,6 +43,12 @@ pub fn run() -> Exit {
         }
         Err(error) => output::fail(Exit::Failure, &format!("Can't start threads: {error}")),
     }
+}
+
+/// Whether a subcommand, at any depth, was given `--json`.
+fn asks_for_json(matches: &ArgMatches) -> bool {
+    matches!(matches.try_get_one::<bool>("json"), Ok(Some(true)))
+        || matches.subcommand().is_some_and(|(_, inner)| asks_for_json(inner))
 }
 
 async fn dispatch(args: Args, runtime: Arc<Runtime>) -> Exit {

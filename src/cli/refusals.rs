@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use crate::i18n::count;
 use crate::protocol::{EventKind, Outcome};
-use crate::text::{count, one_line};
+use crate::text::one_line;
 
 const MAX_NAMED_CALLS: usize = 5;
 

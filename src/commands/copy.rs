@@ -4,9 +4,9 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::CommandError;
 use crate::engine::Session;
+use crate::i18n::count;
 use crate::ledger::Body;
 use crate::protocol::{EventKind, Report};
-use crate::text::count;
 
 /// Terminals drop a longer sequence without a word.
 const MAX_COPIED_BYTES: usize = 74_000;

@@ -9,9 +9,10 @@ use super::{CommandError, Context, Effect};
 use crate::commands::transcript;
 use crate::config::Config;
 use crate::engine::Session;
+use crate::i18n::count;
 use crate::ledger::{self, Body, Entry, LedgerError, Listing};
 use crate::protocol::{Block, Choice, Client, Level, Op, Report, Resume};
-use crate::text::{count, one_line};
+use crate::text::one_line;
 use crate::workspace::write_user_file;
 
 /// How many conversations the picker offers.

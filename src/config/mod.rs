@@ -38,14 +38,16 @@ use hook::Hook;
 use project::Project;
 pub use project::TrustedSetting;
 pub use sections::Settings;
+use sections::ui::LanguageSetting;
 pub use selection::MIN_WINDOW_TOKENS;
 use serde_json::Value;
 pub use tree::merge;
 pub use trust::{Trust, TrustStatus};
 pub use vendors::{CUSTOM, Vendors};
 
+use crate::i18n::tr;
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
-use crate::text::Secrets;
+use crate::text::{Secrets, one_line};
 use crate::workspace::{Workspace, resolve_links};
 
 const SEARCH_VARIABLES: [&str; 4] = ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_KEY", "TAVILY_API_KEY"];
@@ -101,6 +103,12 @@ impl Config {
         let mut warnings = Vec::new();
         let user = SettingsFile::read(home.join("config.json"), &mut warnings)?;
         let own_settings = layered(&user, &SettingsFile::default())?;
+        if let Some(language) = environment.get("PAICLI_LANG")
+            && LanguageSetting::parse(language).is_none()
+        {
+            let language = one_line(language, 40);
+            warnings.push(tr!("PAICLI_LANG is \"%{language}\", and is skipped. Set it to en, zh or auto.", language));
+        }
 
         let asked = Project::read(workspace.root(), &home, &user, &mut warnings)?;
         let hash = asked.unreadable.clone().map_or_else(|| Ok(asked.hash()), Err);

@@ -12,13 +12,14 @@ use super::session::Session;
 use super::turn::{Turn, TurnError};
 use super::until::FailedAttempt;
 use crate::context::rules_note;
+use crate::i18n::count;
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
 use crate::protocol::{ChangedFile, Level};
 use crate::snapshot::{
     Extent, Force, Outcome, Parts, RestoreAction, Selection, SnapshotError, Snapshots, UnsavedReason,
 };
-use crate::text::{count, head_and_tail, one_line};
+use crate::text::{head_and_tail, one_line};
 
 const MAX_NOTED_ATTEMPTS: usize = 3;
 const MAX_NOTED_OUTPUT_CHARS: usize = 800;

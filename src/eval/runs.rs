@@ -9,9 +9,9 @@ use super::outcome::{CaseResult, TOTALS, table, totals};
 use super::stored;
 use crate::commands::CommandError;
 use crate::config::Config;
+use crate::i18n::count;
 use crate::protocol::Block;
 use crate::provider::Provider;
-use crate::text::count;
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedRun {

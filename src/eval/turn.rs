@@ -15,10 +15,11 @@ use super::script::Script;
 use super::suite::{Setup, Source};
 use crate::config::Config;
 use crate::dispatch::Launch;
+use crate::i18n::count;
 use crate::ledger;
 use crate::protocol::{Answer, ApprovalMode, Op, Status, Submission, wire_name};
 use crate::provider::{Provider, Scripted};
-use crate::text::{Secrets, count, one_line};
+use crate::text::{Secrets, one_line};
 use crate::workspace::write_private;
 
 const LIVE_STEPS: u32 = 30;

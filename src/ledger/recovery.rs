@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, Write};
 
 use super::{Body, Entry, Header, Ledger, LedgerError, State, Tally, ToolResult, failed, reader};
+use crate::i18n::count;
 use crate::protocol::{Actor, Outcome, Status, ToolCall};
-use crate::text::count;
 use crate::workspace::open_private;
 
 /// What a crash left open.

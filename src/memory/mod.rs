@@ -14,10 +14,10 @@ use parking_lot::Mutex;
 use crate::config::Config;
 
 use crate::context::{Cause, Compaction, Conversation, SideRequests};
+use crate::i18n::count;
 use crate::ledger::{Body, Ledger, LedgerError, Topic};
 use crate::protocol::{Client, Level};
 use crate::provider::Provider;
-use crate::text::count;
 use crate::text::fit::WindowShare;
 
 /// What the facts recalled for one message may take.

@@ -1,8 +1,9 @@
 //! A plan in words, for the user and for the roles.
 
 use super::board::{Board, TaskEntry};
+use crate::i18n::count;
 use crate::protocol::{Plan, Task, TaskState};
-use crate::text::{count, head_and_tail, one_line};
+use crate::text::{head_and_tail, one_line};
 
 const MAX_RESULT_BYTES: usize = 2000;
 const TITLE_COLUMNS: usize = 200;

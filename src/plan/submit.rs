@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::i18n::count;
 use crate::plan::graph;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Plan, Task, ToolKind, ToolSpec};
-use crate::text::count;
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
 
 #[derive(Deserialize, JsonSchema)]
@@ -65,7 +65,7 @@ pub fn submit_plan(finished: Vec<Task>) -> (SubmitTool<Plan>, Submissions<Plan>)
     let read = move |arguments: &str| {
         let plan = graph::complete(parse_arguments(arguments)?, &finished)
             .map_err(|flaw| ToolError::new(format!("The plan can't be run: {flaw}. Fix it and submit it again.")))?;
-        let summary = count(plan.tasks.len() - finished.len(), "task");
+        let summary = count(plan.tasks.len() - finished.len(), "task").to_string();
         Ok((plan, summary))
     };
     hand_in(|prompts| spec_of::<Plan>(template!("tools/submit_plan"), prompts), Box::new(read))

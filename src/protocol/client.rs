@@ -1,5 +1,6 @@
 //! The engine's end of the event queue: it tells the client things, and asks questions.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Actor, Answer, Block, Choice, Event, EventKind, Level, Question};
+use crate::i18n::for_user;
 
 #[derive(Clone)]
 pub struct Client {
@@ -49,8 +51,9 @@ impl Client {
         let _ = self.line.events.send(Event { kind, actor: self.actor.clone() });
     }
 
-    pub fn notice(&self, level: Level, text: impl Into<String>) {
-        self.emit(EventKind::Notice { level, text: text.into() });
+    /// A line for the user. A message or an error is shown in their language.
+    pub fn notice(&self, level: Level, text: impl Display) {
+        self.emit(EventKind::Notice { level, text: for_user(text) });
     }
 
     /// Shows `text` until the value is dropped, as it also is by Esc.

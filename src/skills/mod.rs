@@ -16,8 +16,9 @@ use manifest::Manifest;
 use serde::Serialize;
 
 use crate::config::Config;
+use crate::i18n::count;
 use crate::protocol::Profile;
-use crate::text::{count, estimate_tokens, one_line};
+use crate::text::{estimate_tokens, one_line};
 use crate::workspace::read_user_text;
 
 const MAX_SKILL_BYTES: u64 = 256 << 10;

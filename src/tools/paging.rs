@@ -1,6 +1,7 @@
 //! Handing out a long text a page at a time.
 
-use crate::text::{count, head};
+use crate::i18n::count;
+use crate::text::head;
 use crate::tools::ToolError;
 
 pub struct Page<'a> {

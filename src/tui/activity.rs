@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::view::{Row, Size, Span, clock, plan, spinner, style, todo, tool, wrap};
+use crate::i18n::count;
 use crate::protocol::{Actor, CallInfo, TaskProgress, TaskState, Todo, ToolKind};
-use crate::text::{count, one_line, tail};
+use crate::text::{one_line, tail};
 
 const OUTPUT_LINES: usize = 5;
 const KEPT_OUTPUT_CHARS: usize = 4000;

@@ -6,8 +6,9 @@ use super::markdown::Markdown;
 use super::pager::Page;
 use super::view::wrap::{self, Break};
 use super::view::{Row, Span, style, tool};
+use crate::i18n::count;
 use crate::protocol::{Actor, Block, Level, ToolReport};
-use crate::text::{count, head};
+use crate::text::head;
 
 /// How many outputs Ctrl-O can go back through.
 const MAX_PAGES: usize = 100;

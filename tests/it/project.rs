@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::support::{Model, Scratch};
 
 const LAYERS: [&[&str]; 5] = [
-    &["protocol", "config", "text", "workspace", "platform"],
+    &["protocol", "config", "text", "workspace", "platform", "i18n"],
     &[
         "provider",
         "prompt",

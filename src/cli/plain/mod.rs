@@ -8,8 +8,9 @@ use input::Input;
 use super::output::{self, block_text, out, say};
 use super::signals::{Signals, Stop};
 use crate::dispatch::{EngineHandle, Launch};
+use crate::i18n::count;
 use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, ToolKind, TurnSummary};
-use crate::text::{count, last_line, printable};
+use crate::text::{last_line, printable};
 
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
     Repl::new(launch, Input::from_stdin()).run(first_input).await
@@ -199,7 +200,7 @@ impl Repl {
         }
         let files = summary.changed_files.iter().map(|file| format!("{} +{} -{}", file.path, file.added, file.removed));
         let totals = [
-            count(summary.steps as usize, "step"),
+            count(summary.steps as usize, "step").translated().into(),
             format!("{:.1} s", summary.duration_ms as f64 / 1000.0),
             format!("cost {}", summary.spend.money()),
         ];

@@ -24,8 +24,8 @@ pub use segment::{ChunkRow, Damaged, FileRow, Posting};
 use super::chunks::Place;
 use super::{SearchError, Walk};
 use crate::config::Config;
+use crate::i18n::count;
 use crate::protocol::{Client, EventKind, Level};
-use crate::text::count;
 
 const BASE: &str = "base";
 const RECENT: &str = "recent";

@@ -7,9 +7,10 @@ use serde::Serialize;
 use super::{prompts, servers};
 use crate::commands::{CommandError, Context};
 use crate::engine::Project;
+use crate::i18n::count;
 use crate::mcp::{McpError, Server, State};
 use crate::protocol::{Block, Level, Report};
-use crate::text::{count, one_line};
+use crate::text::one_line;
 use crate::tools::mcp::content::{self, Content};
 
 const STDERR_LINES: usize = 40;

@@ -121,6 +121,6 @@ pub fn describe_files(cx: &Context<'_>) -> Option<String> {
         return None;
     }
     let (commands, agents) =
-        (crate::text::count(commands, "command file"), crate::text::count(agents.len(), "agent file"));
+        (crate::i18n::count(commands, "command file"), crate::i18n::count(agents.len(), "agent file"));
     Some(format!("{commands} and {agents}. /skills and /agents list them, and name what is not supported."))
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use crate::commands::{CommandError, Context};
 use crate::context::SideRequests;
 use crate::engine::Session;
+use crate::i18n::count;
 use crate::memory::{Checked, Draft, Fact, Facts, Finding, Scope, Source, Status};
 use crate::protocol::{Block, EventKind, Level, Report};
-use crate::text::count;
 use crate::tools::memory::evidence;
 
 #[derive(Debug, clap::Subcommand)]

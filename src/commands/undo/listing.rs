@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{CommandError, Context, last_turns, no_turns, outcome, session_id};
+use crate::i18n::count;
 use crate::protocol::{Block, Choice, Report};
 use crate::snapshot::{Depth, Gap, Parts, SnapshotError, Snapshots, Turn};
-use crate::text::{count, one_line};
+use crate::text::one_line;
 
 const PICKER_TURNS: usize = 50;
 const PICKER_FILES: usize = 20;

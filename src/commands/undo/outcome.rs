@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::i18n::count;
 use crate::protocol::Report;
 use crate::snapshot::{Gap, GitTrace, Outcome, RestoredFile};
-use crate::text::{count, printable, width};
+use crate::text::{printable, width};
 
 /// How many restored files are named. Conflicts and what was left are always named in full.
 const LISTED_FILES: usize = 200;

@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::{Component, Path, PathBuf};
 
 use super::{CommandError, Context, former_path_hint, last_turns, no_turns, number_of_turns, session_id};
+use crate::i18n::count;
 use crate::snapshot::{Extent, Parts, RelPath, Selection, Turn};
-use crate::text::{count, one_line};
+use crate::text::one_line;
 use crate::workspace::{Workspace, resolve_links};
 
 const MAX_NAMED_PATHS: usize = 3;
@@ -111,7 +112,7 @@ impl Chosen {
     pub fn name(&self) -> String {
         let prompt = self.turns.last().map(|oldest| one_line(&oldest.prompt, 60)).unwrap_or_default();
         let turns = match (self.turns.len(), prompt.is_empty()) {
-            (number, true) => count(number, "turn"),
+            (number, true) => count(number, "turn").translated().into(),
             (1, false) => format!("the turn \"{prompt}\""),
             (number, false) => format!("{number} turns, starting with \"{prompt}\""),
         };

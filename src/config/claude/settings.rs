@@ -11,7 +11,8 @@ use crate::config::permission::{Permission, Stance};
 use crate::config::project::TrustedSetting;
 use crate::config::sections::safety::Safety;
 use crate::config::{Environment, read_object};
-use crate::text::{count, one_line};
+use crate::i18n::count;
+use crate::text::one_line;
 
 const MAX_RULES_IN_A_LIST: usize = 2000;
 

@@ -3,11 +3,16 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub const HARMLESS: &[&str] = &["ui.theme", "ui.showReasoning", "ui.notify", "ui.notifyAfterSeconds"];
+use crate::i18n::Language;
+
+pub const HARMLESS: &[&str] = &["ui.language", "ui.theme", "ui.showReasoning", "ui.notify", "ui.notifyAfterSeconds"];
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Ui {
+    /// `en`, `zh` or `auto`, which follows the locale on a terminal.
+    #[schemars(with = "String")]
+    pub language: LanguageSetting,
     /// The terminal's background. `auto` asks the terminal.
     pub theme: Theme,
     /// Print the model's reasoning. Ctrl-T switches it.
@@ -27,6 +32,7 @@ pub struct Ui {
 impl Default for Ui {
     fn default() -> Self {
         Self {
+            language: LanguageSetting::Auto,
             theme: Theme::Auto,
             show_reasoning: true,
             notify: Notify::Bell,
@@ -58,4 +64,28 @@ pub enum Notify {
     Desktop,
     #[serde(alias = "Off", alias = "OFF")]
     Off,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum LanguageSetting {
+    Auto,
+    Fixed(Language),
+}
+
+impl LanguageSetting {
+    pub fn parse(written: &str) -> Option<Self> {
+        if written.trim().eq_ignore_ascii_case("auto") {
+            return Some(Self::Auto);
+        }
+        Language::from_tag(written).map(Self::Fixed)
+    }
+}
+
+impl TryFrom<String> for LanguageSetting {
+    type Error = &'static str;
+
+    fn try_from(written: String) -> Result<Self, Self::Error> {
+        Self::parse(&written).ok_or("expected `en`, `zh` or `auto`")
+    }
 }

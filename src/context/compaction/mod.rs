@@ -18,10 +18,10 @@ use plan::{Budget, Split, tokens_of};
 use super::side::SideRequests;
 use super::view::{Kind, View, message_tokens};
 use super::{ContextBreakdown, Conversation};
+use crate::i18n::count;
 use crate::ledger::{LedgerError, MemoryRecord};
 use crate::prompt::template;
 use crate::protocol::{Level, Message, Progress};
-use crate::text::count;
 
 /// After this many useless summaries in a row, only `/compact` asks the model for another.
 const MAX_FAILURES: u32 = 2;

@@ -6,10 +6,11 @@ use super::words::Words;
 use super::{Compacted, Compaction};
 use crate::context::excerpt::ends_and_rules;
 use crate::context::view::{Constraints, Item, Kind};
+use crate::i18n::count;
 use crate::ledger::{Cut, LedgerError, MemoryRecord};
 use crate::protocol::Level;
 use crate::text::fit::{fair_cap, fit};
-use crate::text::{count, estimate_tokens, one_line};
+use crate::text::{estimate_tokens, one_line};
 
 /// No message is cut shorter than this.
 const MIN_CUT_TOKENS: u64 = 60;

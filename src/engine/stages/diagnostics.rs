@@ -9,7 +9,8 @@ use crate::prompt::template;
 use crate::protocol::{Level, Outcome};
 use std::collections::BTreeMap;
 
-use crate::text::{count, head_and_tail, one_line};
+use crate::i18n::count;
+use crate::text::{head_and_tail, one_line};
 use crate::tools::FileEdit;
 use crate::tools::pipeline::{self, Finished};
 use crate::tools::shell::OwnCommand;

@@ -1,8 +1,13 @@
 //! Keeps the MCP servers' tools in step with the conversation.
 
+use futures_util::future::join_all;
+
 use crate::engine::agent::Agent;
 use crate::engine::session::Session;
+use crate::i18n::tr;
 use crate::ledger::{Body, LedgerError, Topic};
+use crate::mcp::State;
+use crate::mcp::file::Scope;
 use crate::prompt::template;
 use crate::protocol::Level;
 use crate::text::head;
@@ -40,12 +45,17 @@ pub async fn pass_on_instructions(agent: &Agent) -> Result<(), LedgerError> {
     Ok(())
 }
 
-/// Where nobody can send another message in a moment, it waits for the servers first.
+/// Offers the tools of the servers that have connected.
 pub async fn offer_tools(agent: &Agent) {
-    if !agent.client.is_interactive() {
-        for late in agent.project().mcp.settle().await {
-            agent.client.notice(Level::Warning, format!("MCP server {late} is still connecting. Going on without it."));
-        }
+    let mut awaited = agent.project().mcp.servers();
+    // A user can send another message in a moment, so only servers that were named for this very run are waited for.
+    if agent.client.is_interactive() {
+        awaited.retain(|server| server.entry.scope == Scope::Run);
+    }
+    join_all(awaited.iter().map(|server| server.settle())).await;
+    for server in awaited.iter().filter(|server| server.state() == State::Connecting) {
+        let name = &server.entry.name;
+        agent.client.notice(Level::Warning, tr!("MCP server %{name} is still connecting. Going on without it.", name));
     }
     agent.session.controls.mcp_tools.refresh(agent.provider.capabilities().await.context_window);
 }

@@ -13,9 +13,10 @@ use crate::config::{Config, Flags};
 use crate::engine::Project;
 use crate::eval::case::{CALL, Files, REFUSED, content, sections};
 use crate::eval::suite::MAX_CASE_BYTES;
+use crate::i18n::count;
 use crate::ledger::{self, Listing};
 use crate::protocol::{Mode, Report, Status, wire_name};
-use crate::text::{count, one_line};
+use crate::text::one_line;
 use crate::workspace::write_user_file;
 
 /// So large that a replay never compacts, since summaries are not recorded.

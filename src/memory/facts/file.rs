@@ -17,7 +17,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Fact, FactError};
-use crate::text::{count, decode};
+use crate::i18n::count;
+use crate::text::decode;
 use crate::workspace::{open_private, read_limited, write_private};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;

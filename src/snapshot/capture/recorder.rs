@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::call::{OpenCall, Opening};
 use super::jobs::{JobEvidence, JobSample, JobSource};
 use super::{CallChanges, activity};
+use crate::i18n::count;
 use crate::protocol::{Client, Level};
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::error::{At, Result};
@@ -17,7 +18,7 @@ use crate::snapshot::git::{GitChange, GitStep, GitWatch};
 use crate::snapshot::scan::{Cache, Moment, Scanner};
 use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnKey, TurnRecord};
 use crate::snapshot::{Shared, diffs, prune};
-use crate::text::{count, one_line};
+use crate::text::one_line;
 
 pub struct Recorder {
     pub shared: Arc<Shared>,

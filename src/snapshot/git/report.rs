@@ -7,9 +7,9 @@ use git2::{Repository, Tree};
 use super::change::{GitChange, short};
 use super::check::count_commits;
 use super::{GitFolder, Index};
+use crate::i18n::count;
 use crate::snapshot::store::Blobs;
 use crate::snapshot::unix;
-use crate::text::count;
 
 const MAX_NAMED_PATHS: usize = 5;
 

@@ -8,11 +8,12 @@ use serde::Deserialize;
 
 use super::page::Page;
 use super::text_file::{MAX_EDIT_BYTES, remember};
+use crate::i18n::count;
 use crate::ledger::SeenPart;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
-use crate::text::{Charset, count};
+use crate::text::Charset;
 use crate::tools::{
     Call, CallContext, Output, Target, Tool, ToolError, blocking, image, parse_arguments, spec_of, with_arguments,
 };

@@ -178,7 +178,7 @@ impl<'a> TextFile<'a> {
         let diff = self.diff(&self.text, &new);
         let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
         // In words: a small model takes `(+1 -1)` for a sign to try again.
-        let done = match text::count(added, "line") {
+        let done = match crate::i18n::count(added, "line") {
             added if self.exists() => format!("Changed {shown}: {added} added, {removed} removed"),
             added => format!("Created {shown} with {added}"),
         };

@@ -10,11 +10,12 @@ use serde::Deserialize;
 use super::McpTools;
 use crate::mcp::RemoteTool;
 
+use crate::i18n::count;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Message, ToolKind, ToolSpec};
 use crate::text::words::terms;
-use crate::text::{count, estimate_tokens, head, one_line};
+use crate::text::{estimate_tokens, head, one_line};
 use crate::tools::untrusted;
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, blocking, parse_arguments, spec_of};
 

@@ -9,10 +9,11 @@ use serde::Deserialize;
 
 use super::glob::Glob;
 use crate::code::grep::{Grep, Line, MAX_MATCHES, Matches, Pattern};
+use crate::i18n::count;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
-use crate::text::{count, one_line};
+use crate::text::one_line;
 use crate::tools::{
     Call, CallContext, Output, Target, TimeLimit, Tool, ToolError, blocking, parse_arguments, spec_of, with_arguments,
 };

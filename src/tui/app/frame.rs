@@ -1,7 +1,8 @@
 //! The live area, from top to bottom.
 
 use super::{App, OpenDialog};
-use crate::text::{count, one_line};
+use crate::i18n::count;
+use crate::text::one_line;
 use crate::tui::view::wrap::{self, Break};
 use crate::tui::view::{Panel, Row, Size, Span, footer, style};
 
@@ -69,7 +70,7 @@ impl App {
             |text: &str| wrap::fit(vec![Span::styled("  ↳ queued ", style::ACCENT), style::plain(text)].into(), width);
         let mut rows: Vec<_> = self.queue[hidden..].iter().map(|queued| row(&queued.text)).collect();
         if hidden > 0 {
-            rows.insert(0, row(&count(hidden, "earlier message")));
+            rows.insert(0, row(count(hidden, "earlier message").translated()));
         }
         rows
     }

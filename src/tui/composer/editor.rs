@@ -3,7 +3,8 @@
 use ratatui::style::Style;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::text::{count, width};
+use crate::i18n::count;
+use crate::text::width;
 use crate::tui::terminal::Key;
 use crate::tui::view::wrap::{self, Break, Styled};
 use crate::tui::view::{Caret, Panel, Size, style};

@@ -1,8 +1,8 @@
 //! The review of a plan.
 
 use super::{Dialog, Reaction, handled_if, room_left};
+use crate::i18n::count;
 use crate::protocol::{Answer, Block, Plan, PlanDecision, Task};
-use crate::text::count;
 use crate::tui::composer::{Editor, field};
 use crate::tui::pager::Page;
 use crate::tui::terminal::Key;

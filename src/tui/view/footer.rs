@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::{Row, Span, diff, duration, flow, style, wrap};
+use crate::i18n::count;
 use crate::protocol::{ApprovalMode, Spend, State, TurnSummary};
-use crate::text::{count, last_line, tail};
+use crate::text::{last_line, tail};
 
 const MAX_FILES: usize = 12;
 const MAX_FOLDER_CHARS: usize = 28;
@@ -33,7 +34,7 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, jobs: usize, wi
         Span::styled(format!("context {used}%"), if used >= CROWDED_PERCENT { style::WARNING } else { style::DIM }),
     ];
     if jobs > 0 {
-        items.push(Span::styled(count(jobs, "job"), style::ACCENT));
+        items.push(Span::styled(count(jobs, "job").translated().to_string(), style::ACCENT));
     }
     if let Some(billing) = &state.billing {
         items.insert(1, style::dim(billing));

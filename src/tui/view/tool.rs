@@ -7,8 +7,9 @@ use regex::Regex;
 
 use super::wrap::{self, Break};
 use super::{Row, Span, clock, diff, duration, spinner, style, todo};
+use crate::i18n::count;
 use crate::protocol::{Actor, Outcome, Role, Todo, ToolKind, ToolReport};
-use crate::text::{count, head_and_tail, tail};
+use crate::text::{head_and_tail, tail};
 
 const TIME_COLUMNS: usize = 11;
 const DIFF_ROWS: usize = 80;

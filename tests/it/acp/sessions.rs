@@ -89,6 +89,7 @@ fn each_malformed_message_gets_an_error_and_the_connection_goes_on() {
 #[test]
 fn the_clients_servers_are_used_and_no_process_outlives_the_client() {
     let server = r#"echo $$ > "$PID_FILE"
+sleep 1 # The first prompt comes while the server is still starting.
 while read -r line; do
     id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
     case $line in

@@ -1,0 +1,28 @@
+//! Choosing the user's language. That comes before all else, since the first error is already written in it.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use crate::config::sections::ui::LanguageSetting;
+use crate::config::{Environment, read_object};
+use crate::i18n::Language;
+
+/// `PAICLI_LANG`, then the project's `ui.language`, then the user's. Files that can't be used are named later, when
+/// the settings load.
+pub fn choose(environment: &Environment, folder: &Path) -> Language {
+    let in_file = |folder: &Path| {
+        let settings = read_object(&folder.join("config.json")).ok()?;
+        LanguageSetting::parse(settings.get("ui")?.get("language")?.as_str()?)
+    };
+    let setting = environment
+        .get("PAICLI_LANG")
+        .and_then(LanguageSetting::parse)
+        .or_else(|| in_file(&folder.join(".paicli")))
+        .or_else(|| in_file(&environment.paicli_home().ok()?));
+    match setting {
+        Some(LanguageSetting::Fixed(language)) => language,
+        // A script that reads our output expects the same words on every machine.
+        _ if std::io::stdout().is_terminal() => Language::of_system(),
+        _ => Language::English,
+    }
+}
