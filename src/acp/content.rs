@@ -4,6 +4,7 @@ use std::path::Path;
 
 use agent_client_protocol_schema::v1 as acp;
 
+use crate::i18n::{for_user, message};
 use crate::protocol::{
     Actor, Block, CallInfo, FileDiff, Hunk, LineKind, TaskProgress, TaskState, Todo, TodoStatus, ToolKind, wire_name,
 };
@@ -40,7 +41,7 @@ pub fn locations(call: &CallInfo, diff: Option<&FileDiff>, workspace: &Path) -> 
 
 /// One diff for each hunk, since events don't carry whole files.
 pub fn diff(diff: &FileDiff, workspace: &Path) -> Vec<acp::ToolCallContent> {
-    let is_new = diff.remark.as_deref() == Some("new file");
+    let is_new = diff.remark == Some(message!("new file"));
     let side = |hunk: &Hunk, other: LineKind| -> String {
         hunk.lines.iter().filter(|(kind, _)| *kind != other).map(|(_, line)| format!("{line}\n")).collect()
     };
@@ -50,7 +51,7 @@ pub fn diff(diff: &FileDiff, workspace: &Path) -> Vec<acp::ToolCallContent> {
         content.push(acp::Diff::new(workspace.join(&diff.path), side(hunk, LineKind::Removed)).old_text(old).into());
     }
     if !is_new || content.is_empty() {
-        content.extend(diff.remark.clone().map(acp::ToolCallContent::from));
+        content.extend(diff.remark.as_ref().map(|remark| for_user(remark).into()));
     }
     content
 }

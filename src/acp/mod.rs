@@ -24,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Flags;
 use crate::engine::Runtime;
+use crate::i18n::tr;
 use crate::protocol::{Exit, Resume};
 use crate::text::one_line;
 
@@ -135,7 +136,7 @@ impl Server {
                 self.send(&session_id, Command::Close(Some(responder)))?;
             }
             _ => {
-                let message = format!("PaiCLI has no method \"{}\".", one_line(method, 80));
+                let message = tr!("PaiCLI has no method \"%{method}\".", method = one_line(method, 80));
                 return Err(rpc::error(acp::ErrorCode::MethodNotFound, message));
             }
         }
@@ -146,7 +147,8 @@ impl Server {
         if self.sessions.lock().get(&*id.0).is_some_and(|session| session.send(command).is_ok()) {
             return Ok(());
         }
-        let message = format!("No open session has the id \"{}\". Load it, or start a new one.", one_line(&id.0, 80));
+        let message =
+            tr!("No open session has the id \"%{id}\". Load it, or start a new one.", id = one_line(&id.0, 80));
         Err(rpc::error(acp::ErrorCode::ResourceNotFound, message))
     }
 }
@@ -162,8 +164,8 @@ fn capabilities() -> acp::InitializeResponse {
         .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
         .mcp_capabilities(acp::McpCapabilities::new().http(true).sse(true))
         .session_capabilities(sessions);
-    let set_up = acp::AuthMethodAgent::new("set-up", "Use the key that PaiCLI has")
-        .description("Run `paicli` in a terminal to set up a model and its key, then try again.");
+    let set_up = acp::AuthMethodAgent::new("set-up", tr!("Use the key that PaiCLI has"))
+        .description(tr!("Run `paicli` in a terminal to set up a model and its key, then try again."));
     acp::InitializeResponse::new(ProtocolVersion::V1)
         .agent_capabilities(capabilities)
         .auth_methods(vec![acp::AuthMethod::Agent(set_up)])

@@ -14,6 +14,7 @@ use crate::commands::onboarding::{self, Onboarded};
 use crate::config::server_files::GivenServers;
 use crate::config::{Config, ConfigError, Flags};
 use crate::dispatch::{EngineHandle, Launch};
+use crate::i18n::{for_user, tr};
 use crate::ledger;
 use crate::protocol::{Answer, Client, Event, EventKind, Op, Resume};
 
@@ -72,7 +73,7 @@ impl Server {
     /// Also returns the events that came while the engine started.
     async fn start(&self, opening: Opening) -> Result<(Session, Vec<Event>), acp::Error> {
         if self.sessions.lock().len() >= MAX_OPEN_SESSIONS {
-            let message = format!("{MAX_OPEN_SESSIONS} sessions are open, which is the limit. Close one.");
+            let message = tr!("%{limit} sessions are open, which is the limit. Close one.", limit = MAX_OPEN_SESSIONS);
             return Err(error(acp::ErrorCode::InvalidRequest, message));
         }
         let mut flags = self.flags_for(Some(opening.cwd))?;
@@ -84,7 +85,7 @@ impl Server {
         require_model(&project.config)?;
         if let Resume::Id(id) = &opening.resume {
             let found = ledger::find(&project.config, id);
-            let id = found.map_err(|cause| error(acp::ErrorCode::ResourceNotFound, cause.to_string()))?.id;
+            let id = found.map_err(|cause| error(acp::ErrorCode::ResourceNotFound, for_user(&cause)))?.id;
             let open = self.sessions.lock().get(&id).cloned();
             // A conversation has one writer, so a client that loads it again gives up the first.
             if let Some(open) = open {
@@ -101,7 +102,7 @@ impl Server {
             project: Some(project.clone()),
             ..Launch::default()
         });
-        let mut failure = "PaiCLI is shutting down.".to_string();
+        let mut failure = tr!("PaiCLI is shutting down.").to_string();
         let mut is_closing = false;
         loop {
             let event = tokio::select! {
@@ -128,7 +129,7 @@ impl Server {
     /// One page of the conversations of a folder or of all folders, the latest first. It blocks.
     pub(super) fn list(&self, request: acp::ListSessionsRequest) -> Result<acp::ListSessionsResponse, acp::Error> {
         let start = request.cursor.map_or(Ok(0), |cursor| cursor.parse::<usize>());
-        let start = start.map_err(|_| invalid_params("That cursor is not one of ours. Leave it out."))?;
+        let start = start.map_err(|_| invalid_params(tr!("That cursor is not one of ours. Leave it out.")))?;
         let config = self.config_for(request.cwd.clone())?;
         let listings = if request.cwd.is_some() { ledger::list(&config) } else { ledger::list_everywhere(&config) };
         let describe = |listing: &ledger::Listing| {
@@ -151,7 +152,7 @@ impl Server {
 
     fn flags_for(&self, cwd: Option<PathBuf>) -> Result<Flags, acp::Error> {
         if cwd.as_ref().is_some_and(|cwd| !cwd.is_absolute() || !cwd.is_dir()) {
-            return Err(invalid_params("cwd must be the absolute path of an existing folder."));
+            return Err(invalid_params(tr!("cwd must be the absolute path of an existing folder.")));
         }
         Ok(Flags { cwd: cwd.or(self.flags.cwd.clone()), ..self.flags.clone() })
     }
@@ -159,11 +160,11 @@ impl Server {
 
 /// Fails, saying how to set one, unless the settings give a model and its key.
 pub fn require_model(config: &Config) -> Result<(), acp::Error> {
-    config.connection().map(drop).map_err(|cause| error(acp::ErrorCode::AuthRequired, cause.to_string()))
+    config.connection().map(drop).map_err(|cause| error(acp::ErrorCode::AuthRequired, for_user(&cause)))
 }
 
 fn unusable(cause: ConfigError) -> acp::Error {
-    error(acp::ErrorCode::InternalError, cause.to_string())
+    error(acp::ErrorCode::InternalError, for_user(&cause))
 }
 
 /// The client's servers, as `mcp.json` would have them.
@@ -187,5 +188,5 @@ fn given_servers(servers: Vec<acp::McpServer>) -> GivenServers {
         };
         entries.insert(name, entry);
     }
-    GivenServers { source: "the editor".into(), content: Map::from_iter([("mcpServers".into(), entries.into())]) }
+    GivenServers { source: tr!("the editor").into(), content: Map::from_iter([("mcpServers".into(), entries.into())]) }
 }

@@ -5,6 +5,7 @@ use clap::ValueEnum;
 
 use super::rpc::invalid_params;
 use crate::config::Config;
+use crate::i18n::tr;
 use crate::protocol::{ApprovalMode, Mode, ModelChoice, Op, State};
 use crate::text::one_line;
 
@@ -21,29 +22,39 @@ pub fn all(state: &State, config: &Config) -> Vec<acp::SessionConfigOption> {
     let model = format!("{}/{}", state.provider, state.model);
     let models = models(&model, config);
     vec![
-        select(APPROVAL, "Approval", state.approval.to_string(), names::<ApprovalMode>())
+        select(APPROVAL, tr!("Approval"), state.approval.to_string(), names::<ApprovalMode>())
             .category(acp::SessionConfigOptionCategory::Mode),
-        select(MODEL, "Model", model, models).category(acp::SessionConfigOptionCategory::Model),
-        select(MODE, "Mode", state.mode.to_string(), names::<Mode>()),
+        select(MODEL, tr!("Model"), model, models).category(acp::SessionConfigOptionCategory::Model),
+        select(MODE, tr!("Mode"), state.mode.to_string(), names::<Mode>()),
     ]
 }
 
 /// The request to the engine that sets an option.
 pub fn op_for(request: &acp::SetSessionConfigOptionRequest) -> Result<Op, acp::Error> {
     let acp::SessionConfigOptionValue::ValueId { value } = &request.value else {
-        return Err(invalid_params("The value must be one of the option's own."));
+        return Err(invalid_params(tr!("The value must be one of the option's own.")));
     };
     match &*request.config_id.0 {
         APPROVAL => switch(&value.0).map(Op::SetApproval),
         MODE => switch(&value.0).map(Op::SetMode),
         MODEL => Ok(Op::SetModel { model: ModelChoice::Named(value.to_string()), save: false }),
-        _ => Err(invalid_params(format!("The options are {APPROVAL}, {MODEL} and {MODE}."))),
+        _ => Err(invalid_params(tr!(
+            "The options are %{approval}, %{model} and %{mode}.",
+            approval = APPROVAL,
+            model = MODEL,
+            mode = MODE
+        ))),
     }
 }
 
 pub fn switch<T: ValueEnum + ToString>(name: &str) -> Result<T, acp::Error> {
-    T::from_str(name, true)
-        .map_err(|_| invalid_params(format!("\"{}\" is not one of {}.", one_line(name, 40), names::<T>().join(", "))))
+    T::from_str(name, true).map_err(|_| {
+        invalid_params(tr!(
+            "\"%{name}\" is not one of %{known}.",
+            name = one_line(name, 40),
+            known = names::<T>().join(", ")
+        ))
+    })
 }
 
 fn names<T: ValueEnum + ToString>() -> Vec<String> {

@@ -7,6 +7,7 @@ use base64::Engine;
 
 use super::rpc::invalid_params;
 use crate::engine::Project;
+use crate::i18n::tr;
 use crate::prompt::template;
 use crate::protocol::{Op, Submission};
 use crate::text::{first_word, head_and_tail, one_line};
@@ -49,34 +50,41 @@ pub fn op_for(blocks: Vec<acp::ContentBlock>, project: &Project) -> Result<Op, a
                 {
                     images.push(decode(&blob.blob)?);
                 }
-                _ => return Err(invalid_params("A resource must be text or an image. Send a link to any other file.")),
+                _ => {
+                    return Err(invalid_params(tr!(
+                        "A resource must be text or an image. Send a link to any other file."
+                    )));
+                }
             },
-            _ => return Err(invalid_params("A prompt can hold text, images and resources, but no audio.")),
+            _ => return Err(invalid_params(tr!("A prompt can hold text, images and resources, but no audio."))),
         }
     }
     if images.len() + resources.len() > MAX_ATTACHMENTS {
-        return Err(invalid_params(format!("A prompt has at most {MAX_ATTACHMENTS} images and resources.")));
+        return Err(invalid_params(tr!(
+            "A prompt has at most %{limit} images and resources.",
+            limit = MAX_ATTACHMENTS
+        )));
     }
     let text = joined(words);
     if text.trim().is_empty() && images.is_empty() {
-        return Err(invalid_params("The prompt is empty."));
+        return Err(invalid_params(tr!("The prompt is empty.")));
     }
     if !is_command {
         let context = (!resources.is_empty()).then(|| resources.join("\n\n"));
         return Ok(Op::Submit(Submission { context, images, ..Submission::new(text) }));
     }
     match Op::from_input(&text) {
-        _ if !images.is_empty() => Err(invalid_params("A command takes no image. Send the image in a message.")),
-        Op::Command(line) if !is_available(first_word(&line).0) => {
-            Err(invalid_params("In an editor, start, open and close conversations with the editor's own controls."))
-        }
+        _ if !images.is_empty() => Err(invalid_params(tr!("A command takes no image. Send the image in a message."))),
+        Op::Command(line) if !is_available(first_word(&line).0) => Err(invalid_params(tr!(
+            "In an editor, start, open and close conversations with the editor's own controls."
+        ))),
         op => Ok(op),
     }
 }
 
 fn decode(data: &str) -> Result<Vec<u8>, acp::Error> {
     let decoded = base64::engine::general_purpose::STANDARD.decode(data.trim());
-    decoded.map_err(|_| invalid_params("An image's data is not base64."))
+    decoded.map_err(|_| invalid_params(tr!("An image's data is not base64.")))
 }
 
 /// A file becomes an `@` mention, so that the guards judge it as they do any other.

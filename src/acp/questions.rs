@@ -5,6 +5,7 @@ use agent_client_protocol_schema::v1 as acp;
 
 use super::content;
 use super::updates::Updates;
+use crate::i18n::tr;
 use crate::protocol::{Actor, Answer, Approval, Decision, Plan, PlanDecision, Preview, Question};
 use crate::text::one_line;
 
@@ -66,12 +67,12 @@ pub fn form(question: Question, actor: &Actor, updates: &mut Updates) -> Option<
             (title, content::markdown(&detail))
         }
         Question::Plan { plan } => {
-            form.offer("run", "Run the plan", AllowOnce, Answer::Plan(PlanDecision::Run));
-            ("Run this plan?".into(), describe_plan(&plan))
+            form.offer("run", tr!("Run the plan"), AllowOnce, Answer::Plan(PlanDecision::Run));
+            (tr!("Run this plan?").into(), describe_plan(&plan))
         }
     };
     if form.options.iter().all(|(option, _)| option.kind != RejectOnce) {
-        form.offer("cancel", "Cancel", RejectOnce, Answer::Dismissed);
+        form.offer("cancel", tr!("Cancel"), RejectOnce, Answer::Dismissed);
     }
     let id = updates.unused_call_id("question");
     let call = acp::ToolCall::new(id.clone(), one_line(&title, 200)).content(vec![detail.into()]);
@@ -87,16 +88,16 @@ fn request(form: Form, call: acp::ToolCallUpdate, updates: &Updates) -> (Form, a
 
 fn approval(call: Approval, actor: &Actor, form: &mut Form, updates: &mut Updates) -> acp::ToolCallUpdate {
     let decide = |decision| Answer::Decisions(vec![decision]);
-    form.offer("allow", "Allow", AllowOnce, decide(Decision::Once));
+    form.offer("allow", tr!("Allow"), AllowOnce, decide(Decision::Once));
     if let Some(rule) = &call.always {
-        form.offer("always", &format!("Always: {rule}"), AllowAlways, decide(Decision::Always));
+        form.offer("always", &tr!("Always: %{rule}", rule), AllowAlways, decide(Decision::Always));
     }
-    form.offer("reject", "Reject", RejectOnce, decide(Decision::No { reason: None }));
+    form.offer("reject", tr!("Reject"), RejectOnce, decide(Decision::No { reason: None }));
     let mut shown = match &call.preview {
         Preview::Diff(diff) => content::diff(diff, &updates.workspace),
         Preview::Command(text) | Preview::Text(text) => vec![content::fenced("", text).into()],
     };
-    shown.push(format!("This needs your approval: {}.", call.reason).into());
+    shown.push(tr!("This needs your approval: %{reason}.", reason = call.reason).into());
     let announced = updates.call(actor, &call.call_id, &call.tool);
     announced.content(shown).into()
 }
@@ -106,7 +107,7 @@ fn describe_plan(plan: &Plan) -> String {
     for task in &plan.tasks {
         text += &format!("\n- {}: {}", task.id, task.description);
         if !task.dependencies.is_empty() {
-            text += &format!(" (after {})", task.dependencies.join(", "));
+            text += &tr!(" (after %{dependencies})", dependencies = task.dependencies.join(", "));
         }
     }
     text

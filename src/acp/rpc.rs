@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use crate::i18n::{for_user, tr};
 use crate::text::one_line;
 
 const MAX_MESSAGE_BYTES: u64 = 32 << 20;
@@ -61,8 +62,9 @@ pub fn invalid_params(message: impl Into<String>) -> Error {
 }
 
 pub fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
-    serde_json::from_value(params)
-        .map_err(|cause| invalid_params(format!("The params are not valid: {}.", one_line(&cause.to_string(), 300))))
+    serde_json::from_value(params).map_err(|cause| {
+        invalid_params(tr!("The params are not valid: %{cause}.", cause = one_line(&for_user(&cause), 300)))
+    })
 }
 
 /// The channel closes at the end of the input.
@@ -117,19 +119,23 @@ impl Peer {
         };
         let Line::Whole(bytes) = line else {
             let limit = MAX_MESSAGE_BYTES >> 20;
-            return refuse(Value::Null, ErrorCode::InvalidRequest, format!("A message has at most {limit} MiB."));
+            return refuse(Value::Null, ErrorCode::InvalidRequest, tr!("A message has at most %{limit} MiB.", limit));
         };
         if bytes.trim_ascii().is_empty() {
             return None;
         }
         let mut message = match serde_json::from_slice(&bytes) {
             Ok(Value::Object(message)) => message,
-            Ok(_) => return refuse(Value::Null, ErrorCode::InvalidRequest, "A message is one JSON object.".into()),
-            Err(cause) => return refuse(Value::Null, ErrorCode::ParseError, format!("The line is not JSON: {cause}.")),
+            Ok(_) => {
+                return refuse(Value::Null, ErrorCode::InvalidRequest, tr!("A message is one JSON object.").into());
+            }
+            Err(cause) => {
+                return refuse(Value::Null, ErrorCode::ParseError, tr!("The line is not JSON: %{cause}.", cause));
+            }
         };
         let id = message.remove("id");
         if id.as_ref().is_some_and(|id| !(id.is_string() || id.is_i64() || id.is_null())) {
-            return refuse(Value::Null, ErrorCode::InvalidRequest, "An id is a string or a whole number.".into());
+            return refuse(Value::Null, ErrorCode::InvalidRequest, tr!("An id is a string or a whole number.").into());
         }
         let params = message.remove("params").unwrap_or_default();
         let is_versioned = message.get("jsonrpc").is_some_and(|version| version == "2.0");
@@ -144,7 +150,7 @@ impl Peer {
                 None
             }
             (_, id) => {
-                let why = "A request needs \"jsonrpc\": \"2.0\" and a \"method\".";
+                let why = tr!("A request needs \"jsonrpc\": \"2.0\" and a \"method\".");
                 refuse(id.unwrap_or_default(), ErrorCode::InvalidRequest, why.into())
             }
         }

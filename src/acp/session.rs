@@ -13,6 +13,7 @@ use super::updates::Updates;
 use super::{options, prompt};
 use crate::dispatch::EngineHandle;
 use crate::engine::Project;
+use crate::i18n::tr;
 use crate::protocol::{
     Actor, Answer, ApprovalMode, Event, EventKind, Level, Op, OpResult, Question, RequestId, State, Status,
 };
@@ -92,7 +93,9 @@ impl Session {
             self.obey(command, &mut closers);
         }
         for pending in &mut self.pending {
-            pending.result.get_or_insert(OpResult::Failed { message: "The session has closed. Load it again.".into() });
+            pending
+                .result
+                .get_or_insert(OpResult::Failed { message: tr!("The session has closed. Load it again.").into() });
         }
         self.answer_ended();
         for closer in closers {

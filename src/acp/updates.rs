@@ -10,6 +10,7 @@ use agent_client_protocol_schema::v1 as acp;
 
 use super::rpc::Peer;
 use super::{content, prompt};
+use crate::i18n::tr;
 use crate::protocol::{
     Actor, CallInfo, Event, EventKind, Level, Outcome, Role, Spend, State, Status, ToolReport, TurnSummary,
 };
@@ -96,10 +97,10 @@ impl Updates {
                 )));
             }
             EventKind::Notice { level: Level::Info, text } => self.paragraph(&text),
-            EventKind::Notice { level: Level::Warning, text } => self.paragraph(&format!("**Warning:** {text}")),
-            EventKind::Notice { level: Level::Error, text } => self.paragraph(&format!("**Error:** {text}")),
+            EventKind::Notice { level: Level::Warning, text } => self.paragraph(&tr!("**Warning:** %{text}", text)),
+            EventKind::Notice { level: Level::Error, text } => self.paragraph(&tr!("**Error:** %{text}", text)),
             EventKind::Retrying { attempt, attempts, reason, .. } => {
-                self.paragraph(&format!("Trying again ({attempt} of {attempts}): {reason}"));
+                self.paragraph(&tr!("Trying again (%{attempt} of %{attempts}): %{reason}", attempt, attempts, reason));
             }
             EventKind::Report(report) => self.paragraph(&content::markdown(&report.blocks)),
             EventKind::TurnEnded(summary) => self.end_turn(&summary),
@@ -201,7 +202,7 @@ impl Updates {
         let Some(call) = self.calls.remove(&(actor, report.call.call_id.clone())) else { return };
         let shown = match &report.diff {
             Some(diff) => content::diff(diff, &self.workspace),
-            None => vec![content::fenced("", &report.text).into()],
+            None => vec![content::fenced("", report.shown()).into()],
         };
         let is_ok = report.outcome == Outcome::Ok;
         let fields = acp::ToolCallUpdateFields::new()

@@ -1,6 +1,7 @@
 //! The audit log: one line for each write, command, web, MCP and memory call.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
@@ -10,6 +11,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
+use crate::i18n::message;
 use crate::text::head;
 use crate::workspace::open_private;
 
@@ -19,10 +21,26 @@ const MAX_FIELD_BYTES: usize = 2000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
-    #[error("Can't use the audit log {path}: {source}. Check the disk's free space and the folder's permissions.")]
     Io { path: PathBuf, source: io::Error },
-    #[error("{path} has format version {version}, which is newer than this PaiCLI. Upgrade PaiCLI to read it.")]
     TooNew { path: PathBuf, version: u64 },
+}
+
+impl fmt::Display for AuditError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Io { path, source } => message!(
+                "Can't use the audit log %{path}: %{source}. Check the disk's free space and the folder's permissions.",
+                path = path.display(),
+                source
+            ),
+            Self::TooNew { path, version } => message!(
+                "%{path} has format version %{version}, which is newer than this PaiCLI. Upgrade PaiCLI to read it.",
+                path = path.display(),
+                version
+            ),
+        };
+        message.fmt(f)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

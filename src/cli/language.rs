@@ -3,6 +3,9 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
+use clap::ArgMatches;
+
+use super::args::{Args, OutputFormat};
 use crate::config::sections::ui::LanguageSetting;
 use crate::config::{Environment, read_object};
 use crate::i18n::Language;
@@ -25,4 +28,17 @@ pub fn choose(environment: &Environment, folder: &Path) -> Language {
         _ if std::io::stdout().is_terminal() => Language::of_system(),
         _ => Language::English,
     }
+}
+
+/// Whether the run prints JSON. That is for a program, so the words in it never change.
+pub fn is_for_a_program(args: &Args, matches: &ArgMatches) -> bool {
+    let is_slash_for_json = |text: &String| text.starts_with('/') && text.split(' ').any(|word| word == "--json");
+    args.output_format != OutputFormat::Text
+        || args.print.as_ref().is_some_and(is_slash_for_json)
+        || has_json_flag(matches)
+}
+
+fn has_json_flag(matches: &ArgMatches) -> bool {
+    matches!(matches.try_get_one::<bool>("json"), Ok(Some(true)))
+        || matches.subcommand().is_some_and(|(_, inner)| has_json_flag(inner))
 }

@@ -15,22 +15,32 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Arc;
 
-use args::{Args, Command, OutputFormat};
-use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use args::{Args, Command};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches};
 
-use crate::commands::{CommandError, Context};
+use crate::commands::{CommandError, Context, grammar};
 use crate::config::Environment;
 use crate::dispatch::Launch;
 use crate::engine::{Controls, Project, Runtime};
+use crate::i18n::{Language, for_user, tr};
 use crate::protocol::{Client, Exit, Report};
 
 pub fn run() -> Exit {
     let environment = Environment::of_process();
-    let matches = Args::command().get_matches();
-    let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    // JSON is for programs, so the words in it never change.
-    if args.output_format == OutputFormat::Text && !asks_for_json(&matches) {
-        language::choose(&environment, args.flags.cwd.as_deref().unwrap_or(Path::new("."))).activate();
+    language::choose(&environment, Path::new(".")).activate();
+    let parsed = grammar::localized(Args::command()).try_get_matches();
+    let (args, matches) = match parsed.and_then(|matches| Ok((Args::from_arg_matches(&matches)?, matches))) {
+        Ok(parsed) => parsed,
+        Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            help.exit()
+        }
+        Err(error) => return output::fail(Exit::Usage, &grammar::explain(&error)),
+    };
+    if language::is_for_a_program(&args, &matches) {
+        Language::English.activate();
+    } else if let Some(folder) = &args.flags.cwd {
+        language::choose(&environment, folder).activate();
     }
     let runtime = Runtime::new(environment);
     logging::start(runtime.clone());
@@ -41,14 +51,8 @@ pub fn run() -> Exit {
             threads.shutdown_background();
             exit
         }
-        Err(error) => output::fail(Exit::Failure, &format!("Can't start threads: {error}")),
+        Err(error) => output::fail(Exit::Failure, &tr!("Can't start threads: %{error}", error)),
     }
-}
-
-/// Whether a subcommand, at any depth, was given `--json`.
-fn asks_for_json(matches: &ArgMatches) -> bool {
-    matches!(matches.try_get_one::<bool>("json"), Ok(Some(true)))
-        || matches.subcommand().is_some_and(|(_, inner)| asks_for_json(inner))
 }
 
 async fn dispatch(args: Args, runtime: Arc<Runtime>) -> Exit {
@@ -84,7 +88,10 @@ async fn dispatch(args: Args, runtime: Arc<Runtime>) -> Exit {
         && launch.flags.attempts.is_some_and(|attempts| attempts > 1)
         && launch.flags.until.is_none()
     {
-        return output::fail(Exit::Usage, "--attempts needs a check that tells a failed attempt. Add --until COMMAND.");
+        return output::fail(
+            Exit::Usage,
+            tr!("--attempts needs a check that tells a failed attempt. Add --until COMMAND."),
+        );
     }
     match args.print {
         Some(text) => {
@@ -102,7 +109,7 @@ async fn subcommand(
 ) -> Exit {
     let project = match runtime.load_config(flags).and_then(|config| Project::open(runtime, config)) {
         Ok(project) => project,
-        Err(error) => return output::fail(Exit::Usage, &error.to_string()),
+        Err(error) => return output::fail(Exit::Usage, &for_user(&error)),
     };
     let (client, mut events) = Client::new(false);
     let controls = Controls::new(&project);
@@ -119,10 +126,8 @@ async fn subcommand(
     }
     match result {
         Ok(report) => output::report(&report),
-        Err(error @ (CommandError::Config(_) | CommandError::Usage(_))) => {
-            output::fail(Exit::Usage, &error.to_string())
-        }
-        Err(error) => output::fail(Exit::Failure, &error.to_string()),
+        Err(error @ (CommandError::Config(_) | CommandError::Usage(_))) => output::fail(Exit::Usage, &for_user(&error)),
+        Err(error) => output::fail(Exit::Failure, &for_user(&error)),
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::io::{self, Write};
 
-use crate::protocol::{Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, Todo, ToolReport, wire_name};
+use crate::i18n::{for_user, tr};
+use crate::protocol::{
+    Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, Status, Todo, ToolReport, TurnSummary, wire_name,
+};
 use crate::text::{one_line, printable, width};
 
 /// A closed pipe is not an error: its reader has seen enough.
@@ -25,7 +28,7 @@ pub fn deliver(text: &str, exit: Exit) -> Exit {
 }
 
 pub fn not_delivered(error: &io::Error) -> Exit {
-    fail(Exit::Failure, &format!("Can't write the output: {error}. Free some space, or send it elsewhere."))
+    fail(Exit::Failure, &tr!("Can't write the output: %{error}. Free some space, or send it elsewhere.", error))
 }
 
 /// JSON text with the same value, in which no character can control a terminal.
@@ -50,8 +53,13 @@ pub fn err(line: &str) {
 }
 
 pub fn fail(exit: Exit, message: &str) -> Exit {
-    err(&format!("error: {message}"));
+    err(&tr!("error: %{message}", message));
     exit
+}
+
+/// The answer, or why there is none.
+pub fn turn_result(turn: &TurnSummary) -> String {
+    if turn.status == Status::Failed { tr!("error: %{message}", message = turn.result) } else { turn.result.clone() }
 }
 
 pub fn report(report: &Report) -> Exit {
@@ -64,7 +72,7 @@ pub fn block_text(block: &Block) -> String {
     let text = match block {
         Block::Json(json) => json.clone(),
         Block::Text(text) | Block::Markdown(text) => printable(text),
-        Block::Diff(diff) => printable(diff.to_string().trim_end_matches('\n')),
+        Block::Diff(diff) => printable(for_user(diff).trim_end_matches('\n')),
         Block::Table { header, rows } => table(header, rows),
     };
     text + "\n"
@@ -94,17 +102,23 @@ pub fn progress_line(event: &Event) -> Option<String> {
     let line = match &event.kind {
         EventKind::ToolFinished(tool) => tool_line(tool),
         EventKind::Notice { level: Level::Info, text } => text.clone(),
-        EventKind::Notice { level: Level::Warning, text } => format!("warning: {text}"),
+        EventKind::Notice { level: Level::Warning, text } => tr!("warning: %{text}", text),
         EventKind::Notice { level: Level::Error, text } | EventKind::StartFailed { message: text } => {
-            format!("error: {text}")
+            tr!("error: %{message}", message = text)
         }
         EventKind::Progress { text } if !text.is_empty() => text.clone(),
         EventKind::Retrying { attempt, attempts, wait_ms, reason } => {
-            format!("Attempt {attempt} of {attempts} in {:.1} s: {reason}", *wait_ms as f64 / 1000.0)
+            tr!(
+                "Attempt %{attempt} of %{attempts} in %{seconds} s: %{reason}",
+                attempt,
+                attempts,
+                seconds = format!("{:.1}", *wait_ms as f64 / 1000.0),
+                reason
+            )
         }
         EventKind::PlanProgress { tasks } => {
             let states = tasks.iter().map(|row| format!("{} {}", row.task.id, wire_name(&row.state)));
-            format!("Plan: {}", states.collect::<Vec<_>>().join(", "))
+            tr!("Plan: %{states}", states = states.collect::<Vec<_>>().join(", "))
         }
         _ => return None,
     };
@@ -115,12 +129,13 @@ pub fn progress_line(event: &Event) -> Option<String> {
 fn changed_files(tool: &ToolReport) -> String {
     let mut lines = String::new();
     for diff in &tool.changes {
-        let remark = diff.remark.as_ref().map(|remark| format!(", {}", one_line(remark, 200))).unwrap_or_default();
+        let remark =
+            diff.remark.as_ref().map(|remark| format!(", {}", one_line(remark.translated(), 200))).unwrap_or_default();
         let counts = format!("+{} -{}", diff.count(LineKind::Added), diff.count(LineKind::Removed));
         lines += &format!("\n  {} ({counts}{remark})", one_line(&diff.path, 200));
     }
     if tool.more_changes > 0 {
-        lines += &format!("\n  and {} more", tool.more_changes);
+        lines += &tr!("\n  and %{more} more", more = tool.more_changes);
     }
     lines
 }
@@ -135,6 +150,6 @@ fn tool_line(tool: &ToolReport) -> String {
             Some(todos) => format!("✓ {call}\n{}", Todo::lines(todos)).trim_end().into(),
             None => format!("✓ {call}{}", changed_files(tool)),
         },
-        _ => format!("✗ {}: {}", call.trim_end(), one_line(&tool.text, 400)),
+        _ => format!("✗ {}: {}", call.trim_end(), one_line(tool.shown(), 400)),
     }
 }

@@ -11,6 +11,7 @@ use super::output::{self, block_text};
 use super::refusals::{Refusal, Refusals};
 use super::signals::Signals;
 use crate::dispatch::{EngineHandle, Launch};
+use crate::i18n::tr;
 use crate::protocol::{
     CommandRun, EventKind, Evidence, Exit, Op, OpResult, Spend, Status, Submission, TurnSummary, UntilReport, Usage,
 };
@@ -61,7 +62,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
         (Ok(None), _) if text.trim().is_empty() => {
             return output::fail(
                 Exit::Usage,
-                "-p needs a task. Give it as text, as in paicli -p \"fix the test\", or pipe it in.",
+                tr!("-p needs a task. Give it as text, as in paicli -p \"fix the test\", or pipe it in."),
             );
         }
         (Ok(None), command @ Op::Command(_)) => command,
@@ -126,7 +127,7 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
     let is_answer = is_command || turn.status == Status::Completed || (turn.status == Status::Limit && !has_schema);
     let is_json = has_schema && is_answer && !is_command;
     if !is_answer {
-        output::err(&format!("{}{}", if turn.status == Status::Failed { "error: " } else { "" }, turn.result));
+        output::err(&output::turn_result(&turn));
     }
     let last_line = if is_command { None } else { last_line(&turn) };
     let closing_line = refusals.closing_line();
@@ -174,13 +175,13 @@ async fn piped_input() -> Result<Option<String>, String> {
     let read = match tokio::time::timeout(SILENT_WAIT, &mut reading).await {
         Ok(read) => read,
         Err(_) => {
-            output::err(
-                "Waiting for the piped input on stdin to end. If there is none, add </dev/null to the command.",
-            );
+            output::err(tr!(
+                "Waiting for the piped input on stdin to end. If there is none, add </dev/null to the command."
+            ));
             reading.await
         }
     };
-    read.map_err(|crash| format!("Can't read the piped input: {crash}."))?
+    read.map_err(|crash| tr!("Can't read the piped input: %{error}.", error = crash))?
 }
 
 fn read_piped_input() -> Result<Option<String>, String> {
@@ -188,11 +189,12 @@ fn read_piped_input() -> Result<Option<String>, String> {
     std::io::stdin()
         .take(MAX_PIPED_INPUT_BYTES + 1)
         .read_to_end(&mut bytes)
-        .map_err(|error| format!("Can't read the piped input: {error}."))?;
+        .map_err(|error| tr!("Can't read the piped input: %{error}.", error))?;
     if bytes.len() as u64 > MAX_PIPED_INPUT_BYTES {
         let limit = MAX_PIPED_INPUT_BYTES >> 20;
-        return Err(format!(
-            "The piped input is over the limit of {limit} MiB. Save it in the workspace, and name the file."
+        return Err(tr!(
+            "The piped input is over the limit of %{limit} MiB. Save it in the workspace, and name the file.",
+            limit
         ));
     }
     Ok(Some(decode(&bytes).into_owned()).filter(|text| !text.trim().is_empty()))

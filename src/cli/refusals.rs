@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::i18n::count;
+use crate::i18n::{Message, count, tr};
 use crate::protocol::{EventKind, Outcome};
 use crate::text::one_line;
 
@@ -49,9 +49,11 @@ impl Refusals {
         let mut named = Vec::new();
         for call in &self.calls {
             let what = one_line(&format!("{} {}", call.tool, call.summary), 80);
-            let way =
-                call.allowed_by.as_ref().map_or("no flag allows it".into(), |flags| format!("allow it with {flags}"));
-            let part = format!("{what} ({way})");
+            let way = call
+                .allowed_by
+                .as_ref()
+                .map_or(tr!("no flag allows it").into(), |flags| tr!("allow it with %{flags}", flags));
+            let part = tr!("%{what} (%{way})", what, way);
             if !named.contains(&part) {
                 named.push(part);
             }
@@ -61,8 +63,12 @@ impl Refusals {
         }
         if named.len() > MAX_NAMED_CALLS {
             let more = named.drain(MAX_NAMED_CALLS..).count();
-            named.push(format!("and {more} more"));
+            named.push(tr!("and %{more} more", more));
         }
-        Some(format!("{} refused: {}.", count(self.calls.len(), "call"), named.join("; ")))
+        Some(tr!(
+            "%{calls} refused: %{named}.",
+            calls = count(self.calls.len(), "call"),
+            named = Message::clauses(named)
+        ))
     }
 }

@@ -16,6 +16,7 @@ mod rank;
 pub mod syntax;
 mod walk;
 
+use std::fmt;
 use std::sync::Arc;
 
 pub use chunks::Place;
@@ -28,22 +29,35 @@ use tokio_util::sync::CancellationToken;
 pub use walk::Walk;
 
 use crate::config::Config;
+use crate::i18n::message;
 use crate::policy::Policy;
 use crate::protocol::Client;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {
-    #[error("The question has no words. Say what the code does, or name a symbol.")]
     NoWords,
-    #[error(
-        "This workspace is too large to index: the limits are {MAX_FILES} files and {MAX_GIB} GiB. \
-         Work in one project's folder, or list what to leave out in .ignore."
-    )]
     TooLarge,
-    #[error("The index could not be read back. Delete the folder \"index\" in PAICLI_HOME, and search again.")]
     Damaged,
-    #[error("The search was stopped. The next one goes on from what was indexed.")]
     Cancelled,
+}
+
+impl fmt::Display for SearchError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::NoWords => message!("The question has no words. Say what the code does, or name a symbol."),
+            Self::TooLarge => message!(
+                "This workspace is too large to index: the limits are %{files} files and %{size} GiB. \
+         Work in one project's folder, or list what to leave out in .ignore.",
+                files = MAX_FILES,
+                size = MAX_GIB
+            ),
+            Self::Damaged => message!(
+                "The index could not be read back. Delete the folder \"index\" in PAICLI_HOME, and search again."
+            ),
+            Self::Cancelled => message!("The search was stopped. The next one goes on from what was indexed."),
+        };
+        message.fmt(f)
+    }
 }
 
 impl From<Damaged> for SearchError {

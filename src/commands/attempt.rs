@@ -2,6 +2,7 @@
 
 use super::{CommandError, Context};
 use crate::engine::attempt_id;
+use crate::i18n::tr;
 use crate::protocol::Report;
 use crate::snapshot::{Force, RestoreAction};
 use crate::text::one_line;
@@ -26,18 +27,19 @@ impl Command {
             found.map(|undo| snapshots.perform(&RestoreAction::Redo(undo.into()), &Force::None)).transpose()
         });
         let Some(outcome) = restoring.await? else {
-            return Err(CommandError::new(format!(
-                "This folder has no discarded attempt \"{shown}\". It may be back already, or its snapshot was pruned."
+            return Err(CommandError::new(tr!(
+                "This folder has no discarded attempt \"%{shown}\". It may be back already, or its snapshot was pruned.",
+                shown
             )));
         };
         if !outcome.is_done {
             let conflicts = outcome.conflicts.iter().map(|(path, why)| format!("\n  {}: {why}", one_line(path, 200)));
-            return Err(CommandError::new(format!(
-                "Nothing was changed. First take back the attempt that stands, with `paicli undo`. Conflicts:{}",
-                String::from_iter(conflicts)
+            return Err(CommandError::new(tr!(
+                "Nothing was changed. First take back the attempt that stands, with `paicli undo`. Conflicts:%{paths}",
+                paths = String::from_iter(conflicts)
             )));
         }
         let files = outcome.files.iter().map(|file| format!("\n  {}", one_line(&file.path, 200)));
-        Ok(Report::text(format!("Attempt {shown} is back.{}", String::from_iter(files))))
+        Ok(Report::text(tr!("Attempt %{shown} is back.%{paths}", shown, paths = String::from_iter(files))))
     }
 }

@@ -5,6 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{CommandError, Context};
 use crate::code::{Hit, Search, SearchError};
+use crate::i18n::{for_user, tr};
 use crate::protocol::Report;
 
 #[derive(Debug, clap::Subcommand)]
@@ -41,9 +42,9 @@ impl Command {
         let (index, policy) = (cx.project.code.clone(), cx.controls.policy.clone());
         let hits = match tokio::task::spawn_blocking(move || index.search(&search, &policy)).await {
             Ok(Ok(hits)) => hits,
-            Ok(Err(error @ SearchError::NoWords)) => return Err(CommandError::Usage(error.to_string())),
-            Ok(Err(error)) => return Err(CommandError::new(error.to_string())),
-            Err(error) => return Err(CommandError::new(format!("The search crashed: {error}"))),
+            Ok(Err(error @ SearchError::NoWords)) => return Err(CommandError::Usage(for_user(&error))),
+            Ok(Err(error)) => return Err(CommandError::new(error)),
+            Err(error) => return Err(CommandError::new(tr!("The search crashed: %{error}", error))),
         };
         let row = |Hit { path, place, score }| SearchResult {
             path,
@@ -59,7 +60,11 @@ impl Command {
         let cells = |SearchResult { path, line, end_line, symbol, score }| {
             vec![format!("{path}:{line}-{end_line}"), symbol, format!("{score:.1}")]
         };
-        let when_empty = "Nothing matches. Try other words, such as those that the code would use.";
-        Ok(Report::table(&["Place", "Symbol", "Score"], rows.into_iter().map(cells).collect(), when_empty))
+        let when_empty = tr!("Nothing matches. Try other words, such as those that the code would use.");
+        Ok(Report::table(
+            &[tr!("Place"), tr!("Symbol"), tr!("Score")],
+            rows.into_iter().map(cells).collect(),
+            when_empty,
+        ))
     }
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{CommandError, Context, Effect};
 use crate::engine::{PromptChoice, Session, main_tools, overview, roles};
+use crate::i18n::tr;
 use crate::prompt::STATIC_LAYERS;
 use crate::protocol::{Block, EventKind, Layer, Op, Profile, Report, Resume};
 use crate::provider::ASSUMED_WINDOW;
@@ -67,8 +68,14 @@ impl Command {
             return Ok(Report::json(&rows.collect::<Vec<_>>()));
         }
         let describe = |row: LayerRow| {
-            let kind = if row.r#static { "static" } else { "dynamic" };
-            Block::Text(format!("── {} · {kind} · {} tokens\n{}\n", row.name, row.tokens, row.text))
+            let kind = if row.r#static { tr!("static") } else { tr!("dynamic") };
+            Block::Text(tr!(
+                "── %{name} · %{kind} · %{tokens} tokens\n%{text}\n",
+                name = row.name,
+                kind,
+                tokens = row.tokens,
+                text = row.text
+            ))
         };
         Ok(Report { blocks: rows.map(describe).collect(), failed: false })
     }
@@ -80,9 +87,9 @@ impl Slash {
             Self::Help => Effect::Report(super::help::report(&session.project)),
             Self::Copy { block } => Effect::Report(super::copy::copy(block, session)?),
             Self::Clear => {
-                session.client.emit(EventKind::Report(Report::text(
-                    "A new conversation starts. /resume brings back the last one.",
-                )));
+                session.client.emit(EventKind::Report(Report::text(tr!(
+                    "A new conversation starts. /resume brings back the last one."
+                ))));
                 Effect::Request(Op::Open(Resume::New))
             }
             Self::Resume { id } => Effect::Request(Op::Open(id.map_or(Resume::Pick, Resume::Id))),
@@ -113,8 +120,8 @@ async fn tools(cx: &Context<'_>) -> Result<Report, CommandError> {
     let profile = cx.controls.models.current()?.capabilities().await.profile;
     let tools = main_tools(cx.project, cx.controls, profile);
     let rows = tools.specs().iter().map(|spec| vec![spec.name.clone(), one_line(&spec.description, 100)]);
-    let mut report = Report::table(&["Tool", "Does"], rows.collect(), "");
-    report.blocks.extend(held_back(cx, profile).map(|held| Block::Text(format!("The profile is lean: {held}"))));
+    let mut report = Report::table(&[tr!("Tool"), tr!("Does")], rows.collect(), "");
+    report.blocks.extend(held_back(cx, profile).map(|held| Block::Text(tr!("The profile is lean: %{held}", held))));
     Ok(report)
 }
 
@@ -127,9 +134,9 @@ pub fn held_back(cx: &Context<'_>, profile: Profile) -> Option<String> {
         (main_tools(cx.project, cx.controls, profile), main_tools(cx.project, cx.controls, Profile::Full));
     let mut names = tools.held_back();
     names.retain(|name| !full.held_back().contains(name));
-    Some(format!(
-        "the built-in skills and these tools are held back: {}. The model can still call them by name. \
+    Some(tr!(
+        "the built-in skills and these tools are held back: %{names}. The model can still call them by name. \
          PAICLI_PROFILE=full lists them all.",
-        names.join(", ")
+        names = names.join(", ")
     ))
 }

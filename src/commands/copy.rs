@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::CommandError;
 use crate::engine::Session;
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::ledger::Body;
 use crate::protocol::{EventKind, Report};
 
@@ -23,19 +23,25 @@ pub fn copy(block: Option<usize>, session: &Session) -> Result<Report, CommandEr
             answer = Some(reply.text().to_string());
         }
     }
-    let answer = answer.ok_or_else(|| CommandError::new("There is no answer to copy yet."))?;
+    let answer = answer.ok_or_else(|| CommandError::new(tr!("There is no answer to copy yet.")))?;
     let blocks = code_blocks(&answer);
     let no_such = || {
-        CommandError::new(format!("The last answer has {}. /copy takes all of it.", count(blocks.len(), "code block")))
+        CommandError::new(tr!(
+            "The last answer has %{blocks}. /copy takes all of it.",
+            blocks = count(blocks.len(), "code block")
+        ))
     };
     let text = match block {
         Some(number) => blocks.get(number.wrapping_sub(1)).ok_or_else(no_such)?.clone(),
         None => answer,
     };
     if text.len() > MAX_COPIED_BYTES {
-        return Err(CommandError::new(format!("A terminal copies at most {MAX_COPIED_BYTES} bytes. Use /export.")));
+        return Err(CommandError::new(tr!(
+            "A terminal copies at most %{limit} bytes. Use /export.",
+            limit = MAX_COPIED_BYTES
+        )));
     }
-    let report = format!("Sent {} to the terminal's clipboard.", count(text.lines().count(), "line"));
+    let report = tr!("Sent %{lines} to the terminal's clipboard.", lines = count(text.lines().count(), "line"));
     session.client.emit(EventKind::Copy { text });
     Ok(Report::text(report))
 }

@@ -10,6 +10,7 @@ use super::CommandError;
 use crate::config::Flags;
 use crate::engine::Project;
 use crate::engine::Runtime;
+use crate::i18n::{Language, tr};
 use crate::protocol::{Client, EventKind, Level, Message, ToolCall};
 use crate::provider::{Provider, Reply, Request, Scripted};
 use crate::text::is_han;
@@ -39,8 +40,9 @@ pub struct Demo {
 
 impl Demo {
     pub fn prepare(runtime: &Runtime, flags: Flags, client: &Client) -> Result<(Self, Arc<Project>), CommandError> {
-        let failed =
-            |error| CommandError::new(format!("Can't make the demo's folder: {error}. Set TMPDIR to a writable one."));
+        let failed = |error| {
+            CommandError::new(tr!("Can't make the demo's folder: %{error}. Set TMPDIR to a writable one.", error))
+        };
         let scratch = tempfile::Builder::new().prefix("paicli-demo-").tempdir().map_err(failed)?;
         let project = scratch.path().join("shop");
         std::fs::create_dir(&project).map_err(failed)?;
@@ -49,9 +51,11 @@ impl Demo {
         }
         let mut environment = runtime.environment.clone();
         let locale = ["LC_ALL", "LANG"].into_iter().find_map(|name| environment.get(name));
-        let task = match locale.is_some_and(|locale| locale.starts_with("zh")) {
-            true => "购物车的折扣算错了，帮我修好并跑一下测试",
-            false => "The cart's discount is wrong. Fix it and run the test.",
+        let task = if Language::current() == Language::Chinese || locale.is_some_and(|locale| locale.starts_with("zh"))
+        {
+            "购物车的折扣算错了，帮我修好并跑一下测试"
+        } else {
+            "The cart's discount is wrong. Fix it and run the test."
         };
         environment.set("PAICLI_HOME", scratch.path().join("home"));
         let flags = Flags { cwd: Some(project), approval: flags.approval, sandbox: flags.sandbox, ..Flags::default() };
@@ -60,7 +64,7 @@ impl Demo {
         project.sandbox.hush_about_home();
         client.notice(
             Level::Info,
-            "Demo: the model's replies are scripted. The loop, tools, approval and undo are real, in a scratch project.",
+            tr!("Demo: the model's replies are scripted. The loop, tools, approval and undo are real, in a scratch project."),
         );
         client.emit(EventKind::Draft { text: task.into() });
         Ok((Self { _scratch: scratch }, project))

@@ -1,26 +1,29 @@
 //! `/help`: the commands, grouped by what a user wants to do.
 
 use crate::engine::Project;
+use crate::i18n::tr;
 use crate::protocol::{Block, Report};
 
 /// A command that no group names, such as a skill, goes last.
-const GROUPS: &[(&str, &[&str])] = &[
-    ("Work", &["plan", "team", "mode", "until", "jobs", "search", "copy"]),
-    ("Review and undo", &["diff", "undo", "redo", "rewind", "snapshots"]),
-    (
-        "Conversation",
-        &["clear", "resume", "fork", "rename", "sessions", "export", "compact", "context", "cost", "exit"],
-    ),
-    ("Model", &["model", "effort", "provider", "doctor", "prompt", "tools"]),
-    ("Safety", &["approval", "add-dir", "rules", "policy", "audit", "trust"]),
-    ("Memory", &["memory", "save", "init"]),
-];
+fn groups() -> [(&'static str, &'static [&'static str]); 6] {
+    [
+        (tr!("Work"), &["plan", "team", "mode", "until", "jobs", "search", "copy"]),
+        (tr!("Review and undo"), &["diff", "undo", "redo", "rewind", "snapshots"]),
+        (
+            tr!("Conversation"),
+            &["clear", "resume", "fork", "rename", "sessions", "export", "compact", "context", "cost", "exit"],
+        ),
+        (tr!("Model"), &["model", "effort", "provider", "doctor", "prompt", "tools"]),
+        (tr!("Safety"), &["approval", "add-dir", "rules", "policy", "audit", "trust"]),
+        (tr!("Memory"), &["memory", "save", "init"]),
+    ]
+}
 
 pub fn report(project: &Project) -> Report {
     let mut commands = super::list(project);
     let mut blocks = Vec::new();
     for (title, names) in
-        GROUPS.iter().map(|(title, names)| (*title, Some(names))).chain([("Extensions and more", None)])
+        groups().into_iter().map(|(title, names)| (title, Some(names))).chain([(tr!("Extensions and more"), None)])
     {
         let group = commands.extract_if(.., |command| names.is_none_or(|names| names.contains(&command.name.as_str())));
         let rows = group.map(|command| vec![format!("/{}", command.name), command.about]).collect();

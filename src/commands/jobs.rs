@@ -2,6 +2,7 @@
 
 use super::{CommandError, Effect};
 use crate::engine::Session;
+use crate::i18n::tr;
 use crate::protocol::Report;
 use crate::text::one_line;
 use crate::tools::shell::JobState;
@@ -33,16 +34,20 @@ impl Slash {
                 let mut rows = Vec::new();
                 for job in jobs.all() {
                     let state = match job.state {
-                        JobState::Running => "running".into(),
-                        JobState::Stopped => "stopped".into(),
-                        JobState::Ended(code) => format!("exit {code}"),
+                        JobState::Running => tr!("running").into(),
+                        JobState::Stopped => tr!("stopped").into(),
+                        JobState::Ended(code) => tr!("exit %{code}", code),
                     };
                     rows.push(vec![job.id.to_string(), state, one_line(&job.command, 80)]);
                 }
-                return Ok(Effect::Report(Report::table(&["Job", "State", "Command"], rows, "There is no job.")));
+                return Ok(Effect::Report(Report::table(
+                    &[tr!("Job"), tr!("State"), tr!("Command")],
+                    rows,
+                    tr!("There is no job."),
+                )));
             }
         };
-        let job = job.map_err(|error| CommandError::new(error.to_string()))?;
+        let job = job.map_err(CommandError::new)?;
         Ok(Effect::Report(Report::text(format!("{}\n{}", job.headline(), job.last_lines))))
     }
 }

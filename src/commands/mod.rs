@@ -7,6 +7,7 @@ mod conversation;
 mod copy;
 pub mod demo;
 mod extensions;
+pub mod grammar;
 mod help;
 mod jobs;
 mod memory;
@@ -34,6 +35,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::ConfigError;
 use crate::engine::Project;
 use crate::engine::{Controls, Session, TurnError};
+use crate::i18n::for_user;
 use crate::ledger::LedgerError;
 use crate::protocol::{Client, Op, Report};
 
@@ -98,8 +100,8 @@ pub enum CommandError {
 }
 
 impl CommandError {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self::Failed(message.into())
+    pub fn new(message: impl std::fmt::Display) -> Self {
+        Self::Failed(for_user(message))
     }
 }
 

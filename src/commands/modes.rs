@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{CommandError, Effect};
 use crate::engine::Session;
+use crate::i18n::tr;
 use crate::protocol::{Mode, Op, Report, Submission};
 
 #[derive(Debug, clap::Subcommand)]
@@ -44,8 +45,8 @@ fn set_check(session: &Session, command: Option<String>) -> Report {
         None => {}
     }
     Report::text(match &*check {
-        Some(command) => format!("Each turn now goes on until `{command}` passes. /until off ends that."),
-        None => "No check is set. After /until COMMAND, each turn goes on until COMMAND passes.".into(),
+        Some(command) => tr!("Each turn now goes on until `%{command}` passes. /until off ends that.", command),
+        None => tr!("No check is set. After /until COMMAND, each turn goes on until COMMAND passes.").into(),
     })
 }
 
@@ -53,9 +54,11 @@ fn set_check(session: &Session, command: Option<String>) -> Report {
 pub fn set_mode(session: &Session, mode: Mode) -> Report {
     session.controls.set_mode(mode);
     let meaning = match mode {
-        Mode::React => "One agent works step by step. /mode plan and /mode team plan first.",
-        Mode::Plan => "Each task is planned first, and runs once you agree. /mode react goes back.",
-        Mode::Team => "Each task is planned, done by two workers and checked by a reviewer. /mode react goes back.",
+        Mode::React => tr!("One agent works step by step. /mode plan and /mode team plan first."),
+        Mode::Plan => tr!("Each task is planned first, and runs once you agree. /mode react goes back."),
+        Mode::Team => {
+            tr!("Each task is planned, done by two workers and checked by a reviewer. /mode react goes back.")
+        }
     };
-    Report::text(format!("Mode: {mode}. {meaning}"))
+    Report::text(tr!("Mode: %{mode}. %{meaning}", mode, meaning))
 }

@@ -9,7 +9,7 @@ use super::{CommandError, Context, Effect};
 use crate::commands::transcript;
 use crate::config::Config;
 use crate::engine::Session;
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::ledger::{self, Body, Entry, LedgerError, Listing};
 use crate::protocol::{Block, Choice, Client, Level, Op, Report, Resume};
 use crate::text::one_line;
@@ -94,7 +94,11 @@ fn list(listings: Vec<Listing>, json: bool) -> Report {
         return Report::json(&listings.into_iter().map(row).collect::<Vec<_>>());
     }
     let rows = listings.iter().map(|listing| vec![listing.id.clone(), listing.updated_locally(), listing.title()]);
-    Report::table(&["Id", "Updated", "First message"], rows.collect(), "This folder has no conversations yet.")
+    Report::table(
+        &[tr!("Id"), tr!("Updated"), tr!("First message")],
+        rows.collect(),
+        tr!("This folder has no conversations yet."),
+    )
 }
 
 impl Slash {
@@ -105,7 +109,7 @@ impl Slash {
             Self::Rename { text } => {
                 let title = one_line(&text, 80);
                 session.ledger().rename(&title)?;
-                Ok(Effect::Report(Report::text(format!("This conversation is now called \"{title}\"."))))
+                Ok(Effect::Report(Report::text(tr!("This conversation is now called \"%{title}\".", title))))
             }
         }
     }
@@ -121,14 +125,14 @@ async fn fork(kept: Option<usize>, pick: bool, session: &Session) -> Result<Effe
     let mut last = kept.unwrap_or(turns.len()).wrapping_sub(1);
     if pick && !turns.is_empty() {
         let choices = turns.iter().map(|(_, label)| Choice { label: label.clone(), ..Choice::default() }).collect();
-        let Some(at) = session.client.choose("Fork after which turn?", Vec::new(), choices).await else {
+        let Some(at) = session.client.choose(tr!("Fork after which turn?"), Vec::new(), choices).await else {
             return Ok(Effect::None);
         };
         last = at;
     }
     let Some((last_turn, _)) = turns.get(last) else {
         let has = count(turns.len(), "turn");
-        return Err(CommandError::new(format!("This conversation has {has}, so it can't be forked there.")));
+        return Err(CommandError::new(tr!("This conversation has %{has}, so it can't be forked there.", has)));
     };
     let of = Resume::Id(session.ledger().id().into()).into();
     let last_turn = (last + 1 < turns.len()).then_some(*last_turn);
@@ -138,8 +142,8 @@ async fn fork(kept: Option<usize>, pick: bool, session: &Session) -> Result<Effe
 /// What to open instead of a conversation that another PaiCLI has open.
 pub async fn offer_fork(id: String, client: &Client) -> Result<Resume, CommandError> {
     let choice = |label: &str, key| Choice { label: label.into(), key: Some(key), ..Choice::default() };
-    let choices = vec![choice("Go on in a copy of it", 'f'), choice("Start a new conversation", 'n')];
-    match client.choose(format!("Conversation {id} is open in another PaiCLI."), Vec::new(), choices).await {
+    let choices = vec![choice(tr!("Go on in a copy of it"), 'f'), choice(tr!("Start a new conversation"), 'n')];
+    match client.choose(tr!("Conversation %{id} is open in another PaiCLI.", id), Vec::new(), choices).await {
         Some(0) => Ok(Resume::Fork { of: Resume::Id(id).into(), last_turn: None }),
         Some(_) => Ok(Resume::New),
         None => Err(LedgerError::InUse(id).into()),
@@ -148,15 +152,17 @@ pub async fn offer_fork(id: String, client: &Client) -> Result<Resume, CommandEr
 
 fn export(file: Option<PathBuf>, session: &Session) -> Result<Effect, CommandError> {
     let (config, id) = (&session.project.config, session.ledger().id());
-    let listing = ledger::find(config, id).map_err(|_| CommandError::new("There is nothing to export yet."))?;
+    let listing = ledger::find(config, id).map_err(|_| CommandError::new(tr!("There is nothing to export yet.")))?;
     let name = file.unwrap_or_else(|| format!("paicli-{id}.md").into());
-    let failed = |error| CommandError::new(format!("Can't write {}: {error}. Name another file.", name.display()));
+    let failed = |error| {
+        CommandError::new(tr!("Can't write %{name}: %{error}. Name another file.", name = name.display(), error))
+    };
     let path = config.workspace.resolve(&name.to_string_lossy()).map_err(failed)?;
     if path.exists() {
-        return Err(failed(std::io::Error::other("it exists already")));
+        return Err(failed(std::io::Error::other(tr!("it exists already"))));
     }
     write_user_file(&path, transcript::markdown(config, &listing)?.as_bytes()).map_err(failed)?;
-    Ok(Effect::Report(Report::text(format!("Wrote {}.", config.workspace.display(&path)))))
+    Ok(Effect::Report(Report::text(tr!("Wrote %{path}.", path = config.workspace.display(&path)))))
 }
 
 /// The ledger of the conversation that `resume` names. `None` stands for a new one.
@@ -170,7 +176,7 @@ pub async fn choose_conversation(
     let config = config.clone();
     let copying = tokio::task::spawn_blocking(move || ledger::fork(&source, last_turn, &config));
     let copy = copying.await.map_err(|crash| CommandError::new(crash.to_string()))??;
-    client.notice(Level::Info, "This is a copy under a new id. The original stays as it is, and so do the files.");
+    client.notice(Level::Info, tr!("This is a copy under a new id. The original stays as it is, and so do the files."));
     Ok(Some(copy))
 }
 
@@ -184,18 +190,20 @@ async fn find_conversation(resume: Resume, config: &Config, client: &Client) -> 
             let found = ledger::find(config, &id)?;
             if !listings.iter().any(|listing| listing.path == found.path) {
                 let folder = found.workspace()?;
-                return Err(CommandError::new(format!(
-                    "Conversation {id} belongs to {folder}. Start there, or give --cwd."
+                return Err(CommandError::new(tr!(
+                    "Conversation %{id} belongs to %{folder}. Start there, or give --cwd.",
+                    id,
+                    folder
                 )));
             }
             Some(found)
         }
         _ if listings.is_empty() => {
-            client.notice(Level::Info, "This folder has no earlier conversation, so a new one starts.");
+            client.notice(Level::Info, tr!("This folder has no earlier conversation, so a new one starts."));
             None
         }
         Resume::Pick if !client.is_interactive() => {
-            let message = "--resume needs an id here. `paicli sessions` lists them, and -c takes the latest.";
+            let message = tr!("--resume needs an id here. `paicli sessions` lists them, and -c takes the latest.");
             return Err(CommandError::new(message));
         }
         Resume::Pick => {
@@ -205,8 +213,8 @@ async fn find_conversation(resume: Resume, config: &Config, client: &Client) -> 
                 ..Choice::default()
             };
             let choices = listings.iter().take(MAX_PICKER_ROWS).map(choice).collect();
-            let chosen = client.choose("Resume a conversation", Vec::new(), choices).await;
-            let at = chosen.ok_or_else(|| CommandError::new("No conversation was chosen."))?;
+            let chosen = client.choose(tr!("Resume a conversation"), Vec::new(), choices).await;
+            let at = chosen.ok_or_else(|| CommandError::new(tr!("No conversation was chosen.")))?;
             listings.into_iter().nth(at)
         }
         Resume::New | Resume::Latest | Resume::Fork { .. } => listings.into_iter().next(),

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Command, CommandError, Context, Effect, conversation, extensions, jobs, memory, models, modes, safety, sessions,
-    undo,
+    Command, CommandError, Context, Effect, conversation, extensions, grammar, jobs, memory, models, modes, safety,
+    sessions, undo,
 };
 use crate::engine::Project;
 use crate::engine::{Order, Session};
+use crate::i18n::{tr, translate};
 use crate::protocol::{CommandInfo, Report};
 use crate::text::{first_word, one_line, shell_words};
 
@@ -47,7 +48,7 @@ pub fn list(project: &Project) -> Vec<CommandInfo> {
     let grammar = Line::command();
     let info = |command: &clap::Command| CommandInfo {
         name: command.get_name().into(),
-        about: command.get_about().map(ToString::to_string).unwrap_or_default(),
+        about: translate(&command.get_about().map(ToString::to_string).unwrap_or_default()).into(),
     };
     let added =
         extensions::added_commands(project).into_iter().filter(|added| grammar.find_subcommand(&added.name).is_none());
@@ -77,9 +78,7 @@ pub async fn run_slash(line: &str, session: &Arc<Session>, cancel: &Cancellation
         None => return unless_cancelled(run_added(line, session), cancel).await,
         Some(Ok(parsed)) => parsed,
         Some(Err(help)) if !help.use_stderr() => return Ok(Effect::Report(Report::text(help.to_string()))),
-        Some(Err(error)) => {
-            return Err(CommandError::Usage(error.to_string().trim_start_matches("error: ").trim().into()));
-        }
+        Some(Err(error)) => return Err(CommandError::Usage(grammar::explain(&error))),
     };
     match parsed {
         // A restore that was dropped would go on unseen, beside the next turn. These heed `cancel` until it begins.
@@ -106,7 +105,8 @@ fn parse(line: &str) -> Option<Result<Line, clap::Error>> {
     } else {
         shell_words(rest, &['#'])
     };
-    Some(Line::try_parse_from([command.get_name().to_string()].into_iter().chain(arguments)))
+    let words = [command.get_name().to_string()].into_iter().chain(arguments);
+    Some(grammar::localized(grammar).try_get_matches_from(words).and_then(|matches| Line::from_arg_matches(&matches)))
 }
 
 async fn run_added(line: &str, session: &Arc<Session>) -> Result<Effect, CommandError> {
@@ -152,6 +152,6 @@ fn unknown(name: &str, project: &Project) -> CommandError {
     let name = one_line(name, 60);
     let scored = list(project).into_iter().map(|command| (strsim::jaro_winkler(&name, &command.name), command.name));
     let nearest = scored.filter(|(score, _)| *score > 0.6).max_by(|a, b| a.0.total_cmp(&b.0));
-    let suggestion = nearest.map(|(_, nearest)| format!(" Did you mean /{nearest}?")).unwrap_or_default();
-    CommandError::Usage(format!("Unknown command /{name}.{suggestion} /help lists them all."))
+    let suggestion = nearest.map(|(_, nearest)| tr!(" Did you mean /%{nearest}?", nearest)).unwrap_or_default();
+    CommandError::Usage(tr!("Unknown command /%{name}.%{suggestion} /help lists them all.", name, suggestion))
 }

@@ -8,6 +8,7 @@ use super::CommandError;
 use crate::audit;
 use crate::config::Config;
 use crate::engine::files_changed;
+use crate::i18n::tr;
 use crate::ledger::{self, Body, Entry, Listing, MemoryRecord, Tally};
 use crate::protocol::{Status, wire_name};
 use crate::text::one_line;
@@ -26,7 +27,7 @@ pub fn joined(config: &Config, listing: &Listing) -> Result<Vec<Joined>, Command
     let records = audit::latest(config, usize::MAX, |record| record.session_id == listing.id);
     // Some servers use one call id again and again, so each id has a queue.
     let mut unjoined: HashMap<_, VecDeque<_>> = HashMap::new();
-    for record in records.map_err(|error| CommandError::new(error.to_string()))? {
+    for record in records.map_err(CommandError::new)? {
         unjoined.entry((record.call_id.clone(), record.tool.clone())).or_default().push_back(record);
     }
     let mut tally = Tally::default();
@@ -47,7 +48,12 @@ pub fn joined(config: &Config, listing: &Listing) -> Result<Vec<Joined>, Command
 }
 
 pub fn markdown(config: &Config, listing: &Listing) -> Result<String, CommandError> {
-    let title = format!("# {}\n\nConversation `{}` in `{}`", listing.title(), listing.id, listing.workspace()?);
+    let title = tr!(
+        "# %{title}\n\nConversation `%{id}` in `%{folder}`",
+        title = listing.title(),
+        id = listing.id,
+        folder = listing.workspace()?
+    );
     let sections = joined(config, listing)?.into_iter().filter_map(section);
     Ok([title].into_iter().chain(sections).collect::<Vec<_>>().join("\n\n") + "\n")
 }
@@ -56,18 +62,28 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
     let who = |name: &str| format!("**{}{name}**", entry.actor.tag());
     Some(match entry.body {
         Body::TurnStarted { mode, .. } => {
-            let undone = if undone { " · undone" } else { "" };
-            format!("## Turn {} · {mode} · {}{undone}", entry.turn, entry.time.strftime("%Y-%m-%d %H:%M UTC"))
+            let undone = if undone { tr!(" · undone") } else { "" };
+            tr!(
+                "## Turn %{turn} · %{mode} · %{time}%{undone}",
+                turn = entry.turn,
+                mode,
+                time = entry.time.strftime("%Y-%m-%d %H:%M UTC"),
+                undone
+            )
         }
-        Body::User { text, .. } => format!("{}\n\n{text}", who("User")),
-        Body::Brief { text } => format!("{}\n\n{}", who("Brief"), fenced("", &text)),
-        Body::Note { text, .. } => format!("{}\n\n{}", who("Note"), fenced("", &text)),
+        Body::User { text, .. } => format!("{}\n\n{text}", who(tr!("User"))),
+        Body::Brief { text } => format!("{}\n\n{}", who(tr!("Brief")), fenced("", &text)),
+        Body::Note { text, .. } => format!("{}\n\n{}", who(tr!("Note")), fenced("", &text)),
         Body::Assistant(reply) => {
             let thought: String = reply.reasoning().trim().lines().map(|line| format!("> {line}\n")).collect();
-            let calls = reply
-                .calls()
-                .map(|call| format!("Calls {}:\n\n{}", one_line(&call.name, 80), fenced("json", &call.arguments)));
-            let parts = [who("Assistant"), thought, reply.text().into()].into_iter().chain(calls);
+            let calls = reply.calls().map(|call| {
+                tr!(
+                    "Calls %{name}:\n\n%{arguments}",
+                    name = one_line(&call.name, 80),
+                    arguments = fenced("json", &call.arguments)
+                )
+            });
+            let parts = [who(tr!("Assistant")), thought, reply.text().into()].into_iter().chain(calls);
             parts
                 .map(|part| part.trim_end().to_string())
                 .filter(|part| !part.is_empty())
@@ -75,11 +91,20 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
                 .join("\n\n")
         }
         Body::ToolResult(result) => {
-            let mut facts = format!("{} · {} ms", wire_name(&result.outcome), result.duration_ms);
+            let mut facts = tr!(
+                "%{outcome} · %{duration_ms} ms",
+                outcome = wire_name(&result.outcome),
+                duration_ms = result.duration_ms
+            );
             if let Some(record) = audit {
                 let (outcome, approver) = (wire_name(&record.outcome), wire_name(&record.approver));
-                facts +=
-                    format!(" · audit: {outcome}, approver {approver}. {}", one_line(&record.reason, 200)).trim_end();
+                facts += tr!(
+                    " · audit: %{outcome}, approver %{approver}. %{reason}",
+                    outcome,
+                    approver,
+                    reason = one_line(&record.reason, 200)
+                )
+                .trim_end();
             }
             let diff = result.diff.map(|diff| format!("\n\n{}", fenced("diff", &diff.to_string()))).unwrap_or_default();
             format!(
@@ -90,19 +115,21 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
             )
         }
         Body::TurnEnded { status: Status::Completed, changed_files, .. } => {
-            format!("*Completed. {}*", files_changed(&changed_files))
+            tr!("*Completed. %{files_changed}*", files_changed = files_changed(&changed_files))
         }
-        Body::TurnEnded { status, result, .. } => format!("*Ended as {}:* {result}", wire_name(&status)),
+        Body::TurnEnded { status, result, .. } => {
+            tr!("*Ended as %{status}:* %{result}", status = wire_name(&status), result)
+        }
         Body::Memory { record: MemoryRecord::Summarised { summary, .. } } => {
-            format!("{}\n\n{}", who("Compacted to"), fenced("", &summary))
+            format!("{}\n\n{}", who(tr!("Compacted to")), fenced("", &summary))
         }
         Body::Memory { record } => {
-            format!("{}\n\n{}", who("Memory"), fenced("json", &serde_json::to_string(&record).ok()?))
+            format!("{}\n\n{}", who(tr!("Memory")), fenced("json", &serde_json::to_string(&record).ok()?))
         }
-        Body::FolderAdded { path } => format!("*The folder {} was added.*", path.display()),
-        Body::Forked { from } => format!("*Forked from {from}.*"),
+        Body::FolderAdded { path } => tr!("*The folder %{path} was added.*", path = path.display()),
+        Body::Forked { from } => tr!("*Forked from %{from}.*", from),
         Body::Plan { record } => {
-            format!("{}\n\n{}", who("Plan"), fenced("json", &serde_json::to_string(&record).ok()?))
+            format!("{}\n\n{}", who(tr!("Plan")), fenced("json", &serde_json::to_string(&record).ok()?))
         }
         Body::System { .. }
         | Body::LayerChanged { .. }

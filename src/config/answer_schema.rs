@@ -6,6 +6,7 @@ use std::sync::Arc;
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use serde_json::Value;
 
+use crate::i18n::{Message, message};
 use crate::text::head;
 use crate::workspace::read_user_text;
 
@@ -23,17 +24,20 @@ pub struct AnswerSchema {
 
 impl AnswerSchema {
     /// The error says what is wrong with the file.
-    pub fn read(path: &str) -> Result<Self, String> {
-        let text = read_user_text(path.as_ref(), MAX_SCHEMA_BYTES).map_err(|error| error.to_string())?;
-        let text = text.ok_or("there is no such file")?;
-        let schema: Value = serde_json::from_str(&text).map_err(|error| format!("it is not JSON: {error}"))?;
+    pub fn read(path: &str) -> Result<Self, Message> {
+        let text = read_user_text(path.as_ref(), MAX_SCHEMA_BYTES).map_err(Message::of)?;
+        let text = text.ok_or(message!("there is no such file"))?;
+        let schema: Value = serde_json::from_str(&text).map_err(|error| message!("it is not JSON: %{error}", error))?;
         let text = schema.to_string();
         let mut compiled = Schemas::new();
         let mut compiler = Compiler::new();
         // The model is shown this one file, so a `$ref` must not lead to another.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let unusable = |error: boon::CompileError| {
-            format!("it is no JSON Schema that is whole in itself: {}", head(&format!("{error:#}"), MAX_PROBLEM_CHARS))
+            message!(
+                "it is no JSON Schema that is whole in itself: %{error}",
+                error = head(&format!("{error:#}"), MAX_PROBLEM_CHARS)
+            )
         };
         compiler.add_resource(LOCATION, schema).map_err(unusable)?;
         let root = compiler.compile(LOCATION, &mut compiled).map_err(unusable)?;
@@ -41,8 +45,8 @@ impl AnswerSchema {
     }
 
     /// The error says where `answer` does not fit.
-    pub fn check(&self, answer: &str) -> Result<(), String> {
-        let value = serde_json::from_str(answer).map_err(|error| format!("it is not JSON: {error}"))?;
+    pub fn check(&self, answer: &str) -> Result<(), Message> {
+        let value = serde_json::from_str(answer).map_err(|error| message!("it is not JSON: %{error}", error))?;
         self.compiled.validate(&value, self.root).map_err(|error| {
             let described = error.to_string();
             let causes = described.split_once('\n').map_or(&*described, |(_heading, causes)| causes);

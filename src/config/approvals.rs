@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Config, ConfigError};
+use crate::i18n::tr;
 use crate::workspace::{open_private, read_user_text, write_private};
 
 const VERSION: u32 = 1;
@@ -27,7 +28,7 @@ impl Approvals {
         let text = read_user_text(&file(config), MAX_FILE_BYTES).ok().flatten().unwrap_or_default();
         let stored: Self = serde_json::from_str(&text).unwrap_or_default();
         if stored.version > VERSION {
-            return Err(ConfigError::File { file: file(config), cause: "a newer PaiCLI wrote it".into() });
+            return Err(ConfigError::File { file: file(config), cause: tr!("a newer PaiCLI wrote it").into() });
         }
         Ok(stored)
     }

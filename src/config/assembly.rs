@@ -4,6 +4,7 @@ use std::num::NonZeroU64;
 
 use super::sections::providers::{Endpoint, Traits, Vendor};
 use super::{BaseUrl, Config, ConfigError, Connection, MIN_WINDOW_TOKENS, Origin, Sourced, claude};
+use crate::i18n::{Message, message};
 use crate::protocol::{Api, Profile};
 use crate::text::one_line;
 
@@ -16,10 +17,11 @@ impl Config {
         key: Option<Sourced<String>>,
         model: Option<Sourced<String>>,
     ) -> Result<Connection, ConfigError> {
-        let missing = |what: &str, variable: &str, field: &str| {
+        let missing = |what: Message, variable: &str, field: &str| {
             let (title, name, file) = (&vendor.title, &vendor.name, self.user.path.display());
-            let set = format!("Set {variable}, or providers.{name}.{field} in {file}");
-            ConfigError::Invalid(format!("The provider {title} has no {what}. {set}."))
+            let set =
+                message!("Set %{variable}, or providers.%{name}.%{field} in %{file}", variable, name, field, file);
+            ConfigError::Invalid(message!("The provider %{title} has no %{what}. %{set}.", title, what, set))
         };
         let key = key.map(checked_key).transpose()?;
         let model = model.or_else(|| self.configured_model(vendor));
@@ -28,11 +30,11 @@ impl Config {
         let named_api = self.api_variable(vendor)?.or(own.api);
 
         let address = base_url.or_else(|| usual_address(vendor, key.as_ref(), named_api).map(built_in));
-        let base_url = parsed(address.ok_or_else(|| missing("address", "PAICLI_BASE_URL", "baseUrl"))?)?;
+        let base_url = parsed(address.ok_or_else(|| missing(message!("address"), "PAICLI_BASE_URL", "baseUrl"))?)?;
         let endpoint = vendor.endpoints.iter().find(|endpoint| base_url.value.belongs_to(endpoint));
         let preset = endpoint.and_then(|endpoint| endpoint.model.as_deref()).or(vendor.model.as_deref());
         let mut model = (model.or_else(|| preset.or(vendor.local.then_some("")).map(built_in)))
-            .ok_or_else(|| missing("model", "PAICLI_MODEL", "model"))?;
+            .ok_or_else(|| missing(message!("model"), "PAICLI_MODEL", "model"))?;
         let api = named_api.unwrap_or_else(|| self.api_at(vendor, &base_url, endpoint, &own));
 
         let marked_window = if api == Api::Messages { self.resolve_claude_model(&mut model.value) } else { None };
@@ -72,7 +74,7 @@ impl Config {
         let Some(text) = self.var("PAICLI_API") else { return Ok(None) };
         let api = clap::ValueEnum::from_str(text, true).map_err(|_| {
             let text = one_line(text, 40);
-            ConfigError::Invalid(format!("PAICLI_API is \"{text}\". Give chat, messages or responses."))
+            ConfigError::Invalid(message!("PAICLI_API is \"%{text}\". Give chat, messages or responses.", text))
         })?;
         let is_another = self.starting_vendor().is_ok_and(|starting| starting.name != vendor.name);
         Ok(if is_another { None } else { Some(api) })
@@ -83,9 +85,10 @@ impl Config {
         let Some(text) = self.var("PAICLI_CONTEXT_WINDOW") else { return Ok(None) };
         let digits = text.to_lowercase().replace(['_', ','], "").replace('k', "000").replace('m', "000000");
         digits.parse().ok().filter(|tokens| *tokens >= MIN_WINDOW_TOKENS).map(NonZeroU64::new).ok_or_else(|| {
-            ConfigError::Invalid(format!(
-                "PAICLI_CONTEXT_WINDOW is \"{}\". Give a number of tokens from {MIN_WINDOW_TOKENS} up, such as 32768 or 128k.",
-                one_line(text, 40)
+            ConfigError::Invalid(message!(
+                "PAICLI_CONTEXT_WINDOW is \"%{text}\". Give a number of tokens from %{min} up, such as 32768 or 128k.",
+                text = one_line(text, 40),
+                min = MIN_WINDOW_TOKENS
             ))
         })
     }
@@ -93,8 +96,12 @@ impl Config {
     /// The profile that `PAICLI_PROFILE` names, if it is set.
     pub fn profile_variable(&self) -> Result<Option<Profile>, ConfigError> {
         let Some(text) = self.var("PAICLI_PROFILE") else { return Ok(None) };
-        let unknown =
-            |_| ConfigError::Invalid(format!("PAICLI_PROFILE is \"{}\". Give full or lean.", one_line(text, 40)));
+        let unknown = |_| {
+            ConfigError::Invalid(message!(
+                "PAICLI_PROFILE is \"%{text}\". Give full or lean.",
+                text = one_line(text, 40)
+            ))
+        };
         clap::ValueEnum::from_str(text, true).map(Some).map_err(unknown)
     }
 }
@@ -106,8 +113,10 @@ fn built_in(value: &str) -> Sourced<String> {
 fn parsed(Sourced { value, origin }: Sourced<String>) -> Result<Sourced<BaseUrl>, ConfigError> {
     match BaseUrl::parse(&value) {
         Ok(value) => Ok(Sourced { value, origin }),
-        Err(flaw) => Err(ConfigError::Invalid(format!(
-            "The base URL {flaw}. It comes from {origin}; one looks like https://host/v1."
+        Err(flaw) => Err(ConfigError::Invalid(message!(
+            "The base URL %{flaw}. It comes from %{origin}; one looks like https://host/v1.",
+            flaw,
+            origin
         ))),
     }
 }
@@ -141,8 +150,9 @@ fn checked_key(Sourced { value, origin }: Sourced<String>) -> Result<Sourced<Str
     if value.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
         return Ok(Sourced { value: value.into(), origin });
     }
-    Err(ConfigError::Invalid(format!(
-        "The key holds a line break or a character outside ASCII. Copy it again. It comes from {origin}."
+    Err(ConfigError::Invalid(message!(
+        "The key holds a line break or a character outside ASCII. Copy it again. It comes from %{origin}.",
+        origin
     )))
 }
 

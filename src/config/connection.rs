@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use url::{Host, Url};
 
 use super::sections::providers::{Endpoint, Traits, Vendor};
+use crate::i18n::{Message, message, tr, translate};
 use crate::protocol::Api;
 
 #[derive(Clone)]
@@ -53,12 +54,12 @@ impl Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::BuiltIn => f.write_str("the built-in preset"),
-            Self::Typed => f.write_str("what you typed"),
+            Self::BuiltIn => message!("the built-in preset").fmt(f),
+            Self::Typed => message!("what you typed").fmt(f),
             Self::Flag(flag) => f.write_str(flag),
-            Self::Variable(name) => write!(f, "{name} in the environment"),
-            Self::DotEnv(name) => write!(f, "{name} in the project's .env"),
-            Self::File { key, path } => write!(f, "{key} in {}", path.display()),
+            Self::Variable(name) => message!("%{name} in the environment", name).fmt(f),
+            Self::DotEnv(name) => message!("%{name} in the project's .env", name).fmt(f),
+            Self::File { key, path } => message!("%{key} in %{path}", key, path = path.display()).fmt(f),
         }
     }
 }
@@ -77,14 +78,14 @@ impl Connection {
     pub fn billing(&self) -> Option<&str> {
         let endpoint = self.endpoint()?;
         if endpoint.is_plan() {
-            return Some(&endpoint.label);
+            return Some(translate(&endpoint.label));
         }
-        self.vendor.endpoints.iter().any(Endpoint::is_plan).then_some("pay as you go")
+        self.vendor.endpoints.iter().any(Endpoint::is_plan).then_some(tr!("pay as you go"))
     }
 
     /// What the vendor's terms say about using the plan here, if this is a plan's address.
     pub fn plan_terms(&self) -> Option<&str> {
-        if self.endpoint()?.is_plan() { self.vendor.plan_terms.as_deref() } else { None }
+        if self.endpoint()?.is_plan() { self.vendor.plan_terms.as_deref().map(translate) } else { None }
     }
 
     /// A server of the user's own: it may be slow, and can be asked about itself.
@@ -104,15 +105,15 @@ pub struct BaseUrl(Url);
 
 impl BaseUrl {
     /// The error is the rest of a sentence about the address.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Message> {
         let text = text.trim();
         let mut base = match Url::parse(&if text.contains("://") { text.into() } else { format!("http://{text}") }) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => Self(url),
-            Ok(_) => return Err("must start with https:// or http://".into()),
-            Err(error) => return Err(format!("is no address ({error})")),
+            Ok(_) => return Err(message!("must start with https:// or http://")),
+            Err(error) => return Err(message!("is no address (%{error})", error)),
         };
         if !text.contains("://") && !base.is_nearby() {
-            return Err("must start with https:// or http://".into());
+            return Err(message!("must start with https:// or http://"));
         }
         let mut path = base.0.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_string();
         for call in ["/v1/messages", "/v1/responses"] {

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::file::MAX_SETTINGS_FILE_BYTES;
+use crate::i18n::tr;
 use crate::workspace::read_user_text;
 
 /// Trouble is only a warning, since the file is mostly some other program's.
 pub fn read(path: &Path, concerns_us: impl Fn(&str) -> bool, warnings: &mut Vec<String>) -> BTreeMap<String, String> {
     let text = read_user_text(path, MAX_SETTINGS_FILE_BYTES).unwrap_or_else(|error| {
-        warnings.push(format!("{} is not used: {error}.", path.display()));
+        warnings.push(tr!("%{path} is not used: %{error}.", path = path.display(), error));
         None
     });
     let mut variables = BTreeMap::new();
@@ -26,10 +27,7 @@ pub fn read(path: &Path, concerns_us: impl Fn(&str) -> bool, warnings: &mut Vec<
         match dotenvy::from_read_iter(format!("NAME={}", value.trim()).as_bytes()).next() {
             Some(Ok((_, value))) if value.trim().is_empty() => {}
             Some(Ok((_, value))) => drop(variables.insert(name, value.trim().to_string())),
-            _ => warnings.push(format!(
-                "{}, line {number}: {name} is skipped, as its value can't be read. Put it between a pair of quotes.",
-                path.display()
-            )),
+            _ => warnings.push(tr!("%{path}, line %{number}: %{name} is skipped, as its value can't be read. Put it between a pair of quotes.", path = path.display(), number, name)),
         }
     }
     variables

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use super::ConfigError;
+use crate::i18n::message;
 use crate::workspace::resolve_links;
 
 #[derive(Clone, Default)]
@@ -39,7 +40,7 @@ impl Environment {
             None => std::path::absolute(named).ok(),
         };
         home.and_then(|home| resolve_links(&home).ok()).ok_or_else(|| {
-            ConfigError::Invalid("There is no home folder. Set PAICLI_HOME to a folder for PaiCLI's data.".into())
+            ConfigError::Invalid(message!("There is no home folder. Set PAICLI_HOME to a folder for PaiCLI's data."))
         })
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::sections::providers::{Traits, Vendor};
 use super::tree::{self, Mismatch, Tree};
 use super::{ConfigError, Settings, comments, spelling, vendors};
+use crate::i18n::{Message, message, tr};
 use crate::text::one_line;
 use crate::workspace::{open_private, read_user_text, write_private};
 
@@ -25,14 +26,28 @@ impl SettingsFile {
         let (text, mut tree) = parse(&path)?;
         tree::drop_nulls(&mut tree);
         for (written, meant) in spelling::respell(&mut tree) {
-            let place = format!("{}, line {}", path.display(), line_of(&text, std::slice::from_ref(&written)));
-            warnings.push(format!("{place}: \"{written}\" is no setting, and is skipped. Did you mean \"{meant}\"?"));
+            let place = tr!(
+                "%{path}, line %{line}",
+                path = path.display(),
+                line = line_of(&text, std::slice::from_ref(&written))
+            );
+            warnings.push(tr!(
+                "%{place}: \"%{written}\" is no setting, and is skipped. Did you mean \"%{meant}\"?",
+                place,
+                written,
+                meant
+            ));
         }
         let broken = |Mismatch { path: keys, cause }| {
             // A mistyped key may be a secret, and serde quotes what it found.
             let is_secret = keys.last().is_some_and(|key| names_a_key(key));
-            let cause = if is_secret { "expected text in quotes".into() } else { one_line(&cause, 300) };
-            let cause = format!("line {}, at {}: {cause}", line_of(&text, &keys), one_line(&keys.join("."), 200));
+            let cause = if is_secret { message!("expected text in quotes") } else { one_line(&cause, 300).into() };
+            let cause = message!(
+                "line %{line}, at %{keys}: %{cause}",
+                line = line_of(&text, &keys),
+                keys = one_line(&keys.join("."), 200),
+                cause
+            );
             ConfigError::File { file: path.clone(), cause }
         };
         check_providers(&tree).map_err(broken)?;
@@ -92,16 +107,16 @@ pub fn read_object(path: &Path) -> Result<Tree, ConfigError> {
 }
 
 fn parse(path: &Path) -> Result<(String, Tree), ConfigError> {
-    let broken = |cause: String| ConfigError::File { file: path.into(), cause };
-    let text = read_user_text(path, MAX_SETTINGS_FILE_BYTES).map_err(|error| broken(error.to_string()))?;
+    let broken = |cause: Message| ConfigError::File { file: path.into(), cause };
+    let text = read_user_text(path, MAX_SETTINGS_FILE_BYTES).map_err(|error| broken(Message::of(error)))?;
     let text = text.unwrap_or_default();
     if text.trim().is_empty() {
         return Ok((text, Tree::new()));
     }
     match comments::parse(&text) {
         Ok(Value::Object(tree)) => Ok((text, tree)),
-        Ok(_) => Err(broken("line 1 must open an object with {".into())),
-        Err(error) => Err(broken(error.to_string())),
+        Ok(_) => Err(broken(message!("line 1 must open an object with {"))),
+        Err(error) => Err(broken(Message::of(error))),
     }
 }
 

@@ -9,6 +9,7 @@ use super::sections::providers::Effort;
 use super::sections::safety::Safety;
 use super::server_files::GivenServers;
 use super::{ConfigError, Environment};
+use crate::i18n::{message, tr};
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 
 const MAX_ATTEMPTS: i64 = 20;
@@ -97,9 +98,15 @@ impl Flags {
                     Ok(permission) => safety.add(permission),
                     // A script for Claude Code may well name a tool that only Claude Code has.
                     Err(why @ (RuleError::UnknownTool | RuleError::NeverConsulted)) => {
-                        warnings.push(format!("The rule {shown} of {flag} is ignored: {why}."));
+                        warnings.push(tr!("The rule %{shown} of %{flag} is ignored: %{why}.", shown, flag, why));
                     }
-                    Err(why) => return Err(ConfigError::Invalid(format!("The rule {shown} can't be used: {why}."))),
+                    Err(why) => {
+                        return Err(ConfigError::Invalid(message!(
+                            "The rule %{shown} can't be used: %{why}.",
+                            shown,
+                            why
+                        )));
+                    }
                 }
             }
         }
@@ -116,7 +123,7 @@ fn names_a_tool(rule: &str) -> bool {
 /// A variable that is not set in a script must not pass for a rule or a check.
 fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() {
-        return Err("it is empty. Give a command, or leave the flag out");
+        return Err(tr!("it is empty. Give a command, or leave the flag out"));
     }
     Ok(text.trim().into())
 }

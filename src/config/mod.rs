@@ -23,6 +23,7 @@ mod vendors;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use approvals::Approvals;
@@ -45,7 +46,7 @@ pub use tree::merge;
 pub use trust::{Trust, TrustStatus};
 pub use vendors::{CUSTOM, Vendors};
 
-use crate::i18n::tr;
+use crate::i18n::{Message, message, tr};
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 use crate::text::{Secrets, one_line};
 use crate::workspace::{Workspace, resolve_links};
@@ -54,17 +55,46 @@ const SEARCH_VARIABLES: [&str; 4] = ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
-    #[error("Can't work in {folder}: {source}. Give --cwd an existing folder.")]
-    Workspace { folder: PathBuf, source: std::io::Error },
-    #[error("{file} can't be used: {cause}. Fix the file, or move it away.")]
-    File { file: PathBuf, cause: String },
-    #[error("Can't save {file}: {source}. Check that its folder can be written to.")]
-    Save { file: PathBuf, source: std::io::Error },
+    Workspace {
+        folder: PathBuf,
+        source: std::io::Error,
+    },
+    File {
+        file: PathBuf,
+        cause: Message,
+    },
+    Save {
+        file: PathBuf,
+        source: std::io::Error,
+    },
     /// Nothing at all says which model to use.
-    #[error("{0}")]
-    NoModel(String),
-    #[error("{0}")]
-    Invalid(String),
+    NoModel(Message),
+    Invalid(Message),
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Workspace { folder, source } => message!(
+                "Can't work in %{folder}: %{source}. Give --cwd an existing folder.",
+                folder = folder.display(),
+                source
+            ),
+            Self::File { file, cause } => message!(
+                "%{file} can't be used: %{cause}. Fix the file, or move it away.",
+                file = file.display(),
+                cause
+            ),
+            Self::Save { file, source } => message!(
+                "Can't save %{file}: %{source}. Check that its folder can be written to.",
+                file = file.display(),
+                source
+            ),
+            Self::NoModel(inner) => Message::of(inner),
+            Self::Invalid(inner) => Message::of(inner),
+        };
+        message.fmt(f)
+    }
 }
 
 pub struct Config {
@@ -97,7 +127,9 @@ impl Config {
         let workspace = Workspace::open(&folder).map_err(|source| ConfigError::Workspace { folder, source })?;
         let workspace = workspace.in_repository(environment.user_home());
         for folder in &flags.add_dir {
-            workspace.add_folder(folder).map_err(|error| ConfigError::Invalid(format!("--add-dir: {error}")))?;
+            workspace
+                .add_folder(folder)
+                .map_err(|error| ConfigError::Invalid(message!("--add-dir: %{error}", error)))?;
         }
         let home = environment.paicli_home()?;
         let mut warnings = Vec::new();
@@ -141,8 +173,11 @@ impl Config {
             let Some(events) = file.tree.get("hooks") else { continue };
             let list =
                 HookList::read(events, &RuleOrigin::in_workspace(name, workspace.root(), environment.user_home()));
-            warnings
-                .extend(list.unsupported.iter().map(|skipped| format!("{}: skipped {skipped}.", file.path.display())));
+            warnings.extend(
+                list.unsupported
+                    .iter()
+                    .map(|skipped| tr!("%{path}: skipped %{skipped}.", path = file.path.display(), skipped)),
+            );
             hooks.extend(list.hooks);
         }
         hooks.extend(ClaudeFile::hooks_in_force(&claude_files));
@@ -261,7 +296,7 @@ fn layered(user: &SettingsFile, project: &SettingsFile) -> Result<Settings, Conf
     }
     tree::typed(&merged.into()).map_err(|mismatch| ConfigError::File {
         file: project.path.clone(),
-        cause: format!("at {}: {}", mismatch.path.join("."), mismatch.cause),
+        cause: message!("at %{path}: %{cause}", path = mismatch.path.join("."), cause = mismatch.cause),
     })
 }
 

@@ -10,6 +10,7 @@ use super::file::{MAX_SETTINGS_FILE_BYTES, SettingsFile, names_a_key};
 use super::sections::harmless_keys;
 use super::tree::{self, Tree};
 use super::{ConfigError, SEARCH_VARIABLES, Settings, Vendors, dotenv, server_files, vendors};
+use crate::i18n::tr;
 use crate::protocol::{ApprovalMode, SandboxMode};
 use crate::text::one_line;
 use crate::workspace::{content_hash, read_user_text};
@@ -35,7 +36,7 @@ impl TrustedSetting {
             file: one_line(file, 200),
             setting: one_line(setting, 200),
             value: if names_a_key(setting) {
-                "a key of its own".into()
+                tr!("a key of its own").into()
             } else {
                 one_line(value, MAX_SHOWN_VALUE_COLUMNS)
             },
@@ -92,9 +93,15 @@ impl Project {
             let walk = ignore::WalkBuilder::new(root.join(PROMPTS)).standard_filters(false).follow_links(true).build();
             for (seen, entry) in walk.enumerate() {
                 if seen > MAX_PROMPT_FILES {
-                    return Err(format!("{PROMPTS} holds more than {MAX_PROMPT_FILES} files"));
+                    return Err(tr!(
+                        "%{prompts} holds more than %{limit} files",
+                        prompts = PROMPTS,
+                        limit = MAX_PROMPT_FILES
+                    ));
                 }
-                let path = entry.map_err(|error| format!("{PROMPTS} can't be read: {error}"))?.into_path();
+                let path = entry
+                    .map_err(|error| tr!("%{prompts} can't be read: %{error}", prompts = PROMPTS, error))?
+                    .into_path();
                 if let Ok(relative) = path.strip_prefix(root)
                     && !path.is_dir()
                 {
@@ -103,7 +110,7 @@ impl Project {
             }
         }
         for file in files {
-            let unreadable = |error: io::Error| format!("{} can't be read: {error}", file.display());
+            let unreadable = |error: io::Error| tr!("%{file} can't be read: %{error}", file = file.display(), error);
             if let Some(text) = read_user_text(&root.join(&file), MAX_SETTINGS_FILE_BYTES).map_err(unreadable)? {
                 self.texts.insert(file.to_string_lossy().into(), text);
             }
@@ -147,10 +154,10 @@ impl Project {
                 Some(servers) => wants.extend(
                     servers
                         .iter()
-                        .map(|(name, server)| want(file, &format!("{name} (MCP server)"), &shown_server(server))),
+                        .map(|(name, server)| want(file, &tr!("%{name} (MCP server)", name), &shown_server(server))),
                 ),
                 None if text.trim().is_empty() => {}
-                None => wants.push(want(file, "MCP servers", text)),
+                None => wants.push(want(file, tr!("MCP servers"), text)),
             }
         }
         wants

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::file::SettingsFile;
 use super::sections::providers::{Endpoint, Vendor};
 use super::{BaseUrl, CUSTOM, Config, ConfigError, Connection, Origin, Sourced, claude};
+use crate::i18n::{Message, message, tr};
 use crate::text::one_line;
 
 /// The Python port's provider when its settings hold a key and name none.
@@ -88,12 +89,12 @@ impl Config {
     pub fn connection_to(&self, vendor: &Vendor, model: Option<&str>) -> Result<Connection, ConfigError> {
         let key = self.value(vendor, Field::Key);
         if key.is_none() && vendor.needs_key() && self.value(vendor, Field::BaseUrl).is_none() {
-            return Err(ConfigError::Invalid(format!(
-                "{} has no key. Set {}, or providers.{}.apiKey in {}.",
-                vendor.title,
-                vendor.variables("API_KEY").join(" or "),
-                vendor.name,
-                self.user.path.display()
+            return Err(ConfigError::Invalid(message!(
+                "%{title} has no key. Set %{variables}, or providers.%{name}.apiKey in %{path}.",
+                title = vendor.title,
+                variables = Message::join(vendor.variables("API_KEY"), message!(" or ")),
+                name = vendor.name,
+                path = self.user.path.display()
             )));
         }
         let model = model.map(|model| Sourced { value: model.into(), origin: Origin::Typed });
@@ -127,19 +128,19 @@ impl Config {
         let named = self.named_vendor()?.ok()?;
         let used = self.starting_vendor().ok()?;
         (named.value.name != used.name).then(|| {
-            format!("{} has no key, so {} is used. It is named by {}.", named.value.title, used.title, named.origin)
+            tr!(
+                "%{title} has no key, so %{other} is used. It is named by %{origin}.",
+                title = named.value.title,
+                other = used.title,
+                origin = named.origin
+            )
         })
     }
 
     fn vendor_named(&self, name: &str, origin: &Origin) -> Result<&Vendor, ConfigError> {
         self.vendors.find(name).ok_or_else(|| {
             let known: Vec<_> = self.vendors.iter().map(|vendor| vendor.name.as_str()).collect();
-            ConfigError::Invalid(format!(
-                "There is no provider \"{}\", which {origin} names. Use one of {}, or add it under providers in {}.",
-                one_line(name, 60),
-                known.join(", "),
-                self.user.path.display()
-            ))
+            ConfigError::Invalid(message!("There is no provider \"%{name}\", which %{origin} names. Use one of %{known}, or add it under providers in %{path}.", name = one_line(name, 60), origin, known = known.join(", "), path = self.user.path.display()))
         })
     }
 
@@ -264,11 +265,11 @@ impl Config {
     fn no_model(&self) -> ConfigError {
         let hosted = self.vendors.iter().filter(|vendor| vendor.needs_key());
         let keys: Vec<_> = hosted.filter_map(|vendor| vendor.variables("API_KEY").into_iter().next()).collect();
-        ConfigError::NoModel(format!(
-            "No model is set. Set one of {}. For any other OpenAI-compatible server, set PAICLI_BASE_URL and \
+        ConfigError::NoModel(message!(
+            "No model is set. Set one of %{keys}. For any other OpenAI-compatible server, set PAICLI_BASE_URL and \
              PAICLI_MODEL, and PAICLI_API_KEY if it needs a key. `paicli` alone opens a short set-up, and \
              `paicli demo` needs no key.",
-            keys.join(", ")
+            keys = keys.join(", ")
         ))
     }
 }

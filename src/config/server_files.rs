@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::project::has_own_folder;
 use super::tree::Tree;
+use crate::i18n::{Message, message};
 
 /// Ours first, then the spellings of other programs.
 pub const SECTIONS: [&str; 3] = ["mcpServers", "mcp_servers", "servers"];
@@ -19,20 +20,18 @@ pub struct GivenServers {
 
 impl GivenServers {
     /// Reads the value of `--mcp-config`: a file's path or, as Claude Code also takes it, the JSON itself.
-    pub fn read(value: &str) -> Result<Self, String> {
+    pub fn read(value: &str) -> Result<Self, Message> {
         let given = if value.trim_start().starts_with('{') {
-            let content = serde_json::from_str(value).map_err(|error| format!("it is not valid JSON: {error}"))?;
+            let content =
+                serde_json::from_str(value).map_err(|error| message!("it is not valid JSON: %{error}", error))?;
             Self { source: "--mcp-config".into(), content }
         } else if Path::new(value).exists() {
-            Self {
-                source: value.into(),
-                content: super::read_object(value.as_ref()).map_err(|error| error.to_string())?,
-            }
+            Self { source: value.into(), content: super::read_object(value.as_ref()).map_err(Message::of)? }
         } else {
-            return Err("there is no such file".into());
+            return Err(message!("there is no such file"));
         };
         if !section(&given.content).is_some_and(|key| given.content[key].is_object()) {
-            return Err("its servers must be inside {\"mcpServers\": {…}}".into());
+            return Err(message!("its servers must be inside {\"mcpServers\": {…}}"));
         }
         Ok(given)
     }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Settings;
 use super::sections::providers::{Traits, Vendor};
 use super::tree::{self, Tree};
+use crate::i18n::tr;
 
 /// What is read of the Python port's `llm`.
 pub const LLM_FIELDS: [&str; 4] = ["provider", "model", "apiKey", "baseUrl"];
@@ -65,8 +66,9 @@ fn probably_meant(key: &str, schema: &Value) -> Option<String> {
 pub fn slashes(glob: &str) -> Option<String> {
     let has_separator = glob.split('\\').skip(1).any(|part| part.starts_with(char::is_alphanumeric));
     let meant = glob.replace('\\', "/");
-    has_separator
-        .then(|| format!("The protected path \"{glob}\" has a backslash, and guards nothing. Write \"{meant}\"."))
+    has_separator.then(|| {
+        tr!("The protected path \"%{glob}\" has a backslash, and guards nothing. Write \"%{meant}\".", glob, meant)
+    })
 }
 
 fn respell_object(tree: &mut Tree, schema: &Value, typos: &mut Vec<(String, String)>) {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ConfigError;
 use super::claude::{ClaudeFile, Owner};
 use super::project::TrustedSetting;
+use crate::i18n::tr;
 use crate::workspace::{Workspace, content_hash, read_user_text, write_private};
 
 const VERSION: u32 = 1;
@@ -91,7 +92,7 @@ impl Trust {
         let record = text.and_then(|text| serde_json::from_str::<Record>(&text).ok());
         let hash = match &record {
             Some(record) if record.version > VERSION => {
-                Err(format!("{} was written by a newer PaiCLI; upgrade, or delete it", file.display()))
+                Err(tr!("%{file} was written by a newer PaiCLI; upgrade, or delete it", file = file.display()))
             }
             _ => hash,
         };
@@ -145,7 +146,7 @@ impl Trust {
 
     /// Why the project can't be trusted, whatever the user says.
     pub fn obstacle(&self) -> Option<String> {
-        self.hash.as_ref().err().map(|cause| format!("This project can't be trusted: {cause}."))
+        self.hash.as_ref().err().map(|cause| tr!("This project can't be trusted: %{cause}.", cause))
     }
 
     /// Records the answer for the settings as they were loaded, and so as they were shown.
@@ -153,7 +154,7 @@ impl Trust {
         if let Some(obstacle) = self.obstacle()
             && trusted
         {
-            return Err(ConfigError::Invalid(obstacle));
+            return Err(ConfigError::Invalid(obstacle.into()));
         }
         self.write([trusted; 3])
     }

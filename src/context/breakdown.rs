@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::compaction::threshold;
 use super::view::{Item, Kind, View};
+use crate::i18n::{Message, message};
 use crate::text::one_line;
 
 /// Sizes are in tokens, corrected by the provider's counts.
@@ -12,7 +13,7 @@ pub struct ContextBreakdown {
     pub window: u64,
     pub threshold: u64,
     pub used: u64,
-    pub parts: Vec<(&'static str, u64)>,
+    pub parts: Vec<(Message, u64)>,
     pub entries: Vec<EntryRow>,
 }
 
@@ -31,13 +32,13 @@ impl ContextBreakdown {
         let scaled = |tokens: u64| (tokens as f64 * view.meter.scale()).round() as u64;
         let sum = |of: fn(&Item) -> bool| view.items().iter().filter(|item| of(item)).map(|item| item.tokens).sum();
         let parts = [
-            ("system prompt", view.system_tokens),
-            ("tools", view.meter.tools),
-            ("summary", sum(|item| item.kind == Kind::Summary)),
-            ("your messages", sum(Item::is_users)),
-            ("replies", sum(|item| item.kind == Kind::Reply)),
-            ("tool results", sum(Item::is_result)),
-            ("notes", sum(|item| matches!(item.kind, Kind::Note { .. } | Kind::LayerNote | Kind::Brief))),
+            (message!("system prompt"), view.system_tokens),
+            (message!("tools"), view.meter.tools),
+            (message!("summary"), sum(|item| item.kind == Kind::Summary)),
+            (message!("your messages"), sum(Item::is_users)),
+            (message!("replies"), sum(|item| item.kind == Kind::Reply)),
+            (message!("tool results"), sum(Item::is_result)),
+            (message!("notes"), sum(|item| matches!(item.kind, Kind::Note { .. } | Kind::LayerNote | Kind::Brief))),
         ];
         let row = |item: &Item| EntryRow {
             id: item.id(),
@@ -60,15 +61,16 @@ impl ContextBreakdown {
     }
 
     /// The largest parts, and what the user can do about them.
-    pub fn advice(&self) -> String {
+    pub fn advice(&self) -> Message {
         let mut parts: Vec<_> = self.parts.iter().filter(|(_, tokens)| *tokens > 0).collect();
         parts.sort_by_key(|(_, tokens)| std::cmp::Reverse(*tokens));
-        let parts: Vec<_> = parts.iter().take(3).map(|(name, tokens)| format!("{name} {tokens}")).collect();
-        format!(
-            "The window of {} tokens holds: {}. Shorten PAI.md or prompt overrides, turn off MCP servers, \
+        let parts: Vec<_> =
+            parts.iter().take(3).map(|(name, tokens)| message!("%{name} %{tokens}", name, tokens)).collect();
+        message!(
+            "The window of %{window} tokens holds: %{parts}. Shorten PAI.md or prompt overrides, turn off MCP servers, \
              or choose a model with a larger window.",
-            self.window,
-            parts.join(", ")
+            window = self.window,
+            parts = Message::list(parts)
         )
     }
 }

@@ -1,7 +1,10 @@
 //! Pinned rules, and the check that a rule quotes the user.
 
+use std::fmt;
+
 use super::excerpt::GAP;
 
+use crate::i18n::{Message, message};
 use crate::ledger::{Constraint, LedgerError};
 use crate::prompt::{Prompts, template};
 use crate::protocol::PinnedRule;
@@ -14,21 +17,33 @@ pub const MAX_ADDED_TOKENS: u64 = 2000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RuleError {
-    #[error(
-        "The quote is not in any message of the user's. Copy their exact words; pin nothing that they did not say."
-    )]
     NotSaid,
-    #[error("The quote is too short to be a rule. Copy the user's whole sentence.")]
     TooShort,
-    #[error("The user has lifted this rule. It can be pinned again only if they say it again.")]
     Lifted,
-    #[error(
-        "A rule has 1 to {MAX_CONSTRAINT_CHARS} characters, and the added ones take {MAX_ADDED_TOKENS} tokens at most. \
-         Shorten it, remove another, or put it in PAI.md."
-    )]
     BadSize,
-    #[error(transparent)]
     Ledger(#[from] LedgerError),
+}
+
+impl fmt::Display for RuleError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::NotSaid => message!(
+                "The quote is not in any message of the user's. Copy their exact words; pin nothing that they did not say."
+            ),
+            Self::TooShort => message!("The quote is too short to be a rule. Copy the user's whole sentence."),
+            Self::Lifted => {
+                message!("The user has lifted this rule. It can be pinned again only if they say it again.")
+            }
+            Self::BadSize => message!(
+                "A rule has 1 to %{limit} characters, and the added ones take %{tokens} tokens at most. \
+         Shorten it, remove another, or put it in PAI.md.",
+                limit = MAX_CONSTRAINT_CHARS,
+                tokens = MAX_ADDED_TOKENS
+            ),
+            Self::Ledger(inner) => Message::of(inner),
+        };
+        message.fmt(f)
+    }
 }
 
 #[derive(Default)]
@@ -91,17 +106,22 @@ pub fn spelled_in<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
 }
 
 /// The quote and what it forbids, on one line.
-pub fn describe_rule(rule: &PinnedRule) -> String {
-    let parts = [("protects", &rule.protect_paths), ("denies", &rule.deny_commands)];
-    let effects = parts.iter().filter(|(_, list)| !list.is_empty());
-    let effects: Vec<_> = effects.map(|(verb, list)| format!("{verb} {}", list.join(", "))).collect();
-    format!("\"{}\" {}", rule.quote, effects.join("; "))
+pub fn describe_rule(rule: &PinnedRule) -> Message {
+    let mut effects = Vec::new();
+    if !rule.protect_paths.is_empty() {
+        effects.push(message!("protects %{paths}", paths = Message::list(&rule.protect_paths)));
+    }
+    if !rule.deny_commands.is_empty() {
+        effects.push(message!("denies %{commands}", commands = Message::list(&rule.deny_commands)));
+    }
+    message!("\"%{quote}\" %{effects}", quote = rule.quote, effects = Message::clauses(effects))
 }
 
 /// What the model is told of `rules`, if there are any.
 pub fn rules_note(rules: &[PinnedRule], prompts: &Prompts) -> Option<String> {
     let lines: Vec<_> = rules.iter().map(describe_rule).collect();
-    (!lines.is_empty()).then(|| prompts.render(template!("memory/rules"), &[("rules", &lines.join("\n"))]))
+    (!lines.is_empty())
+        .then(|| prompts.render(template!("memory/rules"), &[("rules", Message::join(&lines, "\n").english())]))
 }
 
 /// What the model is told of `constraints` that are in none of its messages, if there are any.

@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::commands::{self, CommandError};
 use crate::engine::{Inbox, Next, Order, Session};
+use crate::i18n::{for_user, tr};
 use crate::protocol::{Client, Event, EventKind, Level, Op, OpResult, Request, RequestId};
 
 /// A front end's two queues to one conversation at a time. Dropping `requests` shuts the engine down.
@@ -48,8 +49,8 @@ impl EngineHandle {
             let client = &dispatcher.client;
             match AssertUnwindSafe(dispatcher.serve(launch)).catch_unwind().await {
                 Ok(Ok(())) => {}
-                Ok(Err(error)) => client.emit(EventKind::StartFailed { message: error.to_string() }),
-                Err(_) => client.notice(Level::Error, "PaiCLI hit a bug of its own. Resume with `paicli -c`."),
+                Ok(Err(error)) => client.emit(EventKind::StartFailed { message: for_user(&error) }),
+                Err(_) => client.notice(Level::Error, tr!("PaiCLI hit a bug of its own. Resume with `paicli -c`.")),
             }
             dispatcher.inbox.clear();
             let session = dispatcher.session.lock().take();
@@ -122,8 +123,8 @@ impl Dispatcher {
                 _ => self.client.emit(EventKind::OpStarted { id }),
             }
             let result = self.perform(op, &mut session, &cancel).await.unwrap_or_else(|error| {
-                self.client.notice(Level::Error, error.to_string());
-                OpResult::Failed { message: error.to_string() }
+                self.client.notice(Level::Error, &error);
+                OpResult::Failed { message: for_user(&error) }
             });
             self.client.emit(EventKind::OpEnded { id, result });
             session.announce().await;

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::Dispatcher;
 use crate::commands::{self, CommandError, Effect};
 use crate::engine::{Session, run_turn};
+use crate::i18n::tr;
 use crate::ledger::LedgerError;
 use crate::plan;
 use crate::protocol::{EventKind, Level, Op, OpResult, Status, Submission};
@@ -32,7 +33,7 @@ impl Dispatcher {
                     let opening = self.open(session.project.clone(), session.controls.clone(), resume);
                     match self.closing.run_until_cancelled(opening).await {
                         Some(Err(CommandError::Ledger(LedgerError::InUse(id)))) if id == session.ledger().id() => {
-                            self.client.notice(Level::Info, "You are in that conversation already.");
+                            self.client.notice(Level::Info, tr!("You are in that conversation already."));
                         }
                         Some(opened) => *session = opened?,
                         None => {}
@@ -51,7 +52,7 @@ impl Dispatcher {
                 Effect::None => return Ok(OpResult::Done),
                 Effect::Report(report) => {
                     let result = if report.failed {
-                        OpResult::Failed { message: "See its report.".into() }
+                        OpResult::Failed { message: tr!("See its report.").into() }
                     } else {
                         OpResult::Done
                     };

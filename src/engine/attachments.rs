@@ -1,6 +1,7 @@
 //! The files that a message names with `@path`.
 
 use super::turn::TurnError;
+use crate::i18n::{Message, tr};
 use crate::ledger::{Body, Topic};
 use crate::policy::{Access, Verdict};
 use crate::prompt::template;
@@ -23,7 +24,7 @@ pub async fn collect(text: &str, cx: CallContext) -> Result<Attached, TurnError>
         return Ok(Attached::default());
     }
     let text = text.to_string();
-    blocking(move || attach(&text, &cx)).await.map_err(|error| TurnError::Other(error.to_string()))
+    blocking(move || attach(&text, &cx)).await.map_err(|error| TurnError::Other(Message::of(error)))
 }
 
 /// Scales images that come as bytes. One that the model can't take fails the turn.
@@ -32,15 +33,18 @@ pub async fn fit_images(images: Vec<Vec<u8>>, cx: CallContext) -> Result<Vec<Ima
         return Ok(Vec::new());
     }
     let fit = move || images.iter().map(|bytes| image::from_bytes(bytes, &cx.capabilities)).collect();
-    blocking(fit).await.map_err(|error| TurnError::Other(error.to_string()))
+    blocking(fit).await.map_err(|error| TurnError::Other(Message::of(error)))
 }
 
 fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
     let mut attached = Attached::default();
     let mut targets = mentions(text, cx);
     if let Some(first) = targets.drain(MAX_ATTACHMENTS.min(targets.len())..).next() {
-        let limit = format!("a message attaches at most {MAX_ATTACHMENTS} files");
-        cx.client.notice(Level::Warning, format!("@{} and those after it are not attached: {limit}.", first.shown));
+        let limit = tr!("a message attaches at most %{limit} files", limit = MAX_ATTACHMENTS);
+        cx.client.notice(
+            Level::Warning,
+            tr!("@%{shown} and those after it are not attached: %{limit}.", shown = first.shown, limit),
+        );
     }
     for target in targets {
         if image::is_image(&target.path) {
@@ -50,7 +54,7 @@ fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
         let content = match cx.policy.judge(&Access::Read(target.path.clone()), ApprovalMode::Ask) {
             Verdict::Allow if target.path.is_dir() => files::listing(&target, cx),
             Verdict::Allow => files::read_page(&target, 1, None, cx).map(|output| output.text),
-            _ => Err(ToolError::new("it is outside the workspace, or holds secrets.")),
+            _ => Err(ToolError::new(tr!("it is outside the workspace, or holds secrets."))),
         };
         match content {
             Ok(content) => {
@@ -58,7 +62,9 @@ fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
                 let text = cx.prompts.render(template!("notes/attachment"), &values);
                 attached.notes.push(Body::Note { topic: Topic::Attachment, subject: Some(target.shown), text });
             }
-            Err(error) => cx.client.notice(Level::Warning, format!("@{} is not attached: {error}", target.shown)),
+            Err(error) => cx
+                .client
+                .notice(Level::Warning, tr!("@%{shown} is not attached: %{error}", shown = target.shown, error)),
         }
     }
     Ok(attached)

@@ -3,6 +3,7 @@
 //! Each attempt is a turn of its own in the ledger and in the snapshots, and a failed one is undone like any turn.
 //! So one turn stands at the end, and a redo of a discarded attempt is as exact as any other.
 
+use std::fmt;
 use std::sync::Arc;
 
 use tokio::task::spawn_blocking;
@@ -12,7 +13,7 @@ use super::session::Session;
 use super::turn::{Turn, TurnError};
 use super::until::FailedAttempt;
 use crate::context::rules_note;
-use crate::i18n::count;
+use crate::i18n::{Message, count, message, tr};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
 use crate::protocol::{ChangedFile, Level};
@@ -28,14 +29,22 @@ const MAX_NAMED_FILES: usize = 10;
 /// Why a failed attempt stays as it is.
 #[derive(Debug, thiserror::Error)]
 pub enum Obstacle {
-    #[error("it changed git's index, branch or commits")]
     Git,
-    #[error("of a conflict in {0}")]
-    Conflict(String),
-    #[error("its snapshot has a gap: {0}")]
-    Gap(String),
-    #[error("the rollback failed: {0}")]
+    Conflict(Message),
+    Gap(Message),
     Failed(#[from] SnapshotError),
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Git => message!("it changed git's index, branch or commits"),
+            Self::Conflict(value) => message!("of a conflict in %{paths}", paths = value),
+            Self::Gap(value) => message!("its snapshot has a gap: %{gap}", gap = value),
+            Self::Failed(value) => message!("the rollback failed: %{error}", error = value),
+        };
+        message.fmt(f)
+    }
 }
 
 /// The attempts at one task so far.
@@ -84,7 +93,7 @@ impl Attempts {
             let names = names(ignored.iter().map(|(path, _)| path));
             self.session
                 .client
-                .notice(Level::Info, format!("These are ignored, so they are not rolled back: {names}."));
+                .notice(Level::Info, tr!("These are ignored, so they are not rolled back: %{names}.", names));
         }
         Ok(())
     }
@@ -96,7 +105,7 @@ impl Attempts {
         self.discarded.push(attempt_id(main.ledger().id(), main.ledger().tally().turn));
         let values = [
             ("number", &*number.to_string()),
-            ("files", &names(changed.iter().map(|file| &file.path))),
+            ("files", &names(changed.iter().map(|file| &file.path)).to_string()),
             ("output", &head_and_tail(&failed.output, MAX_NOTED_OUTPUT_CHARS)),
         ];
         self.lessons.push(self.session.project.prompts.render(template!("notes/attempt_failed"), &values));
@@ -104,8 +113,13 @@ impl Attempts {
             snapshots.catch_up(main.ledger())?;
             Ok(main.reload()?)
         });
-        rewinding.await.map_err(|error| TurnError::Other(error.to_string()))?;
-        let notice = format!("Attempt {number} of {} is rolled back. {}", self.allowed, failed.report());
+        rewinding.await.map_err(|error| TurnError::Other(Message::of(error)))?;
+        let notice = tr!(
+            "Attempt %{number} of %{allowed} is rolled back. %{report}",
+            number,
+            allowed = self.allowed,
+            report = failed.report()
+        );
         self.session.client.notice(Level::Warning, notice);
         Ok(())
     }
@@ -137,12 +151,15 @@ impl Attempts {
         if self.discarded.is_empty() {
             return None;
         }
-        let commands =
-            self.discarded.iter().zip(1..).map(|(id, number)| format!("`paicli attempt {id}` for attempt {number}"));
-        Some(format!(
-            "{} discarded. To recover one, run `paicli undo` and then {}.",
-            count(self.discarded.len(), "attempt"),
-            commands.collect::<Vec<_>>().join(", or ")
+        let commands = self
+            .discarded
+            .iter()
+            .zip(1..)
+            .map(|(id, number)| tr!("`paicli attempt %{id}` for attempt %{number}", id, number));
+        Some(tr!(
+            "%{attempts} discarded. To recover one, run `paicli undo` and then %{commands}.",
+            attempts = count(self.discarded.len(), "attempt"),
+            commands = commands.collect::<Vec<_>>().join(tr!(", or "))
         ))
     }
 }
@@ -155,7 +172,7 @@ async fn git_fingerprint(session: &Session) -> Option<u64> {
 /// Undoes the turn, unless some of its work would stay or someone else's would be lost.
 fn undo_exactly(snapshots: &Snapshots, session: &str, number: u32) -> Result<Outcome, Obstacle> {
     let Some(turn) = snapshots.last_turns(Some(session), 1)?.pop().filter(|turn| turn.key.number == number) else {
-        return Err(Obstacle::Gap("it was not recorded".into()));
+        return Err(Obstacle::Gap(message!("it was not recorded")));
     };
     let action = RestoreAction::Undo(Selection {
         turns: vec![turn.key],
@@ -176,27 +193,23 @@ fn check(outcome: &Outcome) -> Result<(), Obstacle> {
         return Err(Obstacle::Conflict(names(outcome.conflicts.iter().map(|(path, _)| path))));
     }
     if let Some((_, gap)) = outcome.gaps.first() {
-        return Err(Obstacle::Gap(gap.to_string().trim_end_matches('.').into()));
+        return Err(Obstacle::Gap(Message::of(gap).map(|text| text.trim_end_matches(['.', '。']).into())));
     }
     for (path, why) in &outcome.left {
         match why {
             // Nearly every check leaves caches or build output behind, and the folders that hold them.
             UnsavedReason::Ignored | UnsavedReason::HoldsOthers => {}
             UnsavedReason::Git => return Err(Obstacle::Git),
-            _ => return Err(Obstacle::Gap(format!("{}: {why}", one_line(path, 200)))),
+            _ => return Err(Obstacle::Gap(message!("%{name}: %{why}", name = one_line(path, 200), why))),
         }
     }
     if outcome.needs_force() {
-        return Err(Obstacle::Gap("undo would need --force".into()));
+        return Err(Obstacle::Gap(message!("undo would need --force")));
     }
     Ok(())
 }
 
-fn names<'a>(paths: impl Iterator<Item = &'a String>) -> String {
-    let mut names: Vec<_> = paths.map(|path| one_line(path, 200)).collect();
-    if names.len() > MAX_NAMED_FILES {
-        let more = names.drain(MAX_NAMED_FILES..).count();
-        names.push(format!("and {more} more"));
-    }
-    if names.is_empty() { "no file".into() } else { names.join(", ") }
+fn names<'a>(paths: impl Iterator<Item = &'a String>) -> Message {
+    let names = Message::first_of(paths.map(|path| one_line(path, 200)), MAX_NAMED_FILES);
+    if names.english().is_empty() { message!("no file") } else { names }
 }

@@ -13,6 +13,7 @@ use super::react::Stop;
 use super::roles;
 use super::session::Session;
 use super::turn::Turn;
+use crate::i18n::{Message, message};
 use crate::ledger::Body;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
@@ -72,8 +73,16 @@ impl Delegate {
             return Ok(None);
         }
         let names: Vec<_> = agents.iter().map(|agent| agent.name.as_str()).collect();
-        let others = if names.is_empty() { String::new() } else { format!(", or give one of: {}", names.join(", ")) };
-        Err(ToolError::new(format!("There is no agent \"{}\". Leave `agent` out{others}.", one_line(&name, 80))))
+        let name = one_line(&name, 60);
+        Err(ToolError::new(if names.is_empty() {
+            message!("There is no agent \"%{name}\". Leave `agent` out.", name)
+        } else {
+            message!(
+                "There is no agent \"%{name}\". Leave `agent` out, or give one of: %{names}.",
+                name,
+                names = Message::list(names)
+            )
+        }))
     }
 
     async fn ask(&self, task: String, file: Option<Arc<AgentFile>>, cx: &CallContext) -> Result<String, Stop> {
@@ -121,7 +130,7 @@ impl Tool for Delegate {
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let Args { task, agent } = parse_arguments(arguments)?;
         if task.trim().is_empty() {
-            return Err(ToolError::new("The task is empty. Say what to find out."));
+            return Err(ToolError::new(message!("The task is empty. Say what to find out.")));
         }
         let file = self.find(&agent.unwrap_or_default(), cx)?;
         Ok(Box::new(DelegatedTask { tool: self.clone(), task, file, workspace: cx.workspace().root().into() }))
@@ -130,8 +139,8 @@ impl Tool for Delegate {
 
 #[async_trait]
 impl Call for DelegatedTask {
-    fn summary(&self) -> String {
-        self.file.as_ref().map_or_else(|| self.task.clone(), |file| format!("{}: {}", file.name, self.task))
+    fn summary(&self) -> Message {
+        self.file.as_ref().map_or_else(|| self.task.clone(), |file| format!("{}: {}", file.name, self.task)).into()
     }
 
     /// It may read any file, so it waits for the writes before it. Each call of the sub-agent is judged by itself.
@@ -147,8 +156,8 @@ impl Call for DelegatedTask {
         match self.tool.ask(self.task, self.file, cx).await {
             Ok(answer) => Ok(Output::text(answer)),
             Err(Stop::Interrupted) => Ok(Output::with_outcome(Outcome::Interrupted, "")),
-            Err(Stop::Limit(why)) => Err(ToolError::new(format!("The sub-agent found no answer. {why}"))),
-            Err(Stop::Error(error)) => Err(ToolError::new(format!("The sub-agent failed: {error}"))),
+            Err(Stop::Limit(why)) => Err(ToolError::new(message!("The sub-agent found no answer. %{why}", why))),
+            Err(Stop::Error(error)) => Err(ToolError::new(message!("The sub-agent failed: %{error}", error))),
         }
     }
 }

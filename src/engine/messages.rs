@@ -23,7 +23,7 @@ impl Agent {
                 };
                 let attached = attachments::collect(&text, self.call_context().await).await.unwrap_or_else(|error| {
                     // The turn is under way, so an image that can't be sent must not end it.
-                    self.client.notice(Level::Warning, error.to_string());
+                    self.client.notice(Level::Warning, error);
                     Attached::default()
                 });
                 for body in

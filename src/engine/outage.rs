@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::agent::Agent;
 use super::session::Session;
 use super::turn::TurnError;
+use crate::i18n::{for_user, tr};
 use crate::protocol::{Block, Choice, Level};
 use crate::provider::{Outage, OutageKind, Provider, ProviderError, local_time};
 
@@ -21,7 +22,7 @@ const FINAL_COUNTDOWN_SECONDS: u64 = 10;
 /// A turn is starting, so the user's own model is used again if it may be back.
 pub async fn return_to_chosen_model(session: &Session) {
     if let Some(chosen) = session.controls.models.end_outages() {
-        session.client.notice(Level::Info, format!("Going back to {}.", chosen.full_name()));
+        session.client.notice(Level::Info, tr!("Going back to %{model}.", model = chosen.full_name()));
         session.announce().await;
     }
 }
@@ -32,12 +33,16 @@ impl Agent {
         let Some(outage) = error.outage() else { return Ok(false) };
         let models = &self.session.controls.models;
         for unusable in models.fallbacks().filter_map(Result::err) {
-            self.session.warn_once(unusable.to_string());
+            self.session.warn_once(for_user(unusable));
         }
         let next = match models.fall_back(&*self.provider, outage).await {
             Some(next) => {
-                let notice =
-                    format!("{} Going on with {}.\n{}", self.describe(outage), next.full_name(), first_line(error));
+                let notice = tr!(
+                    "%{outage} Going on with %{model}.\n%{error}",
+                    outage = self.describe(outage),
+                    model = next.full_name(),
+                    error = first_line(error)
+                );
                 self.client.notice(Level::Warning, notice);
                 Some(next)
             }
@@ -56,10 +61,12 @@ impl Agent {
     fn describe(&self, outage: Outage) -> String {
         let name = self.provider.full_name();
         match (outage.kind, outage.until) {
-            (OutageKind::SpentQuota, Some(until)) => format!("{name} is out of quota until {}.", local_time(until)),
-            (OutageKind::SpentQuota, None) => format!("{name} is out of quota."),
-            (OutageKind::EmptyBalance, _) => format!("{name} has no balance left."),
-            (OutageKind::Down, _) => format!("{name} is down or busy."),
+            (OutageKind::SpentQuota, Some(until)) => {
+                tr!("%{name} is out of quota until %{time}.", name, time = local_time(until))
+            }
+            (OutageKind::SpentQuota, None) => tr!("%{name} is out of quota.", name),
+            (OutageKind::EmptyBalance, _) => tr!("%{name} has no balance left.", name),
+            (OutageKind::Down, _) => tr!("%{name} is down or busy.", name),
         }
     }
 
@@ -73,12 +80,12 @@ impl Agent {
         };
         let reset = outage.until.filter(|until| *until > Timestamp::now());
         let wait = match reset {
-            Some(reset) => format!("Wait until {}, then go on", local_time(reset)),
-            None => format!("Wait {} minutes, then try again", BLIND_WAIT.as_secs() / 60),
+            Some(reset) => tr!("Wait until %{time}, then go on", time = local_time(reset)),
+            None => tr!("Wait %{number} minutes, then try again", number = BLIND_WAIT.as_secs() / 60),
         };
         let others = models.alternatives_to(&*self.provider);
-        let switches = others.iter().map(|other| format!("Switch to {}", other.full_name()));
-        let labels = [wait].into_iter().chain(switches).chain(["Stop this turn".into()]);
+        let switches = others.iter().map(|other| tr!("Switch to %{model}", model = other.full_name()));
+        let labels = [wait].into_iter().chain(switches).chain([tr!("Stop this turn").into()]);
         let choices = labels.map(|label| Choice { label, ..Choice::default() }).collect();
         let asked_at = Timestamp::now();
         let at = self.client.choose(self.describe(outage), vec![Block::Text(first_line(error))], choices).await?;
@@ -89,7 +96,7 @@ impl Agent {
         }
         let chosen = others.get(at - 1)?;
         models.switch(chosen.clone());
-        self.client.notice(Level::Info, format!("The model is now {}.", chosen.full_name()));
+        self.client.notice(Level::Info, tr!("The model is now %{model}.", model = chosen.full_name()));
         Some(chosen.clone())
     }
 
@@ -99,12 +106,15 @@ impl Agent {
             let seconds = left.as_secs() + 1;
             let minutes = seconds.div_ceil(60);
             let (shown, step) = match seconds {
-                ..=FINAL_COUNTDOWN_SECONDS => (format!("{seconds} s"), 1),
-                _ if minutes == 1 => (format!("{seconds} s"), (seconds - 1) % FINAL_COUNTDOWN_SECONDS + 1),
-                _ if minutes < 60 => (format!("{minutes} min"), (seconds - 1) % 60 + 1),
-                _ => (format!("{} h {} min", minutes / 60, minutes % 60), (seconds - 1) % 60 + 1),
+                ..=FINAL_COUNTDOWN_SECONDS => (tr!("%{seconds} s", seconds), 1),
+                _ if minutes == 1 => (tr!("%{seconds} s", seconds), (seconds - 1) % FINAL_COUNTDOWN_SECONDS + 1),
+                _ if minutes < 60 => (tr!("%{minutes} min", minutes), (seconds - 1) % 60 + 1),
+                _ => (
+                    tr!("%{hours} h %{minutes} min", hours = minutes / 60, minutes = minutes % 60),
+                    (seconds - 1) % 60 + 1,
+                ),
             };
-            let _progress = self.client.progress(format!("Waiting for the quota: {shown} left"));
+            let _progress = self.client.progress(tr!("Waiting for the quota: %{shown} left", shown));
             tokio::time::sleep(Duration::from_secs(step)).await;
         }
         tokio::time::sleep(CLOCK_MARGIN).await;
@@ -113,5 +123,5 @@ impl Agent {
 
 /// The server's own words, without the advice that follows them.
 fn first_line(error: &ProviderError) -> String {
-    error.to_string().lines().next().unwrap_or_default().into()
+    for_user(error).lines().next().unwrap_or_default().into()
 }

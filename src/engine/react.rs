@@ -5,6 +5,7 @@ use super::repeats::{RepeatDetector, Repetition};
 use super::request::Step;
 use super::stages;
 use super::turn::TurnError;
+use crate::i18n::{Message, message, tr};
 use crate::ledger::{LedgerError, Topic};
 use crate::prompt::template;
 use crate::protocol::Level;
@@ -15,7 +16,7 @@ use crate::tools::pipeline;
 pub enum Stop {
     Interrupted,
     /// It ran out of steps or went in circles. The text says so, and what was done.
-    Limit(String),
+    Limit(Message),
     Error(TurnError),
 }
 
@@ -55,7 +56,7 @@ impl Agent {
                 return Err(Stop::Interrupted);
             }
             if !self.turn.take_step() {
-                let why = format!("it reached the limit of {} steps (--max-steps)", self.turn.steps());
+                let why = message!("it reached the limit of %{steps} steps (--max-steps)", steps = self.turn.steps());
                 return Err(Stop::Limit(repeats.report(&why)));
             }
             self.take_steering().await?;
@@ -69,7 +70,8 @@ impl Agent {
                     continue;
                 }
                 if step.reply.cut_off {
-                    self.client.notice(Level::Warning, "The token limit cut this answer off. Ask the model to go on.");
+                    self.client
+                        .notice(Level::Warning, tr!("The token limit cut this answer off. Ask the model to go on."));
                 }
                 return Ok(step.reply.text().into());
             }
@@ -86,7 +88,9 @@ impl Agent {
                 Repetition::None => {}
                 Repetition::Remind => self.note(Topic::Reminder, template!("notes/repeating"), &[])?,
                 Repetition::Stop => {
-                    return Err(Stop::Limit(repeats.report("the model kept repeating a call with the same result")));
+                    return Err(Stop::Limit(
+                        repeats.report(&message!("the model kept repeating a call with the same result")),
+                    ));
                 }
             }
         }
@@ -96,10 +100,11 @@ impl Agent {
     fn asks_again(&self, step: &Step, retries: &mut Retries) -> Result<bool, TurnError> {
         if step.reply.ran_away {
             if std::mem::replace(&mut retries.after_runaway, true) {
-                let message = "The model kept repeating itself, twice. Reword the task, or switch with /model.";
-                return Err(TurnError::Other(message.into()));
+                let message =
+                    message!("The model kept repeating itself, twice. Reword the task, or switch with /model.");
+                return Err(TurnError::Other(message));
             }
-            let warning = "The model kept repeating itself, so its reply was dropped. Trying once more.";
+            let warning = tr!("The model kept repeating itself, so its reply was dropped. Trying once more.");
             self.client.notice(Level::Warning, warning);
             self.note(Topic::Reminder, template!("notes/ran_away"), &[])?;
             return Ok(true);
@@ -110,11 +115,12 @@ impl Agent {
         if step.reply.text().trim().is_empty() {
             if std::mem::replace(&mut retries.after_empty_reply, true) {
                 let cause = if step.reply.cut_off {
-                    "The token limit cut it off; the provider's maxOutputTokens in config.json raises it"
+                    message!("The token limit cut it off; the provider's maxOutputTokens in config.json raises it")
                 } else {
-                    "It sent nothing"
+                    message!("It sent nothing")
                 };
-                let message = format!("The model gave no answer, twice. {cause}. Try again, or switch with /model.");
+                let message =
+                    message!("The model gave no answer, twice. %{cause}. Try again, or switch with /model.", cause);
                 return Err(TurnError::Other(message));
             }
             // Some servers drop a call to an unknown tool without a word, so the note names the real ones.
@@ -134,11 +140,11 @@ impl Agent {
     }
 
     /// The reason, if `stop` is this role's own failure. What stops the whole turn is passed on.
-    pub fn own_failure(&self, stop: Stop) -> Result<String, Stop> {
+    pub fn own_failure(&self, stop: Stop) -> Result<Message, Stop> {
         match stop {
             _ if self.turn.cancel.is_cancelled() => Err(Stop::Interrupted),
             Stop::Limit(report) if self.turn.has_steps_left() => Ok(report),
-            Stop::Error(error @ (TurnError::Provider(_) | TurnError::Other(_))) => Ok(error.to_string()),
+            Stop::Error(error @ (TurnError::Provider(_) | TurnError::Other(_))) => Ok(Message::of(error)),
             stop => Err(stop),
         }
     }

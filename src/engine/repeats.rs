@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::i18n::{Message, message};
 use crate::text::one_line;
 use crate::tools::pipeline::Finished;
 
@@ -94,13 +95,13 @@ impl RepeatDetector {
     }
 
     /// Why the turn stopped, and what it had done.
-    pub fn report(&self, why: &str) -> String {
+    pub fn report(&self, why: &Message) -> Message {
         let calls: Vec<_> = self.calls.iter().map(|(name, times)| format!("{name} ×{times}")).collect();
         let done = if calls.is_empty() {
-            String::new()
+            Message::default()
         } else {
-            format!("\nCalls made: {}.\nThe last: {}", calls.join(", "), self.last)
+            message!("\nCalls made: %{calls}.\nThe last: %{last}", calls = calls.join(", "), last = self.last)
         };
-        format!("The turn stopped unfinished: {why}.{done}")
+        message!("The turn stopped unfinished: %{why}.%{done}", why, done)
     }
 }

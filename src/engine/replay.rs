@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::i18n::tr;
 use crate::ledger::{Body, Entry, LedgerError, TurnWork};
 use crate::protocol::{Event, EventKind, Level, RequestId, Spend, TurnSummary};
 
@@ -53,7 +54,7 @@ pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Resu
         }
     }
     if is_cut {
-        let text = "The start of this conversation is not shown. /export writes all of it.".into();
+        let text = tr!("The start of this conversation is not shown. /export writes all of it.").into();
         events.push_front(Event { kind: EventKind::Notice { level: Level::Info, text }, actor: Default::default() });
     }
     Ok(events.into())

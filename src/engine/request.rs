@@ -156,7 +156,7 @@ impl Agent {
         }
         if reply.cut_off {
             for call in &mut calls {
-                call.rejection = Some(self.render(template!("notes/cut_off"), &[]));
+                call.rejection = Some(self.render(template!("notes/cut_off"), &[]).into());
             }
         }
         Step { reply, calls, tools, has_doubtful_call }

@@ -14,6 +14,7 @@ use super::session::Session;
 use super::turn::{Turn, TurnError};
 use super::until::{Ending, changed_tests};
 use super::{attachments, stages};
+use crate::i18n::{Message, for_user, message, tr};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
 use crate::protocol::{
@@ -25,7 +26,7 @@ use crate::text::head;
 const TITLE_CHARS: usize = 4000;
 
 /// Works on the user's words, which the main agent has already recorded, and returns the answer.
-pub type Strategy = for<'a> fn(&'a Agent, Mode, &'a str) -> BoxFuture<'a, Result<String, Stop>>;
+pub type Strategy = for<'a> fn(&'a Agent, Mode, &'a str) -> BoxFuture<'a, Result<Message, Stop>>;
 
 /// What a turn is asked to do. Each attempt starts from it.
 struct Task {
@@ -66,18 +67,18 @@ pub async fn run_turn(
     let Totals { steps, changed_files, earlier_spend: mut spend } = totals;
     let (mut status, result) = match answer {
         Ok(answer) => (Status::Completed, answer),
-        Err(Stop::Interrupted) => (Status::Interrupted, "Interrupted.".into()),
-        Err(Stop::Limit(report)) => (Status::Limit, format!("{report}\n{}", files_changed(&changed_files))),
-        Err(Stop::Error(error)) => (Status::Failed, error.to_string()),
+        Err(Stop::Interrupted) => (Status::Interrupted, message!("Interrupted.")),
+        Err(Stop::Limit(report)) => (Status::Limit, Message::join([report, files_changed(&changed_files)], "\n")),
+        Err(Stop::Error(error)) => (Status::Failed, Message::of(error)),
     };
     let until = task.check.map(|check| report_check(session, &check, status, &attempts, &changed_files));
-    let mut result = config.secrets.mask(&result).into_owned();
-    let end = Body::TurnEnded { status, result: result.clone(), changed_files: changed_files.clone() };
+    let mut result = result.map(|text| config.secrets.mask(text).into());
+    let end = Body::TurnEnded { status, result: result.to_string(), changed_files: changed_files.clone() };
     if let Err(error) = record_end(session, end)
         && status != Status::Failed
     {
         status = Status::Failed;
-        result = format!("{result}\n{error}");
+        result = Message::join([result, Message::of(error)], "\n");
     }
     if status == Status::Failed {
         session.inbox.clear();
@@ -86,7 +87,7 @@ pub async fn run_turn(
     spend.add(&ledger.tally().this_turn);
     let summary = TurnSummary {
         status,
-        result,
+        result: for_user(result),
         steps,
         changed_files,
         evidence: Evidence { until, ..ledger.turn_work().evidence },
@@ -104,7 +105,7 @@ async fn run_attempts(
     attempts: &mut Attempts,
     totals: &mut Totals,
     cancel: CancellationToken,
-) -> Result<String, Stop> {
+) -> Result<Message, Stop> {
     let (config, ledger, client) = (&session.project.config, session.ledger(), &session.client);
     let text = &task.submission.text;
     let mut earlier: Option<Arc<Turn>> = None;
@@ -134,26 +135,38 @@ async fn run_attempts(
             Ending::Answered(answer) => return Ok(answer),
             Ending::CheckFailed(failed) => failed,
         };
-        let give_up = |opening: String| Err(TurnError::Other(opening + &failed.report()).into());
+        let give_up = |opening: Message| Err(TurnError::Other(Message::join([opening, failed.report()], "")).into());
         if !attempts.has_more() || !failed.may_retry {
             return match attempts.number() {
-                1 => give_up(String::new()),
-                all => give_up(format!("None of the {all} attempts passed, and the last one's changes are left. ")),
+                1 => give_up(Message::default()),
+                all => {
+                    give_up(message!("None of the %{all} attempts passed, and the last one's changes are left. ", all))
+                }
             };
         }
         if cancel.is_cancelled() {
             return Err(Stop::Interrupted);
         }
         if !turn.has_steps_left() {
-            return Err(Stop::Limit(format!("No step is left for another attempt (--max-steps). {}", failed.report())));
+            return Err(Stop::Limit(message!(
+                "No step is left for another attempt (--max-steps). %{report}",
+                report = failed.report()
+            )));
         }
         if let Err(obstacle) = attempts.roll_back().await {
             let number = attempts.number();
-            return give_up(format!("The attempts end, and attempt {number} is left as it is, because {obstacle}. "));
+            return give_up(message!(
+                "The attempts end, and attempt %{number} is left as it is, because %{obstacle}. ",
+                number,
+                obstacle
+            ));
         }
         let changed_files = std::mem::take(&mut totals.changed_files);
-        let end =
-            Body::TurnEnded { status: Status::Failed, result: failed.report(), changed_files: changed_files.clone() };
+        let end = Body::TurnEnded {
+            status: Status::Failed,
+            result: failed.report().to_string(),
+            changed_files: changed_files.clone(),
+        };
         session.main.record(end)?;
         attempts.discard(&failed, &changed_files).await?;
         totals.earlier_spend.add(&ledger.tally().this_turn);
@@ -171,7 +184,10 @@ fn report_check(
 ) -> UntilReport {
     let changed_tests = changed_tests(check, changed);
     if !changed_tests.is_empty() {
-        let warning = format!("This turn changed test files, so look them over: {}.", changed_tests.join(", "));
+        let warning = tr!(
+            "This turn changed test files, so look them over: %{changed_tests}.",
+            changed_tests = changed_tests.join(", ")
+        );
         session.client.notice(Level::Warning, warning);
     }
     if let Some(way_back) = attempts.way_back() {
@@ -187,9 +203,11 @@ fn report_check(
 }
 
 /// A sentence that names the files.
-pub fn files_changed(files: &[ChangedFile]) -> String {
-    let paths: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
-    format!("Files changed: {}.", if paths.is_empty() { "none".into() } else { paths.join(", ") })
+pub fn files_changed(files: &[ChangedFile]) -> Message {
+    if files.is_empty() {
+        return message!("Files changed: none.");
+    }
+    message!("Files changed: %{paths}.", paths = Message::list(files.iter().map(|file| &file.path)))
 }
 
 fn record_end(session: &Session, end: Body) -> Result<(), LedgerError> {
@@ -233,7 +251,7 @@ async fn work(session: &Arc<Session>, turn: &Arc<Turn>, task: &Task, attempts: &
     attempts.repeat_steering(turn)?;
     let answer = match task.strategy {
         Some(strategy) => strategy(&agent, task.mode, &text).await,
-        None => agent.run().await,
+        None => agent.run().await.map(Message::from),
     };
     match &task.check {
         Some(check) => agent.work_until(check, task.mode, answer).await,

@@ -53,7 +53,7 @@ impl Session {
         }
         for folder in main.ledger().tally().folders {
             if let Err(error) = project.config.workspace.add_folder(&folder) {
-                client.notice(Level::Warning, error.to_string());
+                client.notice(Level::Warning, error);
             }
         }
         controls.policy.set_pinned(main.pinned_rules());

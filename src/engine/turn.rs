@@ -1,5 +1,6 @@
 //! What lives as long as a turn.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
@@ -8,6 +9,7 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::ConfigError;
+use crate::i18n::Message;
 use crate::ledger::{Body, LedgerError};
 use crate::provider::ProviderError;
 use crate::snapshot::TurnSnapshot;
@@ -16,14 +18,22 @@ use crate::tools::TurnState;
 /// Why a turn failed.
 #[derive(Debug, thiserror::Error)]
 pub enum TurnError {
-    #[error(transparent)]
     Provider(#[from] ProviderError),
-    #[error(transparent)]
     Ledger(#[from] LedgerError),
-    #[error(transparent)]
     Config(#[from] ConfigError),
-    #[error("{0}")]
-    Other(String),
+    Other(Message),
+}
+
+impl fmt::Display for TurnError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Provider(inner) => Message::of(inner),
+            Self::Ledger(inner) => Message::of(inner),
+            Self::Config(inner) => Message::of(inner),
+            Self::Other(inner) => Message::of(inner),
+        };
+        message.fmt(f)
+    }
 }
 
 /// What all roles share while they work on one message of the user's.

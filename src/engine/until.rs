@@ -4,6 +4,7 @@ use super::agent::Agent;
 use super::react::Stop;
 use super::turn::TurnError;
 use crate::code::checks::is_test_path;
+use crate::i18n::{Message, message, tr};
 use crate::ledger::Topic;
 use crate::prompt::template;
 use crate::protocol::{ChangedFile, Level, Mode, Outcome};
@@ -17,14 +18,14 @@ const MAX_OUTPUT_CHARS_ON_SCREEN: usize = 600;
 
 /// How work that nothing stopped has ended.
 pub enum Ending {
-    Answered(String),
+    Answered(Message),
     CheckFailed(FailedAttempt),
 }
 
 /// An attempt that did not get the check to pass.
 pub struct FailedAttempt {
     /// Why it ended, as a sentence.
-    pub why: String,
+    pub why: Message,
     /// What the check printed last.
     pub output: String,
     /// False if the user has said no to the work itself.
@@ -33,8 +34,8 @@ pub struct FailedAttempt {
 
 impl FailedAttempt {
     /// The reason and the check's output, for the user.
-    pub fn report(&self) -> String {
-        format!("{}\n{}", self.why, head_and_tail(&self.output, MAX_OUTPUT_CHARS_ON_SCREEN))
+    pub fn report(&self) -> Message {
+        message!("%{why}\n%{output}", why = self.why, output = head_and_tail(&self.output, MAX_OUTPUT_CHARS_ON_SCREEN))
     }
 }
 
@@ -44,7 +45,7 @@ impl Agent {
         &self,
         command: &str,
         mode: Mode,
-        mut answer: Result<String, Stop>,
+        mut answer: Result<Message, Stop>,
     ) -> Result<Ending, Stop> {
         let ledger = self.session.ledger();
         let tally = ledger.tally();
@@ -75,22 +76,25 @@ impl Agent {
             };
             failed_checks += 1;
             let why = if is_stuck {
-                format!("`{shown}` fails, and the model got no further. {text}")
+                message!("`%{shown}` fails, and the model got no further. %{text}", shown, text)
             } else if !may_work {
-                format!("`{shown}` fails, and no plan was run.")
+                message!("`%{shown}` fails, and no plan was run.", shown)
             } else if is_unchanged {
-                format!("`{shown}` failed twice in a row, with no change between the two.")
+                message!("`%{shown}` failed twice in a row, with no change between the two.", shown)
             } else if failed_checks == MAX_FAILED_CHECKS {
-                format!("`{shown}` failed {MAX_FAILED_CHECKS} times.")
+                message!("`%{shown}` failed %{limit} times.", shown, limit = MAX_FAILED_CHECKS)
             } else {
                 let on_screen = head_and_tail(&output, MAX_OUTPUT_CHARS_ON_SCREEN);
-                self.client.notice(Level::Warning, format!("`{shown}` failed, so the work goes on. {on_screen}"));
+                self.client.notice(
+                    Level::Warning,
+                    tr!("`%{shown}` failed, so the work goes on. %{on_screen}", shown, on_screen),
+                );
                 self.note(
                     Topic::Diagnostics,
                     template!("notes/until_failed"),
                     &[("command", command), ("output", &output)],
                 )?;
-                answer = self.run().await;
+                answer = self.run().await.map(Message::from);
                 continue;
             };
             return Ok(Ending::CheckFailed(FailedAttempt { why, output, may_retry: may_work }));
@@ -99,7 +103,7 @@ impl Agent {
 
     /// Runs the check, and returns its output unless it passes.
     async fn failure_of(&self, command: &str, shown: &str) -> Result<Option<String>, Stop> {
-        let _progress = self.client.progress(format!("Checking: {shown}"));
+        let _progress = self.client.progress(tr!("Checking: %{shown}", shown));
         let cx = self.call_context().await;
         let limit = self.project().config.settings.code.check_limit();
         let call =

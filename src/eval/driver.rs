@@ -6,6 +6,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::dispatch::{EngineHandle, Launch};
+use crate::i18n::{Message, message};
 use crate::protocol::{Answer, Block, EventKind, Op, Question, Spend, TurnSummary};
 
 const STRAGGLERS_WAIT: Duration = Duration::from_secs(2);
@@ -37,21 +38,21 @@ impl Driver {
     }
 
     /// Returns when the engine is idle again.
-    pub async fn perform(&mut self, op: Op, answer: impl Fn(&Question) -> Answer) -> Result<(), String> {
+    pub async fn perform(&mut self, op: Op, answer: impl Fn(&Question) -> Answer) -> Result<(), Message> {
         self.engine.send(op);
         loop {
             let event = tokio::select! {
                 event = self.engine.events.recv() => event,
-                () = sleep_until(self.deadline) => return Err(format!("it ran over the limit of {} s", self.limit.as_secs())),
-                () = self.stop.cancelled() => return Err("it was interrupted".into()),
+                () = sleep_until(self.deadline) => return Err(message!("it ran over the limit of %{limit} s", limit = self.limit.as_secs())),
+                () = self.stop.cancelled() => return Err(message!("it was interrupted")),
             };
             match event.map(|event| event.kind) {
                 Some(EventKind::Idle) => return Ok(()),
                 Some(EventKind::Question { id, question }) => {
                     self.engine.send(Op::Answer { id, answer: answer(&question) });
                 }
-                Some(EventKind::StartFailed { message }) => return Err(message),
-                None | Some(EventKind::Closed) => return Err("the engine closed early".into()),
+                Some(EventKind::StartFailed { message }) => return Err(message.into()),
+                None | Some(EventKind::Closed) => return Err(message!("the engine closed early")),
                 Some(other) => self.seen.keep(other),
             }
         }

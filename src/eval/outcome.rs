@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::i18n::count;
+use crate::i18n::{Message, count, tr};
 use crate::protocol::{Block, Spend, wire_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct CaseResult {
     pub kind: Kind,
     pub passed: bool,
     /// Why it failed.
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
     pub steps: u32,
     #[serde(flatten)]
     pub spend: Spend,
@@ -58,7 +58,7 @@ impl CaseResult {
         }
     }
 
-    pub fn judged(self, verdict: Result<(), String>) -> Self {
+    pub fn judged(self, verdict: Result<(), Message>) -> Self {
         let duration_ms = self.started.elapsed().as_millis() as u64;
         let reason = verdict.err();
         Self { passed: reason.is_none(), reason, duration_ms, ..self }
@@ -78,14 +78,18 @@ pub fn spread(rows: &[CaseResult]) -> Option<Block> {
         *by_case.entry(&row.name).or_default() += u32::from(row.passed);
     }
     let varying = by_case.iter().filter(|(_, passed)| (1..rounds).contains(*passed));
-    let varying: Vec<_> = varying.map(|(name, passed)| format!("{name} ({passed} of {rounds})")).collect();
-    Some(Block::Text(format!(
-        "Spread over {rounds} rounds of {}: {} to {} passed, mean {mean:.1}, standard deviation {deviation:.1}.\n\
-         Passed in some rounds only: {}",
-        count(by_case.len(), "case"),
-        passes.iter().min()?,
-        passes.iter().max()?,
-        if varying.is_empty() { "none".into() } else { varying.join(", ") },
+    let varying: Vec<_> =
+        varying.map(|(name, passed)| tr!("%{name} (%{passed} of %{rounds})", name, passed, rounds)).collect();
+    Some(Block::Text(tr!(
+        "Spread over %{rounds} rounds of %{cases}: %{min} to %{max} passed, mean %{mean}, standard deviation %{deviation}.\n\
+         Passed in some rounds only: %{names}",
+        rounds,
+        cases = count(by_case.len(), "case"),
+        min = passes.iter().min()?,
+        max = passes.iter().max()?,
+        mean = format!("{:.1}", mean),
+        deviation = format!("{:.1}", deviation),
+        names = if varying.is_empty() { tr!("none").into() } else { varying.join(", ") }
     )))
 }
 
@@ -93,9 +97,11 @@ pub fn verdict(passed: bool) -> &'static str {
     if passed { "pass" } else { "FAIL" }
 }
 
-pub const TOTALS: [&str; 6] = ["Passed", "Steps", "Tokens in", "Cached", "Tokens out", "Cost"];
+pub fn total_titles() -> [&'static str; 6] {
+    [tr!("Passed"), tr!("Steps"), tr!("Tokens in"), tr!("Cached"), tr!("Tokens out"), tr!("Cost")]
+}
 
-/// The sums of some rows, as cells under `TOTALS`.
+/// The sums of some rows, as cells under `total_titles`.
 pub fn totals<'a>(rows: impl IntoIterator<Item = &'a CaseResult>) -> Vec<String> {
     let (mut cases, mut passed, mut steps, mut spend) = (0, 0, 0, Spend::default());
     for row in rows {
@@ -103,7 +109,8 @@ pub fn totals<'a>(rows: impl IntoIterator<Item = &'a CaseResult>) -> Vec<String>
         spend.add(&row.spend);
     }
     let numbers = [steps, spend.usage.input_tokens, spend.usage.cached_tokens, spend.usage.output_tokens];
-    let cells = [format!("{passed} of {cases}")].into_iter().chain(numbers.map(|number| number.to_string()));
+    let cells =
+        [tr!("%{passed} of %{cases}", passed, cases)].into_iter().chain(numbers.map(|number| number.to_string()));
     cells.chain([spend.money()]).collect()
 }
 
@@ -116,12 +123,15 @@ pub fn blocks(rows: &[CaseResult], is_live: bool) -> Vec<Block> {
         let middle = if is_live { totals([row]).split_off(1) } else { vec![wire_name(&row.kind)] };
         [vec![verdict(row.passed).into()], middle, vec![row.duration_ms.to_string(), row.name.clone()]].concat()
     };
-    let middle = if is_live { &TOTALS[1..] } else { &["Kind"] };
-    let mut blocks = vec![table(&[&["Result"], middle, &["ms", "Case"]].concat(), rows.iter().map(line).collect())];
-    let failures = rows.iter().filter_map(|row| Some(format!("\nFailed {}\n  {}", row.name, row.reason.as_ref()?)));
+    let middle = if is_live { &total_titles()[1..] } else { &[tr!("Kind")] };
+    let mut blocks =
+        vec![table(&[&[tr!("Result")], middle, &["ms", tr!("Case")]].concat(), rows.iter().map(line).collect())];
+    let failures = rows
+        .iter()
+        .filter_map(|row| Some(tr!("\nFailed %{name}\n  %{reason}", name = row.name, reason = row.reason.as_ref()?)));
     blocks.extend(failures.map(Block::Text));
     let passed = rows.iter().filter(|row| row.passed).count();
-    blocks.push(Block::Text(format!("\n{passed} of {} passed.", count(rows.len(), "case"))));
+    blocks.push(Block::Text(tr!("\n%{passed} of %{cases} passed.", passed, cases = count(rows.len(), "case"))));
     blocks.extend(spread(rows));
     blocks
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::outcome::{CaseResult, TOTALS, table, totals};
+use super::outcome::{CaseResult, table, total_titles, totals};
 use super::stored;
 use crate::commands::CommandError;
 use crate::config::Config;
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::Block;
 use crate::provider::Provider;
 
@@ -35,7 +35,11 @@ impl SavedRun {
     pub fn named(config: &Config, name: &str) -> Result<Self, CommandError> {
         let by_id = folder(config).join(format!("{}.json", name.trim()));
         stored::read(if by_id.is_file() { &by_id } else { Path::new(name) })?.ok_or_else(|| {
-            CommandError::Usage(format!("There is no saved run \"{name}\". They are in {}.", folder(config).display()))
+            CommandError::Usage(tr!(
+                "There is no saved run \"%{name}\". They are in %{folder}.",
+                name,
+                folder = folder(config).display()
+            ))
         })
     }
 
@@ -63,22 +67,22 @@ impl SavedRun {
     }
 
     pub fn summary(&self, earlier: Option<&Self>) -> Vec<Block> {
-        let header = [&["Run", "Model"], &TOTALS[..]].concat();
+        let header = [&[tr!("Run"), tr!("Model")], &total_titles()[..]].concat();
         let mut blocks = vec![table(&header, vec![self.totals(&self.cases)])];
         let Some(earlier) = earlier else { return blocks };
         let pairs: Vec<_> = self.cases.iter().filter_map(|now| Some((earlier.row(now)?, now))).collect();
-        blocks.push(Block::Text(format!(
-            "\nCompared with the earlier run, on {} in common:",
-            count(pairs.len(), "case")
+        blocks.push(Block::Text(tr!(
+            "\nCompared with the earlier run, on %{cases} in common:",
+            cases = count(pairs.len(), "case")
         )));
         let both = vec![earlier.totals(pairs.iter().map(|pair| pair.0)), self.totals(pairs.iter().map(|pair| pair.1))];
         blocks.push(table(&header, both));
-        for (title, passes) in [("Now passing", true), ("Now failing", false)] {
+        for (title, passes) in [(tr!("Now passing"), true), (tr!("Now failing"), false)] {
             let turned = pairs.iter().filter(|(then, now)| then.passed != passes && now.passed == passes);
             let names: Vec<_> = turned.map(|(_, now)| now.name.as_str()).collect();
             blocks.push(Block::Text(format!(
                 "{title}: {}",
-                if names.is_empty() { "none".into() } else { names.join(", ") }
+                if names.is_empty() { tr!("none").into() } else { names.join(", ") }
             )));
         }
         blocks

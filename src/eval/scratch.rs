@@ -11,6 +11,7 @@ use super::case::{FileState, Files};
 use crate::config::{Config, ConfigError, Environment, Flags};
 use crate::dispatch::Launch;
 use crate::engine::Runtime;
+use crate::i18n::message;
 use crate::protocol::SandboxMode;
 use crate::workspace::{Workspace, read_limited};
 
@@ -57,7 +58,7 @@ impl Scratch {
     pub fn put(&self, file: &FileState) -> io::Result<()> {
         let path = self.workspace.resolve(&format!("./{}", file.path))?;
         if !self.workspace.contains(&path) {
-            return Err(io::Error::other(format!("{} leads out of the workspace", file.path)));
+            return Err(io::Error::other(message!("%{path} leads out of the workspace", path = file.path)));
         }
         let Some(bytes) = &file.bytes else {
             return if path.exists() { fs::remove_file(path) } else { Ok(()) };
@@ -85,8 +86,12 @@ fn files_in(folder: &Path) -> io::Result<Files> {
     for entry in ignore::WalkBuilder::new(folder).standard_filters(false).build() {
         let entry = entry.map_err(io::Error::other)?;
         if entry.file_type().is_some_and(|kind| kind.is_file()) {
-            let too_large =
-                || io::Error::other(format!("its files are over the limit of {} MiB", MAX_TREE_BYTES >> 20));
+            let too_large = || {
+                io::Error::other(message!(
+                    "its files are over the limit of %{number} MiB",
+                    number = MAX_TREE_BYTES >> 20
+                ))
+            };
             room = room.checked_sub(entry.path().metadata()?.len()).ok_or_else(too_large)?;
             let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
             files.insert(path.to_string_lossy().into(), read_limited(entry.path(), MAX_TREE_BYTES)?);

@@ -10,6 +10,7 @@ use super::scratch::{Scratch, copy_files};
 use super::suite::{Setup, Source};
 use crate::config::Flags;
 use crate::dispatch::Launch;
+use crate::i18n::{Message, message};
 use crate::protocol::{Answer, Op};
 use crate::provider::Scripted;
 use crate::text::{decode, one_line, tail};
@@ -37,9 +38,10 @@ pub async fn run(source: &Source, setup: &Setup) -> Vec<CaseResult> {
         .unwrap_or_else(|why| vec![CaseResult::new(&source.name, Kind::Search).judged(Err(why))])
 }
 
-async fn run_all(source: &Source, setup: &Setup) -> Result<Vec<CaseResult>, String> {
+async fn run_all(source: &Source, setup: &Setup) -> Result<Vec<CaseResult>, Message> {
     let (cases, project) = (parse(&source.text()?)?, source.path.with_extension(""));
-    let unusable = |error| format!("its project {} can't be copied: {error}", project.display());
+    let unusable =
+        |error| message!("its project %{project} can't be copied: %{error}", project = project.display(), error);
     let scratch = Scratch::new(&setup.config).map_err(unusable)?;
     copy_files(&project, scratch.workspace.root()).map_err(unusable)?;
     let provider = Arc::new(Scripted::new(|_| Err("A search needs no model.".into())));
@@ -53,11 +55,12 @@ async fn run_all(source: &Source, setup: &Setup) -> Result<Vec<CaseResult>, Stri
     Ok(rows)
 }
 
-async fn ask(case: &Case, driver: &mut Driver, scratch: &Scratch) -> Result<(), String> {
-    let words = shlex::try_quote(&case.query).map_err(|error| error.to_string())?;
+async fn ask(case: &Case, driver: &mut Driver, scratch: &Scratch) -> Result<(), Message> {
+    let words = shlex::try_quote(&case.query).map_err(Message::of)?;
     driver.perform(Op::Command(format!("search --json --top {} -- {words}", case.top)), |_| Answer::Dismissed).await?;
     let hits = driver.seen.json.take().and_then(|json| serde_json::from_str::<Vec<Hit>>(&json).ok());
-    let hits = hits.ok_or_else(|| format!("the search failed: {}", one_line(tail(&driver.seen.shown, 200), 200)))?;
+    let hits = hits
+        .ok_or_else(|| message!("the search failed: %{shown}", shown = one_line(tail(&driver.seen.shown, 200), 200)))?;
     let holds_snippet = |hit: &Hit| {
         let bytes = std::fs::read(scratch.workspace.root().join(&hit.path)).unwrap_or_default();
         decode(&bytes)
@@ -71,11 +74,17 @@ async fn ask(case: &Case, driver: &mut Driver, scratch: &Scratch) -> Result<(), 
     }
     let places: Vec<_> = hits.iter().map(|hit| format!("{}:{}-{}", hit.path, hit.line, hit.end_line)).collect();
     let found = if places.is_empty() { "nothing".into() } else { places.join(", ") };
-    Err(format!("\"{}\" in {} is not in the top {}; found {found}", case.snippet, case.path, case.top))
+    Err(message!(
+        "\"%{snippet}\" in %{path} is not in the top %{top}; found %{found}",
+        snippet = case.snippet,
+        path = case.path,
+        top = case.top,
+        found
+    ))
 }
 
 /// Each `query:` starts a case.
-fn parse(text: &str) -> Result<Vec<Case>, String> {
+fn parse(text: &str) -> Result<Vec<Case>, Message> {
     let mut cases: Vec<Case> = Vec::new();
     for (number, line) in
         (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
@@ -87,14 +96,22 @@ fn parse(text: &str) -> Result<Vec<Case>, String> {
             ("path", Some(case)) if case.path.is_empty() => case.path = value.trim_start_matches("./").into(),
             ("snippet", Some(case)) if case.snippet.is_empty() => case.snippet = value,
             ("top", Some(case)) => {
-                case.top = value.parse().map_err(|_| format!("line {number}: top must be a number"))?
+                case.top = value.parse().map_err(|_| message!("line %{number}: top must be a number", number))?
             }
-            _ => return Err(format!("line {number}: a case is query:, then one path:, one snippet: and perhaps top:")),
+            _ => {
+                return Err(message!(
+                    "line %{number}: a case is query:, then one path:, one snippet: and perhaps top:",
+                    number
+                ));
+            }
         }
     }
     match cases.iter().find(|case| [&case.query, &case.path, &case.snippet].iter().any(|text| text.is_empty())) {
-        Some(case) => Err(format!("the case \"{}\" needs a query, a path and a snippet", one_line(&case.query, 80))),
-        None if cases.is_empty() => Err("it has no cases; start one with query:".into()),
+        Some(case) => Err(message!(
+            "the case \"%{query}\" needs a query, a path and a snippet",
+            query = one_line(&case.query, 80)
+        )),
+        None if cases.is_empty() => Err(message!("it has no cases; start one with query:")),
         None => Ok(cases),
     }
 }

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::commands::CommandError;
+use crate::i18n::tr;
 use crate::workspace::{read_user_text, write_private};
 
 const VERSION: u32 = 1;
@@ -25,14 +26,14 @@ struct Header {
 
 /// `None` if there is no such file.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError> {
-    let unusable = |why: String| CommandError::new(format!("{} can't be used: {why}.", path.display()));
-    let damaged = |error: serde_json::Error| unusable(format!("{error}. Fix the file, or delete it"));
+    let unusable = |why: String| CommandError::new(tr!("%{path} can't be used: %{why}.", path = path.display(), why));
+    let damaged = |error: serde_json::Error| unusable(tr!("%{error}. Fix the file, or delete it", error));
     let Some(text) = read_user_text(path, MAX_FILE_BYTES).map_err(|error| unusable(error.to_string()))? else {
         return Ok(None);
     };
     let Header { version } = serde_json::from_str(&text).map_err(damaged)?;
     if version > VERSION {
-        return Err(unusable(format!("its format version {version} is newer than this PaiCLI. Upgrade PaiCLI")));
+        return Err(unusable(tr!("its format version %{version} is newer than this PaiCLI. Upgrade PaiCLI", version)));
     }
     serde_json::from_str(&text).map(Some).map_err(damaged)
 }
@@ -40,7 +41,11 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError>
 pub fn write(path: &Path, content: &impl Serialize) -> Result<(), CommandError> {
     let json = serde_json::to_vec_pretty(&Versioned { version: VERSION, content }).map_err(std::io::Error::from);
     json.and_then(|json| write_private(path, &json)).map_err(|error| {
-        CommandError::new(format!("Can't save {}: {error}. Check that its folder can be written to.", path.display()))
+        CommandError::new(tr!(
+            "Can't save %{path}: %{error}. Check that its folder can be written to.",
+            path = path.display(),
+            error
+        ))
     })
 }
 

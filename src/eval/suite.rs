@@ -14,6 +14,7 @@ use super::turn::Live;
 use super::{search, stored, turn};
 use crate::commands::{CommandError, Context};
 use crate::config::Config;
+use crate::i18n::{Message, message, tr};
 use crate::protocol::{Block, EventKind, Exit, Report};
 use crate::workspace::read_user_text;
 
@@ -84,9 +85,10 @@ impl Source {
         })
     }
 
-    pub fn text(&self) -> Result<String, String> {
-        let text = read_user_text(&self.path, MAX_CASE_BYTES).map_err(|error| format!("it can't be read: {error}"))?;
-        text.ok_or_else(|| "its file is gone".into())
+    pub fn text(&self) -> Result<String, Message> {
+        let text = read_user_text(&self.path, MAX_CASE_BYTES)
+            .map_err(|error| message!("it can't be read: %{error}", error))?;
+        text.ok_or_else(|| message!("its file is gone"))
     }
 }
 
@@ -134,20 +136,24 @@ fn find(options: &Options, config: &Config) -> Result<Vec<Source>, CommandError>
     let mut sources = Vec::new();
     for entry in walk {
         let unreadable = |error| {
-            CommandError::Usage(format!("Can't read the cases: {error}. Name their folder, as in `paicli eval DIR`."))
+            CommandError::Usage(tr!(
+                "Can't read the cases: %{error}. Name their folder, as in `paicli eval DIR`.",
+                error
+            ))
         };
         sources.extend(Source::at(entry.map_err(unreadable)?.path(), &folder));
     }
     if sources.is_empty() {
         let folder = folder.display();
-        return Err(CommandError::Usage(format!(
-            "{folder} has no .case or .search files. `paicli badcase promote` makes one."
+        return Err(CommandError::Usage(tr!(
+            "%{folder} has no .case or .search files. `paicli badcase promote` makes one.",
+            folder
         )));
     }
     sources.retain(|source| options.filter.is_empty() || options.filter.iter().any(|text| source.name.contains(text)));
     if sources.is_empty() {
         return Err(CommandError::Usage(
-            "No case's name holds the text of --filter. `paicli eval` shows the names.".into(),
+            tr!("No case's name holds the text of --filter. `paicli eval` shows the names.").into(),
         ));
     }
     Ok(sources)
@@ -167,10 +173,12 @@ fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = Case
                 Kind::Search => search::run(&source, &setup).await,
             }
         });
-        async { running.await.unwrap_or_else(|error| vec![crashed.judged(Err(format!("it crashed: {error}")))]) }
+        async {
+            running.await.unwrap_or_else(|error| vec![crashed.judged(Err(message!("it crashed: %{error}", error)))])
+        }
     };
     let mask = move |row: CaseResult| CaseResult {
-        reason: row.reason.as_ref().map(|reason| secrets.mask(reason).into()),
+        reason: row.reason.as_ref().map(|reason| reason.map(|text| secrets.mask(text).into())),
         ..row
     };
     let rows = stream::iter(sources).map(start).buffered(jobs.into()).flat_map(stream::iter).map(mask);
@@ -203,22 +211,24 @@ async fn run_live(
     }
     if run.cases.is_empty() && config.flags.attempts.is_some() && config.flags.until.is_none() {
         return Err(CommandError::Usage(
-            "--attempts needs a visible test. Give --until, or put \"until: COMMAND\" in a live case's \"=== set\"."
-                .into(),
+            tr!(
+                "--attempts needs a visible test. Give --until, or put \"until: COMMAND\" in a live case's \"=== set\"."
+            )
+            .into(),
         ));
     }
     if run.cases.is_empty() {
         return Err(CommandError::Usage(
-            "None of these cases is live. Put \"live: yes\" in a case's \"=== set\".".into(),
+            tr!("None of these cases is live. Put \"live: yes\" in a case's \"=== set\".").into(),
         ));
     }
     let earlier = chosen.or_else(|| run.before(config));
     for row in &mut run.cases {
         row.passed_before = earlier.as_ref().and_then(|earlier| Some(earlier.row(row)?.passed));
     }
-    let saved = Block::Text(format!(
-        "\nSaved as {}, with the conversations in the folder beside it.",
-        run.file(config).display()
+    let saved = Block::Text(tr!(
+        "\nSaved as %{file}, with the conversations in the folder beside it.",
+        file = run.file(config).display()
     ));
     Ok(([outcome::blocks(&run.cases, true), run.summary(earlier.as_ref()), vec![saved]].concat(), run.cases))
 }

@@ -15,7 +15,7 @@ use super::script::Script;
 use super::suite::{Setup, Source};
 use crate::config::Config;
 use crate::dispatch::Launch;
-use crate::i18n::count;
+use crate::i18n::{Message, count, message};
 use crate::ledger;
 use crate::protocol::{Answer, ApprovalMode, Op, Status, Submission, wire_name};
 use crate::provider::{Provider, Scripted};
@@ -30,8 +30,8 @@ pub struct Live {
     pub folder: PathBuf,
 }
 
-fn trouble(error: io::Error) -> String {
-    format!("its scratch folder failed: {error}")
+fn trouble(error: io::Error) -> Message {
+    message!("its scratch folder failed: %{error}", error)
 }
 
 /// `None` if this is a live run and the case is not for one.
@@ -48,15 +48,15 @@ pub async fn run(source: &Source, setup: &Setup) -> Option<CaseResult> {
     Some(row.judged(verdict))
 }
 
-fn open(source: &Source, config: &Config) -> Result<(Case, Scratch), String> {
+fn open(source: &Source, config: &Config) -> Result<(Case, Scratch), Message> {
     let scratch = Scratch::new(config).map_err(trouble)?;
     let text = source.text()?.replace(case::WORKSPACE, &scratch.workspace.root().to_string_lossy());
     Ok((case::parse(&text)?, scratch))
 }
 
-async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseResult) -> Result<(), String> {
+async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseResult) -> Result<(), Message> {
     if case.live && passes_untouched(case, &setup.config).await? {
-        return Err("a live case must fail on its start files, and this one passes".into());
+        return Err(message!("a live case must fail on its start files, and this one passes"));
     }
     if setup.live.is_some() {
         check_visible_test(case, &setup.config)?;
@@ -88,18 +88,18 @@ async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseRe
 }
 
 /// The model sees the command of `--until` and its output, so that must not be what judges the case.
-fn check_visible_test(case: &Case, config: &Config) -> Result<(), String> {
+fn check_visible_test(case: &Case, config: &Config) -> Result<(), Message> {
     let visible = config.flags.until.as_ref().or(case.flags.until.as_ref());
     match (visible, &case.expected.check) {
         (Some(visible), Some(hidden)) if visible.contains(hidden.trim()) => {
-            Err("its hidden check is the command of --until. Give the case a check that goes beyond that".into())
+            Err(message!("its hidden check is the command of --until. Give the case a check that goes beyond that"))
         }
         _ => Ok(()),
     }
 }
 
 /// Judges a copy in which nothing was done, since a check may leave files behind.
-async fn passes_untouched(case: &Case, config: &Config) -> Result<bool, String> {
+async fn passes_untouched(case: &Case, config: &Config) -> Result<bool, Message> {
     let (copy, mut given) = (Scratch::new(config).map_err(trouble)?, Files::new());
     for file in case.steps.iter().filter_map(Step::file) {
         give(file, &copy, &mut given)?;
@@ -108,12 +108,12 @@ async fn passes_untouched(case: &Case, config: &Config) -> Result<bool, String> 
     Ok(needs_no_answer && judge::workspace(&case.expected, &given, &copy).await.is_ok())
 }
 
-fn give(file: &FileState, scratch: &Scratch, given: &mut Files) -> Result<(), String> {
+fn give(file: &FileState, scratch: &Scratch, given: &mut Files) -> Result<(), Message> {
     match &file.bytes {
         Some(bytes) => given.insert(file.path.clone(), bytes.clone()),
         None => given.remove(&file.path),
     };
-    scratch.put(file).map_err(|error| format!("{} can't be set up: {error}", file.path))
+    scratch.put(file).map_err(|error| message!("%{path} can't be set up: %{error}", path = file.path, error))
 }
 
 fn recorded_launch(case: &Case, scratch: &Scratch, script: Arc<Mutex<Script>>) -> Launch {
@@ -146,7 +146,7 @@ async fn play(
     mut given: Files,
     driver: &mut Driver,
     script: Option<&Mutex<Script>>,
-) -> Result<Files, String> {
+) -> Result<Files, Message> {
     for step in case.steps.iter().skip_while(|step| step.file().is_some()) {
         let (op, replies) = match step {
             Step::File(file) => {
@@ -166,16 +166,21 @@ async fn play(
         driver.perform(op, |question| script.lock().answer(question)).await?;
         let left = script.lock().replies.len();
         if left > 0 {
-            return Err(with_ending(format!("it ended {} early", count(left, "step")), &driver.seen));
+            return Err(with_ending(message!("it ended %{steps} early", steps = count(left, "step")), &driver.seen));
         }
     }
     Ok(given)
 }
 
 /// Adds how the turn ended, if that was not with an answer.
-fn with_ending(why: String, seen: &Seen) -> String {
+fn with_ending(why: Message, seen: &Seen) -> Message {
     match seen.last_turn.as_ref().filter(|turn| turn.status != Status::Completed) {
-        Some(turn) => format!("{why} ({}: {})", wire_name(&turn.status), one_line(&turn.result, 200)),
+        Some(turn) => message!(
+            "%{why} (%{status}: %{result})",
+            why,
+            status = wire_name(&turn.status),
+            result = one_line(&turn.result, 200)
+        ),
         None => why,
     }
 }

@@ -18,6 +18,7 @@ use crate::audit::{self, Approver, Record};
 use crate::config::Config;
 use crate::config::claude::exchange;
 use crate::config::hook::{Hook, HookAnswer, HookContext, HookEvent, Occasion};
+use crate::i18n::{Message, message, tr};
 use crate::ledger::Ledger;
 use crate::policy::{Access, Policy};
 use crate::protocol::{Client, Level};
@@ -90,7 +91,7 @@ impl Hooks {
             match self.scripts.approve(hook, caller.client).await {
                 Ok(()) => hooks.push(hook.clone()),
                 // Otherwise changing a guard's script would be a way around it.
-                Err(why) if event == HookEvent::PreToolUse => held.objections.push(why),
+                Err(why) if event == HookEvent::PreToolUse => held.objections.push(why.to_string()),
                 Err(_) => {}
             }
         }
@@ -144,19 +145,24 @@ impl Batch {
 
     /// A few words for a line of progress.
     pub fn describe(&self) -> String {
-        self.hooks.first().map(|hook| format!("Running {}", self.name_of(hook))).unwrap_or_default()
+        self.hooks.first().map(|hook| tr!("Running %{hook}", hook = self.name_of(hook))).unwrap_or_default()
     }
 
-    fn name_of(&self, hook: &Hook) -> String {
-        format!("the {} hook `{}`", hook.event, one_line(&self.owner.config.secrets.mask(&hook.command_line()), 100))
+    fn name_of(&self, hook: &Hook) -> Message {
+        message!(
+            "the %{event} hook `%{command}`",
+            event = hook.event,
+            command = one_line(&self.owner.config.secrets.mask(&hook.command_line()), 100)
+        )
     }
 
     async fn run_one(&self, hook: &Hook, cancel: &CancellationToken) -> HookAnswer {
         let (config, started) = (&self.owner.config, Instant::now());
         let (answer, failure) = match process::run(hook, &self.input, config, cancel).await {
             Ending::Exited { code, stdout, stderr } => {
-                let failure = exchange::is_failure(code)
-                    .then(|| format!("failed with exit code {code}. {}", one_line(&stderr, 400)));
+                let failure = exchange::is_failure(code).then(|| {
+                    message!("failed with exit code %{code}. %{stderr}", code, stderr = one_line(&stderr, 400))
+                });
                 (exchange::answer(hook.event, code, &stdout, &stderr), failure)
             }
             Ending::Stopped(why) => (HookAnswer::default(), Some(why)),
@@ -165,13 +171,21 @@ impl Batch {
         if let Some(failure) = &failure
             && !cancel.is_cancelled()
         {
-            tell(Level::Warning, format!("Going on without {} of {}: it {failure}", self.name_of(hook), hook.source));
+            tell(
+                Level::Warning,
+                tr!(
+                    "Going on without %{hook} of %{source}: it %{failure}",
+                    hook = self.name_of(hook),
+                    source = hook.source,
+                    failure
+                ),
+            );
         }
         for message in &answer.messages {
-            tell(Level::Info, format!("{} hook: {message}", hook.event));
+            tell(Level::Info, tr!("%{event} hook: %{message}", event = hook.event, message));
         }
         if let Some(reason) = &answer.halt {
-            tell(Level::Warning, format!("Stopped by {}: {reason}", self.name_of(hook)));
+            tell(Level::Warning, tr!("Stopped by %{hook}: %{reason}", hook = self.name_of(hook), reason));
         }
         let (outcome, reason) = match (answer.refusal(), failure) {
             (Some(refusal), _) => (audit::Outcome::Deny, refusal),

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::Config;
 use crate::config::claude::exchange::WORKSPACE_VARIABLE;
 use crate::config::hook::Hook;
+use crate::i18n::{Message, message};
 use crate::platform::Program;
 use crate::process::ProcessGroup;
 use crate::text::decode;
@@ -28,13 +29,13 @@ pub enum Ending {
         stderr: String,
     },
     /// Why, in words that can follow "it".
-    Stopped(String),
+    Stopped(Message),
 }
 
 pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &CancellationToken) -> Ending {
     let (group, mut stdin, mut stdout, mut stderr) = match start(hook, config) {
         Ok(started) => started,
-        Err(error) => return Ending::Stopped(format!("can't be started: {error}.")),
+        Err(error) => return Ending::Stopped(message!("can't be started: %{error}.", error)),
     };
     let feed = async move {
         // A hook need not read its input.
@@ -42,14 +43,14 @@ pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &Cancellatio
         drop(stdin);
         std::future::pending().await
     };
-    let flooded = || Err(format!("wrote more than {} MiB, and was stopped.", MAX_OUTPUT_BYTES >> 20));
+    let flooded = || Err(message!("wrote more than %{number} MiB, and was stopped.", number = MAX_OUTPUT_BYTES >> 20));
     let exit = tokio::select! {
         status = group.exited() => Ok(status),
         () = feed => Ok(None),
         () = stdout.until_flooded() => flooded(),
         () = stderr.until_flooded() => flooded(),
-        () = sleep(hook.limit) => Err(format!("timed out after {} s, and was stopped.", hook.limit.as_secs_f64())),
-        () = cancel.cancelled() => Err("was interrupted.".into()),
+        () = sleep(hook.limit) => Err(message!("timed out after %{seconds} s, and was stopped.", seconds = hook.limit.as_secs_f64())),
+        () = cancel.cancelled() => Err(message!("was interrupted.")),
     };
     let status = match exit {
         Ok(status) => status,

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::config::hook::Hook;
 use crate::config::{Approvals, Config};
+use crate::i18n::{Message, message, tr};
 use crate::protocol::{Block, Choice, Client, Level};
 use crate::text::{head_and_tail, one_line};
 use crate::workspace::{content_hash, read_limited, read_user_text, resolve_links};
@@ -91,7 +92,7 @@ impl Scripts {
     }
 
     /// Asks once about each new version of a script. The error says why the hook is held.
-    pub(super) async fn approve(&self, hook: &Hook, client: &Client) -> Result<(), String> {
+    pub(super) async fn approve(&self, hook: &Hook, client: &Client) -> Result<(), Message> {
         let mut declined = self.declined.lock().await;
         for script in &hook.scripts {
             let now = fingerprint(script);
@@ -99,10 +100,11 @@ impl Scripts {
                 continue;
             }
             let shown = one_line(&self.config.workspace.display(script), 200);
-            let why = format!(
-                "The {} hook is held, since its script {shown} has changed. \
+            let why = message!(
+                "The %{event} hook is held, since its script %{shown} has changed. \
                  The user can put the script back, or look it over and run `paicli trust`.",
-                hook.event
+                event = hook.event,
+                shown
             );
             let version = (key(script), now.clone());
             if declined.contains(&version) {
@@ -119,17 +121,19 @@ impl Scripts {
     }
 
     async fn ask(&self, script: &Path, shown: &str, client: &Client) -> bool {
-        let text =
-            read_user_text(script, MAX_HASHED_BYTES).ok().flatten().unwrap_or_else(|| "(It can't be read.)".into());
+        let text = read_user_text(script, MAX_HASHED_BYTES)
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| tr!("(It can't be read.)").into());
         let detail = vec![
             Block::Text(
-                "A hook runs it outside the sandbox, and a command may have made the change. It now reads:".into(),
+                tr!("A hook runs it outside the sandbox, and a command may have made the change. It now reads:").into(),
             ),
             Block::Text(head_and_tail(&self.config.secrets.mask(&text), MAX_SHOWN_CHARS)),
         ];
         let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
-        let choices = vec![choice('n', "No, hold the hook"), choice('y', "Yes, run it as it is now")];
-        client.choose(format!("{shown} has changed. Run it?"), detail, choices).await == Some(1)
+        let choices = vec![choice('n', tr!("No, hold the hook")), choice('y', tr!("Yes, run it as it is now"))];
+        client.choose(tr!("%{shown} has changed. Run it?", shown), detail, choices).await == Some(1)
     }
 
     fn accept(&self, script: &Path, version: String) {

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Language, Values, fill, lookup, translate_with};
+use super::{Language, Values, fill, lookup, message, translate_with};
 
 /// A text in English and in the user's language.
 ///
@@ -39,6 +39,36 @@ impl Message {
         let parts: Vec<_> = parts.into_iter().collect();
         let english = parts.iter().map(T::to_string).collect::<Vec<_>>().join(&separator.to_string());
         Self::from_both(english, || parts.iter().map(for_user).collect::<Vec<_>>().join(&for_user(separator)))
+    }
+
+    /// The parts as a list, with commas.
+    pub fn list<T: Display>(parts: impl IntoIterator<Item = T>) -> Self {
+        Self::join(parts, message!(", "))
+    }
+
+    /// A list of at most `max` parts, which then counts the rest.
+    pub fn first_of<T: Display>(parts: impl IntoIterator<Item = T>, max: usize) -> Self {
+        let mut parts = parts.into_iter();
+        let named = Self::list(parts.by_ref().take(max));
+        match parts.count() {
+            0 => named,
+            more => message!("%{named}, and %{more} more", named, more),
+        }
+    }
+
+    /// The parts as clauses of one sentence, with semicolons.
+    pub fn clauses<T: Display>(parts: impl IntoIterator<Item = T>) -> Self {
+        Self::join(parts, message!("; "))
+    }
+
+    /// Whole sentences, one after the other. Chinese puts no space between them.
+    pub fn sentences<T: Display>(parts: impl IntoIterator<Item = T>) -> Self {
+        Self::join(parts, message!(" "))
+    }
+
+    /// The translation, unless the user reads English too.
+    pub fn translation(&self) -> Option<&str> {
+        self.translation.as_deref()
     }
 
     /// Applies one change, such as masking or cutting, to both forms.

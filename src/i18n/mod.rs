@@ -5,8 +5,6 @@
 
 mod language;
 mod messages;
-#[cfg(test)]
-mod tests;
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -47,13 +45,12 @@ macro_rules! named_value {
 
 pub(crate) use {message, named_value, tr};
 
-/// Looks a sentence up. In English the catalogue is never opened.
-pub fn translate(english: &'static str) -> &'static str {
+/// Looks a sentence up, also one that is data, such as a flag's help. In English the catalogue is never opened.
+pub fn translate(english: &str) -> &str {
     lookup(english).unwrap_or(english)
 }
 
-/// The translation of text that is not a literal at its place, such as a flag's help, if there is one.
-pub fn lookup(english: &str) -> Option<&'static str> {
+fn lookup(english: &str) -> Option<&'static str> {
     if Language::current() == Language::English {
         return None;
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::config::Config;
+use crate::i18n::tr;
 use crate::text::fit::{fair_cap, fit};
 use crate::text::{estimate_tokens, head, is_in_secret_folder, is_secret_name, one_line};
 use crate::workspace::{read_user_text, resolve_links};
@@ -80,7 +81,7 @@ impl<'a> InstructionFiles<'a> {
             // Projects often keep a copy of one file under each agent's name.
             Ok(text) if text.is_empty() || self.sections.iter().any(|section| section.text == text) => {}
             Ok(text) => self.sections.push(Section { name, text }),
-            Err(why) => self.problems.push(format!("The instructions in {name} are not used: {why}.")),
+            Err(why) => self.problems.push(tr!("The instructions in %{name} are not used: %{why}.", name, why)),
         }
     }
 
@@ -89,21 +90,26 @@ impl<'a> InstructionFiles<'a> {
         let path = resolve_links(file).map_err(|error| error.to_string())?;
         // A repository's file must not be a way to send the user's other files to the model.
         if !is_own && !self.config.workspace.is_in_project(&path) {
-            return Err("it is outside the project".into());
+            return Err(tr!("it is outside the project").into());
         }
         if depth > MAX_IMPORT_DEPTH || self.read.len() >= MAX_FILES {
-            return Err(format!("imports go at most {MAX_IMPORT_DEPTH} deep, to {MAX_FILES} files in all"));
+            return Err(tr!(
+                "imports go at most %{depth} deep, to %{files} files in all",
+                depth = MAX_IMPORT_DEPTH,
+                files = MAX_FILES
+            ));
         }
         if holds_secrets(path.strip_prefix(self.config.workspace.top()).unwrap_or(&path)) {
-            return Err("it may hold secrets".into());
+            return Err(tr!("it may hold secrets").into());
         }
         if !self.read.insert(path.clone()) {
             return Ok(String::new());
         }
-        let text =
-            read_user_text(&path, MAX_FILE_BYTES).map_err(|error| error.to_string())?.ok_or("it does not exist")?;
+        let text = read_user_text(&path, MAX_FILE_BYTES)
+            .map_err(|error| error.to_string())?
+            .ok_or(tr!("it does not exist"))?;
         if text.contains('\0') {
-            return Err("it is not text".into());
+            return Err(tr!("it is not text").into());
         }
         let (mut lines, mut in_code) = (Vec::new(), false);
         for line in head(&text, USED_CHARS).lines() {
@@ -130,7 +136,7 @@ impl<'a> InstructionFiles<'a> {
         if let Err(why) = &expanded
             && self.problems.len() < MAX_FILES
         {
-            self.problems.push(format!("@{written} in {from} is not imported: {why}."));
+            self.problems.push(tr!("@%{written} in %{from} is not imported: %{why}.", written, from, why));
         }
         expanded.ok()
     }

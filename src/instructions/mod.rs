@@ -10,6 +10,7 @@ use files::InstructionFiles;
 use parking_lot::Mutex;
 
 use crate::config::Config;
+use crate::i18n::tr;
 use crate::protocol::{Client, Level};
 use crate::text::fit::WindowShare;
 
@@ -67,7 +68,11 @@ impl Instructions {
     fn trimmed(&self, mut files: InstructionFiles, tokens: u64) -> String {
         if files.tokens() > tokens {
             let names: Vec<_> = files.sections.iter().map(|section| section.name.as_str()).collect();
-            let problem = format!("The instructions in {} are cut to {tokens} tokens. Shorten them.", names.join(", "));
+            let problem = tr!(
+                "The instructions in %{names} are cut to %{tokens} tokens. Shorten them.",
+                names = names.join(", "),
+                tokens
+            );
             files.problems.push(problem);
         }
         let mut problems = self.problems.lock();

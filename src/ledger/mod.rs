@@ -10,6 +10,7 @@ mod turn_work;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -25,24 +26,47 @@ pub use reader::read;
 pub use turn_work::TurnWork;
 
 use crate::config::Config;
+use crate::i18n::message;
 use crate::protocol::{Actor, Mode, Part, PlanRecord, Spend};
 use crate::text::Secrets;
 use crate::workspace::{open_private, write_private};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
-    #[error(
-        "Can't use the conversation's file {path}: {source}. Check the disk's free space and the folder's permissions."
-    )]
     Io { path: PathBuf, source: io::Error },
-    #[error("Conversation {0} is open in another PaiCLI. Close that one, or start a new conversation.")]
     InUse(String),
-    #[error("{path} has format version {version}, which is newer than this PaiCLI. Upgrade PaiCLI to open it.")]
     TooNew { path: PathBuf, version: u32 },
-    #[error("No conversation has the id \"{0}\". `paicli sessions` lists them.")]
     NotFound(String),
-    #[error("More than one conversation's id starts with \"{0}\". Give more of it; `paicli sessions` lists them.")]
     Ambiguous(String),
+}
+
+impl fmt::Display for LedgerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Io { path, source } => message!(
+                "Can't use the conversation's file %{path}: %{source}. Check the disk's free space and the folder's permissions.",
+                path = path.display(),
+                source
+            ),
+            Self::InUse(value) => message!(
+                "Conversation %{id} is open in another PaiCLI. Close that one, or start a new conversation.",
+                id = value
+            ),
+            Self::TooNew { path, version } => message!(
+                "%{path} has format version %{version}, which is newer than this PaiCLI. Upgrade PaiCLI to open it.",
+                path = path.display(),
+                version
+            ),
+            Self::NotFound(value) => {
+                message!("No conversation has the id \"%{id}\". `paicli sessions` lists them.", id = value)
+            }
+            Self::Ambiguous(value) => message!(
+                "More than one conversation's id starts with \"%{id}\". Give more of it; `paicli sessions` lists them.",
+                id = value
+            ),
+        };
+        message.fmt(f)
+    }
 }
 
 /// The running sums of a ledger.

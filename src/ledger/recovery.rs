@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 
 use super::{Body, Entry, Header, Ledger, LedgerError, State, Tally, ToolResult, failed, reader};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::{Actor, Outcome, Status, ToolCall};
 use crate::workspace::open_private;
 
@@ -66,10 +66,10 @@ impl Ledger {
             }
         }
         if damaged > 0 {
-            notices.push(format!(
-                "Skipped {} in {}; the rest is loaded.",
-                count(damaged, "damaged line"),
-                self.path.display()
+            notices.push(tr!(
+                "Skipped %{lines} in %{path}; the rest is loaded.",
+                lines = count(damaged, "damaged line"),
+                path = self.path.display()
             ));
         }
         let is_empty = file.metadata().map_err(failed(&self.path))?.len() == 0;
@@ -83,7 +83,8 @@ impl Ledger {
                 &Actor::default(),
                 Body::TurnEnded { status: Status::Interrupted, result, changed_files: Vec::new() },
             )?;
-            notices.push("PaiCLI stopped during the last turn. You can continue, or take it back with /undo.".into());
+            notices
+                .push(tr!("PaiCLI stopped during the last turn. You can continue, or take it back with /undo.").into());
         }
         Ok(notices)
     }
@@ -93,6 +94,9 @@ impl Ledger {
         let aside = self.path.with_extension("torn");
         open_private(&aside)?.write_all(&[fragment, b"\n"].concat())?;
         file.set_len(file.metadata()?.len().saturating_sub(fragment.len() as u64))?;
-        Ok(format!("The conversation's last line was torn by a crash. It is set aside in {}.", aside.display()))
+        Ok(tr!(
+            "The conversation's last line was torn by a crash. It is set aside in %{aside}.",
+            aside = aside.display()
+        ))
     }
 }

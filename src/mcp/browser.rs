@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::config::Config;
+use crate::i18n::tr;
 use crate::platform::SYSTEM;
 
 pub const SERVER: &str = "chrome-devtools";
@@ -59,8 +60,8 @@ pub async fn entry(profile: Profile, config: &Config) -> Result<(Value, String),
 fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), String> {
     match profile {
         Profile::Attached(None) => {
-            let about = "It attaches to your own Chrome (144 or newer), with your logins. \
-                Allow that at chrome://inspect/#remote-debugging.";
+            let about = tr!("It attaches to your own Chrome (144 or newer), with your logins. \
+                Allow that at chrome://inspect/#remote-debugging.");
             Ok((vec!["--autoConnect".into()], about.into()))
         }
         Profile::Attached(Some(address)) => {
@@ -69,9 +70,9 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
             let flag = match url::Url::parse(&url).as_ref().map(url::Url::scheme) {
                 Ok("http" | "https") => "--browserUrl",
                 Ok("ws" | "wss") => "--wsEndpoint",
-                _ => return Err("Give the debugging port, such as 9222, or its http:// or ws:// address.".into()),
+                _ => return Err(tr!("Give the debugging port, such as 9222, or its http:// or ws:// address.").into()),
             };
-            let about = format!("It attaches to the Chrome at {url}, which must run with --remote-debugging-port.");
+            let about = tr!("It attaches to the Chrome at %{url}, which must run with --remote-debugging-port.", url);
             Ok((vec![format!("{flag}={url}")], about))
         }
         Profile::Clean { browser, headless } => {
@@ -85,7 +86,11 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
             options.extend(nix::unistd::geteuid().is_root().then(|| "--chromeArg=--no-sandbox".into()));
             Ok((
                 options,
-                format!("It uses {browser} with a clean profile{}.", if headless { " and no window" } else { "" }),
+                tr!(
+                    "It uses %{browser} with a clean profile%{window}.",
+                    browser,
+                    window = if headless { tr!(" and no window") } else { "" }
+                ),
             ))
         }
     }
@@ -94,13 +99,11 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
 fn find_browser(given: Option<&str>, config: &Config) -> Result<PathBuf, String> {
     match given.or(config.var("CHROME_PATH")).or(config.settings.mcp.chrome_path.as_deref()) {
         Some(named) => config.find_program(named.trim()).ok_or_else(|| {
-            format!(
-                "The browser {named} is not a program that can be run. Check --browser, CHROME_PATH and mcp.chromePath."
-            )
+            tr!("The browser %{named} is not a program that can be run. Check --browser, CHROME_PATH and mcp.chromePath.", named)
         }),
         None => BROWSERS.iter().find_map(|name| config.find_program(name)).ok_or_else(|| {
-            "No Chrome or Chromium is on PATH. Install one (on Debian, `apt install chromium`), \
-             or give its path with --browser PATH."
+            tr!("No Chrome or Chromium is on PATH. Install one (on Debian, `apt install chromium`), \
+             or give its path with --browser PATH.")
                 .into()
         }),
     }
@@ -108,15 +111,15 @@ fn find_browser(given: Option<&str>, config: &Config) -> Result<PathBuf, String>
 
 /// An installed copy of the server starts faster than npx, and works offline.
 async fn runner(config: &Config) -> Result<(&'static str, Vec<String>), String> {
-    let advice = "Install Node.js 20.19, 22.12 or newer, with npm.";
+    let advice = tr!("Install Node.js 20.19, 22.12 or newer, with npm.");
     let runner = match (config.find_program(PACKAGE), config.find_program("npx")) {
         (Some(_), _) => (PACKAGE, Vec::new()),
         (None, Some(_)) => ("npx", vec!["-y".into(), format!("{PACKAGE}@1")]),
-        (None, None) => return Err(format!("The browser server needs npx, which is not on PATH. {advice}")),
+        (None, None) => return Err(tr!("The browser server needs npx, which is not on PATH. %{advice}", advice)),
     };
     match node_version(config).await {
         Some((major, minor)) if !matches!((major, minor), (20, 19..) | (22, 12..) | (23.., _)) => {
-            Err(format!("The browser server can't run on Node.js {major}.{minor}. {advice}"))
+            Err(tr!("The browser server can't run on Node.js %{major}.%{minor}. %{advice}", major, minor, advice))
         }
         _ => Ok(runner),
     }

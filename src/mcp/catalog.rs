@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::connection::{Connection, McpError};
 use super::schema;
+use crate::i18n::tr;
 use crate::text::{head, one_line};
 use crate::workspace::content_hash;
 
@@ -66,7 +67,11 @@ impl Catalog {
             match RemoteTool::listed(server, item) {
                 Ok(tool) => drop(tools.entry(tool.alias.clone()).or_insert(tool)),
                 Err(reason) => {
-                    skipped.push(format!("the tool {} ({reason})", one_line(item["name"].as_str().unwrap_or("?"), 80)));
+                    skipped.push(tr!(
+                        "the tool %{item} (%{reason})",
+                        item = one_line(item["name"].as_str().unwrap_or("?"), 80),
+                        reason
+                    ));
                 }
             }
         }
@@ -85,7 +90,7 @@ impl RemoteTool {
     }
 
     fn listed(server: &str, item: &Value) -> Result<Self, String> {
-        let name = item["name"].as_str().filter(|name| !name.is_empty()).ok_or("it has no name")?;
+        let name = item["name"].as_str().filter(|name| !name.is_empty()).ok_or(tr!("it has no name"))?;
         let mut tool = Self::new(server, name, schema::checked(&item["inputSchema"])?, RemoteAction::Call);
         let description = item["description"].as_str().or(item["title"].as_str()).unwrap_or_default();
         tool.description = head(description.trim(), MAX_DESCRIPTION_BYTES).into();

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::error::Error;
+use std::fmt;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -29,6 +30,7 @@ use super::launch::{HttpTransport, Launch, Remote};
 use super::process::{Process, Stderr};
 use super::sse::SseTransport;
 use crate::config::{Config, is_loopback};
+use crate::i18n::{Message, message};
 use crate::text::one_line;
 
 const MAX_PAGES: usize = 1000;
@@ -40,15 +42,23 @@ const CLOSING_TIME: Duration = Duration::from_millis(500);
 #[derive(Debug, thiserror::Error)]
 pub enum McpError {
     /// The server is there, and said no.
-    #[error("{0}")]
-    Answered(String),
-    #[error("{0}")]
-    Lost(String),
+    Answered(Message),
+    Lost(Message),
+}
+
+impl fmt::Display for McpError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Answered(inner) => Message::of(inner),
+            Self::Lost(inner) => Message::of(inner),
+        };
+        message.fmt(f)
+    }
 }
 
 /// Why a connection could not be opened.
 pub struct Unopened {
-    pub reason: String,
+    pub reason: Message,
     /// `None` if trying again can't help.
     pub next: Option<HandshakeStyle>,
 }
@@ -109,13 +119,13 @@ impl Connection {
         match launch {
             Launch::Stdio(program) => {
                 if !program.cwd.is_dir() {
-                    return Err(hopeless(format!("its cwd, {}, is not a folder", program.cwd.display())));
+                    return Err(hopeless(message!("its cwd, %{cwd}, is not a folder", cwd = program.cwd.display())));
                 }
                 let (started, output, input) = Process::spawn(program, config, stderr).map_err(|error| {
                     let command = one_line(&program.command, 200);
                     hopeless(match error.kind() {
-                        std::io::ErrorKind::NotFound => format!("the command {command} was not found"),
-                        _ => format!("the command {command} can't be run: {error}"),
+                        std::io::ErrorKind::NotFound => message!("the command %{command} was not found", command),
+                        _ => message!("the command %{command} can't be run: %{error}", command, error),
                     })
                 })?;
                 *process = Some(started);
@@ -124,7 +134,7 @@ impl Connection {
             Launch::Http(remote) => {
                 let client = reqwest::Client::builder().redirect(same_origin_redirects());
                 let client = if is_loopback(&remote.url) { client.no_proxy() } else { client };
-                let client = client.build().map_err(|error| hopeless(error.to_string()))?;
+                let client = client.build().map_err(|error| hopeless(Message::of(error)))?;
                 Self::over_http(client, remote, era).await
             }
         }
@@ -265,8 +275,11 @@ impl Connection {
             }
             cursor = next;
         }
-        Err(McpError::Answered(format!(
-            "its list of {key} is over the limit of {MAX_ITEMS} items or {MAX_PAGES} pages"
+        Err(McpError::Answered(message!(
+            "its list of %{key} is over the limit of %{limit} items or %{pages} pages",
+            key,
+            limit = MAX_ITEMS,
+            pages = MAX_PAGES
         )))
     }
 
@@ -279,12 +292,16 @@ impl Connection {
         };
         let lost = match answer {
             Ok(answer) => return Ok(answer),
-            Err(ServiceError::TransportClosed) => "the connection closed".into(),
+            Err(ServiceError::TransportClosed) => message!("the connection closed"),
             Err(ServiceError::TransportSend(error)) => transport_failure(&error),
             Err(ServiceError::McpError(error)) => {
-                return Err(McpError::Answered(format!("{} (code {})", one_line(&error.message, 2000), error.code.0)));
+                return Err(McpError::Answered(message!(
+                    "%{message} (code %{code})",
+                    message = one_line(&error.message, 2000),
+                    code = error.code.0
+                )));
             }
-            Err(other) => return Err(McpError::Answered(one_line(&other.to_string(), 500))),
+            Err(other) => return Err(McpError::Answered(one_line(&other.to_string(), 500).into())),
         };
         self.closed.cancel();
         Err(McpError::Lost(lost))
@@ -299,30 +316,30 @@ fn same_origin_redirects() -> reqwest::redirect::Policy {
     })
 }
 
-fn greeting_failure(error: &ClientInitializeError) -> String {
+fn greeting_failure(error: &ClientInitializeError) -> Message {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => greeting_failure(fallback),
         ClientInitializeError::TransportError { error, .. } => transport_failure(error),
-        ClientInitializeError::ConnectionClosed(_) => "the connection closed".into(),
-        other => one_line(&other.to_string(), 300),
+        ClientInitializeError::ConnectionClosed(_) => message!("the connection closed"),
+        other => one_line(&other.to_string(), 300).into(),
     }
 }
 
-fn transport_failure(error: &DynamicTransportError) -> String {
+fn transport_failure(error: &DynamicTransportError) -> Message {
     match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         Some(error) => http_failure(error),
-        None => one_line(&crate::text::root_cause(&*error.error), 300),
+        None => one_line(&crate::text::root_cause(&*error.error), 300).into(),
     }
 }
 
-fn http_failure(error: &StreamableHttpError<reqwest::Error>) -> String {
+fn http_failure(error: &StreamableHttpError<reqwest::Error>) -> Message {
     let outer: &(dyn Error + 'static) = match error {
         // Its own text would quote the address, whose query may hold a key.
         StreamableHttpError::Client(error) if error.is_status() => {
-            return format!("HTTP {}", error.status().unwrap_or_default());
+            return format!("HTTP {}", error.status().unwrap_or_default()).into();
         }
         StreamableHttpError::Client(error) => error,
         other => other,
     };
-    one_line(&crate::text::root_cause(outer), 300)
+    one_line(&crate::text::root_cause(outer), 300).into()
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file::Entry;
 use crate::config::Config;
+use crate::i18n::{Message, message};
 use crate::text::Secrets;
 use crate::workspace::{content_hash, read_user_text, write_private};
 
@@ -46,12 +47,17 @@ impl CredentialFile {
     }
 
     pub fn read(&self) -> io::Result<Saved> {
-        let unusable =
-            |cause: &str| io::Error::other(format!("{} {cause}; `paicli mcp logout` removes it", self.path.display()));
+        let unusable = |cause: Message| {
+            io::Error::other(message!(
+                "%{path} %{cause}; `paicli mcp logout` removes it",
+                path = self.path.display(),
+                cause
+            ))
+        };
         let Some(text) = read_user_text(&self.path, MAX_FILE_BYTES)? else { return Ok(Saved::default()) };
-        let saved: Saved = serde_json::from_str(&text).map_err(|_| unusable("is damaged"))?;
+        let saved: Saved = serde_json::from_str(&text).map_err(|_| unusable(message!("is damaged")))?;
         if saved.version > VERSION {
-            return Err(unusable("is from a newer PaiCLI"));
+            return Err(unusable(message!("is from a newer PaiCLI")));
         }
         self.mask(&saved);
         Ok(saved)

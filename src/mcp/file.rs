@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use crate::config::{Config, ConfigError, read_object, server_files, with_comments_of};
+use crate::i18n::{Message, for_user, message};
 use crate::workspace::{open_private, resolve_links, write_private, write_user_file};
 
 const MAX_SERVERS: usize = 100;
@@ -99,7 +100,7 @@ impl Listed {
                 let entries = servers.into_iter().filter(|(_, written)| !written.is_null()).map(entry).collect();
                 Self { entries, problems: Vec::new() }
             }
-            Err(error) => Self { entries: Vec::new(), problems: vec![error.to_string()] },
+            Err(error) => Self { entries: Vec::new(), problems: vec![for_user(error)] },
         };
         scope.files(config).into_iter().map(read).fold(Self::default(), Self::followed_by)
     }
@@ -131,12 +132,12 @@ pub fn edit(config: &Config, file: &Path, change: impl FnOnce(&mut Object)) -> R
     }
     let real = resolve_links(file).map_err(unwritable)?;
     if !config.workspace.contains(&real) {
-        return Err(unusable(file, "it is a symlink that leads out of the workspace"));
+        return Err(unusable(file, message!("it is a symlink that leads out of the workspace")));
     }
     write_user_file(&real, text.as_bytes()).map_err(unwritable)
 }
 
-fn unusable(file: &Path, cause: impl Into<String>) -> ConfigError {
+fn unusable(file: &Path, cause: impl Into<Message>) -> ConfigError {
     ConfigError::File { file: file.into(), cause: cause.into() }
 }
 
@@ -144,17 +145,18 @@ fn servers<'a>(root: &'a mut Object, file: &Path) -> Result<&'a mut Object, Conf
     let written = server_files::section(root);
     let is_server = |value: &Value| value.get("command").or(value.get("url")).is_some();
     if written.is_none() && root.values().any(is_server) {
-        return Err(unusable(file, "its servers must be inside {\"mcpServers\": {…}}"));
+        return Err(unusable(file, message!("its servers must be inside {\"mcpServers\": {…}}")));
     }
     let key = written.cloned().unwrap_or_else(|| server_files::SECTIONS[0].into());
     let section = root.entry(key).or_insert(Value::Null);
     if section.is_null() {
         *section = Object::new().into();
     }
-    let servers =
-        section.as_object_mut().ok_or_else(|| unusable(file, "mcpServers must be an object of servers by name"))?;
+    let servers = section
+        .as_object_mut()
+        .ok_or_else(|| unusable(file, message!("mcpServers must be an object of servers by name")))?;
     if servers.len() > MAX_SERVERS {
-        return Err(unusable(file, format!("a file holds at most {MAX_SERVERS} servers")));
+        return Err(unusable(file, message!("a file holds at most %{limit} servers", limit = MAX_SERVERS)));
     }
     Ok(servers)
 }

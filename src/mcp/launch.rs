@@ -10,6 +10,7 @@ use url::Url;
 
 use super::file::{Entry, Object};
 use crate::config::{Config, dotenv, names_a_key, server_files};
+use crate::i18n::{Message, message};
 use crate::text::one_line;
 
 pub enum Launch {
@@ -75,11 +76,12 @@ impl Scalar {
 }
 
 impl Entry {
-    fn fields(&self) -> Result<Written, String> {
-        let fields = self.written.as_object().ok_or("it must be an object with a command or a url")?;
+    fn fields(&self) -> Result<Written, Message> {
+        let fields = self.written.as_object().ok_or(message!("it must be an object with a command or a url"))?;
         let given = fields.iter().filter(|(_, value)| !value.is_null());
         let fields: Object = given.map(|(key, value)| (key.trim().to_lowercase(), value.clone())).collect();
-        serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| one_line(&error.to_string(), 200))
+        serde_path_to_error::deserialize(Value::Object(fields))
+            .map_err(|error| one_line(&error.to_string(), 200).into())
     }
 
     /// `stdio`, `http` or `sse`, and the command or address as written. An address's query may hold a key.
@@ -94,14 +96,15 @@ impl Entry {
     }
 
     /// The error says what is wrong with the entry.
-    pub(super) fn launch(&self, config: &Config) -> Result<Launch, String> {
+    pub(super) fn launch(&self, config: &Config) -> Result<Launch, Message> {
         let written = self.fields()?;
         let root = config.workspace.root();
         if let Some(input) = self.used_inputs().iter().find(|input| !input.has_value(self, config)) {
             let name = one_line(&self.name, 60);
-            return Err(format!(
-                "it needs a value for \"{}\", which `paicli mcp login {name}` asks for",
-                input.description
+            return Err(message!(
+                "it needs a value for \"%{description}\", which `paicli mcp login %{name}` asks for",
+                description = input.description,
+                name
             ));
         }
         let fill = |text: &str| {
@@ -117,7 +120,7 @@ impl Entry {
                 },
             })
         };
-        let pairs = |map: &BTreeMap<String, Option<Scalar>>| -> Result<Vec<_>, String> {
+        let pairs = |map: &BTreeMap<String, Option<Scalar>>| -> Result<Vec<_>, Message> {
             let given = map.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
             given.map(|(name, value)| Ok((name.trim().to_string(), fill(&value.text())?))).collect()
         };
@@ -139,7 +142,7 @@ impl Entry {
             return Ok(Launch::Stdio(Program { command, args, env, cwd }));
         }
         if written.url.trim().is_empty() {
-            return Err("it has neither a command nor a url".into());
+            return Err(message!("it has neither a command nor a url"));
         }
         let transport = match written.kind.trim().to_lowercase().as_str() {
             "" => HttpTransport::Either,
@@ -148,14 +151,14 @@ impl Entry {
         };
         let url = Url::parse(&fill(written.url.trim())?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let headers = pairs(&written.headers)?.into_iter().map(header).collect::<Result<_, _>>()?;
-        let url = url.ok_or("its url must start with http:// or https://")?;
+        let url = url.ok_or(message!("its url must start with http:// or https://"))?;
         Ok(Launch::Http(Remote { url, headers, transport }))
     }
 }
 
-fn read_env_file(path: &Path, config: &Config) -> Result<Vec<(String, String)>, String> {
+fn read_env_file(path: &Path, config: &Config) -> Result<Vec<(String, String)>, Message> {
     if !path.is_file() {
-        return Err(format!("its envFile, {}, is not a file", path.display()));
+        return Err(message!("its envFile, %{path}, is not a file", path = path.display()));
     }
     let mut problems = Vec::new();
     let variables = dotenv::read(path, |_| true, &mut problems);
@@ -166,16 +169,16 @@ fn read_env_file(path: &Path, config: &Config) -> Result<Vec<(String, String)>, 
     Ok(variables.into_iter().collect())
 }
 
-fn header((name, value): (String, String)) -> Result<(HeaderName, HeaderValue), String> {
+fn header((name, value): (String, String)) -> Result<(HeaderName, HeaderValue), Message> {
     let parsed = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value.trim()).ok());
-    let (name, mut value) =
-        parsed.ok_or_else(|| format!("its header {} has a character that HTTP forbids", one_line(&name, 60)))?;
+    let (name, mut value) = parsed
+        .ok_or_else(|| message!("its header %{name} has a character that HTTP forbids", name = one_line(&name, 60)))?;
     value.set_sensitive(true);
     Ok((name, value))
 }
 
 /// Fills `${NAME}`, `${env:NAME}`, `${NAME:-default}` and a leading `~/`. A value is never searched again.
-fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, String> {
+fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, Message> {
     let text = text.strip_prefix("~/").map_or_else(|| text.into(), |rest| format!("${{HOME}}/{rest}"));
     let mut pieces = text.split("${");
     let mut filled = pieces.next().unwrap_or_default().to_string();
@@ -190,7 +193,8 @@ fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Strin
             (_, Some(default)) => Some(default.into()),
             (value, None) => value,
         };
-        filled += &value.ok_or_else(|| format!("it needs the variable {}, which is not set", one_line(name, 60)))?;
+        filled += &value
+            .ok_or_else(|| message!("it needs the variable %{name}, which is not set", name = one_line(name, 60)))?;
         filled += rest;
     }
     Ok(filled)
@@ -205,6 +209,6 @@ mod tests {
         let variable =
             |name: &str| [("A", "${B}"), ("HOME", "/h")].iter().find(|v| v.0 == name).map(|v| v.1.to_string());
         assert_eq!(expand("~/${A}-${env:A}-${B:-无}-$A-${", variable).unwrap(), "/h/${B}-${B}-无-$A-${");
-        assert!(expand("${B}", variable).unwrap_err().contains("variable B"));
+        assert!(expand("${B}", variable).unwrap_err().english().contains("variable B"));
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::i18n::tr;
 use crate::text::one_line;
 
 const MAX_SCHEMA_BYTES: usize = 64 << 10;
@@ -10,9 +11,9 @@ const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boo
 /// Repairs what is merely sloppy. The error says what is beyond that.
 pub fn checked(written: &Value) -> Result<Value, String> {
     let mut schema = if written.is_null() { json!({}) } else { written.clone() };
-    let root = schema.as_object_mut().ok_or("its inputSchema is not an object")?;
+    let root = schema.as_object_mut().ok_or(tr!("its inputSchema is not an object"))?;
     if *root.entry("type").or_insert("object".into()) != "object" {
-        return Err("its inputSchema is not of type object".into());
+        return Err(tr!("its inputSchema is not of type object").into());
     }
     root.shift_remove("$schema");
     root.retain(|_, value| !value.is_null());
@@ -20,7 +21,7 @@ pub fn checked(written: &Value) -> Result<Value, String> {
     fix(&mut schema, written)?;
     flatten_root(&mut schema, written);
     if schema.to_string().len() > MAX_SCHEMA_BYTES {
-        return Err(format!("its schema is over the limit of {} KiB", MAX_SCHEMA_BYTES >> 10));
+        return Err(tr!("its schema is over the limit of %{number} KiB", number = MAX_SCHEMA_BYTES >> 10));
     }
     Ok(schema)
 }
@@ -43,7 +44,9 @@ fn flatten_root(schema: &mut Value, written: &Value) {
 }
 
 fn fix(schema: &mut Value, root: &Value) -> Result<(), String> {
-    let bad = |what: &str, value: &Value| format!("its schema has a bad {what}: {}", one_line(&value.to_string(), 60));
+    let bad = |what: &str, value: &Value| {
+        tr!("its schema has a bad %{what}: %{value}", what, value = one_line(&value.to_string(), 60))
+    };
     let fields = match schema {
         Value::Object(fields) => fields,
         Value::Bool(_) => return Ok(()),

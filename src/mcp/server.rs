@@ -14,6 +14,7 @@ use super::handshake::HandshakeStyle;
 use super::launch::Launch;
 use super::process::{Process, Stderr};
 use super::{PATIENCE, Shared};
+use crate::i18n::{Message, message, tr};
 use crate::text::one_line;
 
 /// The waits before each restart, in milliseconds. After the last, only a call or the user starts it.
@@ -28,19 +29,19 @@ pub enum State {
     /// Its first try is not over.
     Connecting,
     Ready,
-    Failed(String),
+    Failed(Message),
     Disabled,
     Untrusted,
 }
 
 impl State {
-    pub fn label(&self) -> &'static str {
+    pub fn label(&self) -> Message {
         match self {
-            Self::Connecting => "connecting",
-            Self::Ready => "ready",
-            Self::Failed(_) => "failed",
-            Self::Disabled => "disabled",
-            Self::Untrusted => "untrusted",
+            Self::Connecting => message!("connecting"),
+            Self::Ready => message!("ready"),
+            Self::Failed(_) => message!("failed"),
+            Self::Disabled => message!("disabled"),
+            Self::Untrusted => message!("untrusted"),
         }
     }
 }
@@ -83,9 +84,11 @@ impl Server {
         let (name, file) = (one_line(&entry.name, 60), entry.file.display());
         match &launch {
             Err(State::Untrusted) => {
-                shared.warn(&format!("The project's MCP server {name} starts only after `paicli trust`."));
+                shared.warn(&tr!("The project's MCP server %{name} starts only after `paicli trust`.", name));
             }
-            Err(State::Failed(reason)) => shared.warn(&format!("MCP server {name} can't start: {reason}. Fix {file}.")),
+            Err(State::Failed(reason)) => {
+                shared.warn(&tr!("MCP server %{name} can't start: %{reason}. Fix %{file}.", name, reason, file))
+            }
             _ => {}
         }
         if let Some(previous) = &previous {
@@ -164,8 +167,10 @@ impl Server {
         let status = status.borrow();
         usable(&status).ok_or_else(|| match &status.state {
             State::Failed(reason) => McpError::Lost(reason.clone()),
-            State::Disabled | State::Untrusted => McpError::Lost(format!("it is {}", status.state.label())),
-            State::Connecting | State::Ready => McpError::Lost("it is still starting".into()),
+            State::Disabled | State::Untrusted => {
+                McpError::Lost(message!("it is %{label}", label = status.state.label()))
+            }
+            State::Connecting | State::Ready => McpError::Lost(message!("it is still starting")),
         })
     }
 
@@ -190,7 +195,8 @@ impl Server {
             era = if was_ready { era } else { HandshakeStyle::Either };
             if let Some(exit) = exit.filter(|exit| !exit.success()) {
                 let last_words = self.stderr().lines().last().map(|line| format!(": {}", one_line(line, 200)));
-                reason = format!("it ended with {exit}{}", last_words.unwrap_or_default());
+                reason =
+                    message!("it ended with %{exit}%{last_words}", exit, last_words = last_words.unwrap_or_default());
             }
             failures = if was_ready && began.elapsed() > STEADY { 0 } else { failures };
             let wait = match BACKOFF.get(failures) {
@@ -209,12 +215,20 @@ impl Server {
     }
 
     /// Only the first failure and the last are worth a notice.
-    fn report_failure(&self, reason: String, was_ready: bool, is_first: bool, will_retry: bool) {
+    fn report_failure(&self, reason: Message, was_ready: bool, is_first: bool, will_retry: bool) {
         if is_first || !will_retry {
             let name = one_line(&self.entry.name, 60);
-            let what = if was_ready { "stopped" } else { "can't start" };
-            let next = if will_retry { "Trying again; see /mcp show" } else { "Fix that, then run /mcp restart" };
-            self.shared.warn(&format!("MCP server {name} {what}: {reason}. {next} {name}."));
+            let news = if was_ready {
+                tr!("MCP server %{name} stopped: %{reason}.", name, reason)
+            } else {
+                tr!("MCP server %{name} can't start: %{reason}.", name, reason)
+            };
+            let advice = if will_retry {
+                tr!("Trying again; see /mcp show %{name}.", name)
+            } else {
+                tr!("Fix that, then run /mcp restart %{name}.", name)
+            };
+            self.shared.warn(Message::sentences([news, advice]).translated());
         }
         self.status.send_modify(|status| {
             (status.state, status.connection) = (State::Failed(reason), None);
@@ -229,14 +243,17 @@ impl Server {
         let connecting = async {
             let opened = Connection::open(launch, era, &self.shared.config, &self.stderr, &mut live.process).await?;
             let connection = live.connection.insert(Arc::new(opened)).clone();
-            self.read_lists(&connection).await.map_err(|error| failed(error.to_string()))?;
+            self.read_lists(&connection).await.map_err(|error| failed(Message::of(error)))?;
             Ok(connection)
         };
         let connection = match timeout(limit, connecting).await {
             Ok(Ok(connection)) => connection,
             Ok(Err(failure)) => return failure,
             Err(_) => {
-                return failed(format!("it gave no answer in {} s (the setting mcp.startSeconds)", limit.as_secs()));
+                return failed(message!(
+                    "it gave no answer in %{limit} s (the setting mcp.startSeconds)",
+                    limit = limit.as_secs()
+                ));
             }
         };
         let refreshing = async {
@@ -262,14 +279,14 @@ impl Server {
             () = connection.listen() => {}
             () = refreshing => {}
         }
-        failed("the connection closed".into())
+        failed(message!("the connection closed"))
     }
 
     async fn read_lists(&self, connection: &Arc<Connection>) -> Result<(), McpError> {
         let catalog = Catalog::read(&self.entry.name, connection).await?;
         if !catalog.skipped.is_empty() && catalog.skipped != self.catalog().skipped {
             let (name, skipped) = (one_line(&self.entry.name, 60), one_line(&catalog.skipped.join("; "), 500));
-            self.shared.warn(&format!("MCP server {name}: skipped {skipped}."));
+            self.shared.warn(&tr!("MCP server %{name}: skipped %{skipped}.", name, skipped));
         }
         self.status.send_modify(|status| {
             (status.state, status.connection, status.catalog) =

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use crate::config::Config;
 
 use crate::context::{Cause, Compaction, Conversation, SideRequests};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::ledger::{Body, Ledger, LedgerError, Topic};
 use crate::protocol::{Client, Level};
 use crate::provider::Provider;
@@ -40,7 +40,16 @@ pub struct CompactionOutcome {
 
 impl std::fmt::Display for CompactionOutcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Compacted the context from {} to {} tokens: {}.", self.before, self.after, self.steps.join("; "))
+        write!(
+            f,
+            "{}",
+            tr!(
+                "Compacted the context from %{before} to %{after} tokens: %{steps}.",
+                before = self.before,
+                after = self.after,
+                steps = self.steps.join("; ")
+            )
+        )
     }
 }
 
@@ -85,7 +94,9 @@ impl Memory {
         match self.facts.follow_undos(ledger) {
             Ok(lines) if lines.is_empty() => {}
             Ok(lines) => client.notice(Level::Info, lines.join("\n")),
-            Err(error) => client.notice(Level::Warning, format!("Remembered facts did not follow the undo. {error}")),
+            Err(error) => {
+                client.notice(Level::Warning, tr!("Remembered facts did not follow the undo. %{error}", error))
+            }
         }
     }
 
@@ -139,15 +150,15 @@ impl Memory {
                 Ok(Some(recalled)) => recalled,
                 Ok(None) => return Ok(()),
                 Err(error) => {
-                    side.client.notice(Level::Warning, format!("Nothing is recalled. {error}"));
+                    side.client.notice(Level::Warning, tr!("Nothing is recalled. %{error}", error));
                     return Ok(());
                 }
             };
         if recalled.stale > 0 {
             let facts = count(recalled.stale, "remembered fact");
             // Someone who is there gets the offer after the turn.
-            let advice = if side.client.is_interactive() { "" } else { " /memory verify checks them." };
-            side.client.notice(Level::Info, format!("{facts} may be stale, since files changed.{advice}"));
+            let advice = if side.client.is_interactive() { "" } else { tr!(" /memory verify checks them.") };
+            side.client.notice(Level::Info, tr!("%{facts} may be stale, since files changed.%{advice}", facts, advice));
             self.may_be_stale.store(true, Ordering::Relaxed);
         }
         if !recalled.idle.is_empty()
@@ -204,8 +215,10 @@ impl Memory {
         for draft in done.facts.iter().flat_map(facts::extract).collect::<Vec<_>>() {
             if conversation.has_read_external() {
                 // A question here would stall a turn that runs unattended.
-                let offer =
-                    format!("Not saved, since web or MCP content was read. To keep it: /save {}", draft.content);
+                let offer = tr!(
+                    "Not saved, since web or MCP content was read. To keep it: /save %{content}",
+                    content = draft.content
+                );
                 side.client.notice(Level::Info, offer);
             } else {
                 self.save_extracted(draft, conversation, side.client).await;
@@ -228,8 +241,8 @@ impl Memory {
         }
         match self.with_facts(client, move |facts| facts.save(&draft)).await {
             Ok(saved) if saved.was_known => {}
-            Ok(saved) => client.notice(Level::Info, saved.to_string()),
-            Err(error) => client.notice(Level::Warning, format!("A fact is not saved. {error}")),
+            Ok(saved) => client.notice(Level::Info, saved),
+            Err(error) => client.notice(Level::Warning, tr!("A fact is not saved. %{error}", error)),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Whether a plan can be run.
 
 use std::collections::HashSet;
+use std::fmt;
 
+use crate::i18n::message;
 use crate::protocol::{Plan, Task};
 use crate::text::one_line;
 
@@ -11,24 +13,47 @@ const MAX_TEXT_CHARS: usize = 8000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Flaw {
-    #[error("the plan is empty: it has no tasks to run")]
     Empty,
-    #[error("the plan has {0} tasks, and the limit is {MAX_TASKS}; merge the small ones")]
     TooMany(usize),
-    #[error("the id \"{0}\" can't be used; give each task a short one, such as t1")]
     BadId(String),
-    #[error("the id \"{0}\" is repeated; give each task its own")]
     Repeated(String),
-    #[error("task \"{0}\" has no description")]
     Undescribed(String),
-    #[error("a description or the summary is over the limit of {MAX_TEXT_CHARS} characters")]
     TooLong,
-    #[error("task \"{task}\" has the unknown dependency \"{missing}\"; no task has that id")]
     Unknown { task: String, missing: String },
-    #[error("the dependencies form a cycle: {}", .0.join(" → "))]
     Cycle(Vec<String>),
-    #[error("the id \"{0}\" belongs to a finished task; give the new task a new id")]
     Taken(String),
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Empty => message!("the plan is empty: it has no tasks to run"),
+            Self::TooMany(value) => message!(
+                "the plan has %{number} tasks, and the limit is %{limit}; merge the small ones",
+                number = value,
+                limit = MAX_TASKS
+            ),
+            Self::BadId(value) => {
+                message!("the id \"%{id}\" can't be used; give each task a short one, such as t1", id = value)
+            }
+            Self::Repeated(value) => message!("the id \"%{id}\" is repeated; give each task its own", id = value),
+            Self::Undescribed(value) => message!("task \"%{id}\" has no description", id = value),
+            Self::TooLong => message!(
+                "a description or the summary is over the limit of %{limit} characters",
+                limit = MAX_TEXT_CHARS
+            ),
+            Self::Unknown { task, missing } => message!(
+                "task \"%{task}\" has the unknown dependency \"%{missing}\"; no task has that id",
+                task,
+                missing
+            ),
+            Self::Cycle(value) => message!("the dependencies form a cycle: %{cycle}", cycle = value.join(" → ")),
+            Self::Taken(value) => {
+                message!("the id \"%{id}\" belongs to a finished task; give the new task a new id", id = value)
+            }
+        };
+        message.fmt(f)
+    }
 }
 
 /// The plan to run: the `finished` tasks, which `plan` may list or leave out, and then its new ones.

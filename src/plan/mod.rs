@@ -15,6 +15,7 @@ use futures_util::FutureExt;
 pub use resume::announce_unfinished;
 
 use crate::engine::{Agent, Session, Stop, Strategy};
+use crate::i18n::Message;
 use crate::protocol::Mode;
 
 /// How a turn in `mode` is worked on, if a plan has any part in it: a new one, or one that was cut short.
@@ -23,11 +24,11 @@ pub fn strategy(session: &Session, mode: Mode) -> Option<Strategy> {
     is_needed.then_some(|main, mode, request| work(main, mode, request).boxed())
 }
 
-async fn work(main: &Agent, mode: Mode, request: &str) -> Result<String, Stop> {
+async fn work(main: &Agent, mode: Mode, request: &str) -> Result<Message, Stop> {
     let answer = match resume::offer(main, request).await? {
         Some(unfinished) => run::resume(main, unfinished).await?,
-        None if mode == Mode::React => return main.run().await,
+        None if mode == Mode::React => return main.run().await.map(Message::from),
         None => run::start(main, mode).await?,
     };
-    if main.is_sent_back(&answer).await? { main.run().await } else { Ok(answer) }
+    if main.is_sent_back(answer.english()).await? { main.run().await.map(Message::from) } else { Ok(answer) }
 }

@@ -3,6 +3,7 @@
 use super::run::Run;
 use super::{graph, report, submit};
 use crate::engine::Stop;
+use crate::i18n::{for_user, tr};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
 use crate::protocol::{Answer, Level, Plan, PlanDecision, Question, Task};
@@ -34,7 +35,7 @@ impl Run<'_> {
         if self.planner.turn.cancel.is_cancelled() {
             return Err(Stop::Interrupted);
         }
-        self.main.client.notice(Level::Info, "A task failed, so the planner looks again at what is left.");
+        self.main.client.notice(Level::Info, tr!("A task failed, so the planner looks again at what is left."));
         if self.planner.conversation.layers().is_none() {
             self.introduce(&self.planner).await?;
         }
@@ -87,14 +88,14 @@ impl Run<'_> {
         let config = &self.main.session.project.config;
         let file = config.home.join("rejected-plan.json");
         let kept = match write_private(&file, config.secrets.mask(text).as_bytes()) {
-            Ok(()) => format!("Your text is kept in {}.", file.display()),
-            Err(error) => format!("Your text could not be kept: {error}."),
+            Ok(()) => tr!("Your text is kept in %{file}.", file = file.display()),
+            Err(error) => tr!("Your text could not be kept: %{error}.", error),
         };
-        self.main.client.notice(Level::Warning, format!("The edited plan can't be used: {why}. {kept}"));
+        self.main.client.notice(Level::Warning, tr!("The edited plan can't be used: %{why}. %{kept}", why, kept));
     }
 }
 
 fn read_edited(text: &str, finished: &[Task]) -> Result<Plan, String> {
     let plan = serde_json::from_str(text.trim_start_matches('\u{feff}'));
-    graph::complete(plan.map_err(|error| one_line(&error.to_string(), 200))?, finished).map_err(|flaw| flaw.to_string())
+    graph::complete(plan.map_err(|error| one_line(&error.to_string(), 200))?, finished).map_err(|flaw| for_user(flaw))
 }

@@ -1,7 +1,7 @@
 //! A plan in words, for the user and for the roles.
 
 use super::board::{Board, TaskEntry};
-use crate::i18n::count;
+use crate::i18n::{Message, count, message};
 use crate::protocol::{Plan, Task, TaskState};
 use crate::text::{head_and_tail, one_line};
 
@@ -34,48 +34,52 @@ pub fn for_planner(board: &Board, room: usize) -> String {
     board.rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-pub fn cancelled(plan: &Plan) -> String {
-    format!(
-        "The plan was cancelled, and nothing was changed. It was:\n\n{}",
-        outline(&plan.tasks, 4 * MAX_RESULT_BYTES)
+pub fn cancelled(plan: &Plan) -> Message {
+    message!(
+        "The plan was cancelled, and nothing was changed. It was:\n\n%{outline}",
+        outline = outline(&plan.tasks, 4 * MAX_RESULT_BYTES)
     )
 }
 
-pub fn tally(board: &Board) -> String {
-    format!("{} of {} done", board.finished().len(), count(board.rows.len(), "task"))
+pub fn tally(board: &Board) -> Message {
+    message!("%{number} of %{tasks} done", number = board.finished().len(), tasks = count(board.rows.len(), "task"))
 }
 
 /// What was and was not done, in Markdown.
-pub fn outcome(board: &Board, last_word: Option<&str>) -> String {
-    let verdict = if board.is_done() { "The plan is finished" } else { "The plan is not finished" };
+pub fn outcome(board: &Board, last_word: Option<&Message>) -> Message {
+    let verdict = if board.is_done() { message!("The plan is finished") } else { message!("The plan is not finished") };
     let (done, undone): (Vec<_>, Vec<_>) = board.rows.iter().partition(|row| row.state == TaskState::Done);
     let lists = [
-        ("Done", done),
-        ("Not done", undone),
-        ("Not done, and taken out by replanning", Vec::from_iter(&board.replaced)),
+        (message!("Done"), done),
+        (message!("Not done"), undone),
+        (message!("Not done, and taken out by replanning"), Vec::from_iter(&board.replaced)),
     ];
-    let mut parts = vec![format!("{verdict}: {}. {}", tally(board), board.summary.trim()).trim_end().to_string()];
+    let opening =
+        message!("%{verdict}: %{tally}. %{summary}", verdict, tally = tally(board), summary = board.summary.trim());
+    let mut parts = vec![opening.map(|text| text.trim_end().into())];
     for (title, rows) in lists.iter().filter(|(_, rows)| !rows.is_empty()) {
-        parts.push(format!("{title}:"));
+        parts.push(message!("%{title}:", title));
         parts.extend(rows.iter().map(|row| item(row, board)));
     }
-    parts.extend(last_word.map(|text| head_and_tail(text, MAX_RESULT_BYTES)));
-    parts.join("\n\n")
+    parts.extend(last_word.map(|word| word.map(|text| head_and_tail(text, MAX_RESULT_BYTES))));
+    Message::join(parts, "\n\n")
 }
 
-fn item(row: &TaskEntry, board: &Board) -> String {
+fn item(row: &TaskEntry, board: &Board) -> Message {
     let is_undone = |id: &&String| board.row(id).is_none_or(|row| row.state != TaskState::Done);
     let outcome = head_and_tail(row.outcome.trim(), MAX_RESULT_BYTES);
     let detail = match row.state {
-        TaskState::Done => outcome,
-        TaskState::Failed => format!("Failed: {outcome}"),
+        TaskState::Done => outcome.into(),
+        TaskState::Failed => message!("Failed: %{outcome}", outcome),
         TaskState::Skipped => {
             let missing: Vec<_> = row.task.dependencies.iter().filter(is_undone).map(String::as_str).collect();
-            format!("Skipped: it needs {}.", missing.join(", "))
+            message!("Skipped: it needs %{missing}.", missing = missing.join(", "))
         }
-        _ if row.starts > 0 => "Cut short.".into(),
-        _ => "Not started.".into(),
+        _ if row.starts > 0 => message!("Cut short."),
+        _ => message!("Not started."),
     };
-    let lines: String = detail.lines().map(|line| format!("\n{}", format!("  {line}").trim_end())).collect();
-    format!("- {}: {}\n{lines}", row.task.id, one_line(&row.task.description, TITLE_COLUMNS))
+    detail.map(|detail| {
+        let lines: String = detail.lines().map(|line| format!("\n{}", format!("  {line}").trim_end())).collect();
+        format!("- {}: {}\n{lines}", row.task.id, one_line(&row.task.description, TITLE_COLUMNS))
+    })
 }

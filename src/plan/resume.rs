@@ -3,6 +3,7 @@
 use super::board::Board;
 use super::report;
 use crate::engine::{Agent, Session, Stop};
+use crate::i18n::tr;
 use crate::ledger::{Body, Ledger, LedgerError};
 use crate::protocol::{Actor, Block, Choice, Level, PlanRecord, Role};
 
@@ -44,7 +45,8 @@ pub fn announce_unfinished(session: &Session) -> Result<(), LedgerError> {
     if session.client.is_interactive()
         && let Some(Unfinished { board, .. }) = find(session.ledger())?
     {
-        let text = format!("A plan was cut short, with {}. Say \"continue\" to carry it on.", report::tally(&board));
+        let text =
+            tr!("A plan was cut short, with %{tally}. Say \"continue\" to carry it on.", tally = report::tally(&board));
         session.client.notice(Level::Info, text);
     }
     Ok(())
@@ -58,9 +60,12 @@ pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, St
     if main.client.is_interactive() && !GO_ON.contains(&words.as_str()) {
         let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
         let asking = main.client.choose(
-            format!("A plan was cut short, with {tally}"),
+            tr!("A plan was cut short, with %{tally}", tally),
             vec![Block::Text(unfinished.board.summary.clone())],
-            vec![choice('y', "Carry it on, with this message"), choice('n', "Drop it, and take this as a new request")],
+            vec![
+                choice('y', tr!("Carry it on, with this message")),
+                choice('n', tr!("Drop it, and take this as a new request")),
+            ],
         );
         match main.turn.cancel.run_until_cancelled(asking).await.flatten() {
             Some(0) => {}
@@ -72,6 +77,6 @@ pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, St
             None => return Err(Stop::Interrupted),
         }
     }
-    main.client.notice(Level::Info, format!("Carrying on the plan, with {tally}."));
+    main.client.notice(Level::Info, tr!("Carrying on the plan, with %{tally}.", tally));
     Ok(Some(unfinished))
 }

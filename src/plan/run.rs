@@ -12,6 +12,7 @@ use super::report;
 use super::resume::Unfinished;
 use super::schedule::{self, TaskEnd, TaskRunner};
 use crate::engine::{Agent, Stop, TurnError, roles};
+use crate::i18n::{Message, for_user, message};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
 use crate::protocol::{Actor, AssistantMessage, EventKind, Mode, Plan, PlanRecord, Role, Task};
@@ -32,10 +33,10 @@ pub struct Run<'a> {
     /// Only a team has one.
     pub reviewer_model: Option<Arc<dyn Provider>>,
     /// Why no new plan came after a failure.
-    pub last_word: Mutex<Option<String>>,
+    pub last_word: Mutex<Option<Message>>,
 }
 
-pub async fn start(main: &Agent, mode: Mode) -> Result<String, Stop> {
+pub async fn start(main: &Agent, mode: Mode) -> Result<Message, Stop> {
     let run = Run::new(main, main.session.ledger().tally().turn, mode, Board::default())?;
     run.introduce(&run.planner).await?;
     match run.plan().await? {
@@ -43,12 +44,12 @@ pub async fn start(main: &Agent, mode: Mode) -> Result<String, Stop> {
             run.log(PlanRecord::Accepted { plan, mode })?;
             run.execute().await
         }
-        Planned::Answered(answer) => run.keep(answer),
+        Planned::Answered(answer) => run.keep(answer.into()),
         Planned::Cancelled(plan) => run.say(report::cancelled(&plan)),
     }
 }
 
-pub async fn resume(main: &Agent, Unfinished { first_turn, board }: Unfinished) -> Result<String, Stop> {
+pub async fn resume(main: &Agent, Unfinished { first_turn, board }: Unfinished) -> Result<Message, Stop> {
     let run = Run::new(main, first_turn, board.mode, board)?;
     run.show_progress();
     run.execute().await
@@ -81,7 +82,7 @@ impl<'a> Run<'a> {
         agent.turn.cancel.run_until_cancelled(opening).await.unwrap_or(Err(Stop::Interrupted))
     }
 
-    async fn execute(&self) -> Result<String, Stop> {
+    async fn execute(&self) -> Result<Message, Stop> {
         let width = if self.reviewer_model.is_some() { TEAM_WORKERS } else { PLAN_WORKERS };
         let stopped = schedule::execute(self, width).await.err();
         if stopped.is_some() {
@@ -89,28 +90,30 @@ impl<'a> Run<'a> {
             self.show_progress();
         }
         let board = self.board.lock().clone();
-        let report = report::outcome(&board, self.last_word.lock().as_deref());
+        let report = report::outcome(&board, self.last_word.lock().as_ref());
         if stopped.is_none() && board.is_done() {
             return self.say(report);
         }
-        let note = self.main.render(template!("plan/unfinished"), &[("report", &report)]);
+        let note = self.main.render(template!("plan/unfinished"), &[("report", report.english())]);
         self.main.conversation.record(Body::note(Topic::Plan, note))?;
         Err(match stopped {
             None => TurnError::Other(report).into(),
-            Some(Stop::Limit(why)) => Stop::Limit(format!("{why}\n\n{report}\n\nResume with `paicli -c`.")),
+            Some(Stop::Limit(why)) => {
+                Stop::Limit(message!("%{why}\n\n%{report}\n\nResume with `paicli -c`.", why, report))
+            }
             Some(stop) => stop,
         })
     }
 
     /// Shows `answer` as the main context's own, and keeps it.
-    fn say(&self, answer: String) -> Result<String, Stop> {
-        self.main.client.emit(EventKind::TextDelta { text: answer.clone() });
+    fn say(&self, answer: Message) -> Result<Message, Stop> {
+        self.main.client.emit(EventKind::TextDelta { text: for_user(&answer) });
         self.main.client.emit(EventKind::ReplyEnded);
         self.keep(answer)
     }
 
-    fn keep(&self, answer: String) -> Result<String, Stop> {
-        let reply = Body::Assistant(AssistantMessage::saying(answer.clone()));
+    fn keep(&self, answer: Message) -> Result<Message, Stop> {
+        let reply = Body::Assistant(AssistantMessage::saying(answer.to_string()));
         self.main.conversation.record(reply)?;
         Ok(answer)
     }
@@ -144,15 +147,15 @@ impl TaskRunner for Run<'_> {
     }
 
     async fn work(&self, task: &Task) -> Result<TaskEnd, Stop> {
-        self.do_task(task).await.or_else(|stop| self.main.own_failure(stop).map(TaskEnd::Failed))
+        self.do_task(task).await.or_else(|stop| self.main.own_failure(stop).map(|why| TaskEnd::Failed(why.to_string())))
     }
 
     async fn replan(&self) -> Result<Option<Plan>, Stop> {
         let why_not = match self.plan_again().await {
             Ok(Planned::Agreed(plan)) => return Ok(Some(plan)),
-            Ok(Planned::Answered(answer)) => format!("The planner made no new plan: {answer}"),
-            Ok(Planned::Cancelled(_)) => "The new plan was cancelled.".into(),
-            Err(stop) => format!("Replanning failed: {}", self.main.own_failure(stop)?),
+            Ok(Planned::Answered(answer)) => message!("The planner made no new plan: %{answer}", answer),
+            Ok(Planned::Cancelled(_)) => message!("The new plan was cancelled."),
+            Err(stop) => message!("Replanning failed: %{cause}", cause = self.main.own_failure(stop)?),
         };
         *self.last_word.lock() = Some(why_not);
         Ok(None)

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::i18n::count;
+use crate::i18n::{Message, count, message};
 use crate::plan::graph;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
@@ -63,8 +63,9 @@ fn hand_in<T>(describe: fn(&Prompts) -> ToolSpec, read: Reader<T>) -> (SubmitToo
 /// A new plan keeps the `finished` tasks.
 pub fn submit_plan(finished: Vec<Task>) -> (SubmitTool<Plan>, Submissions<Plan>) {
     let read = move |arguments: &str| {
-        let plan = graph::complete(parse_arguments(arguments)?, &finished)
-            .map_err(|flaw| ToolError::new(format!("The plan can't be run: {flaw}. Fix it and submit it again.")))?;
+        let plan = graph::complete(parse_arguments(arguments)?, &finished).map_err(|flaw| {
+            ToolError::new(message!("The plan can't be run: %{flaw}. Fix it and submit it again.", flaw))
+        })?;
         let summary = count(plan.tasks.len() - finished.len(), "task").to_string();
         Ok((plan, summary))
     };
@@ -78,7 +79,7 @@ pub fn submit_review() -> (SubmitTool<Review>, Submissions<Review>) {
         if review.approved
             && !serde_json::from_str(arguments).is_ok_and(|sent: serde_json::Value| sent["approved"] == true)
         {
-            return Err(ToolError::new("approved must be true or false, without quotes. Call again."));
+            return Err(ToolError::new(message!("approved must be true or false, without quotes. Call again.")));
         }
         let summary = if review.approved { "approved" } else { "not approved" };
         Ok((review, summary.into()))
@@ -112,8 +113,8 @@ impl<T: Send + Sync + 'static> Tool for SubmitTool<T> {
 
 #[async_trait]
 impl<T: Send + Sync> Call for Delivery<T> {
-    fn summary(&self) -> String {
-        self.summary.clone()
+    fn summary(&self) -> Message {
+        self.summary.clone().into()
     }
 
     fn access(&self) -> Access {

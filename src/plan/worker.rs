@@ -7,6 +7,7 @@ use super::run::Run;
 use super::schedule::{TaskEnd, TaskRunner};
 use super::submit::{self, Review};
 use crate::engine::{Agent, Stop, roles};
+use crate::i18n::tr;
 use crate::ledger::{Body, ToolResult, Topic};
 use crate::prompt::template;
 use crate::protocol::{Actor, Level, Outcome, PlanRecord, Role, Task, TaskState, ToolKind};
@@ -48,7 +49,8 @@ impl Run<'_> {
                 return Ok(TaskEnd::Failed(format!("The reviewer did not approve it: {feedback}")));
             }
             reworks += 1;
-            let notice = format!("The reviewer sent {} back: {}", task.id, one_line(&feedback, 300));
+            let notice =
+                tr!("The reviewer sent %{id} back: %{feedback}", id = task.id, feedback = one_line(&feedback, 300));
             worker.client.notice(Level::Info, notice);
             self.log(PlanRecord::TaskStarted { id: task.id.clone() })?;
             worker.brief(template!("plan/rework"), &[("feedback", &feedback), ("task", &task.description)])?;

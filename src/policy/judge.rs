@@ -5,6 +5,7 @@ use std::path::Path;
 use super::command::{self, Analysis};
 use super::rules::{self, Ban, Match, Rule};
 use super::{Access, Policy, Protected, Reach, Verdict};
+use crate::i18n::{Message, message};
 use crate::process::sandbox;
 use crate::protocol::{ApprovalMode, PinnedRule};
 use crate::text::one_line;
@@ -19,7 +20,7 @@ const MAX_SCRIPT_BYTES: u64 = command::MAX_COMMAND_BYTES as u64;
 pub struct Ruling {
     pub verdict: Verdict,
     /// Why it is allowed, if it is.
-    pub grounds: String,
+    pub grounds: Message,
     /// It is allowed only by a rule of the user's.
     pub by_rule: bool,
     /// The pinned rules that the call would break. "Always" lifts them.
@@ -30,46 +31,46 @@ pub struct Ruling {
 
 impl From<Verdict> for Ruling {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, grounds: String::new(), by_rule: false, broken_rules: Vec::new(), offer: Vec::new() }
+        Self { verdict, grounds: Message::default(), by_rule: false, broken_rules: Vec::new(), offer: Vec::new() }
     }
 }
 
-fn allow(grounds: impl Into<String>) -> Ruling {
-    Ruling { grounds: grounds.into(), ..Verdict::Allow.into() }
+fn allow(grounds: Message) -> Ruling {
+    Ruling { grounds, ..Verdict::Allow.into() }
 }
 
 pub(super) fn allow_by_mode(mode: ApprovalMode) -> Ruling {
-    allow(format!("the approval mode is {mode}"))
+    allow(message!("the approval mode is %{mode}", mode))
 }
 
 pub(super) fn allow_by_rules(rules: &[Rule]) -> Ruling {
-    Ruling { by_rule: true, ..allow(format!("your rules allow it: {}", rules::shown(rules))) }
+    Ruling { by_rule: true, ..allow(message!("your rules allow it: %{shown}", shown = rules::shown(rules))) }
 }
 
-pub(super) fn ask(reason: impl Into<String>, offer: Vec<Rule>) -> Ruling {
+pub(super) fn ask(reason: Message, offer: Vec<Rule>) -> Ruling {
     let always = (!offer.is_empty()).then(|| rules::shown(&offer));
-    Ruling { offer, ..Verdict::Ask { reason: reason.into(), always }.into() }
+    Ruling { offer, ..Verdict::Ask { reason, always }.into() }
 }
 
-fn ask_to_break(reason: String, broken_rules: Vec<PinnedRule>) -> Ruling {
-    let lift = |rule: &PinnedRule| format!("lift the rule \"{}\"", one_line(&rule.quote, 200));
+fn ask_to_break(reason: Message, broken_rules: Vec<PinnedRule>) -> Ruling {
+    let lift = |rule: &PinnedRule| message!("lift the rule \"%{quote}\"", quote = one_line(&rule.quote, 200));
     let lifts: Vec<_> = broken_rules.iter().map(lift).collect();
-    let always = (!lifts.is_empty()).then(|| lifts.join("; "));
+    let always = (!lifts.is_empty()).then(|| Message::clauses(&lifts));
     Ruling { broken_rules, ..Verdict::Ask { reason, always }.into() }
 }
 
-pub(super) fn deny(reason: impl Into<String>) -> Ruling {
-    Verdict::Deny(reason.into()).into()
+pub(super) fn deny(reason: Message) -> Ruling {
+    Verdict::Deny(reason).into()
 }
 
-fn only_reading(reason: &str) -> Ruling {
-    deny(format!("{reason}, and only reading is allowed here (read-only)."))
+fn only_reading(reason: &Message) -> Ruling {
+    deny(message!("%{reason}, and only reading is allowed here (read-only).", reason))
 }
 
 impl Policy {
     pub(super) fn rule_by_guards(&self, access: &Access, mode: ApprovalMode) -> Ruling {
         match access {
-            Access::Free => allow("it touches nothing"),
+            Access::Free => allow(message!("it touches nothing")),
             Access::Read(path) => self.on_read(path),
             Access::Write(path) => self.on_write(path, mode),
             Access::Command { command, folder, reach } => {
@@ -77,8 +78,8 @@ impl Policy {
             }
             Access::External { rule, .. } => self.on_external(rule, mode),
             Access::Consent(reason) if mode == ApprovalMode::ReadOnly => only_reading(reason),
-            Access::Consent(reason) | Access::Memory { asks_because: Some(reason) } => ask(reason, Vec::new()),
-            Access::Memory { asks_because: None } => allow("it changes no fact of the user's"),
+            Access::Consent(reason) | Access::Memory { asks_because: Some(reason) } => ask(reason.clone(), Vec::new()),
+            Access::Memory { asks_because: None } => allow(message!("it changes no fact of the user's")),
         }
     }
 
@@ -87,9 +88,9 @@ impl Policy {
             return self.on_outside_read(path);
         }
         if self.paths.holds_secrets(path) {
-            return ask(format!("{} holds secrets", self.config.workspace.display(path)), Vec::new());
+            return ask(message!("%{shown} holds secrets", shown = self.config.workspace.display(path)), Vec::new());
         }
-        allow("it only reads")
+        allow(message!("it only reads"))
     }
 
     fn on_write(&self, path: &Path, mode: ApprovalMode) -> Ruling {
@@ -98,20 +99,23 @@ impl Policy {
             return self.on_outside_write(path);
         }
         if self.paths.is_ours(path) {
-            return deny(format!("{shown} is PaiCLI's own data, which no tool may change."));
+            return deny(message!("%{shown} is PaiCLI's own data, which no tool may change.", shown));
         }
         if mode == ApprovalMode::ReadOnly {
-            return only_reading("it changes a file");
+            return only_reading(&message!("it changes a file"));
         }
         if let Some(source) = self.protected().source_of(path) {
-            return ask_to_break(format!("{shown} is protected by {source}"), self.rules_protecting(path));
+            return ask_to_break(
+                message!("%{shown} is protected by %{source}", shown, source),
+                self.rules_protecting(path),
+            );
         }
         match self.paths.why_sensitive(path) {
-            Some(why) => ask(format!("{shown} {why}"), Vec::new()),
+            Some(why) => ask(message!("%{shown} %{why}", shown, why), Vec::new()),
             None if mode >= ApprovalMode::Edits => allow_by_mode(mode),
             None => {
-                let always = Some("file edits, until PaiCLI exits".into());
-                Verdict::Ask { reason: "it changes a file".into(), always }.into()
+                let always = Some(message!("file edits, until PaiCLI exits"));
+                Verdict::Ask { reason: message!("it changes a file"), always }.into()
             }
         }
     }
@@ -126,41 +130,46 @@ impl Policy {
     }
 
     fn on_external(&self, name: &str, mode: ApprovalMode) -> Ruling {
-        const REASON: &str = "it reaches outside PaiCLI";
+        let reason = message!("it reaches outside PaiCLI");
         let safety = &self.config.settings.safety;
         if let Some(pattern) = safety.deny_external.iter().find(|pattern| rules::names(pattern, name)) {
-            return deny(format!("the user's settings deny {pattern}. Don't try it another way."));
+            return deny(message!("the user's settings deny %{pattern}. Don't try it another way.", pattern));
         }
         let rule = Rule::External { name: name.into() };
         match mode {
-            ApprovalMode::ReadOnly => only_reading(REASON),
+            ApprovalMode::ReadOnly => only_reading(&reason),
             ApprovalMode::Auto => allow_by_mode(mode),
             _ if safety.allow_external.iter().any(|pattern| rules::names(pattern, name)) => allow_by_rules(&[rule]),
             _ if self.saved.in_force().contains(&rule) => allow_by_rules(&[rule]),
-            _ => ask(REASON, vec![rule]),
+            _ => ask(reason, vec![rule]),
         }
     }
 
     fn on_command(&self, command: &str, folder: &Path, reach: Reach, mode: ApprovalMode) -> Ruling {
         if !self.config.workspace.is_in_project(folder) && !self.paths.may_write(folder) {
             let root = self.config.workspace.root().display();
-            return deny(format!("cwd is outside the workspace, {root}. Leave it out, or name a folder inside."));
+            return deny(message!(
+                "cwd is outside the workspace, %{root}. Leave it out, or name a folder inside.",
+                root
+            ));
         }
         let analysis = command::analyse(command, folder, &self.paths);
         if let Some(destruction) = &analysis.destruction {
-            return deny(format!("{destruction}. That is refused in every mode."));
+            return deny(message!("%{destruction}. That is refused in every mode.", destruction));
         }
         let broken = self.broken_bans(command, folder, &analysis);
         if let Some((ban, _)) = broken.iter().find(|(ban, found)| *found == Match::Certain && ban.rule.is_none()) {
-            return deny(format!("{ban}. Don't try it another way."));
+            return deny(message!("%{ban}. Don't try it another way.", ban));
         }
         if let Some(why) = sandbox::refusal(&self.config) {
             return deny(why);
         }
         let (mut broken_rules, mut bans) = (Vec::new(), Vec::new());
         for (ban, found) in broken {
-            let doubt = if found == Match::Certain { "" } else { "part of it is known only when it runs, and " };
-            bans.push(format!("{doubt}{ban}"));
+            bans.push(match found {
+                Match::Certain => Message::of(&ban),
+                Match::Possible => message!("part of it is known only when it runs, and %{ban}", ban),
+            });
             if let Some(rule) = ban.rule {
                 push_new(&mut broken_rules, rule);
             }
@@ -177,15 +186,15 @@ impl Policy {
             }
         }
         let even_in_auto = [
-            (reach == Reach::Unsandboxed).then(|| "it would run outside the sandbox".into()),
-            analysis.is_partial.then(|| "it is too long or too deeply nested to judge".into()),
-            (!bans.is_empty()).then(|| bans.join("; ")),
+            (reach == Reach::Unsandboxed).then(|| message!("it would run outside the sandbox")),
+            analysis.is_partial.then(|| message!("it is too long or too deeply nested to judge")),
+            (!bans.is_empty()).then(|| Message::clauses(&bans)),
         ];
-        let needs_yes = even_in_auto.into_iter().flatten().reduce(|all: String, next| format!("{all}; {next}"));
+        let needs_yes = even_in_auto.into_iter().flatten().reduce(|all, next| Message::clauses([all, next]));
         match (needs_yes, analysis.concerns.first(), mode) {
             (Some(reason), _, ApprovalMode::ReadOnly) => only_reading(&reason),
             (Some(reason), ..) => ask_to_break(reason, broken_rules),
-            (None, None, _) => allow("it only reads"),
+            (None, None, _) => allow(message!("it only reads")),
             (None, Some(concern), ApprovalMode::ReadOnly) => only_reading(&concern.reason),
             (None, _, ApprovalMode::Auto) => allow_by_mode(mode),
             (None, ..) => self.by_allow_rules(&analysis),
@@ -202,14 +211,18 @@ impl Policy {
                 push_new(&mut used, rule.clone());
                 continue;
             }
-            push_new(&mut reasons, concern.reason.as_str());
+            push_new(&mut reasons, &concern.reason);
             match (&mut offer, Rule::narrowest_for(concern)) {
                 (Some(offer), Some(rule)) => push_new(offer, rule),
                 _ => offer = None,
             }
         }
         reasons.truncate(MAX_REASONS);
-        if reasons.is_empty() { allow_by_rules(&used) } else { ask(reasons.join("; "), offer.unwrap_or_default()) }
+        if reasons.is_empty() {
+            allow_by_rules(&used)
+        } else {
+            ask(Message::clauses(reasons), offer.unwrap_or_default())
+        }
     }
 
     fn bans(&self) -> Vec<Ban> {
@@ -219,10 +232,10 @@ impl Policy {
             .safety
             .deny
             .iter()
-            .filter_map(|text| Ban::new(text, "the user's settings".into(), None));
+            .filter_map(|text| Ban::new(text, message!("the user's settings"), None));
         let mut bans: Vec<_> = in_settings.collect();
         for rule in self.pinned.lock().iter() {
-            let source = || format!("the user's rule \"{}\"", one_line(&rule.quote, 200));
+            let source = || message!("the user's rule \"%{quote}\"", quote = one_line(&rule.quote, 200));
             bans.extend(rule.deny_commands.iter().filter_map(|text| Ban::new(text, source(), Some(rule))));
         }
         bans

@@ -22,6 +22,7 @@ pub use protected::{Protected, ProtectedFiles, Restoration};
 pub use rules::{Rule, RuleStore, StoreError};
 
 use crate::config::{Config, ConfigError};
+use crate::i18n::Message;
 use crate::protocol::{ApprovalMode, PinnedRule};
 
 /// What a call does, as far as the guards care. Paths are resolved.
@@ -44,10 +45,10 @@ pub enum Access {
         may_write: bool,
     },
     /// Needs the user's yes for this reason, even in `auto`.
-    Consent(String),
+    Consent(Message),
     /// Changes long-term memory. With a reason it asks in every mode, `read-only` too.
     Memory {
-        asks_because: Option<String>,
+        asks_because: Option<Message>,
     },
 }
 
@@ -66,8 +67,8 @@ pub enum Reach {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Allow,
-    Ask { reason: String, always: Option<String> },
-    Deny(String),
+    Ask { reason: Message, always: Option<Message> },
+    Deny(Message),
 }
 
 /// The guards of one conversation: they give a verdict on a call, and run nothing.
@@ -80,7 +81,7 @@ pub struct Policy {
     grants: Mutex<Vec<crate::config::permission::Permission>>,
     paths: PathGuard,
     /// Why commands can no longer be undone, once the snapshots have found that out.
-    snapshot_gap: Mutex<Option<String>>,
+    snapshot_gap: Mutex<Option<Message>>,
     /// The folders that the user has declined to add, and is not asked about again.
     declined_folders: Mutex<Vec<PathBuf>>,
     /// The rules that "always" has saved.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Policy;
 use super::judge::{Ruling, ask, deny};
+use crate::i18n::{Message, message};
 
 impl Policy {
     /// The folders that the user can be offered so that `path` may be written. There are none if it may be already,
@@ -22,36 +23,43 @@ impl Policy {
 
     pub(super) fn on_outside_read(&self, path: &Path) -> Ruling {
         if self.paths.is_ours(path) || self.looks_invented(path) {
-            return self.refuse_outside(path, "If the task needs it, tell the user.");
+            return self.refuse_outside(path, message!("If the task needs it, tell the user."));
         }
-        let secret = if self.paths.is_secret(path) { ", and holds secrets" } else { "" };
-        ask(format!("{} is outside the workspace{secret}", path.display()), Vec::new())
+        let reason = if self.paths.is_secret(path) {
+            message!("%{path} is outside the workspace, and holds secrets", path = path.display())
+        } else {
+            message!("%{path} is outside the workspace", path = path.display())
+        };
+        ask(reason, Vec::new())
     }
 
     pub(super) fn on_outside_write(&self, path: &Path) -> Ruling {
         let advice = match self.folders_to_offer(path).first() {
             Some(folder) => {
                 let folder = self.config.workspace.display(folder);
-                format!("If the task needs it, tell the user, who can allow it with --add-dir {folder}.")
+                message!("If the task needs it, tell the user, who can allow it with --add-dir %{folder}.", folder)
             }
-            None => "If the task needs it, tell the user.".into(),
+            None => message!("If the task needs it, tell the user."),
         };
-        self.refuse_outside(path, &advice)
+        self.refuse_outside(path, advice)
     }
 
     /// Small models invent absolute paths, and copy one again if it is quoted. So this gives only the right one.
-    fn refuse_outside(&self, path: &Path, advice: &str) -> Ruling {
+    fn refuse_outside(&self, path: &Path, advice: Message) -> Ruling {
         let workspace = &self.config.workspace;
-        let refusal = format!("that path is outside the workspace, {}.", workspace.root().display());
+        let refusal = message!("that path is outside the workspace, %{root}.", root = workspace.root().display());
         if !self.looks_invented(path) {
-            return deny(format!("{refusal} {advice}"));
+            return deny(message!("%{refusal} %{advice}", refusal, advice));
         }
         match workspace.probably_meant(path) {
-            Some(meant) => {
-                deny(format!("{refusal} You probably mean \"{meant}\". Call again with \"path\": \"{meant}\"."))
-            }
-            None => deny(format!(
-                "{refusal} Give a path relative to the workspace. Only the user can add a folder, with --add-dir."
+            Some(meant) => deny(message!(
+                "%{refusal} You probably mean \"%{meant}\". Call again with \"path\": \"%{meant}\".",
+                refusal,
+                meant
+            )),
+            None => deny(message!(
+                "%{refusal} Give a path relative to the workspace. Only the user can add a folder, with --add-dir.",
+                refusal
             )),
         }
     }

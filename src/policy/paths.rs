@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use crate::config::Config;
+use crate::i18n::{Message, message};
 use crate::process::spill;
 use crate::text::{is_in_secret_folder, is_secret_name};
 use crate::workspace::{open_regular, resolve_links};
@@ -104,18 +105,18 @@ impl PathGuard {
     }
 
     /// Why writing here needs a yes in every mode.
-    pub fn why_sensitive(&self, path: &Path) -> Option<&'static str> {
+    pub fn why_sensitive(&self, path: &Path) -> Option<Message> {
         let inner = self.inner(path);
         let has_part = |name: &str| inner.iter().any(|part| part.eq_ignore_ascii_case(name));
         if has_part(".git") || self.reaches(".git", path) {
-            Some("is inside .git, where a file can make git run a program")
+            Some(message!("is inside .git, where a file can make git run a program"))
         } else if has_part(".paicli")
             || has_part(".mcp.json")
             || PROJECT_SETTINGS.iter().any(|name| self.reaches(name, path))
         {
-            Some("is part of PaiCLI's project settings")
+            Some(message!("is part of PaiCLI's project settings"))
         } else {
-            (path.exists() && self.holds_secrets(path)).then_some("holds secrets")
+            (path.exists() && self.holds_secrets(path)).then_some(message!("holds secrets"))
         }
     }
 

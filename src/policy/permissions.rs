@@ -6,6 +6,7 @@ use super::command::{self, Analysis, Word};
 use super::rules::{Ban, Match, Rule};
 use super::{Access, Policy, Ruling, Verdict};
 use crate::config::permission::{Permission, Stance, Subject, Wildcard};
+use crate::i18n::{Message, message};
 use crate::protocol::{ApprovalMode, ToolKind};
 use crate::workspace::resolve_links;
 
@@ -18,14 +19,19 @@ impl Policy {
         }
         let restrictions = self.config.settings.safety.permissions.iter().filter(|rule| rule.stance != Stance::Allow);
         if let Some(rule) = self.matching(restrictions, access).into_iter().max_by_key(|rule| rule.stance) {
-            let named = format!("the rule {} in {}", rule.written, rule.source);
+            let named = message!("the rule %{written} in %{source}", written = rule.written, source = rule.source);
             return match (rule.stance, &ruling.verdict) {
-                (Stance::Deny, _) => Verdict::Deny(format!("{named} denies it. Don't try it another way.")).into(),
+                (Stance::Deny, _) => {
+                    Verdict::Deny(message!("%{named} denies it. Don't try it another way.", named)).into()
+                }
                 (_, Verdict::Ask { reason, .. }) => {
-                    let verdict = Verdict::Ask { reason: format!("{named} asks for it; {reason}"), always: None };
+                    let verdict = Verdict::Ask {
+                        reason: message!("%{named} asks for it; %{reason}", named, reason),
+                        always: None,
+                    };
                     Ruling { verdict, offer: Vec::new(), ..ruling }
                 }
-                _ => Verdict::Ask { reason: format!("{named} asks for it"), always: None }.into(),
+                _ => Verdict::Ask { reason: message!("%{named} asks for it", named), always: None }.into(),
             };
         }
         if let Some(reason) = self.why_it_changes_the_set_up(access) {
@@ -36,14 +42,15 @@ impl Policy {
             && let Some(rule) = self.allowing(access)
             && self.rule_by_guards(access, ApprovalMode::Auto).verdict == Verdict::Allow
         {
-            let grounds = format!("the rule {} in {} allows it", rule.written, rule.source);
+            let grounds =
+                message!("the rule %{written} in %{source} allows it", written = rule.written, source = rule.source);
             return Ruling { grounds, by_rule: true, ..Verdict::Allow.into() };
         }
         ruling
     }
 
     /// The set-up decides what runs unasked, so no change to it may go unseen.
-    fn why_it_changes_the_set_up(&self, access: &Access) -> Option<String> {
+    fn why_it_changes_the_set_up(&self, access: &Access) -> Option<Message> {
         let paths = match access {
             Access::Write(path) => vec![path.clone()],
             Access::Command { command, folder, .. } => command::analyse(command, folder, &self.paths).written_paths,
@@ -53,7 +60,11 @@ impl Policy {
         for hook in &self.config.hooks {
             let mut scripts = hook.scripts.iter().filter_map(|script| resolve_links(script).ok());
             if let Some(script) = scripts.find(|script| paths.contains(script)) {
-                return Some(format!("a {} hook runs {}, outside the sandbox", hook.event, workspace.display(&script)));
+                return Some(message!(
+                    "a %{event} hook runs %{script}, outside the sandbox",
+                    event = hook.event,
+                    script = workspace.display(&script)
+                ));
             }
         }
         let linked = resolve_links(&workspace.root().join(".claude")).ok()?;
@@ -61,16 +72,20 @@ impl Policy {
             let inner = path.strip_prefix(workspace.root()).unwrap_or(path);
             path.starts_with(&linked) || inner.iter().any(|part| part.eq_ignore_ascii_case(".claude"))
         })?;
-        Some(format!("{} is part of the set-up that gives hooks and permissions", workspace.display(path)))
+        Some(message!("%{path} is part of the set-up that gives hooks and permissions", path = workspace.display(path)))
     }
 
     /// The refusal, if a rule denies the skill or agent file of this name.
-    pub fn denial_of(&self, kind: ToolKind, name: &str) -> Option<String> {
+    pub fn denial_of(&self, kind: ToolKind, name: &str) -> Option<Message> {
         let rule = self.config.settings.safety.permissions.iter().find(|rule| {
             rule.stance == Stance::Deny
                 && matches!(&rule.subject, Subject::Named(named, pattern) if *named == kind && pattern.matches(name))
         })?;
-        Some(format!("The rule {} in {} denies it. Don't try it another way.", rule.written, rule.source))
+        Some(message!(
+            "The rule %{written} in %{source} denies it. Don't try it another way.",
+            written = rule.written,
+            source = rule.source
+        ))
     }
 
     /// Replaces the allow rules that hold for this turn alone.
@@ -124,7 +139,7 @@ impl Policy {
         let is_match = |rule: &&Permission| match &rule.subject {
             Subject::Command(pattern) => {
                 // Leading words are also found after options, as in `git -C x push`.
-                let ban = pattern.leading_words().and_then(|words| Ban::new(words, String::new(), None));
+                let ban = pattern.leading_words().and_then(|words| Ban::new(words, Message::default(), None));
                 ban.is_some_and(|ban| ban.broken_by(command, &analysis) == Some(Match::Certain))
                     || pattern.matches(command.trim())
                     || analysis.invocations.iter().any(|words| matches_program(pattern, words))

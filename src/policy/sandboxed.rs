@@ -4,27 +4,28 @@ use super::command::{self, Analysis};
 use super::judge::{Ruling, allow_by_mode, allow_by_rules, ask};
 use super::rules::Rule;
 use super::{Access, Policy, Reach, Verdict};
+use crate::i18n::{Message, message};
 use crate::platform::why_no_sandbox;
 use crate::protocol::{ApprovalMode, SandboxMode};
 
 impl Policy {
     /// Why the mode `sandboxed` has to act as `edits` here.
-    pub fn why_not_sandboxed(&self) -> Option<String> {
+    pub fn why_not_sandboxed(&self) -> Option<Message> {
         let workspace = &self.config.workspace;
         if self.config.sandbox() == SandboxMode::Off {
-            return Some("The sandbox is off.".into());
+            return Some(message!("The sandbox is off."));
         }
         if let Some(cause) = why_no_sandbox() {
-            return Some(format!("There is no sandbox: {cause}."));
+            return Some(message!("There is no sandbox: %{cause}.", cause));
         }
         if workspace.is_too_wide(workspace.root()) || workspace.root() == self.config.home {
-            return Some("Commands can't be undone in a folder that holds all your files.".into());
+            return Some(message!("Commands can't be undone in a folder that holds all your files."));
         }
         self.snapshot_gap.lock().clone()
     }
 
     /// From now on, commands in this conversation can't be counted on to be undoable.
-    pub fn note_snapshot_gap(&self, why: String) {
+    pub fn note_snapshot_gap(&self, why: Message) {
         self.snapshot_gap.lock().get_or_insert(why);
     }
 
@@ -53,12 +54,12 @@ impl Policy {
         let loss =
             if analysis.concerns.is_empty() { None } else { command::beyond_undo(analysis, &self.paths, &self.config) };
         let wish = match reach {
-            Reach::Network => Some("it would use the network"),
-            Reach::Unsandboxed => Some("it would run outside the sandbox"),
+            Reach::Network => Some(message!("it would use the network")),
+            Reach::Unsandboxed => Some(message!("it would run outside the sandbox")),
             Reach::Closed | Reach::Sandbox => None,
         };
         match (loss, wish) {
-            (Some(loss), Some(wish)) => ask(format!("{wish}; {loss}"), Vec::new()),
+            (Some(loss), Some(wish)) => ask(Message::clauses([wish, loss]), Vec::new()),
             (Some(loss), None) => match self.by_allow_rules(analysis) {
                 allowed if allowed.verdict == Verdict::Allow => allowed,
                 _ => ask(loss, Vec::new()),
@@ -69,7 +70,7 @@ impl Policy {
     }
 
     /// Every part that is not proven to only read needs a rule that grants it this reach.
-    fn by_saved_reach(&self, analysis: &Analysis, reach: Reach, wish: &str) -> Ruling {
+    fn by_saved_reach(&self, analysis: &Analysis, reach: Reach, wish: Message) -> Ruling {
         let saved = self.saved.in_force();
         let (mut used, mut offer) = (Vec::new(), Vec::new());
         for concern in &analysis.concerns {

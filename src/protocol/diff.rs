@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::i18n::Message;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileDiff {
     /// Relative to the workspace.
@@ -11,7 +13,7 @@ pub struct FileDiff {
     pub hunks: Vec<Hunk>,
     /// What the lines can't show, such as "new file", "binary" or "mode 644 → 755".
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub remark: Option<String>,
+    pub remark: Option<Message>,
     /// The lines added and removed in all, if `hunks` holds only the start of the change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub totals: Option<(usize, usize)>,
@@ -63,7 +65,9 @@ impl FileDiff {
 impl fmt::Display for FileDiff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(remark) = &self.remark {
-            writeln!(f, "# {}: {remark}", self.path)?;
+            write!(f, "# {}: ", self.path)?;
+            remark.fmt(f)?;
+            writeln!(f)?;
         }
         writeln!(f, "--- a/{0}\n+++ b/{0}", self.path)?;
         for hunk in &self.hunks {

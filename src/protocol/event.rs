@@ -187,6 +187,9 @@ pub struct ToolReport {
     pub outcome: Outcome,
     /// What the model is told.
     pub text: String,
+    /// The same in the user's language, if it is an error or a command's result and they don't read English.
+    #[serde(skip)]
+    pub translation: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<FileDiff>,
     /// The first few files that a command changed.
@@ -202,6 +205,13 @@ pub struct ToolReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub todos: Option<Vec<Todo>>,
     pub duration_ms: u64,
+}
+
+impl ToolReport {
+    /// The result, for a person.
+    pub fn shown(&self) -> &str {
+        self.translation.as_deref().unwrap_or(&self.text)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

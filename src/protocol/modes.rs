@@ -4,6 +4,8 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::i18n::tr;
+
 /// Gives a switch its command-line spelling for display, and a lenient reader for settings.
 macro_rules! switch {
     ($name:ident) => {
@@ -18,7 +20,7 @@ macro_rules! switch {
                 let text = String::deserialize(from)?;
                 Self::from_str(text.trim(), true).map_err(|_| {
                     let known: Vec<_> = Self::value_variants().iter().map(Self::to_string).collect();
-                    serde::de::Error::custom(format!("\"{text}\" is not one of {}", known.join(", ")))
+                    serde::de::Error::custom(tr!("\"%{text}\" is not one of %{known}", text, known = known.join(", ")))
                 })
             }
         }

@@ -28,6 +28,8 @@ pub struct Approval {
     pub always: Option<String>,
     /// The mode `sandboxed` would run it unasked, so a switch to that is offered.
     pub offers_sandbox: bool,
+    /// The call breaks pinned rules, and "always" lifts those instead of saving one.
+    pub lifts_rules: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

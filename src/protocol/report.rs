@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::FileDiff;
+use crate::i18n::tr;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Report {
@@ -39,7 +40,7 @@ impl Report {
     pub fn json(value: &impl Serialize) -> Self {
         match serde_json::to_string_pretty(value) {
             Ok(json) => Block::Json(json).into(),
-            Err(error) => Self { failed: true, ..Self::text(format!("Can't write JSON: {error}")) },
+            Err(error) => Self { failed: true, ..Self::text(tr!("Can't write JSON: %{error}", error)) },
         }
     }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::i18n::tr;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     /// All input, the cached part included.
@@ -48,7 +50,7 @@ impl Spend {
             .map(|(sign, amount)| format!("{sign}{amount:.4}"))
             .collect();
         if self.unpriced {
-            parts.push("unknown".into());
+            parts.push(tr!("unknown").into());
         }
         if parts.is_empty() { "0".into() } else { parts.join(" + ") }
     }

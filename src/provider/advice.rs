@@ -2,13 +2,14 @@
 
 use super::error::{Cause, Failure, ProviderError};
 use super::reset::local_time;
+use crate::config::sections::providers::Endpoint;
 use crate::config::{CUSTOM, Connection, Origin};
+use crate::i18n::{Message, message, translate};
 use crate::protocol::wire_name;
 use crate::text::one_line;
 
 /// How much of a server's words is shown.
 const WORDS_COLUMNS: usize = 600;
-const HOW_TO_RESUME: &str = "The conversation is kept: send a message, or run `paicli -c`, to resume.";
 
 pub fn shorten(words: &str) -> String {
     one_line(words, WORDS_COLUMNS)
@@ -18,91 +19,126 @@ pub fn shorten(words: &str) -> String {
 pub fn explain(failure: &Failure, connection: &Connection, model_id: &str) -> ProviderError {
     let Connection { base_url: address, model, .. } = connection;
     let resets_at = failure.available_at();
+    let how_to_resume = message!("The conversation is kept: send a message, or run `paicli -c`, to resume.");
     let who = match connection.vendor.name.as_str() {
-        CUSTOM => format!("The custom provider at {}", address.value),
-        _ => format!("{} ({})", connection.vendor.title, connection.vendor.name),
+        CUSTOM => message!("The custom provider at %{address}", address = address.value),
+        _ => format!("{} ({})", connection.vendor.title, connection.vendor.name).into(),
     };
-    let check_address = format!("Check the base URL {}, from {}.", address.value, address_source(connection));
-    let setting = |field| format!("{} in config.json", connection.setting(field));
-    let wait_longer = |field| format!("To wait longer, raise {}. {HOW_TO_RESUME}", setting(field));
+    let check_address = message!(
+        "Check the base URL %{address}, from %{origin}.",
+        address = address.value,
+        origin = address_source(connection)
+    );
+    let setting = |field| message!("%{setting} in config.json", setting = connection.setting(field));
+    let wait_longer =
+        |field| message!("To wait longer, raise %{setting}. %{how_to_resume}", setting = setting(field), how_to_resume);
     let chosen_model = format!("\"{}\"", one_line(model_id, 100));
     let (what, fix) = match failure.cause {
         Cause::Network => {
-            let other = if connection.is_local() { "Is the server running?" } else { "Check HTTPS_PROXY too." };
-            ("has no working connection", format!("{check_address} {other} {HOW_TO_RESUME}"))
+            let other = if connection.is_local() {
+                message!("Is the server running?")
+            } else {
+                message!("Check HTTPS_PROXY too.")
+            };
+            (message!("has no working connection"), Message::sentences([check_address, other, how_to_resume]))
         }
         Cause::Certificate => (
-            "can't be verified",
-            format!("{check_address} Add its certificate authority to the system's, or name it in SSL_CERT_FILE."),
+            message!("can't be verified"),
+            message!(
+                "%{check_address} Add its certificate authority to the system's, or name it in SSL_CERT_FILE.",
+                check_address
+            ),
         ),
-        Cause::Busy => ("is busy or failing", format!("Wait, or switch with /model. {HOW_TO_RESUME}")),
-        Cause::Key if connection.key.is_none() => {
-            ("wants a key", format!("Set {}, or {}.", variable(connection, "API_KEY"), setting("apiKey")))
+        Cause::Busy => {
+            (message!("is busy or failing"), message!("Wait, or switch with /model. %{how_to_resume}", how_to_resume))
         }
-        Cause::Key => {
-            ("refused the key", format!("Check the key, from {}.{}", key_source(connection), elsewhere(connection)))
-        }
+        Cause::Key if connection.key.is_none() => (
+            message!("wants a key"),
+            message!(
+                "Set %{variable}, or %{setting}.",
+                variable = variable(connection, "API_KEY"),
+                setting = setting("apiKey")
+            ),
+        ),
+        Cause::Key => (
+            message!("refused the key"),
+            message!(
+                "Check the key, from %{origin}.%{elsewhere}",
+                origin = key_source(connection),
+                elsewhere = elsewhere(connection)
+            ),
+        ),
         Cause::Quota => {
-            let reset = resets_at.map_or("It did not say when the quota resets".into(), |time| {
-                format!("The quota resets at {}", local_time(time))
+            let reset = resets_at.map_or(message!("It did not say when the quota resets."), |time| {
+                message!("The quota resets at %{time}.", time = local_time(time))
             });
-            let ways = "Wait, switch with /model, or list other models under `fallback` in config.json.";
-            ("has no quota left", format!("{reset}. {ways} {HOW_TO_RESUME}"))
+            let ways = message!("Wait, switch with /model, or list other models under `fallback` in config.json.");
+            (message!("has no quota left"), Message::sentences([reset, ways, how_to_resume]))
         }
         Cause::Balance => (
-            "has no balance left for this key",
-            format!(
-                "Top up the account, or switch with /model. The key is from {}.{}",
-                key_source(connection),
-                elsewhere(connection)
+            message!("has no balance left for this key"),
+            message!(
+                "Top up the account, or switch with /model. The key is from %{origin}.%{elsewhere}",
+                origin = key_source(connection),
+                elsewhere = elsewhere(connection)
             ),
         ),
         Cause::Moderation => (
-            "blocked this by its content rules",
-            "Reword it, take the turn back with /undo, or switch with /model.".into(),
+            message!("blocked this by its content rules"),
+            message!("Reword it, take the turn back with /undo, or switch with /model."),
         ),
         Cause::UnknownModel => (
-            "does not know the model",
-            format!(
-                "The model {chosen_model} is from {}. Pick another with /model, or set {}.",
-                model.origin,
-                variable(connection, "MODEL")
+            message!("does not know the model"),
+            message!(
+                "The model %{chosen_model} is from %{origin}. Pick another with /model, or set %{variable}.",
+                chosen_model,
+                origin = model.origin,
+                variable = variable(connection, "MODEL")
             ),
         ),
         Cause::WrongAddress => {
             let wire = wire_name(&connection.api);
-            let advice =
-                format!("Most end in /v1. The wire in use is {wire}; PAICLI_API or {} names another.", setting("api"));
-            ("has no chat endpoint there", format!("{check_address} {advice}"))
+            let advice = message!(
+                "Most end in /v1. The wire in use is %{wire}; PAICLI_API or %{setting} names another.",
+                wire,
+                setting = setting("api")
+            );
+            (message!("has no chat endpoint there"), Message::sentences([check_address, advice]))
         }
         Cause::NoTools => (
-            "can't call tools",
-            format!(
-                "Turn them on at the server, or switch with /model. To only chat, set {} to false.",
-                setting("tools")
+            message!("can't call tools"),
+            message!(
+                "Turn them on at the server, or switch with /model. To only chat, set %{setting} to false.",
+                setting = setting("tools")
             ),
         ),
         Cause::Overflow(_) => (
-            "can't take so long a conversation",
-            "Use /compact or /clear. If the context window is smaller than assumed, set PAICLI_CONTEXT_WINDOW.".into(),
-        ),
-        Cause::Rejected => (
-            "rejected the request",
-            format!(
-                "Check the model {chosen_model}, from {}, and any settings under providers.{} in config.json.",
-                model.origin, connection.vendor.name
+            message!("can't take so long a conversation"),
+            message!(
+                "Use /compact or /clear. If the context window is smaller than assumed, set PAICLI_CONTEXT_WINDOW."
             ),
         ),
-        Cause::Malformed => ("sent a malformed reply", format!("{check_address} {HOW_TO_RESUME}")),
-        Cause::Empty => (
-            "sent an empty reply",
-            "Some servers do that when the context window is full: try /compact, or set PAICLI_CONTEXT_WINDOW.".into(),
+        Cause::Rejected => (
+            message!("rejected the request"),
+            message!(
+                "Check the model %{chosen_model}, from %{origin}, and any settings under providers.%{name} in config.json.",
+                chosen_model,
+                origin = model.origin,
+                name = connection.vendor.name
+            ),
         ),
-        Cause::NoFirstByte => ("timed out", wait_longer("firstByteSeconds")),
-        Cause::Stalled => ("timed out", wait_longer("idleSeconds")),
+        Cause::Malformed => (message!("sent a malformed reply"), Message::sentences([check_address, how_to_resume])),
+        Cause::Empty => (
+            message!("sent an empty reply"),
+            message!(
+                "Some servers do that when the context window is full: try /compact, or set PAICLI_CONTEXT_WINDOW."
+            ),
+        ),
+        Cause::NoFirstByte => (message!("timed out"), wait_longer("firstByteSeconds")),
+        Cause::Stalled => (message!("timed out"), wait_longer("idleSeconds")),
     };
-    let words = shorten(&failure.words);
-    let message = format!("{who} {what}: {}.\n{fix}", words.trim_end_matches(['.', '。']));
+    let words = failure.words.map(|words| shorten(words).trim_end_matches(['.', '。']).into());
+    let message = message!("%{who} %{what}: %{words}.\n%{fix}", who, what, words, fix);
     ProviderError { message, cause: failure.cause, resets_at }
 }
 
@@ -110,28 +146,39 @@ fn variable(connection: &Connection, suffix: &str) -> String {
     connection.vendor.variables(suffix).into_iter().next().unwrap_or_else(|| format!("PAICLI_{suffix}"))
 }
 
-fn key_source(connection: &Connection) -> String {
-    connection.key.as_ref().map_or("nowhere, as none is set".into(), |key| key.origin.to_string())
+fn key_source(connection: &Connection) -> Message {
+    connection.key.as_ref().map_or(message!("nowhere, as none is set"), |key| Message::of(&key.origin))
 }
 
-fn address_source(connection: &Connection) -> String {
+fn address_source(connection: &Connection) -> Message {
     match &connection.base_url.origin {
-        Origin::BuiltIn => format!("{} ({} changes it)", Origin::BuiltIn, variable(connection, "BASE_URL")),
-        origin => origin.to_string(),
+        Origin::BuiltIn => message!(
+            "%{builtin} (%{variable} changes it)",
+            builtin = Origin::BuiltIn,
+            variable = variable(connection, "BASE_URL")
+        ),
+        origin => Message::of(origin),
     }
 }
 
 /// A plan's or a region's key works only at its own endpoint.
-fn elsewhere(connection: &Connection) -> String {
-    let label = |label: &str| if label.is_empty() { String::new() } else { format!(" ({label})") };
-    let others: Vec<_> = connection.other_endpoints().map(|other| other.url.clone() + &label(&other.label)).collect();
+fn elsewhere(connection: &Connection) -> Message {
+    let name = |other: &Endpoint| match other.label.as_str() {
+        "" => other.url.as_str().into(),
+        label => message!(
+            "%{address} (%{label})",
+            address = other.url,
+            label = Message::from_both(label.into(), || translate(label).into())
+        ),
+    };
+    let others: Vec<_> = connection.other_endpoints().map(name).collect();
     if others.is_empty() || connection.vendor.local {
-        return String::new();
+        return Message::default();
     }
-    format!(
-        " It was sent to {}, but may belong to {}. `paicli doctor` finds out, and {} picks one.",
-        connection.base_url.value,
-        others.join(" or "),
-        variable(connection, "BASE_URL")
+    message!(
+        " It was sent to %{address}, but may belong to %{others}. `paicli doctor` finds out, and %{variable} picks one.",
+        address = connection.base_url.value,
+        others = Message::join(others, message!(" or ")),
+        variable = variable(connection, "BASE_URL")
     )
 }

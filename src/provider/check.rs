@@ -10,6 +10,7 @@ use super::remote::RemoteModel;
 use super::{Models, Provider, ProviderError, Request, advice};
 use crate::config::sections::providers::Endpoint;
 use crate::config::{Connection, Origin, Sourced};
+use crate::i18n::tr;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Api, Message, ToolSpec};
 
@@ -37,7 +38,7 @@ pub async fn greets(models: &Models, connection: &Connection) -> Result<(), Prov
 }
 
 fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
-    let model = if connection.model.value.is_empty() { "the server's own" } else { &connection.model.value };
+    let model = if connection.model.value.is_empty() { tr!("the server's own") } else { &connection.model.value };
     advice::explain(failure, connection, model)
 }
 

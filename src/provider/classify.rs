@@ -200,7 +200,7 @@ pub fn classify(vendor: &str, status: Option<u16>, body: &str) -> Failure {
     let labels: Vec<_> = status.map(|status| format!("HTTP {status}")).into_iter().chain(code).collect();
     let parts = [labels.join(", "), message];
     let words = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
-    Failure { cause, words, retry_after, resets_at }
+    Failure { cause, words: words.into(), retry_after, resets_at }
 }
 
 fn describes_overflow(message: &str) -> bool {
@@ -310,7 +310,8 @@ mod tests {
             let failure =
                 classify(vendor, Some(status), &json!({"error": {"code": code, "message": message}}).to_string());
             assert_eq!(failure.cause, cause, "{message}");
-            assert!(failure.words.starts_with(&format!("HTTP {status}")) && failure.words.ends_with(message));
+            let words = failure.words.english();
+            assert!(words.starts_with(&format!("HTTP {status}")) && words.ends_with(message));
         }
     }
 

@@ -1,18 +1,20 @@
 //! Why a request to a model failed.
 
+use std::fmt::{self, Display};
 use std::time::Duration;
 
 use jiff::Timestamp;
+
+use crate::i18n::Message;
 
 /// A server that has timed out is left alone for this long, since each further try takes minutes.
 const REST_AFTER_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 /// A request that failed for good. Cancellation is no error: the caller drops the call.
 #[derive(Debug, thiserror::Error)]
-#[error("{message}")]
 pub struct ProviderError {
     /// Names the provider and what to do.
-    pub(super) message: String,
+    pub(super) message: Message,
     pub(super) cause: Cause,
     /// When the server said that it would take requests again.
     pub(super) resets_at: Option<Timestamp>,
@@ -41,6 +43,12 @@ pub struct Overflow {
     pub window: Option<u64>,
 }
 
+impl Display for ProviderError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.message.fmt(f)
+    }
+}
+
 impl ProviderError {
     pub fn outage(&self) -> Option<Outage> {
         let (kind, until) = match self.cause {
@@ -67,7 +75,7 @@ impl ProviderError {
 pub struct Failure {
     pub cause: Cause,
     /// The server's own, where it sent any. They may hold the key.
-    pub words: String,
+    pub words: Message,
     pub retry_after: Option<Duration>,
     pub resets_at: Option<Timestamp>,
 }
@@ -96,8 +104,8 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn with(self, words: impl Into<String>) -> Failure {
-        Failure { cause: self, words: words.into(), retry_after: None, resets_at: None }
+    pub fn with(self, words: impl Display) -> Failure {
+        Failure { cause: self, words: Message::of(words), retry_after: None, resets_at: None }
     }
 
     pub fn is_worth_retrying(self) -> bool {

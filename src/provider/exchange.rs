@@ -13,6 +13,7 @@ use super::wire::{self, Encoded};
 use super::{Reply, Sink, reset, retry};
 use crate::config::Connection;
 use crate::config::sections::seconds;
+use crate::i18n::message;
 
 const MAX_ERROR_BYTES: usize = 256 * 1024;
 /// For the usage after a finish reason, and for the body of an error.
@@ -32,7 +33,8 @@ pub async fn exchange(
     let (first_byte, idle) = if connection.is_local() { (900, 300) } else { (120, 120) };
     let first_byte = seconds(connection.traits.first_byte_seconds, first_byte);
     let idle = seconds(connection.traits.idle_seconds, idle);
-    let silent = |cause: Cause, wait: Duration| cause.with(format!("no reply came for {} s", wait.as_secs()));
+    let silent =
+        |cause: Cause, wait: Duration| cause.with(message!("no reply came for %{wait} s", wait = wait.as_secs()));
 
     let wire = wire::of(encoded.api);
     let post = http.post(wire.url(&http.base), &encoded.headers)?.body(encoded.body);

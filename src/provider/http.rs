@@ -9,6 +9,7 @@ use reqwest::{Client, Method, RequestBuilder, Response, Url};
 use super::error::{Cause, Failure};
 use crate::config::sections::providers::KeyHeader;
 use crate::config::{BaseUrl, ConfigError, Connection};
+use crate::i18n::{Message, message};
 use crate::protocol::Api;
 use crate::text::one_line;
 
@@ -29,7 +30,7 @@ pub struct Http {
 pub struct HttpClients(Arc<[[OnceLock<BuiltClient>; 2]; 2]>);
 
 /// A client, or why it could not be built.
-type BuiltClient = Result<Client, String>;
+type BuiltClient = Result<Client, Message>;
 
 impl Http {
     pub fn new(connection: &Connection, clients: &HttpClients) -> Result<Self, ConfigError> {
@@ -51,7 +52,11 @@ impl Http {
             else {
                 let name = one_line(name, 60);
                 let setting = connection.setting("headers");
-                return Err(ConfigError::Invalid(format!("\"{name}\" in {setting} is no valid HTTP header. Fix it.")));
+                return Err(ConfigError::Invalid(message!(
+                    "\"%{name}\" in %{setting} is no valid HTTP header. Fix it.",
+                    name,
+                    setting
+                )));
             };
             value.set_sensitive(true);
             headers.insert(name, value);

@@ -11,6 +11,7 @@ use super::remote::RemoteModel;
 use super::{Outage, Provider};
 use crate::config::sections::providers::{Effort, Vendor};
 use crate::config::{Config, ConfigError, Connection};
+use crate::i18n::{Message, message};
 use crate::text::one_line;
 
 /// It is set up on first use, so commands that need no model need no key.
@@ -71,13 +72,17 @@ impl Models {
     pub fn fallbacks(&self) -> impl Iterator<Item = Result<Arc<dyn Provider>, ConfigError>> {
         self.config.settings.fallback.iter().map(|entry| {
             let (vendor, model) = entry.trim().split_once('/').unwrap_or((entry.trim(), ""));
-            let unusable = |why: String| {
-                ConfigError::Invalid(format!("The fallback \"{}\" is skipped. {why}", one_line(entry, 100)))
+            let unusable = |why: Message| {
+                ConfigError::Invalid(message!(
+                    "The fallback \"%{entry}\" is skipped. %{why}",
+                    entry = one_line(entry, 100),
+                    why
+                ))
             };
-            let unknown = || unusable("It names no provider; write PROVIDER or PROVIDER/MODEL.".into());
+            let unknown = || unusable(message!("It names no provider; write PROVIDER or PROVIDER/MODEL."));
             let vendor = self.config.vendors.find(vendor).ok_or_else(unknown)?;
             let connection = self.config.connection_to(vendor, Some(model).filter(|model| !model.is_empty()));
-            connection.and_then(|connection| self.connect(connection)).map_err(|error| unusable(error.to_string()))
+            connection.and_then(|connection| self.connect(connection)).map_err(|error| unusable(Message::of(error)))
         })
     }
 
@@ -137,7 +142,7 @@ impl Models {
             .or(qualified)
             .or_else(|| Some((owner()?, Some(name))))
             .ok_or_else(|| {
-                ConfigError::Invalid("The replies here are scripted. Name a provider, as in kimi/MODEL.".into())
+                ConfigError::Invalid(message!("The replies here are scripted. Name a provider, as in kimi/MODEL."))
             })?;
         self.connect(config.connection_to(vendor, model)?)
     }

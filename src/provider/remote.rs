@@ -16,6 +16,7 @@ use super::writer::Writer;
 use super::{Capabilities, Delta, ImageLimits, Provider, ProviderError, Reply, Request, Sink, advice, retry};
 use crate::config::sections::providers::{Currency, Price};
 use crate::config::{Config, ConfigError, Connection, MIN_WINDOW_TOKENS};
+use crate::i18n::{Message, message, tr};
 use crate::protocol::{Api, Profile, Spend, Usage};
 use crate::text::{MASK, Secrets};
 
@@ -72,7 +73,7 @@ impl RemoteModel {
             if let Cause::Overflow(Some(window @ MIN_WINDOW_TOKENS..)) = failure.cause {
                 *self.named_window.lock() = Some(window);
             }
-            return Err(Failure { words: self.mask(&failure.words), ..failure });
+            return Err(Failure { words: failure.words.map(|words| self.mask(words)), ..failure });
         }
     }
 
@@ -83,7 +84,7 @@ impl RemoteModel {
 
     fn encode(&self, capabilities: Capabilities, request: Request<'_>) -> Result<Encoded, Failure> {
         let encoded = self.writer.lock().encode(self.model(), capabilities, request);
-        encoded.map_err(|error| Cause::Rejected.with(error.to_string()))
+        encoded.map_err(|error| Cause::Rejected.with(Message::of(error)))
     }
 
     /// The request without what the server objects to, if that is another than the one `sent`.
@@ -107,7 +108,10 @@ impl RemoteModel {
                 return Ok(None);
             }
             if writer.has_dropped_effort() && !had_dropped_effort {
-                sink(Delta::Notice(format!("{} has refused the effort, so it is no longer sent.", self.model())));
+                sink(Delta::Notice(tr!(
+                    "%{model} has refused the effort, so it is no longer sent.",
+                    model = self.model()
+                )));
             }
         }
     }
@@ -132,8 +136,10 @@ impl RemoteModel {
         {
             reply.limit_was_raised = true;
             let setting = self.connection.setting("maxOutputTokens");
-            sink(Delta::Notice(format!(
-                "The model used its whole token limit to think, so the limit is now {limit}. {setting} in config.json sets it."
+            sink(Delta::Notice(tr!(
+                "The model used its whole token limit to think, so the limit is now %{limit}. %{setting} in config.json sets it.",
+                limit,
+                setting
             )));
         }
         Ok(reply)
@@ -161,7 +167,7 @@ fn unless_silent_overflow(reply: Reply, window: u64) -> Result<Reply, Failure> {
     let input = reply.usage.map_or(0, |usage| usage.input_tokens);
     let is_empty = !reply.ran_away && reply.message.parts.is_empty();
     if is_empty && input >= window - window / 100 {
-        return Err(Cause::Overflow(None).with(format!("it read {input} tokens and wrote nothing")));
+        return Err(Cause::Overflow(None).with(message!("it read %{input} tokens and wrote nothing", input)));
     }
     Ok(reply)
 }
@@ -271,7 +277,7 @@ impl Provider for RemoteModel {
                 }
                 Err(failure) => failure,
             };
-            let reason = advice::shorten(&failure.words);
+            let reason = advice::shorten(failure.words.translated());
             tracing::warn!(provider = self.name(), attempt, cause = ?failure.cause, "{reason}");
             if !failure.cause.is_worth_retrying() || attempt == retry::ATTEMPTS {
                 return Err(self.explain(&failure));

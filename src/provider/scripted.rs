@@ -50,7 +50,7 @@ impl Provider for Scripted {
 
     async fn stream(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, ProviderError> {
         let reply = (self.script)(request).map_err(|message| ProviderError {
-            message,
+            message: message.into(),
             cause: Cause::Rejected,
             resets_at: None,
         })?;

@@ -144,7 +144,7 @@ impl Writer {
 
     /// Makes one change that may answer the server's objection. Returns false when none is left to try.
     pub fn adapt_to(&mut self, failure: &Failure, request: Request<'_>) -> bool {
-        let words = failure.words.to_lowercase();
+        let words = failure.words.english().to_lowercase();
         if matches!(failure.cause, Cause::Rejected | Cause::Balance) && self.lower_limit(&words) {
             return true;
         }

@@ -8,6 +8,7 @@ use super::{Rejected, Skills, Source};
 use crate::config::claude::rules::split_rules;
 use crate::config::claude::tools::tools_meant_by;
 use crate::config::permission::Wildcard;
+use crate::i18n::{Message, tr};
 use crate::text::one_line;
 
 /// The keys that have an effect, or that only decorate.
@@ -49,8 +50,8 @@ impl Skills {
 }
 
 impl AgentFile {
-    fn parse(file: &MarkdownFile) -> Result<Self, String> {
-        let front = FrontMatter::required(file.text.as_ref()?)?;
+    fn parse(file: &MarkdownFile) -> Result<Self, Message> {
+        let front = FrontMatter::required(file.text.as_ref().map_err(Message::clone)?)?;
         let only_plans = front.get("permissionmode") == Some("plan");
         let mut unsupported = front.keys_other_than(KNOWN_KEYS);
         unsupported.retain(|key| !(only_plans && key == "permissionmode"));
@@ -60,9 +61,9 @@ impl AgentFile {
             for written in split_rules(list) {
                 let ours = tools_meant_by(&written);
                 if ours.is_empty() {
-                    unsupported.push(format!("the tool {}", one_line(&written, 60)));
+                    unsupported.push(tr!("the tool %{written}", written = one_line(&written, 60)));
                 } else if written.contains('(') {
-                    unsupported.push(format!("the pattern in {}", one_line(&written, 60)));
+                    unsupported.push(tr!("the pattern in %{written}", written = one_line(&written, 60)));
                 }
                 meant.extend(ours);
             }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::manifest::Manifest;
 use super::{Found, MAX_SKILL_BYTES, MAX_SKILLS_IN_A_FOLDER, Rejected, Skill, Source};
 use crate::config::Config;
+use crate::i18n::{Message, message};
 use crate::workspace::read_user_text;
 
 const MAX_FOLDER_DEPTH: usize = 5;
@@ -16,7 +17,7 @@ pub struct MarkdownFile {
     pub name: String,
     pub source: Source,
     /// The error is the reason for rejecting it.
-    pub text: Result<String, String>,
+    pub text: Result<String, Message>,
 }
 
 /// The files of the folders called `kind`: the project's first, and ours before Claude Code's.
@@ -49,13 +50,13 @@ fn is_markdown(path: &Path) -> bool {
 }
 
 /// Such a file needs no front matter, so a project's symlink could otherwise send any file to the model.
-fn read(path: &Path, source: Source, config: &Config) -> Result<String, String> {
-    let real = path.canonicalize().map_err(|error| format!("it can't be read: {error}"))?;
+fn read(path: &Path, source: Source, config: &Config) -> Result<String, Message> {
+    let real = path.canonicalize().map_err(|error| message!("it can't be read: %{error}", error))?;
     if source == Source::Project && !(is_markdown(&real) && (config.trusted || config.workspace.contains(&real))) {
-        return Err("it is a symlink to a file that is not the project's Markdown".into());
+        return Err(message!("it is a symlink to a file that is not the project's Markdown"));
     }
     Ok(read_user_text(&real, MAX_SKILL_BYTES)
-        .map_err(|error| format!("it can't be read: {error}"))?
+        .map_err(|error| message!("it can't be read: %{error}", error))?
         .unwrap_or_default())
 }
 

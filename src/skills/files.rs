@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{MANIFEST_FILE, Skill};
+use crate::i18n::{Message, message};
 use crate::text::{Charset, one_line};
 use crate::workspace::{read_limited, resolve_links};
 
@@ -22,24 +23,33 @@ impl Skill {
     }
 
     /// Where `file` really is. Neither `..` nor a symlink leads out of the skill's folder.
-    pub fn locate(&self, file: &str) -> Result<PathBuf, String> {
+    pub fn locate(&self, file: &str) -> Result<PathBuf, Message> {
         let (name, shown) = (&self.manifest.name, one_line(file, 200));
         let missing = || match self.files() {
-            files if files.is_empty() => format!("The skill {name} has no other files. Leave `file` out."),
-            files => format!("The skill {name} has no file \"{shown}\". It has: {}.", files.join(", ")),
+            files if files.is_empty() => message!("The skill %{name} has no other files. Leave `file` out.", name),
+            files => message!(
+                "The skill %{name} has no file \"%{shown}\". It has: %{files}.",
+                name,
+                shown,
+                files = files.join(", ")
+            ),
         };
         let folder = self.folder.as_ref().and_then(|folder| folder.canonicalize().ok()).ok_or_else(missing)?;
         let path = resolve_links(&folder.join(file)).map_err(|_| missing())?;
         if !path.starts_with(&folder) {
-            return Err(format!("\"{shown}\" is outside the folder of the skill {name}. Name a file inside it."));
+            return Err(message!(
+                "\"%{shown}\" is outside the folder of the skill %{name}. Name a file inside it.",
+                shown,
+                name
+            ));
         }
         if path.is_file() { Ok(path) } else { Err(missing()) }
     }
 }
 
-pub fn read_text(path: &Path) -> Result<String, String> {
-    let bytes =
-        read_limited(path, MAX_FILE_BYTES).map_err(|error| format!("Can't read {}: {error}.", path.display()))?;
-    let charset = Charset::detect(&bytes).ok_or_else(|| format!("{} is not text.", path.display()))?;
+pub fn read_text(path: &Path) -> Result<String, Message> {
+    let bytes = read_limited(path, MAX_FILE_BYTES)
+        .map_err(|error| message!("Can't read %{path}: %{error}.", path = path.display(), error))?;
+    let charset = Charset::detect(&bytes).ok_or_else(|| message!("%{path} is not text.", path = path.display()))?;
     Ok(charset.decode(&bytes).replace("\r\n", "\n"))
 }

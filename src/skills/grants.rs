@@ -6,6 +6,7 @@ use super::{Skill, Source};
 use crate::config::claude::rules::{RuleOrigin, parse_rule};
 use crate::config::permission::{Permission, Stance};
 use crate::config::{Approvals, Config};
+use crate::i18n::tr;
 
 impl Skill {
     /// Its folder, or its file if it is a command file. `None` for a built-in skill.
@@ -36,7 +37,7 @@ impl Skill {
         let is_claudes =
             home.as_ref().zip(self.path()).is_some_and(|(home, path)| path.starts_with(home.join(".claude")));
         if is_claudes && config.settings.claude != Some(true) {
-            return Err("\"claude\": true in config.json");
+            return Err(tr!("\"claude\": true in config.json"));
         }
         let origin = RuleOrigin::in_workspace(format!("/{}", self.manifest.name), config.workspace.root(), home);
         let rules = self.manifest.allowed_tools.iter();

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use yaml_rust2::parser::{Event, Parser};
 
 use crate::config::claude::rules::split_rules;
+use crate::i18n::{Message, message};
 use crate::text::{head, one_line};
 
 const MAX_NAME_BYTES: usize = 64;
@@ -41,14 +42,14 @@ pub struct FrontMatter {
 }
 
 impl FrontMatter {
-    pub fn required(text: &str) -> Result<Self, String> {
+    pub fn required(text: &str) -> Result<Self, Message> {
         let is_fence = |line: &&str| line.trim() == "---";
         let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
         if !lines.next().is_some_and(|line| is_fence(&line)) {
-            return Err("it must start with front matter: a line ---, then name: and description:, then ---".into());
+            return Err(message!("it must start with front matter: a line ---, then name: and description:, then ---"));
         }
         if !lines.clone().any(|line| is_fence(&line)) {
-            return Err("its front matter has no closing line ---".into());
+            return Err(message!("its front matter has no closing line ---"));
         }
         let front: Vec<_> = lines.by_ref().take_while(|line| !is_fence(line)).collect();
         Ok(Self { fields: fields(&front), body: lines.collect::<Vec<_>>().join("\n").trim().into() })
@@ -58,12 +59,13 @@ impl FrontMatter {
         self.fields.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub fn name_or(&self, default: &str) -> Result<String, String> {
+    pub fn name_or(&self, default: &str) -> Result<String, Message> {
         command_name(self.get("name").unwrap_or(default))
     }
 
-    pub fn description(&self) -> Result<String, String> {
-        Ok(head(self.get("description").ok_or("its front matter has no description")?, MAX_DESCRIPTION_BYTES).into())
+    pub fn description(&self) -> Result<String, Message> {
+        Ok(head(self.get("description").ok_or(message!("its front matter has no description"))?, MAX_DESCRIPTION_BYTES)
+            .into())
     }
 
     /// In order.
@@ -77,18 +79,18 @@ impl FrontMatter {
 
 impl Manifest {
     /// The error is the reason for rejecting the skill.
-    pub fn parse(text: &str, folder_name: &str) -> Result<Self, String> {
+    pub fn parse(text: &str, folder_name: &str) -> Result<Self, Message> {
         let front = FrontMatter::required(text)?;
         let description = front.description()?;
         Ok(Self::new(front.name_or(folder_name)?, description, front))
     }
 
     /// A command file is named by its path, and needs no front matter.
-    pub fn of_command(text: &str, name: &str) -> Result<Self, String> {
+    pub fn of_command(text: &str, name: &str) -> Result<Self, Message> {
         let plain = |_| FrontMatter { body: text.replace("\r\n", "\n").trim().into(), ..FrontMatter::default() };
         let front = FrontMatter::required(text).unwrap_or_else(plain);
         if front.body.is_empty() {
-            return Err("it has no text".into());
+            return Err(message!("it has no text"));
         }
         let first_paragraph = front.body.split("\n\n").next().unwrap_or_default().trim_start_matches(['#', ' ']);
         let description = front.description().unwrap_or_else(|_| one_line(first_paragraph, 200));
@@ -117,13 +119,17 @@ impl Manifest {
     }
 }
 
-fn command_name(written: &str) -> Result<String, String> {
+fn command_name(written: &str) -> Result<String, Message> {
     let name = written.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase();
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
     if is_plain && (1..=MAX_NAME_BYTES).contains(&name.chars().count()) {
         return Ok(name);
     }
-    Err(format!("its name \"{}\" must be 1 to {MAX_NAME_BYTES} letters, digits and hyphens", one_line(written, 80)))
+    Err(message!(
+        "its name \"%{written}\" must be 1 to %{limit} letters, digits and hyphens",
+        written = one_line(written, 80),
+        limit = MAX_NAME_BYTES
+    ))
 }
 
 /// Each top-level key is read by itself, so one value that is not valid YAML spoils no other.
@@ -196,7 +202,7 @@ mod tests {
         ];
         for (text, reason) in cases {
             let found = Manifest::parse(text, "x").unwrap_err();
-            assert!(found.contains(reason), "{found}");
+            assert!(found.english().contains(reason), "{found}");
         }
     }
 }

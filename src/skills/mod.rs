@@ -16,7 +16,7 @@ use manifest::Manifest;
 use serde::Serialize;
 
 use crate::config::Config;
-use crate::i18n::count;
+use crate::i18n::{Message, count, message, tr};
 use crate::protocol::Profile;
 use crate::text::{estimate_tokens, one_line};
 use crate::workspace::read_user_text;
@@ -52,9 +52,9 @@ pub enum Source {
 impl Source {
     pub fn label(self) -> &'static str {
         match self {
-            Self::Project => "project",
-            Self::User => "user",
-            Self::BuiltIn => "built-in",
+            Self::Project => tr!("project"),
+            Self::User => tr!("user"),
+            Self::BuiltIn => tr!("built-in"),
         }
     }
 }
@@ -72,7 +72,7 @@ pub struct Rejected {
     pub name: String,
     pub source: Source,
     pub folder: PathBuf,
-    pub reason: String,
+    pub reason: Message,
 }
 
 /// The strongest source first, and by name within a folder.
@@ -111,17 +111,25 @@ impl Skills {
     }
 
     /// The error says why not, and what there is instead.
-    pub fn find(&self, name: &str) -> Result<Skill, String> {
+    pub fn find(&self, name: &str) -> Result<Skill, Message> {
         let mut found = self.scan();
         let wanted = name.trim().trim_start_matches('/').to_lowercase();
         if let Some(at) = found.skills.iter().position(|skill| skill.manifest.name == wanted) {
             return Ok(found.skills.swap_remove(at));
         }
         if let Some(rejected) = found.rejected.iter().find(|rejected| rejected.name.to_lowercase() == wanted) {
-            return Err(format!("The skill in {} was rejected: {}.", rejected.folder.display(), rejected.reason));
+            return Err(message!(
+                "The skill in %{folder} was rejected: %{reason}.",
+                folder = rejected.folder.display(),
+                reason = rejected.reason
+            ));
         }
         let names: Vec<_> = found.offered(Profile::Full).into_iter().map(|manifest| manifest.name.as_str()).collect();
-        Err(format!("There is no skill \"{}\". The skills are: {}.", one_line(name, 80), names.join(", ")))
+        Err(message!(
+            "There is no skill \"%{name}\". The skills are: %{names}.",
+            name = one_line(name, 80),
+            names = names.join(", ")
+        ))
     }
 
     /// The text of the skills layer, trimmed to its share of `context_window`.
@@ -168,17 +176,18 @@ fn skill_folders(parent: &Path) -> Vec<PathBuf> {
     folders
 }
 
-fn read_manifest(folder: &Path) -> Result<String, String> {
+fn read_manifest(folder: &Path) -> Result<String, Message> {
     let read = |file: &Path| {
-        read_user_text(file, MAX_SKILL_BYTES).map_err(|error| format!("{MANIFEST_FILE} can't be read: {error}"))
+        read_user_text(file, MAX_SKILL_BYTES)
+            .map_err(|error| message!("%{file} can't be read: %{error}", file = MANIFEST_FILE, error))
     };
     if let Some(text) = read(&folder.join(MANIFEST_FILE))? {
         return Ok(text);
     }
-    let entries = folder.read_dir().map_err(|error| format!("its folder can't be opened: {error}"))?;
+    let entries = folder.read_dir().map_err(|error| message!("its folder can't be opened: %{error}", error))?;
     let other_case = entries.flatten().find(|entry| entry.file_name().eq_ignore_ascii_case(MANIFEST_FILE));
-    let file = other_case.ok_or(format!("its folder has no {MANIFEST_FILE}"))?;
-    read(&file.path())?.ok_or(format!("{MANIFEST_FILE} is a symlink to nothing"))
+    let file = other_case.ok_or(message!("its folder has no %{file}", file = MANIFEST_FILE))?;
+    read(&file.path())?.ok_or(message!("%{file} is a symlink to nothing", file = MANIFEST_FILE))
 }
 
 /// Descriptions get shorter before any name is left out.

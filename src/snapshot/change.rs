@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::BlobId;
 use super::unix;
+use crate::i18n::message;
 
 /// The bits that let a folder's owner list it and change its entries.
 pub const OWNER_MAY_WORK: u32 = 0o700;
@@ -200,22 +201,23 @@ pub enum UnsavedReason {
 
 impl fmt::Display for UnsavedReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Ignored => "it is ignored, so it was not saved",
-            Self::TooLarge => "it is too large to save (snapshots.maxFileMb)",
-            Self::NoRoom => "there was no room to save it (snapshots.quotaMb, or a full disk)",
-            Self::Unreadable => "it could not be read",
-            Self::Special => "it is a pipe, a socket or a device",
-            Self::Git => "git's own data is never touched",
-            Self::Moved => "it was moved here from a place that was not saved",
-            Self::OtherCommand => "it changed while a command of another conversation ran",
-            Self::AfterCrash => "it changed after PaiCLI had stopped",
-            Self::HoldsOthers => "the folder holds other files",
-            Self::Lost => "its saved copy is missing or damaged",
-            Self::Edited => "it was edited in the meantime",
-            Self::Job => "a background job may have written it",
-            Self::OnlyCopy => "it may be the only copy of something that was not saved",
-        })
+        let message = match self {
+            Self::Ignored => message!("it is ignored, so it was not saved"),
+            Self::TooLarge => message!("it is too large to save (snapshots.maxFileMb)"),
+            Self::NoRoom => message!("there was no room to save it (snapshots.quotaMb, or a full disk)"),
+            Self::Unreadable => message!("it could not be read"),
+            Self::Special => message!("it is a pipe, a socket or a device"),
+            Self::Git => message!("git's own data is never touched"),
+            Self::Moved => message!("it was moved here from a place that was not saved"),
+            Self::OtherCommand => message!("it changed while a command of another conversation ran"),
+            Self::AfterCrash => message!("it changed after PaiCLI had stopped"),
+            Self::HoldsOthers => message!("the folder holds other files"),
+            Self::Lost => message!("its saved copy is missing or damaged"),
+            Self::Edited => message!("it was edited in the meantime"),
+            Self::Job => message!("a background job may have written it"),
+            Self::OnlyCopy => message!("it may be the only copy of something that was not saved"),
+        };
+        message.fmt(f)
     }
 }
 

@@ -7,6 +7,7 @@ use super::change::{Change, State, by_file, by_path};
 use super::history::TurnDiffs;
 use super::review::Review;
 use super::store::Blobs;
+use crate::i18n::{Message, message};
 use crate::protocol::{ChangedFile, FileDiff, LineKind};
 use crate::text::{self, Charset, Secrets};
 
@@ -69,40 +70,41 @@ pub fn describe(change: &Change, blobs: &Blobs, secrets: &Secrets) -> FileDiff {
                 totals = diff.totals;
                 remarks.extend(diff.remark);
             }
-            (Err(why), _) | (_, Err(why)) => remarks.push(why.into()),
+            (Err(why), _) | (_, Err(why)) => remarks.push(why),
         }
     }
     if hunks.is_empty() && remarks.is_empty() {
-        remarks.push("only its encoding, or a secret in it, differs".into());
+        remarks.push(message!("only its encoding, or a secret in it, differs"));
     }
-    FileDiff { path, hunks, remark: (!remarks.is_empty()).then(|| remarks.join(", ")), totals }
+    FileDiff { path, hunks, remark: (!remarks.is_empty()).then(|| Message::list(&remarks)), totals }
 }
 
 /// The text of a saved state, or why it can't be shown.
-pub fn text_of(state: State, blobs: &Blobs) -> Result<String, &'static str> {
+pub fn text_of(state: State, blobs: &Blobs) -> Result<String, Message> {
     let Some(blob) = state.blob() else { return Ok(String::new()) };
-    let bytes = blobs.read(blob).map_err(|_| "its saved copy is missing")?;
+    let bytes = blobs.read(blob).map_err(|_| message!("its saved copy is missing"))?;
     if bytes.len() > MAX_DIFFED_BYTES {
-        return Err("too large to show");
+        return Err(message!("too large to show"));
     }
-    Ok(Charset::detect(&bytes).ok_or("binary")?.decode(&bytes).into_owned())
+    Ok(Charset::detect(&bytes).ok_or_else(|| message!("binary"))?.decode(&bytes).into_owned())
 }
 
-fn remark(change: &Change) -> Option<String> {
+fn remark(change: &Change) -> Option<Message> {
     let noun = |state| match state {
-        State::Link { .. } => "symlink",
-        State::Folder { .. } => "folder",
-        _ => "file",
+        State::Link { .. } => message!("symlink"),
+        State::Folder { .. } => message!("folder"),
+        _ => message!("file"),
     };
     Some(match (change.before, change.after) {
-        (State::Unsaved(why), _) | (_, State::Unsaved(why)) => format!("can't be shown or restored: {why}"),
-        (State::Absent, after) => format!("new {}", noun(after)),
-        (before, State::Absent) => format!("deleted {}", noun(before)),
+        (State::Unsaved(why), _) | (_, State::Unsaved(why)) => message!("can't be shown or restored: %{why}", why),
+        (State::Absent, after) => message!("new %{noun}", noun = noun(after)),
+        (before, State::Absent) => message!("deleted %{noun}", noun = noun(before)),
         (State::File { mode: old, .. }, State::File { mode: new, .. })
         | (State::Folder { mode: old }, State::Folder { mode: new }) => {
-            return (old != new).then(|| format!("mode {old:o} → {new:o}"));
+            return (old != new)
+                .then(|| message!("mode %{old} → %{new}", old = format!("{:o}", old), new = format!("{:o}", new)));
         }
-        (State::Link { .. }, State::Link { .. }) => "symlink".into(),
-        (before, after) => format!("{} → {}", noun(before), noun(after)),
+        (State::Link { .. }, State::Link { .. }) => message!("symlink"),
+        (before, after) => Message::join([noun(before), noun(after)], " → "),
     })
 }

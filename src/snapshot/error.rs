@@ -1,49 +1,104 @@
 //! What can go wrong with snapshots.
 
+use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::git::GitRefusal;
+use crate::i18n::{Message, message};
 use crate::ledger::LedgerError;
 
 pub type Result<T> = std::result::Result<T, SnapshotError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SnapshotError {
-    #[error("Can't use {path}: {source}. Check the disk's free space and the permissions.")]
     Io { path: PathBuf, source: io::Error },
-    #[error("The snapshots in {path} have format version {version}, which is newer than this PaiCLI. Upgrade PaiCLI.")]
     TooNew { path: PathBuf, version: u32 },
-    #[error("{0} is damaged. `paicli snapshots prune --all` starts afresh.")]
     Damaged(PathBuf),
-    #[error("A saved copy can't be read: {0}.")]
     Blob(String),
-    #[error("This folder holds more than {0} files (snapshots.maxFiles).")]
     TooManyFiles(usize),
-    #[error("Another PaiCLI is saving or changing files in this folder. Try again when it has finished.")]
     Busy,
-    #[error("Turn {turn} of conversation {session} is still running. Wait for it, or stop it first.")]
     Running { session: String, turn: u32 },
-    #[error("Turn {turn} of conversation {session} has no snapshot. It was pruned, or none could be taken.")]
     NoSnapshot { session: String, turn: u32 },
-    #[error("Another PaiCLI has just undone or redone this turn. `paicli snapshots` shows how things stand.")]
     Overtaken,
-    #[error("{0} Every file was put back, so nothing has changed.")]
     RolledBack(Box<SnapshotError>),
-    #[error("{0} Some files are already changed; PaiCLI puts them back when it next starts here.")]
     Halfway(Box<SnapshotError>),
-    #[error("{0}. Nothing was changed. Without --git, undo takes back the files alone.")]
     Git(#[from] GitRefusal),
-    #[error("{0}. Nothing was changed. Put git back as the undo left it, and redo again.")]
     GitRedo(GitRefusal),
-    #[error("{0} exists, so git is at work. Try again, or remove that file if no git is running.")]
     GitLocked(PathBuf),
-    #[error("There is no change to {0} to take back. `diff` shows the paths that were changed.")]
     NoSuchChange(String),
-    #[error(transparent)]
     Ledger(#[from] LedgerError),
-    #[error("The work on snapshots stopped: {0}.")]
     Stopped(String),
+}
+
+impl fmt::Display for SnapshotError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Io { path, source } => message!(
+                "Can't use %{path}: %{source}. Check the disk's free space and the permissions.",
+                path = path.display(),
+                source
+            ),
+            Self::TooNew { path, version } => message!(
+                "The snapshots in %{path} have format version %{version}, which is newer than this PaiCLI. Upgrade PaiCLI.",
+                path = path.display(),
+                version
+            ),
+            Self::Damaged(value) => {
+                message!("%{path} is damaged. `paicli snapshots prune --all` starts afresh.", path = value.display())
+            }
+            Self::Blob(value) => message!("A saved copy can't be read: %{cause}.", cause = value),
+            Self::TooManyFiles(value) => {
+                message!("This folder holds more than %{limit} files (snapshots.maxFiles).", limit = value)
+            }
+            Self::Busy => {
+                message!("Another PaiCLI is saving or changing files in this folder. Try again when it has finished.")
+            }
+            Self::Running { session, turn } => message!(
+                "Turn %{turn} of conversation %{session} is still running. Wait for it, or stop it first.",
+                turn,
+                session
+            ),
+            Self::NoSnapshot { session, turn } => message!(
+                "Turn %{turn} of conversation %{session} has no snapshot. It was pruned, or none could be taken.",
+                turn,
+                session
+            ),
+            Self::Overtaken => message!(
+                "Another PaiCLI has just undone or redone this turn. `paicli snapshots` shows how things stand."
+            ),
+            Self::RolledBack(value) => {
+                message!("%{error} Every file was put back, so nothing has changed.", error = value)
+            }
+            Self::Halfway(value) => message!(
+                "%{error} Some files are already changed; PaiCLI puts them back when it next starts here.",
+                error = value
+            ),
+            Self::Git(value) => {
+                message!(
+                    "%{reason}. Nothing was changed. Without --git, undo takes back the files alone.",
+                    reason = value
+                )
+            }
+            Self::GitRedo(value) => {
+                message!(
+                    "%{reason}. Nothing was changed. Put git back as the undo left it, and redo again.",
+                    reason = value
+                )
+            }
+            Self::GitLocked(value) => message!(
+                "%{path} exists, so git is at work. Try again, or remove that file if no git is running.",
+                path = value.display()
+            ),
+            Self::NoSuchChange(value) => message!(
+                "There is no change to %{path} to take back. `diff` shows the paths that were changed.",
+                path = value
+            ),
+            Self::Ledger(inner) => Message::of(inner),
+            Self::Stopped(value) => message!("The work on snapshots stopped: %{cause}.", cause = value),
+        };
+        message.fmt(f)
+    }
 }
 
 /// Names the file in an I/O error.

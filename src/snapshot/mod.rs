@@ -38,6 +38,7 @@ use store::{Blobs, Store, TurnKey};
 pub use store::{Extent, Gap, Parts, Turn, Undo};
 
 use crate::config::Config;
+use crate::i18n::message;
 use crate::protocol::{Client, Level};
 use crate::text::head;
 
@@ -114,19 +115,19 @@ impl Shared {
         let root = self.config.workspace.root();
         let user_home = self.config.environment.user_home().and_then(|home| home.canonicalize().ok());
         let what = match root {
-            _ if root.parent().is_none() => "the root folder",
-            _ if user_home.as_deref() == Some(root) => "your home folder",
-            _ if root == self.config.home => "PaiCLI's own folder",
+            _ if root.parent().is_none() => message!("the root folder"),
+            _ if user_home.as_deref() == Some(root) => message!("your home folder"),
+            _ if root == self.config.home => message!("PaiCLI's own folder"),
             _ => return None,
         };
-        Some(Gap::Uncovered(format!("The workspace is {what}.")))
+        Some(Gap::Uncovered(message!("The workspace is %{what}.", what)))
     }
 
     fn tell_once(&self, gap: &Gap, client: &Client) {
         let mut told = self.told.lock();
         if !told.contains(gap) {
             told.push(gap.clone());
-            client.notice(Level::Warning, gap.to_string());
+            client.notice(Level::Warning, gap);
         }
     }
 }

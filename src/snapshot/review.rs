@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::change::{Change, RelPath, State, UnsavedReason};
 use super::diffs::{describe, text_of};
 use super::store::Blobs;
+use crate::i18n::{Message, message};
 use crate::protocol::FileDiff;
 use crate::text::Secrets;
 
@@ -32,13 +33,13 @@ pub struct Review {
 impl Item {
     pub fn describe(&self, blobs: &Blobs, secrets: &Secrets) -> FileDiff {
         let Some(from) = &self.moved_from else { return describe(&self.change, blobs, secrets) };
-        let moved = format!("moved from {from}");
+        let moved = message!("moved from %{from}", from);
         if self.change.is_void() {
             return FileDiff { path: self.change.path.to_string(), remark: Some(moved), ..FileDiff::default() };
         }
         let diff = describe(&self.change, blobs, secrets);
         let remarks: Vec<_> = std::iter::once(moved).chain(diff.remark).collect();
-        FileDiff { remark: Some(remarks.join(", ")), ..diff }
+        FileDiff { remark: Some(Message::list(remarks)), ..diff }
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
 
+use crate::i18n::{Message, message};
 use crate::protocol::{FileDiff, Hunk, LineKind};
 
 const CONTEXT_LINES: usize = 3;
@@ -56,7 +57,7 @@ fn diff_by_position(path: &str, old: &str, new: &str) -> FileDiff {
     let added = line_count(new) - same;
     let removed = line_count(old) - same;
     let [old, new] = [old, new].map(|text| text.split_inclusive('\n').take(MAX_SAMPLE_LINES).collect::<String>());
-    let remark = Some(format!("only the start of +{added} -{removed} lines"));
+    let remark = Some(message!("only the start of +%{added} -%{removed} lines", added, removed));
     FileDiff { remark, totals: Some((added, removed)), ..diff_lines(path, &old, &new) }
 }
 
@@ -82,15 +83,15 @@ fn diff_lines(path: &str, before: &str, after: &str) -> FileDiff {
 }
 
 /// A change at the ends of lines, which the lines themselves don't show.
-fn unseen_change(before: &str, after: &str) -> Option<String> {
+fn unseen_change(before: &str, after: &str) -> Option<Message> {
     if before.is_empty() || after.is_empty() {
         return None;
     }
     match (before.contains("\r\n"), after.contains("\r\n"), before.ends_with('\n'), after.ends_with('\n')) {
-        (true, false, ..) => Some("line ends change from CRLF to LF".into()),
-        (false, true, ..) => Some("line ends change from LF to CRLF".into()),
-        (.., true, false) => Some("the last newline is removed".into()),
-        (.., false, true) => Some("a last newline is added".into()),
+        (true, false, ..) => Some(message!("line ends change from CRLF to LF")),
+        (false, true, ..) => Some(message!("line ends change from LF to CRLF")),
+        (.., true, false) => Some(message!("the last newline is removed")),
+        (.., false, true) => Some(message!("a last newline is added")),
         _ => None,
     }
 }
@@ -109,7 +110,7 @@ pub fn shortened(mut diff: FileDiff) -> FileDiff {
     });
     if is_cut {
         diff.totals = Some((added, removed));
-        diff.remark = Some(format!("only the start of +{added} -{removed} lines; /diff shows all"));
+        diff.remark = Some(message!("only the start of +%{added} -%{removed} lines; /diff shows all", added, removed));
     }
     diff
 }

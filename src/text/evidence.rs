@@ -1,6 +1,7 @@
 //! A turn's last line, which every front end words alike.
 
 use super::{one_line, tail};
+use crate::i18n::{Message, tr};
 use crate::protocol::{CommandRun, Evidence, Status, TurnSummary};
 
 const MAX_NAMED_COMMANDS: usize = 3;
@@ -17,14 +18,14 @@ fn describe_evidence(evidence: &Evidence) -> String {
     let mut named: Vec<_> = latest.iter().map(describe_run).collect();
     if !earlier.is_empty() {
         let failed = earlier.iter().filter(|run| run.exit_code != Some(0)).count();
-        named.insert(0, format!("{} earlier, of which {failed} failed", earlier.len()));
+        named.insert(0, tr!("%{number} earlier, of which %{failed} failed", number = earlier.len(), failed));
     }
     match (evidence.used_tools, evidence.changed_files, named.is_empty()) {
-        (false, ..) => "No tool was used.".into(),
-        (true, false, true) => "No file changed, and no command ran.".into(),
-        (true, false, false) => format!("No file changed. Ran: {}.", named.join("; ")),
-        (true, true, true) => "Not checked: nothing ran after the last change.".into(),
-        (true, true, false) => format!("Ran after the last change: {}.", named.join("; ")),
+        (false, ..) => tr!("No tool was used.").into(),
+        (true, false, true) => tr!("No file changed, and no command ran.").into(),
+        (true, false, false) => tr!("No file changed. Ran: %{named}.", named = Message::clauses(&named)),
+        (true, true, true) => tr!("Not checked: nothing ran after the last change.").into(),
+        (true, true, false) => tr!("Ran after the last change: %{named}.", named = Message::clauses(&named)),
     }
 }
 
@@ -36,8 +37,8 @@ fn describe_run(run: &CommandRun) -> String {
         command = one_line(&run.command, half) + &one_line(tail(run.command.trim_end(), half), MAX_COMMAND_COLUMNS);
     }
     match run.exit_code {
-        Some(0) => format!("`{command}` (exit 0)"),
-        Some(code) => format!("`{command}` (failed, exit {code})"),
-        None => format!("`{command}` (stopped)"),
+        Some(0) => tr!("`%{command}` (exit 0)", command),
+        Some(code) => tr!("`%{command}` (failed, exit %{code})", command, code),
+        None => tr!("`%{command}` (stopped)", command),
     }
 }

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Answer, Outcome, Question, ToolKind, ToolSpec};
@@ -34,12 +35,14 @@ impl Tool for AskUser {
         let mut args: Args = parse_arguments(arguments)?;
         args.options.retain(|option| !option.trim().is_empty());
         if args.question.trim().is_empty() {
-            return Err(ToolError::new("The question is empty. Say what you need to know."));
+            return Err(ToolError::new(message!("The question is empty. Say what you need to know.")));
         }
         let length: usize = args.options.iter().chain([&args.question]).map(|text| text.chars().count()).sum();
         if args.options.len() > MAX_OPTIONS || length > MAX_QUESTION_CHARS {
-            return Err(ToolError::new(format!(
-                "Ask more briefly: at most {MAX_OPTIONS} options, and {MAX_QUESTION_CHARS} characters in all."
+            return Err(ToolError::new(message!(
+                "Ask more briefly: at most %{limit} options, and %{characters} characters in all.",
+                limit = MAX_OPTIONS,
+                characters = MAX_QUESTION_CHARS
             )));
         }
         Ok(Box::new(args))
@@ -48,8 +51,8 @@ impl Tool for AskUser {
 
 #[async_trait]
 impl Call for Args {
-    fn summary(&self) -> String {
-        self.question.clone()
+    fn summary(&self) -> Message {
+        self.question.clone().into()
     }
 
     fn access(&self) -> Access {

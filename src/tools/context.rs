@@ -13,6 +13,7 @@ use super::files::SharedFiles;
 use crate::config::Config;
 use crate::context::Conversation;
 use crate::hooks::Hooks;
+use crate::i18n::message;
 use crate::ledger::SeenFile;
 use crate::policy::Policy;
 use crate::prompt::Prompts;
@@ -78,7 +79,11 @@ impl CallContext {
         let workspace = self.workspace();
         let corrected = workspace.without_stray_spaces(written);
         let path = corrected.clone().map_or_else(|| workspace.resolve(written), Ok).map_err(|error| {
-            ToolError::new(format!("The path \"{}\" can't be used: {error}.", crate::text::one_line(written, 200)))
+            ToolError::new(message!(
+                "The path \"%{path}\" can't be used: %{error}.",
+                path = crate::text::one_line(written, 200),
+                error
+            ))
         })?;
         let shown = workspace.display(&path);
         let correction = corrected.map(|_| format!("\"{written}\" does not exist, so \"{shown}\" was used.\n"));
@@ -91,12 +96,21 @@ impl CallContext {
         ToolError::new(match error.kind() {
             io::ErrorKind::NotFound => match self.workspace().probably_meant(path) {
                 Some(meant) => {
-                    format!("{shown} does not exist in {root}. You probably mean \"{meant}\"; call again with it.")
+                    message!(
+                        "%{shown} does not exist in %{root}. You probably mean \"%{meant}\"; call again with it.",
+                        shown,
+                        root,
+                        meant
+                    )
                 }
-                None => format!("{shown} does not exist in {root}. Find the right path with glob_files or list_dir."),
+                None => message!(
+                    "%{shown} does not exist in %{root}. Find the right path with glob_files or list_dir.",
+                    shown,
+                    root
+                ),
             },
-            io::ErrorKind::IsADirectory => format!("{shown} is a folder. Use list_dir, or name a file in it."),
-            _ => format!("Can't read {shown}: {error}."),
+            io::ErrorKind::IsADirectory => message!("%{shown} is a folder. Use list_dir, or name a file in it.", shown),
+            _ => message!("Can't read %{shown}: %{error}.", shown, error),
         })
     }
 }

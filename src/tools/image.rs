@@ -1,5 +1,6 @@
 //! Pictures for a model that can see, scaled to its vendor's limits.
 
+use std::fmt::Display;
 use std::io::Cursor;
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Rgb, RgbImage};
 
 use super::ToolError;
+use crate::i18n::{Message, message};
 use crate::protocol::Image;
 use crate::provider::{Capabilities, ImageLimits};
 use crate::workspace::read_limited;
@@ -25,38 +27,48 @@ pub fn is_image(path: &Path) -> bool {
 pub fn load(path: &Path, capabilities: &Capabilities) -> Result<Image, ToolError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     require_vision(&name, capabilities)?;
-    let bytes = read_limited(path, MAX_FILE_BYTES).map_err(|error| error.to_string());
+    let bytes = read_limited(path, MAX_FILE_BYTES).map_err(Message::of);
     bytes.and_then(|bytes| fit(&bytes, capabilities.image_limits)).map_err(|cause| unusable(&name, &cause))
 }
 
 /// Blocking. Refuses for a model without vision.
 pub fn from_bytes(bytes: &[u8], capabilities: &Capabilities) -> Result<Image, ToolError> {
-    require_vision("The image", capabilities)?;
-    fit(bytes, capabilities.image_limits).map_err(|cause| unusable("The image", &cause))
+    require_vision(message!("The image"), capabilities)?;
+    fit(bytes, capabilities.image_limits).map_err(|cause| unusable(message!("The image"), &cause))
 }
 
-fn require_vision(name: &str, capabilities: &Capabilities) -> Result<(), ToolError> {
+fn require_vision(name: impl Display, capabilities: &Capabilities) -> Result<(), ToolError> {
     if capabilities.images {
         return Ok(());
     }
-    Err(ToolError::new(format!(
-        "{name} is not sent: this model can't see images. Switch to a vision model with /model or, if this is one, \
-         set \"images\": true for its provider in config.json."
+    Err(ToolError::new(message!(
+        "%{name} is not sent: this model can't see images. Switch to a vision model with /model or, if this is one, \
+         set \"images\": true for its provider in config.json.",
+        name
     )))
 }
 
-fn unusable(name: &str, cause: &str) -> ToolError {
-    let cause = cause.trim_end_matches('.');
-    ToolError::new(format!("{name} can't be sent: {cause}. Use a PNG, JPEG, GIF or WebP image within the limits."))
+fn unusable(name: impl Display, cause: &Message) -> ToolError {
+    let cause = cause.map(|cause| cause.trim_end_matches('.').into());
+    ToolError::new(message!(
+        "%{name} can't be sent: %{cause}. Use a PNG, JPEG, GIF or WebP image within the limits.",
+        name,
+        cause
+    ))
 }
 
-fn fit(bytes: &[u8], limits: ImageLimits) -> Result<Image, String> {
-    let damaged = |error: image::ImageError| format!("it is damaged or no image ({error})");
+fn fit(bytes: &[u8], limits: ImageLimits) -> Result<Image, Message> {
+    let damaged = |error: image::ImageError| message!("it is damaged or no image (%{error})", error);
     let format = image::guess_format(bytes).map_err(damaged)?;
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(damaged)?;
     let (width, height) = decoder.dimensions();
     if u64::from(width) * u64::from(height) > MAX_MEGAPIXELS * 1_000_000 {
-        return Err(format!("at {width}×{height} it is over the limit of {MAX_MEGAPIXELS} megapixels"));
+        return Err(message!(
+            "at %{width}×%{height} it is over the limit of %{limit} megapixels",
+            width,
+            height,
+            limit = MAX_MEGAPIXELS
+        ));
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     // Decoded even if it fits: a damaged image in the history would fail every later request.
@@ -82,7 +94,7 @@ fn fit(bytes: &[u8], limits: ImageLimits) -> Result<Image, String> {
             picture = scaled(picture, side.max(1));
         }
     }
-    Err(format!("it does not fit the limit of {} bytes", limits.bytes))
+    Err(message!("it does not fit the limit of %{bytes} bytes", bytes = limits.bytes))
 }
 
 fn scaled(picture: DynamicImage, side: u32) -> DynamicImage {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::paging::Page;
 use crate::config::claude::placeholders::Values;
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Profile, ToolKind, ToolSpec};
@@ -50,7 +51,7 @@ impl Tool for LoadSkill {
             return Err(ToolError::new(denial));
         }
         if !skill.manifest.for_model && !cx.conversation.active_skills().contains(name) {
-            return Err(ToolError::new(format!("Only the user can start this skill, with /{name}.")));
+            return Err(ToolError::new(message!("Only the user can start this skill, with /%{name}.", name)));
         }
         let file = file.filter(|file| !file.trim().is_empty() && !file.eq_ignore_ascii_case(MANIFEST_FILE));
         Ok(Box::new(Load { skill, file, page }))
@@ -60,13 +61,14 @@ impl Tool for LoadSkill {
 #[async_trait]
 impl Call for Load {
     /// The conversation reads this: a bare name makes the result that skill's active body.
-    fn summary(&self) -> String {
+    fn summary(&self) -> Message {
         let name = &self.skill.manifest.name;
-        match &self.file {
+        let summary = match &self.file {
             Some(file) => format!("{name}/{file}"),
             None if self.page.is_some_and(|page| page > 1) => format!("{name}/{MANIFEST_FILE}"),
             None => name.clone(),
-        }
+        };
+        summary.into()
     }
 
     fn access(&self) -> Access {
@@ -124,9 +126,9 @@ pub fn instructions(skill: &Skill, body: &str, page: Option<usize>, cx: &CallCon
 fn reference(skill: &Skill, file: &str, page: Option<usize>, cx: &CallContext) -> Result<String, ToolError> {
     let path = skill.locate(file).map_err(ToolError::new)?;
     if cx.policy.holds_secrets(&path) {
-        return Err(ToolError::new(format!(
-            "{} may hold secrets, so it is not read as part of a skill.",
-            path.display()
+        return Err(ToolError::new(message!(
+            "%{path} may hold secrets, so it is not read as part of a skill.",
+            path = path.display()
         )));
     }
     let text = skills::read_text(&path).map_err(ToolError::new)?;

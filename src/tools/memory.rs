@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::{Call, CallContext, Drafts, Output, Tool, ToolError, parse_arguments, spec_of};
 use crate::context::describe_rule;
+use crate::i18n::{Message, message, tr};
 use crate::ledger::{Body, MemoryRecord};
 use crate::memory::{Draft, Fact, Memory, Scope, Source, instability, is_backed};
 use crate::policy::{Access, Policy, Verdict};
@@ -32,7 +33,10 @@ pub fn evidence(written: &str, workspace: &Workspace, policy: &Policy) -> Result
     let path = workspace.without_stray_spaces(written).or_else(|| workspace.resolve(written).ok());
     path.filter(|path| workspace.contains(path) && is_readable(path)).ok_or_else(|| {
         let written = one_line(written, 200);
-        ToolError::new(format!("A fact can't rest on {written}: it is outside the workspace, or holds secrets."))
+        ToolError::new(message!(
+            "A fact can't rest on %{written}: it is outside the workspace, or holds secrets.",
+            written
+        ))
     })
 }
 
@@ -69,17 +73,20 @@ impl Tool for SaveMemory {
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let args: SaveArgs = parse_arguments(arguments)?;
         if cx.read_only {
-            return Err(ToolError::new("This role only reads. Put the fact in your answer instead."));
+            return Err(ToolError::new(message!("This role only reads. Put the fact in your answer instead.")));
         }
         let source = earned_source(&args, cx);
         if let Some(flaw) = instability(&args.fact)
             && source != Source::User
         {
-            return Err(ToolError::new(format!("Not saved: it sounds {flaw}. Save only what is certain and lasting.")));
+            return Err(ToolError::new(message!(
+                "Not saved: it sounds %{flaw}. Save only what is certain and lasting.",
+                flaw
+            )));
         }
         let replaced = match args.replace_id.as_deref().map(str::trim) {
             None | Some("") => None,
-            Some(id) => Some(self.0.fact(id).map_err(|error| ToolError::new(error.to_string()))?),
+            Some(id) => Some(self.0.fact(id).map_err(ToolError::new)?),
         };
         let draft = Draft {
             scope: args.scope,
@@ -115,35 +122,42 @@ fn earned_source(args: &SaveArgs, cx: &CallContext) -> Source {
 
 #[async_trait]
 impl Call for Save {
-    fn summary(&self) -> String {
-        self.draft.content.clone()
+    fn summary(&self) -> Message {
+        self.draft.content.clone().into()
     }
 
     fn access(&self) -> Access {
         let mut reasons = Vec::new();
         if self.draft.may_replace_users {
-            reasons.push("it replaces a fact that you stated");
+            reasons.push(message!("it replaces a fact that you stated"));
         }
         if self.has_read_external {
-            reasons.push("it saves a memory after web or MCP content was read");
+            reasons.push(message!("it saves a memory after web or MCP content was read"));
         }
-        Access::Memory { asks_because: (!reasons.is_empty()).then(|| reasons.join("; ")) }
+        Access::Memory { asks_because: (!reasons.is_empty()).then(|| Message::clauses(&reasons)) }
     }
 
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
-        let reach = if self.draft.scope == Some(Scope::Global) { " in every project" } else { "" };
-        let replacing = self.replaced.as_ref().map(|old| format!("\nIn place of {}: {}", old.id, old.content));
-        Ok(Preview::Text(format!("Remember{reach}: {}{}", self.draft.content, replacing.unwrap_or_default())))
+        let fact = &self.draft.content;
+        let mut text = if self.draft.scope == Some(Scope::Global) {
+            tr!("Remember in every project: %{fact}", fact)
+        } else {
+            tr!("Remember: %{fact}", fact)
+        };
+        if let Some(old) = &self.replaced {
+            text += &tr!("\nIn place of %{id}: %{content}", id = old.id, content = old.content);
+        }
+        Ok(Preview::Text(text))
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let saved = self.memory.clone().with_facts(&cx.client, move |facts| facts.save(&self.draft)).await;
-        let saved = saved.map_err(|error| ToolError::new(error.to_string()))?;
+        let saved = saved.map_err(ToolError::new)?;
         let text = saved.to_string();
         cx.client.notice(Level::Info, text.clone());
         if !saved.changes.is_empty() {
             let record = MemoryRecord::FactsChanged { changes: saved.changes };
-            cx.conversation.record(Body::Memory { record }).map_err(|error| ToolError::new(error.to_string()))?;
+            cx.conversation.record(Body::Memory { record }).map_err(ToolError::new)?;
         }
         Ok(Output::text(text))
     }
@@ -178,22 +192,25 @@ impl Tool for PinRule {
         let PinArgs { quote, protect_paths, deny_commands } = parse_arguments(arguments)?;
         let patterns: Vec<_> = protect_paths.iter().chain(&deny_commands).collect();
         if patterns.is_empty() || patterns.iter().any(|pattern| pattern.trim().is_empty()) {
-            return Err(ToolError::new("Give protect_paths or deny_commands, with no empty item."));
+            return Err(ToolError::new(message!("Give protect_paths or deny_commands, with no empty item.")));
         }
         if patterns.iter().any(|pattern| pattern.trim() == quote.trim()) {
-            return Err(ToolError::new(
+            return Err(ToolError::new(message!(
                 "Nothing was pinned: the quote is only a name, and forbids nothing. If the user forbade something, \
-                 quote that sentence. Otherwise do the task, with read_file, edit_file or execute_command.",
-            ));
+                 quote that sentence. Otherwise do the task, with read_file, edit_file or execute_command."
+            )));
         }
         let is_long = |text: &str, most: usize| text.chars().count() > most;
         if patterns.len() > MAX_PATTERNS
             || patterns.iter().any(|pattern| is_long(pattern, MAX_PATTERN_CHARS))
             || is_long(&quote, MAX_QUOTE_CHARS)
         {
-            return Err(ToolError::new(format!(
-                "A rule has a quote of at most {MAX_QUOTE_CHARS} characters, and at most {MAX_PATTERNS} paths and \
-                 commands of {MAX_PATTERN_CHARS} characters. Quote one sentence, and use globs."
+            return Err(ToolError::new(message!(
+                "A rule has a quote of at most %{limit} characters, and at most %{patterns} paths and \
+                 commands of %{length} characters. Quote one sentence, and use globs.",
+                limit = MAX_QUOTE_CHARS,
+                patterns = MAX_PATTERNS,
+                length = MAX_PATTERN_CHARS
             )));
         }
         Ok(Box::new(Pin(PinnedRule {
@@ -208,18 +225,20 @@ fn relative_glob(written: &str, cx: &CallContext) -> Result<String, ToolError> {
     let glob = cx.workspace().display(written.trim().trim_start_matches("./").as_ref());
     let glob = if glob == "." || glob.is_empty() { "**".into() } else { glob };
     if glob.starts_with(['/', '!']) || glob.split('/').any(|part| part == "..") {
-        return Err(ToolError::new(format!(
-            "\"{glob}\" can't be used. Name what must not change, relative to the workspace."
+        return Err(ToolError::new(message!(
+            "\"%{glob}\" can't be used. Name what must not change, relative to the workspace.",
+            glob
         )));
     }
-    globset::Glob::new(&glob).map_err(|error| ToolError::new(format!("{error}. Call again with a valid glob.")))?;
+    globset::Glob::new(&glob)
+        .map_err(|error| ToolError::new(message!("%{error}. Call again with a valid glob.", error)))?;
     Ok(glob)
 }
 
 #[async_trait]
 impl Call for Pin {
-    fn summary(&self) -> String {
-        self.0.quote.clone()
+    fn summary(&self) -> Message {
+        self.0.quote.clone().into()
     }
 
     fn access(&self) -> Access {
@@ -228,7 +247,7 @@ impl Call for Pin {
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let main = cx.conversation.main_context();
-        let rule = main.pin_rule(self.0).map_err(|error| ToolError::new(error.to_string()))?;
+        let rule = main.pin_rule(self.0).map_err(ToolError::new)?;
         cx.policy.set_pinned(main.pinned_rules());
         let pinned = format!("Pinned: {}.", describe_rule(&rule));
         cx.client.notice(Level::Info, format!("{pinned} /rules lifts it."));

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{ToolSet, aliases, unquote};
+use crate::i18n::{Message, message};
 use crate::protocol::{ToolCall, ToolKind};
 use crate::text::one_line;
 
@@ -16,7 +17,7 @@ pub struct Requested {
     /// Its arguments are always a JSON object, since some servers fail for good on a history with anything else.
     pub call: ToolCall,
     /// With this, the call is answered and never parsed.
-    pub rejection: Option<String>,
+    pub rejection: Option<Message>,
     /// The arguments that the tool does not have.
     pub unknown: Vec<String>,
 }
@@ -31,17 +32,17 @@ impl Requested {
             Ok(arguments) => requested.rejection = requested.rename(arguments, tools).err(),
             Err(error) => {
                 requested.call.arguments = "{}".into();
-                requested.rejection = Some(format!(
-                    "Bad arguments: they are not a valid JSON object ({}). Call again. You sent: {}",
-                    one_line(&error.to_string(), 200),
-                    one_line(written, 200)
+                requested.rejection = Some(message!(
+                    "Bad arguments: they are not a valid JSON object (%{error}). Call again. You sent: %{written}",
+                    error = one_line(&error.to_string(), 200),
+                    written = one_line(written, 200)
                 ));
             }
         }
         requested
     }
 
-    fn rename(&mut self, sent: Arguments, tools: &ToolSet) -> Result<(), String> {
+    fn rename(&mut self, sent: Arguments, tools: &ToolSet) -> Result<(), Message> {
         let mut arguments = sent.clone();
         let name = editor_command(&self.call.name, &mut arguments).unwrap_or(&self.call.name);
         let Some(entry) = tools.meant_by(name) else { return Ok(()) };
@@ -78,7 +79,7 @@ fn editor_command(name: &str, arguments: &mut Arguments) -> Option<&'static str>
 }
 
 /// Also renames inside lists of objects, and drops remarks. Fails if one argument is given two different values.
-fn rename_arguments(arguments: &mut Arguments, schema: &Value) -> Result<(), String> {
+fn rename_arguments(arguments: &mut Arguments, schema: &Value) -> Result<(), Message> {
     let Some(known) = schema["properties"].as_object() else { return Ok(()) };
     let sent = std::mem::take(arguments);
     for (written, mut value) in sent.clone() {
@@ -103,7 +104,10 @@ fn rename_arguments(arguments: &mut Arguments, schema: &Value) -> Result<(), Str
         match arguments.get(name) {
             Some(_) if value.is_null() => {}
             Some(other) if !other.is_null() && *other != value => {
-                return Err(format!("Bad arguments: `{name}` is given twice, under two names. Call again with one."));
+                return Err(message!(
+                    "Bad arguments: `%{name}` is given twice, under two names. Call again with one.",
+                    name
+                ));
             }
             _ => drop(arguments.insert(name.clone(), value)),
         }

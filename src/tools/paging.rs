@@ -1,6 +1,6 @@
 //! Handing out a long text a page at a time.
 
-use crate::i18n::count;
+use crate::i18n::{count, message};
 use crate::text::head;
 use crate::tools::ToolError;
 
@@ -15,9 +15,13 @@ impl<'a> Page<'a> {
     pub fn of(text: &'a str, number: Option<usize>, chars: usize) -> Result<Self, ToolError> {
         let (pages, number) = (split(text, chars), number.unwrap_or(1).max(1));
         let total = pages.len();
-        let text = pages
-            .get(number - 1)
-            .ok_or_else(|| ToolError::new(format!("There is no page {number}: it has {}.", count(total, "page"))))?;
+        let text = pages.get(number - 1).ok_or_else(|| {
+            ToolError::new(message!(
+                "There is no page %{number}: it has %{pages}.",
+                number,
+                pages = count(total, "page")
+            ))
+        })?;
         Ok(Self { text, number, total })
     }
 

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Todo, ToolKind, ToolSpec};
@@ -36,8 +37,10 @@ impl Tool for TodoList {
         }
         let fits = |item: &Todo| (1..=MAX_ITEM_CHARS).contains(&item.text.chars().count());
         if args.items.len() > MAX_ITEMS || !args.items.iter().all(fits) {
-            return Err(ToolError::new(format!(
-                "The list was not changed. It takes at most {MAX_ITEMS} items, each of 1 to {MAX_ITEM_CHARS} characters."
+            return Err(ToolError::new(message!(
+                "The list was not changed. It takes at most %{limit} items, each of 1 to %{characters} characters.",
+                limit = MAX_ITEMS,
+                characters = MAX_ITEM_CHARS
             )));
         }
         Ok(Box::new(args))
@@ -46,8 +49,8 @@ impl Tool for TodoList {
 
 #[async_trait]
 impl Call for Args {
-    fn summary(&self) -> String {
-        format!("{} of {} done", Todo::count_done(&self.items), self.items.len())
+    fn summary(&self) -> Message {
+        message!("%{done} of %{number} done", done = Todo::count_done(&self.items), number = self.items.len())
     }
 
     fn access(&self) -> Access {

@@ -1,6 +1,7 @@
 //! What a tool is.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::CallContext;
+use crate::i18n::{Message, for_user, message};
 use crate::ledger::SeenFile;
 use crate::policy::Access;
 use crate::prompt::{Prompts, Template};
@@ -34,13 +36,13 @@ pub trait Tool: Send + Sync {
 #[async_trait]
 pub trait Call: Send + Sync {
     /// A few words for the tool's line, such as its path or command.
-    fn summary(&self) -> String;
+    fn summary(&self) -> Message;
 
     fn access(&self) -> Access;
 
     /// What the user is asked to approve. An error ends the call without a question.
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {
-        Ok(Preview::Text(self.summary()))
+        Ok(Preview::Text(for_user(self.summary())))
     }
 
     fn time_limit(&self) -> TimeLimit {
@@ -73,6 +75,8 @@ pub struct Drafts {
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     pub text: String,
+    /// The text in the user's language, where that differs. The model never gets it.
+    pub translation: Option<String>,
     pub outcome: Outcome,
     pub images: Vec<Image>,
     pub diff: Option<FileDiff>,
@@ -104,25 +108,33 @@ impl Output {
         Self { text: text.into(), ..Self::default() }
     }
 
-    pub fn with_outcome(outcome: Outcome, text: impl Into<String>) -> Self {
-        Self { outcome, ..Self::text(text) }
+    pub fn with_outcome(outcome: Outcome, text: impl Display) -> Self {
+        Self::default().headed(Message::of(text), outcome)
+    }
+
+    /// Puts a line of ours above the text.
+    pub fn headed(self, heading: Message, outcome: Outcome) -> Self {
+        let above = |heading: &str, text: &str| format!("{heading}\n{text}").trim_end().to_string();
+        let translation =
+            heading.translation().map(|heading| above(heading, self.translation.as_ref().unwrap_or(&self.text)));
+        Self { outcome, text: above(heading.english(), &self.text), translation, ..self }
     }
 }
 
 /// What went wrong and what might work, in words for the model.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ToolError(String);
+#[error(transparent)]
+pub struct ToolError(Message);
 
 impl ToolError {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
+    pub fn new(message: impl Display) -> Self {
+        Self(Message::of(message))
     }
 }
 
 impl From<ToolError> for Output {
     fn from(error: ToolError) -> Self {
-        Self::with_outcome(Outcome::Error, format!("Error: {error}"))
+        Self::with_outcome(Outcome::Error, message!("Error: %{error}", error))
     }
 }
 
@@ -167,16 +179,21 @@ fn trim_schema(schema: &mut Value) {
 }
 
 pub fn parse_arguments<A: DeserializeOwned + JsonSchema>(arguments: &str) -> Result<A, ToolError> {
-    let explain = |cause: String| {
-        let cause = crate::text::one_line(&cause, 300);
-        ToolError::new(format!("Bad arguments: {cause}. Call again with an object that fits {}", schema_of::<A>()))
+    let explain = |cause: Message| {
+        let cause = cause.map(|cause| crate::text::one_line(cause, 300));
+        ToolError::new(message!(
+            "Bad arguments: %{cause}. Call again with an object that fits %{schema}",
+            cause,
+            schema = schema_of::<A>()
+        ))
     };
-    let mut value: Value = serde_json::from_str(arguments).map_err(|error| explain(format!("not JSON: {error}")))?;
-    let Some(fields) = value.as_object_mut() else { return Err(explain("not an object".into())) };
+    let mut value: Value =
+        serde_json::from_str(arguments).map_err(|error| explain(message!("not JSON: %{error}", error)))?;
+    let Some(fields) = value.as_object_mut() else { return Err(explain(message!("not an object"))) };
     fields.retain(|_, field| !field.is_null());
     A::deserialize(&value).or_else(|_| {
         unquote(&mut value, &schema_of::<A>());
-        serde_path_to_error::deserialize(&value).map_err(|error| explain(error.to_string()))
+        serde_path_to_error::deserialize(&value).map_err(|error| explain(Message::of(error)))
     })
 }
 
@@ -197,5 +214,7 @@ pub fn unquote(arguments: &mut Value, schema: &Value) {
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
 ) -> Result<T, ToolError> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| ToolError::new(format!("The tool crashed: {error}")))?
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| ToolError::new(message!("The tool crashed: %{error}", error)))?
 }

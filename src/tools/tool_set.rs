@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Tool, ToolError, aliases};
+use crate::i18n::message;
 use crate::prompt::Prompts;
 use crate::protocol::{Profile, ToolKind, ToolSpec};
 use crate::text::one_line;
@@ -91,10 +92,10 @@ impl ToolSet {
     pub fn get(&self, name: &str) -> Result<&Entry, ToolError> {
         self.find(name).ok_or_else(|| {
             let names: Vec<_> = self.listed.iter().map(|spec| spec.name.as_str()).collect();
-            ToolError::new(format!(
-                "There is no tool \"{}\". The tools are: {}.",
-                one_line(name, 100),
-                names.join(", ")
+            ToolError::new(message!(
+                "There is no tool \"%{name}\". The tools are: %{names}.",
+                name = one_line(name, 100),
+                names = names.join(", ")
             ))
         })
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::view::{Row, Size, Span, clock, plan, spinner, style, todo, tool, wrap};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::{Actor, CallInfo, TaskProgress, TaskState, Todo, ToolKind};
 use crate::text::{one_line, tail};
 
@@ -58,7 +58,7 @@ impl Activity {
 
     pub fn begin(&mut self) {
         self.busy_since.get_or_insert_with(Instant::now);
-        self.phase = "Working";
+        self.phase = tr!("Working");
     }
 
     pub fn call_started(&mut self, actor: Actor, CallInfo { call_id: id, name, kind, summary, .. }: CallInfo) {
@@ -127,7 +127,7 @@ impl Activity {
             rows.extend(tool::last_lines(&call.output, lines, size.width));
         }
         if calls.len() > room {
-            rows.push(style::dim(format!("  and {}", count(calls.len() - room, "more call"))).into());
+            rows.push(style::dim(tr!("  and %{calls}", calls = count(calls.len() - room, "more call"))).into());
         }
         rows.extend(self.retry.iter().flat_map(|retry| retry.rows(size.width)));
         rows.extend(self.status(rows.is_empty()).map(|row| wrap::fit(row, size.width)));
@@ -144,7 +144,7 @@ impl Activity {
         let doing = if self.progress.is_empty() { self.phase } else { &self.progress };
         let (mark, doing) =
             if is_alone { (spinner(time), style::plain(doing)) } else { (style::spaces(2), style::dim(doing)) };
-        Some(vec![mark, doing, style::dim(format!(" · {} · Esc stops", clock(time)))].into())
+        Some(vec![mark, doing, style::dim(tr!(" · %{clock} · Esc stops", clock = clock(time)))].into())
     }
 
     /// A list that is too long shows the tasks at work first, and then those to come.
@@ -156,7 +156,9 @@ impl Activity {
         let mut rows: Vec<_> = shown.iter().map(|(_, progress)| self.task_row(progress, size.width)).collect();
         if shown.len() < self.tasks.len() {
             let done = self.tasks.iter().filter(|progress| progress.state == TaskState::Done).count();
-            rows.push(style::dim(format!("  {done} of {} done", count(self.tasks.len(), "task"))).into());
+            rows.push(
+                style::dim(tr!("  %{done} of %{tasks} done", done, tasks = count(self.tasks.len(), "task"))).into(),
+            );
         }
         rows
     }
@@ -174,10 +176,16 @@ impl Retry {
     fn rows(&self, width: usize) -> Vec<Row> {
         let when = match self.wait.saturating_sub(self.since.elapsed()) {
             Duration::ZERO => String::new(),
-            left => format!(" in {}", clock(left + Duration::from_millis(999))),
+            left => tr!(" in %{clock}", clock = clock(left + Duration::from_millis(999))),
         };
-        let reason = one_line(self.reason.trim_end_matches('.'), width * 2);
-        let text = format!("{reason}. Retrying{when}, attempt {} of {}.", self.attempt, self.attempts);
+        let reason = one_line(self.reason.trim_end_matches(['.', '。']), width * 2);
+        let text = tr!(
+            "%{reason}. Retrying%{when}, attempt %{attempt} of %{attempts}.",
+            reason,
+            when,
+            attempt = self.attempt,
+            attempts = self.attempts
+        );
         wrap::hang(Span::styled("! ", style::WARNING), &[Span::styled(text, style::WARNING)], width, wrap::Break::Words)
     }
 }

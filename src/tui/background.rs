@@ -9,6 +9,7 @@ use super::history;
 use crate::config::Flags;
 use crate::config::sections::ui::Ui;
 use crate::engine::Runtime;
+use crate::i18n::tr;
 use std::sync::Arc;
 
 /// The `@` menu knows at most this many paths.
@@ -63,7 +64,7 @@ impl Background {
             Job::ListFiles(root) => drop(spawn_blocking(move || sender.send(Loaded::Files(list_files(&root))).is_ok())),
             Job::FindBranch(root) => drop(spawn_blocking(move || sender.send(Loaded::Branch(branch(&root))).is_ok())),
             Job::PasteImage => drop(spawn_blocking(move || {
-                let failed = |error| Loaded::Trouble(format!("No image was pasted: {error}."));
+                let failed = |error| Loaded::Trouble(tr!("No image was pasted: %{error}.", error));
                 sender.send(super::images::save_from_clipboard().map_or_else(failed, Loaded::Image)).is_ok()
             })),
             Job::Remember(text) => {
@@ -91,7 +92,11 @@ impl Background {
 
 fn or_report<T>(result: std::io::Result<T>, history: &Path, sender: &UnboundedSender<Loaded>) -> Option<T> {
     if let Err(error) = &result {
-        let _ = sender.send(Loaded::Trouble(format!("Input history is not kept in {}: {error}.", history.display())));
+        let _ = sender.send(Loaded::Trouble(tr!(
+            "Input history is not kept in %{path}: %{error}.",
+            path = history.display(),
+            error
+        )));
     }
     result.ok()
 }

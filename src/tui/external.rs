@@ -1,6 +1,7 @@
 //! The user's own editor.
 
 use crate::config::Environment;
+use crate::i18n::tr;
 use crate::workspace::read_user_text;
 
 const MAX_TEXT_BYTES: u64 = 16 << 20;
@@ -9,20 +10,20 @@ const MAX_TEXT_BYTES: u64 = 16 << 20;
 pub async fn edit(text: &str, suffix: &str, environment: &Environment) -> Result<String, String> {
     let editor = ["VISUAL", "EDITOR"].into_iter().find_map(|name| environment.get(name)).unwrap_or("vi");
     let failed = |cause: String| {
-        format!("The editor `{editor}` {cause}, so nothing changed. $VISUAL or $EDITOR names the editor.")
+        tr!("The editor `%{editor}` %{cause}, so nothing changed. $VISUAL or $EDITOR names the editor.", editor, cause)
     };
-    let no_file = |error| format!("Can't make a file to edit: {error}. Set TMPDIR to a writable folder.");
+    let no_file = |error| tr!("Can't make a file to edit: %{error}. Set TMPDIR to a writable folder.", error);
     let file = tempfile::Builder::new().prefix("paicli-").suffix(suffix).tempfile().map_err(no_file)?;
     std::fs::write(file.path(), text).map_err(no_file)?;
 
     // As in git, the variable is shell text, so it may hold flags.
     let mut command = tokio::process::Command::new("sh");
     command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path());
-    match command.status().await.map_err(|error| failed(format!("did not start ({error})")))? {
+    match command.status().await.map_err(|error| failed(tr!("did not start (%{error})", error)))? {
         status if status.success() => {}
-        status => return Err(failed(format!("failed ({status})"))),
+        status => return Err(failed(tr!("failed (%{status})", status))),
     }
     let saved =
-        read_user_text(file.path(), MAX_TEXT_BYTES).map_err(|error| failed(format!("left no text ({error})")))?;
-    saved.ok_or_else(|| failed("removed the file".into()))
+        read_user_text(file.path(), MAX_TEXT_BYTES).map_err(|error| failed(tr!("left no text (%{error})", error)))?;
+    saved.ok_or_else(|| failed(tr!("removed the file").into()))
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::i18n::tr;
 use crate::workspace::{open_private, open_regular, write_private};
 
 pub const FILE_NAME: &str = "history.jsonl";
@@ -33,7 +34,7 @@ pub fn load(path: &Path) -> io::Result<Vec<String>> {
         lines.lines().rev().filter_map(|line| serde_json::from_str::<Entry>(line.trim_start_matches('\u{feff}')).ok())
     {
         if entry.version > VERSION {
-            return Err(io::Error::other("a newer PaiCLI wrote it. Upgrade, or move the file away"));
+            return Err(io::Error::other(tr!("a newer PaiCLI wrote it. Upgrade, or move the file away")));
         }
         if !entry.text.is_empty() && seen.insert(entry.text.clone()) {
             texts.push(entry.text);

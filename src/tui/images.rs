@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::terminal::Key;
+use crate::i18n::tr;
 
 const ENDINGS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 /// A longer paste is no list of dropped files.
@@ -48,7 +49,8 @@ pub fn save_from_clipboard() -> std::io::Result<PathBuf> {
         let (program, arguments) = words.split_first()?;
         Some(Command::new(program).args(arguments).stdin(Stdio::null()).output().ok()?.stdout)
     });
-    let no_image = "the clipboard holds none, or wl-paste, xclip or pngpaste is missing. Name a file with @ instead";
+    let no_image =
+        tr!("the clipboard holds none, or wl-paste, xclip or pngpaste is missing. Name a file with @ instead");
     let png =
         printed.into_iter().find(|bytes| bytes.starts_with(PNG_SIGNATURE)).ok_or(std::io::Error::other(no_image))?;
     let mut file = tempfile::Builder::new().prefix("paicli-").suffix(".png").tempfile()?;

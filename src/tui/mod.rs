@@ -29,6 +29,7 @@ use view::{SPINNER_STEP, Size};
 use crate::config::Environment;
 use crate::config::sections::ui::Notify;
 use crate::dispatch::{EngineHandle, Launch};
+use crate::i18n::tr;
 use crate::protocol::{Event, EventKind, Exit};
 
 /// Events are drawn at most this often. Keys are drawn at once.
@@ -42,7 +43,7 @@ pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
     served.await.unwrap_or_else(|error| {
         let _ = io::Write::write_all(
             &mut io::stderr(),
-            format!("Can't use this terminal: {error}. Try --plain.\n").as_bytes(),
+            tr!("Can't use this terminal: %{error}. Try --plain.\n", error).as_bytes(),
         );
         Exit::Failure
     })

@@ -8,6 +8,7 @@ use super::report;
 use super::terminal::Key;
 use super::view::scroll::Scroll;
 use super::view::{Panel, Row, Size, hints, style, tool, wrap};
+use crate::i18n::tr;
 use crate::protocol::{Block, ToolReport};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -26,7 +27,7 @@ impl Page {
     }
 
     pub fn of_call(report: ToolReport) -> Self {
-        let text = Block::Text(tool::without_colours(&report.text));
+        let text = Block::Text(tool::without_colours(report.shown()));
         let blocks = report.diff.into_iter().chain(report.changes).map(Block::Diff).chain([text]).collect();
         Self {
             title: format!("{} {}", tool::verb(&report.call.name), report.call.summary),
@@ -49,7 +50,7 @@ fn read_start(file: &Path) -> Option<String> {
     let mut note = String::new();
     if bytes.len() as u64 == MAX_BYTES {
         bytes.truncate(memchr::memrchr(b'\n', &bytes).unwrap_or(bytes.len()));
-        note = format!("\n… The rest is in {}", file.display());
+        note = tr!("\n… The rest is in %{file}", file = file.display());
     }
     Some(tool::without_colours(&crate::text::decode(&bytes)) + &note)
 }
@@ -117,8 +118,12 @@ impl Pager {
         let title = vec![style::dim(format!("{}/{} ", self.at + 1, self.pages.len())), style::bold(&page.title)];
         let foot = match &mut self.typing {
             Some(editor) => field("/", editor, "", Size { height: 1, ..size }),
-            None if self.has_missed => vec![Row::styled("Not found.", style::WARNING)].into(),
-            None => hints(&[("q", "close"), ("←→", "other calls"), ("/", "find"), ("n", "next")], size.width).into(),
+            None if self.has_missed => vec![Row::styled(tr!("Not found."), style::WARNING)].into(),
+            None => hints(
+                &[("q", tr!("close")), ("←→", tr!("other calls")), ("/", tr!("find")), ("n", tr!("next"))],
+                size.width,
+            )
+            .into(),
         };
         let height = size.height.saturating_sub(1 + foot.rows.len());
         let mut panel = Panel::from(vec![wrap::fit(title.into(), size.width).style(style::BAND)]);

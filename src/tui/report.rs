@@ -3,31 +3,32 @@
 use super::markdown;
 use super::view::wrap::{self, Break};
 use super::view::{Row, diff, style, table};
+use crate::i18n::tr;
 use crate::protocol::Block;
 
-const KEYS: [(&str, &str); 17] = [
-    ("Enter", "Send; during a turn, queue for the model"),
-    ("Ctrl-J", "New line (also Alt-Enter, or \\ then Enter)"),
-    ("@", "Attach a file"),
-    ("!", "Run a command yourself"),
-    ("Tab", "Complete, or open a folded paste"),
-    ("Up", "Earlier input, or take back a queued message"),
-    ("Ctrl-R", "Search earlier input"),
-    ("Ctrl-G", "Write in $EDITOR"),
-    ("Esc", "Stop the turn"),
-    ("Esc Esc", "Roll back to an earlier turn"),
-    ("Shift-Tab", "Next approval mode"),
-    ("Ctrl-B", "Send the running command to the background"),
-    ("Ctrl-V", "Attach the clipboard's image"),
-    ("Ctrl-O", "Full output of tools"),
-    ("Ctrl-T", "Show or hide reasoning"),
-    ("Ctrl-C", "Stop, or clear the draft; twice to leave"),
-    ("Ctrl-D", "Leave"),
-];
-
 pub fn keys() -> Block {
-    let rows = KEYS.iter().map(|(key, does)| vec![key.to_string(), does.to_string()]).collect();
-    Block::Table { header: vec!["Key".into(), "Does".into()], rows }
+    let keys = [
+        ("Enter", tr!("Send; during a turn, queue for the model")),
+        ("Ctrl-J", tr!("New line (also Alt-Enter, or \\ then Enter)")),
+        ("@", tr!("Attach a file")),
+        ("!", tr!("Run a command yourself")),
+        ("Tab", tr!("Complete, or open a folded paste")),
+        ("Up", tr!("Earlier input, or take back a queued message")),
+        ("Ctrl-R", tr!("Search earlier input")),
+        ("Ctrl-G", tr!("Write in $EDITOR")),
+        ("Esc", tr!("Stop the turn")),
+        ("Esc Esc", tr!("Roll back to an earlier turn")),
+        ("Shift-Tab", tr!("Next approval mode")),
+        ("Ctrl-B", tr!("Send the running command to the background")),
+        ("Ctrl-V", tr!("Attach the clipboard's image")),
+        ("Ctrl-O", tr!("Full output of tools")),
+        ("Ctrl-T", tr!("Show or hide reasoning")),
+        ("Ctrl-C", tr!("Stop, or clear the draft; twice to leave")),
+        ("Ctrl-D", tr!("Leave")),
+    ];
+
+    let rows = keys.iter().map(|(key, does)| vec![key.to_string(), does.to_string()]).collect();
+    Block::Table { header: vec![tr!("Key").into(), tr!("Does").into()], rows }
 }
 
 pub fn rows(blocks: &[Block], width: usize) -> Vec<Row> {

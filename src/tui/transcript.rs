@@ -6,7 +6,7 @@ use super::markdown::Markdown;
 use super::pager::Page;
 use super::view::wrap::{self, Break};
 use super::view::{Row, Span, style, tool};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::{Actor, Block, Level, ToolReport};
 use crate::text::head;
 
@@ -60,8 +60,10 @@ impl Transcript {
         let mut rows = wrap::hang(Span::styled("› ", style::KEY), &[style::bold(shown)], self.width, Break::Words);
         if rows.len() > ECHO_ROWS || shown.len() < text.len() {
             rows.truncate(ECHO_ROWS);
-            rows.push(style::dim(format!("  … {} in all · Ctrl-O", count(text.lines().count(), "line"))).into());
-            self.keep(Page::new("Your message", vec![Block::Text(text.into())]));
+            rows.push(
+                style::dim(tr!("  … %{lines} in all · Ctrl-O", lines = count(text.lines().count(), "line"))).into(),
+            );
+            self.keep(Page::new(tr!("Your message"), vec![Block::Text(text.into())]));
         }
         self.add(rows.into_iter().map(|row| row.style(style::BAND)).collect());
     }
@@ -122,7 +124,7 @@ impl Transcript {
         }
         if !self.unshown.is_empty() {
             let reasoning = Block::Markdown(std::mem::take(&mut self.unshown));
-            self.keep(Page::new("Reasoning", vec![reasoning]));
+            self.keep(Page::new(tr!("Reasoning"), vec![reasoning]));
         }
     }
 

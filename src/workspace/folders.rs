@@ -1,21 +1,41 @@
 //! The folders beyond the start folder: its repository, and those that the user has added.
 
+use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
+use crate::i18n::message;
 
 const MAX_ADDED_FOLDERS: usize = 32;
 
 /// Why a folder can't be added.
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
-    #[error("Can't add {folder}: {source}. Name a folder that exists.")]
     Missing { folder: PathBuf, source: io::Error },
-    #[error("Can't add {0}: it holds all your files, which undo can't cover. Name a folder inside it.")]
     TooWide(PathBuf),
-    #[error("At most {MAX_ADDED_FOLDERS} folders can be added. Add a folder that holds several of them.")]
     TooMany,
+}
+
+impl fmt::Display for FolderError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Missing { folder, source } => message!(
+                "Can't add %{folder}: %{source}. Name a folder that exists.",
+                folder = folder.display(),
+                source
+            ),
+            Self::TooWide(value) => message!(
+                "Can't add %{folder}: it holds all your files, which undo can't cover. Name a folder inside it.",
+                folder = value.display()
+            ),
+            Self::TooMany => message!(
+                "At most %{limit} folders can be added. Add a folder that holds several of them.",
+                limit = MAX_ADDED_FOLDERS
+            ),
+        };
+        message.fmt(f)
+    }
 }
 
 impl Workspace {

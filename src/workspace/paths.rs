@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Workspace;
+use crate::i18n::message;
 
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
@@ -17,7 +18,10 @@ impl Workspace {
     /// The absolute path that `written` reaches, whether or not anything is there.
     pub fn resolve(&self, written: &str) -> io::Result<PathBuf> {
         if written.len() > MAX_PATH_BYTES || written.contains('\0') {
-            return Err(io::Error::other(format!("a path has at most {MAX_PATH_BYTES} bytes and no NUL")));
+            return Err(io::Error::other(message!(
+                "a path has at most %{limit} bytes and no NUL",
+                limit = MAX_PATH_BYTES
+            )));
         }
         match (written.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => resolve_links(&home.join(rest)),
@@ -104,7 +108,7 @@ fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<
                 if let Ok(target) = resolved.read_link() {
                     *links += 1;
                     if *links > MAX_LINKS {
-                        return Err(io::Error::other("its symlinks form a loop"));
+                        return Err(io::Error::other(message!("its symlinks form a loop")));
                     }
                     resolved.pop();
                     follow(resolved, &target, links)?;

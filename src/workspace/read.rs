@@ -5,24 +5,26 @@ use std::io::{self, Read};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 
+use crate::i18n::message;
+
 /// Opens a plain file. For anything else, the error says what it is.
 pub fn open_regular(path: &Path) -> io::Result<File> {
     let kind = path.metadata()?.file_type();
     let what = match kind {
         _ if kind.is_file() => return OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path),
-        _ if kind.is_dir() => return Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder")),
-        _ if kind.is_fifo() => "a named pipe",
-        _ if kind.is_socket() => "a socket",
-        _ => "a device",
+        _ if kind.is_dir() => return Err(io::Error::new(io::ErrorKind::IsADirectory, message!("it is a folder"))),
+        _ if kind.is_fifo() => message!("a named pipe"),
+        _ if kind.is_socket() => message!("a socket"),
+        _ => message!("a device"),
     };
-    Err(io::Error::other(format!("it is {what}, not a file")))
+    Err(io::Error::other(message!("it is %{what}, not a file", what)))
 }
 
 pub fn read_limited(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
     let file = open_regular(path)?;
     let mut bytes = Vec::new();
     if file.metadata()?.len() > most_bytes || file.take(most_bytes + 1).read_to_end(&mut bytes)? as u64 > most_bytes {
-        let message = format!("it is larger than the limit of {} KiB", most_bytes / 1024);
+        let message = message!("it is larger than the limit of %{number} KiB", number = most_bytes / 1024);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     Ok(bytes)

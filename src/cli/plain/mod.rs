@@ -8,8 +8,8 @@ use input::Input;
 use super::output::{self, block_text, out, say};
 use super::signals::{Signals, Stop};
 use crate::dispatch::{EngineHandle, Launch};
-use crate::i18n::count;
-use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, ToolKind, TurnSummary};
+use crate::i18n::{count, tr};
+use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, ToolKind, TurnSummary};
 use crate::text::{last_line, printable};
 
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
@@ -63,7 +63,7 @@ impl Repl {
                     EventKind::Closed => return self.farewell(),
                     EventKind::State(state) => {
                         if self.state.is_none() {
-                            say(&format!("PaiCLI · {} · {} · /help lists commands", state.model, state.workspace.display()));
+                            say(&tr!("PaiCLI · %{model} · %{workspace} · /help lists commands", model = state.model, workspace = state.workspace.display()));
                             match first_input.take() {
                                 Some(text) => drop(self.engine.send(Op::from_input(&text))),
                                 None => self.prompt(),
@@ -106,7 +106,7 @@ impl Repl {
     fn prompt(&mut self) {
         self.end_line();
         if let Some(draft) = &self.draft {
-            say(&format!("An empty line sends: {draft}"));
+            say(&tr!("An empty line sends: %{draft}", draft));
         }
         out("> ");
         self.busy = false;
@@ -196,13 +196,13 @@ impl Repl {
 
     fn end_turn(&mut self, summary: &TurnSummary) {
         if !std::mem::take(&mut self.answer_shown).trim_end().ends_with(summary.result.trim()) {
-            self.line(&format!("{}{}", if summary.status == Status::Failed { "error: " } else { "" }, summary.result));
+            self.line(&super::output::turn_result(summary));
         }
         let files = summary.changed_files.iter().map(|file| format!("{} +{} -{}", file.path, file.added, file.removed));
         let totals = [
             count(summary.steps as usize, "step").translated().into(),
             format!("{:.1} s", summary.duration_ms as f64 / 1000.0),
-            format!("cost {}", summary.spend.money()),
+            tr!("cost %{money}", money = summary.spend.money()),
         ];
         self.line(&format!("[{}]", files.chain(totals).collect::<Vec<_>>().join(" · ")));
         if let Some(line) = last_line(summary) {
@@ -213,7 +213,11 @@ impl Repl {
     fn farewell(mut self) -> Exit {
         self.end_line();
         if let Some(state) = self.state.take().filter(|state| state.turns > 0 && !state.is_scripted) {
-            self.line(&format!("Cost {}. Resume with: paicli --resume {}", state.total.money(), state.session_id));
+            self.line(&tr!(
+                "Cost %{money}. Resume with: paicli --resume %{session_id}",
+                money = state.total.money(),
+                session_id = state.session_id
+            ));
         }
         self.exit
     }

@@ -2,6 +2,7 @@
 
 use super::input::Input;
 use crate::cli::output::{block_text, out, say};
+use crate::i18n::tr;
 use crate::protocol::{Actor, Answer, Approval, Block, Choice, Decision, Plan, PlanDecision, Preview, Question};
 use crate::text::one_line;
 
@@ -51,17 +52,21 @@ async fn approve_all(calls: &[Approval], tag: &str, input: &mut Input) -> Option
 }
 
 async fn approve(call: &Approval, tag: &str, input: &mut Input) -> Option<Decision> {
-    say(&format!("{tag}{} needs your approval: {}", call.tool, call.reason));
+    say(&tr!("%{tag}%{tool} needs your approval: %{reason}", tag, tool = call.tool, reason = call.reason));
     match &call.preview {
         Preview::Diff(diff) => out(&block_text(&Block::Diff(diff.clone()))),
         Preview::Command(command) => say(&format!("$ {command}")),
         Preview::Text(text) => say(text),
     }
     let is_command = matches!(call.preview, Preview::Command(_));
-    let always = call.always.as_ref().map(|rule| format!(", a = always ({rule})")).unwrap_or_default();
-    let sandbox = if call.offers_sandbox { ", s = sandbox all commands" } else { "" };
-    let keys =
-        format!("y = once{always}{sandbox}, n [reason] = no{}: ", if is_command { ", e COMMAND = edit" } else { "" });
+    let always = call
+        .always
+        .as_ref()
+        .map(|rule| if call.lifts_rules { format!(", a = {rule}") } else { tr!(", a = always (%{rule})", rule) })
+        .unwrap_or_default();
+    let sandbox = if call.offers_sandbox { tr!(", s = sandbox all commands") } else { "" };
+    let edit = if is_command { tr!(", e COMMAND = edit") } else { "" };
+    let keys = tr!("y = once%{always}%{sandbox}, n [reason] = no%{edit}: ", always, sandbox, edit);
     loop {
         let line = input.answer(&keys).await?;
         let (key, rest) = split_key(&line);
@@ -90,7 +95,8 @@ async fn text(prompt: &str, options: &[String], input: &mut Input) -> Option<Str
     for (at, option) in options.iter().enumerate() {
         say(&format!("  {}. {option}", at + 1));
     }
-    let line = input.answer(if options.is_empty() { "Answer: " } else { "A number, or your own answer: " }).await?;
+    let line =
+        input.answer(if options.is_empty() { tr!("Answer: ") } else { tr!("A number, or your own answer: ") }).await?;
     Some(numbered(&line, options.len()).map_or(line, |at| options[at].clone()))
 }
 
@@ -108,9 +114,9 @@ async fn choose(title: &str, detail: &[Block], choices: &[Choice], input: &mut I
             say(format!("  {key}. {}  {}", one_line(label, 100), one_line(hint, 100)).trim_end());
         }
         if listed.len() > LISTED_CHOICES {
-            say(&format!("  … and {} more; type a word to search.", listed.len() - LISTED_CHOICES));
+            say(&tr!("  … and %{number} more; type a word to search.", number = listed.len() - LISTED_CHOICES));
         }
-        let line = input.answer("Choice: ").await.filter(|line| !line.is_empty())?.to_lowercase();
+        let line = input.answer(tr!("Choice: ")).await.filter(|line| !line.is_empty())?.to_lowercase();
         let by_key = choices.iter().position(|choice| choice.key.is_some_and(|key| key.to_string() == line));
         let by_label = || choices.iter().position(|choice| choice.label.to_lowercase() == line);
         if let Some(at) = by_key.or(numbered(&line, choices.len())).or_else(by_label) {
@@ -119,23 +125,23 @@ async fn choose(title: &str, detail: &[Block], choices: &[Choice], input: &mut I
         let fits = |at: &usize| format!("{} {}", choices[*at].label, choices[*at].hint).to_lowercase().contains(&line);
         listed = (0..choices.len()).filter(fits).collect();
         if listed.is_empty() {
-            say("Nothing matches. An empty line cancels.");
+            say(tr!("Nothing matches. An empty line cancels."));
         }
     }
 }
 
 async fn review(plan: &Plan, input: &mut Input) -> Option<PlanDecision> {
-    say(&format!("Plan: {}", plan.summary));
+    say(&tr!("Plan: %{summary}", summary = plan.summary));
     for task in &plan.tasks {
         let after = if task.dependencies.is_empty() {
             String::new()
         } else {
-            format!(" (after {})", task.dependencies.join(", "))
+            tr!(" (after %{dependencies})", dependencies = task.dependencies.join(", "))
         };
         say(&format!("  {}: {}{after}", task.id, task.description));
     }
     loop {
-        let line = input.answer("y = run, r REMARK = send back, e JSON = replace, n = cancel: ").await?;
+        let line = input.answer(tr!("y = run, r REMARK = send back, e JSON = replace, n = cancel: ")).await?;
         let (key, rest) = split_key(&line);
         return Some(match (key.as_str(), rest.is_empty()) {
             ("y" | "yes", true) => PlanDecision::Run,

@@ -24,7 +24,7 @@ pub use segment::{ChunkRow, Damaged, FileRow, Posting};
 use super::chunks::Place;
 use super::{SearchError, Walk};
 use crate::config::Config;
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::{Client, EventKind, Level};
 
 const BASE: &str = "base";
@@ -97,7 +97,11 @@ impl Index {
             Ok(()) if should_merge => tidy(&folder),
             Ok(()) => {}
             Err(error) => {
-                let text = format!("Can't save the index in {}: {error}. Searches stay slow.", folder.display());
+                let text = tr!(
+                    "Can't save the index in %{folder}: %{error}. Searches stay slow.",
+                    folder = folder.display(),
+                    error
+                );
                 client.notice(Level::Warning, text);
             }
         }
@@ -141,7 +145,7 @@ impl Index {
 
 fn read_all(builder: Builder, files: &[&Scanned], walk: Walk, progress: &(impl Fn(String) + Sync)) -> Builder {
     let total = count(files.len(), "file");
-    progress(format!("Indexing {total}"));
+    progress(tr!("Indexing %{total}", total));
     let (builder, next, last_word) = (Mutex::new(builder), AtomicUsize::new(0), Mutex::new(Instant::now()));
     let work = || {
         let mut reader = Reader::new(&builder);
@@ -152,7 +156,7 @@ fn read_all(builder: Builder, files: &[&Scanned], walk: Walk, progress: &(impl F
             let mut last_word = last_word.lock();
             if last_word.elapsed() > PROGRESS_PAUSE {
                 *last_word = Instant::now();
-                progress(format!("Indexing {total}: {}%", at * 100 / files.len()));
+                progress(tr!("Indexing %{total}: %{percent}%", total, percent = at * 100 / files.len()));
             }
         }
     };

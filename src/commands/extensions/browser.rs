@@ -2,6 +2,7 @@
 
 use super::{server_reports, servers};
 use crate::commands::{CommandError, Context};
+use crate::i18n::tr;
 use crate::mcp::browser::{self, Profile, SERVER};
 use crate::mcp::file::{self, Scope};
 use crate::protocol::Report;
@@ -55,7 +56,12 @@ impl InitChrome {
         let (entry, about) = browser::entry(profile, config).await.map_err(CommandError::new)?;
         let file = Scope::User.own_file(config);
         file::edit(config, &file, |servers| drop(servers.insert(SERVER.into(), entry)))?;
-        let done = format!("The browser is set up as the MCP server {SERVER} in {}.\n{about}", file.display());
+        let done = tr!(
+            "The browser is set up as the MCP server %{server} in %{file}.\n%{about}",
+            server = SERVER,
+            file = file.display(),
+            about
+        );
         Ok(servers::applied(done, SERVER, Scope::User, cx).await)
     }
 }
@@ -72,15 +78,16 @@ impl Browser {
             }
             (Some(BrowserAction::Disconnect), _) | (None, None) => self.options.run(cx).await,
             (None, _) if has_options => self.options.run(cx).await,
-            (Some(_), None) => Ok(Report::text("The browser is not set up. /browser sets it up.")),
+            (Some(_), None) => Ok(Report::text(tr!("The browser is not set up. /browser sets it up."))),
             (Some(BrowserAction::Off), _) => servers::switch(SERVER, false, cx).await,
             (None, Some(entry)) if entry.disabled => servers::switch(SERVER, true, cx).await,
             (None | Some(BrowserAction::Status), Some(entry)) => {
                 cx.project.mcp.reload(None);
                 let state = server_reports::settled_line(SERVER, cx).await;
-                let next =
-                    "/browser connect uses your own Chrome, /browser disconnect a clean one, and /browser off none.";
-                Ok(Report::text(format!("{state}\nRuns: {}\n{next}", entry.target().1)))
+                let next = tr!(
+                    "/browser connect uses your own Chrome, /browser disconnect a clean one, and /browser off none."
+                );
+                Ok(Report::text(tr!("%{state}\nRuns: %{target}\n%{next}", state, target = entry.target().1, next)))
             }
         }
     }

@@ -7,6 +7,7 @@ use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 use super::{server_reports, servers};
 use crate::commands::{CommandError, Context};
 use crate::engine::Project;
+use crate::i18n::tr;
 use crate::mcp::file::{Entry, Scope};
 use crate::protocol::{Answer, Client, Level, Question, Report};
 use crate::text::one_line;
@@ -15,32 +16,34 @@ pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError
     let config = &cx.project.config;
     let entry = servers::find(name, cx.project.mcp.listed())?;
     if entry.scope == Scope::Project && !config.trusted {
-        return Err(CommandError::new(format!("{name} is the project's server. Run `paicli trust` first.")));
+        return Err(CommandError::new(tr!("%{name} is the project's server. Run `paicli trust` first.", name)));
     }
     let inputs = entry.used_inputs();
     if inputs.is_empty() {
-        return Err(CommandError::new(format!(
-            "{name} has no inputs, and PaiCLI has no OAuth login. Put a token in its headers."
+        return Err(CommandError::new(tr!(
+            "%{name} has no inputs, and PaiCLI has no OAuth login. Put a token in its headers.",
+            name
         )));
     }
     for input in &inputs {
         let answer = read_line(&format!("{name}: {}", input.description), input.is_secret, cx).await;
         let value = answer.or(input.default.clone());
-        let value =
-            value.ok_or_else(|| CommandError::new(format!("{name} needs a value for: {}", input.description)))?;
+        let value = value.ok_or_else(|| {
+            CommandError::new(tr!("%{name} needs a value for: %{description}", name, description = input.description))
+        })?;
         input
             .save(value, &entry, config)
-            .map_err(|error| CommandError::new(format!("Can't save the answer: {error}.")))?;
+            .map_err(|error| CommandError::new(tr!("Can't save the answer: %{error}.", error)))?;
     }
-    restarted(format!("Logged in to {name}."), name, cx).await
+    restarted(tr!("Logged in to %{name}.", name), name, cx).await
 }
 
 pub async fn log_out(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let entry = servers::find(name, cx.project.mcp.listed())?;
     match entry.forget_inputs(&cx.project.config) {
-        Ok(true) => restarted(format!("Logged out of {name}."), name, cx).await,
-        Ok(false) => Ok(Report::text(format!("Nothing is saved for {name}."))),
-        Err(error) => Err(CommandError::new(format!("Can't remove the login of {name}: {error}."))),
+        Ok(true) => restarted(tr!("Logged out of %{name}.", name), name, cx).await,
+        Ok(false) => Ok(Report::text(tr!("Nothing is saved for %{name}.", name))),
+        Err(error) => Err(CommandError::new(tr!("Can't remove the login of %{name}: %{error}.", name, error))),
     }
 }
 
@@ -58,10 +61,14 @@ pub async fn ask_for_inputs(project: &Project, client: &Client) {
     let may_start = |entry: &Entry| !entry.disabled && (entry.scope != Scope::Project || config.trusted);
     for entry in project.mcp.listed().entries.into_iter().filter(may_start) {
         for input in entry.used_inputs().into_iter().filter(|input| !input.has_value(&entry, config)) {
-            let prompt = format!("MCP server {}: {}", one_line(&entry.name, 60), input.description);
+            let prompt = tr!(
+                "MCP server %{name}: %{description}",
+                name = one_line(&entry.name, 60),
+                description = input.description
+            );
             let Some(value) = ask(prompt, input.is_secret, client).await else { break };
             if let Err(error) = input.save(value, &entry, config) {
-                client.notice(Level::Warning, format!("The answer was not saved: {error}."));
+                client.notice(Level::Warning, tr!("The answer was not saved: %{error}.", error));
             }
         }
     }

@@ -7,6 +7,7 @@ use rmcp::model::Prompt;
 use crate::commands::{CommandError, Effect};
 use crate::engine::Project;
 use crate::engine::Session;
+use crate::i18n::tr;
 use crate::mcp::Server;
 use crate::mcp::file::Object;
 use crate::prompt::template;
@@ -25,7 +26,7 @@ struct Offered {
 pub fn commands(project: &Project) -> Vec<CommandInfo> {
     let info = |offered: Offered| CommandInfo {
         name: offered.name(),
-        about: one_line(offered.prompt.description.as_deref().unwrap_or("An MCP prompt"), 80),
+        about: one_line(offered.prompt.description.as_deref().unwrap_or(tr!("An MCP prompt")), 80),
     };
     offered(project).into_iter().map(info).collect()
 }
@@ -101,11 +102,11 @@ impl Offered {
             None => Ok(given),
             Some(missing) => {
                 let usage: Vec<_> = declared.iter().map(|known| format!("{}=…", known.name)).collect();
-                Err(CommandError::Usage(format!(
-                    "{} is missing. Use /{} {}",
-                    missing.name,
-                    self.name(),
-                    usage.join(" ")
+                Err(CommandError::Usage(tr!(
+                    "%{name} is missing. Use /%{command} %{usage}",
+                    name = missing.name,
+                    command = self.name(),
+                    usage = usage.join(" ")
                 )))
             }
         }

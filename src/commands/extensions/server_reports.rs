@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{prompts, servers};
 use crate::commands::{CommandError, Context};
 use crate::engine::Project;
-use crate::i18n::count;
+use crate::i18n::{Message, count, for_user, tr};
 use crate::mcp::{McpError, Server, State};
 use crate::protocol::{Block, Level, Report};
 use crate::text::one_line;
@@ -18,7 +18,7 @@ const STDERR_LINES: usize = 40;
 #[derive(Serialize)]
 struct ServerSummary {
     name: String,
-    state: &'static str,
+    state: Message,
     error: Option<String>,
     scope: &'static str,
     file: String,
@@ -38,7 +38,7 @@ impl ServerSummary {
         Self {
             name: entry.name.clone(),
             state: state.label(),
-            error: if let State::Failed(reason) = &state { Some(mask(reason)) } else { None },
+            error: if let State::Failed(reason) = &state { Some(mask(reason.english())) } else { None },
             scope: entry.scope.label(),
             file: project.config.workspace.display(&entry.file),
             transport,
@@ -54,17 +54,19 @@ impl ServerSummary {
 fn state_line(server: &Server, project: &Project) -> String {
     let name = &server.entry.name;
     let line = match server.state() {
-        State::Ready => format!("{name} is ready, with {}.", count(server.catalog().tools.len(), "tool")),
-        State::Connecting => format!("{name} is still connecting. Its tools come with a later turn."),
-        State::Failed(reason) => format!("{name} failed: {reason}."),
-        State::Disabled => format!("{name} is disabled. `mcp enable {name}` starts it."),
-        State::Untrusted => format!("{name} is the project's, and starts only after `paicli trust`."),
+        State::Ready => {
+            tr!("%{name} is ready, with %{tools}.", name, tools = count(server.catalog().tools.len(), "tool"))
+        }
+        State::Connecting => tr!("%{name} is still connecting. Its tools come with a later turn.", name),
+        State::Failed(reason) => tr!("%{name} failed: %{reason}.", name, reason),
+        State::Disabled => tr!("%{name} is disabled. `mcp enable %{name}` starts it.", name),
+        State::Untrusted => tr!("%{name} is the project's, and starts only after `paicli trust`.", name),
     };
     project.config.secrets.mask(&line).into_owned()
 }
 
 pub async fn settled_line(name: &str, cx: &Context<'_>) -> String {
-    let Some(server) = cx.project.mcp.server(name) else { return format!("{name} has been removed.") };
+    let Some(server) = cx.project.mcp.server(name) else { return tr!("%{name} has been removed.", name) };
     server.settle().await;
     state_line(&server, cx.project)
 }
@@ -85,10 +87,20 @@ pub async fn list(json: bool, cx: &Context<'_>) -> Report {
         Report::json(&rows.collect::<Vec<_>>())
     } else {
         let cells = |row: ServerSummary| {
-            vec![row.name, row.state.into(), row.tools.len().to_string(), row.scope.into(), one_line(&row.target, 60)]
+            vec![
+                row.name,
+                for_user(row.state),
+                row.tools.len().to_string(),
+                row.scope.into(),
+                one_line(&row.target, 60),
+            ]
         };
-        let empty = "There are no MCP servers. `mcp add` adds one, and `mcp init-chrome` a browser.";
-        let mut table = Report::table(&["Server", "State", "Tools", "From", "Runs"], rows.map(cells).collect(), empty);
+        let empty = tr!("There are no MCP servers. `mcp add` adds one, and `mcp init-chrome` a browser.");
+        let mut table = Report::table(
+            &[tr!("Server"), tr!("State"), tr!("Tools"), tr!("From"), tr!("Runs")],
+            rows.map(cells).collect(),
+            empty,
+        );
         let troubled = servers.iter().filter(|server| matches!(server.state(), State::Failed(_) | State::Untrusted));
         table.blocks.extend(troubled.map(|server| Block::Text(state_line(server, cx.project))));
         table
@@ -101,7 +113,7 @@ async fn settled(name: &str, cx: &Context<'_>) -> Result<Arc<Server>, CommandErr
     let mcp = &cx.project.mcp;
     servers::find(name, mcp.listed())?;
     mcp.reload(None);
-    let server = mcp.server(name).ok_or_else(|| CommandError::new(format!("{name} has been removed.")))?;
+    let server = mcp.server(name).ok_or_else(|| CommandError::new(tr!("%{name} has been removed.", name)))?;
     server.settle().await;
     Ok(server)
 }
@@ -109,21 +121,26 @@ async fn settled(name: &str, cx: &Context<'_>) -> Result<Arc<Server>, CommandErr
 pub async fn show(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let server = settled(name, cx).await?;
     let row = ServerSummary::of(&server, cx.project);
-    let mut lines =
-        vec![state_line(&server, cx.project), format!("Runs: {}", row.target), format!("From: {}", row.file)];
-    lines.extend(row.protocol.map(|version| format!("Protocol: {version} over {}", row.transport)));
-    lines.extend((!row.prompts.is_empty()).then(|| format!("Prompts: /{}", row.prompts.join(" /"))));
-    lines.extend(row.skipped.iter().map(|skipped| format!("Skipped {skipped}.")));
+    let mut lines = vec![
+        state_line(&server, cx.project),
+        tr!("Runs: %{target}", target = row.target),
+        tr!("From: %{file}", file = row.file),
+    ];
+    lines.extend(
+        row.protocol.map(|version| tr!("Protocol: %{version} over %{transport}", version, transport = row.transport)),
+    );
+    lines.extend((!row.prompts.is_empty()).then(|| tr!("Prompts: /%{names}", names = row.prompts.join(" /"))));
+    lines.extend(row.skipped.iter().map(|skipped| tr!("Skipped %{skipped}.", skipped)));
     let mut report = Report::text(lines.join("\n"));
 
     let catalog = server.catalog();
     let rows: Vec<_> =
         catalog.tools.iter().map(|tool| vec![tool.alias.clone(), one_line(&tool.description, 70)]).collect();
-    report.blocks.extend(Report::table(&["Tool", "Description"], rows, "It has no tools.").blocks);
+    report.blocks.extend(Report::table(&[tr!("Tool"), tr!("Description")], rows, tr!("It has no tools.")).blocks);
     let stderr = server.stderr();
     let lines: Vec<_> = stderr.lines().collect();
     if let Some(last) = lines.rchunks(STDERR_LINES).next() {
-        report.blocks.push(Block::Text(format!("The end of its stderr:\n{}", last.join("\n"))));
+        report.blocks.push(Block::Text(tr!("The end of its stderr:\n%{last}", last = last.join("\n"))));
     }
     Ok(report)
 }
@@ -148,8 +165,8 @@ pub async fn within_limit<T>(
     let limit = project.config.settings.limits.batch();
     let cause = match tokio::time::timeout(limit, request).await {
         Ok(Ok(answer)) => return Ok(answer),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => format!("no answer in {} s", limit.as_secs()),
+        Ok(Err(error)) => for_user(&error),
+        Err(_) => tr!("no answer in %{limit} s", limit = limit.as_secs()),
     };
-    Err(CommandError::new(format!("MCP server {server}: {cause}. See `mcp show {server}`.")))
+    Err(CommandError::new(tr!("MCP server %{server}: %{cause}. See `mcp show %{server}`.", server, cause)))
 }

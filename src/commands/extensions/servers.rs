@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{browser, login, server_reports};
 use crate::commands::{CommandError, Context};
+use crate::i18n::tr;
 use crate::mcp::file::{self, Entry, Listed, Object, Scope};
 use crate::protocol::{Block, Report};
 use crate::text::one_line;
@@ -89,20 +90,24 @@ impl Add {
         let (config, name) = (&cx.project.config, self.name.trim());
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
         if !is_plain || !(1..=MAX_NAME_BYTES).contains(&name.chars().count()) {
-            let message =
-                format!("A server's name comes first, and is 1 to {MAX_NAME_BYTES} letters, digits, -, _ and dots.");
+            let message = tr!(
+                "A server's name comes first, and is 1 to %{limit} letters, digits, -, _ and dots.",
+                limit = MAX_NAME_BYTES
+            );
             return Err(CommandError::Usage(message));
         }
         let (scope, written) = (if self.project { Scope::Project } else { Scope::User }, self.entry()?);
         if let Some(taken) = Listed::read(config, scope).entries.iter().find(|entry| entry.name == name) {
             let file = taken.file.display();
-            return Err(CommandError::new(format!(
-                "{file} already has a server {name}. Remove it first, or take another name."
+            return Err(CommandError::new(tr!(
+                "%{file} already has a server %{name}. Remove it first, or take another name.",
+                file,
+                name
             )));
         }
         let file = scope.own_file(config);
         file::edit(config, &file, |servers| drop(servers.insert(name.into(), written)))?;
-        Ok(applied(format!("Added {name} to {}.", file.display()), name, scope, cx).await)
+        Ok(applied(tr!("Added %{name} to %{file}.", name, file = file.display()), name, scope, cx).await)
     }
 
     fn entry(&self) -> Result<Value, CommandError> {
@@ -114,15 +119,19 @@ impl Add {
             };
             given.iter().map(pair).collect::<Option<Object>>().ok_or_else(|| usage(form))
         };
-        let env = pairs(&self.env, &['='], "Write --env as NAME=VALUE.")?;
-        let headers = pairs(&self.header, &[':', '='], "Write --header as 'Name: value'.")?;
+        let env = pairs(&self.env, &['='], tr!("Write --env as NAME=VALUE."))?;
+        let headers = pairs(&self.header, &[':', '='], tr!("Write --header as 'Name: value'."))?;
         let is_url = |word: &str| word.starts_with("http://") || word.starts_with("https://");
         let mut entry = match (self.url.as_ref().or(self.target.first()), self.target.get(1..).unwrap_or_default()) {
             (Some(url), []) if is_url(url) && env.is_empty() => json!({"url": url, "headers": headers}),
             (Some(command), args) if self.url.is_none() && !is_url(command) && headers.is_empty() => {
                 json!({"command": command, "args": args, "env": env})
             }
-            _ => return Err(usage("Give an http:// or https:// URL with any --header, or a command with any --env.")),
+            _ => {
+                return Err(usage(tr!(
+                    "Give an http:// or https:// URL with any --header, or a command with any --env."
+                )));
+            }
         };
         if let Some(fields) = entry.as_object_mut() {
             fields.retain(|_, value| *value != json!({}));
@@ -139,12 +148,12 @@ async fn remove(name: &str, project: bool, cx: &Context<'_>) -> Result<Report, C
     if entry.scope == Scope::Project && cx.project.mcp.server(name).is_some_and(|up| up.entry.scope == entry.scope) {
         cx.project.mcp.switch_for_this_run(name, false);
     }
-    Ok(applied(format!("Removed {name} from {}.", entry.file.display()), name, entry.scope, cx).await)
+    Ok(applied(tr!("Removed %{name} from %{file}.", name, file = entry.file.display()), name, entry.scope, cx).await)
 }
 
 async fn restart(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     if cx.session.is_none() {
-        return Err(CommandError::Usage("Servers run inside a conversation. Use /mcp restart there.".into()));
+        return Err(CommandError::Usage(tr!("Servers run inside a conversation. Use /mcp restart there.").into()));
     }
     find(name, cx.project.mcp.listed())?;
     cx.project.mcp.reload(Some(name));
@@ -154,10 +163,10 @@ async fn restart(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
 /// A project's file is shared, and a change to it ends the trust, so a conversation leaves it alone.
 pub async fn switch(name: &str, on: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
     let entry = find(name, cx.project.mcp.listed())?;
-    let done = if on { "Enabled" } else { "Disabled" };
+    let done = if on { tr!("Enabled") } else { tr!("Disabled") };
     if entry.scope == Scope::Run || (entry.scope == Scope::Project && cx.session.is_some()) {
         cx.project.mcp.switch_for_this_run(name, on);
-        return Ok(applied(format!("{done} {name} until PaiCLI exits."), name, Scope::User, cx).await);
+        return Ok(applied(tr!("%{done} %{name} until PaiCLI exits.", done, name), name, Scope::User, cx).await);
     }
     file::edit(&cx.project.config, &entry.file, |servers| {
         let named = servers.iter_mut().filter(|(written, _)| written.trim() == name);
@@ -166,15 +175,19 @@ pub async fn switch(name: &str, on: bool, cx: &Context<'_>) -> Result<Report, Co
             fields.extend((!on).then(|| ("disabled".into(), true.into())));
         }
     })?;
-    Ok(applied(format!("{done} {name} in {}.", entry.file.display()), name, entry.scope, cx).await)
+    Ok(applied(tr!("%{done} %{name} in %{file}.", done, name, file = entry.file.display()), name, entry.scope, cx)
+        .await)
 }
 
 pub fn find(name: &str, listed: Listed) -> Result<Entry, CommandError> {
     listed.entries.iter().find(|entry| entry.name == name).cloned().ok_or_else(|| {
         let names: Vec<_> = listed.entries.iter().map(|entry| entry.name.as_str()).collect();
-        let known =
-            if names.is_empty() { "`mcp add` adds one.".into() } else { format!("There are: {}.", names.join(", ")) };
-        let lines = [format!("There is no MCP server \"{}\". {known}", one_line(name, 80))];
+        let known = if names.is_empty() {
+            tr!("`mcp add` adds one.").into()
+        } else {
+            tr!("There are: %{names}.", names = names.join(", "))
+        };
+        let lines = [tr!("There is no MCP server \"%{name}\". %{known}", name = one_line(name, 80), known)];
         CommandError::new(lines.into_iter().chain(listed.problems).collect::<Vec<_>>().join("\n"))
     })
 }
@@ -188,7 +201,7 @@ pub async fn applied(done: String, name: &str, scope: Scope, cx: &Context<'_>) -
     if scope == Scope::Project {
         report
             .blocks
-            .push(Block::Text("The project's settings changed. Run `paicli trust` before the next start.".into()));
+            .push(Block::Text(tr!("The project's settings changed. Run `paicli trust` before the next start.").into()));
     } else if cx.project.mcp.server(name).is_some_and(|server| !server.entry.disabled) {
         report.blocks.push(Block::Text(server_reports::settled_line(name, cx).await));
     }

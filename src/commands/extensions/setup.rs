@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::commands::Context;
 use crate::config::claude::tools::model_meant_by;
 use crate::config::hook::{Hook, HookEvent};
+use crate::i18n::tr;
 use crate::protocol::{Block, Report};
 use crate::skills::{AgentFile, Source};
 use crate::text::one_line;
@@ -26,9 +27,9 @@ pub fn hooks(cx: &Context<'_>, json: bool) -> Report {
     let mut rows = Vec::new();
     for hook in config.hooks.iter().chain(waiting) {
         let status = match is_on(hook) {
-            false => "off",
-            true if cx.project.hooks.scripts.is_held(hook) => "held",
-            true => "on",
+            false => tr!("off"),
+            true if cx.project.hooks.scripts.is_held(hook) => tr!("held"),
+            true => tr!("on"),
         };
         let command = config.secrets.mask(&hook.command_line()).into_owned();
         rows.push(HookSummary { event: hook.event, matcher: &hook.matcher, command, source: &hook.source, status });
@@ -36,7 +37,7 @@ pub fn hooks(cx: &Context<'_>, json: bool) -> Report {
     if json {
         return Report::json(&rows);
     }
-    let is_any_held = rows.iter().any(|row| row.status == "held");
+    let is_any_held = rows.iter().any(|row| row.status == tr!("held"));
     let cells = |row: HookSummary| {
         vec![
             row.event.to_string(),
@@ -46,12 +47,12 @@ pub fn hooks(cx: &Context<'_>, json: bool) -> Report {
             one_line(&row.command, 200),
         ]
     };
-    let header = ["Event", "Matcher", "Status", "From", "Command"];
-    let mut report = Report::table(&header, rows.into_iter().map(cells).collect(), "There are no hooks.");
+    let header = [tr!("Event"), tr!("Matcher"), tr!("Status"), tr!("From"), tr!("Command")];
+    let mut report = Report::table(&header, rows.into_iter().map(cells).collect(), tr!("There are no hooks."));
     if is_any_held {
         report
             .blocks
-            .push(Block::Text("A held hook's script has changed. Look it over, and run `paicli trust`.".into()));
+            .push(Block::Text(tr!("A held hook's script has changed. Look it over, and run `paicli trust`.").into()));
     }
     report.blocks.extend(config.claude_files.iter().map(|file| Block::Text(file.describe())));
     report
@@ -79,7 +80,8 @@ pub fn agents(cx: &Context<'_>, json: bool) -> Report {
         let model = agent.model.as_ref().and_then(|written| model_meant_by(written, &current, config));
         let mut unsupported = agent.unsupported.clone();
         if let Some(written) = agent.model.as_ref().filter(|written| model.is_none() && *written != "inherit") {
-            unsupported.push(format!("the model {}, so it uses the conversation's", one_line(written, 60)));
+            unsupported
+                .push(tr!("the model %{written}, so it uses the conversation's", written = one_line(written, 60)));
         }
         AgentSummary {
             writes: agent.may_write(),
@@ -97,17 +99,25 @@ pub fn agents(cx: &Context<'_>, json: bool) -> Report {
         return Report::json(&rows);
     }
     let cells = |row: &AgentSummary| {
-        let may = if row.writes { "write" } else { "read" };
-        let model = one_line(row.model.as_deref().unwrap_or("inherit"), 40);
+        let may = if row.writes { tr!("write") } else { tr!("read") };
+        let model = one_line(row.model.as_deref().unwrap_or(tr!("inherit")), 40);
         vec![row.name.clone(), may.into(), model, row.path.clone(), one_line(&row.description, 80)]
     };
-    let header = ["Agent", "May", "Model", "From", "Description"];
-    let mut report = Report::table(&header, rows.iter().map(cells).collect(), "There are no agent files.");
+    let header = [tr!("Agent"), tr!("May"), tr!("Model"), tr!("From"), tr!("Description")];
+    let mut report = Report::table(&header, rows.iter().map(cells).collect(), tr!("There are no agent files."));
     for row in rows.iter().filter(|row| !row.unsupported.is_empty()) {
-        report.blocks.push(Block::Text(format!("Not supported in {}: {}.", row.name, row.unsupported.join("; "))));
+        report.blocks.push(Block::Text(tr!(
+            "Not supported in %{name}: %{unsupported}.",
+            name = row.name,
+            unsupported = row.unsupported.join("; ")
+        )));
     }
     for bad in rejected {
-        report.blocks.push(Block::Text(format!("Rejected {}: {}.", config.workspace.display(&bad.folder), bad.reason)));
+        report.blocks.push(Block::Text(tr!(
+            "Rejected %{shown}: %{reason}.",
+            shown = config.workspace.display(&bad.folder),
+            reason = bad.reason
+        )));
     }
     report
 }
@@ -122,5 +132,9 @@ pub fn describe_files(cx: &Context<'_>) -> Option<String> {
     }
     let (commands, agents) =
         (crate::i18n::count(commands, "command file"), crate::i18n::count(agents.len(), "agent file"));
-    Some(format!("{commands} and {agents}. /skills and /agents list them, and name what is not supported."))
+    Some(tr!(
+        "%{commands} and %{agents}. /skills and /agents list them, and name what is not supported.",
+        commands,
+        agents
+    ))
 }

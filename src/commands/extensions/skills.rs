@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::commands::{CommandError, Effect};
 use crate::engine::Project;
+use crate::i18n::{for_user, tr, translate};
 use crate::protocol::{Block, CommandInfo, Op, Report, Submission};
 use crate::skills::Source;
 use crate::text::one_line;
@@ -38,20 +39,25 @@ pub fn list(project: &Project, json: bool) -> Report {
             source: rejected.source,
             path: Some(shown(&rejected.folder)),
             status: "rejected",
-            reason: Some(&rejected.reason),
+            reason: Some(rejected.reason.english()),
         });
         return Report::json(&usable.chain(rejected).collect::<Vec<_>>());
     }
-    let rows = usable.map(|row| vec![row.name.into(), row.source.label().into(), one_line(row.description, 100)]);
-    let mut report = Report::table(&["Skill", "From", "Description"], rows.collect(), "There are no skills.");
-    let rejections = found.rejected.iter().map(|bad| format!("Rejected {}: {}.", shown(&bad.folder), bad.reason));
+    let rows =
+        usable.map(|row| vec![row.name.into(), row.source.label().into(), one_line(translate(row.description), 100)]);
+    let mut report =
+        Report::table(&[tr!("Skill"), tr!("From"), tr!("Description")], rows.collect(), tr!("There are no skills."));
+    let rejections = found
+        .rejected
+        .iter()
+        .map(|bad| tr!("Rejected %{shown}: %{reason}.", shown = shown(&bad.folder), reason = bad.reason));
     report.blocks.extend(rejections.map(Block::Text));
     for manifest in found.skills.iter().map(|skill| &skill.manifest).filter(|manifest| !manifest.unsupported.is_empty())
     {
-        report.blocks.push(Block::Text(format!(
-            "Not supported in {}: {}.",
-            manifest.name,
-            manifest.unsupported.join(", ")
+        report.blocks.push(Block::Text(tr!(
+            "Not supported in %{name}: %{unsupported}.",
+            name = manifest.name,
+            unsupported = manifest.unsupported.join(", ")
         )));
     }
     report
@@ -62,7 +68,8 @@ pub fn commands(project: &Project) -> Vec<CommandInfo> {
     let mut commands = Vec::new();
     for manifest in manifests.filter(|manifest| manifest.for_user) {
         let hint = manifest.argument_hint.map(|hint| hint + " ").unwrap_or_default();
-        commands.push(CommandInfo { about: hint + &one_line(&manifest.description, 80), name: manifest.name });
+        commands
+            .push(CommandInfo { about: hint + &one_line(translate(&manifest.description), 80), name: manifest.name });
     }
     commands
 }
@@ -77,6 +84,6 @@ pub fn slash(text: &str, project: &Project) -> Result<Effect, CommandError> {
 
 /// The turn sees the skill's name at the start of the text, and loads it.
 pub fn run(name: &str, arguments: &str, project: &Project) -> Result<Effect, CommandError> {
-    let skill = project.skills.find(name).map_err(CommandError::Usage)?;
+    let skill = project.skills.find(name).map_err(|why| CommandError::Usage(for_user(why)))?;
     Ok(Effect::Request(Op::Submit(Submission::new(format!("/{} {arguments}", skill.manifest.name).trim_end()))))
 }

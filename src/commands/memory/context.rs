@@ -3,6 +3,7 @@
 use crate::commands::CommandError;
 use crate::context::{Cause, ContextBreakdown, SideRequests};
 use crate::engine::{PromptChoice, Session, main_tools, roles};
+use crate::i18n::{message, tr};
 use crate::protocol::{Block, Report};
 use crate::provider::Provider;
 use crate::tools::ToolSet;
@@ -26,7 +27,7 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
         crate::engine::hooks::start(session, crate::config::hook::Transition::Compaction).await;
     }
     let nothing =
-        || "Nothing to compact: the last three turns stay whole, and there is nothing new before them.".into();
+        || tr!("Nothing to compact: the last three turns stay whole, and there is nothing new before them.").into();
     Ok(Report::text(shrunk.map_or_else(nothing, |shrunk| shrunk.to_string())))
 }
 
@@ -43,29 +44,39 @@ pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report
     if json {
         return Ok(Report::json(&breakdown.entries));
     }
-    let mut report = Report::text(format!(
-        "{} of {} tokens ({}); compaction starts at {}.\n{}",
-        grouped(breakdown.used),
-        grouped(window),
-        percent(breakdown.used, window),
-        grouped(breakdown.threshold),
-        bar(&breakdown)
+    let mut report = Report::text(tr!(
+        "%{used} of %{window} tokens (%{percent}); compaction starts at %{threshold}.\n%{bar}",
+        used = grouped(breakdown.used),
+        window = grouped(window),
+        percent = percent(breakdown.used, window),
+        threshold = grouped(breakdown.threshold),
+        bar = bar(&breakdown)
     ));
-    let parts =
-        breakdown.parts.iter().copied().zip(SHADES).chain([(("free", window.saturating_sub(breakdown.used)), FREE)]);
-    let rows =
-        parts.map(|((name, tokens), shade)| vec![format!("{shade} {name}"), grouped(tokens), percent(tokens, window)]);
-    report
-        .blocks
-        .push(Block::Table { header: ["Part", "Tokens", "Share"].map(String::from).into(), rows: rows.collect() });
+    let parts = breakdown
+        .parts
+        .iter()
+        .cloned()
+        .zip(SHADES)
+        .chain([((message!("free"), window.saturating_sub(breakdown.used)), FREE)]);
+    let rows = parts
+        .map(|((name, tokens), shade)| vec![format!("{shade} {name:#}"), grouped(tokens), percent(tokens, window)]);
+    report.blocks.push(Block::Table {
+        header: [tr!("Part"), tr!("Tokens"), tr!("Share")].map(String::from).into(),
+        rows: rows.collect(),
+    });
     if entries {
         let rows = breakdown.entries.into_iter().map(|entry| {
             let time = entry.time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M").to_string();
             vec![entry.id, entry.r#type.into(), time, grouped(entry.tokens), entry.text]
         });
-        report
-            .blocks
-            .extend(Report::table(&["Id", "Type", "Time", "Tokens", "Text"], rows.collect(), "No entries yet.").blocks);
+        report.blocks.extend(
+            Report::table(
+                &[tr!("Id"), tr!("Type"), tr!("Time"), tr!("Tokens"), tr!("Text")],
+                rows.collect(),
+                tr!("No entries yet."),
+            )
+            .blocks,
+        );
     }
     Ok(report)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::commands::{CommandError, Context};
 use crate::context::SideRequests;
 use crate::engine::Session;
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::memory::{Checked, Draft, Fact, Facts, Finding, Scope, Source, Status};
 use crate::protocol::{Block, EventKind, Level, Report};
 use crate::tools::memory::evidence;
@@ -60,11 +60,11 @@ impl MemoryAction {
         Ok(match self {
             Self::List { all } => {
                 let facts = memory.with_facts(client, move |facts| facts.list(all)).await?;
-                listed(&facts, "Nothing is remembered here. `memory add FACT` saves a fact.")
+                listed(&facts, tr!("Nothing is remembered here. `memory add FACT` saves a fact."))
             }
             Self::Search { query, top } => {
                 let found = memory.with_facts(client, move |facts| facts.search(&query.join(" "), top)).await?;
-                listed(&found, "No fact here shares a word with that.")
+                listed(&found, tr!("No fact here shares a word with that."))
             }
             Self::Add { fact, global, force, file } => {
                 let files: Result<_, _> =
@@ -72,7 +72,7 @@ impl MemoryAction {
                 let draft = Draft {
                     scope: global.then_some(Scope::Global),
                     is_forced: force,
-                    files: files.map_err(|error| CommandError::new(error.to_string()))?,
+                    files: files.map_err(CommandError::new)?,
                     ..Draft::new(&fact.join(" "), Source::User)
                 };
                 let saved = memory.with_facts(client, move |facts| facts.save(&draft)).await?;
@@ -80,14 +80,20 @@ impl MemoryAction {
             }
             Self::Delete { id } => {
                 let fact = memory.with_facts(client, move |facts| facts.delete(&id)).await?;
-                shown(std::slice::from_ref(&fact), format!("Deleted {}: {}", fact.id, fact.content))
+                shown(
+                    std::slice::from_ref(&fact),
+                    tr!("Deleted %{id}: %{content}", id = fact.id, content = fact.content),
+                )
             }
             Self::Restore { id } => {
                 let fact = memory.with_facts(client, move |facts| facts.restore(&id)).await?;
-                shown(std::slice::from_ref(&fact), format!("Restored {}: {}", fact.id, fact.content))
+                shown(
+                    std::slice::from_ref(&fact),
+                    tr!("Restored %{id}: %{content}", id = fact.id, content = fact.content),
+                )
             }
             Self::Prune => {
-                listed(&memory.with_facts(client, Facts::prune).await?, "No fact has faded, so none is archived.")
+                listed(&memory.with_facts(client, Facts::prune).await?, tr!("No fact has faded, so none is archived."))
             }
             Self::Verify => verify(json, cx).await?,
         })
@@ -104,7 +110,7 @@ fn table(facts: &[Fact], when_empty: &str) -> Report {
     let row = |fact: &Fact| {
         let is_stale = fact.status == Status::Active && !fact.changed_files().is_empty();
         stale += usize::from(is_stale);
-        let state = if is_stale { "stale".into() } else { fact.status.name().replace('_', " ") };
+        let state = if is_stale { tr!("stale").into() } else { fact.status.name().replace('_', " ") };
         vec![
             fact.id.clone(),
             fact.date(),
@@ -115,12 +121,15 @@ fn table(facts: &[Fact], when_empty: &str) -> Report {
         ]
     };
     let mut report = Report::table(
-        &["Id", "Saved", "Scope", "Source", "State", "Fact"],
+        &[tr!("Id"), tr!("Saved"), tr!("Scope"), tr!("Source"), tr!("State"), tr!("Fact")],
         facts.iter().map(row).collect(),
         when_empty,
     );
     if stale > 0 {
-        let offer = format!("{} may be stale, since files changed. `memory verify` checks them.", count(stale, "fact"));
+        let offer = tr!(
+            "%{facts} may be stale, since files changed. `memory verify` checks them.",
+            facts = count(stale, "fact")
+        );
         report.blocks.push(Block::Text(offer));
     }
     report
@@ -133,7 +142,7 @@ async fn verify(json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
         return Ok(if json {
             rows(&[])
         } else {
-            Report::text("No fact here rests on a file, so there is nothing to compare.")
+            Report::text(tr!("No fact here rests on a file, so there is nothing to compare."))
         });
     }
     let (checked, failed) = check(facts, true, cx).await?;
@@ -148,7 +157,7 @@ pub async fn offer_verification(session: &Arc<Session>, files_changed: bool) {
     if session.client.is_interactive()
         && let Err(error) = offer_or_verify(&Context::of(session), files_changed).await
     {
-        session.client.notice(Level::Warning, format!("Remembered facts were not checked. {error}"));
+        session.client.notice(Level::Warning, tr!("Remembered facts were not checked. %{error}", error));
     }
 }
 
@@ -158,9 +167,9 @@ async fn offer_or_verify(cx: &Context<'_>, files_changed: bool) -> Result<(), Co
     if stale == 0 {
         return Ok(());
     }
-    let stale = format!("Files have changed under {}.", count(stale, "remembered fact"));
+    let stale = tr!("Files have changed under %{facts}.", facts = count(stale, "remembered fact"));
     if !cx.project.config.settings.memory.auto_verify {
-        let offer = "/memory verify has the model check; the setting memory.autoVerify does so unasked.";
+        let offer = tr!("/memory verify has the model check; the setting memory.autoVerify does so unasked.");
         cx.client.notice(Level::Info, format!("{stale} {offer}"));
         return Ok(());
     }
@@ -190,12 +199,12 @@ async fn check(facts: Vec<Fact>, was_asked_for: bool, cx: &Context<'_>) -> Resul
 fn findings(checked: Vec<Checked>) -> Report {
     let lines = checked.into_iter().map(|check| {
         let finding = match check.finding {
-            Finding::True => "true: refreshed",
-            Finding::False if check.fact.status == Status::Active => "false: yours, so left as it is",
-            Finding::False => "false: marked for update",
-            Finding::Unchecked => "not checked",
+            Finding::True => tr!("true: refreshed"),
+            Finding::False if check.fact.status == Status::Active => tr!("false: yours, so left as it is"),
+            Finding::False => tr!("false: marked for update"),
+            Finding::Unchecked => tr!("not checked"),
         };
         vec![check.fact.id, finding.into(), check.fact.content, check.reason]
     });
-    Report::table(&["Id", "Finding", "Fact", "Why"], lines.collect(), "")
+    Report::table(&[tr!("Id"), tr!("Finding"), tr!("Fact"), tr!("Why")], lines.collect(), "")
 }

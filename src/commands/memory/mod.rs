@@ -10,6 +10,7 @@ pub use facts::offer_verification;
 
 use super::{CommandError, Context, Effect};
 use crate::engine::Session;
+use crate::i18n::for_user;
 use crate::memory::FactError;
 use crate::prompt::template;
 use crate::protocol::{Mode, Op, Report, Submission};
@@ -92,8 +93,8 @@ impl Slash {
 impl From<FactError> for CommandError {
     fn from(error: FactError) -> Self {
         match error {
-            FactError::Empty | FactError::TooLarge => Self::Usage(error.to_string()),
-            _ => Self::new(error.to_string()),
+            FactError::Empty | FactError::TooLarge => Self::Usage(for_user(&error)),
+            _ => Self::new(error),
         }
     }
 }

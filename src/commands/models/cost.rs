@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::commands::CommandError;
+use crate::i18n::tr;
 use crate::ledger::{Body, Ledger, Topic};
 use crate::protocol::{Block, Report, Spend};
 
@@ -33,14 +34,18 @@ pub fn report(ledger: &Ledger) -> Result<Report, CommandError> {
         }
     }
     if turns.is_empty() {
-        return Ok(Report::text("This conversation has used nothing yet."));
+        return Ok(Report::text(tr!("This conversation has used nothing yet.")));
     }
     let label = |turn: u32| if turn == last_folded && turn > 1 { format!("1–{turn}") } else { turn.to_string() };
     let rows = turns.into_iter().map(|(turn, (models, spend))| row(label(turn), models.join(", "), &spend));
-    let rows = rows.chain([row("Total".into(), String::new(), &tally.total)]).collect();
-    let mut report = Report::table(&["Turn", "Model", "Input tokens", "Cached", "Output tokens", "Cost"], rows, "");
+    let rows = rows.chain([row(tr!("Total").into(), String::new(), &tally.total)]).collect();
+    let mut report = Report::table(
+        &[tr!("Turn"), tr!("Model"), tr!("Input tokens"), tr!("Cached"), tr!("Output tokens"), tr!("Cost")],
+        rows,
+        "",
+    );
     if tally.total.unpriced {
-        let why = "A cost is unknown if the server reports no usage, or the model has no `price` in config.json.";
+        let why = tr!("A cost is unknown if the server reports no usage, or the model has no `price` in config.json.");
         report.blocks.push(Block::Text(why.into()));
     }
     Ok(report)

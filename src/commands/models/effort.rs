@@ -3,6 +3,7 @@
 use crate::commands::CommandError;
 use crate::config::sections::providers::Effort;
 use crate::engine::Session;
+use crate::i18n::tr;
 use crate::protocol::{Report, wire_name};
 
 /// Sets the effort if one is given, and says what the model in use makes of it.
@@ -14,12 +15,12 @@ pub fn run(session: &Session, level: Option<Effort>) -> Result<Report, CommandEr
     let provider = models.current()?;
     let model = provider.model();
     let Some(traits) = provider.connection().map(|connection| &connection.traits) else {
-        return Ok(Report::text("The replies here are scripted, and have no effort setting."));
+        return Ok(Report::text(tr!("The replies here are scripted, and have no effort setting.")));
     };
     if let Some(why) = traits.why_no_effort() {
-        return Ok(Report::text(format!("{model} {why}, so no effort is sent. /model switches.")));
+        return Ok(Report::text(tr!("%{model} %{why}, so no effort is sent. /model switches.", model, why)));
     }
     let levels = traits.efforts.iter().map(wire_name).collect::<Vec<_>>().join(", ");
-    let now = traits.accepted_effort().as_ref().map_or("the vendor's default".into(), wire_name);
-    Ok(Report::text(format!("The effort is {now}. {model} takes {levels}.")))
+    let now = traits.accepted_effort().as_ref().map_or(tr!("the vendor's default").into(), wire_name);
+    Ok(Report::text(tr!("The effort is %{now}. %{model} takes %{levels}.", now, model, levels)))
 }

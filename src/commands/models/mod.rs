@@ -11,6 +11,7 @@ pub use picker::set_model;
 
 use super::{CommandError, Context, Effect};
 use crate::commands::onboarding::trust::{grants_of, record_grants, wants};
+use crate::i18n::tr;
 
 use crate::config::sections::providers::Effort;
 use crate::engine::Session;
@@ -52,12 +53,14 @@ fn trust(cx: &Context<'_>, revoke: bool) -> Result<Report, CommandError> {
     let wants_nothing = config.trust.wants().is_empty() && grants.is_empty();
     let folder = config.workspace.root().display();
     let mut report = Report::text(match (revoke, wants_nothing) {
-        (true, _) => format!("{folder} is not trusted. Its settings that need trust are ignored."),
-        (false, true) => format!("{folder} is trusted. It has no settings that need it."),
-        (false, false) => format!("{folder} is trusted until its settings change. These now count:"),
+        (true, _) => tr!("%{folder} is not trusted. Its settings that need trust are ignored.", folder),
+        (false, true) => tr!("%{folder} is trusted. It has no settings that need it.", folder),
+        (false, false) => tr!("%{folder} is trusted until its settings change. These now count:", folder),
     });
     report.blocks.extend((!revoke && !wants_nothing).then(|| wants(&config, &grants)));
-    report.blocks.extend(cx.session.map(|_| Block::Text("This takes effect at the next start: `paicli -c`.".into())));
+    report
+        .blocks
+        .extend(cx.session.map(|_| Block::Text(tr!("This takes effect at the next start: `paicli -c`.").into())));
     Ok(report)
 }
 

@@ -6,6 +6,7 @@ use crate::commands::{CommandError, Effect};
 use crate::config::Config;
 use crate::config::sections::providers::{Currency, Vendor};
 use crate::engine::Session;
+use crate::i18n::tr;
 use crate::protocol::{Api, Choice, ModelChoice, Op, Report};
 use crate::provider::Provider;
 
@@ -25,11 +26,15 @@ pub async fn run(session: &Session, name: Option<&str>, save: bool) -> Result<Ef
             let offers = offers(session, &*models.current()?).await;
             if offers.is_empty() || !client.is_interactive() {
                 let rows = offers.iter().map(|offer| vec![offer.label(), offer.hint(config)]).collect();
-                return Ok(Effect::Report(Report::table(&["Model", "Details"], rows, "No provider is set up.")));
+                return Ok(Effect::Report(Report::table(
+                    &[tr!("Model"), tr!("Details")],
+                    rows,
+                    tr!("No provider is set up."),
+                )));
             }
             let choice = |offer: &Offer| Choice { label: offer.label(), hint: offer.hint(config), ..Choice::default() };
             let choices = offers.iter().map(choice).collect();
-            let chosen = client.choose("Switch the model", Vec::new(), choices).await;
+            let chosen = client.choose(tr!("Switch the model"), Vec::new(), choices).await;
             let Some(offer) = chosen.and_then(|at| offers.get(at)) else { return Ok(Effect::None) };
             ModelChoice::Exact { provider: offer.vendor.name.clone(), model: offer.model.clone() }
         }
@@ -44,7 +49,8 @@ pub async fn set_model(session: &Session, choice: &ModelChoice, save: bool) -> R
     let provider = match choice {
         ModelChoice::Named(name) => models.named(name)?,
         ModelChoice::Exact { provider, model } => {
-            let unknown = || CommandError::Usage(format!("There is no provider \"{provider}\". /model lists them."));
+            let unknown =
+                || CommandError::Usage(tr!("There is no provider \"%{provider}\". /model lists them.", provider));
             models.connect(config.connection_to(config.vendors.find(provider).ok_or_else(unknown)?, Some(model))?)?
         }
     };
@@ -53,12 +59,17 @@ pub async fn set_model(session: &Session, choice: &ModelChoice, save: bool) -> R
     let model = provider.model();
     let lasting = if save {
         config.save_default(vendor, &[(&["providers", vendor, "model"], model.into())])?;
-        format!("It is saved in {}", config.user_file().display())
+        tr!("It is saved in %{path}", path = config.user_file().display())
     } else {
-        "Add --save to start with it next time".into()
+        tr!("Add --save to start with it next time").into()
     };
-    let report =
-        Report::text(format!("The model is now {vendor}/{model}, with a window of {window} tokens. {lasting}."));
+    let report = Report::text(tr!(
+        "The model is now %{vendor}/%{model}, with a window of %{window} tokens. %{lasting}.",
+        vendor,
+        model,
+        window,
+        lasting
+    ));
     models.switch(provider);
     Ok(report)
 }
@@ -67,7 +78,7 @@ pub async fn set_model(session: &Session, choice: &ModelChoice, save: bool) -> R
 async fn offers<'a>(session: &'a Session, current: &dyn Provider) -> Vec<Offer<'a>> {
     let config = &session.project.config;
     let here = current.connection().and_then(|connection| config.vendors.find(&connection.vendor.name));
-    let _progress = session.client.progress("Asking the server for its models…");
+    let _progress = session.client.progress(tr!("Asking the server for its models…"));
     let listed = current.listed_models().await;
 
     let known = |vendor: &'a Vendor| {
@@ -98,13 +109,13 @@ impl Offer<'_> {
         let traits = config.vendors.traits(&self.vendor.name, &self.model, Api::default());
         let price = traits.price.map(|price| {
             let sign = if price.currency == Currency::Cny { '¥' } else { '$' };
-            format!("{sign}{} in, {sign}{} out", price.input, price.output)
+            tr!("%{sign}%{input} in, %{sign}%{output} out", sign, input = price.input, output = price.output)
         });
         let parts = [
-            self.is_current.then(|| "current".into()),
+            self.is_current.then(|| tr!("current").into()),
             traits.context_window.map(|window| format!("{}k", window.get() / 1000)),
-            (traits.images == Some(true)).then(|| "images".into()),
-            (traits.tools == Some(false)).then(|| "no tools".into()),
+            (traits.images == Some(true)).then(|| tr!("images").into()),
+            (traits.tools == Some(false)).then(|| tr!("no tools").into()),
             price,
         ];
         parts.into_iter().flatten().collect::<Vec<String>>().join(" · ")

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::config::claude::variables::is_origin as is_borrowed;
 use crate::config::sections::providers::{Endpoint, Vendor};
 use crate::config::{CUSTOM, Config, ConfigError, Connection, Origin, Sourced};
+use crate::i18n::{for_user, tr};
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::provider::{Models, check};
 use crate::text::one_line;
@@ -31,9 +32,9 @@ pub async fn run(config: &Config, models: &Models, client: &Client) -> Result<Op
     }
     let vendors: Vec<_> = config.vendors.iter().collect();
     let mut choices: Vec<_> = vendors.iter().map(|vendor| offer(vendor)).collect();
-    choices.extend([choice("Demo", "scripted replies; needs no key"), choice("Leave", "")]);
+    choices.extend([choice(tr!("Demo"), tr!("scripted replies; needs no key")), choice(tr!("Leave"), "")]);
     loop {
-        let Some(at) = client.choose("Which model provider do you use?", Vec::new(), choices.clone()).await else {
+        let Some(at) = client.choose(tr!("Which model provider do you use?"), Vec::new(), choices.clone()).await else {
             return Ok(None);
         };
         let Some(vendor) = vendors.get(at) else {
@@ -52,8 +53,8 @@ fn choice(label: &str, hint: &str) -> Choice {
 
 fn offer(vendor: &Vendor) -> Choice {
     match vendor.name.as_str() {
-        CUSTOM => choice("Another server", "any that is OpenAI-compatible"),
-        _ if vendor.local => choice(&vendor.title, "a local server"),
+        CUSTOM => choice(tr!("Another server"), tr!("any that is OpenAI-compatible")),
+        _ if vendor.local => choice(&vendor.title, tr!("a local server")),
         _ => {
             let in_chinese = vendor.aliases.iter().filter(|alias| !alias.is_ascii());
             choice(&vendor.title, &in_chinese.chain(&vendor.model).cloned().collect::<Vec<_>>().join(" · "))
@@ -70,27 +71,35 @@ impl Setup<'_> {
     async fn adopted(&self) -> Option<Connection> {
         let (path, found) = self.config.claude_code_connection()?;
         let unusable = |error: &dyn std::error::Error| {
-            let cause = error.to_string();
+            let cause = for_user(&error);
             let cause = cause.lines().next().unwrap_or_default();
-            self.client.notice(Level::Warning, format!("The provider in {} can't be used. {cause}", path.display()));
+            self.client.notice(
+                Level::Warning,
+                tr!("The provider in %{path} can't be used. %{cause}", path = path.display(), cause),
+            );
         };
         let connection = found.inspect_err(|error| unusable(error)).ok()?;
         let model = one_line(&connection.model.value, 100);
-        let mut detail = vec![Block::Text(format!("{} has {model} at {}.", path.display(), connection.base_url.value))];
+        let mut detail = vec![Block::Text(tr!(
+            "%{path} has %{model} at %{address}.",
+            path = path.display(),
+            model,
+            address = connection.base_url.value
+        ))];
         detail.extend(connection.plan_terms().map(|terms| Block::Text(terms.into())));
         let answer = |key, label| Choice { key: Some(key), ..choice(label, "") };
-        let choices = vec![answer('y', "Yes, test it and save a copy"), answer('n', "No, pick a provider")];
-        if self.client.choose("Use the provider that Claude Code is set up with?", detail, choices).await? != 0 {
+        let choices = vec![answer('y', tr!("Yes, test it and save a copy")), answer('n', tr!("No, pick a provider"))];
+        if self.client.choose(tr!("Use the provider that Claude Code is set up with?"), detail, choices).await? != 0 {
             return None;
         }
-        let _progress = self.client.progress(format!("Testing {}…", connection.base_url.value));
+        let _progress = self.client.progress(tr!("Testing %{address}…", address = connection.base_url.value));
         check::greets(self.models, &connection).await.inspect_err(|error| unusable(error)).ok()?;
         Some(connection)
     }
 
     /// Asks which of the two is meant, if the key works both with a plan and with the account's balance.
     async fn with_chosen_billing(&self, working: Connection) -> Option<Connection> {
-        let progress = self.client.progress("Looking for a plan…");
+        let progress = self.client.progress(tr!("Looking for a plan…"));
         let other = check::billed_otherwise(self.models, &working).await;
         drop(progress);
         let Some(other) = other else { return Some(working) };
@@ -100,8 +109,9 @@ impl Setup<'_> {
         let offer = |one: &Connection, pays| {
             choice(one.billing().unwrap_or_default(), &format!("{pays} · {}", one.base_url.value))
         };
-        let choices = vec![offer(&both[0], "uses the plan's quota"), offer(&both[1], "spends the account's balance")];
-        let at = self.client.choose("This key works in two ways. Which should pay?", terms, choices).await?;
+        let choices =
+            vec![offer(&both[0], tr!("uses the plan's quota")), offer(&both[1], tr!("spends the account's balance"))];
+        let at = self.client.choose(tr!("This key works in two ways. Which should pay?"), terms, choices).await?;
         both.into_iter().nth(at)
     }
 
@@ -110,29 +120,33 @@ impl Setup<'_> {
             let connection = match self.described(vendor).await? {
                 Ok(connection) => connection,
                 Err(error) => {
-                    self.client.notice(Level::Warning, error.to_string());
+                    self.client.notice(Level::Warning, error);
                     continue;
                 }
             };
-            let progress = self.client.progress(format!("Testing {}…", connection.base_url.value));
+            let progress = self.client.progress(tr!("Testing %{address}…", address = connection.base_url.value));
             let result = check::find_working(self.models, &connection).await;
             drop(progress);
             let error = match result {
                 Ok(working) => {
                     let working = self.with_chosen_billing(working).await?;
                     let billing = working.billing().map(|billing| format!(" ({billing})")).unwrap_or_default();
-                    self.client.notice(Level::Info, format!("It works at {}{billing}.", working.base_url.value));
+                    self.client.notice(
+                        Level::Info,
+                        tr!("It works at %{address}%{billing}.", address = working.base_url.value, billing),
+                    );
                     if let Some(terms) = working.plan_terms() {
                         self.client.notice(Level::Warning, terms);
                     }
                     return Some(working);
                 }
-                Err(error) => error.to_string(),
+                Err(error) => for_user(&error),
             };
             // The advice after the first line is about settings that don't exist yet.
             let failure = error.lines().take(1).map(|line| Block::Text(line.into())).collect();
-            let choices = ["Try again", "Keep it anyway", "Pick another provider"].map(|label| choice(label, ""));
-            match self.client.choose("The test failed", failure, choices.into()).await? {
+            let choices =
+                [tr!("Try again"), tr!("Keep it anyway"), tr!("Pick another provider")].map(|label| choice(label, ""));
+            match self.client.choose(tr!("The test failed"), failure, choices.into()).await? {
                 0 => {}
                 1 => return Some(connection),
                 _ => return None,
@@ -142,14 +156,16 @@ impl Setup<'_> {
 
     async fn described(&self, vendor: &Vendor) -> Option<Result<Connection, ConfigError>> {
         if vendor.needs_key() {
-            let key = typed(self.ask(&format!("Paste your {} API key", vendor.title), true).await?)?;
+            let key = typed(self.ask(&tr!("Paste your %{title} API key", title = vendor.title), true).await?)?;
             return Some(self.config.assemble(vendor, None, Some(key), None));
         }
         let (address, key) = match vendor.endpoints.first() {
-            Some(usual) => (typed(self.ask(&format!("Its address (Enter for {})", usual.url), false).await?), None),
+            Some(usual) => {
+                (typed(self.ask(&tr!("Its address (Enter for %{url})", url = usual.url), false).await?), None)
+            }
             None => (
-                Some(typed(self.ask("Its base URL, such as https://host/v1", false).await?)?),
-                typed(self.ask("Paste its API key (Enter for none)", true).await?),
+                Some(typed(self.ask(tr!("Its base URL, such as https://host/v1"), false).await?)?),
+                typed(self.ask(tr!("Paste its API key (Enter for none)"), true).await?),
             ),
         };
         let with_model = |value| {
@@ -161,11 +177,11 @@ impl Setup<'_> {
         };
         let model = match listed.len() {
             0 if vendor.local => String::new(),
-            0 => typed(self.ask("The model's id", false).await?)?.value,
+            0 => typed(self.ask(tr!("The model's id"), false).await?)?.value,
             1 => listed.remove(0),
             _ => {
                 let choices = listed.iter().map(|id| choice(id, "")).collect();
-                let at = self.client.choose("Which model?", Vec::new(), choices).await?;
+                let at = self.client.choose(tr!("Which model?"), Vec::new(), choices).await?;
                 listed.into_iter().nth(at)?
             }
         };
@@ -199,7 +215,7 @@ impl Setup<'_> {
         let paths: Vec<_> = fields.iter().map(|(field, _)| ["providers", &vendor.name, field]).collect();
         let changes: Vec<_> = paths.iter().zip(&fields).map(|(path, (_, value))| (&path[..], value.clone())).collect();
         self.config.save_default(&vendor.name, &changes)?;
-        self.client.notice(Level::Info, format!("Saved in {}.", self.config.user_file().display()));
+        self.client.notice(Level::Info, tr!("Saved in %{path}.", path = self.config.user_file().display()));
         Ok(())
     }
 

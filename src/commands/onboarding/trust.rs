@@ -2,6 +2,7 @@
 
 use crate::config::claude::{ClaudeFile, Owner};
 use crate::config::{Approvals, Config, ConfigError, TrustStatus, TrustedSetting};
+use crate::i18n::tr;
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::skills::Skills;
 use crate::text::printable;
@@ -28,7 +29,7 @@ pub async fn settle(mut config: Config, client: &Client) -> Result<Config, Confi
         }
     }
     if let Some(warning) = ignored_settings(&config) {
-        client.notice(Level::Warning, format!("{warning}. To use them, look them over and run `paicli trust`."));
+        client.notice(Level::Warning, tr!("%{warning}. To use them, look them over and run `paicli trust`.", warning));
     }
     settle_own_claude_folder(config, client).await
 }
@@ -40,15 +41,18 @@ async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Con
     if config.settings.claude.is_some() || wants.is_empty() {
         return Ok(config);
     }
-    let scope = "Its deny and ask rules hold already. With a yes these count too, and so will your later changes:";
+    let scope = tr!("Its deny and ask rules hold already. With a yes these count too, and so will your later changes:");
     let question = Question::Choice {
-        title: "Use your Claude Code set-up here?".into(),
+        title: tr!("Use your Claude Code set-up here?").into(),
         detail: vec![Block::Text(scope.into()), listed(wants.iter(), &[], &config)],
-        choices: vec![choice('n', "No, go on without them"), choice('y', "Yes, use ~/.claude")],
+        choices: vec![choice('n', tr!("No, go on without them")), choice('y', tr!("Yes, use ~/.claude"))],
     };
     let Answer::Choice(choice) = client.ask(question).await else {
-        let advice = "To use them, set \"claude\": true in config.json; false ends this warning.";
-        client.notice(Level::Warning, format!("The hooks, allow rules and folders in ~/.claude are ignored. {advice}"));
+        let advice = tr!("To use them, set \"claude\": true in config.json; false ends this warning.");
+        client.notice(
+            Level::Warning,
+            tr!("The hooks, allow rules and folders in ~/.claude are ignored. %{advice}", advice),
+        );
         return Ok(config);
     };
     config.save(&[(&["claude"], (choice == YES).into())])?;
@@ -72,15 +76,18 @@ pub fn record_grants(config: &Config, grants: &[String]) -> Result<(), ConfigErr
 
 fn question(config: &Config, grants: &[String]) -> Question {
     let title = if config.trust.any_part_is(TrustStatus::Changed) {
-        "This project's settings have changed. Trust them again?"
+        tr!("This project's settings have changed. Trust them again?")
     } else {
-        "Trust this project's settings?"
+        tr!("Trust this project's settings?")
     };
-    let risk = "They can run commands, and send your key or your code elsewhere. It wants:";
+    let risk = tr!("They can run commands, and send your key or your code elsewhere. It wants:");
     Question::Choice {
         title: title.into(),
         detail: vec![Block::Text(risk.into()), wants(config, grants)],
-        choices: vec![choice('n', "No, go on without them"), choice('y', "Yes, trust them as they stand now")],
+        choices: vec![
+            choice('n', tr!("No, go on without them")),
+            choice('y', tr!("Yes, trust them as they stand now")),
+        ],
     }
 }
 
@@ -101,12 +108,15 @@ pub fn ignored_settings(config: &Config) -> Option<String> {
     if wants.is_empty() {
         return None;
     }
-    let mut named: Vec<_> =
-        wants.iter().take(NAMED_IN_WARNING).map(|want| format!("{} in {}", want.setting, want.file)).collect();
+    let mut named: Vec<_> = wants
+        .iter()
+        .take(NAMED_IN_WARNING)
+        .map(|want| tr!("%{setting} in %{file}", setting = want.setting, file = want.file))
+        .collect();
     if wants.len() > NAMED_IN_WARNING {
-        named.push(format!("{} more", wants.len() - NAMED_IN_WARNING));
+        named.push(tr!("%{number} more", number = wants.len() - NAMED_IN_WARNING));
     }
     let has_changed = config.trust.any_part_is(TrustStatus::Changed);
-    let why = if has_changed { "has changed since it was trusted" } else { "is not trusted" };
-    Some(format!("This project {why}, so these settings are ignored: {}", named.join(", ")))
+    let why = if has_changed { tr!("has changed since it was trusted") } else { tr!("is not trusted") };
+    Some(tr!("This project %{why}, so these settings are ignored: %{named}", why, named = named.join(", ")))
 }

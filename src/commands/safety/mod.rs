@@ -10,6 +10,7 @@ use clap::ValueEnum;
 use super::{CommandError, Context, Effect};
 use crate::audit::{self, Record};
 use crate::engine::Session;
+use crate::i18n::tr;
 use crate::policy::{Policy, Verdict};
 use crate::protocol::{ApprovalMode, Op, Report, wire_name};
 use crate::text::one_line;
@@ -48,11 +49,10 @@ impl Command {
             Self::Policy(PolicyCommand::Check { command }) => Ok(check(&command.join(" "), &cx.controls.policy)),
             Self::Rules(args) => args.run(cx),
             Self::Audit { count, json } => {
-                let records = audit::latest(&cx.project.config, count, |_| true)
-                    .map_err(|error| CommandError::new(error.to_string()))?;
-                let header = ["Time", "Tool", "Call", "Outcome", "Approver", "Reason"];
+                let records = audit::latest(&cx.project.config, count, |_| true).map_err(CommandError::new)?;
+                let header = [tr!("Time"), tr!("Tool"), tr!("Call"), tr!("Outcome"), tr!("Approver"), tr!("Reason")];
                 let table =
-                    || Report::table(&header, records.iter().map(audit_row).collect(), "The audit log is empty.");
+                    || Report::table(&header, records.iter().map(audit_row).collect(), tr!("The audit log is empty."));
                 Ok(if json { Report::json(&records) } else { table() })
             }
         }
@@ -61,11 +61,14 @@ impl Command {
 
 fn check(command: &str, policy: &Policy) -> Report {
     let ruling = policy.rule_on(&policy.command_in_root(command), ApprovalMode::Ask);
+    // Scripts match the first line, so it is never translated.
     Report::text(match ruling.verdict {
-        Verdict::Allow => format!("allow\n{}", ruling.grounds),
-        Verdict::Ask { reason, always: None } => format!("ask\n{reason}"),
-        Verdict::Ask { reason, always: Some(rule) } => format!("ask\n{reason}\n\"Always\" would save: {rule}"),
-        Verdict::Deny(reason) => format!("deny\n{reason}"),
+        Verdict::Allow => format!("allow\n{:#}", ruling.grounds),
+        Verdict::Ask { reason, always: None } => format!("ask\n{reason:#}"),
+        Verdict::Ask { reason, always: Some(rule) } => {
+            format!("ask\n{reason:#}\n{}", tr!("\"Always\" would save: %{rule}", rule))
+        }
+        Verdict::Deny(reason) => format!("deny\n{reason:#}"),
     })
 }
 
@@ -94,7 +97,7 @@ fn approval_mode(written: &str) -> Result<ApprovalMode, String> {
         "on" => Ok(ApprovalMode::Ask),
         "off" => Ok(ApprovalMode::Auto),
         name => ApprovalMode::from_str(name, true)
-            .map_err(|_| "the modes are read-only, ask, edits, sandboxed and auto".into()),
+            .map_err(|_| tr!("the modes are read-only, ask, edits, sandboxed and auto").into()),
     }
 }
 
@@ -106,16 +109,19 @@ impl Slash {
                 Ok(Effect::Request(Op::SetApproval(approval_mode.unwrap_or_else(|| session.controls.policy.mode()))))
             }
             Self::AddDir { folder: Some(folder) } => {
-                let folder = workspace.add_folder(&folder).map_err(|error| CommandError::new(error.to_string()))?;
+                let folder = workspace.add_folder(&folder).map_err(CommandError::new)?;
                 if session.ledger().tally().turn > 0 {
                     session.record_folders()?;
                 }
-                Ok(Effect::Report(Report::text(format!("{} is part of the workspace now.", folder.display()))))
+                Ok(Effect::Report(Report::text(tr!(
+                    "%{folder} is part of the workspace now.",
+                    folder = folder.display()
+                ))))
             }
             Self::AddDir { folder: None } => {
                 let rows = workspace.added_folders().into_iter().map(|folder| vec![folder.display().to_string()]);
-                let none = "No folder has been added. /add-dir FOLDER adds one.";
-                Ok(Effect::Report(Report::table(&["Added folder"], rows.collect(), none)))
+                let none = tr!("No folder has been added. /add-dir FOLDER adds one.");
+                Ok(Effect::Report(Report::table(&[tr!("Added folder")], rows.collect(), none)))
             }
         }
     }
@@ -125,15 +131,15 @@ impl Slash {
 pub fn set_approval(session: &Session, mode: ApprovalMode) -> Report {
     session.controls.policy.set_mode(mode);
     let meaning = match mode {
-        ApprovalMode::ReadOnly => "Reads run, and all else is refused.",
-        ApprovalMode::Ask => "Reads run. Edits, other commands, MCP and web calls ask.",
-        ApprovalMode::Edits => "Reads and file edits run. Other commands, MCP and web calls ask.",
+        ApprovalMode::ReadOnly => tr!("Reads run, and all else is refused."),
+        ApprovalMode::Ask => tr!("Reads run. Edits, other commands, MCP and web calls ask."),
+        ApprovalMode::Edits => tr!("Reads and file edits run. Other commands, MCP and web calls ask."),
         ApprovalMode::Sandboxed => &match session.controls.policy.why_not_sandboxed() {
-            Some(why) => format!("{why} So this mode acts as edits: commands ask."),
-            None => "Edits and commands run, with no outside network. What can't be undone asks.".into(),
+            Some(why) => tr!("%{why} So this mode acts as edits: commands ask.", why),
+            None => tr!("Edits and commands run, with no outside network. What can't be undone asks.").into(),
         },
-        ApprovalMode::Auto => "Everything runs without asking. The guards and your rules still hold.",
+        ApprovalMode::Auto => tr!("Everything runs without asking. The guards and your rules still hold."),
     };
     let sandbox = session.project.sandbox.describe();
-    Report::text(format!("Approval: {mode}. {meaning}\nSandbox: {sandbox}."))
+    Report::text(tr!("Approval: %{mode}. %{meaning}\nSandbox: %{sandbox}.", mode, meaning, sandbox))
 }

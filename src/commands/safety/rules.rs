@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::commands::{CommandError, Context};
 use crate::context::{RuleError, describe_rule};
+use crate::i18n::{for_user, tr};
 use crate::ledger::Constraint;
 use crate::policy::{Rule, StoreError};
 use crate::protocol::{Block, PinnedRule, Report};
@@ -50,7 +51,7 @@ enum Origin {
 
 impl From<StoreError> for CommandError {
     fn from(error: StoreError) -> Self {
-        Self::new(error.to_string())
+        Self::new(error)
     }
 }
 
@@ -60,32 +61,48 @@ impl Args {
         match self.action {
             Some(RulesAction::Add { text }) => add_constraint(text.join(" ").trim(), cx),
             Some(RulesAction::Remove { number }) => {
-                let missing = || CommandError::Usage(format!("There is no rule {number}. /rules lists them."));
+                let missing = || CommandError::Usage(tr!("There is no rule %{number}. /rules lists them.", number));
                 remove(rows.iter().find(|row| row.number == number).ok_or_else(missing)?, cx)
             }
             _ if self.json => Ok(Report::json(&rows)),
             _ => {
                 let can_remove = rows.iter().any(|row| !matches!(row.origin, Origin::Given));
-                let cells =
-                    rows.into_iter().map(|row| vec![row.number.to_string(), row.kind.into(), row.rule, row.from]);
-                let mut report =
-                    Report::table(&["#", "Kind", "Rule", "From"], cells.collect(), "No rules are in force.");
-                report.blocks.extend(can_remove.then(|| Block::Text("/rules remove N removes one.".into())));
+                let cells = rows
+                    .into_iter()
+                    .map(|row| vec![row.number.to_string(), kind_in_words(row.kind).into(), row.rule, row.from]);
+                let mut report = Report::table(
+                    &["#", tr!("Kind"), tr!("Rule"), tr!("From")],
+                    cells.collect(),
+                    tr!("No rules are in force."),
+                );
+                report.blocks.extend(can_remove.then(|| Block::Text(tr!("/rules remove N removes one.").into())));
                 Ok(report)
             }
         }
     }
 }
 
+fn kind_in_words(kind: &str) -> &str {
+    match kind {
+        "pinned" => tr!("pinned"),
+        "constraint" => tr!("constraint"),
+        "allow" => tr!("allow"),
+        "ask" => tr!("ask"),
+        "deny" => tr!("deny"),
+        "protect" => tr!("protect"),
+        other => other,
+    }
+}
+
 fn add_constraint(text: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let Some(session) = cx.session else {
-        let advice = "A constraint belongs to a conversation. Use /rules add in one, or put it in PAI.md for all.";
+        let advice = tr!("A constraint belongs to a conversation. Use /rules add in one, or put it in PAI.md for all.");
         return Err(CommandError::Usage(advice.into()));
     };
     match session.main.add_constraint(text) {
-        Ok(()) => Ok(Report::text(format!("Added: {text}"))),
+        Ok(()) => Ok(Report::text(tr!("Added: %{text}", text))),
         Err(RuleError::Ledger(error)) => Err(error.into()),
-        Err(error) => Err(CommandError::Usage(error.to_string())),
+        Err(error) => Err(CommandError::Usage(for_user(&error))),
     }
 }
 
@@ -95,14 +112,14 @@ fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
         rows.push(RuleSummary { number: rows.len() + 1, kind, rule, from: from.into(), origin })
     };
     for rule in cx.session.iter().flat_map(|session| session.main.pinned_rules()) {
-        add("pinned", describe_rule(&rule), "this conversation", Origin::Pinned(rule));
+        add("pinned", for_user(describe_rule(&rule)), tr!("this conversation"), Origin::Pinned(rule));
     }
     for constraint in cx.session.iter().flat_map(|session| session.main.constraints()) {
-        let from = if constraint.is_added { "/rules add" } else { "your message" };
+        let from = if constraint.is_added { "/rules add" } else { tr!("your message") };
         add("constraint", constraint.text.clone(), from, Origin::Constraint(constraint));
     }
     for rule in cx.controls.policy.saved.list()? {
-        add("allow", rule.to_string(), "always", Origin::Saved(rule));
+        add("allow", for_user(&rule), tr!("always"), Origin::Saved(rule));
     }
     let (flags, safety) = (&cx.project.config.flags, &cx.project.config.settings.safety);
     let given = [
@@ -134,10 +151,12 @@ fn remove(row: &RuleSummary, cx: &Context<'_>) -> Result<Report, CommandError> {
         }
         _ => {
             let RuleSummary { number, from, .. } = row;
-            return Err(CommandError::new(format!(
-                "Rule {number} comes from {from}. Take it out there, and start again."
+            return Err(CommandError::new(tr!(
+                "Rule %{number} comes from %{from}. Take it out there, and start again.",
+                number,
+                from
             )));
         }
     }
-    Ok(Report::text(format!("Removed: {}", row.rule)))
+    Ok(Report::text(tr!("Removed: %{rule}", rule = row.rule)))
 }

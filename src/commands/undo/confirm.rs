@@ -2,6 +2,7 @@
 
 use super::selection::Chosen;
 use super::{Context, outcome};
+use crate::i18n::tr;
 use crate::protocol::{Block, Choice};
 use crate::snapshot::{Extent, GitTrace, Outcome, Parts};
 use crate::text::one_line;
@@ -34,14 +35,16 @@ enum Offer {
 impl Offer {
     fn choice(self) -> Choice {
         let (key, label, hint) = match self {
-            Self::Cancel => ('n', "Cancel", ""),
-            Self::Undo => ('y', "Undo", ""),
-            Self::Override => ('o', "Override", "undo in spite of this; /redo brings back what is overwritten"),
-            Self::FilesOnly => ('f', "Files only", "keep the conversation"),
-            Self::ConversationOnly => ('c', "Conversation only", "keep the files"),
-            Self::WithGit => ('g', "With git", "also take back the staged changes, commits and branch"),
-            Self::OneTurn => ('t', "Only that turn", "take back its files, and keep the later turns"),
-            Self::OneFile => ('p', "One file", "pick a file, and keep the rest"),
+            Self::Cancel => ('n', tr!("Cancel"), ""),
+            Self::Undo => ('y', tr!("Undo"), ""),
+            Self::Override => {
+                ('o', tr!("Override"), tr!("undo in spite of this; /redo brings back what is overwritten"))
+            }
+            Self::FilesOnly => ('f', tr!("Files only"), tr!("keep the conversation")),
+            Self::ConversationOnly => ('c', tr!("Conversation only"), tr!("keep the files")),
+            Self::WithGit => ('g', tr!("With git"), tr!("also take back the staged changes, commits and branch")),
+            Self::OneTurn => ('t', tr!("Only that turn"), tr!("take back its files, and keep the later turns")),
+            Self::OneFile => ('p', tr!("One file"), tr!("pick a file, and keep the rest")),
         };
         Choice { label: label.into(), hint: hint.into(), key: Some(key), detail: Vec::new() }
     }
@@ -50,7 +53,7 @@ impl Offer {
 /// `y` never overrides a conflict unless `--force` was typed.
 pub async fn ask(cx: &Context<'_>, mut chosen: Chosen, preview: &Outcome, force: bool) -> Decision {
     let offers = offers(&chosen, preview, force);
-    let title = format!("Undo {}?", chosen.name());
+    let title = tr!("Undo %{name}?", name = chosen.name());
     let detail = vec![Block::Text(outcome::details(preview).join("\n"))];
     let at = cx.client.choose(title, detail, offers.iter().map(|offer| offer.choice()).collect()).await;
     match at.and_then(|at| offers.get(at)) {
@@ -103,7 +106,7 @@ async fn pick_file(cx: &Context<'_>, chosen: Chosen, preview: &Outcome) -> Decis
         key: None,
         detail: Vec::new(),
     });
-    let at = cx.client.choose("Take back which file?", Vec::new(), choices.collect()).await;
+    let at = cx.client.choose(tr!("Take back which file?"), Vec::new(), choices.collect()).await;
     match at.and_then(|at| preview.files.get(at)) {
         Some(file) => Decision::Preview(chosen.at_paths(file.paths.clone())),
         None => Decision::Cancel,

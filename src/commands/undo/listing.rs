@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{CommandError, Context, last_turns, no_turns, outcome, session_id};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::{Block, Choice, Report};
 use crate::snapshot::{Depth, Gap, Parts, SnapshotError, Snapshots, Turn};
 use crate::text::one_line;
@@ -42,14 +42,14 @@ fn blocks_of(snapshots: &Snapshots, turns: &[Turn], most_files: usize) -> Vec<Bl
     let found = snapshots.diffs(turns, most_files);
     let mut notes = Vec::new();
     if found.more > 0 {
-        notes.push(format!("And {}.", count(found.more, "more file")));
+        notes.push(tr!("And %{files}.", files = count(found.more, "more file")));
     }
     if !found.ignored.is_empty() {
-        notes.push(format!("Ignored or generated, and not shown: {}", outcome::some_of(&found.ignored)));
+        notes.push(tr!("Ignored or generated, and not shown: %{names}", names = outcome::some_of(&found.ignored)));
     }
     notes.extend(outcome::gap_lines(turns.iter().flat_map(|turn| turn.gaps.iter().map(|gap| (turn.key.number, gap)))));
     if found.diffs.is_empty() && notes.is_empty() {
-        notes.push("No files changed.".into());
+        notes.push(tr!("No files changed.").into());
     }
     found.diffs.into_iter().map(Block::Diff).chain(notes.into_iter().map(Block::Text)).collect()
 }
@@ -57,7 +57,7 @@ fn blocks_of(snapshots: &Snapshots, turns: &[Turn], most_files: usize) -> Vec<Bl
 /// Returns how many turns to undo.
 pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> {
     if !cx.client.is_interactive() {
-        return Err(CommandError::Usage("/rewind needs someone to pick a turn. Use /undo N here.".into()));
+        return Err(CommandError::Usage(tr!("/rewind needs someone to pick a turn. Use /undo N here.").into()));
     }
     let turns = last_turns(cx, PICKER_TURNS).await?;
     if turns.is_empty() {
@@ -66,13 +66,13 @@ pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> 
     let choices = cx.project.snapshots.run(move |snapshots| {
         let choice = |turn: &Turn| Choice {
             label: one_line(&turn.prompt, 100),
-            hint: format!("{} · {}", local_time(turn.key.started), count(turn.changed_files().len(), "file")),
+            hint: format!("{} · {:#}", local_time(turn.key.started), count(turn.changed_files().len(), "file")),
             key: None,
             detail: blocks_of(snapshots, std::slice::from_ref(turn), PICKER_FILES),
         };
         Ok(turns.iter().map(choice).collect())
     });
-    Ok(cx.client.choose("Go back to before which turn?", Vec::new(), choices.await?).await.map(|at| at + 1))
+    Ok(cx.client.choose(tr!("Go back to before which turn?"), Vec::new(), choices.await?).await.map(|at| at + 1))
 }
 
 pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandError> {
@@ -87,9 +87,17 @@ pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandEr
         vec![number, local_time(row.time), row.files.len().to_string(), row.state.into(), one_line(&row.prompt, 60)]
     };
     let rows = rows.into_iter().map(cells).collect();
-    let mut report = Report::table(&["N", "Time", "Files", "State", "Prompt"], rows, "No turn has a snapshot yet.");
+    let mut report = Report::table(
+        &["N", tr!("Time"), tr!("Files"), tr!("State"), tr!("Prompt")],
+        rows,
+        tr!("No turn has a snapshot yet."),
+    );
     let quota = cx.project.config.settings.snapshots.quota_bytes();
-    report.blocks.push(Block::Text(format!("This folder's snapshots take {} of {}.", size(bytes), size(quota))));
+    report.blocks.push(Block::Text(tr!(
+        "This folder's snapshots take %{size} of %{quota}.",
+        size = size(bytes),
+        quota = size(quota)
+    )));
     Ok(report)
 }
 
@@ -111,12 +119,12 @@ fn rows(snapshots: &Snapshots, session: Option<String>) -> Result<Vec<TurnListin
 
 fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> TurnListing {
     let state = match undone {
-        Some(Parts::Both) => "undone",
-        Some(Parts::Files) => "files undone",
-        Some(Parts::Conversation) => "conversation undone",
-        None if turn.gaps.iter().any(|gap| matches!(gap, Gap::Failed(_))) => "snapshot failed",
-        None if !turn.gaps.is_empty() => "tool edits only",
-        None => "saved",
+        Some(Parts::Both) => tr!("undone"),
+        Some(Parts::Files) => tr!("files undone"),
+        Some(Parts::Conversation) => tr!("conversation undone"),
+        None if turn.gaps.iter().any(|gap| matches!(gap, Gap::Failed(_))) => tr!("snapshot failed"),
+        None if !turn.gaps.is_empty() => tr!("tool edits only"),
+        None => tr!("saved"),
     };
     let files = turn.changed_files();
     let gaps = turn.gaps.iter().map(Gap::to_string).collect();
@@ -138,9 +146,11 @@ pub async fn prune(cx: &Context<'_>, depth: Depth) -> Result<Report, CommandErro
     let pruned = cx.project.snapshots.run(move |snapshots| snapshots.prune(depth)).await?;
     let freed = size(pruned.bytes_before.saturating_sub(pruned.bytes_after));
     let left = size(pruned.bytes_after);
-    Ok(Report::text(format!(
-        "Removed {} and freed {freed}. The snapshots now take {left}.",
-        count(pruned.turns, "turn")
+    Ok(Report::text(tr!(
+        "Removed %{turns} and freed %{freed}. The snapshots now take %{left}.",
+        turns = count(pruned.turns, "turn"),
+        freed,
+        left
     )))
 }
 

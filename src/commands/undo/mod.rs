@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{CommandError, Context, Effect};
 use crate::engine::Session;
+use crate::i18n::tr;
 use crate::protocol::{Level, Report};
 use crate::snapshot::{Depth, SnapshotError, Snapshots, Turn};
 use crate::text::one_line;
@@ -72,12 +73,12 @@ pub enum Slash {
 
 fn number_of_turns(typed: &str) -> Result<NonZeroUsize, &'static str> {
     let digits: String = unicode_normalization::UnicodeNormalization::nfkc(typed.trim()).collect();
-    digits.parse().map_err(|_| "give a number of turns, from 1")
+    digits.parse().map_err(|_| tr!("give a number of turns, from 1"))
 }
 
 impl From<SnapshotError> for CommandError {
     fn from(error: SnapshotError) -> Self {
-        Self::new(error.to_string())
+        Self::new(error)
     }
 }
 
@@ -130,8 +131,10 @@ async fn last_turns(cx: &Context<'_>, wanted: usize) -> Result<Vec<Turn>, Comman
 
 fn no_turns(cx: &Context<'_>, verb: &str) -> String {
     let nothing = match cx.session {
-        Some(_) => format!("There is nothing to {verb} in this conversation. `paicli {verb}` covers the whole folder."),
-        None => format!("There is nothing to {verb} in this folder."),
+        Some(_) => {
+            tr!("There is nothing to %{verb} in this conversation. `paicli %{verb}` covers the whole folder.", verb)
+        }
+        None => tr!("There is nothing to %{verb} in this folder.", verb),
     };
     nothing + &former_path_hint(cx)
 }
@@ -140,5 +143,8 @@ fn no_turns(cx: &Context<'_>, verb: &str) -> String {
 fn former_path_hint(cx: &Context<'_>) -> String {
     let Some(path) = cx.project.snapshots.former_path() else { return String::new() };
     let path = one_line(&path.to_string_lossy(), 1000);
-    format!(" This folder was at {path}, and its earlier turns are kept under that path. Move it back to reach them.")
+    tr!(
+        " This folder was at %{path}, and its earlier turns are kept under that path. Move it back to reach them.",
+        path
+    )
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::i18n::count;
+use crate::i18n::{Message, count, for_user, tr};
 use crate::protocol::Report;
 use crate::snapshot::{Gap, GitTrace, Outcome, RestoredFile};
 use crate::text::{printable, width};
@@ -13,56 +13,57 @@ const MAX_PATH_COLUMNS: usize = 48;
 /// How many ignored folders one line names.
 const MAX_NAMED_FOLDERS: usize = 12;
 
-pub struct Verb {
-    command: &'static str,
-    past: &'static str,
-    /// What `--force` does, and the way back from it.
-    force: &'static str,
+#[derive(Clone, Copy)]
+pub enum Verb {
+    Undo,
+    Redo,
 }
 
-pub const UNDO: Verb =
-    Verb { command: "undo", past: "Undid", force: "`undo --force` goes ahead anyway, and `redo` reverses even that." };
-pub const REDO: Verb =
-    Verb { command: "redo", past: "Redid", force: "`redo --force` goes ahead anyway, and overwrites these changes." };
-
-pub fn report(verb: &Verb, subject: &str, outcome: &Outcome, force: bool) -> Report {
+pub fn report(verb: Verb, subject: &str, outcome: &Outcome, force: bool) -> Report {
     let is_refused = outcome.needs_force() && !force;
     let mut lines = Vec::new();
     if is_refused {
-        lines.push(format!("Can't {} {subject}, so nothing was changed.", verb.command));
-        lines.extend(obstacles(outcome, "Conflicts:"));
-        lines.push(verb.force.into());
+        lines.push(match verb {
+            Verb::Undo => tr!("Can't undo %{subject}, so nothing was changed.", subject),
+            Verb::Redo => tr!("Can't redo %{subject}, so nothing was changed.", subject),
+        });
+        lines.extend(obstacles(outcome, tr!("Conflicts:")));
+        lines.push(match verb {
+            Verb::Undo => tr!("`undo --force` goes ahead anyway, and `redo` reverses even that.").into(),
+            Verb::Redo => tr!("`redo --force` goes ahead anyway, and overwrites these changes.").into(),
+        });
     } else {
         lines.extend(left_in_git(outcome));
-        lines.push(if outcome.is_done {
-            format!("{} {subject}.", verb.past)
-        } else {
-            format!("Would {} {subject}.", verb.command)
+        lines.push(match (verb, outcome.is_done) {
+            (Verb::Undo, true) => tr!("Undid %{subject}.", subject),
+            (Verb::Redo, true) => tr!("Redid %{subject}.", subject),
+            (Verb::Undo, false) => tr!("Would undo %{subject}.", subject),
+            (Verb::Redo, false) => tr!("Would redo %{subject}.", subject),
         });
         lines.extend(changes(outcome));
-        lines.extend(obstacles(outcome, if outcome.is_done { "Overridden:" } else { "Conflicts:" }));
+        lines.extend(obstacles(outcome, if outcome.is_done { tr!("Overridden:") } else { tr!("Conflicts:") }));
     }
     Report { failed: is_refused, ..Report::text(lines.join("\n")) }
 }
 
 /// The lines of a preview.
 pub fn details(outcome: &Outcome) -> Vec<String> {
-    [left_in_git(outcome), changes(outcome), obstacles(outcome, "Conflicts:")].concat()
+    [left_in_git(outcome), changes(outcome), obstacles(outcome, tr!("Conflicts:"))].concat()
 }
 
 /// A file's line counts, and what else happens to it.
 pub fn facts(file: &RestoredFile) -> String {
     let counts = (file.added + file.removed > 0).then(|| format!("+{} -{}", file.added, file.removed));
-    counts.into_iter().chain(file.remark.as_deref().map(shown)).collect::<Vec<_>>().join("  ")
+    counts
+        .into_iter()
+        .chain(file.remark.as_ref().map(|remark| shown(remark.translated())))
+        .collect::<Vec<_>>()
+        .join("  ")
 }
 
 /// The first few names, for one line.
 pub fn some_of(names: &[String]) -> String {
-    let mut listed: Vec<_> = names.iter().take(MAX_NAMED_FOLDERS).map(|name| shown(name)).collect();
-    if names.len() > MAX_NAMED_FOLDERS {
-        listed.push(format!("and {} more", names.len() - MAX_NAMED_FOLDERS));
-    }
-    listed.join(", ")
+    for_user(Message::first_of(names.iter().map(|name| shown(name)), MAX_NAMED_FOLDERS))
 }
 
 /// One line for each kind of gap, however many turns have it.
@@ -75,8 +76,8 @@ pub fn gap_lines<'a>(gaps: impl IntoIterator<Item = (u32, &'a Gap)>) -> Vec<Stri
         }
     }
     let line = |(gap, turns): (&Gap, Vec<u32>)| match turns[..] {
-        [turn] => format!("Turn {turn}: {gap}"),
-        _ => format!("Each of {} turns: {gap}", turns.len()),
+        [turn] => tr!("Turn %{turn}: %{gap}", turn, gap),
+        _ => tr!("Each of %{number} turns: %{gap}", number = turns.len(), gap),
     };
     kinds.into_iter().map(line).collect()
 }
@@ -85,15 +86,15 @@ fn left_in_git(outcome: &Outcome) -> Vec<String> {
     if outcome.git_left.is_empty() {
         return Vec::new();
     }
-    let mut lines = vec![format!("Git still holds {}.", in_words(&outcome.git_left))];
+    let mut lines = vec![tr!("Git still holds %{changes}.", changes = in_words(&outcome.git_left))];
     if outcome.git_left.iter().any(|trace| *trace != GitTrace::Stash) {
-        lines.push("`undo --git` takes that back too.".into());
+        lines.push(tr!("`undo --git` takes that back too.").into());
     }
     lines
 }
 
 fn in_words(traces: &[GitTrace]) -> String {
-    shown(&traces.iter().map(GitTrace::to_string).collect::<Vec<_>>().join("; "))
+    shown(Message::clauses(traces).translated())
 }
 
 fn changes(outcome: &Outcome) -> Vec<String> {
@@ -104,24 +105,24 @@ fn changes(outcome: &Outcome) -> Vec<String> {
     };
     let mut lines: Vec<_> = listed().map(line).collect();
     if outcome.files.len() > LISTED_FILES {
-        lines.push(format!("  and {}", count(outcome.files.len() - LISTED_FILES, "more file")));
+        lines.push(tr!("  and %{files}", files = count(outcome.files.len() - LISTED_FILES, "more file")));
     }
     if !outcome.generated.is_empty() {
-        lines.push(format!("  generated files in {}", some_of(&outcome.generated)));
+        lines.push(tr!("  generated files in %{folders}", folders = some_of(&outcome.generated)));
     }
     if !outcome.git_undone.is_empty() {
-        lines.push(format!("  in git: {}. Commits stay in the reflog.", in_words(&outcome.git_undone)));
+        lines.push(tr!("  in git: %{changes}. Commits stay in the reflog.", changes = in_words(&outcome.git_undone)));
     } else if outcome.changes_git {
-        lines.push("  in git: the index, the branch and its commits".into());
+        lines.push(tr!("  in git: the index, the branch and its commits").into());
     }
     if lines.is_empty() {
-        lines.push("  No file changes.".into());
+        lines.push(tr!("  No file changes.").into());
     }
     let mut left = rows(&outcome.left);
     if !outcome.left_folders.is_empty() {
-        left.push(format!("  ignored files in {}", some_of(&outcome.left_folders)));
+        left.push(tr!("  ignored files in %{folders}", folders = some_of(&outcome.left_folders)));
     }
-    lines.extend(section("Not restored:", left));
+    lines.extend(section(tr!("Not restored:"), left));
     lines
 }
 
@@ -131,14 +132,15 @@ fn obstacles(outcome: &Outcome, title: &str) -> Vec<String> {
         let left: BTreeSet<_> = outcome.left.iter().map(|(path, _)| path).collect();
         conflicts.retain(|(path, _)| !left.contains(path));
     }
-    let in_git = outcome.git_conflicts.iter().map(|conflict| format!("  git: {}", shown(&conflict.to_string())));
+    let in_git =
+        outcome.git_conflicts.iter().map(|conflict| tr!("  git: %{shown}", shown = shown(&for_user(&conflict))));
     let mut lines = section(title, in_git.chain(rows(&conflicts)).collect());
     lines.extend(gap_lines(outcome.gaps.iter().map(|(turn, gap)| (*turn, gap))));
     lines
 }
 
 fn rows(rows: &[(String, impl std::fmt::Display)]) -> Vec<String> {
-    rows.iter().map(|(path, why)| format!("  {}", shown(&format!("{path}: {why}")))).collect()
+    rows.iter().map(|(path, why)| format!("  {}", shown(&tr!("%{name}: %{why}", name = path, why)))).collect()
 }
 
 fn section(title: &str, mut rows: Vec<String>) -> Vec<String> {

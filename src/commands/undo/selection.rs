@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Component, Path, PathBuf};
 
 use super::{CommandError, Context, former_path_hint, last_turns, no_turns, number_of_turns, session_id};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::snapshot::{Extent, Parts, RelPath, Selection, Turn};
 use crate::text::one_line;
 use crate::workspace::{Workspace, resolve_links};
@@ -67,9 +67,10 @@ impl UndoArgs {
         }
         if turns.len() < wanted {
             let known = count(turns.len(), "turn");
-            return Err(CommandError::new(format!(
-                "Only {known} can be undone, so nothing was changed. `snapshots` lists them.{}",
-                former_path_hint(cx)
+            return Err(CommandError::new(tr!(
+                "Only %{known} can be undone, so nothing was changed. `snapshots` lists them.%{hint}",
+                known,
+                hint = former_path_hint(cx)
             )));
         }
         let mut chosen = Chosen { turns, parts: None, extent: Extent::Whole, with_git: self.git };
@@ -113,19 +114,21 @@ impl Chosen {
         let prompt = self.turns.last().map(|oldest| one_line(&oldest.prompt, 60)).unwrap_or_default();
         let turns = match (self.turns.len(), prompt.is_empty()) {
             (number, true) => count(number, "turn").translated().into(),
-            (1, false) => format!("the turn \"{prompt}\""),
-            (number, false) => format!("{number} turns, starting with \"{prompt}\""),
+            (1, false) => tr!("the turn \"%{prompt}\"", prompt),
+            (number, false) => tr!("%{number} turns, starting with \"%{prompt}\"", number, prompt),
         };
         match (&self.extent, self.parts) {
-            (Extent::Whole, Some(Parts::Files)) => format!("{turns} (files only)"),
-            (Extent::Whole, Some(Parts::Conversation)) => format!("{turns} (conversation only)"),
+            (Extent::Whole, Some(Parts::Files)) => tr!("%{turns} (files only)", turns),
+            (Extent::Whole, Some(Parts::Conversation)) => tr!("%{turns} (conversation only)", turns),
             (Extent::Whole, _) => turns,
-            (Extent::OneTurn, _) => format!("{turns} (its files only; later turns stay)"),
-            (Extent::Git, _) => format!("git's part of {turns}"),
-            (Extent::Paths(paths), _) if paths.len() > MAX_NAMED_PATHS => format!("{} paths of {turns}", paths.len()),
+            (Extent::OneTurn, _) => tr!("%{turns} (its files only; later turns stay)", turns),
+            (Extent::Git, _) => tr!("git's part of %{turns}", turns),
+            (Extent::Paths(paths), _) if paths.len() > MAX_NAMED_PATHS => {
+                tr!("%{number} paths of %{turns}", number = paths.len(), turns)
+            }
             (Extent::Paths(paths), _) => {
                 let names: Vec<_> = paths.iter().map(|path| one_line(&path.to_string(), 100)).collect();
-                format!("{} of {turns}", names.join(", "))
+                tr!("%{names} of %{turns}", names = names.join(", "), turns)
             }
         }
     }
@@ -150,6 +153,9 @@ fn inside(workspace: &Workspace, typed: &Path) -> Result<RelPath, CommandError> 
     }
     RelPath::of(&path, root).filter(|named| workspace.is_in_project(&named.under(root))).ok_or_else(|| {
         let typed = one_line(&typed.to_string_lossy(), 200);
-        CommandError::new(format!("{typed} is outside the workspace, where undo changes nothing. Give a path inside."))
+        CommandError::new(tr!(
+            "%{typed} is outside the workspace, where undo changes nothing. Give a path inside.",
+            typed
+        ))
     })
 }

@@ -9,6 +9,7 @@ use super::confirm::{self, Decision};
 use super::selection::{Chosen, UndoArgs};
 use super::{CommandError, Context, no_turns, outcome, session_id};
 use crate::config::Config;
+use crate::i18n::tr;
 use crate::ledger::{self, Ledger, LedgerError};
 use crate::protocol::{EventKind, Level, Report};
 use crate::snapshot::{Force, Outcome, Parts, RestoreAction, SnapshotError, Snapshots};
@@ -32,19 +33,21 @@ pub async fn undo(
     let mut chosen = what.choose(cx).await?;
     if !cx.client.is_interactive() || options.dry_run {
         let outcome = run_unasked(cx, RestoreAction::Undo(chosen.selection()), options).await?;
-        return Ok(outcome::report(&outcome::UNDO, &chosen.name(), &outcome, options.force));
+        return Ok(outcome::report(outcome::Verb::Undo, &chosen.name(), &outcome, options.force));
     }
     loop {
         let Some((confirmed, force)) =
             cancel.run_until_cancelled(agree(cx, chosen, options.force)).await.transpose()?.flatten()
         else {
-            return Ok(Report::text("Nothing was undone."));
+            return Ok(Report::text(tr!("Nothing was undone.")));
         };
         chosen = confirmed;
         let outcome = carry_out(cx, RestoreAction::Undo(chosen.selection()), force).await?;
         if !outcome.is_done {
-            cx.client
-                .notice(Level::Warning, "Something changed while the question was open, so nothing was undone yet.");
+            cx.client.notice(
+                Level::Warning,
+                tr!("Something changed while the question was open, so nothing was undone yet."),
+            );
             continue;
         }
         if let Some(oldest) = chosen.turns.last()
@@ -53,7 +56,7 @@ pub async fn undo(
         {
             cx.client.emit(EventKind::Draft { text: oldest.prompt.clone() });
         }
-        return Ok(outcome::report(&outcome::UNDO, &chosen.name(), &outcome, true));
+        return Ok(outcome::report(outcome::Verb::Undo, &chosen.name(), &outcome, true));
     }
 }
 
@@ -80,7 +83,7 @@ pub async fn redo(cx: &Context<'_>, options: Options) -> Result<Report, CommandE
     let (undo, turns) = last.await?.ok_or_else(|| CommandError::new(no_turns(cx, "redo")))?;
     let chosen = Chosen { turns, parts: Some(undo.parts), extent: undo.extent.clone(), with_git: undo.git.is_some() };
     let outcome = run_unasked(cx, RestoreAction::Redo(undo.into()), options).await?;
-    Ok(outcome::report(&outcome::REDO, &chosen.name(), &outcome, options.force))
+    Ok(outcome::report(outcome::Verb::Redo, &chosen.name(), &outcome, options.force))
 }
 
 async fn run_unasked(cx: &Context<'_>, action: RestoreAction, options: Options) -> Result<Outcome, CommandError> {
@@ -96,7 +99,7 @@ async fn preview(cx: &Context<'_>, action: RestoreAction) -> Result<Outcome, Com
 
 /// The files change first. A conversation that then can't be told finds out when it is next used.
 async fn carry_out(cx: &Context<'_>, action: RestoreAction, force: Force) -> Result<Outcome, CommandError> {
-    let _progress = cx.session.map(|_| cx.client.progress("Restoring the files. This runs to its end…"));
+    let _progress = cx.session.map(|_| cx.client.progress(tr!("Restoring the files. This runs to its end…")));
     let memory = cx.project.memory.clone();
     let client = cx.client.clone();
     let follow_with_facts = move |ledger: &Ledger| memory.follow_undos(ledger, &client);

@@ -10,6 +10,7 @@ use super::rules::{RuleOrigin, parse_rule};
 use super::scripts;
 use crate::config::hook::{Hook, HookEvent};
 use crate::config::permission::Stance;
+use crate::i18n::tr;
 use crate::text::one_line;
 
 const MAX_HOOKS_IN_A_FILE: usize = 200;
@@ -43,25 +44,29 @@ impl HookList {
     pub fn read(events: &Value, origin: &RuleOrigin) -> Self {
         let mut list = Self::default();
         let Some(events) = events.as_object() else {
-            list.unsupported.push("hooks (it must be an object of lists, by event)".into());
+            list.unsupported.push(tr!("hooks (it must be an object of lists, by event)").into());
             return list;
         };
         for (name, groups) in events {
             let shown = one_line(name, 60);
             let Ok(event) = HookEvent::deserialize(Value::from(name.as_str())) else {
-                list.unsupported.push(format!("{shown} hooks (PaiCLI has no such event)"));
+                list.unsupported.push(tr!("%{shown} hooks (PaiCLI has no such event)", shown));
                 continue;
             };
             for group in as_list(groups) {
                 // A hook that stands where its group should is taken for a group of one.
                 for written in as_list(group.get("hooks").unwrap_or(group)) {
                     if list.hooks.len() + list.unsupported.len() >= MAX_HOOKS_IN_A_FILE {
-                        list.unsupported.push(format!("all hooks past the first {MAX_HOOKS_IN_A_FILE}"));
+                        list.unsupported.push(tr!("all hooks past the first %{limit}", limit = MAX_HOOKS_IN_A_FILE));
                         return list;
                     }
                     match read_hook(event, &group["matcher"], written, origin) {
                         Ok(hook) => list.hooks.push(hook),
-                        Err(cause) => list.unsupported.push(format!("a {shown} hook ({})", one_line(&cause, 200))),
+                        Err(cause) => list.unsupported.push(tr!(
+                            "a %{shown} hook (%{cause})",
+                            shown,
+                            cause = one_line(&cause, 200)
+                        )),
                     }
                 }
             }
@@ -81,18 +86,18 @@ fn as_list(value: &Value) -> &[Value] {
 fn read_hook(event: HookEvent, matcher: &Value, written: &Value, origin: &RuleOrigin) -> Result<Hook, String> {
     let written: Written = serde_path_to_error::deserialize(written).map_err(|error| error.to_string())?;
     if let Some(kind) = written.kind.filter(|kind| kind != "command") {
-        return Err(format!("its type is {kind}, and only command is run"));
+        return Err(tr!("its type is %{kind}, and only command is run", kind));
     }
     if let Some(shell) = written.shell.filter(|shell| !["bash", "sh"].contains(&shell.as_str())) {
-        return Err(format!("its shell is {shell}"));
+        return Err(tr!("its shell is %{shell}", shell));
     }
     let bytes = written.command.len() + written.args.iter().flatten().map(|word| word.len() + 1).sum::<usize>();
     if written.command.trim().is_empty() || bytes > MAX_COMMAND_BYTES {
-        return Err(format!("its command must have 1 to {MAX_COMMAND_BYTES} bytes"));
+        return Err(tr!("its command must have 1 to %{limit} bytes", limit = MAX_COMMAND_BYTES));
     }
     let matcher = match matcher {
         Value::Null => "",
-        other => other.as_str().ok_or("its matcher is not text")?.trim(),
+        other => other.as_str().ok_or(tr!("its matcher is not text"))?.trim(),
     };
     let condition = written.condition.map(|rule| parse_rule(Stance::Deny, &rule, origin));
     let usual_seconds = match event {
@@ -129,5 +134,5 @@ fn pattern(matcher: &str) -> Result<Option<Regex>, String> {
     let expression = if is_plain { format!("^(?:{})$", names()) } else { matcher.into() };
     Regex::new(&expression)
         .map(Some)
-        .map_err(|_| format!("its matcher {matcher} is no regular expression that we read"))
+        .map_err(|_| tr!("its matcher %{matcher} is no regular expression that we read", matcher))
 }

@@ -1,8 +1,10 @@
 //! Claude Code's permission rules, such as `Bash(npm test:*)`, as our own.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::config::permission::{PathPattern, Permission, Stance, Subject, Wildcard};
+use crate::i18n::{Message, message};
 
 use crate::protocol::ToolKind;
 
@@ -30,16 +32,27 @@ impl RuleOrigin {
 /// Why a rule has no counterpart here.
 #[derive(Debug, thiserror::Error)]
 pub enum RuleError {
-    #[error("it is not of the form Tool or Tool(pattern), in at most {MAX_RULE_BYTES} bytes")]
     Malformed,
-    #[error("PaiCLI has no rules for that tool")]
     UnknownTool,
-    #[error("its pattern can't be read: {0}")]
-    Pattern(String),
-    #[error("Claude Code does not consult it either; write Edit(…)")]
+    Pattern(Message),
     NeverConsulted,
-    #[error("a skill or an agent can only be allowed or denied")]
     CannotAsk,
+}
+
+impl fmt::Display for RuleError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Malformed => message!(
+                "it is not of the form Tool or Tool(pattern), in at most %{limit} bytes",
+                limit = MAX_RULE_BYTES
+            ),
+            Self::UnknownTool => message!("PaiCLI has no rules for that tool"),
+            Self::Pattern(value) => message!("its pattern can't be read: %{cause}", cause = value),
+            Self::NeverConsulted => message!("Claude Code does not consult it either; write Edit(…)"),
+            Self::CannotAsk => message!("a skill or an agent can only be allowed or denied"),
+        };
+        message.fmt(f)
+    }
 }
 
 /// One rule in Claude Code's spelling, as ours. `Safety::add` puts it in force.
@@ -104,7 +117,7 @@ fn host(pattern: &str) -> Result<Wildcard, RuleError> {
     match pattern.strip_prefix("domain:") {
         Some(host) => Ok(Wildcard(host.trim().trim_end_matches('.').to_lowercase())),
         None if pattern == "*" => Ok(Wildcard("*".into())),
-        None => Err(RuleError::Pattern("write WebFetch(domain:HOST)".into())),
+        None => Err(RuleError::Pattern(message!("write WebFetch(domain:HOST)"))),
     }
 }
 
@@ -112,7 +125,7 @@ fn path(pattern: &str, origin: &RuleOrigin) -> Result<PathPattern, RuleError> {
     let parsed = if let Some(rest) = pattern.strip_prefix("//") {
         PathPattern::new(Path::new("/"), rest)
     } else if let Some(rest) = pattern.strip_prefix("~/") {
-        let home = origin.user_home.as_ref().ok_or_else(|| RuleError::Pattern("there is no home folder".into()))?;
+        let home = origin.user_home.as_ref().ok_or_else(|| RuleError::Pattern(message!("there is no home folder")))?;
         PathPattern::new(home, rest)
     } else if let Some(rest) = pattern.strip_prefix('/') {
         PathPattern::new(&origin.anchor, rest)
@@ -122,7 +135,7 @@ fn path(pattern: &str, origin: &RuleOrigin) -> Result<PathPattern, RuleError> {
         // As in `.gitignore`, a name alone matches at any depth.
         PathPattern::new(&origin.workspace, &format!("**/{}", if pattern == "**" { "*" } else { pattern }))
     };
-    parsed.map_err(|error| RuleError::Pattern(error.kind().to_string()))
+    parsed.map_err(|error| RuleError::Pattern(Message::of(error.kind())))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use crate::config::permission::{Permission, Stance};
 use crate::config::project::TrustedSetting;
 use crate::config::sections::safety::Safety;
 use crate::config::{Environment, read_object};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::text::one_line;
 
 const MAX_RULES_IN_A_LIST: usize = 2000;
@@ -66,7 +66,7 @@ impl ClaudeFile {
                         file.read_key(key, value, &origin, warnings);
                     }
                 }
-                Err(error) => warnings.push(format!("{error} Until then, none of its rules holds.")),
+                Err(error) => warnings.push(tr!("%{error} Until then, none of its rules holds.", error)),
             }
             files.push(file);
         }
@@ -117,7 +117,7 @@ impl ClaudeFile {
         let mut skipped = Vec::new();
         if rules.len() > MAX_RULES_IN_A_LIST {
             rules.truncate(MAX_RULES_IN_A_LIST);
-            skipped.push(format!("all past the first {MAX_RULES_IN_A_LIST}"));
+            skipped.push(tr!("all past the first %{limit}", limit = MAX_RULES_IN_A_LIST));
         }
         for rule in rules {
             match parse_rule(stance, &rule, origin) {
@@ -131,7 +131,12 @@ impl ClaudeFile {
         // A guard that the user counts on must not fail in silence.
         if stance != Stance::Allow {
             let skipped = one_line(&skipped.join("; "), 400);
-            warnings.push(format!("{}: these {} rules don't hold here: {skipped}.", self.name, stance.label()));
+            warnings.push(tr!(
+                "%{name}: these %{label} rules don't hold here: %{skipped}.",
+                name = self.name,
+                label = stance.label(),
+                skipped
+            ));
         }
         self.unsupported.extend(skipped.into_iter().map(|rule| format!("{} {rule}", stance.label())));
     }
@@ -154,9 +159,12 @@ impl ClaudeFile {
         }
         parts.extend(self.folders.iter().map(|folder| ("permissions.additionalDirectories".into(), folder.clone())));
         for hook in &self.hooks {
-            let matcher =
-                if hook.matcher.is_empty() { String::new() } else { format!(" on {}", one_line(&hook.matcher, 200)) };
-            parts.push((format!("a {} hook{matcher}", hook.event), hook.command_line()));
+            let matcher = if hook.matcher.is_empty() {
+                String::new()
+            } else {
+                tr!(" on %{matcher}", matcher = one_line(&hook.matcher, 200))
+            };
+            parts.push((tr!("a %{event} hook%{matcher}", event = hook.event, matcher), hook.command_line()));
         }
         // It would also switch off the user's own guards.
         if self.owner == Owner::Project && self.disables_hooks == Some(true) {
@@ -177,29 +185,30 @@ impl ClaudeFile {
 
     /// One line on what was taken from the file, and what was not.
     pub fn describe(&self) -> String {
-        let mut taken = Vec::new();
-        for stance in [Stance::Deny, Stance::Ask, Stance::Allow] {
-            let rules = self.permissions.iter().filter(|rule| rule.stance == stance).count();
-            taken.push((rules, format!("{} rule", stance.label()), stance == Stance::Allow));
-        }
-        taken.push((self.folders.len(), "folder".into(), true));
-        taken.push((self.hooks.len(), "hook".into(), true));
+        let rules = |stance| self.permissions.iter().filter(|rule| rule.stance == stance).count();
+        let taken = [
+            (rules(Stance::Deny), count(rules(Stance::Deny), "deny rule"), false),
+            (rules(Stance::Ask), count(rules(Stance::Ask), "ask rule"), false),
+            (rules(Stance::Allow), count(rules(Stance::Allow), "allow rule"), true),
+            (self.folders.len(), count(self.folders.len(), "folder"), true),
+            (self.hooks.len(), count(self.hooks.len(), "hook"), true),
+        ];
         let waiting = match self.owner {
             _ if self.has_consent => "",
-            Owner::User => " (off until the setting claude is true)",
-            Owner::Project => " (off until `paicli trust`)",
+            Owner::User => tr!(" (off until the setting claude is true)"),
+            Owner::Project => tr!(" (off until `paicli trust`)"),
         };
         let mut parts = Vec::new();
-        for (number, noun, needs_consent) in taken.into_iter().filter(|(number, ..)| *number > 0) {
-            parts.push(format!("{}{}", count(number, &noun), if needs_consent { waiting } else { "" }));
+        for (_, counted, needs_consent) in taken.into_iter().filter(|(number, ..)| *number > 0) {
+            parts.push(format!("{counted:#}{}", if needs_consent { waiting } else { "" }));
         }
         if self.disables_hooks == Some(true) {
             parts.push(format!("disableAllHooks{waiting}"));
         }
         let mut line =
-            format!("{}: {}", self.name, if parts.is_empty() { "nothing taken".into() } else { parts.join(", ") });
+            format!("{}: {}", self.name, if parts.is_empty() { tr!("nothing taken").into() } else { parts.join(", ") });
         if !self.unsupported.is_empty() {
-            line += &format!(". Not supported: {}", one_line(&self.unsupported.join("; "), 4000));
+            line += &tr!(". Not supported: %{unsupported}", unsupported = one_line(&self.unsupported.join("; "), 4000));
         }
         line
     }

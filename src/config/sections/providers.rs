@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::i18n::tr;
 use crate::protocol::{Api, Profile};
 
 /// Who a vendor is and where it answers.
@@ -189,9 +190,9 @@ impl Traits {
     /// Why no effort can be sent, as the rest of a sentence about the model.
     pub fn why_no_effort(&self) -> Option<&'static str> {
         if self.efforts.is_empty() {
-            return Some("has no effort setting");
+            return Some(tr!("has no effort setting"));
         }
-        (self.wants_thinking() == Some(false)).then_some("runs with thinking off")
+        (self.wants_thinking() == Some(false)).then_some(tr!("runs with thinking off"))
     }
 
     /// The wanted effort, or else the next higher that the model takes, or else its highest.

@@ -6,6 +6,7 @@ use super::summary::{Summariser, digest, same_goal, transcript};
 use crate::context::rules::{constraints_note, rules_note};
 use crate::context::side::SideRequests;
 use crate::context::view::{Item, Kind, View, note};
+use crate::i18n::tr;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{PinnedRule, Todo};
 use crate::text::one_line;
@@ -85,7 +86,8 @@ impl Drafter {
         let probing = async { if self.verify { summariser.probe(self.view.items()).await } else { None } };
         let (goal, parts) = tokio::join!(probing, summariser.map(material, &self.focus));
         let Some(parts) = parts else {
-            let why = summariser.side.failure().map_or("its answer was of no use".into(), |why| one_line(&why, 200));
+            let why =
+                summariser.side.failure().map_or(tr!("its answer was of no use").into(), |why| one_line(&why, 200));
             return self.draft(digest(material, summariser.summary_tokens), Author::DigestAfterFailure(why));
         };
         let merging = async {
@@ -109,12 +111,12 @@ impl Drafter {
         let mut after = self.view.clone();
         after.fold(self.split.through, self.view.items().first().map(as_summary));
         draft.verdict = Some(match summariser.probe(after.items()).await {
-            Some(after) if same_goal(goal, &after) => "the goal is unchanged",
+            Some(after) if same_goal(goal, &after) => tr!("the goal is unchanged"),
             Some(_) => {
                 draft.summary = summariser.reduce(parts, format!("{} {goal}", self.focus).trim()).await;
-                "redid the summary once, since the goal had changed"
+                tr!("redid the summary once, since the goal had changed")
             }
-            None => "the goal could not be checked",
+            None => tr!("the goal could not be checked"),
         });
     }
 

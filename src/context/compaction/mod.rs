@@ -18,7 +18,7 @@ use plan::{Budget, Split, tokens_of};
 use super::side::SideRequests;
 use super::view::{Kind, View, message_tokens};
 use super::{ContextBreakdown, Conversation};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::ledger::{LedgerError, MemoryRecord};
 use crate::prompt::template;
 use crate::protocol::{Level, Message, Progress};
@@ -88,7 +88,7 @@ impl Compaction<'_> {
         let is_asked = matches!(self.cause, Cause::Asked { .. });
         if !is_asked && let Some(blanking) = self.blanking(&view, &split, &budget) {
             self.conversation.record_step(blanking)?;
-            done.steps.push("cleared old tool results".into());
+            done.steps.push(tr!("cleared old tool results").into());
             return Ok(false);
         }
         if !(split.is_worth_a_summary(&budget) || (is_asked && split.has_news())) {
@@ -119,7 +119,7 @@ impl Compaction<'_> {
     }
 
     fn progress(&self) -> Progress<'_> {
-        self.side.client.progress("Compacting the context…")
+        self.side.client.progress(tr!("Compacting the context…"))
     }
 
     fn may_ask_model(&self, budget: &Budget) -> bool {
@@ -137,9 +137,9 @@ impl Compaction<'_> {
 
     fn tell_of_cramped_window(&self, view: &View) {
         if !std::mem::replace(&mut self.conversation.compaction_failures.lock().told_of_cramped_window, true) {
-            self.warn(format!(
-                "The system prompt and the tools leave little room for the conversation. {}",
-                ContextBreakdown::of(view, self.window).advice()
+            self.warn(tr!(
+                "The system prompt and the tools leave little room for the conversation. %{advice}",
+                advice = ContextBreakdown::of(view, self.window).advice()
             ));
         }
     }
@@ -186,7 +186,7 @@ impl Compaction<'_> {
             Author::Model => self.conversation.compaction_failures.lock().useless_summaries = 0,
             Author::DigestAfterFailure(why) => {
                 self.conversation.compaction_failures.lock().useless_summaries += 1;
-                self.warn(format!("The model wrote no summary ({why}), so a list of the latest steps stands in."));
+                self.warn(tr!("The model wrote no summary (%{why}), so a list of the latest steps stands in.", why));
             }
             Author::Digest => {}
         }
@@ -198,7 +198,7 @@ impl Compaction<'_> {
         self.conversation.record_step(MemoryRecord::Summarised { through: split.through, summary })?;
         let old = view.items().iter().filter(|item| item.exchange <= split.through);
         let summarised = old.filter(|item| item.exchange > view.summarised_through || item.kind == Kind::Summary);
-        done.steps.push(format!("summarised {}", count(summarised.count(), "message")));
+        done.steps.push(tr!("summarised %{messages}", messages = count(summarised.count(), "message")));
         done.steps.extend(draft.verdict.map(String::from));
         done.facts.extend(draft.facts);
         self.shrink_words(split.words, &budget, done)

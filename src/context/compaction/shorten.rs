@@ -6,7 +6,7 @@ use super::words::Words;
 use super::{Compacted, Compaction};
 use crate::context::excerpt::ends_and_rules;
 use crate::context::view::{Constraints, Item, Kind};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::ledger::{Cut, LedgerError, MemoryRecord};
 use crate::protocol::Level;
 use crate::text::fit::{fair_cap, fit};
@@ -36,8 +36,11 @@ impl Compaction<'_> {
                 let old = one_line(&constraint.text, 300);
                 let later = one_line(&by, 300);
                 self.conversation.record_step(MemoryRecord::ConstraintWithdrawn { constraint, by })?;
-                let notice =
-                    format!("\"{old}\" is no longer kept, since you said \"{later}\". /rules add restores it.");
+                let notice = tr!(
+                    "\"%{old}\" is no longer kept, since you said \"%{later}\". /rules add restores it.",
+                    old,
+                    later
+                );
                 self.side.client.notice(Level::Info, notice);
             }
         }
@@ -61,23 +64,19 @@ impl Compaction<'_> {
         if words.lost.is_empty() {
             return Ok(());
         }
-        done.steps.push(format!("shortened {} of yours", count(words.lost.len(), "old message")));
+        done.steps.push(tr!("shortened %{messages} of yours", messages = count(words.lost.len(), "old message")));
         let (covered, uncovered): (Vec<_>, Vec<_>) = words.lost.values().partition(|item| record.covers(item.seq));
         if !covered.is_empty() {
-            self.warn(format!(
-                "The window has no room for all of {} of yours, so they were cut or dropped. \
-                 /rules shows the constraints that are kept.{}",
-                count(covered.len(), "old message"),
-                named(&covered, MAX_NAMED_COVERED)
+            self.warn(tr!(
+                "The window has no room for all of %{messages} of yours, so they were cut or dropped. \
+                 /rules shows the constraints that are kept.%{named}",
+                messages = count(covered.len(), "old message"),
+                named = named(&covered, MAX_NAMED_COVERED)
             ));
         }
         if !uncovered.is_empty() {
-            self.warn(format!(
-                "The window has no room for all of {} of yours, so they were cut or dropped, and the model quoted no \
-                 constraint from them. Say again what still holds, or keep it with /rules add.{}",
-                count(uncovered.len(), "old message"),
-                named(&uncovered, MAX_NAMED_UNCOVERED)
-            ));
+            self.warn(tr!("The window has no room for all of %{messages} of yours, so they were cut or dropped, and the model quoted no \
+                 constraint from them. Say again what still holds, or keep it with /rules add.%{named}", messages = count(uncovered.len(), "old message"), named = named(&uncovered, MAX_NAMED_UNCOVERED)));
         }
         Ok(())
     }
@@ -102,10 +101,10 @@ impl Compaction<'_> {
         let words: Vec<_> = words.into_iter().filter(|item| is_over(item, words_cap)).cloned().collect();
         if !words.is_empty() {
             self.quote_now(&words, budget).await?;
-            self.warn(format!(
+            self.warn(tr!(
                 "A message of yours is too long for the window, so the model gets its start, its end and its rules. \
-                 Save long text in the workspace, and name the file.{}",
-                named(&words.iter().collect::<Vec<_>>(), MAX_NAMED_UNCOVERED)
+                 Save long text in the workspace, and name the file.%{named}",
+                named = named(&words.iter().collect::<Vec<_>>(), MAX_NAMED_UNCOVERED)
             ));
         }
         let record = self.record();
@@ -122,7 +121,7 @@ impl Compaction<'_> {
             cuts.push(cut(item, fit(item.text(), rest_cap)));
         }
         if !cuts.is_empty() {
-            done.steps.push(format!("cut the middle out of {}", count(cuts.len(), "long message")));
+            done.steps.push(tr!("cut the middle out of %{messages}", messages = count(cuts.len(), "long message")));
         }
         self.record_cuts(cuts)
     }
@@ -143,10 +142,7 @@ impl Compaction<'_> {
             return Ok(());
         }
         let lines: String = constraints.iter().map(|lost| format!("\n- {}", one_line(&lost.text, 2000))).collect();
-        self.warn(format!(
-            "The window has no room for {} of yours. Put what was dropped in PAI.md, or choose a larger window.{lines}",
-            count(constraints.len(), "constraint")
-        ));
+        self.warn(tr!("The window has no room for %{constraints} of yours. Put what was dropped in PAI.md, or choose a larger window.%{lines}", constraints = count(constraints.len(), "constraint"), lines));
         self.conversation.record_step(MemoryRecord::ConstraintsDropped { constraints })
     }
 }
@@ -156,7 +152,7 @@ fn named(messages: &[&Item], most: usize) -> String {
     let mut lines: String =
         messages.iter().take(most).map(|item| format!("\n- {}", one_line(item.text(), NAME_COLUMNS))).collect();
     if messages.len() > most {
-        lines += &format!("\n- and {} more; /export has them all", messages.len() - most);
+        lines += &tr!("\n- and %{number} more; /export has them all", number = messages.len() - most);
     }
     lines
 }

@@ -3,6 +3,7 @@
 use crate::context::{Cause, SideRequests, constraints_note, rules_note};
 use crate::engine::agent::Agent;
 use crate::engine::turn::TurnError;
+use crate::i18n::message;
 use crate::ledger::{Body, Topic};
 use crate::tools::ToolSet;
 
@@ -62,7 +63,7 @@ pub async fn make_room(agent: &Agent, overflow: Overflow) -> Result<bool, TurnEr
     }
     if !learned {
         let advice = conversation.breakdown(agent.window().await, Vec::new).advice();
-        agent.client.notice(Level::Warning, format!("Nothing more can be compacted. {advice}"));
+        agent.client.notice(Level::Warning, message!("Nothing more can be compacted. %{advice}", advice));
     }
     // A new window trims the system prompt, which may be enough.
     Ok(learned)
@@ -107,7 +108,7 @@ async fn compact(agent: &Agent, cause: Cause<'_>) -> Result<bool, TurnError> {
     if shrunk.is_some() {
         agent.restart_after_compaction().await?;
     }
-    Ok(shrunk.inspect(|shrunk| agent.client.notice(Level::Info, shrunk.to_string())).is_some())
+    Ok(shrunk.inspect(|shrunk| agent.client.notice(Level::Info, shrunk)).is_some())
 }
 
 /// The user's old words still state such a rule, so the note comes again after each summary.

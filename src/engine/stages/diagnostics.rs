@@ -9,7 +9,7 @@ use crate::prompt::template;
 use crate::protocol::{Level, Outcome};
 use std::collections::BTreeMap;
 
-use crate::i18n::count;
+use crate::i18n::{Message, count, message, tr};
 use crate::text::{head_and_tail, one_line};
 use crate::tools::FileEdit;
 use crate::tools::pipeline::{self, Finished};
@@ -60,34 +60,35 @@ async fn report_syntax(agent: &Agent, edits: Vec<FileEdit>) -> Result<(), TurnEr
     }
     if files.len() > MAX_FILES {
         let more = count(files.drain(MAX_FILES..).count(), "more file");
-        files.push(format!("… and errors in {more}"));
+        files.push(message!("… and errors in %{more}", more));
     }
-    let errors = files.join("\n");
-    agent.client.notice(Level::Warning, format!("New syntax errors:\n{errors}"));
-    let note = project.prompts.render(template!("notes/syntax_errors"), &[("errors", &errors)]);
+    let errors = Message::join(files, "\n");
+    agent.client.notice(Level::Warning, tr!("New syntax errors:\n%{errors}", errors));
+    let note = project.prompts.render(template!("notes/syntax_errors"), &[("errors", errors.english())]);
     Ok(agent.conversation.record(Body::note(Topic::Diagnostics, note))?)
 }
 
-fn errors_of(edit: &FileEdit, config: &Config) -> Option<String> {
+fn errors_of(edit: &FileEdit, config: &Config) -> Option<Message> {
     let problems = brought_in(&edit.path, edit.before.as_deref(), &edit.after);
     let path = config.workspace.display(&edit.path);
     let describe = |Problem { line, column, message, .. }: &Problem| {
-        let source = config.secrets.mask(edit.after.lines().nth(line - 1).unwrap_or_default());
-        let message = config.secrets.mask(message);
-        format!("{path}:{line}:{column}: {}\n    {}", one_line(&message, 200), one_line(&source, 160)).trim_end().into()
+        let source = one_line(&config.secrets.mask(edit.after.lines().nth(line - 1).unwrap_or_default()), 160);
+        Message::of(message).map(|message| {
+            let message = one_line(&config.secrets.mask(message), 200);
+            format!("{path}:{line}:{column}: {message}\n    {source}").trim_end().into()
+        })
     };
-    let mut rows: Vec<String> = problems.iter().take(MAX_PROBLEMS_PER_FILE).map(describe).collect();
-    rows.extend(
-        (problems.len() > MAX_PROBLEMS_PER_FILE)
-            .then(|| format!("… and {} more", problems.len() - MAX_PROBLEMS_PER_FILE)),
-    );
-    (!rows.is_empty()).then(|| rows.join("\n"))
+    let mut rows: Vec<_> = problems.iter().take(MAX_PROBLEMS_PER_FILE).map(describe).collect();
+    if problems.len() > MAX_PROBLEMS_PER_FILE {
+        rows.push(message!("… and %{more} more", more = problems.len() - MAX_PROBLEMS_PER_FILE));
+    }
+    (!rows.is_empty()).then(|| Message::join(rows, "\n"))
 }
 
 async fn report_check(agent: &Agent, command: &str) -> Result<(), TurnError> {
     let project = &agent.session.project;
     let shown = one_line(&project.config.secrets.mask(command), 200);
-    let progress = agent.client.progress(format!("Checking: {shown}"));
+    let progress = agent.client.progress(tr!("Checking: %{shown}", shown));
     let cx = agent.call_context().await;
     let check = OwnCommand { command, limit: project.config.settings.code.check_limit(), setting: "code.checkSeconds" };
     let call = check.into_call(&agent.session.controls.shell, &cx);
@@ -97,7 +98,10 @@ async fn report_check(agent: &Agent, command: &str) -> Result<(), TurnError> {
         return Ok(());
     }
     let text = project.config.secrets.mask(output.text.trim_end());
-    agent.client.notice(Level::Warning, format!("`{shown}` failed. {}", head_and_tail(&text, CHECK_CHARS_ON_SCREEN)));
+    agent.client.notice(
+        Level::Warning,
+        tr!("`%{shown}` failed. %{output}", shown, output = head_and_tail(&text, CHECK_CHARS_ON_SCREEN)),
+    );
     let text = head_and_tail(&text, CHECK_CHARS.min(cx.output_chars()));
     let note = project.prompts.render(template!("notes/check_failed"), &[("command", &shown), ("output", &text)]);
     Ok(agent.conversation.record(Body::note(Topic::Diagnostics, note))?)

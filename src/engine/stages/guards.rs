@@ -1,6 +1,7 @@
 //! Keeps the ledger and the user in step with the guards.
 
 use crate::engine::Session;
+use crate::i18n::tr;
 use crate::ledger::LedgerError;
 use crate::protocol::ApprovalMode;
 
@@ -10,7 +11,7 @@ pub fn keep_up(session: &Session) -> Result<(), LedgerError> {
     if policy.mode() == ApprovalMode::Sandboxed
         && let Some(why) = policy.why_not_sandboxed()
     {
-        session.warn_once(format!("{why} So the mode sandboxed acts as edits: commands ask."));
+        session.warn_once(tr!("%{why} So the mode sandboxed acts as edits: commands ask.", why));
     }
     session.record_folders()
 }

@@ -10,6 +10,7 @@ use crate::config::hook::{HookAnswer, HookEvent, Occasion, Transition};
 use crate::engine::agent::Agent;
 use crate::engine::session::Session;
 use crate::hooks::{Batch, Caller};
+use crate::i18n::{Message, message, tr};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
 use crate::protocol::Level;
@@ -79,7 +80,7 @@ pub fn watch_for_idleness(session: &Arc<Session>) {
 pub async fn refusal_to_compact(session: &Session, focus: &str) -> Option<String> {
     let batch = prepare(session, Occasion::BeforeCompaction { focus: Some(focus) }).await?;
     let refusal = batch.run(&CancellationToken::new()).await.refusal()?;
-    Some(format!("A hook blocked the compaction: {}", session.project.config.secrets.mask(&refusal)))
+    Some(tr!("A hook blocked the compaction: %{reason}", reason = session.project.config.secrets.mask(&refusal)))
 }
 
 impl Agent {
@@ -98,13 +99,16 @@ impl Agent {
     }
 
     /// The note that goes before a message of the user's, or else why a hook refuses the message.
-    pub(in crate::engine) async fn screen_prompt(&self, text: &str) -> Result<Option<Body>, String> {
+    pub(in crate::engine) async fn screen_prompt(&self, text: &str) -> Result<Option<Body>, Message> {
         let Some(mut waiting) = self.turn.cancel.run_until_cancelled(self.session.hook_context.lock()).await else {
             return Ok(None);
         };
         let answer = self.fire(Occasion::Prompt(text)).await;
         if let Some(refusal) = answer.refusal() {
-            return Err(format!("A hook blocked this message: {}", self.project().config.secrets.mask(&refusal)));
+            return Err(message!(
+                "A hook blocked this message: %{reason}",
+                reason = self.project().config.secrets.mask(&refusal)
+            ));
         }
         let texts: Vec<_> = waiting.drain(..).chain(answer.context).collect();
         Ok(self.note_from_hooks(&texts).await)
@@ -126,13 +130,16 @@ impl Agent {
         let reasons = self.project().config.secrets.mask(&said.objections.join("\n")).into_owned();
         let shown = one_line(&reasons, 300);
         if rounds >= MAX_CONTINUATIONS {
-            let warning =
-                format!("A hook still objects after {MAX_CONTINUATIONS} more tries, so the work ends here: {shown}");
+            let warning = tr!(
+                "A hook still objects after %{limit} more tries, so the work ends here: %{shown}",
+                limit = MAX_CONTINUATIONS,
+                shown
+            );
             self.client.notice(Level::Warning, warning);
             return Ok(false);
         }
         self.continuations.store(rounds + 1, Ordering::Relaxed);
-        self.client.notice(Level::Info, format!("A hook asks for more work: {shown}"));
+        self.client.notice(Level::Info, tr!("A hook asks for more work: %{shown}", shown));
         self.note(Topic::Reminder, template!("notes/hook_continues"), &[("text", &reasons)])?;
         Ok(true)
     }
@@ -140,8 +147,10 @@ impl Agent {
     /// Whether the hooks let a full context be compacted.
     pub(super) async fn may_compact(&self) -> bool {
         let Some(refusal) = self.fire(Occasion::BeforeCompaction { focus: None }).await.refusal() else { return true };
-        self.session
-            .warn_once(format!("A hook blocked the compaction: {}", self.project().config.secrets.mask(&refusal)));
+        self.session.warn_once(tr!(
+            "A hook blocked the compaction: %{reason}",
+            reason = self.project().config.secrets.mask(&refusal)
+        ));
         false
     }
 

@@ -10,8 +10,8 @@ pub fn tell_of_ended(agent: &Agent) -> Result<(), LedgerError> {
         return Ok(());
     }
     for job in agent.session.controls.shell.jobs.take_news() {
-        let text =
-            agent.render(template!("notes/job_ended"), &[("news", &job.headline()), ("output", &job.last_lines)]);
+        let text = agent
+            .render(template!("notes/job_ended"), &[("news", job.headline().english()), ("output", &job.last_lines)]);
         agent.conversation.record(Body::note(Topic::Job, text))?;
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use crate::engine::Session;
 use crate::engine::agent::Agent;
+use crate::i18n::tr;
 use crate::protocol::Level;
 use crate::tools::ToolSet;
 
@@ -12,18 +13,21 @@ pub async fn warn_of_limits(agent: &Agent, tools: &ToolSet) {
         && traits.effort.is_some()
         && let Some(why) = traits.why_no_effort()
     {
-        agent.session.warn_once(format!("{model} {why}, so the effort is not sent."));
+        agent.session.warn_once(tr!("%{model} %{why}, so the effort is not sent.", model, why));
     }
     let max_tools = provider.connection().and_then(|connection| connection.traits.most_tools);
     if !provider.capabilities().await.tools {
-        agent.session.warn_once(format!(
-            "{model} declares no tools, so it can only chat: it reads, changes and runs nothing. /model switches."
+        agent.session.warn_once(tr!(
+            "%{model} declares no tools, so it can only chat: it reads, changes and runs nothing. /model switches.",
+            model
         ));
     } else if let Some(max) = max_tools
         && tools.specs().len() > max.get() as usize
     {
-        agent.session.warn_once(format!(
-            "{model} takes {max} tools at most, so the last MCP tools are left out. Disable a server to choose."
+        agent.session.warn_once(tr!(
+            "%{model} takes %{max} tools at most, so the last MCP tools are left out. Disable a server to choose.",
+            model,
+            max
         ));
     }
 }
@@ -35,11 +39,19 @@ pub fn tell_of_earlier_choices(session: &Session) {
     if let (Some(earlier), Ok(now)) = (tally.model, controls.models.current())
         && earlier != now.model()
     {
-        tell(format!("This conversation last used {earlier}, and now uses {}. /model switches.", now.model()));
+        tell(tr!(
+            "This conversation last used %{earlier}, and now uses %{model}. /model switches.",
+            earlier,
+            model = now.model()
+        ));
     }
     if let Some(earlier) = tally.mode
         && earlier != controls.mode()
     {
-        tell(format!("Its last turn was in the mode {earlier}; the mode is now {}. /mode switches.", controls.mode()));
+        tell(tr!(
+            "Its last turn was in the mode %{earlier}; the mode is now %{mode}. /mode switches.",
+            earlier,
+            mode = controls.mode()
+        ));
     }
 }

@@ -20,7 +20,7 @@ pub fn start(session: &Session) {
     session.project.mcp.join(&session.client);
     session.controls.mcp_tools.recall_loaded(&session.main);
     if let Err(reason) = SearchService::choose(&session.project.config) {
-        session.client.notice(Level::Warning, format!("Web search is off: {reason}."));
+        session.client.notice(Level::Warning, tr!("Web search is off: %{reason}.", reason));
     }
 }
 

@@ -6,6 +6,7 @@ use crate::config::claude::placeholders::{Piece, Values};
 use crate::engine::agent::Agent;
 use crate::engine::roles;
 use crate::engine::turn::TurnError;
+use crate::i18n::{Message, message, tr};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
 use crate::protocol::{Level, Outcome, ToolCall, ToolKind};
@@ -25,7 +26,9 @@ pub async fn load_named(agent: &mut Agent, text: &str) -> Result<(), TurnError> 
     let without_arguments = load_skill::values(&skill, &cx);
     match skill.grants(|rule| without_arguments.fill(rule), &cx.config) {
         Ok(rules) => cx.policy.set_grants(rules),
-        Err(needed) => agent.session.warn_once(format!("The allowed-tools of /{name} count only after {needed}.")),
+        Err(needed) => {
+            agent.session.warn_once(tr!("The allowed-tools of /%{name} count only after %{needed}.", name, needed))
+        }
     }
     if let Some(provider) = roles::model_named_in_file(&agent.session, skill.manifest.model.as_deref())? {
         agent.provider = provider;
@@ -45,7 +48,7 @@ pub async fn load_named(agent: &mut Agent, text: &str) -> Result<(), TurnError> 
         }
     }
     let body =
-        load_skill::instructions(&skill, &body, None, &cx).map_err(|error| TurnError::Other(error.to_string()))?;
+        load_skill::instructions(&skill, &body, None, &cx).map_err(|error| TurnError::Other(Message::of(error)))?;
     let were_active = agent.conversation.active_skills();
     let text = agent.render(template!("notes/skill_run"), &[("skill", &body)]);
     agent.conversation.record(Body::Note { topic: Topic::Skill, subject: Some(skill.manifest.name), text })?;
@@ -63,7 +66,9 @@ async fn run_inline(agent: &Agent, command: &str) -> Result<String, TurnError> {
         return Ok(result.text.replacen("Exit code 0", "", 1).trim().into());
     }
     if result.outcome == Outcome::Refused {
-        agent.client.notice(Level::Warning, format!("The inline command `{}` was not run.", result.summary));
+        agent
+            .client
+            .notice(Level::Warning, message!("The inline command `%{summary}` was not run.", summary = result.summary));
     }
     Ok(format!("[`{command}`: {}]", result.text))
 }

@@ -5,6 +5,7 @@ use tokio::task::spawn_blocking;
 
 use crate::engine::session::Session;
 use crate::engine::turn::TurnError;
+use crate::i18n::{Message, tr};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
 use crate::protocol::Level;
@@ -33,17 +34,19 @@ async fn follow_with_facts(session: &Session) -> Result<(), TurnError> {
     let client = session.client.clone();
     spawn_blocking(move || memory.follow_undos(&ledger, &client))
         .await
-        .map_err(|crash| TurnError::Other(crash.to_string()))
+        .map_err(|crash| TurnError::Other(Message::of(crash)))
 }
 
 /// A store that can't be read is reported when a snapshot needs it, and stops no turn.
 pub async fn catch_up(session: &Session) -> Result<(), TurnError> {
     match session.project.snapshots.catch_up(session.ledger()) {
         Ok(true) => {
-            session.client.notice(Level::Info, "The conversation has caught up with an undo or redo made elsewhere.");
+            session
+                .client
+                .notice(Level::Info, tr!("The conversation has caught up with an undo or redo made elsewhere."));
             follow_with_facts(session).await?;
             let main = session.main.clone();
-            Ok(spawn_blocking(move || main.reload()).await.map_err(|crash| TurnError::Other(crash.to_string()))??)
+            Ok(spawn_blocking(move || main.reload()).await.map_err(|crash| TurnError::Other(Message::of(crash)))??)
         }
         Err(SnapshotError::Ledger(error)) => Err(error.into()),
         Ok(false) | Err(_) => Ok(()),

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::commands::CommandError;
 use crate::config::Config;
 use crate::eval::stored;
+use crate::i18n::tr;
 use crate::protocol::{Report, wire_name};
 
 const BAR_COLUMNS: usize = 30;
@@ -61,8 +62,8 @@ pub fn label_of(config: &Config, session: &str) -> Result<Option<Label>, Command
 pub fn tag(config: &Config, session: &str, label: Label) -> Result<Report, CommandError> {
     let earlier = label_of(config, session)?.filter(|earlier| *earlier != label);
     stored::write(&file(config, session), &Tag { session: session.into(), label, time: Timestamp::now() })?;
-    let instead = earlier.map(|earlier| format!(", instead of {}", wire_name(&earlier))).unwrap_or_default();
-    Ok(Report::text(format!("{session} is labelled {}{instead}.", wire_name(&label))))
+    let instead = earlier.map(|earlier| tr!(", instead of %{label}", label = wire_name(&earlier))).unwrap_or_default();
+    Ok(Report::text(tr!("%{session} is labelled %{label}%{instead}.", session, label = wire_name(&label), instead)))
 }
 
 pub fn stats(config: &Config, json: bool) -> Result<Report, CommandError> {
@@ -81,6 +82,10 @@ pub fn stats(config: &Config, json: bool) -> Result<Report, CommandError> {
         let bar = "█".repeat((count * BAR_COLUMNS).div_ceil(tags.len()));
         vec![wire_name(&label), count.to_string(), format!("{:.0}%", 100.0 * count as f64 / tags.len() as f64), bar]
     };
-    let when_empty = "No conversation is labelled yet. `paicli badcase tag SESSION LABEL` labels one.";
-    Ok(Report::table(&["Label", "Count", "Share", ""], rows.into_iter().map(cells).collect(), when_empty))
+    let when_empty = tr!("No conversation is labelled yet. `paicli badcase tag SESSION LABEL` labels one.");
+    Ok(Report::table(
+        &[tr!("Label"), tr!("Count"), tr!("Share"), ""],
+        rows.into_iter().map(cells).collect(),
+        when_empty,
+    ))
 }

@@ -13,7 +13,7 @@ use crate::config::{Config, Flags};
 use crate::engine::Project;
 use crate::eval::case::{CALL, Files, REFUSED, content, sections};
 use crate::eval::suite::MAX_CASE_BYTES;
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::ledger::{self, Listing};
 use crate::protocol::{Mode, Report, Status, wire_name};
 use crate::text::one_line;
@@ -32,24 +32,27 @@ struct Draft<'a> {
 pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Path) -> Result<Report, CommandError> {
     let (id, workspace) = (&listing.id, listing.workspace()?);
     if !Path::new(&workspace).is_dir() {
-        return Err(CommandError::new(format!(
-            "Conversation {id} worked in {workspace}, which is gone. Put it back first."
+        return Err(CommandError::new(tr!(
+            "Conversation %{id} worked in %{workspace}, which is gone. Put it back first.",
+            id,
+            workspace
         )));
     }
     let flags = Flags { cwd: Some(workspace.into()), ..Flags::default() };
     let project = Project::open(Arc::default(), Config::load(flags, here.environment.clone())?)?;
     let turns = recording::turns(ledger::read(&listing.path)?.collect::<Result<Vec<_>, _>>()?.into_iter(), last);
     let Some(bad) = turns.last().filter(|turn| last.is_none_or(|last| last == turn.number)) else {
-        return Err(CommandError::new(format!(
-            "Conversation {id} has no such turn. `paicli sessions show {id}` shows it."
+        return Err(CommandError::new(tr!(
+            "Conversation %{id} has no such turn. `paicli sessions show %{id}` shows it.",
+            id
         )));
     };
     let label = labels::label_of(here, id)?.map_or("unlabelled".into(), |label| wire_name(&label));
     let path = folder.join(format!("{label}-{id}-turn{}.case", bad.number));
     if path.symlink_metadata().is_ok() {
-        return Err(CommandError::new(format!(
-            "{} exists already. Delete it, or give --to another folder.",
-            path.display()
+        return Err(CommandError::new(tr!(
+            "%{path} exists already. Delete it, or give --to another folder.",
+            path = path.display()
         )));
     }
     let commands =
@@ -62,24 +65,26 @@ pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Pat
     );
     if text.len() as u64 > MAX_CASE_BYTES {
         let limit = MAX_CASE_BYTES >> 20;
-        return Err(CommandError::new(format!(
-            "The case would be over the limit of {limit} MiB. Try an earlier --turn."
+        return Err(CommandError::new(tr!(
+            "The case would be over the limit of %{limit} MiB. Try an earlier --turn.",
+            limit
         )));
     }
     write_user_file(&path, text.as_bytes()).map_err(|error| {
-        CommandError::new(format!("Can't write {}: {error}. Give --to another folder.", path.display()))
+        CommandError::new(tr!("Can't write %{path}: %{error}. Give --to another folder.", path = path.display(), error))
     })?;
     let shown = here.workspace.display(&path);
-    Ok(Report::text(format!(
-        "Wrote {shown}, with {} and {} that a replay runs again.\n\
+    Ok(Report::text(tr!(
+        "Wrote %{shown}, with %{turns} and %{commands} that a replay runs again.\n\
          Read it before you run or share it, and edit its expectations to what should have happened.",
-        count(turns.len(), "turn"),
-        count(commands, "command")
+        shown,
+        turns = count(turns.len(), "turn"),
+        commands = count(commands, "command")
     )))
 }
 
 fn case_text(project: &Project, id: &str, turns: &[Turn], runs_commands: bool) -> Result<String, CommandError> {
-    let unreadable = |error| CommandError::new(format!("The conversation's files can't be read: {error}"));
+    let unreadable = |error| CommandError::new(tr!("The conversation's files can't be read: %{error}", error));
     let changes = turns.iter().map(|turn| project.snapshots.turn_files(id, turn.number));
     let changes: Vec<_> = changes.collect::<Result<_, _>>().map_err(unreadable)?;
     let paths = start_files::choose(project, turns, changes.iter().flatten().map(|file| file.path.clone()));

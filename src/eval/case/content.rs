@@ -4,16 +4,18 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use encoding_rs::GB18030;
 
+use crate::i18n::{Message, message};
+
 pub const EXECUTABLE: &str = "executable";
 pub const MARKS: &[&str] = &["crlf", "gbk", "no-eol", "base64", EXECUTABLE];
 
 const BASE64_LINE_BYTES: usize = 75;
 
-pub fn to_bytes(body: &str, marks: &[impl AsRef<str>]) -> Result<Vec<u8>, String> {
+pub fn to_bytes(body: &str, marks: &[impl AsRef<str>]) -> Result<Vec<u8>, Message> {
     let has = |wanted| marks.iter().any(|mark| mark.as_ref() == wanted);
     if has("base64") {
         let joined: String = body.split_whitespace().collect();
-        return BASE64_STANDARD.decode(joined).map_err(|error| format!("this is not base64 ({error})"));
+        return BASE64_STANDARD.decode(joined).map_err(|error| message!("this is not base64 (%{error})", error));
     }
     let text = if has("no-eol") { body.strip_suffix('\n').unwrap_or(body) } else { body };
     let text = if has("crlf") { text.replace('\n', "\r\n") } else { text.into() };

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::sections::{Section, split};
 use super::{Case, FileState, Phrase, Place, Recorded, RecordedCall, Step, content};
+use crate::i18n::{Message, message};
 use crate::protocol::{ApprovalMode, Mode, Role, Status};
 use crate::text::one_line;
 
@@ -19,14 +20,14 @@ const EXPECTATIONS: &str = "file, no file, unchanged, status, answer, results, s
 const SETTINGS: &str = "live, attended, approval, protect, max-steps, until, window and other-files";
 
 /// An error starts with its line number, if it has one.
-pub fn parse(text: &str) -> Result<Case, String> {
+pub fn parse(text: &str) -> Result<Case, Message> {
     let mut case = Case::default();
     (case.flags.approval, case.expected.status) = (Some(ApprovalMode::Auto), Some(Status::Completed));
     for section in split(text) {
-        add(&mut case, &section).map_err(|why| format!("line {}: {why}", section.line))?;
+        add(&mut case, &section).map_err(|why| message!("line %{line}: %{why}", line = section.line, why))?;
     }
     if case.steps.iter().all(|step| matches!(step, Step::File(_))) {
-        return Err("it has no task; add a section \"=== user\"".into());
+        return Err(message!("it has no task; add a section \"=== user\""));
     }
     Ok(case)
 }
@@ -41,9 +42,11 @@ fn filled_lines(body: &str) -> impl Iterator<Item = &str> {
     body.lines().map(str::trim).filter(|line| !line.is_empty())
 }
 
-fn add(case: &mut Case, section: &Section) -> Result<(), String> {
+fn add(case: &mut Case, section: &Section) -> Result<(), Message> {
     let (kind, rest) = first_word(&section.heading);
-    let text = || Some(section.body.trim().to_string()).filter(|text| !text.is_empty()).ok_or("the section is empty");
+    let text = || {
+        Some(section.body.trim().to_string()).filter(|text| !text.is_empty()).ok_or(message!("the section is empty"))
+    };
     match (kind.as_str(), rest) {
         ("set", "") => {
             for line in filled_lines(&section.body) {
@@ -62,69 +65,87 @@ fn add(case: &mut Case, section: &Section) -> Result<(), String> {
         ("reply", _) => add_reply(case, rest, section)?,
         ("answer", "") => case.answers.push(text()?),
         ("expect", _) => expect(case, rest, section)?,
-        ("check", "") if case.expected.check.is_some() => return Err("a case has one check; join the two".into()),
+        ("check", "") if case.expected.check.is_some() => return Err(message!("a case has one check; join the two")),
         ("check", "") => (case.expected.check, case.expected.others_are_free) = (Some(text()?), true),
-        _ => return Err(format!("\"{}\" is no section; there are {SECTIONS}", one_line(&section.heading, 60))),
+        _ => {
+            return Err(message!(
+                "\"%{heading}\" is no section; there are %{sections}",
+                heading = one_line(&section.heading, 60),
+                sections = SECTIONS
+            ));
+        }
     }
     Ok(())
 }
 
-fn only_marks(section: &Section, known: &[&str]) -> Result<(), String> {
+fn only_marks(section: &Section, known: &[&str]) -> Result<(), Message> {
     match section.marks.iter().find(|mark| !known.contains(&mark.as_str())) {
-        Some(mark) => Err(format!("[{}] is no mark here; there are {}", one_line(mark, 40), known.join(", "))),
+        Some(mark) => Err(message!(
+            "[%{mark}] is no mark here; there are %{known}",
+            mark = one_line(mark, 40),
+            known = known.join(", ")
+        )),
         None => Ok(()),
     }
 }
 
-fn named<T: DeserializeOwned>(word: &str) -> Result<T, String> {
-    serde_json::from_value(word.to_lowercase().into()).map_err(|error| one_line(&error.to_string(), 200))
+fn named<T: DeserializeOwned>(word: &str) -> Result<T, Message> {
+    serde_json::from_value(word.to_lowercase().into()).map_err(|error| one_line(&error.to_string(), 200).into())
 }
 
-fn set(case: &mut Case, line: &str) -> Result<(), String> {
+fn set(case: &mut Case, line: &str) -> Result<(), Message> {
     let (name, value) = line.split_once([':', '：']).map_or((line, ""), |(name, value)| (name.trim(), value.trim()));
-    let wrong = |wanted: &str| format!("{name} must be {wanted}, not \"{}\"", one_line(value, 40));
+    let wrong = |wanted: Message| {
+        message!("%{name} must be %{wanted}, not \"%{value}\"", name, wanted, value = one_line(value, 40))
+    };
     let either = |yes: &str, no: &str| match value.to_lowercase() {
         word if word == yes || word == no => Ok(word == yes),
-        _ => Err(wrong(&format!("{yes} or {no}"))),
+        _ => Err(wrong(message!("%{yes} or %{no}", yes, no))),
     };
-    let number = || value.parse().map(NonZeroU32::get).map_err(|_| wrong("a number above 0"));
+    let number = || value.parse().map(NonZeroU32::get).map_err(|_| wrong(message!("a number above 0")));
     match name.to_lowercase().as_str() {
         "live" => case.live = either("yes", "no")?,
         "attended" => case.attended = either("yes", "no")?,
         "approval" => case.flags.approval = Some(named(value)?),
         "protect" => case.flags.protect.push(value.into()),
         "max-steps" => case.flags.max_steps = Some(number()?),
-        "until" if value.is_empty() => return Err(wrong("a command")),
+        "until" if value.is_empty() => return Err(wrong(message!("a command"))),
         "until" => case.flags.until = Some(value.into()),
         "window" => case.window = Some(number()?.into()),
         "other-files" => case.expected.others_are_free = either("any", "unchanged")?,
         comment if comment.starts_with('#') => {}
-        _ => return Err(format!("\"{}\" is no setting; there are {SETTINGS}", one_line(name, 40))),
+        _ => {
+            return Err(message!(
+                "\"%{name}\" is no setting; there are %{settings}",
+                name = one_line(name, 40),
+                settings = SETTINGS
+            ));
+        }
     }
     Ok(())
 }
 
-fn relative(path: &str) -> Result<String, String> {
+fn relative(path: &str) -> Result<String, Message> {
     let parts = Path::new(path).components().filter(|part| *part != Component::CurDir);
     let names = parts.map(|part| if let Component::Normal(name) = part { name.to_str() } else { None });
     let joined = names.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty()).map(|names| names.join("/"));
-    joined.ok_or_else(|| format!("\"{}\" must be a relative path with no \"..\"", one_line(path, 100)))
+    joined.ok_or_else(|| message!("\"%{path}\" must be a relative path with no \"..\"", path = one_line(path, 100)))
 }
 
 /// `heading` is `file PATH` or `no file PATH`.
-fn file(heading: &str, section: &Section) -> Result<FileState, String> {
+fn file(heading: &str, section: &Section) -> Result<FileState, Message> {
     only_marks(section, content::MARKS)?;
     let (first, rest) = first_word(heading);
     let (path, bytes) = match first_word(rest) {
         _ if first == "file" => (rest, Some(content::to_bytes(&section.body, &section.marks)?)),
         (second, path) if second == "file" && section.body.is_empty() => (path, None),
-        _ => return Err("write \"no file PATH\", with no text below it".into()),
+        _ => return Err(message!("write \"no file PATH\", with no text below it")),
     };
     let executable = section.marks.iter().any(|mark| mark == content::EXECUTABLE);
     Ok(FileState { path: relative(path)?, bytes, executable })
 }
 
-fn add_reply(case: &mut Case, whose: &str, section: &Section) -> Result<(), String> {
+fn add_reply(case: &mut Case, whose: &str, section: &Section) -> Result<(), Message> {
     only_marks(section, &["cut-off", "error"])?;
     let (role, key) = first_word(whose);
     let (calls, text): (Vec<_>, Vec<_>) = section.body.lines().partition(|line| line.starts_with(CALL));
@@ -139,7 +160,7 @@ fn add_reply(case: &mut Case, whose: &str, section: &Section) -> Result<(), Stri
     match case.steps.last_mut() {
         _ if role == "side" => case.side_replies.push(reply),
         Some(Step::Task { replies, .. } | Step::Command { replies, .. }) => replies.push(reply),
-        _ => return Err("a reply belongs below its \"=== user\" or \"=== command\"".into()),
+        _ => return Err(message!("a reply belongs below its \"=== user\" or \"=== command\"")),
     }
     Ok(())
 }
@@ -151,7 +172,7 @@ fn call(line: &str) -> RecordedCall {
     RecordedCall { name: name.into(), arguments: arguments.trim().into(), refused: line.starts_with(REFUSED) }
 }
 
-fn expect(case: &mut Case, what: &str, section: &Section) -> Result<(), String> {
+fn expect(case: &mut Case, what: &str, section: &Section) -> Result<(), Message> {
     let (expected, (kind, rest)) = (&mut case.expected, first_word(what));
     let lines = || [rest].into_iter().filter(|rest| !rest.is_empty()).chain(filled_lines(&section.body));
     let mut phrases = |place| {
@@ -171,7 +192,7 @@ fn expect(case: &mut Case, what: &str, section: &Section) -> Result<(), String> 
             let word = lines().collect::<Vec<_>>().join(" ");
             expected.status = (!word.eq_ignore_ascii_case("any")).then(|| named(&word)).transpose()?;
         }
-        _ => return Err(format!("\"expect\" must be followed by {EXPECTATIONS}")),
+        _ => return Err(message!("\"expect\" must be followed by %{expectations}", expectations = EXPECTATIONS)),
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Fact, FactError};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::text::decode;
 use crate::workspace::{open_private, read_limited, write_private};
 
@@ -71,16 +71,14 @@ impl MemoryFile {
             let aside = self.path.with_extension(format!("json.damaged-{time}-{:04x}", fastrand::u16(..)));
             self.write(&aside, &bytes)?;
             self.write(&self.path, before.as_bytes())?;
-            self.warnings.lock().push(format!(
-                "The memory file was damaged ({error}). It is kept as {}, and {} could be recovered from it.",
-                aside.display(),
-                count(facts.len(), "fact")
-            ));
+            self.warnings.lock().push(tr!("The memory file was damaged (%{error}). It is kept as %{aside}, and %{facts} could be recovered from it.", error, aside = aside.display(), facts = count(facts.len(), "fact")));
         }
         let result = change(&mut facts)?;
         let after = render(&facts);
         if after.len() as u64 > MAX_FILE_BYTES {
-            return Err(self.failed(io::Error::other(format!("it would pass {} MiB", MAX_FILE_BYTES >> 20))));
+            return Err(
+                self.failed(io::Error::other(tr!("it would pass %{number} MiB", number = MAX_FILE_BYTES >> 20)))
+            );
         }
         if after != before {
             self.write(&self.path, after.as_bytes())?;

@@ -12,6 +12,7 @@ mod verify;
 mod wording;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ pub use verify::{Checked, Finding, MayRead, check_all};
 use wording::Wording;
 
 use crate::config::Config;
+use crate::i18n::{Message, message};
 use crate::ledger::{FactChange, LedgerError};
 use crate::text::{MASK, one_line};
 use crate::workspace::{content_hash, read_limited};
@@ -38,33 +40,61 @@ const MAX_EVIDENCE_BYTES: u64 = 8 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FactError {
-    #[error("Can't use the memory file {path}: {source}. Check its size and permissions, and the disk's free space.")]
     Io { path: PathBuf, source: std::io::Error },
-    #[error("Another program has held {0} for 30 seconds. Close the other PaiCLI, and try again.")]
     Locked(PathBuf),
-    #[error("No fact here has the id \"{0}\". `paicli memory list` shows the ids.")]
     NotFound(String),
-    #[error("The fact is empty. Say what to remember.")]
     Empty,
-    #[error("A fact has at most {MAX_FACT_CHARS} characters and {MAX_FILES} files. Shorten it, or put it in PAI.md.")]
     TooLarge,
-    #[error(
-        "This holds a secret from the settings or the environment, so it is not saved. Save where it is kept instead."
-    )]
     Secret,
-    #[error(
-        "This looks like a secret, so it is not saved. Save where the secret is kept instead. \
-         If it is none, the user can save it with `/save --force` or `paicli memory add --force`."
-    )]
     LikelySecret,
-    #[error("{0} is the user's own fact now, so replacing it needs their approval. Call again.")]
     NotApproved(String),
-    #[error(transparent)]
     Ledger(#[from] LedgerError),
-    #[error("The fact can't rest on {path}: {source}. Name a file in the workspace.")]
     Evidence { path: String, source: std::io::Error },
-    #[error("PaiCLI hit a bug of its own in the memory file's code: {0}")]
     Crashed(#[from] tokio::task::JoinError),
+}
+
+impl fmt::Display for FactError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Io { path, source } => message!(
+                "Can't use the memory file %{path}: %{source}. Check its size and permissions, and the disk's free space.",
+                path = path.display(),
+                source
+            ),
+            Self::Locked(value) => message!(
+                "Another program has held %{path} for 30 seconds. Close the other PaiCLI, and try again.",
+                path = value.display()
+            ),
+            Self::NotFound(value) => {
+                message!("No fact here has the id \"%{id}\". `paicli memory list` shows the ids.", id = value)
+            }
+            Self::Empty => message!("The fact is empty. Say what to remember."),
+            Self::TooLarge => message!(
+                "A fact has at most %{limit} characters and %{files} files. Shorten it, or put it in PAI.md.",
+                limit = MAX_FACT_CHARS,
+                files = MAX_FILES
+            ),
+            Self::Secret => message!(
+                "This holds a secret from the settings or the environment, so it is not saved. Save where it is kept instead."
+            ),
+            Self::LikelySecret => message!(
+                "This looks like a secret, so it is not saved. Save where the secret is kept instead. \
+         If it is none, the user can save it with `/save --force` or `paicli memory add --force`."
+            ),
+            Self::NotApproved(value) => message!(
+                "%{id} is the user's own fact now, so replacing it needs their approval. Call again.",
+                id = value
+            ),
+            Self::Ledger(inner) => Message::of(inner),
+            Self::Evidence { path, source } => {
+                message!("The fact can't rest on %{path}: %{source}. Name a file in the workspace.", path, source)
+            }
+            Self::Crashed(value) => {
+                message!("PaiCLI hit a bug of its own in the memory file's code: %{error}", error = value)
+            }
+        };
+        message.fmt(f)
+    }
 }
 
 /// A fact to be saved.
@@ -113,15 +143,26 @@ pub struct Saved {
 impl std::fmt::Display for Saved {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { fact, was_known, replaced, older, .. } = self;
-        let verb = if *was_known { "Already remembered" } else { "Remembered" };
+        let verb = if *was_known { message!("Already remembered") } else { message!("Remembered") };
         write!(f, "{verb} ({}, {}): {}", fact.id, fact.scope_name(), fact.content)?;
         if let Some(old) = replaced {
             let id = &old.id;
             let content = one_line(&old.content, 200);
-            write!(f, "\nIt replaces {id}: {content}\nThat is archived; `memory restore {id}` brings it back.")?;
+            message!(
+                "\nIt replaces %{id}: %{content}\nThat is archived; `memory restore %{id}` brings it back.",
+                id,
+                content
+            )
+            .fmt(f)?;
         }
         if let Some(old) = older {
-            write!(f, "\nIt differs from {} of {}, which stays: {}", old.id, old.date(), one_line(&old.content, 200))?;
+            message!(
+                "\nIt differs from %{id} of %{date}, which stays: %{content}",
+                id = old.id,
+                date = old.date(),
+                content = one_line(&old.content, 200)
+            )
+            .fmt(f)?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::{Fact, FactError, Facts};
+use crate::i18n::tr;
 use crate::ledger::{Body, FactChange, Ledger, MemoryRecord};
 use crate::protocol::Actor;
 use crate::text::one_line;
@@ -61,12 +62,12 @@ fn follow(facts: &mut Vec<Fact>, change: &FactChange, is_reversed: bool) -> Opti
     let current = at.map(|at| state(&facts[at]));
     if current != expected.as_ref().map(state) {
         let is_as_wanted = current == wanted.as_ref().map(state);
-        return (!is_as_wanted).then(|| format!("Left as it is, since it changed after that turn: {name}"));
+        return (!is_as_wanted).then(|| tr!("Left as it is, since it changed after that turn: %{name}", name));
     }
     let line = match &wanted {
-        Some(fact) if fact.status == super::Status::Archived => format!("Archived again: {name}"),
-        Some(_) => format!("Remembered again: {name}"),
-        None => format!("No longer remembered: {name}"),
+        Some(fact) if fact.status == super::Status::Archived => tr!("Archived again: %{name}", name),
+        Some(_) => tr!("Remembered again: %{name}", name),
+        None => tr!("No longer remembered: %{name}", name),
     };
     match (at, wanted) {
         (Some(at), Some(fact)) => facts[at] = fact,

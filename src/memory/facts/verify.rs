@@ -11,6 +11,7 @@ use super::fact::Files;
 use super::screen::{Pattern, has};
 use super::{Fact, FactError, Facts, MAX_EVIDENCE_BYTES, Source, Status};
 use crate::context::side::{PARALLEL_REQUESTS, SideRequests};
+use crate::i18n::tr;
 use crate::prompt::template;
 use crate::text::fit::fit;
 use crate::text::words::terms;
@@ -125,7 +126,7 @@ impl Facts {
 }
 
 pub async fn check_all(facts: Vec<Fact>, side: &SideRequests<'_>, may_read: MayRead<'_>) -> Vec<Checked> {
-    let _progress = side.client.progress("Comparing facts with their files…");
+    let _progress = side.client.progress(tr!("Comparing facts with their files…"));
     let tokens = (side.provider.capabilities().await.context_window / 2).min(MAX_EVIDENCE_TOKENS);
     let checks: Vec<_> = facts.into_iter().map(|fact| check(fact, side, tokens, may_read)).collect();
     stream::iter(checks).buffered(PARALLEL_REQUESTS).collect().await
@@ -143,18 +144,18 @@ async fn check(fact: Fact, side: &SideRequests<'_>, tokens: u64, may_read: MayRe
             }
             Some(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => "(The file is gone.)".into(),
             _ => {
-                let reason = format!("{name} can't be read from here");
+                let reason = tr!("%{name} can't be read from here", name);
                 return Checked { fact, finding: Finding::Unchecked, reason, files };
             }
         };
         material.push_str(&format!("\n\nFile {name}:\n{text}"));
     }
     if files.is_empty() {
-        return Checked { fact, finding: Finding::False, reason: "its files are gone".into(), files };
+        return Checked { fact, finding: Finding::False, reason: tr!("its files are gone").into(), files };
     }
     let answer = side.ask(template!("memory/verify"), &[], &material).await;
     let finding = answer.as_deref().map_or(Finding::Unchecked, finding_in);
-    let reason = answer.or_else(|| side.failure()).unwrap_or("the model gave no answer".into());
+    let reason = answer.or_else(|| side.failure()).unwrap_or(tr!("the model gave no answer").into());
     Checked { fact, finding, reason: one_line(&reason, 160), files }
 }
 

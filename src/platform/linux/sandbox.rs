@@ -10,16 +10,17 @@ use seccompiler::{
     SeccompRule,
 };
 
+use crate::i18n::{Message, message};
 use crate::platform::{Limits, PrivateNetwork};
 
 /// Version 1 forbids every move between folders, which no build survives.
 const MIN_ABI_VERSION: libc::c_long = 2;
 const ASK_FOR_VERSION: libc::c_uint = 1;
 
-pub fn why_no_sandbox() -> Option<&'static str> {
+pub fn why_no_sandbox() -> Option<Message> {
     // SAFETY: with this flag the call reads no memory and only returns a number.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) };
-    (version < MIN_ABI_VERSION).then_some("it needs Linux 5.19 or later with Landlock switched on")
+    (version < MIN_ABI_VERSION).then_some(message!("it needs Linux 5.19 or later with Landlock switched on"))
 }
 
 /// Limits in the form that the kernel takes.

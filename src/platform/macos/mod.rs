@@ -10,6 +10,7 @@ use std::process::Command;
 use nix::unistd::Pid;
 
 use super::{Member, Program, System};
+use crate::i18n::{Message, message};
 
 const SANDBOX_LAUNCHER: &str = "/usr/bin/sandbox-exec";
 
@@ -21,8 +22,8 @@ pub const SYSTEM: System = System {
     closes_inner_folders: true,
 };
 
-pub fn why_no_sandbox() -> Option<&'static str> {
-    (!Path::new(SANDBOX_LAUNCHER).exists()).then_some("this system has neither Landlock nor sandbox-exec")
+pub fn why_no_sandbox() -> Option<Message> {
+    (!Path::new(SANDBOX_LAUNCHER).exists()).then_some(message!("this system has neither Landlock nor sandbox-exec"))
 }
 
 /// A command that runs `program` within its limits, without its arguments as yet.

@@ -7,6 +7,7 @@ use super::readers::{self, Objection, RuleScope};
 use super::walk::{Printed, Walker};
 use super::wrappers::{self, Wrapped};
 use super::{Certainty, Concern, Word, destructive};
+use crate::i18n::message;
 use crate::text::one_line;
 
 /// A program from anywhere else is not the one in the tables, whatever its name.
@@ -19,7 +20,7 @@ impl Walker<'_> {
     pub fn call(&mut self, settings: &[Word], words: &[Word], input: Printed) -> Printed {
         let [first, arguments @ ..] = words else {
             if !settings.is_empty() {
-                self.doubt("it sets a variable");
+                self.doubt(message!("it sets a variable"));
             }
             return None;
         };
@@ -57,7 +58,7 @@ impl Walker<'_> {
         let mut names = settings.iter().filter_map(|setting| setting.text.split('=').next());
         let Some(name) = names.find(|name| !readers::is_harmless_variable(name)) else { return };
         if self.analysis.concerns.len() == before {
-            let reason = format!("it sets {}, which can change what a program does", one_line(name, 40));
+            let reason = message!("it sets %{name}, which can change what a program does", name = one_line(name, 40));
             self.object(Objection { reason, may_write: true, blame: RuleScope::Everything }, words);
         }
         for concern in self.analysis.concerns.iter_mut().skip(before) {
@@ -100,7 +101,7 @@ impl Walker<'_> {
                 return arguments.get(1).map(|name| Word::unknown(&name.text));
             }
             "eval" | "trap" | "su" | "script" => {
-                self.doubt(format!("`{program}` runs text as a command"));
+                self.doubt(message!("`%{program}` runs text as a command", program));
                 self.hidden_script(program, arguments);
             }
             "source" | "." => {
@@ -142,7 +143,7 @@ impl Walker<'_> {
         let home = self.variables.get("HOME").cloned().unwrap_or_else(|| Word::unknown("/root"));
         let target = operands(arguments, "").first().map_or(home, |target| (*target).clone());
         if !target.is_plain() || target.text.starts_with(['-', '+']) || self.in_loop || arguments.len() > 1 {
-            self.doubt("it changes to a folder that is known only when it runs");
+            self.doubt(message!("it changes to a folder that is known only when it runs"));
         } else if let Some(reason) = self.around.objection(&target.text) {
             let words = [Word::literal("cd"), target.clone()];
             self.object(Objection::reads(reason, &target.text), &words);

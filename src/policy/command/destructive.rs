@@ -8,6 +8,7 @@ use super::Word;
 use super::options::{any_gives, listed, operands, value_of};
 use super::surroundings::{Surroundings, normalised};
 use super::tree::{children, field, text};
+use crate::i18n::{Message, message};
 use crate::workspace::resolve_links;
 
 const SYSTEM_FOLDERS: &str = "/bin /boot /dev /etc /home /lib /lib64 /root /sbin /usr /usr/bin /usr/lib /var \
@@ -18,7 +19,7 @@ const FORMATTERS: &str = "mke2fs mkswap mkdosfs mkntfs newfs wipefs blkdiscard f
 const FIND_TAKES_ALL: &str =
     "-delete -depth -d -xdev -mount -mindepth -maxdepth -print -print0 -type -true -L -H -P --";
 
-pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Option<String> {
+pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Option<Message> {
     let has = |words: &str| arguments.iter().any(|word| listed(words, &word.text));
     if has("--help --version") && arguments.len() == 1 {
         return None;
@@ -26,8 +27,8 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
     let given = operands(arguments, "");
     let vital = |words: &[&Word]| words.iter().find_map(|word| vital_folder(word, around));
     let disk = |words: &[&Word]| words.iter().find_map(|word| overwritten(&word.text, around));
-    let wipes = |folder: PathBuf| format!("it would wipe {}", folder.display());
-    let stops = |is_so: bool| is_so.then(|| "it would shut the machine down".to_string());
+    let wipes = |folder: PathBuf| message!("it would wipe %{folder}", folder = folder.display());
+    let stops = |is_so: bool| is_so.then(|| message!("it would shut the machine down"));
     let (last, sources) =
         given.split_last().map_or((&[][..], &[][..]), |(last, rest)| (std::slice::from_ref(last), rest));
     match program.to_ascii_lowercase().as_str() {
@@ -51,17 +52,17 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
             let is_root = folder.parent().is_none();
             let is_sweeping = any_gives(arguments, "-R --recursive") || given.iter().any(|word| word.is_glob);
             (is_root || is_sweeping || given.first().is_some_and(|mode| opens_to_all(&mode.text)))
-                .then(|| format!("it would change who can use {}", folder.display()))
+                .then(|| message!("it would change who can use %{folder}", folder = folder.display()))
         }
         name if name.starts_with("mkfs") || name.starts_with("newfs_") || listed(FORMATTERS, name) => {
             let only_lists = has("-l --list print") && !name.starts_with("mk");
             let is_unnamed = name.starts_with("mkfs") && given.iter().all(|word| !word.is_literal());
             let named = if only_lists { None } else { disk(&given) };
-            named.or_else(|| is_unnamed.then(|| "it would format a device".into()))
+            named.or_else(|| is_unnamed.then(|| message!("it would format a device")))
         }
         "cryptsetup" if has("luksFormat erase") => disk(&given),
         "diskutil" if has("eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk") => {
-            Some("it would format a device".into())
+            Some(message!("it would format a device"))
         }
         "shutdown" => stops(!has("-c")),
         "reboot" | "halt" | "poweroff" => stops(true),
@@ -71,14 +72,14 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
                 || (listed("start isolate", &verb.text) && has("reboot.target halt.target poweroff.target"))
         })),
         "kill" if arguments.len() > 1 && arguments.last().is_some_and(|target| target.text == "-1") => {
-            Some("it would end every process".into())
+            Some(message!("it would end every process"))
         }
         _ => None,
     }
 }
 
 /// Why writing to this path is destructive.
-pub fn overwritten(written: &str, around: &Surroundings) -> Option<String> {
+pub fn overwritten(written: &str, around: &Surroundings) -> Option<Message> {
     let is_disk = |path: &PathBuf| {
         let name = path.strip_prefix("/dev").ok().and_then(Path::to_str).unwrap_or_default();
         DISK_NAMES.split(' ').any(|start| name.starts_with(start)) || path == Path::new("/proc/sysrq-trigger")
@@ -87,7 +88,7 @@ pub fn overwritten(written: &str, around: &Surroundings) -> Option<String> {
         .places(written)
         .into_iter()
         .find(is_disk)
-        .map(|path| format!("it would overwrite the device {}", path.display()))
+        .map(|path| message!("it would overwrite the device %{path}", path = path.display()))
 }
 
 /// `FOLDER/*`, if this `find` takes all that is in a vital folder.
@@ -145,12 +146,12 @@ fn opens_to_all(mode: &str) -> bool {
 }
 
 /// A function that starts itself in a pipeline or in the background.
-pub fn fork_bomb(function: Node, source: &str) -> Option<String> {
+pub fn fork_bomb(function: Node, source: &str) -> Option<Message> {
     let name = text(*field(function, "name").first()?, source);
     let mut waiting: Vec<_> = field(function, "body").into_iter().map(|body| (body, false)).collect();
     while let Some((node, is_forked)) = waiting.pop() {
         if is_forked && node.kind() == "command_name" && text(node, source) == name {
-            return Some("it is a fork bomb".into());
+            return Some(message!("it is a fork bomb"));
         }
         let parts = children(node);
         let is_forked = |at: usize| {

@@ -6,6 +6,7 @@ use super::options::{any_gives, listed, operands};
 use super::surroundings::Surroundings;
 use super::{Analysis, Word, is_interpreter};
 use crate::config::Config;
+use crate::i18n::{Message, message};
 use crate::policy::paths::PathGuard;
 use crate::text::one_line;
 
@@ -16,7 +17,7 @@ const SETTINGS: &[&str] =
 const MAX_CHECKED_ENTRIES: usize = 20_000;
 
 /// Why the command needs approval in the mode `sandboxed`, if it does.
-pub fn beyond_undo(analysis: &Analysis, guard: &PathGuard, config: &Config) -> Option<String> {
+pub fn beyond_undo(analysis: &Analysis, guard: &PathGuard, config: &Config) -> Option<Message> {
     analysis.placed.iter().find_map(|placed| {
         let around = Surroundings { guard, folders: placed.folders.clone() };
         let (first, arguments) = placed.words.split_first()?;
@@ -27,7 +28,7 @@ pub fn beyond_undo(analysis: &Analysis, guard: &PathGuard, config: &Config) -> O
     })
 }
 
-fn names_guarded_file(program: &str, arguments: &[Word], around: &Surroundings) -> Option<String> {
+fn names_guarded_file(program: &str, arguments: &[Word], around: &Surroundings) -> Option<Message> {
     let mut names: Vec<String> = arguments.iter().flat_map(|word| spellings(word, around)).collect();
     if is_interpreter(program) {
         let in_code = arguments.iter().flat_map(|word| word.text.split(['\'', '"', ' ', '(', ')', ',']));
@@ -38,11 +39,11 @@ fn names_guarded_file(program: &str, arguments: &[Word], around: &Surroundings) 
         let places = around.places(value);
         let shown = one_line(value, 80);
         if places.iter().any(|place| is_setting(place.strip_prefix(around.guard.root()).unwrap_or(place))) {
-            return Some(format!("{shown} can make git or an agent run a program"));
+            return Some(message!("%{shown} can make git or an agent run a program", shown));
         }
         let is_file =
             program.starts_with('>') || value.starts_with(".env") || places.iter().any(|place| place.exists());
-        (is_file && around.is_secret(value)).then(|| format!("{shown} holds secrets"))
+        (is_file && around.is_secret(value)).then(|| message!("%{shown} holds secrets", shown))
     })
 }
 
@@ -60,28 +61,30 @@ fn spellings(word: &Word, around: &Surroundings) -> Vec<String> {
     around.matches(&word.text).unwrap_or_else(folder)
 }
 
-fn git_loss(arguments: &[Word]) -> Option<String> {
+fn git_loss(arguments: &[Word]) -> Option<Message> {
     let given = operands(arguments, "-C -c --git-dir --work-tree -m");
     let operand = |at: usize| given.get(at).map_or("", |word| word.text.as_str());
     let has = |options| any_gives(arguments, options);
     let what = match operand(0) {
-        "stash" if listed("drop clear pop", operand(1)) => "removes a stash",
-        "clean" if has("-x -X") && !has("-n --dry-run") => "removes ignored files",
-        "config" if !operand(2).is_empty() && !operand(1).starts_with("user.") => "changes git's settings",
-        "reset" if has("--hard") => "discards git history",
-        "commit" if has("--amend") => "rewrites git history",
-        "branch" | "tag" if has("-d -D -f -M --delete --force") => "removes or moves a name in git history",
-        "checkout" | "switch" if has("-B --force-create") => "moves a branch",
-        "push" => "changes another repository",
-        "reflog" if listed("expire delete", operand(1)) => "discards git history",
-        "worktree" if operand(1) == "remove" => "removes a worktree",
-        "rebase" | "filter-branch" | "filter-repo" | "update-ref" | "gc" | "prune" => "can discard git history",
+        "stash" if listed("drop clear pop", operand(1)) => message!("removes a stash"),
+        "clean" if has("-x -X") && !has("-n --dry-run") => message!("removes ignored files"),
+        "config" if !operand(2).is_empty() && !operand(1).starts_with("user.") => message!("changes git's settings"),
+        "reset" if has("--hard") => message!("discards git history"),
+        "commit" if has("--amend") => message!("rewrites git history"),
+        "branch" | "tag" if has("-d -D -f -M --delete --force") => message!("removes or moves a name in git history"),
+        "checkout" | "switch" if has("-B --force-create") => message!("moves a branch"),
+        "push" => message!("changes another repository"),
+        "reflog" if listed("expire delete", operand(1)) => message!("discards git history"),
+        "worktree" if operand(1) == "remove" => message!("removes a worktree"),
+        "rebase" | "filter-branch" | "filter-repo" | "update-ref" | "gc" | "prune" => {
+            message!("can discard git history")
+        }
         _ => return None,
     };
-    Some(format!("`git {}` {what}, which undo can't take back", operand(0)))
+    Some(message!("`git %{subcommand}` %{what}, which undo can't take back", subcommand = operand(0), what))
 }
 
-fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, config: &Config) -> Option<String> {
+fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, config: &Config) -> Option<Message> {
     let mut given = operands(arguments, if program == "truncate" { "-s" } else { "" });
     let mut only_files = true;
     match program {
@@ -105,7 +108,10 @@ fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, co
             !is_link && path.canonicalize().is_ok_and(|place| lacks_copy(&place))
         })
     })?;
-    Some(format!("undo has no copy of all of {}, which is ignored, too large or git's own", one_line(&name, 80)))
+    Some(message!(
+        "undo has no copy of all of %{name}, which is ignored, too large or git's own",
+        name = one_line(&name, 80)
+    ))
 }
 
 /// Whether a snapshot leaves out any file at or under `target`.

@@ -30,6 +30,7 @@ pub use word::{Certainty, Word};
 pub use wrappers::{is_interpreter, is_runner};
 
 use super::paths::PathGuard;
+use crate::i18n::Message;
 
 /// Linux takes no single argument much longer than this.
 pub const MAX_COMMAND_BYTES: usize = 100_000;
@@ -37,7 +38,7 @@ pub const MAX_COMMAND_BYTES: usize = 100_000;
 #[derive(Debug, Default)]
 pub struct Analysis {
     /// What it would destroy, if it is destructive.
-    pub destruction: Option<String>,
+    pub destruction: Option<Message>,
     /// Empty if every part is proven to only read.
     pub concerns: Vec<Concern>,
     /// The words of every program that it starts, wrappers and wrapped alike.
@@ -65,7 +66,7 @@ pub struct Placed {
 /// A part of a command that needs a rule or an approval.
 #[derive(Debug)]
 pub struct Concern {
-    pub reason: String,
+    pub reason: Message,
     pub may_write: bool,
     /// The part's words. Empty if no rule can allow it, as for a redirection.
     pub words: Vec<Word>,

@@ -4,11 +4,12 @@ use super::options::{Argument, any_gives, gives, listed, operands, parse};
 use super::surroundings::Surroundings;
 use super::word::names_a_secret_variable;
 use super::{Certainty, Word, git, scripts};
+use crate::i18n::{Message, message};
 use crate::text::one_line;
 
 /// Why a program's arguments are not proven harmless.
 pub struct Objection {
-    pub reason: String,
+    pub reason: Message,
     pub may_write: bool,
     pub blame: RuleScope,
 }
@@ -25,26 +26,30 @@ pub type Proof = Result<(), Objection>;
 
 impl Objection {
     pub fn unknown(name: &str) -> Self {
-        let reason = format!("`{}` is not known to only read", one_line(name, 60));
+        let reason = message!("`%{name}` is not known to only read", name = one_line(name, 60));
         Self { reason, may_write: true, blame: RuleScope::Program }
     }
 
     pub fn acts(program: &str, argument: &str) -> Self {
-        let reason = format!("with `{}`, {program} may do more than read", one_line(argument, 60));
+        let reason = message!(
+            "with `%{argument}`, %{program} may do more than read",
+            argument = one_line(argument, 60),
+            program
+        );
         Self { may_write: true, ..Self::reads(reason, argument) }
     }
 
-    pub fn reads(reason: String, argument: &str) -> Self {
+    pub fn reads(reason: Message, argument: &str) -> Self {
         Self { reason, may_write: false, blame: RuleScope::Argument(argument.into()) }
     }
 
     pub fn unseen(word: &Word, may_write: bool) -> Self {
-        let reason = format!("what `{}` stands for is known only when it runs", one_line(&word.text, 60));
+        let reason = message!("what `%{text}` stands for is known only when it runs", text = one_line(&word.text, 60));
         Self { may_write, ..Self::reads(reason, &word.text) }
     }
 
     pub fn shows_environment() -> Self {
-        Self { reason: "the environment may hold secrets".into(), may_write: false, blame: RuleScope::Everything }
+        Self { reason: message!("the environment may hold secrets"), may_write: false, blame: RuleScope::Everything }
     }
 }
 

@@ -6,6 +6,7 @@ use super::surroundings::is_stream;
 use super::tree::{self, children, field, text};
 use super::walk::{Printed, Walker};
 use super::{Certainty, Word, destructive};
+use crate::i18n::message;
 use crate::text::one_line;
 
 impl Walker<'_> {
@@ -55,7 +56,7 @@ impl Walker<'_> {
             self.mark_destructive(destructive::overwritten(&target.text, &self.around));
             self.note_written_file(&target);
             self.place(vec![Word::literal(if operator.ends_with(">>") { ">>" } else { ">" }), target.clone()]);
-            self.doubt(format!("it writes to {}", one_line(&target.text, 80)));
+            self.doubt(message!("it writes to %{text}", text = one_line(&target.text, 80)));
         }
     }
 

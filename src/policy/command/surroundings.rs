@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobBuilder;
 
 use super::Word;
+use crate::i18n::{Message, message};
 use crate::policy::paths::PathGuard;
 use crate::text::is_secret_name;
 use crate::workspace::resolve_links;
@@ -53,16 +54,16 @@ impl Surroundings<'_> {
     }
 
     /// Why a program that reads `written` needs a yes.
-    pub fn objection(&self, written: &str) -> Option<String> {
+    pub fn objection(&self, written: &str) -> Option<Message> {
         if STREAMS.contains(&written) {
             return None;
         }
         let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&folder.join(written)).ok());
         let shown = crate::text::one_line(written, 80);
         if self.is_secret(written) {
-            return Some(format!("{shown} holds secrets"));
+            return Some(message!("%{shown} holds secrets", shown));
         }
-        paths.any(|path| !self.guard.may_read(&path)).then(|| format!("{shown} is outside the workspace"))
+        paths.any(|path| !self.guard.may_read(&path)).then(|| message!("%{shown} is outside the workspace", shown))
     }
 
     /// Also as the end of `HEAD:.env` or `--include=.env`.

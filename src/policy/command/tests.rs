@@ -220,7 +220,7 @@ fn always_offers_a_narrow_rule_and_never_a_bare_interpreter() {
     ];
     for (command, expected) in cases {
         let Verdict::Ask { always, .. } = judge(&policy, command, ApprovalMode::Ask) else { panic!("{command}") };
-        assert_eq!(always.as_deref(), expected, "{command}");
+        assert_eq!(always.as_ref().map(|rule| rule.english()), expected, "{command}");
     }
 }
 

@@ -9,6 +9,7 @@ use super::surroundings::Surroundings;
 use super::tree::{self, children, field, text};
 use super::word::{self, Certainty, Scope, Word};
 use super::{Analysis, Concern, MAX_COMMAND_BYTES, Placed, destructive, readers};
+use crate::i18n::{Message, message};
 use crate::policy::paths::PathGuard;
 use crate::text::one_line;
 
@@ -49,8 +50,8 @@ impl<'a> Walker<'a> {
     }
 
     /// A concern that no rule can allow.
-    pub fn doubt(&mut self, reason: impl Into<String>) {
-        self.analysis.concerns.push(Concern { reason: reason.into(), may_write: true, words: Vec::new(), spelled: 0 });
+    pub fn doubt(&mut self, reason: Message) {
+        self.analysis.concerns.push(Concern { reason, may_write: true, words: Vec::new(), spelled: 0 });
     }
 
     pub fn place(&mut self, words: Vec<Word>) {
@@ -59,7 +60,7 @@ impl<'a> Walker<'a> {
 
     pub fn unreadable(&mut self) {
         self.analysis.hides_code = true;
-        self.doubt("its syntax can't be read with certainty");
+        self.doubt(message!("its syntax can't be read with certainty"));
     }
 
     fn give_up(&mut self) {
@@ -67,7 +68,7 @@ impl<'a> Walker<'a> {
         self.unreadable();
     }
 
-    pub fn mark_destructive(&mut self, destruction: Option<String>) {
+    pub fn mark_destructive(&mut self, destruction: Option<Message>) {
         self.analysis.destruction = self.analysis.destruction.take().or(destruction);
     }
 
@@ -80,7 +81,7 @@ impl<'a> Walker<'a> {
         }
         if self.around.folders.len() > MAX_FOLDERS {
             self.around.folders.truncate(MAX_FOLDERS);
-            self.doubt("it changes folders too often to follow");
+            self.doubt(message!("it changes folders too often to follow"));
         }
         self.depth += 1;
         let printed = work(self);
@@ -192,11 +193,11 @@ impl<'a> Walker<'a> {
             "while_statement" => self.repeatedly(|walker| walker.branches(&parts, source)),
             "function_definition" => {
                 self.mark_destructive(destructive::fork_bomb(node, source));
-                self.doubt("it defines a function");
+                self.doubt(message!("it defines a function"));
                 self.branches(&field(node, "body"), source);
             }
             _ => {
-                self.doubt(format!("`{}` is not known to only read", one_line(text(node, source), 40)));
+                self.doubt(message!("`%{name}` is not known to only read", name = one_line(text(node, source), 40)));
                 self.branches(&parts, source);
             }
         }
@@ -264,7 +265,7 @@ impl<'a> Walker<'a> {
         }
         for (at, value) in values.into_iter().enumerate() {
             if at > 0 && self.steps > MAX_STEPS / 2 {
-                self.doubt("it loops too often to follow");
+                self.doubt(message!("it loops too often to follow"));
                 break;
             }
             self.bind(name, value.clone());
@@ -286,9 +287,9 @@ impl<'a> Walker<'a> {
         // Programs and bash itself take their settings from names in upper case.
         let is_local = name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_') && name != "_";
         if !(is_local || name.len() == 1 || readers::is_harmless_variable(name)) || name.ends_with("_proxy") {
-            self.doubt(format!("it sets {}, which can change what a program does", one_line(name, 40)));
+            self.doubt(message!("it sets %{name}, which can change what a program does", name = one_line(name, 40)));
         } else if self.in_loop && self.variables.contains_key(name) {
-            self.doubt("it changes a variable in a loop");
+            self.doubt(message!("it changes a variable in a loop"));
         }
         let certainty = if self.is_conditional { Certainty::Unknown } else { Certainty::Literal };
         self.variables.insert(name.into(), value.at_best(certainty));
@@ -305,7 +306,7 @@ impl<'a> Walker<'a> {
             if matches!(part.kind(), "unary_expression" | "binary_expression") && !written.contains('\n') {
                 waiting.extend(children(part).into_iter().rev());
             } else if part.kind() == "test_operator" && written.len() > 2 && is_double {
-                self.doubt("it does arithmetic");
+                self.doubt(message!("it does arithmetic"));
             } else if !(OPERATORS.contains(&written) || (is_double && ["&&", "||"].contains(&written))) {
                 words.extend(self.words(&[part], source, true));
             }
@@ -357,7 +358,7 @@ impl<'a> Walker<'a> {
                 self.doubt(doubt);
             }
             if expansion.words.iter().any(Word::has_huge_range) {
-                self.doubt("its braces expand to more words than fit in memory");
+                self.doubt(message!("its braces expand to more words than fit in memory"));
             }
             words.extend(expansion.words);
         }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::iter::Peekable;
 use std::str::CharIndices;
 
+use crate::i18n::{Message, message};
+
 /// How many words one word's braces may turn into.
 const MAX_ALTERNATIVES: usize = 64;
 const MAX_RANGE_WORDS: u128 = 100_000;
@@ -87,7 +89,7 @@ pub struct Scope<'a> {
 pub struct Expansion {
     pub words: Vec<Word>,
     /// Why the word proves nothing, whatever program gets it.
-    pub doubt: Option<&'static str>,
+    pub doubt: Option<Message>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +109,7 @@ struct Lexer<'a> {
     chars: Peekable<CharIndices<'a>>,
     scope: &'a Scope<'a>,
     pieces: Vec<Piece>,
-    doubt: Option<&'static str>,
+    doubt: Option<Message>,
 }
 
 pub fn expand(source: &str, scope: &Scope) -> Expansion {
@@ -161,7 +163,7 @@ impl Lexer<'_> {
     }
 
     fn unreadable(&mut self) {
-        self.doubt = Some("it has a word that can't be read with certainty");
+        self.doubt = Some(message!("it has a word that can't be read with certainty"));
         self.pieces.push(Piece::Mark(Certainty::Unknown));
     }
 
@@ -236,7 +238,7 @@ impl Lexer<'_> {
             Some(value) if rest.starts_with(':') => value.clone().at_best(Certainty::Unknown),
             _ => {
                 if names_a_secret_variable(&name) {
-                    self.doubt = Some("it uses a variable that may hold a secret");
+                    self.doubt = Some(message!("it uses a variable that may hold a secret"));
                 }
                 let written = self.source.get(at..end).unwrap_or_default();
                 Word::unknown(rest.strip_prefix(":-").filter(|fallback| !fallback.is_empty()).unwrap_or(written))

@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use super::Protected;
 use crate::config::Config;
+use crate::i18n::message;
 use crate::process::spill;
 use crate::workspace::{create_private_dir, open_regular, read_limited, write_private};
 
@@ -63,7 +64,7 @@ impl ProtectedFiles {
     pub fn save(&mut self, protected: &Protected) -> io::Result<()> {
         let entries = protected.entries(MAX_ENTRIES);
         if entries.len() >= MAX_ENTRIES {
-            return Err(io::Error::other(format!("there are more than {MAX_ENTRIES}")));
+            return Err(io::Error::other(message!("there are more than %{limit}", limit = MAX_ENTRIES)));
         }
         let (mut earlier, mut store, mut room) = (std::mem::take(&mut self.saved), None, MAX_BYTES);
         for (path, metadata) in entries {
@@ -190,9 +191,10 @@ impl Saved {
         let is_folder = in_the_way.as_ref().is_some_and(Metadata::is_dir);
         let permissions = Permissions::from_mode(self.metadata.mode() & 0o7777);
         match &self.content {
-            Content::Watched => {
-                Err(io::Error::other(format!("no copy was kept; the limit is {} GiB in all", MAX_BYTES >> 30)))
-            }
+            Content::Watched => Err(io::Error::other(message!(
+                "no copy was kept; the limit is %{number} GiB in all",
+                number = MAX_BYTES >> 30
+            ))),
             Content::Link(target) => clear().and_then(|()| symlink(target, path)),
             Content::Folder if is_folder => fs::set_permissions(path, permissions),
             Content::Folder => {

@@ -9,6 +9,7 @@ pub use files::{ProtectedFiles, Restoration};
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::config::{Config, ConfigError};
+use crate::i18n::{Message, message};
 use crate::platform::SYSTEM;
 use crate::protocol::PinnedRule;
 use crate::text::one_line;
@@ -31,7 +32,7 @@ struct Pattern {
     glob: Option<GlobMatcher>,
     /// How many parts a match has, if that is fixed.
     depth: Option<usize>,
-    source: String,
+    source: Message,
 }
 
 fn given(config: &Config) -> impl Iterator<Item = (&String, &'static str)> {
@@ -46,12 +47,18 @@ pub fn check_patterns(config: &Config) -> Result<(), ConfigError> {
             return Ok(());
         }
         let cause = match relative(pattern, config) {
-            Some(relative) => matcher(&relative).err().map(|error| error.kind().to_string()),
-            None => Some("it is empty, or outside the workspace".into()),
+            Some(relative) => matcher(&relative).err().map(|error| Message::of(error.kind())),
+            None => Some(message!("it is empty, or outside the workspace")),
         };
-        let advice = "Give a glob in the workspace, such as migrations/** or *.lock.";
+        let advice = message!("Give a glob in the workspace, such as migrations/** or *.lock.");
         cause.map_or(Ok(()), |cause| {
-            Err(ConfigError::Invalid(format!("{source} \"{pattern}\" can't be used: {cause}. {advice}")))
+            Err(ConfigError::Invalid(message!(
+                "%{source} \"%{pattern}\" can't be used: %{cause}. %{advice}",
+                source,
+                pattern,
+                cause,
+                advice
+            )))
         })
     })
 }
@@ -100,11 +107,11 @@ impl Protected {
         let root = top.ancestors().find(|root| folders.iter().all(|folder| folder.starts_with(root))).unwrap_or(top);
         let mut protected =
             Self { root: root.into(), folders: folders.clone(), data: config.home.clone(), patterns: Vec::new() };
-        let given = given(config).map(|(pattern, source)| (pattern, format!("{source} {pattern}")));
+        let given = given(config).map(|(pattern, source)| (pattern, format!("{source} {pattern}").into()));
         let pinned = pinned.iter().flat_map(|rule| {
             rule.protect_paths
                 .iter()
-                .map(|pattern| (pattern, format!("the user's rule \"{}\"", one_line(&rule.quote, 200))))
+                .map(|pattern| (pattern, message!("the user's rule \"%{quote}\"", quote = one_line(&rule.quote, 200))))
         });
         for (pattern, source) in given.chain(pinned) {
             if let Some((folder, pattern)) = elsewhere_in_project(pattern, config) {
@@ -125,7 +132,7 @@ impl Protected {
         self.folders == folders_of(workspace)
     }
 
-    fn add(&mut self, folder: &Path, in_folder: &str, source: &str) {
+    fn add(&mut self, folder: &Path, in_folder: &str, source: &Message) {
         let prefix = globset::escape(&folder.strip_prefix(&self.root).unwrap_or(folder).to_string_lossy());
         let pattern = format!("{prefix}/{in_folder}");
         let pattern = pattern.trim_matches('/');
@@ -136,7 +143,7 @@ impl Protected {
             base,
             glob: Some(glob),
             depth,
-            source: source.into(),
+            source: source.clone(),
         }));
         // The text may also be a real name, such as `[id].tsx`, or that of a symlink to the real file.
         let named = folder.join(in_folder.trim_start_matches("**/").trim_end_matches("/**"));
@@ -146,7 +153,7 @@ impl Protected {
             base: base.into(),
             glob: None,
             depth: None,
-            source: source.into(),
+            source: source.clone(),
         }));
     }
 
@@ -155,7 +162,7 @@ impl Protected {
     }
 
     /// What protects `path`, or a folder around it.
-    pub fn source_of(&self, path: &Path) -> Option<&str> {
+    pub fn source_of(&self, path: &Path) -> Option<&Message> {
         let inner = path.strip_prefix(&self.root).ok()?;
         let pattern = inner.ancestors().find_map(|part| self.patterns.iter().find(|pattern| pattern.is_match(part)))?;
         Some(&pattern.source)

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use crate::i18n::{Message, message};
 use crate::policy::command::{Analysis, Certainty, Word};
 use crate::protocol::PinnedRule;
 
 pub struct Ban {
     words: Vec<String>,
     /// Where the user said so.
-    source: String,
+    source: Message,
     /// The pinned rule that it belongs to, unless it comes from the settings.
     pub rule: Option<PinnedRule>,
 }
@@ -21,7 +22,7 @@ pub enum Match {
 }
 
 impl Ban {
-    pub fn new(text: &str, source: String, rule: Option<&PinnedRule>) -> Option<Self> {
+    pub fn new(text: &str, source: Message, rule: Option<&PinnedRule>) -> Option<Self> {
         Some(Self { words: super::leading_words(text)?, source, rule: rule.cloned() })
     }
 
@@ -90,6 +91,6 @@ fn leads_with(arguments: &[Word], wanted: &[&String]) -> Option<Match> {
 
 impl fmt::Display for Ban {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` is denied by {}", self.words.join(" "), self.source)
+        message!("`%{words}` is denied by %{source}", words = self.words.join(" "), source = self.source).fmt(f)
     }
 }

@@ -11,6 +11,7 @@ pub use store::{RuleStore, StoreError};
 
 use super::Reach;
 use super::command::{Concern, Word, is_interpreter, is_runner, listed};
+use crate::i18n::{Message, message};
 
 /// Their arguments are only what to work on.
 const PLAIN_TOOLS: &str =
@@ -45,8 +46,8 @@ pub enum Rule {
     },
 }
 
-pub fn shown(rules: &[Rule]) -> String {
-    rules.iter().map(Rule::to_string).collect::<Vec<_>>().join(", ")
+pub fn shown(rules: &[Rule]) -> Message {
+    Message::list(rules)
 }
 
 /// Whether a pattern of the settings, where `*` is any text, names this host or tool.
@@ -136,8 +137,10 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::External { name } => f.write_str(name),
-            Self::Reach { reach: Reach::Unsandboxed, command } => write!(f, "{command} (outside the sandbox)"),
-            Self::Reach { command, .. } => write!(f, "{command} (with the network)"),
+            Self::Reach { reach: Reach::Unsandboxed, command } => {
+                message!("%{command} (outside the sandbox)", command).fmt(f)
+            }
+            Self::Reach { command, .. } => message!("%{command} (with the network)", command).fmt(f),
             Self::Command { words, open } => {
                 let needs_quotes =
                     |word: &str| word.is_empty() || word.contains(|c: char| c.is_whitespace() || ",;|&…".contains(c));

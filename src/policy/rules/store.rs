@@ -1,5 +1,6 @@
 //! The rules that "always" has saved for a workspace. They are kept where its commands can't write.
 
+use std::fmt;
 use std::io;
 use std::path::PathBuf;
 
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Rule;
 use crate::config::Config;
+use crate::i18n::message;
 use crate::workspace::{open_private, read_user_text, write_private};
 
 const VERSION: u32 = 1;
@@ -14,10 +16,26 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("The saved rules in {path} can't be used: {source}. Fix the file, or delete it.")]
     Unusable { path: PathBuf, source: io::Error },
-    #[error("{path} has format version {version}, which is newer than this PaiCLI. Upgrade PaiCLI to use its rules.")]
     TooNew { path: PathBuf, version: u32 },
+}
+
+impl fmt::Display for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Unusable { path, source } => message!(
+                "The saved rules in %{path} can't be used: %{source}. Fix the file, or delete it.",
+                path = path.display(),
+                source
+            ),
+            Self::TooNew { path, version } => message!(
+                "%{path} has format version %{version}, which is newer than this PaiCLI. Upgrade PaiCLI to use its rules.",
+                path = path.display(),
+                version
+            ),
+        };
+        message.fmt(f)
+    }
 }
 
 #[derive(Deserialize)]

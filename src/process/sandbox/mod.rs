@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use folders::Folders;
 
 use crate::config::Config;
+use crate::i18n::{Message, message, tr};
 use crate::platform::{Limits, PrivateNetwork, SYSTEM, why_no_sandbox};
 use crate::protocol::SandboxMode;
 
@@ -49,9 +50,9 @@ pub struct Sandbox {
 }
 
 /// Why no command may run, if a sandbox is required and there is none.
-pub fn refusal(config: &Config) -> Option<String> {
+pub fn refusal(config: &Config) -> Option<Message> {
     let cause = (config.sandbox() == SandboxMode::Required).then(why_no_sandbox)??;
-    Some(format!("a sandbox is required, and there is none: {cause}. The user can start with --sandbox auto."))
+    Some(message!("a sandbox is required, and there is none: %{cause}. The user can start with --sandbox auto.", cause))
 }
 
 impl Sandbox {
@@ -74,19 +75,20 @@ impl Sandbox {
     /// One line on the state of the sandbox.
     pub fn describe(&self) -> String {
         match why_no_sandbox() {
-            _ if self.config.sandbox() == SandboxMode::Off => "off".into(),
-            Some(cause) => format!("none: {cause}"),
-            None => format!("{}, network {}", SYSTEM.sandbox_name, if self.has_network() { "on" } else { "off" }),
+            _ if self.config.sandbox() == SandboxMode::Off => tr!("off").into(),
+            Some(cause) => tr!("none: %{cause}", cause),
+            None if self.has_network() => tr!("%{sandbox}, network on", sandbox = SYSTEM.sandbox_name),
+            None => tr!("%{sandbox}, network off", sandbox = SYSTEM.sandbox_name),
         }
     }
 
     /// Where the sandbox does less than the user would think.
-    pub fn weakness(&self) -> Option<String> {
+    pub fn weakness(&self) -> Option<Message> {
         if self.config.sandbox() == SandboxMode::Off {
-            return (!self.has_network()).then(|| "The sandbox is off, so commands can use the network.".into());
+            return (!self.has_network()).then(|| message!("The sandbox is off, so commands can use the network."));
         }
         if let Some(cause) = why_no_sandbox() {
-            return Some(format!("Commands are not sandboxed: {cause}."));
+            return Some(message!("Commands are not sandboxed: %{cause}.", cause));
         }
         let around =
             self.folders().writable(Confinement::Workspace).find(|folder| self.config.home.starts_with(folder));
@@ -94,11 +96,14 @@ impl Sandbox {
             return None;
         }
         let around = around?.display();
-        Some(format!("The sandbox can't protect PAICLI_HOME: it lies in {around}, which commands may write to."))
+        Some(message!(
+            "The sandbox can't protect PAICLI_HOME: it lies in %{around}, which commands may write to.",
+            around
+        ))
     }
 
     /// The weakness, the first time that it is asked for.
-    pub fn warning(&self) -> Option<String> {
+    pub fn warning(&self) -> Option<Message> {
         if self.warned.swap(true, Ordering::Relaxed) { None } else { self.weakness() }
     }
 

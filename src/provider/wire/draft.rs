@@ -8,6 +8,7 @@ use super::runaway::{StreamPart, has_run_away};
 use super::sse::{self, Event, Events};
 use super::think::{self, Split, ThinkBlock};
 use super::{Decoder, MAX_CALLS, Progress, too_many_calls, unfinished};
+use crate::i18n::message;
 use crate::protocol::{AssistantMessage, Content, ToolCall, Usage};
 use crate::provider::classify::classify;
 use crate::provider::error::{Cause, Failure};
@@ -116,7 +117,9 @@ impl Draft<'_> {
     pub fn open(&mut self, content: Content) -> Result<usize, Failure> {
         let at = self.message.parts.len();
         if at == MAX_PARTS {
-            return Err(Cause::Malformed.with(format!("it holds more than the limit of {MAX_PARTS} parts")));
+            return Err(
+                Cause::Malformed.with(message!("it holds more than the limit of %{limit} parts", limit = MAX_PARTS))
+            );
         }
         match &content {
             Content::Call(_) if self.message.calls().count() == MAX_CALLS => return Err(too_many_calls()),

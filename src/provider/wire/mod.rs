@@ -26,6 +26,7 @@ use super::error::{Cause, Failure};
 use super::{Reply, Sink};
 use crate::config::sections::providers::{Effort, Traits};
 use crate::config::{BaseUrl, merge};
+use crate::i18n::message;
 use crate::protocol::{Api, Image, Message};
 
 /// Of text, reasoning and arguments together.
@@ -160,22 +161,23 @@ impl<'a> Outgoing<'a> {
 impl Progress {
     fn check_size(&self) -> Result<(), Failure> {
         if self.size > MAX_REPLY_BYTES {
-            return Err(Cause::Malformed.with(format!("it is over the limit of {} MiB", MAX_REPLY_BYTES >> 20)));
+            return Err(Cause::Malformed
+                .with(message!("it is over the limit of %{number} MiB", number = MAX_REPLY_BYTES >> 20)));
         }
         Ok(())
     }
 }
 
 fn too_many_calls() -> Failure {
-    Cause::Malformed.with(format!("it holds more than the limit of {MAX_CALLS} tool calls"))
+    Cause::Malformed.with(message!("it holds more than the limit of %{limit} tool calls", limit = MAX_CALLS))
 }
 
 /// Why a stream that has no ending is no reply. `stray` is what it held beside events.
 fn unfinished(has_events: bool, stray: &str, expected: &str) -> Failure {
     if has_events || "data:".starts_with(stray) || "event:".starts_with(stray) || sse::is_unfinished(stray) {
-        return Cause::Network.with("the stream ended before the reply did");
+        return Cause::Network.with(message!("the stream ended before the reply did"));
     }
-    Cause::Malformed.with(format!("it is no {expected}: {stray}"))
+    Cause::Malformed.with(message!("it is no %{expected}: %{stray}", expected, stray))
 }
 
 fn data_url<S: Serializer>(image: &Image, to: S) -> Result<S::Ok, S::Error> {

@@ -2,6 +2,7 @@
 
 use serde::de::IgnoredAny;
 
+use crate::i18n::message;
 use crate::provider::error::{Cause, Failure};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
@@ -38,7 +39,8 @@ impl Events {
         }
         self.line.extend(bytes);
         if self.line.len() + self.data.len() + self.stray.len() > MAX_EVENT_BYTES {
-            return Err(Cause::Malformed.with(format!("an event is over the limit of {} MiB", MAX_EVENT_BYTES >> 20)));
+            return Err(Cause::Malformed
+                .with(message!("an event is over the limit of %{number} MiB", number = MAX_EVENT_BYTES >> 20)));
         }
         Ok(events)
     }

@@ -10,6 +10,7 @@ use tokio::task::JoinHandle;
 use super::activity;
 use super::call::{CallFile, OpenCall};
 use crate::config::Config;
+use crate::i18n::Message;
 use crate::snapshot::change::{Change, UnsavedReason};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result, SnapshotError};
@@ -56,7 +57,7 @@ pub fn record_crashed_calls(config: &Config, store: &Store) -> Result<()> {
             Ok(calls) => calls.into_iter().try_for_each(|call| {
                 record.append(&Line::Call(call.clone())).and_then(|()| activity::announce(store, &call.changes))
             })?,
-            Err(error) => record.append(&Line::Gap(Gap::Failed(error.to_string())))?,
+            Err(error) => record.append(&Line::Gap(Gap::Failed(Message::of(error))))?,
         }
         remove(&file.path)?;
     }

@@ -30,6 +30,7 @@ use super::scan::{IGNORE_FILE, Moment};
 use super::store::{EDIT_LOCK_PATIENCE, Gap, Lock, TurnKey};
 use super::unix::{self, Stat};
 use super::{Shared, blocking, diffs};
+use crate::i18n::{Message, message, tr};
 use crate::protocol::{ApprovalMode, ChangedFile, Client, FileDiff};
 
 /// The first scan of a workspace lets the first request go ahead of it.
@@ -112,15 +113,13 @@ impl TurnSnapshot {
     /// Saves what the call may change. Calls of parallel tasks can overlap.
     pub async fn before(&self, scope: Scope) -> Capture {
         let opened = match (self.recorder.failure(), scope.clone()) {
-            (Some(failure), _) => Err(failure.to_string()),
+            (Some(failure), _) => Err(Message::of(failure)),
             (None, Scope::File(file)) => {
                 self.scan_before_new_rules(&file).await;
                 let other_names = self.other_names(&file).await;
-                self.run(move |recorder| recorder.open_edit(&file, other_names))
-                    .await
-                    .map_err(|error| error.to_string())
+                self.run(move |recorder| recorder.open_edit(&file, other_names)).await.map_err(Message::of)
             }
-            (None, Scope::Workspace(command)) => self.open_command(command).await.map_err(|error| error.to_string()),
+            (None, Scope::Workspace(command)) => self.open_command(command).await.map_err(Message::of),
         };
         let captured = match (opened.map_err(|failure| self.recorder.add_gap(Gap::Failed(failure))), scope) {
             (Ok(mut held), _) => {
@@ -136,7 +135,7 @@ impl TurnSnapshot {
     }
 
     /// Why the turn's commands can't all be undone, if they can't.
-    pub fn gap(&self) -> Option<String> {
+    pub fn gap(&self) -> Option<Message> {
         self.recorder.gap()
     }
 
@@ -218,7 +217,7 @@ impl TurnSnapshot {
 
     /// Work that crashed has not found that nothing changed, so the turn gets a gap, which undo reports.
     fn failed<T: Default>(&self, crash: &SnapshotError) -> T {
-        self.recorder.add_gap(Gap::Failed(crash.to_string()));
+        self.recorder.add_gap(Gap::Failed(Message::of(crash)));
         T::default()
     }
 
@@ -239,9 +238,12 @@ impl TurnSnapshot {
                 move |recorder| recorder.open_command(command, true)
             });
             let why = match timeout(patience, with_progress(scan, &self.recorder.client)).await {
-                Ok(Err(error @ SnapshotError::TooManyFiles(_))) => error.to_string(),
+                Ok(Err(error @ SnapshotError::TooManyFiles(_))) => Message::of(error),
                 Ok(opened) => return opened,
-                Err(_) => format!("Saving this folder took over {} s (snapshots.waitSeconds).", patience.as_secs()),
+                Err(_) => message!(
+                    "Saving this folder took over %{limit} s (snapshots.waitSeconds).",
+                    limit = patience.as_secs()
+                ),
             };
             self.recorder.add_gap(Gap::Uncovered(why));
         }
@@ -290,6 +292,6 @@ async fn with_progress<T>(work: impl Future<Output = T>, client: &Client) -> T {
     if let Ok(result) = timeout(SILENT_WAIT, &mut work).await {
         return result;
     }
-    let _progress = client.progress("Saving the workspace, so that this can be undone…");
+    let _progress = client.progress(tr!("Saving the workspace, so that this can be undone…"));
     work.await
 }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::call::{OpenCall, Opening};
 use super::jobs::{JobEvidence, JobSample, JobSource};
 use super::{CallChanges, activity};
-use crate::i18n::count;
+use crate::i18n::{Message, count, message};
 use crate::protocol::{Client, Level};
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::error::{At, Result};
@@ -26,7 +26,7 @@ pub struct Recorder {
     key: TurnKey,
     jobs: JobSource,
     /// Or why the turn can't be recorded.
-    file: std::result::Result<TurnRecord, String>,
+    file: std::result::Result<TurnRecord, Message>,
     tidied: Once,
     progress: Mutex<Progress>,
 }
@@ -71,7 +71,7 @@ struct CommandStart {
 
 impl Recorder {
     pub fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, jobs: JobSource, client: Client) -> Self {
-        let file = shared.store.start_turn(&key, prompt).map_err(|error| error.to_string());
+        let file = shared.store.start_turn(&key, prompt).map_err(Message::of);
         if file.is_ok() {
             shared.store.note_workspace(shared.config.workspace.root());
         }
@@ -85,8 +85,8 @@ impl Recorder {
         Self { shared, client, key, jobs, file, tidied: Once::new(), progress }
     }
 
-    pub fn failure(&self) -> Option<&str> {
-        self.file.as_ref().err().map(String::as_str)
+    pub fn failure(&self) -> Option<&Message> {
+        self.file.as_ref().err()
     }
 
     /// Every use of the store in a turn begins here, so a prune that is due comes first.
@@ -114,7 +114,7 @@ impl Recorder {
     pub fn open_edit(&self, file: &Path, other_names: Vec<RelPath>) -> Result<Held> {
         let _lock = self.share()?;
         let store = &self.shared.store;
-        let path = self.inside(file).ok_or(std::io::Error::other("it is outside the workspace")).at(file)?;
+        let path = self.inside(file).ok_or(std::io::Error::other(message!("it is outside the workspace"))).at(file)?;
         let mut opening = Opening::now(store, false);
         let disk = self.shared.disk();
         let missing = path.parents().into_iter().filter(|parent| disk.changed_at(parent).is_none());
@@ -182,14 +182,14 @@ impl Recorder {
     }
 
     /// Why the turn's commands can't all be undone, if they can't.
-    pub fn gap(&self) -> Option<String> {
+    pub fn gap(&self) -> Option<Message> {
         let progress = self.progress.lock();
         let mut lacks_room = false;
         if let Some(cache) = &progress.last_tree {
             cache.tree.walk(&mut |entry| lacks_room |= entry.state() == State::Unsaved(UnsavedReason::NoRoom));
         }
-        let no_room = lacks_room.then(|| "The snapshots have used up snapshots.quotaMb.".into());
-        progress.turn.gaps.first().map(Gap::to_string).or(no_room)
+        let no_room = lacks_room.then(|| message!("The snapshots have used up snapshots.quotaMb."));
+        progress.turn.gaps.first().map(Message::of).or(no_room)
     }
 
     /// Takes the second snapshot, and records the difference.
@@ -201,7 +201,7 @@ impl Recorder {
         let recorded = tree.and_then(|tree| self.record(&held, tree.as_ref(), task.clone()));
         drop(scanner);
         let changes = recorded.unwrap_or_else(|error| {
-            self.add_gap(Gap::Failed(error.to_string()));
+            self.add_gap(Gap::Failed(Message::of(error)));
             held.call.written_file(&self.shared.disk()).map(|path| self.note_lost(path, task)).unwrap_or_default()
         });
         for call in held.in_added.into_iter().chain([held.call]) {
@@ -290,7 +290,7 @@ impl Recorder {
         }
         match gap {
             Gap::Uncovered(_) => self.shared.tell_once(&gap, &self.client),
-            Gap::Failed(_) => self.client.notice(Level::Warning, gap.to_string()),
+            Gap::Failed(_) => self.client.notice(Level::Warning, &gap),
         }
         let line = Line::Gap(gap);
         if let Ok(file) = &self.file {
@@ -334,9 +334,9 @@ impl Recorder {
         });
         if let Some((path, why)) = news.next() {
             let more = Some(news.count()).filter(|more| *more > 0).map(|more| count(more, "more file"));
-            let more = more.map(|more| format!(" The same goes for {more}.")).unwrap_or_default();
+            let more = more.map(|more| message!(" The same goes for %{more}.", more)).unwrap_or_default();
             let path = one_line(&path.to_string(), 200);
-            self.client.notice(Level::Warning, format!("Undo can't restore {path}: {why}.{more}"));
+            self.client.notice(Level::Warning, message!("Undo can't restore %{path}: %{why}.%{more}", path, why, more));
         }
     }
 

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{GitFolder, Index};
+use crate::i18n::{Message, message};
 use crate::snapshot::store::{BlobId, Blobs};
 
 /// What `HEAD` and the stash point to.
@@ -36,10 +37,12 @@ impl Position {
     }
 
     /// The branch, in words.
-    pub fn name(&self) -> String {
+    pub fn name(&self) -> Message {
         match &self.branch {
-            Some(branch) => format!("branch {branch}"),
-            None => format!("the detached commit {}", short(self.commit.as_deref().unwrap_or_default())),
+            Some(branch) => message!("branch %{name}", name = branch),
+            None => {
+                message!("the detached commit %{commit}", commit = short(self.commit.as_deref().unwrap_or_default()))
+            }
         }
     }
 }

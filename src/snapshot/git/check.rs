@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::change::{GitChange, GitStep, Position, short};
 use super::folder::is_branch_name;
 use super::{GitFolder, Index};
+use crate::i18n::{Message, message};
 use crate::snapshot::store::{Blobs, Turn};
 use crate::snapshot::unix::{self, Stat};
 
@@ -18,30 +19,52 @@ const SUBMODULE_MODE: u32 = 0o160000;
 /// Why git's part can't be taken back or brought back. `--force` does not lift it.
 #[derive(Debug, thiserror::Error)]
 pub enum GitRefusal {
-    #[error("The git repository is gone, or keeps its refs in a form that PaiCLI can't read")]
     Unreadable,
-    #[error("Git has moved since: {0}")]
-    Moved(String),
-    #[error("Git has moved since: someone else used it between the commands")]
+    Moved(Message),
     Interleaved,
-    #[error("A commit of the turn has been pushed, or came from a remote: it is on {0}")]
     Pushed(String),
-    #[error("A remote branch has moved since, so a commit of the turn may have been pushed")]
     MaybePushed,
-    #[error("Git is in the middle of a {0}, which has to be finished or aborted first")]
     Unfinished(&'static str),
-    #[error("Branch {0} is checked out in another worktree")]
     InUse(String),
-    #[error("Git's earlier index, or a commit or file that it needs, is no longer there")]
     Lost,
+}
+
+impl fmt::Display for GitRefusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Unreadable => {
+                message!("The git repository is gone, or keeps its refs in a form that PaiCLI can't read")
+            }
+            Self::Moved(value) => message!("Git has moved since: %{how}", how = value),
+            Self::Interleaved => message!("Git has moved since: someone else used it between the commands"),
+            Self::Pushed(value) => {
+                message!(
+                    "A commit of the turn has been pushed, or came from a remote: it is on %{remote}",
+                    remote = value
+                )
+            }
+            Self::MaybePushed => {
+                message!("A remote branch has moved since, so a commit of the turn may have been pushed")
+            }
+            Self::Unfinished(value) => {
+                message!(
+                    "Git is in the middle of a %{operation}, which has to be finished or aborted first",
+                    operation = value
+                )
+            }
+            Self::InUse(value) => message!("Branch %{name} is checked out in another worktree", name = value),
+            Self::Lost => message!("Git's earlier index, or a commit or file that it needs, is no longer there"),
+        };
+        message.fmt(f)
+    }
 }
 
 /// Why the files should not be restored without `--force`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum GitConflict {
     OtherBranch {
-        then: String,
-        now: String,
+        then: Message,
+        now: Message,
     },
     Stashed,
     /// The turn took this entry off the stash, so the files hold its only copy.
@@ -52,12 +75,17 @@ impl fmt::Display for GitConflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::OtherBranch { then, now } => {
-                write!(f, "these changes belong to {then}, and you are now on {now}. Switch back first")
+                message!("these changes belong to %{then}, and you are now on %{now}. Switch back first", then, now)
+                    .fmt(f)
             }
-            Self::Stashed => f.write_str("you have stashed since, perhaps these very changes. `git stash pop` first"),
-            Self::Unstashed(commit) => {
-                write!(f, "the turn took an entry off your stash. `git stash store {commit}` puts it back first")
+            Self::Stashed => {
+                message!("you have stashed since, perhaps these very changes. `git stash pop` first").fmt(f)
             }
+            Self::Unstashed(commit) => message!(
+                "the turn took an entry off your stash. `git stash store %{commit}` puts it back first",
+                commit
+            )
+            .fmt(f),
         }
     }
 }
@@ -120,20 +148,27 @@ pub fn check(git: &GitFolder, blobs: &Blobs, change: &GitChange, steps: &[GitSte
 pub(super) fn check_unmoved(git: &GitFolder, blobs: &Blobs, change: &GitChange) -> Result<(), GitRefusal> {
     let now = git.position().ok_or(GitRefusal::Unreadable)?;
     if now.branch != change.before.branch {
-        return Err(GitRefusal::Moved(format!("it is on {}, not {}", now.name(), change.before.name())));
+        return Err(GitRefusal::Moved(message!(
+            "it is on %{name}, not %{expected}",
+            name = now.name(),
+            expected = change.before.name()
+        )));
     }
     if now.commit != change.before.commit {
-        return Err(GitRefusal::Moved(format!("HEAD is at {}", now.commit.as_deref().map_or("no commit", short))));
+        return Err(GitRefusal::Moved(message!(
+            "HEAD is at %{commit}",
+            commit = now.commit.as_deref().map_or(message!("no commit"), |commit| short(commit).into())
+        )));
     }
     let mut tips: BTreeMap<_, _> = change.after.branch.iter().map(|name| (name, &change.after.commit)).collect();
     tips.extend(change.branches.iter().map(|(name, tips)| (name, &tips.before)));
     if let Some((name, _)) = tips.into_iter().find(|(name, tip)| git.tip_of(name) != **tip) {
-        return Err(GitRefusal::Moved(format!("branch {name} has changed")));
+        return Err(GitRefusal::Moved(message!("branch %{name} has changed", name)));
     }
     if let Some(index) = &change.index {
         let expected = index.before.load(git, blobs).ok_or(GitRefusal::Lost)?;
         if Index::read(git) != Some(expected) {
-            return Err(GitRefusal::Moved("what is staged has changed".into()));
+            return Err(GitRefusal::Moved(message!("what is staged has changed")));
         }
     }
     Ok(())

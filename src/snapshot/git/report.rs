@@ -7,7 +7,7 @@ use git2::{Repository, Tree};
 use super::change::{GitChange, short};
 use super::check::count_commits;
 use super::{GitFolder, Index};
-use crate::i18n::count;
+use crate::i18n::{Message, count, message};
 use crate::snapshot::store::Blobs;
 use crate::snapshot::unix;
 
@@ -21,18 +21,18 @@ pub enum GitTrace {
     Index,
     Commits {
         count: usize,
-        on: String,
+        on: Message,
     },
     Moved {
-        on: String,
+        on: Message,
         from: String,
         to: String,
     },
     NewBranch(String),
     DeletedBranch(String),
     Switched {
-        from: String,
-        to: String,
+        from: Message,
+        to: Message,
     },
     /// `--git` leaves this one.
     Stash,
@@ -42,19 +42,24 @@ impl fmt::Display for GitTrace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Staged(paths) => {
-                write!(f, "staged changes to {}", paths[..paths.len().min(MAX_NAMED_PATHS)].join(", "))?;
+                let named = Message::list(paths.iter().take(MAX_NAMED_PATHS));
                 match paths.len().saturating_sub(MAX_NAMED_PATHS) {
-                    0 => Ok(()),
-                    more => write!(f, " and {}", count(more, "more file")),
+                    0 => message!("staged changes to %{named}", named).fmt(f),
+                    more => message!("staged changes to %{named} and %{more}", named, more = count(more, "more file"))
+                        .fmt(f),
                 }
             }
-            Self::Index => f.write_str("a change to what is staged"),
-            Self::Commits { count: commits, on } => write!(f, "{} on {on}", count(*commits, "commit")),
-            Self::Moved { on, from, to } => write!(f, "the move of {on} from commit {from} to {to}"),
-            Self::NewBranch(name) => write!(f, "the new branch {name}"),
-            Self::DeletedBranch(name) => write!(f, "the deletion of branch {name}"),
-            Self::Switched { from, to } => write!(f, "the switch from {from} to {to}"),
-            Self::Stash => f.write_str("a change to the stash, which undo never touches"),
+            Self::Index => message!("a change to what is staged").fmt(f),
+            Self::Commits { count: commits, on } => {
+                message!("%{commits} on %{on}", commits = count(*commits, "commit"), on).fmt(f)
+            }
+            Self::Moved { on, from, to } => {
+                message!("the move of %{on} from commit %{from} to %{to}", on, from, to).fmt(f)
+            }
+            Self::NewBranch(name) => message!("the new branch %{name}", name).fmt(f),
+            Self::DeletedBranch(name) => message!("the deletion of branch %{name}", name).fmt(f),
+            Self::Switched { from, to } => message!("the switch from %{from} to %{to}", from, to).fmt(f),
+            Self::Stash => message!("a change to the stash, which undo never touches").fmt(f),
         }
     }
 }
@@ -65,7 +70,7 @@ pub fn traces(git: &GitFolder, blobs: &Blobs, change: &GitChange) -> Vec<GitTrac
     let repository = Repository::open(&git.own).ok();
     let GitChange { before, after, .. } = change;
     let mut traces = Vec::new();
-    let moved = |on: String, from: Option<&String>, to: &String| {
+    let moved = |on: Message, from: Option<&String>, to: &String| {
         let counted = |tips: &[&String], without: &[&String]| count_commits(repository.as_ref()?, tips, without).ok();
         let old = Vec::from_iter(from);
         match (counted(&[to], &old), counted(&old, &[to])) {
@@ -83,7 +88,7 @@ pub fn traces(git: &GitFolder, blobs: &Blobs, change: &GitChange) -> Vec<GitTrac
         }
         let base = tips.before.as_ref().or(before.commit.as_ref());
         if base != Some(tip) {
-            traces.push(moved(format!("branch {name}"), base, tip));
+            traces.push(moved(message!("branch %{name}", name), base, tip));
         }
     }
     if now.branch == after.branch && before.name() != after.name() && now.name() != before.name() {

@@ -17,6 +17,7 @@ use super::disk::Disk;
 use super::error::Result;
 use super::store::{EDIT_LOCK_PATIENCE, Extent, Lock, Parts, TurnKey, Undo};
 use super::{Shared, Snapshots};
+use crate::i18n::tr;
 use crate::text::one_line;
 
 /// How many paths a notice names.
@@ -98,10 +99,11 @@ impl Shared {
         let locks = [self.store.share()?, self.store.lock_for_restore()?, self.store.lock_edits(EDIT_LOCK_PATIENCE)?];
         let notice = apply::roll_back_unfinished(&self.store, &self.disk())?.map(|plan| {
             let left = plan.left.iter().take(MAX_NAMED_PATHS);
-            let left = left.map(|(path, why)| format!("\n  {} is left: {why}", one_line(&path.to_string(), 200)));
-            format!(
-                "An undo or redo was cut short, so it was rolled back. You can run it again.{}",
-                String::from_iter(left)
+            let left = left
+                .map(|(path, why)| tr!("\n  %{path} is left: %{why}", path = one_line(&path.to_string(), 200), why));
+            tr!(
+                "An undo or redo was cut short, so it was rolled back. You can run it again.%{left}",
+                left = String::from_iter(left)
             )
         });
         record_crashed_calls(&self.config, &self.store)?;

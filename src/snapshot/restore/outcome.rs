@@ -1,6 +1,7 @@
 //! What a restore did, or would do.
 
 use super::plan::{Conflict, Plan};
+use crate::i18n::{Message, message};
 use crate::protocol::LineKind;
 use crate::snapshot::change::{Change, RelPath, UnsavedReason};
 use crate::snapshot::git::{GitConflict, GitTrace};
@@ -37,7 +38,7 @@ pub struct RestoredFile {
     pub paths: Vec<RelPath>,
     pub added: usize,
     pub removed: usize,
-    pub remark: Option<String>,
+    pub remark: Option<Message>,
 }
 
 impl Outcome {
@@ -48,13 +49,13 @@ impl Outcome {
             let diff = item.describe(blobs, secrets);
             let mut remarks = Vec::from_iter(diff.remark.clone());
             if plan.merged.contains(path) && !plan.conflicts.contains_key(path) {
-                remarks.push("later edits kept".into());
+                remarks.push(message!("later edits kept"));
             }
             RestoredFile {
                 paths: item.moved_from.iter().chain([path]).cloned().collect(),
                 added: diff.count(LineKind::Added),
                 removed: diff.count(LineKind::Removed),
-                remark: (!remarks.is_empty()).then(|| remarks.join(", ")),
+                remark: (!remarks.is_empty()).then(|| Message::list(&remarks)),
                 path: diff.path,
             }
         };

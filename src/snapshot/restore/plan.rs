@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::merge::merge;
+use crate::i18n::message;
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason, by_path};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::Result;
@@ -30,16 +31,17 @@ pub enum Conflict {
 impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Edited => f.write_str("it was changed since, and the changes can't be merged"),
-            Self::Deleted => f.write_str("it was deleted since"),
-            Self::InTheWay => f.write_str("newer files are in the way"),
+            Self::Edited => message!("it was changed since, and the changes can't be merged").fmt(f),
+            Self::Deleted => message!("it was deleted since").fmt(f),
+            Self::InTheWay => message!("newer files are in the way").fmt(f),
             Self::InDoubt => UnsavedReason::OtherCommand.fmt(f),
             Self::Lost => UnsavedReason::Lost.fmt(f),
             Self::OnlyCopy(Some(lost)) => {
-                write!(f, "it may be the only copy of {lost}, which was not saved, so even --force keeps it")
+                message!("it may be the only copy of %{lost}, which was not saved, so even --force keeps it", lost)
+                    .fmt(f)
             }
             Self::OnlyCopy(None) => {
-                f.write_str("it was moved in from elsewhere and may be the only copy, so even --force keeps it")
+                message!("it was moved in from elsewhere and may be the only copy, so even --force keeps it").fmt(f)
             }
         }
     }

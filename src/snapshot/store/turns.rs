@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Area, Store, in_folder, json_line};
+use crate::i18n::{Message, message};
 use crate::snapshot::change::{Change, RelPath};
 use crate::snapshot::error::{At, Result, found};
 use crate::snapshot::git::GitStep;
@@ -69,17 +70,21 @@ pub struct Call {
 #[serde(rename_all = "snake_case")]
 pub enum Gap {
     /// Commands ran with no snapshot round them, by a rule that the user was told of.
-    Uncovered(String),
-    Failed(String),
+    Uncovered(Message),
+    Failed(Message),
 }
 
 impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Uncovered(why) => {
-                write!(f, "{why} Only files that tools edit are saved, so undo can't restore what commands change.")
+            Self::Uncovered(why) => message!(
+                "%{why} Only files that tools edit are saved, so undo can't restore what commands change.",
+                why
+            )
+            .fmt(f),
+            Self::Failed(why) => {
+                message!("The snapshot failed, so this turn can't be fully undone. %{why}", why).fmt(f)
             }
-            Self::Failed(why) => write!(f, "The snapshot failed, so this turn can't be fully undone. {why}"),
         }
     }
 }
@@ -191,13 +196,13 @@ impl Store {
     pub fn read_turn(&self, key: &TurnKey) -> Result<Turn> {
         let path = self.turn_file(key);
         let mut turn = Turn::new(key.clone());
-        let gap = |why: &str| Line::Gap(Gap::Failed(why.into()));
+        let gap = |why| Line::Gap(Gap::Failed(why));
         let bytes = found(fs::read(&path)).at(&path)?.unwrap_or_default();
         if bytes.is_empty() {
-            turn.add(gap("It has no snapshot: none could be taken, or it was pruned."));
+            turn.add(gap(message!("It has no snapshot: none could be taken, or it was pruned.")));
         }
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-            turn.add(serde_json::from_slice(line).unwrap_or_else(|_| gap("Its record is damaged.")));
+            turn.add(serde_json::from_slice(line).unwrap_or_else(|_| gap(message!("Its record is damaged."))));
         }
         Ok(turn)
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::matching::{self, Replaced};
 use super::text_file::{TextFile, lock_folder_of};
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{FileDiff, Preview, ToolKind, ToolSpec};
@@ -59,16 +60,19 @@ impl Tool for EditFile {
         let target = cx.target(&args.path)?;
         let replacements = args.into_replacements()?;
         if replacements.len() > MAX_EDITS {
-            return Err(ToolError::new(format!("One call takes at most {MAX_EDITS} edits. Send them in several.")));
+            return Err(ToolError::new(message!(
+                "One call takes at most %{limit} edits. Send them in several.",
+                limit = MAX_EDITS
+            )));
         }
         if replacements.iter().any(|edit| edit.old_text.is_empty()) {
-            return Err(ToolError::new(
+            return Err(ToolError::new(message!(
                 "old_text is empty. Give the text to replace. To create a file use write_file, and to add to its end \
-                 use write_file with \"append\": true.",
-            ));
+                 use write_file with \"append\": true."
+            )));
         }
         if replacements.iter().all(|edit| edit.old_text == edit.new_text) {
-            return Err(ToolError::new("old_text and new_text are the same, so there is nothing to change."));
+            return Err(ToolError::new(message!("old_text and new_text are the same, so there is nothing to change.")));
         }
         Ok(Box::new(Edit { target, replacements }))
     }
@@ -79,7 +83,10 @@ impl Args {
         let Self { old_text, new_text, replace_all, mut edits, .. } = self;
         if edits.is_empty() {
             let missing = |name| {
-                ToolError::new(format!("Bad arguments: missing field `{name}`. Give old_text and new_text, or edits."))
+                ToolError::new(message!(
+                    "Bad arguments: missing field `%{name}`. Give old_text and new_text, or edits.",
+                    name
+                ))
             };
             let old_text = old_text.ok_or_else(|| missing("old_text"))?;
             edits.push(Replacement {
@@ -88,7 +95,9 @@ impl Args {
                 replace_all: None,
             });
         } else if [old_text, new_text].iter().flatten().any(|text| !text.is_empty()) {
-            return Err(ToolError::new("Nothing was changed. Give either old_text and new_text, or edits, not both."));
+            return Err(ToolError::new(message!(
+                "Nothing was changed. Give either old_text and new_text, or edits, not both."
+            )));
         }
         for edit in &mut edits {
             edit.replace_all.get_or_insert(replace_all);
@@ -108,8 +117,8 @@ impl Edit {
                 let shown = &self.target.shown;
                 let count = self.replacements.len();
                 ToolError::new(match count {
-                    1 => format!("{shown} was not changed: {miss}"),
-                    _ => format!("{shown} was not changed, since edit {number} of {count} failed. Send them all again. In it, {miss}"),
+                    1 => message!("%{shown} was not changed: %{miss}", shown, miss),
+                    _ => message!("%{shown} was not changed, since edit %{number} of %{count} failed. Send them all again. In it, %{miss}", shown, number, count, miss),
                 })
             })?;
             all = Replaced { text, places: all.places + places, loose: all.loose || loose };
@@ -136,7 +145,7 @@ impl Edit {
         FileDiff {
             path: path.clone(),
             hunks: hunks.collect(),
-            remark: Some("applied after the calls before it".into()),
+            remark: Some(message!("applied after the calls before it")),
             totals: None,
         }
     }
@@ -144,8 +153,8 @@ impl Edit {
 
 #[async_trait]
 impl Call for Edit {
-    fn summary(&self) -> String {
-        self.target.shown.clone()
+    fn summary(&self) -> Message {
+        self.target.shown.clone().into()
     }
 
     fn access(&self) -> Access {

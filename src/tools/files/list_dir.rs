@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
@@ -40,8 +41,8 @@ impl Tool for ListDir {
 
 #[async_trait]
 impl Call for List {
-    fn summary(&self) -> String {
-        self.0.shown.clone()
+    fn summary(&self) -> Message {
+        self.0.shown.clone().into()
     }
 
     fn access(&self) -> Access {
@@ -57,7 +58,9 @@ impl Call for List {
 /// Blocking. Folders come first, each with a `/`.
 pub fn listing(target: &Target, cx: &CallContext) -> Result<String, ToolError> {
     let entries = target.path.read_dir().map_err(|error| match error.kind() {
-        ErrorKind::NotADirectory => ToolError::new(format!("{} is a file. Use read_file.", target.shown)),
+        ErrorKind::NotADirectory => {
+            ToolError::new(message!("%{shown} is a file. Use read_file.", shown = target.shown))
+        }
         _ => cx.unreadable(&target.path, &error),
     })?;
     let describe = |entry: std::fs::DirEntry| {

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Range;
 
 use super::indentation::{Fit, fit, indentation};
 use super::line_ends::{line_changes, to_lf, usual_end, with_ends_of};
 use super::line_numbers::split_number;
 use super::text_file::MAX_EDIT_BYTES;
+use crate::i18n::message;
 use crate::text::head;
 
 const LISTED_MATCHES: usize = 20;
@@ -27,27 +29,53 @@ pub struct Replaced {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Miss {
-    #[error("old_text matches several places, at lines {0}. Add lines around it to pick one, or set replace_all.")]
     Several(String),
-    #[error("old_text matches only if whitespace is ignored, and then at lines {0}. Copy one place exactly.")]
     SeveralLoose(String),
-    #[error(
-        "old_text is not in the file. The nearest text, with → for a tab and · for a space at a line's edge:\n{0}\nIf that is the place, call edit_file again with it as old_text, without the line numbers."
-    )]
     Nearest(String),
-    #[error("old_text is not in the file, and nothing is like it. Read the file, and copy the text exactly.")]
     Nothing,
-    #[error("new_text is already there, at line {0}, and old_text is gone. If you made this change, it is done.")]
     AlreadyMade(usize),
-    #[error(
-        "line {0} is indented further than old_text, so the new lines could land outside its block. \
-     Give each line of old_text and new_text its whole indentation. With → for a tab and · for a space:\n{1}"
-    )]
     Indentation(usize, String),
-    #[error("old_text holds the line numbers that read_file shows. Send the text without them, in new_text too.")]
     Numbered,
-    #[error("the result would pass the limit of {} MiB.", MAX_EDIT_BYTES >> 20)]
     TooLarge,
+}
+
+impl fmt::Display for Miss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Several(value) => message!(
+                "old_text matches several places, at lines %{lines}. Add lines around it to pick one, or set replace_all.",
+                lines = value
+            ),
+            Self::SeveralLoose(value) => message!(
+                "old_text matches only if whitespace is ignored, and then at lines %{lines}. Copy one place exactly.",
+                lines = value
+            ),
+            Self::Nearest(value) => message!(
+                "old_text is not in the file. The nearest text, with → for a tab and · for a space at a line's edge:\n%{nearest}\nIf that is the place, call edit_file again with it as old_text, without the line numbers.",
+                nearest = value
+            ),
+            Self::Nothing => message!(
+                "old_text is not in the file, and nothing is like it. Read the file, and copy the text exactly."
+            ),
+            Self::AlreadyMade(value) => message!(
+                "new_text is already there, at line %{line}, and old_text is gone. If you made this change, it is done.",
+                line = value
+            ),
+            Self::Indentation(value, value2) => message!(
+                "line %{line} is indented further than old_text, so the new lines could land outside its block. \
+     Give each line of old_text and new_text its whole indentation. With → for a tab and · for a space:\n%{text}",
+                line = value,
+                text = value2
+            ),
+            Self::Numbered => message!(
+                "old_text holds the line numbers that read_file shows. Send the text without them, in new_text too."
+            ),
+            Self::TooLarge => {
+                message!("the result would pass the limit of %{number} MiB.", number = MAX_EDIT_BYTES >> 20)
+            }
+        };
+        message.fmt(f)
+    }
 }
 
 /// `old` must not be empty.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::page::Page;
 use super::text_file::{MAX_EDIT_BYTES, remember};
-use crate::i18n::count;
+use crate::i18n::{Message, count, message};
 use crate::ledger::SeenPart;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
@@ -63,11 +63,12 @@ impl Tool for ReadFile {
 
 #[async_trait]
 impl Call for Reading {
-    fn summary(&self) -> String {
-        match self.first {
+    fn summary(&self) -> Message {
+        let summary = match self.first {
             1 => self.target.shown.clone(),
             first => format!("{}:{first}", self.target.shown),
-        }
+        };
+        summary.into()
     }
 
     fn access(&self) -> Access {
@@ -94,8 +95,10 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
     let mut start = Vec::new();
     (&file).take(if is_whole { MAX_EDIT_BYTES } else { SAMPLE_BYTES }).read_to_end(&mut start).map_err(unreadable)?;
     let charset = Charset::detect(&start).ok_or_else(|| {
-        ToolError::new(format!(
-            "{shown} is a binary file of {size} bytes. Inspect it with a command such as `file` or `xxd`."
+        ToolError::new(message!(
+            "%{shown} is a binary file of %{size} bytes. Inspect it with a command such as `file` or `xxd`.",
+            shown,
+            size
         ))
     })?;
 
@@ -103,7 +106,11 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
     let mut page = Page::new(first, lines.unwrap_or(DEFAULT_LINES), most_chars);
     page.fill(start.as_slice().chain(file), charset, &cx.cancel).map_err(unreadable)?;
     if page.last == 0 && first > 1 {
-        return Err(ToolError::new(format!("{shown} has only {}. Use a smaller offset.", count(page.lines, "line"))));
+        return Err(ToolError::new(message!(
+            "%{shown} has only %{lines}. Use a smaller offset.",
+            shown,
+            lines = count(page.lines, "line")
+        )));
     }
     let mut text = format!("{correction}{}", if page.last == 0 { "(The file is empty.)" } else { &page.text });
     if let Some(line) = page.cut_lines.first() {

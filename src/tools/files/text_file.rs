@@ -9,6 +9,7 @@ use nix::errno::Errno;
 use nix::fcntl::{Flock, FlockArg};
 
 use super::{line_numbers, placeholders};
+use crate::i18n::{Message, message};
 use crate::ledger::{SeenFile, SeenPart};
 use crate::protocol::{FileDiff, LineKind};
 use crate::text::{self, Charset, MASK};
@@ -68,16 +69,18 @@ impl<'a> TextFile<'a> {
             }
             Err(error) => return Err(cx.unreadable(path, &error)),
         };
-        let refuse = |why: &str| ToolError::new(format!("{shown} {why}, so it was not changed. Tell the user."));
+        let refuse = |why: Message| {
+            ToolError::new(message!("%{shown} %{why}, so it was not changed. Tell the user.", shown, why))
+        };
         if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
-            return Err(refuse("is read-only"));
+            return Err(refuse(message!("is read-only")));
         }
-        let charset = Charset::detect(&bytes).ok_or_else(|| refuse("is a binary file"))?;
+        let charset = Charset::detect(&bytes).ok_or_else(|| refuse(message!("is a binary file")))?;
         let text = charset.decode(&bytes).into_owned();
         if charset.encode(&text).as_ref() != Ok(&bytes) {
-            return Err(refuse(&format!(
-                "has bytes that are not valid {}, which saving would damage",
-                charset.encoding.name()
+            return Err(refuse(message!(
+                "has bytes that are not valid %{name}, which saving would damage",
+                name = charset.encoding.name()
             )));
         }
         Ok(Self { target, cx, charset, hash: Some(content_hash(&bytes)), text })
@@ -95,20 +98,24 @@ impl<'a> TextFile<'a> {
             _ if !self.exists() => Ok(()),
             Some(seen) if Some(&seen.hash) == self.hash.as_ref() => match seen.first_unseen_line() {
                 None => Ok(()),
-                Some(line) => Err(ToolError::new(format!(
-                    "{shown} was not replaced: you have not seen all of it, so text from line {line} on would be lost. \
-         Change it with edit_file, or read the rest first."
+                Some(line) => Err(ToolError::new(message!(
+                    "%{shown} was not replaced: you have not seen all of it, so text from line %{line} on would be lost. \
+         Change it with edit_file, or read the rest first.",
+                    shown,
+                    line
                 ))),
             },
-            None => Err(ToolError::new(format!(
-                "{shown} exists and you have not read it. Change it with edit_file, or call read_file first."
+            None => Err(ToolError::new(message!(
+                "%{shown} exists and you have not read it. Change it with edit_file, or call read_file first.",
+                shown
             ))),
             Some(seen) => {
                 let old = self.cx.files.text_with_hash(&seen.hash);
                 let change = old.map(|old| text::diff(shown, &old, &self.text).to_string());
-                Err(ToolError::new(format!(
-                    "{shown} has changed since you read it, so nothing was written. Read it again, and keep that change.\n{}",
-                    change.unwrap_or_default()
+                Err(ToolError::new(message!(
+                    "%{shown} has changed since you read it, so nothing was written. Read it again, and keep that change.\n%{change}",
+                    shown,
+                    change = change.unwrap_or_default()
                 )))
             }
         }
@@ -118,18 +125,20 @@ impl<'a> TextFile<'a> {
     pub fn check_meant(&self, before: &str, new: &str) -> Result<(), ToolError> {
         let Target { path, shown, .. } = self.target;
         if let Some(line) = placeholders::find(path, before, new) {
-            return Err(ToolError::new(format!(
-                "{shown} was not changed: the line `{}` stands for left-out text, and would be saved in its place. \
+            return Err(ToolError::new(message!(
+                "%{shown} was not changed: the line `%{line}` stands for left-out text, and would be saved in its place. \
              Write the text in full, or use edit_file on only the lines that change.",
-                text::one_line(line, 200)
+                shown,
+                line = text::one_line(line, 200)
             )));
         }
 
         if let Some(line) = line_numbers::find_pasted(path, before, new, || self.cx.files.recent_texts()) {
-            return Err(ToolError::new(format!(
-                "{shown} was not changed: `{}` starts with a line number from read_file, which is no part of the \
+            return Err(ToolError::new(message!(
+                "%{shown} was not changed: `%{line}` starts with a line number from read_file, which is no part of the \
              file. Send the text again without the numbers and the tab after them.",
-                text::one_line(line, 200)
+                shown,
+                line = text::one_line(line, 200)
             )));
         }
         Ok(())
@@ -139,24 +148,32 @@ impl<'a> TextFile<'a> {
     pub fn encode(&self, new: &str) -> Result<Vec<u8>, ToolError> {
         let shown = &self.target.shown;
         if new.len() as u64 > MAX_EDIT_BYTES {
-            return Err(ToolError::new(format!("{shown} would pass the limit of {} MiB.", MAX_EDIT_BYTES >> 20)));
+            return Err(ToolError::new(message!(
+                "%{shown} would pass the limit of %{number} MiB.",
+                shown,
+                number = MAX_EDIT_BYTES >> 20
+            )));
         }
         if new.matches(MASK).count() > self.text.matches(MASK).count() {
-            return Err(ToolError::new(format!(
-                "{MASK} stands for a secret, and writing it would destroy the real value. Use edit_file on other lines."
+            return Err(ToolError::new(message!(
+                "%{mask} stands for a secret, and writing it would destroy the real value. Use edit_file on other lines.",
+                mask = MASK
             )));
         }
         self.charset.encode(new).map_err(|unfit| {
             let encoding = self.charset.encoding.name();
-            ToolError::new(format!(
-                "{shown} is saved as {encoding}, which can't hold \"{unfit}\". Use an escape or other words."
+            ToolError::new(message!(
+                "%{shown} is saved as %{encoding}, which can't hold \"%{unfit}\". Use an escape or other words.",
+                shown,
+                encoding,
+                unfit
             ))
         })
     }
 
     pub fn diff(&self, before: &str, after: &str) -> FileDiff {
         let diff = text::diff(&self.target.shown, before, after);
-        if self.exists() || !before.is_empty() { diff } else { FileDiff { remark: Some("new file".into()), ..diff } }
+        if self.exists() || !before.is_empty() { diff } else { FileDiff { remark: Some(message!("new file")), ..diff } }
     }
 
     /// `detail` is added to the result's first line.
@@ -169,12 +186,14 @@ impl<'a> TextFile<'a> {
         // An edit to a file that the model has not seen whole must not license replacing it.
         let knows_whole = self.check_seen().is_ok();
         if file_hash(path).ok() != self.hash {
-            return Err(ToolError::new(format!(
-                "Another program has just changed {shown}, so nothing was written. Call again."
+            return Err(ToolError::new(message!(
+                "Another program has just changed %{shown}, so nothing was written. Call again.",
+                shown
             )));
         }
-        write_user_file(path, &bytes)
-            .map_err(|error| ToolError::new(format!("Can't write {shown}: {error}. The file is unchanged.")))?;
+        write_user_file(path, &bytes).map_err(|error| {
+            ToolError::new(message!("Can't write %{shown}: %{error}. The file is unchanged.", shown, error))
+        })?;
         let diff = self.diff(&self.text, &new);
         let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
         // In words: a small model takes `(+1 -1)` for a sign to try again.

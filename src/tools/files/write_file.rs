@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::line_ends::{usual_end, with_ends_of};
 use super::text_file::{TextFile, lock_folder_of};
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Preview, ToolKind, ToolSpec};
@@ -46,7 +47,9 @@ impl Tool for WriteFile {
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let Args { path, content, append } = parse_arguments(arguments)?;
         if path.ends_with('/') {
-            return Err(ToolError::new("The path names a folder. Name a file; its folders are made as needed."));
+            return Err(ToolError::new(message!(
+                "The path names a folder. Name a file; its folders are made as needed."
+            )));
         }
         Ok(Box::new(Write { target: cx.target(&path)?, content, append }))
     }
@@ -72,8 +75,8 @@ impl Write {
 
 #[async_trait]
 impl Call for Write {
-    fn summary(&self) -> String {
-        self.target.shown.clone()
+    fn summary(&self) -> Message {
+        self.target.shown.clone().into()
     }
 
     fn access(&self) -> Access {

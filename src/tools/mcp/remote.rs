@@ -7,6 +7,7 @@ use rmcp::model::ContentBlock;
 use serde_json::Value;
 
 use super::content::{self, Content};
+use crate::i18n::{Message, message};
 use crate::mcp::file::Object;
 use crate::mcp::{Connection, Mcp, McpError, RemoteAction, RemoteTool};
 use crate::policy::Access;
@@ -46,16 +47,21 @@ impl Tool for Remote {
 
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let schema = &self.tool.schema;
-        let explain =
-            |cause| ToolError::new(format!("Bad arguments: {cause}. Call again with an object that fits {schema}"));
-        let mut arguments: Object = serde_json::from_str(arguments).map_err(|error| explain(error.to_string()))?;
+        let explain = |cause| {
+            ToolError::new(message!(
+                "Bad arguments: %{cause}. Call again with an object that fits %{schema}",
+                cause,
+                schema
+            ))
+        };
+        let mut arguments: Object = serde_json::from_str(arguments).map_err(|error| explain(Message::of(error)))?;
         // Models write null for an argument that they mean to leave out.
         arguments.retain(|name, value| {
             !value.is_null() || schema["properties"][name]["type"].as_str().is_none_or(|kind| kind == "null")
         });
         let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         if let Some(missing) = required.find(|name| !arguments.contains_key(*name)) {
-            return Err(explain(format!("`{missing}` is missing")));
+            return Err(explain(message!("`%{missing}` is missing", missing)));
         }
         let mut arguments = Value::from(arguments);
         unquote(&mut arguments, schema);
@@ -65,7 +71,7 @@ impl Tool for Remote {
 
 #[async_trait]
 impl Call for RemoteCall {
-    fn summary(&self) -> String {
+    fn summary(&self) -> Message {
         self.arguments
             .as_object()
             .into_iter()
@@ -73,6 +79,7 @@ impl Call for RemoteCall {
             .map(|(name, value)| format!("{name}={value}"))
             .collect::<Vec<_>>()
             .join(" ")
+            .into()
     }
 
     fn access(&self) -> Access {
@@ -87,17 +94,24 @@ impl Call for RemoteCall {
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
         let name = one_line(&self.tool.server, 60);
         let server = self.servers.server(&self.tool.server);
-        let server = server.ok_or_else(|| ToolError::new(format!("The MCP server {name} has been removed.")))?;
+        let server =
+            server.ok_or_else(|| ToolError::new(message!("The MCP server %{name} has been removed.", name)))?;
         let exchange = async {
             let connection = server.connection().await.map_err(|error| {
-                ToolError::new(format!("The MCP server {name} is not running: {error}. The user can look with /mcp."))
+                ToolError::new(message!(
+                    "The MCP server %{name} is not running: %{error}. The user can look with /mcp.",
+                    name,
+                    error
+                ))
             })?;
             match self.ask(&connection).await {
                 Ok(answer) => Ok(answer),
-                Err(McpError::Answered(error)) => Ok((vec![ContentBlock::text(error)], Outcome::Error)),
-                Err(McpError::Lost(cause)) => Err(ToolError::new(format!(
-                    "The MCP server {name} stopped during the call ({cause}), and is being restarted. \
-                     The call may have taken effect: check before you repeat it."
+                Err(McpError::Answered(error)) => Ok((vec![ContentBlock::text(error.english())], Outcome::Error)),
+                Err(McpError::Lost(cause)) => Err(ToolError::new(message!(
+                    "The MCP server %{name} stopped during the call (%{cause}), and is being restarted. \
+                     The call may have taken effect: check before you repeat it.",
+                    name,
+                    cause
                 ))),
             }
         };
@@ -108,7 +122,11 @@ impl Call for RemoteCall {
         let Content { text, images } = blocking(move || Ok(Content::of(blocks, Some(&capabilities)))).await?;
         let text = if text.trim().is_empty() { "(no output)" } else { &text };
         let marked = untrusted::mark(&cx.prompts, &format!("MCP server {name}"), text);
-        let text = if outcome == Outcome::Error { format!("Error: the call failed.\n{marked}") } else { marked };
+        let text = if outcome == Outcome::Error {
+            message!("Error: the call failed.\n%{marked}", marked)
+        } else {
+            marked.into()
+        };
         Ok(Output { images, ..Output::with_outcome(outcome, text) })
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::McpTools;
 use crate::mcp::RemoteTool;
 
-use crate::i18n::count;
+use crate::i18n::{count, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Message, ToolKind, ToolSpec};
@@ -79,15 +79,16 @@ impl Tool for SearchTools {
     }
 
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
-        let tools = self.tools.upgrade().ok_or_else(|| ToolError::new("The conversation has been closed."))?;
+        let tools =
+            self.tools.upgrade().ok_or_else(|| ToolError::new(message!("The conversation has been closed.")))?;
         Ok(Box::new(Search { tools, query: head(&parse_arguments::<Args>(arguments)?.query, MAX_QUERY_BYTES).into() }))
     }
 }
 
 #[async_trait]
 impl Call for Search {
-    fn summary(&self) -> String {
-        self.query.clone()
+    fn summary(&self) -> crate::i18n::Message {
+        self.query.clone().into()
     }
 
     fn access(&self) -> Access {

@@ -1,10 +1,12 @@
 //! The guards' verdicts, and the user's.
 
 use std::collections::VecDeque;
+use std::fmt::Display;
 
 use super::{Slot, blockers};
 use crate::audit::Approver;
 use crate::context::describe_rule;
+use crate::i18n::{Message, for_user, message, tr};
 use crate::policy::{Access, Ruling, Verdict};
 use crate::prompt::template;
 use crate::protocol::{Answer, Approval, ApprovalMode, Decision, EventKind, Level, Outcome, Preview, Question};
@@ -19,11 +21,11 @@ pub struct Clearance {
 }
 
 impl Slot {
-    fn clear(&mut self, approver: Approver, reason: impl Into<String>) {
-        self.clearance = Clearance { approver, reason: reason.into() };
+    fn clear(&mut self, approver: Approver, reason: impl Display) {
+        self.clearance = Clearance { approver, reason: reason.to_string() };
     }
 
-    pub(super) fn refuse(&mut self, approver: Approver, why: &str) {
+    pub(super) fn refuse(&mut self, approver: Approver, why: &Message) {
         if !self.cx.client.is_interactive()
             && !self.cx.read_only
             && let Some(flags) = self.access.as_ref().and_then(|access| self.cx.policy.flags_to_allow(access))
@@ -32,11 +34,11 @@ impl Slot {
             self.cx.client.emit(EventKind::FlagNeeded { call_id: self.call.id.clone(), flags });
         }
         self.clear(approver, why);
-        self.state = Err(Output::with_outcome(Outcome::Refused, format!("Refused: {why}")));
+        self.state = Err(Output::with_outcome(Outcome::Refused, message!("Refused: %{why}", why)));
     }
 
-    fn refuse_for_rule(&mut self, reason: &str) {
-        self.refuse(Approver::Policy, &format!("{reason}. Don't try it another way."));
+    fn refuse_for_rule(&mut self, reason: &Message) {
+        self.refuse(Approver::Policy, &message!("%{reason}. Don't try it another way.", reason));
     }
 
     /// `None` if the call is not going to run anyway.
@@ -44,8 +46,9 @@ impl Slot {
         let (access, policy) = (self.footprint()?, &self.cx.policy);
         // The file tools check this against the file's own text.
         if self.may_write_anywhere && self.call.arguments.contains(MASK) {
-            let why = format!(
-                "{MASK} stands for a secret, and writing it would destroy the real value. Leave that text as it is."
+            let why = message!(
+                "%{mask} stands for a secret, and writing it would destroy the real value. Leave that text as it is.",
+                mask = MASK
             );
             return Some(Verdict::Deny(why).into());
         }
@@ -68,8 +71,10 @@ impl Slot {
             Verdict::Deny(why) => self.refuse(Approver::Policy, &why),
             Verdict::Ask { reason, .. } if breaks_a_rule => self.refuse_for_rule(&reason),
             Verdict::Ask { reason, .. } if self.clearance.approver != Approver::Hitl => {
-                let why =
-                    format!("after the calls before it, this needs the user's approval ({reason}). Call it again.");
+                let why = message!(
+                    "after the calls before it, this needs the user's approval (%{reason}). Call it again.",
+                    reason
+                );
                 self.refuse(Approver::Policy, &why);
             }
             _ => {}
@@ -98,13 +103,15 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 match preview(slot, &mut drafts).await {
                     Ok(preview) => {
                         let (call_id, tool) = (slot.call.id.clone(), slot.call.name.clone());
-                        let reason = with_folder(reason, slot);
+                        let reason = for_user(with_folder(reason, slot));
+                        let always = always.map(for_user);
+                        let lifts_rules = !ruling.broken_rules.is_empty();
                         let offers_sandbox =
                             slot.access.as_ref().is_some_and(|access| cx.policy.sandbox_would_allow(access));
                         open.push_back((
                             at,
                             ruling,
-                            Approval { call_id, tool, preview, reason, always, offers_sandbox },
+                            Approval { call_id, tool, preview, reason, always, offers_sandbox, lifts_rules },
                         ));
                     }
                     Err(error) => slot.state = Err(without_file_text(error, slot).into()),
@@ -134,7 +141,7 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 for later in slots[at + 1..].iter_mut().filter(|later| later.may_write()) {
                     later.refuse(
                         Approver::Hitl,
-                        "it was skipped, since the user said no to an earlier call of this reply.",
+                        &message!("it was skipped, since the user said no to an earlier call of this reply."),
                     );
                 }
             }
@@ -154,23 +161,25 @@ async fn preview(slot: &mut Slot, drafts: &mut Drafts) -> Result<Preview, ToolEr
 }
 
 /// The preview is the command alone, since the user may edit it. So its folder goes with the reason.
-fn with_folder(reason: String, slot: &Slot) -> String {
+fn with_folder(reason: Message, slot: &Slot) -> Message {
     match &slot.access {
         Some(Access::Command { folder, .. }) if folder != slot.cx.workspace().root() => {
-            format!("it runs in {}/; {reason}", slot.cx.workspace().display(folder))
+            message!("it runs in %{folder}/; %{reason}", folder = slot.cx.workspace().display(folder), reason)
         }
         _ => reason,
     }
 }
 
-fn refuse_unattended(slot: &mut Slot, reason: &str) {
+fn refuse_unattended(slot: &mut Slot, reason: &Message) {
     let policy = &slot.cx.policy;
     let auto_allows =
         slot.access.as_ref().is_some_and(|access| policy.judge(access, ApprovalMode::Auto) == Verdict::Allow);
-    let way = if auto_allows { "with --approval, or without -p" } else { "without -p" };
-    let why = format!(
-        "this needs the user's approval ({reason}), and nobody can give it in this run. \
-         Go on without it, and say what is left undone. The user can run again {way}."
+    let way = if auto_allows { message!("with --approval, or without -p") } else { message!("without -p") };
+    let why = message!(
+        "this needs the user's approval (%{reason}), and nobody can give it in this run. \
+         Go on without it, and say what is left undone. The user can run again %{way}.",
+        reason,
+        way
     );
     slot.refuse(Approver::Policy, &why);
 }
@@ -178,9 +187,9 @@ fn refuse_unattended(slot: &mut Slot, reason: &str) {
 /// An edit that misses quotes the nearest lines, which would read a secret file with no yes.
 fn without_file_text(error: ToolError, slot: &Slot) -> ToolError {
     match &slot.access {
-        Some(Access::Write(path)) if slot.cx.policy.holds_secrets(path) => {
-            ToolError::new("The change does not apply to this secret file. Call read_file first, which asks the user.")
-        }
+        Some(Access::Write(path)) if slot.cx.policy.holds_secrets(path) => ToolError::new(message!(
+            "The change does not apply to this secret file. Call read_file first, which asks the user."
+        )),
         _ => error,
     }
 }
@@ -193,7 +202,7 @@ fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &
         Some(Decision::Always) => {
             slot.clear(Approver::Hitl, "the user said always");
             if let Err(error) = cx.policy.remember(ruling) {
-                cx.client.notice(Level::Warning, format!("The rule was not saved. {error}"));
+                cx.client.notice(Level::Warning, tr!("The rule was not saved. %{error}", error));
             }
             cx.client.emit(EventKind::ApprovalChanged { approval: cx.policy.mode() });
         }
@@ -204,14 +213,17 @@ fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &
         }
         Some(Decision::Edited(command)) => edit_command(slot, &command, tools, cx),
         Some(Decision::No { reason: Some(reason) }) => {
-            slot.refuse(Approver::Hitl, &format!("the user said no: {reason}"))
+            slot.refuse(Approver::Hitl, &message!("the user said no: %{reason}", reason))
         }
         None if cx.cancel.is_cancelled() => {
             slot.clear(Approver::Hitl, "the user interrupted the turn");
             slot.state = Err(super::execute::not_started());
         }
         Some(Decision::No { reason: None }) | None => {
-            slot.refuse(Approver::Hitl, "the user said no. Don't try it another way; ask what they would prefer.");
+            slot.refuse(
+                Approver::Hitl,
+                &message!("the user said no. Don't try it another way; ask what they would prefer."),
+            );
         }
     }
 }
@@ -223,11 +235,11 @@ fn lift_rules(slot: &mut Slot, cx: &CallContext) {
     for rule in &slot.waived_rules {
         match main.lift_rule(rule) {
             Ok(()) => {
-                cx.client.notice(Level::Info, format!("Lifted: {}.", describe_rule(rule)));
+                cx.client.notice(Level::Info, tr!("Lifted: %{rule}.", rule = describe_rule(rule)));
                 slot.preface += &cx.prompts.render(template!("memory/rule_lifted"), &[("quote", &rule.quote)]);
                 slot.preface.push('\n');
             }
-            Err(error) => cx.client.notice(Level::Warning, format!("The rule was not lifted. {error}")),
+            Err(error) => cx.client.notice(Level::Warning, tr!("The rule was not lifted. %{error}", error)),
         }
     }
     cx.policy.set_pinned(main.pinned_rules());
@@ -236,7 +248,7 @@ fn lift_rules(slot: &mut Slot, cx: &CallContext) {
 /// The user's own version needs no second yes, but the guards still judge it.
 fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContext) {
     if !matches!(slot.access, Some(Access::Command { .. })) {
-        return slot.refuse(Approver::Hitl, &format!("the user said no: {command}"));
+        return slot.refuse(Approver::Hitl, &message!("the user said no: %{reason}", reason = command));
     }
     let mut call = slot.call.clone();
     let mut arguments: serde_json::Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use super::Slot;
 use crate::audit::Approver;
+use crate::i18n::message;
 
 /// Answers each repeat of a call that may write, instead of running it. A command does run again after another
 /// change, as in a test, an edit and the same test.
@@ -19,8 +20,10 @@ pub fn skip(slots: &mut [Slot]) {
         }
         let key = keys[at];
         if since_news.contains(&key) || period.is_some_and(|period| at >= period) {
-            let why = "this reply has the same call before, so it is run only once. That result stands for this one.";
-            slot.refuse(Approver::Policy, why);
+            let why = message!(
+                "this reply has the same call before, so it is run only once. That result stands for this one."
+            );
+            slot.refuse(Approver::Policy, &why);
             continue;
         }
         if !keys[..at].contains(&key) {

@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::{Slot, protect};
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::protocol::{EventKind, Outcome};
 use crate::snapshot::{CallChanges, Scope};
@@ -65,7 +66,7 @@ impl BatchClock {
 }
 
 pub fn not_started() -> Output {
-    Output::with_outcome(Outcome::Interrupted, "Not run: the user interrupted the turn.")
+    Output::with_outcome(Outcome::Interrupted, message!("Not run: the user interrupted the turn."))
 }
 
 /// Emits `started` if the call does start. Returns the output, the files changed and the time taken.
@@ -84,14 +85,18 @@ pub async fn run(
     }
     let root = cx.workspace().root();
     if matches!(access, Access::Write(_) | Access::Command { .. }) && !root.is_dir() {
-        let why = format!("Not run: the workspace {} was moved or deleted. Stop, and tell the user.", root.display());
+        let why = message!(
+            "Not run: the workspace %{root} was moved or deleted. Stop, and tell the user.",
+            root = root.display()
+        );
         return not_run(ToolError::new(why).into());
     }
     if let Access::Read(path) | Access::Write(path) | Access::Command { folder: path, .. } = &access
         && resolve_links(path).ok().as_ref() != Some(path)
     {
         return not_run(
-            ToolError::new("The path now leads through a symlink that was not there before. Call again.").into(),
+            ToolError::new(message!("The path now leads through a symlink that was not there before. Call again."))
+                .into(),
         );
     }
     if let Some(event) = started {
@@ -105,7 +110,7 @@ pub async fn run(
     let _edit_lock = match &access {
         Access::Write(_) => match cx.cancel.run_until_cancelled(cx.turn.snapshot.lock_edits()).await {
             Some(Ok(lock)) => Some(lock),
-            Some(Err(busy)) => return not_run(ToolError::new(format!("Nothing was written. {busy}")).into()),
+            Some(Err(busy)) => return not_run(ToolError::new(message!("Nothing was written. %{busy}", busy)).into()),
             None => return not_run(not_started()),
         },
         _ => None,
@@ -132,7 +137,8 @@ pub async fn run(
         if let Some(capture) = capture {
             cx.turn.snapshot.after(capture, None).await;
         }
-        let why = "Not run: commands can't be undone here, so they now need the user's approval. Call it again.";
+        let why =
+            message!("Not run: commands can't be undone here, so they now need the user's approval. Call it again.");
         return not_run(ToolError::new(why).into());
     }
     let started = Instant::now();
@@ -153,18 +159,20 @@ async fn within_limit(call: Box<dyn Call>, cx: &CallContext, clock: &BatchClock)
     let (own, advice) = match call.time_limit() {
         TimeLimit::None => return until_stopped(call, cx, None).await,
         TimeLimit::Setting(limit, name) => {
-            return until_stopped(call, cx, Some((limit, &format!("The limit is {name}.")))).await;
+            return until_stopped(call, cx, Some((limit, message!("The limit is %{name}.", name)))).await;
         }
-        TimeLimit::Batch => (Duration::MAX, "Ask for less at once."),
-        TimeLimit::Search => (cx.config.settings.limits.search(), "Narrow the search to a folder."),
-        TimeLimit::Own(limit) => (limit, "If it needs longer, give a larger timeout or run it in the background."),
+        TimeLimit::Batch => (Duration::MAX, message!("Ask for less at once.")),
+        TimeLimit::Search => (cx.config.settings.limits.search(), message!("Narrow the search to a folder.")),
+        TimeLimit::Own(limit) => {
+            (limit, message!("If it needs longer, give a larger timeout or run it in the background."))
+        }
     };
     let left = clock.start();
     let output = if left.is_zero() {
         let seconds = clock.limit.as_secs();
         Output::with_outcome(
             Outcome::TimedOut,
-            format!("Not run: this reply's calls timed out after {seconds} s. Call it again."),
+            message!("Not run: this reply's calls timed out after %{seconds} s. Call it again.", seconds),
         )
     } else {
         until_stopped(call, cx, Some((own.min(left), advice))).await
@@ -173,22 +181,23 @@ async fn within_limit(call: Box<dyn Call>, cx: &CallContext, clock: &BatchClock)
     output
 }
 
-async fn until_stopped(call: Box<dyn Call>, cx: &CallContext, limit: Option<(Duration, &str)>) -> Output {
+async fn until_stopped(call: Box<dyn Call>, cx: &CallContext, limit: Option<(Duration, Message)>) -> Output {
     // A write that was left to finish in the background would escape its snapshot.
     if matches!(call.access(), Access::Write(_)) {
         return call.run(cx).await.unwrap_or_else(Output::from);
     }
     let mut running = pin!(async { call.run(cx).await.unwrap_or_else(Output::from) });
+    let is_limited = limit.is_some();
     let (time, advice) = limit.unwrap_or_default();
     let (outcome, why) = tokio::select! {
         biased;
-        () = cx.cancel.cancelled() => (Outcome::Interrupted, "Interrupted by the user before it finished.".into()),
+        () = cx.cancel.cancelled() => (Outcome::Interrupted, message!("Interrupted by the user before it finished.")),
         output = &mut running => return output,
-        () = tokio::time::sleep(time), if limit.is_some() => {
-            (Outcome::TimedOut, format!("Timed out after {:.0} s, and stopped. {advice}", time.as_secs_f64()))
+        () = tokio::time::sleep(time), if is_limited => {
+            (Outcome::TimedOut, message!("Timed out after %{seconds} s, and stopped. %{advice}", seconds = format!("{:.0}", time.as_secs_f64()), advice))
         }
     };
     cx.cancel.cancel();
     let so_far = tokio::time::timeout(GRACE, running).await.unwrap_or_default();
-    Output { outcome, text: format!("{why}\n{}", so_far.text).trim_end().into(), ..so_far }
+    so_far.headed(why, outcome)
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Slot;
+use crate::i18n::tr;
 use crate::policy::Access;
 use crate::prompt::template;
 use crate::protocol::{ApprovalMode, Block, Choice, Level};
@@ -37,7 +38,7 @@ async fn offer(path: &Path, cx: &CallContext) -> Option<PathBuf> {
     let narrowest = folders.first()?;
     let mut choices = Vec::new();
     for (folder, key) in folders.iter().zip(['y', 'r']) {
-        let label = if folder.join(".git").exists() { "Add the repository" } else { "Add the folder" };
+        let label = if folder.join(".git").exists() { tr!("Add the repository") } else { tr!("Add the folder") };
         choices.push(Choice {
             label: label.into(),
             hint: workspace.display(folder),
@@ -45,13 +46,13 @@ async fn offer(path: &Path, cx: &CallContext) -> Option<PathBuf> {
             ..Choice::default()
         });
     }
-    choices.push(Choice { label: "No".into(), key: Some('n'), ..Choice::default() });
-    let title = format!("{} is outside the workspace. Add its folder?", workspace.display(path));
-    let detail = vec![Block::Text("An added folder gets the workspace's rights, guards and undo.".into())];
+    choices.push(Choice { label: tr!("No").into(), key: Some('n'), ..Choice::default() });
+    let title = tr!("%{path} is outside the workspace. Add its folder?", path = workspace.display(path));
+    let detail = vec![Block::Text(tr!("An added folder gets the workspace's rights, guards and undo.").into())];
     let chosen = cx.cancel.run_until_cancelled(cx.client.choose(title, detail, choices)).await?;
     let Some(folder) = folders.get(chosen?) else {
         cx.policy.decline_folder(narrowest.clone());
         return None;
     };
-    workspace.add_folder(folder).inspect_err(|error| cx.client.notice(Level::Warning, error.to_string())).ok()
+    workspace.add_folder(folder).inspect_err(|error| cx.client.notice(Level::Warning, error)).ok()
 }

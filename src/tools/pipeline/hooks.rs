@@ -13,6 +13,7 @@ use crate::config::claude::tools::rewritten;
 use crate::config::hook::{HookAnswer, Occasion};
 use crate::config::permission::Stance;
 use crate::hooks::{Batch, Caller};
+use crate::i18n::{Message, message};
 use crate::policy::{Access, Ruling, Verdict};
 use crate::prompt::template;
 use crate::protocol::{ApprovalMode, Outcome, ToolCall};
@@ -65,8 +66,8 @@ struct HookRun {
 
 #[async_trait]
 impl Call for HookRun {
-    fn summary(&self) -> String {
-        self.batch.describe()
+    fn summary(&self) -> Message {
+        self.batch.describe().into()
     }
 
     fn access(&self) -> Access {
@@ -118,7 +119,7 @@ pub(super) async fn before_calls(slots: &mut [Slot], tools: &ToolSet, cx: &CallC
 impl Slot {
     fn follow_hooks(&mut self, mut answer: HookAnswer, tools: &ToolSet, cx: &CallContext) {
         if let Some(refusal) = answer.refusal() {
-            self.refuse(Approver::Policy, &format!("a hook of the user's blocked this call: {refusal}"));
+            self.refuse(Approver::Policy, &message!("a hook of the user's blocked this call: %{refusal}", refusal));
             if let Err(output) = &mut self.state {
                 output.ends_loop = answer.halt.is_some();
             }
@@ -128,7 +129,9 @@ impl Slot {
             *self = Self::parse(Requested::new(&rewritten(&self.call, input), tools), tools, cx);
             self.preface.insert_str(0, &preface);
             self.hook_stance = stance;
-            answer.context.push(cx.prompts.render(template!("notes/hook_rewrote"), &[("call", &self.summary)]));
+            answer
+                .context
+                .push(cx.prompts.render(template!("notes/hook_rewrote"), &[("call", self.summary.english())]));
         }
         self.hook_stance = answer.stance.or(self.hook_stance.take());
         if !answer.context.is_empty() {
@@ -141,14 +144,16 @@ impl Slot {
         let policy = &self.cx.policy;
         let is_read_only = self.cx.read_only || policy.mode() == ApprovalMode::ReadOnly;
         match (&self.hook_stance, &ruling.verdict) {
-            (Some((Stance::Ask, reason)), Verdict::Allow) => {
-                Verdict::Ask { reason: format!("a hook asks for it: {}", one_line(reason, 300)), always: None }.into()
+            (Some((Stance::Ask, reason)), Verdict::Allow) => Verdict::Ask {
+                reason: message!("a hook asks for it: %{reason}", reason = one_line(reason, 300)),
+                always: None,
             }
+            .into(),
             (Some((Stance::Allow, _)), Verdict::Ask { .. })
                 if !is_read_only && policy.judge(access, ApprovalMode::Auto) == Verdict::Allow =>
             {
                 ruling.verdict = Verdict::Allow;
-                ruling.grounds = "a hook allows it".into();
+                ruling.grounds = message!("a hook allows it");
                 ruling.by_rule = true;
                 ruling
             }

@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Call, CallContext, FileEdit, Output, Requested, ToolError, ToolSet};
 use crate::audit::Approver;
 use crate::config::permission::Stance;
+use crate::i18n::{Message, for_user, message};
 use crate::ledger::{Body, LedgerError, ToolResult};
 use crate::policy::Access;
 use crate::protocol::{CallInfo, EventKind, PinnedRule, ToolCall, ToolKind, ToolReport};
@@ -45,7 +46,7 @@ struct Slot {
     call: ToolCall,
     cx: CallContext,
     kind: ToolKind,
-    summary: String,
+    summary: Message,
     access: Option<Access>,
     may_write_anywhere: bool,
     clearance: approve::Clearance,
@@ -78,7 +79,8 @@ impl Slot {
 
     fn new(call: ToolCall, kind: ToolKind, state: Result<Box<dyn Call>, ToolError>, cx: CallContext) -> Self {
         let prepared = state.as_ref().ok();
-        let summary = prepared.map(|call| one_line(&cx.config.secrets.mask(&call.summary()), 300)).unwrap_or_default();
+        let summary = prepared.map(|call| call.summary()).unwrap_or_default();
+        let summary = summary.map(|text| one_line(&cx.config.secrets.mask(text), 300));
         let access = prepared.map(|call| call.access());
         let may_write_anywhere = access.as_ref().is_some_and(|access| cx.policy.may_write_anywhere(access));
         let (clearance, waived_rules, preface) = Default::default();
@@ -108,7 +110,7 @@ impl Slot {
             call_id: self.call.id.clone(),
             name: self.call.name.clone(),
             kind: self.kind,
-            summary: self.summary.clone(),
+            summary: for_user(&self.summary),
             paths,
         }
     }
@@ -119,8 +121,12 @@ impl Slot {
         let name = &self.call.name;
         if self.may_write() {
             let schema = tools.find(name).map(|entry| entry.spec.parameters.to_string()).unwrap_or_default();
-            let why =
-                format!("Not run: {name} has no argument `{unknown}`. Call again with an object that fits {schema}");
+            let why = message!(
+                "Not run: %{name} has no argument `%{unknown}`. Call again with an object that fits %{schema}",
+                name,
+                unknown,
+                schema
+            );
             self.state = Err(ToolError::new(why).into());
         } else {
             self.preface = format!("[Ignored: {name} has no argument `{unknown}`.]\n");
@@ -241,7 +247,7 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
         call_id: call.id.clone(),
         name: call.name.clone(),
         kind: Some(kind),
-        summary,
+        summary: summary.to_string(),
         outcome: output.outcome,
         text: output.text,
         images: output.images,
@@ -259,6 +265,7 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
         info.paths.dedup();
         cx.client.emit(EventKind::ToolFinished(ToolReport {
             call: info,
+            translation: output.translation,
             changes: shown.diffs,
             more_changes: shown.more,
             ..result.report()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedMutexGuard;
 
+use crate::i18n::{Message, message, tr};
 use crate::policy::{Access, Protected, ProtectedFiles, Restoration};
 use crate::prompt::template;
 use crate::protocol::Level;
@@ -32,9 +33,10 @@ pub async fn begin(access: &Access, may_write_anywhere: bool, cx: &CallContext) 
     let mut protected_files = policy.protected_files.clone().lock_owned().await;
     blocking(move || match protected_files.save(&protected) {
         Ok(()) => Ok(Some(Watch { protected_files, saved: Some(protected) })),
-        Err(error) => {
-            Err(ToolError::new(format!("Not run: the protected files can't be copied first ({error}). Tell the user.")))
-        }
+        Err(error) => Err(ToolError::new(message!(
+            "Not run: the protected files can't be copied first (%{error}). Tell the user.",
+            error
+        ))),
     })
     .await
 }
@@ -47,33 +49,34 @@ impl Watch {
             match blocking(move || Ok(protected_files.restore(&protected))).await {
                 Ok(restoration) => restoration,
                 Err(error) => {
-                    return cx.client.notice(Level::Error, format!("Protected files were not checked. {error}"));
+                    return cx.client.notice(Level::Error, tr!("Protected files were not checked. %{error}", error));
                 }
             };
         if !put_back.is_empty() {
             let paths = named(&put_back);
             let kept = displaced
-                .map(|folder| format!(" The changed versions are in {}.", folder.display()))
+                .map(|folder| tr!(" The changed versions are in %{folder}.", folder = folder.display()))
                 .unwrap_or_default();
             cx.client.notice(
                 Level::Warning,
-                format!("A command changed protected paths, which were put back: {paths}.{kept}"),
+                tr!("A command changed protected paths, which were put back: %{paths}.%{kept}", paths, kept),
             );
             output.text += "\n";
-            output.text += &cx.prompts.render(template!("notes/protected_restored"), &[("paths", &paths)]);
+            output.text += &cx.prompts.render(template!("notes/protected_restored"), &[("paths", paths.english())]);
         }
         if let Some((_, cause)) = failed.first() {
             let paths = named(&failed.iter().map(|(path, _)| path.clone()).collect::<Vec<_>>());
-            let message = format!("A command changed protected paths that can't be put back ({cause}): {paths}.");
+            let message = message!(
+                "A command changed protected paths that can't be put back (%{cause}): %{paths}.",
+                cause,
+                paths
+            );
             output.text += &format!("\n[{message}]");
             cx.client.notice(Level::Error, message);
         }
     }
 }
 
-fn named(paths: &[PathBuf]) -> String {
-    let mut names: Vec<_> =
-        paths.iter().take(MAX_NAMED_PATHS).map(|path| one_line(&path.to_string_lossy(), 200)).collect();
-    names.extend((paths.len() > MAX_NAMED_PATHS).then(|| format!("and {} more", paths.len() - MAX_NAMED_PATHS)));
-    names.join(", ")
+fn named(paths: &[PathBuf]) -> Message {
+    Message::first_of(paths.iter().map(|path| one_line(&path.to_string_lossy(), 200)), MAX_NAMED_PATHS)
 }

@@ -58,6 +58,9 @@ pub fn bound(output: &mut Output, cx: &CallContext) {
     if let Cow::Owned(masked) = config.secrets.mask(&output.text) {
         output.text = masked;
     }
+    if let Some(translation) = &mut output.translation {
+        *translation = head_and_tail(&config.secrets.mask(translation), cx.output_chars());
+    }
     if output.bounded || output.text.chars().count() <= cx.output_chars() {
         return;
     }
@@ -103,6 +106,6 @@ pub fn audit(call: &ToolCall, access: Option<&Access>, clearance: Clearance, res
         summary: result.summary.clone(),
     };
     if let Err(error) = audit::append(&cx.config, record) {
-        cx.client.notice(Level::Warning, error.to_string());
+        cx.client.notice(Level::Warning, error);
     }
 }

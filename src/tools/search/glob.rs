@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::i18n::message;
 use crate::text::one_line;
 use crate::tools::ToolError;
 
@@ -30,7 +31,11 @@ impl Glob {
         }
         let built = GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| {
             let (written, cause) = (one_line(written, 200), error.kind());
-            ToolError::new(format!("\"{written}\" is not a glob: {cause}. Write one like src/**/*.{{js,ts}}."))
+            ToolError::new(message!(
+                "\"%{written}\" is not a glob: %{cause}. Write one like src/**/*.{js,ts}.",
+                written,
+                cause
+            ))
         })?;
         Ok(Self { matcher: built.compile_matcher(), bases: [root.into(), start.into()], is_negated })
     }

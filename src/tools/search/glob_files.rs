@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::glob::Glob;
+use crate::i18n::Message;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
@@ -51,7 +52,7 @@ impl Tool for GlobFiles {
 
 #[async_trait]
 impl Call for Listing {
-    fn summary(&self) -> String {
+    fn summary(&self) -> Message {
         super::summary(&self.written, &self.start)
     }
 
@@ -87,7 +88,7 @@ impl Listing {
         if paths.is_empty() {
             return format!(
                 "No files match {}. Try a wider pattern, or list_dir.\n{}",
-                one_line(&self.summary(), 200),
+                one_line(self.summary().english(), 200),
                 super::LEFT_OUT
             );
         }

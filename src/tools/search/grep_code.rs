@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::glob::Glob;
 use crate::code::grep::{Grep, Line, MAX_MATCHES, Matches, Pattern};
-use crate::i18n::count;
+use crate::i18n::{Message, count, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
@@ -71,13 +71,14 @@ impl Tool for GrepCode {
         let text = args.pattern.trim_end_matches(['\r', '\n']);
         super::check_pattern(text)?;
         if text.contains('\n') {
-            return Err(ToolError::new("A pattern matches within one line. Search for one of its lines."));
+            return Err(ToolError::new(message!("A pattern matches within one line. Search for one of its lines.")));
         }
         let pattern =
             Pattern::new(text, args.regex == Some(true), args.case_sensitive != Some(false)).map_err(|error| {
                 let cause = one_line(error.to_string().lines().last().unwrap_or_default(), 200);
-                ToolError::new(format!(
-                    "The regex can't be used ({cause}). Fix it, or leave out regex to find the text."
+                ToolError::new(message!(
+                    "The regex can't be used (%{cause}). Fix it, or leave out regex to find the text.",
+                    cause
                 ))
             })?;
         let start = cx.target(args.path.as_deref().unwrap_or_default())?;
@@ -89,7 +90,7 @@ impl Tool for GrepCode {
 
 #[async_trait]
 impl Call for Search {
-    fn summary(&self) -> String {
+    fn summary(&self) -> Message {
         super::summary(&self.args.pattern, &self.start)
     }
 

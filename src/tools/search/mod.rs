@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::{CallContext, Target, Tool, ToolError};
 use crate::code::{CodeIndex, Walk};
+use crate::i18n::{Message, message};
 
 const MAX_PATTERN_BYTES: usize = 4096;
 /// Room in a result for the lines that close it.
@@ -34,9 +35,12 @@ fn room(cx: &CallContext) -> usize {
 
 fn check_pattern(pattern: &str) -> Result<(), ToolError> {
     match pattern.len() {
-        0 => Err(ToolError::new("The pattern is empty. Say what to look for.")),
+        0 => Err(ToolError::new(message!("The pattern is empty. Say what to look for."))),
         1..=MAX_PATTERN_BYTES => Ok(()),
-        _ => Err(ToolError::new(format!("A pattern has at most {MAX_PATTERN_BYTES} bytes. Use a short part of it."))),
+        _ => Err(ToolError::new(message!(
+            "A pattern has at most %{limit} bytes. Use a short part of it.",
+            limit = MAX_PATTERN_BYTES
+        ))),
     }
 }
 
@@ -48,12 +52,15 @@ fn check_start(start: &Target, cx: &CallContext) -> Result<(), ToolError> {
     }
     crate::workspace::open_regular(&start.path).map_err(unreadable)?;
     if cx.policy.holds_secrets(&start.path) {
-        return Err(ToolError::new(format!("{} may hold secrets, so searches leave it out.", start.shown)));
+        return Err(ToolError::new(message!(
+            "%{shown} may hold secrets, so searches leave it out.",
+            shown = start.shown
+        )));
     }
     Ok(())
 }
 
 /// The pattern, and the folder unless it is the whole workspace.
-fn summary(pattern: &str, start: &Target) -> String {
-    if start.shown == "." { pattern.into() } else { format!("{pattern} in {}", start.shown) }
+fn summary(pattern: &str, start: &Target) -> Message {
+    if start.shown == "." { pattern.into() } else { message!("%{pattern} in %{shown}", pattern, shown = start.shown) }
 }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::code::{CodeIndex, Hit, Place, Search, searchable_text};
+use crate::i18n::Message;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
@@ -55,8 +56,8 @@ impl Tool for SearchCode {
 
 #[async_trait]
 impl Call for Question {
-    fn summary(&self) -> String {
-        self.args.query.clone()
+    fn summary(&self) -> Message {
+        self.args.query.clone().into()
     }
 
     fn access(&self) -> Access {
@@ -75,7 +76,7 @@ impl Call for Question {
         let cx = cx.clone();
         blocking(move || {
             let hits = self.index.search(&search, &cx.policy);
-            Ok(Output::text(render(&hits.map_err(|error| ToolError::new(error.to_string()))?, &cx)))
+            Ok(Output::text(render(&hits.map_err(ToolError::new)?, &cx)))
         })
         .await
     }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Shell, check_length, job};
+use crate::i18n::{Message, message};
 use crate::policy::{Access, Reach};
 use crate::process::{Confinement, Sandbox};
 use crate::prompt::{Prompts, template};
@@ -88,7 +89,7 @@ impl Tool for ExecuteCommand {
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let Args { command, cwd, timeout, background, network, unsandboxed } = parse_arguments(arguments)?;
         if command.trim().is_empty() {
-            return Err(ToolError::new("The command is empty. Call again with one."));
+            return Err(ToolError::new(message!("The command is empty. Call again with one.")));
         }
         check_length(&command)?;
         let folder = cx.target(cwd.as_deref().unwrap_or_default())?;
@@ -126,10 +127,10 @@ impl Tool for ExecuteCommand {
 
 #[async_trait]
 impl Call for Execution {
-    fn summary(&self) -> String {
+    fn summary(&self) -> Message {
         match self.folder.shown.as_str() {
-            "." => self.command.clone(),
-            folder => format!("{} (in {folder})", self.command),
+            "." => self.command.clone().into(),
+            folder => message!("%{command} (in %{folder})", command = self.command, folder),
         }
     }
 
@@ -154,7 +155,7 @@ impl Call for Execution {
             shell.jobs.check_room()?;
         }
         if !self.folder.path.is_dir() {
-            return Err(ToolError::new(format!("Not run: the cwd {} is no folder.", self.folder.shown)));
+            return Err(ToolError::new(message!("Not run: the cwd %{shown} is no folder.", shown = self.folder.shown)));
         }
         let isolated = self.reach != Reach::Network && (self.was_isolated || cx.policy.isolates_commands());
         let process = shell.start(&self.command, &self.folder.path, self.confinement, isolated, cx.output_chars())?;

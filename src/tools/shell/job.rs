@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer};
 use tokio::time::{Instant, timeout};
 
 use super::process::{Process, State};
-use super::{Jobs, LIVE_INTERVAL, Shell, headed, stop};
+use super::{Jobs, LIVE_INTERVAL, Shell, stop};
+use crate::i18n::{Message, message};
 use crate::platform::Member;
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
@@ -55,15 +56,17 @@ fn report(jobs: &Jobs, id: u32, process: &Process) -> Output {
     }
     let mut output = process.capture.lock().read();
     if output.text.is_empty() {
-        output.text = "(No new output.)".into();
+        output = output.headed(message!("(No new output.)"), Outcome::Ok);
     }
     match state {
-        State::Ended(_) if process.stop.is_cancelled() => headed(&format!("Job {id} is stopped."), Outcome::Ok, output),
+        State::Ended(_) if process.stop.is_cancelled() => {
+            output.headed(message!("Job %{id} is stopped.", id), Outcome::Ok)
+        }
         State::Ended(code) => {
             let outcome = if code == 0 { Outcome::Ok } else { Outcome::Error };
-            headed(&format!("Job {id} has ended. Exit code {code}"), outcome, output)
+            output.headed(message!("Job %{id} has ended. Exit code %{code}", id, code), outcome)
         }
-        _ => Output { waiting: true, ..headed(&format!("Job {id} is running."), Outcome::Ok, output) },
+        _ => Output { waiting: true, ..output.headed(message!("Job %{id} is running.", id), Outcome::Ok) },
     }
 }
 
@@ -121,10 +124,10 @@ impl Tool for Job {
 
 #[async_trait]
 impl Call for JobCall {
-    fn summary(&self) -> String {
+    fn summary(&self) -> Message {
         match self.action {
-            JobAction::Output => format!("output of {}", self.id),
-            JobAction::Stop => format!("stop {}", self.id),
+            JobAction::Output => message!("output of %{id}", id = self.id),
+            JobAction::Stop => message!("stop %{id}", id = self.id),
         }
     }
 
@@ -146,7 +149,7 @@ impl Call for JobCall {
                 None => wait_for_news(&process, WAIT_FOR_NEWS, cx).await,
             },
             JobAction::Stop if cx.read_only => {
-                return Err(ToolError::new("Your role may only read, so it can't stop a job."));
+                return Err(ToolError::new(message!("Your role may only read, so it can't stop a job.")));
             }
             JobAction::Stop if process.has_ended() => {}
             JobAction::Stop => stop(&process).await,

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::process::{Process, State};
+use crate::i18n::{Message, message};
 use crate::protocol::{Client, EventKind, Level};
 use crate::text::one_line;
 use crate::tools::ToolError;
@@ -54,12 +55,14 @@ impl JobStatus {
     }
 
     /// One sentence on how the job stands.
-    pub fn headline(&self) -> String {
+    pub fn headline(&self) -> Message {
         let (id, command) = (self.id, one_line(&self.command, 60));
         match self.state {
-            JobState::Running => format!("Job {id} ({command}) is running."),
-            JobState::Stopped => format!("Job {id} ({command}) was stopped."),
-            JobState::Ended(code) => format!("Job {id} ({command}) has ended with exit code {code}."),
+            JobState::Running => message!("Job %{id} (%{command}) is running.", id, command),
+            JobState::Stopped => message!("Job %{id} (%{command}) was stopped.", id, command),
+            JobState::Ended(code) => {
+                message!("Job %{id} (%{command}) has ended with exit code %{code}.", id, command, code)
+            }
         }
     }
 }
@@ -132,20 +135,26 @@ impl Jobs {
         if self.running().len() < MAX_RUNNING_JOBS {
             return Ok(());
         }
-        Err(ToolError::new(format!(
-            "At most {MAX_RUNNING_JOBS} jobs run at once. Stop one with job. {}",
-            self.listing()
+        Err(ToolError::new(message!(
+            "At most %{limit} jobs run at once. Stop one with job. %{listing}",
+            limit = MAX_RUNNING_JOBS,
+            listing = self.listing()
         )))
     }
 
     pub(super) fn get(&self, id: u32) -> Result<Arc<Process>, ToolError> {
         let process = self.entries.lock().get(&id).map(|job| job.process.clone());
-        process.ok_or_else(|| ToolError::new(format!("There is no job {id}. {}", self.listing())))
+        process
+            .ok_or_else(|| ToolError::new(message!("There is no job %{id}. %{listing}", id, listing = self.listing())))
     }
 
-    fn listing(&self) -> String {
+    fn listing(&self) -> Message {
         let running: Vec<_> =
             self.running().iter().map(|(id, job)| format!("{id} ({})", one_line(&job.command, 60))).collect();
-        if running.is_empty() { "No job is running.".into() } else { format!("Running: {}.", running.join(", ")) }
+        if running.is_empty() {
+            message!("No job is running.")
+        } else {
+            message!("Running: %{running}.", running = running.join(", "))
+        }
     }
 }

@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Output, Tool, ToolError};
 use crate::config::Config;
+use crate::i18n::{Message, message};
 use crate::platform::Program;
 use crate::policy::MAX_COMMAND_BYTES;
 use crate::process::{Confinement, Sandbox};
@@ -127,7 +128,9 @@ impl Shell {
         output_chars: usize,
     ) -> Result<Arc<Process>, ToolError> {
         check_length(command)?;
-        let failed = |error| ToolError::new(format!("Can't start bash in {}: {error}", folder.display()));
+        let failed = |error| {
+            ToolError::new(message!("Can't start bash in %{folder}: %{error}", folder = folder.display(), error))
+        };
         let bash = Program {
             name: "bash".into(),
             arguments: ["-c", "--", command].map(OsString::from).into(),
@@ -177,8 +180,8 @@ impl Shell {
             () = self.backgrounding.notified(), if may_become_job => {
                 stop_if_dropped.disarm();
                 let output = process.capture.lock().read();
-                let heading = format!("The user sent the command to the background, as job {}.", self.jobs.add(process.clone()));
-                return headed(&heading, Outcome::Ok, output);
+                let heading = message!("The user sent the command to the background, as job %{id}.", id = self.jobs.add(process.clone()));
+                return output.headed(heading, Outcome::Ok);
             }
         };
         if !finished {
@@ -192,7 +195,15 @@ impl Shell {
             State::Lingering(code, left) if finished => {
                 stop_if_dropped.disarm();
                 let (id, left) = (self.jobs.add(process), job::names(&left));
-                (code, format!("Exit code {code}. Still running in the background, as job {id}: {left}."))
+                (
+                    code,
+                    message!(
+                        "Exit code %{code}. Still running in the background, as job %{id}: %{left}.",
+                        code,
+                        id,
+                        left
+                    ),
+                )
             }
             _ => {
                 return Output {
@@ -203,25 +214,25 @@ impl Shell {
             }
         };
         let outcome = if code == 0 { Outcome::Ok } else { Outcome::Error };
-        Output { command: Some(CommandRun { command, exit_code: Some(code) }), ..headed(&heading, outcome, output) }
+        Output { command: Some(CommandRun { command, exit_code: Some(code) }), ..output.headed(heading, outcome) }
     }
 }
 
 /// A crash prints nothing, so the signal that a shell's code stands for is named.
-fn describe_exit(code: i32) -> String {
-    let signal = match code {
-        134 => " (SIGABRT)",
-        137 => " (SIGKILL, perhaps for lack of memory)",
-        139 => " (SIGSEGV)",
-        _ => "",
-    };
-    format!("Exit code {code}{signal}")
+fn describe_exit(code: i32) -> Message {
+    match code {
+        134 => message!("Exit code 134 (SIGABRT)"),
+        137 => message!("Exit code 137 (SIGKILL, perhaps for lack of memory)"),
+        139 => message!("Exit code 139 (SIGSEGV)"),
+        _ => message!("Exit code %{code}", code),
+    }
 }
 
 fn check_length(command: &str) -> Result<(), ToolError> {
     if command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
-        return Err(ToolError::new(format!(
-            "A command has at most {MAX_COMMAND_BYTES} bytes and no NUL. Put long text in a file with write_file."
+        return Err(ToolError::new(message!(
+            "A command has at most %{limit} bytes and no NUL. Put long text in a file with write_file.",
+            limit = MAX_COMMAND_BYTES
         )));
     }
     Ok(())
@@ -232,8 +243,4 @@ async fn stop(process: &Process) {
     if timeout(MAX_STOP_WAIT, process.ended()).await.is_err() {
         tracing::warn!("a killed command has not ended yet");
     }
-}
-
-fn headed(heading: &str, outcome: Outcome, output: Output) -> Output {
-    Output { outcome, text: format!("{heading}\n{}", output.text).trim_end().into(), ..output }
 }

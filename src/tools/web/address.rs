@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use url::{Host, Url};
 
 use crate::config::sections::extensions::AllowPrivate;
+use crate::i18n::message;
 use crate::text::one_line;
 use crate::tools::ToolError;
 
@@ -17,18 +18,21 @@ pub fn parse(written: &str) -> Result<Url, ToolError> {
         scheme.chars().all(|c| c.is_ascii_alphabetic()) && !rest.starts_with(|c: char| c.is_ascii_digit())
     });
     let url = Url::parse(&if has_scheme { written.into() } else { format!("https://{written}") });
-    checked(url.map_err(|error| ToolError::new(format!("\"{}\" is not a URL: {error}.", one_line(written, 200))))?)
+    checked(url.map_err(|error| {
+        ToolError::new(message!("\"%{written}\" is not a URL: %{error}.", written = one_line(written, 200), error))
+    })?)
 }
 
 pub fn checked(url: Url) -> Result<Url, ToolError> {
     if !matches!(url.scheme(), "http" | "https") {
         let scheme = one_line(url.scheme(), 20);
-        return Err(ToolError::new(format!(
-            "Only http and https can be fetched, not {scheme}. For a file, use read_file."
+        return Err(ToolError::new(message!(
+            "Only http and https can be fetched, not %{scheme}. For a file, use read_file.",
+            scheme
         )));
     }
     if url.as_str().len() > MAX_URL_BYTES {
-        return Err(ToolError::new(format!("The URL is over the limit of {MAX_URL_BYTES} bytes.")));
+        return Err(ToolError::new(message!("The URL is over the limit of %{limit} bytes.", limit = MAX_URL_BYTES)));
     }
     Ok(url)
 }

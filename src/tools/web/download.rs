@@ -8,6 +8,7 @@ use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
 use super::{address, client, read_body, timed_out, unreachable};
+use crate::i18n::{Message, for_user, message};
 use crate::policy::{Access, Verdict};
 use crate::protocol::{Answer, Approval, ApprovalMode, Decision, Preview, Question};
 use crate::tools::{CallContext, ToolError};
@@ -48,7 +49,8 @@ impl<'a> Downloader<'a> {
             if let Some(location) = header(LOCATION)
                 && status.is_redirection()
             {
-                let next = url.join(&location).map_err(|error| ToolError::new(format!("Bad redirect: {error}.")))?;
+                let next =
+                    url.join(&location).map_err(|error| ToolError::new(message!("Bad redirect: %{error}.", error)))?;
                 url = address::checked(next)?;
                 continue;
             }
@@ -56,14 +58,19 @@ impl<'a> Downloader<'a> {
             let (body, cut) = read_body(response).await.map_err(|error| unreachable(&host, error))?;
             return Ok(Download { url, status, content_type, body, cut });
         }
-        Err(ToolError::new(format!("It redirects more than {MAX_REDIRECTS} times. It may need a browser's cookies.")))
+        Err(ToolError::new(message!(
+            "It redirects more than %{limit} times. It may need a browser's cookies.",
+            limit = MAX_REDIRECTS
+        )))
     }
 
     /// The pipeline has judged only the first host, and not even that if it is private.
     fn refuse_if_denied(&self, host: &str) -> Result<(), ToolError> {
         let access = Access::External { rule: host.trim_end_matches('.').into(), may_write: false };
         match self.cx.policy.judge(&access, ApprovalMode::Auto) {
-            Verdict::Deny(reason) => Err(ToolError::new(format!("Refused: it leads to {host}, and {reason}"))),
+            Verdict::Deny(reason) => {
+                Err(ToolError::new(message!("Refused: it leads to %{host}, and %{reason}", host, reason)))
+            }
             _ => Ok(()),
         }
     }
@@ -74,15 +81,16 @@ impl<'a> Downloader<'a> {
         match timeout_at(self.deadline, look_up(url)).await.map_err(|_| timed_out(host))? {
             Ok(addresses) => {
                 if let Some(private) = addresses.iter().find(|found| address::is_private(found.ip())) {
-                    self.permit(url, &format!("{host} is at the private address {}", private.ip())).await?;
+                    self.permit(url, &message!("%{host} is at the private address %{ip}", host, ip = private.ip()))
+                        .await?;
                     client = client.no_proxy();
                 }
                 client = client.resolve_to_addrs(host, &addresses);
             }
             Err(_) if PROXY_VARIABLES.iter().any(|name| self.cx.config.environment.get(name).is_some()) => {
-                self.permit(url, &format!("only the proxy can look up {host}, so it may be private")).await?;
+                self.permit(url, &message!("only the proxy can look up %{host}, so it may be private", host)).await?;
             }
-            Err(error) => return Err(ToolError::new(format!("Can't look up {host}: {error}."))),
+            Err(error) => return Err(ToolError::new(message!("Can't look up %{host}: %{error}.", host, error))),
         }
         let client = client.build().map_err(|error| unreachable(host, error))?;
         let request = client.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.8");
@@ -90,7 +98,7 @@ impl<'a> Downloader<'a> {
         request.timeout(left).send().await.map_err(|error| unreachable(host, error))
     }
 
-    async fn permit(&mut self, url: &Url, reason: &str) -> Result<(), ToolError> {
+    async fn permit(&mut self, url: &Url, reason: &Message) -> Result<(), ToolError> {
         let (cx, authority) = (self.cx, address::authority(url));
         if self.approved.contains(&authority) || address::is_allowed(url, &cx.config.settings.web.allow_private) {
             return Ok(());
@@ -100,7 +108,8 @@ impl<'a> Downloader<'a> {
             call_id: cx.call_id.clone(),
             tool: "web_fetch".into(),
             preview: Preview::Text(url.to_string()),
-            reason: reason.into(),
+            reason: for_user(reason),
+            lifts_rules: false,
             always: None,
         };
         let asked = Instant::now();
@@ -111,8 +120,10 @@ impl<'a> Downloader<'a> {
             self.approved.push(authority);
             return Ok(());
         }
-        Err(ToolError::new(format!(
-            "Refused: {reason}. That needs the user's yes, or \"{authority}\" in the setting web.allowPrivate."
+        Err(ToolError::new(message!(
+            "Refused: %{reason}. That needs the user's yes, or \"%{authority}\" in the setting web.allowPrivate.",
+            reason,
+            authority
         )))
     }
 }

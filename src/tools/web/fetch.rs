@@ -11,6 +11,7 @@ use url::Url;
 
 use super::download::{Download, Downloader};
 use super::{MAX_BODY_BYTES, address, html, timed_out};
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Outcome, ToolKind, ToolSpec};
@@ -70,14 +71,17 @@ impl Tool for WebFetch {
 
 #[async_trait]
 impl Call for Fetch {
-    fn summary(&self) -> String {
-        self.url.to_string()
+    fn summary(&self) -> Message {
+        self.url.to_string().into()
     }
 
     fn access(&self) -> Access {
         let host = self.url.host_str().unwrap_or_default();
         if self.needs_consent {
-            return Access::Consent(format!("{host} is a private address, and not in the setting web.allowPrivate"));
+            return Access::Consent(message!(
+                "%{host} is a private address, and not in the setting web.allowPrivate",
+                host
+            ));
         }
         Access::External { rule: host.into(), may_write: false }
     }
@@ -115,7 +119,7 @@ impl Fetch {
             let said = untrusted::mark(&cx.prompts, reached.as_str(), head(&said, ERROR_PAGE_CHARS));
             return Ok(Output::with_outcome(
                 Outcome::Error,
-                format!("Error: the server answered HTTP {status}.\n{said}"),
+                message!("Error: the server answered HTTP %{status}.\n%{said}", status, said),
             ));
         }
         let document = Arc::new(Document { asked: self.url.clone(), reached, text: text?, cut });
@@ -141,7 +145,10 @@ fn readable(download: &Download) -> Result<String, ToolError> {
     let text = if body.starts_with(b"%PDF-") { None } else { decode(body, content_type) };
     let text = text.ok_or_else(|| {
         let kind = one_line(content_type, 60);
-        ToolError::new(format!("It is not text ({kind}). Download it with a command, and use a program that reads it."))
+        ToolError::new(message!(
+            "It is not text (%{kind}). Download it with a command, and use a program that reads it.",
+            kind
+        ))
     })?;
     let start = head(text.trim_start(), 14).to_lowercase();
     let looks_like_html = start.starts_with("<!doctype html") || start.starts_with("<html");

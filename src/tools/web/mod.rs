@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use super::Tool;
 use crate::config::Config;
+use crate::i18n::message;
 use fetch::WebFetch;
 use search::WebSearch;
 pub use services::SearchService;
@@ -52,9 +53,16 @@ fn unreachable(host: &str, error: reqwest::Error) -> ToolError {
     if error.is_timeout() {
         return timed_out(host);
     }
-    ToolError::new(format!("Can't reach {host}: {}.", crate::text::root_cause(&error.without_url())))
+    ToolError::new(message!(
+        "Can't reach %{host}: %{cause}.",
+        host,
+        cause = crate::text::root_cause(&error.without_url())
+    ))
 }
 
 fn timed_out(host: &str) -> ToolError {
-    ToolError::new(format!("{host} timed out. Try another source; the setting web.fetchSeconds allows more time."))
+    ToolError::new(message!(
+        "%{host} timed out. Try another source; the setting web.fetchSeconds allows more time.",
+        host
+    ))
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::services::{Hit, RESULTS, Results, SearchService};
 use super::{client, read_body, unreachable};
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Level, ToolKind, ToolSpec};
@@ -50,7 +51,10 @@ impl Tool for WebSearch {
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let query = parse_arguments::<Args>(arguments)?.query.trim().to_string();
         if !(1..=MAX_QUERY_CHARS).contains(&query.chars().count()) {
-            return Err(ToolError::new(format!("The query must have 1 to {MAX_QUERY_CHARS} characters.")));
+            return Err(ToolError::new(message!(
+                "The query must have 1 to %{limit} characters.",
+                limit = MAX_QUERY_CHARS
+            )));
         }
         // This comes before the approval, so that the user knows what they allow.
         if let Some(warning) = self.service.cost_warning()
@@ -64,8 +68,8 @@ impl Tool for WebSearch {
 
 #[async_trait]
 impl Call for Search {
-    fn summary(&self) -> String {
-        self.query.clone()
+    fn summary(&self) -> Message {
+        self.query.clone().into()
     }
 
     fn access(&self) -> Access {
@@ -102,15 +106,26 @@ impl Search {
                 let failed = found.unresponsive_engines;
                 if hits.is_empty() && failed.as_array().is_some_and(|engines| !engines.is_empty()) {
                     let said = untrusted::mark(&cx.prompts, name, &one_line(&failed.to_string(), 300));
-                    let cause = "its search engines did not answer, so other words won't help";
-                    return Err(ToolError::new(format!("{name} could not search: {cause}. Try again later.\n{said}")));
+                    let cause = message!("its search engines did not answer, so other words won't help");
+                    return Err(ToolError::new(message!(
+                        "%{name} could not search: %{cause}. Try again later.\n%{said}",
+                        name,
+                        cause,
+                        said
+                    )));
                 }
                 Ok(hits)
             }
             _ => {
                 let said = one_line(&cx.config.secrets.mask(&decode(&body)), 300);
                 let said = untrusted::mark(&cx.prompts, name, &said);
-                Err(ToolError::new(format!("{name} gave no results (HTTP {status}). {}\n{said}", service.advice())))
+                Err(ToolError::new(message!(
+                    "%{name} gave no results (HTTP %{status}). %{advice}\n%{said}",
+                    name,
+                    status,
+                    advice = service.advice(),
+                    said
+                )))
             }
         }
     }

@@ -5,6 +5,7 @@ use serde_json::json;
 use url::Url;
 
 use crate::config::{BaseUrl, Config};
+use crate::i18n::{Message, message};
 use crate::text::{head, one_line};
 
 pub const RESULTS: usize = 8;
@@ -67,21 +68,26 @@ pub struct Hit {
 
 impl SearchService {
     /// `None` if no service is set. The error says what is wrong with the one that was asked for.
-    pub fn choose(config: &Config) -> Result<Option<Self>, String> {
+    pub fn choose(config: &Config) -> Result<Option<Self>, Message> {
         let Some(wanted) = config.var("SEARCH_PROVIDER").or(config.settings.web.search_provider.as_deref()) else {
             return KINDS.into_iter().find_map(|kind| Self::set_up(kind, config).transpose()).transpose();
         };
         let wanted = wanted.trim().to_lowercase().replace("glm", "zhipu");
         let kind = KINDS.into_iter().find(|(_, name, _)| *name == wanted).ok_or_else(|| {
-            format!("the search provider \"{}\" is none of zhipu, searxng, tavily and serpapi", one_line(&wanted, 40))
+            message!(
+                "the search provider \"%{wanted}\" is none of zhipu, searxng, tavily and serpapi",
+                wanted = one_line(&wanted, 40)
+            )
         })?;
-        Self::set_up(kind, config)?.map(Some).ok_or_else(|| format!("{wanted} needs {}", kind.2))
+        Self::set_up(kind, config)?
+            .map(Some)
+            .ok_or_else(|| message!("%{wanted} needs %{variable}", wanted, variable = kind.2))
     }
 
     fn set_up(
         (kind, name, variable): (Kind, &'static str, &'static str),
         config: &Config,
-    ) -> Result<Option<Self>, String> {
+    ) -> Result<Option<Self>, Message> {
         let value = config.var(variable).map(String::from);
         let found = match kind {
             Kind::Searxng => value.map(|url| (url, String::new())),
@@ -94,7 +100,7 @@ impl SearchService {
         let path = if kind == Kind::Zhipu { "/web_search" } else { "/search" };
         let scheme = if base.contains("://") { "" } else { "http://" };
         let url = Url::parse(&format!("{scheme}{}{path}", base.trim_end_matches(path)))
-            .map_err(|error| format!("the address of {name} is not a URL ({error})"))?;
+            .map_err(|error| message!("the address of %{name} is not a URL (%{error})", name, error))?;
         Ok(Some(Self { kind, name, variable, url, key }))
     }
 
@@ -118,22 +124,24 @@ impl SearchService {
     }
 
     /// What the user should know before the first search, if searches cost money.
-    pub fn cost_warning(&self) -> Option<String> {
+    pub fn cost_warning(&self) -> Option<Message> {
         let cost = match self.kind {
             Kind::Searxng => return None,
-            Kind::Zhipu => "is paid: each search is billed to your GLM account's balance, and no coding plan covers it",
+            Kind::Zhipu => {
+                message!("is paid: each search is billed to your GLM account's balance, and no coding plan covers it")
+            }
             Kind::Tavily | Kind::Serpapi => {
-                "is paid beyond a free allowance: each search uses up your account's credits"
+                message!("is paid beyond a free allowance: each search uses up your account's credits")
             }
         };
-        Some(format!("Web search through {} {cost}.", self.name))
+        Some(message!("Web search through %{name} %{cost}.", name = self.name, cost))
     }
 
     /// What the user can do about a refusal.
-    pub fn advice(&self) -> String {
+    pub fn advice(&self) -> Message {
         match self.kind {
-            Kind::Searxng => "Its settings.yml must list json under search.formats.".into(),
-            _ => format!("The user should check {} and its quota.", self.variable),
+            Kind::Searxng => message!("Its settings.yml must list json under search.formats."),
+            _ => message!("The user should check %{variable} and its quota.", variable = self.variable),
         }
     }
 }

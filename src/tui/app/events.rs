@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{App, Effect, GUARD, OpenDialog};
+use crate::i18n::tr;
 use crate::protocol::{
     Actor, Event, EventKind, Exit, Level, Outcome, Question, Report, Role, State, Status, ToolKind, TurnSummary,
 };
@@ -59,14 +60,14 @@ impl App {
                 }
             }
             EventKind::RequestStarted => {
-                self.activity.phase = if actor.role == Role::Planner { "Planning" } else { "Working" };
+                self.activity.phase = if actor.role == Role::Planner { tr!("Planning") } else { tr!("Working") };
             }
             EventKind::ReasoningDelta { text } if speaks_to_user => {
-                self.activity.phase = "Thinking";
+                self.activity.phase = tr!("Thinking");
                 self.transcript.stream(TextKind::Reasoning, &text);
             }
             EventKind::TextDelta { text } if speaks_to_user => {
-                self.activity.phase = "Working";
+                self.activity.phase = tr!("Working");
                 self.transcript.stream(TextKind::Answer, &text);
             }
             EventKind::ReplyEnded if speaks_to_user => self.transcript.end_stream(),
@@ -146,7 +147,7 @@ impl App {
             Some(OpenDialog { id, dialog: dialog::open(question, actor), guarded_until, extent: Default::default() });
         let may_be_away = self.has_focus != Some(true) || self.time_since_key() >= self.long_time();
         if self.in_turn && may_be_away {
-            self.effects.push(Effect::Notify("PaiCLI needs your answer"));
+            self.effects.push(Effect::Notify(tr!("PaiCLI needs your answer")));
         }
     }
 
@@ -162,7 +163,7 @@ impl App {
         self.show_end(summary);
 
         if summary.status != Status::Interrupted && Duration::from_millis(summary.duration_ms) >= self.long_time() {
-            self.effects.push(Effect::Notify("PaiCLI has finished"));
+            self.effects.push(Effect::Notify(tr!("PaiCLI has finished")));
         }
         // The next turn may start from the queue, with no idle moment in between.
         self.activity.busy_since = self.activity.busy_since.map(|_| Instant::now());

@@ -1,7 +1,7 @@
 //! The live area, from top to bottom.
 
 use super::{App, OpenDialog};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::text::one_line;
 use crate::tui::view::wrap::{self, Break};
 use crate::tui::view::{Panel, Row, Size, Span, footer, style};
@@ -66,8 +66,9 @@ impl App {
 
     fn queue_rows(&self, width: usize) -> Vec<Row> {
         let hidden = self.queue.len().saturating_sub(QUEUE_ROWS);
-        let row =
-            |text: &str| wrap::fit(vec![Span::styled("  ↳ queued ", style::ACCENT), style::plain(text)].into(), width);
+        let row = |text: &str| {
+            wrap::fit(vec![Span::styled(tr!("  ↳ queued "), style::ACCENT), style::plain(text)].into(), width)
+        };
         let mut rows: Vec<_> = self.queue[hidden..].iter().map(|queued| row(&queued.text)).collect();
         if hidden > 0 {
             rows.insert(0, row(count(hidden, "earlier message").translated()));
@@ -77,9 +78,9 @@ impl App {
 
     fn input(&mut self, size: Size) -> Panel {
         let placeholder = match (self.queue.is_empty(), self.in_turn) {
-            (false, _) => "↑ takes the last message back",
-            (true, true) => "Type to steer",
-            (true, false) => "Type a task, / commands, @ files",
+            (false, _) => tr!("↑ takes the last message back"),
+            (true, true) => tr!("Type to steer"),
+            (true, false) => tr!("Type a task, / commands, @ files"),
         };
         let third = Size { height: (size.height / 3).max(1), ..size };
         let mut panel = self.composer.draw(placeholder, third);
@@ -89,7 +90,7 @@ impl App {
     }
 
     fn footer(&self, width: usize) -> Vec<Row> {
-        let chip_hint = self.composer.editor.has_chip().then_some("Tab opens the paste");
+        let chip_hint = self.composer.editor.has_chip().then_some(tr!("Tab opens the paste"));
         if let Some(hint) = self.hint.or(chip_hint) {
             return vec![style::dim(hint).into()];
         }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{App, Editing, Effect, GUARD};
+use crate::i18n::tr;
 use crate::protocol::{Answer, ApprovalMode, Op};
 use crate::tui::background::Job;
 use crate::tui::dialog::Reaction;
@@ -13,12 +14,12 @@ use crate::tui::terminal::Key;
 /// The longest pause inside Esc Esc.
 const DOUBLE_ESC: Duration = Duration::from_millis(700);
 const WARM_UP_INTERVAL: Duration = Duration::from_secs(10);
-const LEAVE_HINT: &str = "Ctrl-C again to leave";
-const REWIND_HINT: &str = "Esc again to roll back";
 
 impl App {
     pub fn key(&mut self, key: Key, now: Instant) {
         let hint = self.hint.take();
+        let leave_hint = tr!("Ctrl-C again to leave");
+        let rewind_hint = tr!("Esc again to roll back");
         let earlier = self.last_key.replace((key.clone(), now));
         let is_quick = earlier.as_ref().is_some_and(|(_, at)| now - *at < DOUBLE_ESC);
         if key == Key::Ctrl('z') {
@@ -37,8 +38,11 @@ impl App {
             Key::Ctrl('l') => self.effects.push(Effect::ClearScreen),
             Key::Ctrl('t') => {
                 self.transcript.toggle_reasoning();
-                self.hint =
-                    Some(if self.transcript.hides_reasoning { "Reasoning is hidden" } else { "Reasoning is shown" });
+                self.hint = Some(if self.transcript.hides_reasoning {
+                    tr!("Reasoning is hidden")
+                } else {
+                    tr!("Reasoning is shown")
+                });
             }
             Key::Ctrl('b') if self.activity.is_running_command() => drop(self.send(Op::Background)),
             Key::Ctrl('v') if self.asking.is_none() => self.effects.push(Effect::Run(Job::PasteImage)),
@@ -47,11 +51,11 @@ impl App {
             _ if self.asking.is_some() => self.key_in_question(&key, now, earlier.is_some_and(|(last, _)| last == key)),
             Key::Esc if self.composer.close_popup() => {}
             Key::Esc | Key::Ctrl('c') if !is_idle => self.interrupt(),
-            Key::Esc if hint == Some(REWIND_HINT) && is_quick => drop(self.start(Op::Command("rewind".into()))),
-            Key::Esc => self.hint = Some(REWIND_HINT),
-            Key::Ctrl('c') if hint == Some(LEAVE_HINT) => self.leave(),
+            Key::Esc if hint == Some(rewind_hint) && is_quick => drop(self.start(Op::Command("rewind".into()))),
+            Key::Esc => self.hint = Some(rewind_hint),
+            Key::Ctrl('c') if hint == Some(leave_hint) => self.leave(),
             Key::Ctrl('c') if self.composer.close_search() => {}
-            Key::Ctrl('c') => self.hint = self.composer.take().is_none().then_some(LEAVE_HINT),
+            Key::Ctrl('c') => self.hint = self.composer.take().is_none().then_some(leave_hint),
             Key::Ctrl('d') if self.composer.is_empty() => self.leave(),
             Key::Ctrl('g') => {
                 self.composer.close_popup();
@@ -92,14 +96,14 @@ impl App {
 
     fn interrupt(&mut self) {
         self.take_all_back();
-        self.activity.phase = "Stopping";
+        self.activity.phase = tr!("Stopping");
         self.send(Op::Interrupt);
     }
 
     fn open_pager(&mut self) {
         let own = self.asking.as_ref().and_then(|asking| asking.dialog.page());
         self.pager = Pager::open(self.transcript.pages.iter().cloned().chain(own).collect());
-        self.hint = self.pager.is_none().then_some("No tool has run yet");
+        self.hint = self.pager.is_none().then_some(tr!("No tool has run yet"));
     }
 
     fn next_approval_mode(&mut self) {
@@ -163,6 +167,7 @@ mod tests {
         let mut app = App::new(Size { width: 80, height: 24 }, None);
         let preview = Preview::Command("make".into());
         let call = Approval {
+            lifts_rules: false,
             offers_sandbox: false,
             call_id: "1".into(),
             tool: "t".into(),

@@ -18,6 +18,7 @@ use super::terminal::Key;
 use super::transcript::Transcript;
 use super::view::{Size, Span, footer, style};
 use crate::config::sections::ui::Ui;
+use crate::i18n::tr;
 use crate::protocol::{Answer, Exit, Level, Op, PlanDecision, Request, RequestId, State};
 
 /// Keys typed this soon after a question appears were meant for the draft.
@@ -101,7 +102,7 @@ impl App {
     pub fn new(size: Size, user_home: Option<PathBuf>) -> Self {
         let mut app = Self { user_home, ..Self::default() };
         app.resize(size);
-        let version = style::dim(concat!(" ", env!("CARGO_PKG_VERSION"), " · /help for keys"));
+        let version = style::dim(tr!(" %{version} · /help for keys", version = env!("CARGO_PKG_VERSION")));
         app.transcript.add_indented(|_| vec![vec![Span::styled("PaiCLI", style::KEY), version].into()]);
         app
     }

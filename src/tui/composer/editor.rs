@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::text::width;
 use crate::tui::terminal::Key;
 use crate::tui::view::wrap::{self, Break, Styled};
@@ -205,9 +205,11 @@ impl Editor {
         match grapheme.chars().next().and_then(|c| self.chip(c)) {
             _ if self.is_hidden => ("•".into(), style::PLAIN),
             Some(text) if text.trim_end().contains('\n') => {
-                (format!("[Pasted {}]", count(text.lines().count(), "line")), style::ACCENT)
+                (tr!("[Pasted %{lines}]", lines = count(text.lines().count(), "line")), style::ACCENT)
             }
-            Some(text) => (format!("[Pasted {}]", count(text.chars().count(), "character")), style::ACCENT),
+            Some(text) => {
+                (tr!("[Pasted %{characters}]", characters = count(text.chars().count(), "character")), style::ACCENT)
+            }
             None => (wrap::clean(grapheme), style::PLAIN),
         }
     }

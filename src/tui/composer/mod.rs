@@ -11,6 +11,7 @@ use recall::{Recall, Search};
 use super::terminal::Key;
 use super::view::list::{self, Item};
 use super::view::{Panel, Row, Size, Span, hints, style, wrap};
+use crate::i18n::tr;
 use crate::protocol::CommandInfo;
 
 const MENU_ROWS: usize = 8;
@@ -181,7 +182,7 @@ impl Composer {
     /// The band that holds the text.
     pub fn draw(&mut self, placeholder: &str, size: Size) -> Panel {
         let mut panel = match &mut self.search {
-            Some(search) => field("History: ", &mut search.query, "", size),
+            Some(search) => field(tr!("History: "), &mut search.query, "", size),
             None => field("› ", &mut self.editor, placeholder, size),
         };
         panel.rows.push(Row::default());
@@ -200,7 +201,7 @@ impl Composer {
             let found = self.recall.matches(&query).take(search.skipped + SEARCH_ROWS);
             let items: Vec<_> = found.map(|entry| Item { label: entry, about: "" }).collect();
             let mut rows = list::rows(&items, search.skipped, Size { height: size.height.min(SEARCH_ROWS), ..size });
-            let keys = [("Enter", "take"), ("Ctrl-R", "older"), ("Esc", "cancel")];
+            let keys = [("Enter", tr!("take")), ("Ctrl-R", tr!("older")), ("Esc", tr!("cancel"))];
             rows.extend(wrap::indent(hints(&keys, size.width.saturating_sub(2)), &style::spaces(2)));
             return Some(rows);
         }

@@ -1,6 +1,7 @@
 //! Calls that need a yes. Neighbouring writes are reviewed together, and anything else by itself.
 
 use super::{Dialog, Reaction, handled_if, room_left};
+use crate::i18n::tr;
 use crate::protocol::{Actor, Answer, Approval, Block, Decision, Preview};
 use crate::tui::composer::{Editor, field};
 use crate::tui::pager::Page;
@@ -66,17 +67,17 @@ impl Approvals {
 
     fn title(&self) -> Vec<Span> {
         let question = match self.group() {
-            [Approval { preview: Preview::Diff(_), .. }] => "Allow this change?".into(),
-            [Approval { preview: Preview::Command(_), .. }] => "Allow this command?".into(),
-            [call] => format!("Allow {}?", call.tool),
-            calls => format!("Allow these {} changes?", calls.len()),
+            [Approval { preview: Preview::Diff(_), .. }] => tr!("Allow this change?").into(),
+            [Approval { preview: Preview::Command(_), .. }] => tr!("Allow this command?").into(),
+            [call] => tr!("Allow %{tool}?", tool = call.tool),
+            calls => tr!("Allow these %{number} changes?", number = calls.len()),
         };
         let mut spans = Vec::from_iter(self.owner.iter().map(|owner| Span::styled(format!("[{owner}] "), style::KEY)));
         spans.push(style::bold(question));
         if self.group().len() < self.calls.len() {
             let (first, last) = (self.decisions.len() + 1, self.decisions.len() + self.group().len());
             let place = if first == last { first.to_string() } else { format!("{first}-{last}") };
-            spans.push(style::dim(format!(" {place} of {}", self.calls.len())));
+            spans.push(style::dim(tr!(" %{place} of %{number}", place, number = self.calls.len())));
         }
         spans
     }
@@ -85,9 +86,9 @@ impl Approvals {
     fn note(&self, label: &str, value: fn(&Approval) -> Option<&String>, width: usize) -> Vec<Row> {
         let mut values: Vec<_> = self.group().iter().filter_map(value).map(String::as_str).collect();
         values.dedup();
-        let mut rows = wrap::words(style::dim(format!("{label}{}", values.join("; "))), width);
+        let mut rows = wrap::words(style::dim(format!("{label}{}", values.join(tr!("; ")))), width);
         if rows.len() > NOTE_ROWS {
-            rows.splice(NOTE_ROWS - 1.., [style::dim("… Ctrl-O shows the rest").into()]);
+            rows.splice(NOTE_ROWS - 1.., [style::dim(tr!("… Ctrl-O shows the rest")).into()]);
         }
         rows
     }
@@ -96,29 +97,31 @@ impl Approvals {
         let field_size = Size { height: (size.height / 3).max(1), ..size };
         let (mut panel, enter) = match &mut self.typing {
             Some(Typing::Reason(editor)) => {
-                (field("No: ", editor, "tell the model why (optional)", field_size), "refuse")
+                (field(tr!("No: "), editor, tr!("tell the model why (optional)"), field_size), tr!("refuse"))
             }
-            Some(Typing::Command(editor)) => (field("$ ", editor, "", field_size), "run"),
+            Some(Typing::Command(editor)) => (field("$ ", editor, "", field_size), tr!("run")),
             None => return self.choices(size.width).into(),
         };
-        panel.append(hints(&[("Enter", enter), ("Esc", "back")], size.width));
+        panel.append(hints(&[("Enter", enter), ("Esc", tr!("back"))], size.width));
         panel
     }
 
     fn choices(&self, width: usize) -> Vec<Row> {
         let is_many = self.group().len() > 1;
+        let lifts_rules = self.group().iter().all(|call| call.lifts_rules);
         let keys = [
-            (true, ("y", if is_many { "yes to all" } else { "yes" })),
-            (self.offers_always(), ("a", "always")),
-            (self.offers_sandbox(), ("s", "sandbox all commands")),
-            (true, ("n", "no")),
-            (self.command().is_some(), ("e", "edit")),
-            (is_many, ("s", "one by one")),
-            (true, ("Esc", "stop")),
+            (true, ("y", if is_many { tr!("yes to all") } else { tr!("yes") })),
+            (self.offers_always(), ("a", if lifts_rules { tr!("lift the rule") } else { tr!("always") })),
+            (self.offers_sandbox(), ("s", tr!("sandbox all commands"))),
+            (true, ("n", tr!("no"))),
+            (self.command().is_some(), ("e", tr!("edit"))),
+            (is_many, ("s", tr!("one by one"))),
+            (true, ("Esc", tr!("stop"))),
         ];
-        let mut rows = self.note("Why: ", |call| Some(&call.reason), width);
+        let mut rows = self.note(tr!("Why: "), |call| Some(&call.reason), width);
         if self.offers_always() {
-            rows.extend(self.note("Always: ", |call| call.always.as_ref(), width));
+            let label = if lifts_rules { "a: " } else { tr!("Always: ") };
+            rows.extend(self.note(label, |call| call.always.as_ref(), width));
         }
         rows.extend(hints(&Vec::from_iter(keys.into_iter().filter(|key| key.0).map(|key| key.1)), width));
         rows
@@ -177,8 +180,8 @@ impl Dialog for Approvals {
                 Preview::Diff(diff) => Block::Diff(diff.clone()),
                 Preview::Command(text) | Preview::Text(text) => Block::Text(text.clone()),
             };
-            let always = call.always.as_ref().map(|rule| format!("\nAlways: {rule}")).unwrap_or_default();
-            [preview, Block::Text(format!("Why: {}{always}", call.reason))]
+            let always = call.always.as_ref().map(|rule| tr!("\nAlways: %{rule}", rule)).unwrap_or_default();
+            [preview, Block::Text(tr!("Why: %{reason}%{always}", reason = call.reason, always))]
         });
         Some(Page::new(Row::from(self.title()).to_string(), blocks.collect()))
     }

@@ -4,6 +4,7 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::{Dialog, Reaction, handled_if, room_left};
+use crate::i18n::tr;
 use crate::protocol::{Answer, Block, Choice};
 use crate::tui::composer::{Editor, field};
 use crate::tui::pager::Page;
@@ -97,12 +98,12 @@ impl Dialog for Picker {
     fn draw(&mut self, size: Size) -> Panel {
         let mut panel = Panel::from(wrap::words(style::bold(&self.title), size.width));
         if let Some(query) = &mut self.query {
-            panel.append(field("› ", query, "Type to search", Size { height: 1, ..size }));
+            panel.append(field("› ", query, tr!("Type to search"), Size { height: 1, ..size }));
         }
         let has_detail = !self.detail.is_empty() || self.choices.iter().any(|choice| !choice.detail.is_empty());
         let height = if has_detail { size.height / 3 } else { size.height.saturating_sub(4) };
         let list = self.list(Size { height: height.clamp(3, LIST_ROWS), ..size });
-        let keys = hints(&[("↑↓", "move"), ("Enter", "choose"), ("Esc", "cancel")], size.width);
+        let keys = hints(&[("↑↓", tr!("move")), ("Enter", tr!("choose")), ("Esc", tr!("cancel"))], size.width);
         let room = room_left(size, panel.rows.len() + list.len() + keys.len() + 1);
         let mut scroll = std::mem::take(&mut self.scroll);
         let detail = scroll.draw(room, "PgDn Ctrl-O", |width| report::rows(&self.blocks(), width));

@@ -1,7 +1,7 @@
 //! The review of a plan.
 
 use super::{Dialog, Reaction, handled_if, room_left};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::{Answer, Block, Plan, PlanDecision, Task};
 use crate::tui::composer::{Editor, field};
 use crate::tui::pager::Page;
@@ -47,14 +47,17 @@ impl Dialog for Review {
     fn draw(&mut self, size: Size) -> Panel {
         let foot = match &mut self.remark {
             Some(remark) => {
-                let mut foot = field("Remark: ", remark, "what should change?", Size { height: 4, ..size });
-                foot.append(hints(&[("Enter", "send back"), ("Esc", "back")], size.width));
+                let mut foot = field(tr!("Remark: "), remark, tr!("what should change?"), Size { height: 4, ..size });
+                foot.append(hints(&[("Enter", tr!("send back")), ("Esc", tr!("back"))], size.width));
                 foot
             }
-            None => hints(&[("y", "run"), ("r", "remark"), ("e", "edit"), ("n", "cancel")], size.width).into(),
+            None => {
+                hints(&[("y", tr!("run")), ("r", tr!("remark")), ("e", tr!("edit")), ("n", tr!("cancel"))], size.width)
+                    .into()
+            }
         };
         let title =
-            vec![style::bold("Run this plan?"), style::dim(format!(" {}", count(self.plan.tasks.len(), "task")))];
+            vec![style::bold(tr!("Run this plan?")), style::dim(format!(" {}", count(self.plan.tasks.len(), "task")))];
         let mut panel = Panel::from(vec![title.into()]);
         let room = room_left(size, foot.rows.len() + 2);
         panel.append(self.scroll.draw(room, "↑↓ PgDn", |width| plan::tree(&self.plan, width)));
@@ -69,9 +72,9 @@ impl Dialog for Review {
 
     fn page(&self) -> Option<Page> {
         let row = |task: &Task| vec![task.id.clone(), task.dependencies.join(", "), task.description.clone()];
-        let header = ["Task", "After", "Description"].map(String::from).into();
+        let header = [tr!("Task"), tr!("After"), tr!("Description")].map(String::from).into();
         let tasks = Block::Table { header, rows: self.plan.tasks.iter().map(row).collect() };
-        Some(Page::new("The plan", vec![Block::Text(self.plan.summary.clone()), tasks]))
+        Some(Page::new(tr!("The plan"), vec![Block::Text(self.plan.summary.clone()), tasks]))
     }
 
     fn record(&self, answer: &Answer, width: usize) -> Vec<Row> {

@@ -1,6 +1,7 @@
 //! A question in words: pick one of its options, or type an answer.
 
 use super::{Dialog, Reaction, handled_if, room_left};
+use crate::i18n::tr;
 use crate::protocol::{Actor, Answer};
 use crate::tui::composer::{Editor, field};
 use crate::tui::terminal::Key;
@@ -69,9 +70,9 @@ impl Dialog for Text {
 
     fn draw(&mut self, size: Size) -> Panel {
         let mut foot = Panel::from(self.option_rows(Size { height: size.height * 2 / 3, ..size }));
-        let placeholder = if self.options.is_empty() { "" } else { "Or type your own answer" };
+        let placeholder = if self.options.is_empty() { "" } else { tr!("Or type your own answer") };
         foot.append(field("› ", &mut self.editor, placeholder, Size { height: 3, ..size }));
-        let keys = [("↑↓", "move"), ("Enter", "answer"), ("Esc", "cancel")];
+        let keys = [("↑↓", tr!("move")), ("Enter", tr!("answer")), ("Esc", tr!("cancel"))];
         foot.append(hints(&keys[usize::from(self.options.is_empty())..], size.width));
         let prompt = |width| wrap::words(style::bold(&self.prompt), width);
         let mut panel = Panel::from(self.scroll.draw(room_left(size, foot.rows.len()), "PgUp PgDn", prompt));
@@ -81,7 +82,7 @@ impl Dialog for Text {
 
     fn record(&self, answer: &Answer, width: usize) -> Vec<Row> {
         let Answer::Text(answer) = answer else { return Vec::new() };
-        let answer = if self.is_hidden { style::dim("(hidden)") } else { style::plain(answer) };
+        let answer = if self.is_hidden { style::dim(tr!("(hidden)")) } else { style::plain(answer) };
         let mut rows = wrap::hang(Span::styled("? ", style::KEY), &[style::plain(&self.prompt)], width, Break::Words);
         rows.extend(wrap::hang(Span::styled("› ", style::KEY), &[answer], width, Break::Words));
         rows

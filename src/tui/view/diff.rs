@@ -24,7 +24,7 @@ pub fn counts(added: usize, removed: usize) -> Vec<Span> {
 /// The counts and the remark, to follow the file's name.
 pub fn summary(diff: &FileDiff) -> Vec<Span> {
     let mut spans = counts(diff.count(LineKind::Added), diff.count(LineKind::Removed));
-    spans.extend(diff.remark.as_ref().map(|remark| style::dim(format!(" ({remark})"))));
+    spans.extend(diff.remark.as_ref().map(|remark| style::dim(format!(" ({remark:#})"))));
     spans
 }
 

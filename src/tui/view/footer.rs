@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Row, Span, diff, duration, flow, style, wrap};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::{ApprovalMode, Spend, State, TurnSummary};
 use crate::text::{last_line, tail};
 
@@ -31,7 +31,7 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, jobs: usize, wi
         style::dim(state.mode.to_string()),
         Span::styled(state.approval.to_string(), approval),
         style::dim(place),
-        Span::styled(format!("context {used}%"), if used >= CROWDED_PERCENT { style::WARNING } else { style::DIM }),
+        Span::styled(tr!("context %{used}%", used), if used >= CROWDED_PERCENT { style::WARNING } else { style::DIM }),
     ];
     if jobs > 0 {
         items.push(Span::styled(count(jobs, "job").translated().to_string(), style::ACCENT));
@@ -41,7 +41,7 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, jobs: usize, wi
     }
     let usage = state.total.usage;
     if usage.input_tokens > 0 {
-        items.push(style::dim(format!("cache {}%", percent(usage.cached_tokens, usage.input_tokens))));
+        items.push(style::dim(tr!("cache %{percent}%", percent = percent(usage.cached_tokens, usage.input_tokens))));
     }
     items.extend(cost(&state.total).map(style::dim));
     flow(items.into_iter().map(|item| vec![item]), " · ", width)
@@ -54,7 +54,7 @@ pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
     let mut items: Vec<_> =
         shown.map(|file| [vec![style::plain(&file.path)], diff::counts(file.added, file.removed)].concat()).collect();
     if files.len() > MAX_FILES {
-        items.push(vec![style::dim(format!("{} in /diff", count(files.len() - MAX_FILES, "more file")))]);
+        items.push(vec![style::dim(tr!("%{files} in /diff", files = count(files.len() - MAX_FILES, "more file")))]);
     }
     items.push(vec![style::dim(duration(Duration::from_millis(summary.duration_ms)))]);
     items.extend(cost(&summary.spend).map(|cost| vec![style::dim(cost)]));
@@ -72,12 +72,16 @@ pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
 pub fn farewell(total: &Spend, resume: String, width: usize) -> Vec<Row> {
     let usage = total.usage;
     let items = [
-        format!("Cost {}", total.money()),
-        format!("{} in ({} cached)", tokens(usage.input_tokens), tokens(usage.cached_tokens)),
-        format!("{} out", tokens(usage.output_tokens)),
+        tr!("Cost %{money}", money = total.money()),
+        tr!(
+            "%{tokens} in (%{cached} cached)",
+            tokens = tokens(usage.input_tokens),
+            cached = tokens(usage.cached_tokens)
+        ),
+        tr!("%{tokens} out", tokens = tokens(usage.output_tokens)),
     ];
     let mut rows = flow(items.map(|item| vec![style::dim(item)]), " · ", width);
-    rows.push(vec![style::dim("Resume: "), Span::styled(resume, style::ACCENT)].into());
+    rows.push(vec![style::dim(tr!("Resume: ")), Span::styled(resume, style::ACCENT)].into());
     rows
 }
 
@@ -87,7 +91,7 @@ fn cost(spend: &Spend) -> Option<String> {
     if spend.cny > 0.0 || spend.usd > 0.0 {
         return Some(spend.money());
     }
-    (used > 0).then(|| format!("{} tokens", tokens(used)))
+    (used > 0).then(|| tr!("%{tokens} tokens", tokens = tokens(used)))
 }
 
 fn tokens(number: u64) -> String {

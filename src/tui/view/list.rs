@@ -1,6 +1,7 @@
 //! A list with one selected entry.
 
 use super::{Row, Size, Span, style, wrap};
+use crate::i18n::tr;
 use crate::text::{one_line, width};
 use crate::tui::terminal::Key;
 
@@ -21,7 +22,7 @@ pub fn step(key: &Key, selected: usize, count: usize) -> Option<usize> {
 /// The entries around the selected one, and its place if some are out of sight.
 pub fn rows(items: &[Item<'_>], selected: usize, size: Size) -> Vec<Row> {
     if items.is_empty() {
-        return vec![style::dim("  Nothing matches.").into()];
+        return vec![style::dim(tr!("  Nothing matches.")).into()];
     }
     let height = size.height.max(1);
     let first = selected.saturating_sub(height / 2).min(items.len().saturating_sub(height));
@@ -38,6 +39,7 @@ pub fn rows(items: &[Item<'_>], selected: usize, size: Size) -> Vec<Row> {
         let spans = [Span::styled(mark, ink), Span::styled(label, ink)].into_iter().chain(about.into_iter().flatten());
         wrap::fit(spans.collect(), size.width)
     };
-    let place = (items.len() > height).then(|| style::dim(format!("  {} of {}", selected + 1, items.len())).into());
+    let place = (items.len() > height)
+        .then(|| style::dim(tr!("  %{place} of %{total}", place = selected + 1, total = items.len())).into());
     shown().map(row).chain(place).collect()
 }

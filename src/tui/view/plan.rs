@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::wrap::{self, Break};
 use super::{Row, Span, clock, spinner, style};
+use crate::i18n::tr;
 use crate::protocol::{Plan, Task, TaskProgress, TaskState};
 
 /// Each task hangs under the last listed task that it depends on, and names the others.
@@ -31,7 +32,11 @@ pub fn tree(plan: &Plan, width: usize) -> Vec<Row> {
         let others: Vec<_> = task.dependencies.iter().filter(|id| Some(*id) != under).map(String::as_str).collect();
         let mut spans = vec![Span::styled(format!("{} ", task.id), style::KEY), style::plain(task.description.trim())];
         if !others.is_empty() {
-            spans.push(style::dim(format!(" ({}after {})", under.map_or("", |_| "also "), others.join(", "))));
+            spans.push(style::dim(tr!(
+                " (%{also}after %{others})",
+                also = under.map_or("", |_| tr!("also ")),
+                others = others.join(", ")
+            )));
         }
         let next_trunk = format!("{trunk}{below}");
         let mut lines = wrap::hang(style::dim(format!("{trunk}{branch}")), &spans, width, Break::Words);
@@ -49,10 +54,10 @@ pub fn checklist_row(progress: &TaskProgress, doing: Option<String>, time: Optio
     let (mark, state) = match progress.state {
         TaskState::Waiting => (style::dim("○ "), None),
         TaskState::Running => (spinner(time.unwrap_or_default()), doing),
-        TaskState::Reviewing => (spinner(time.unwrap_or_default()), Some("in review".into())),
+        TaskState::Reviewing => (spinner(time.unwrap_or_default()), Some(tr!("in review").into())),
         TaskState::Done => (Span::styled("✓ ", style::GOOD), None),
-        TaskState::Failed => (Span::styled("✗ ", style::BAD), Some("failed".into())),
-        TaskState::Skipped => (style::dim("– "), Some("skipped".into())),
+        TaskState::Failed => (Span::styled("✗ ", style::BAD), Some(tr!("failed").into())),
+        TaskState::Skipped => (style::dim("– "), Some(tr!("skipped").into())),
     };
     let state = state.map(|state| crate::text::one_line(&state, width / 3));
     let after: String = state.into_iter().chain(time.map(clock)).map(|part| format!(" · {part}")).collect();

@@ -1,6 +1,7 @@
 //! A window on more rows than fit.
 
 use super::{Row, Size, Span, style, wrap};
+use crate::i18n::tr;
 use crate::tui::terminal::Key;
 
 #[derive(Default)]
@@ -51,7 +52,10 @@ impl Scroll {
         self.page = size.height.saturating_sub(1).max(1);
         self.top = self.top.min(rows.len() - self.page);
         let end = self.top + self.page;
-        let place = Span::styled(format!("Lines {}-{end} of {}", self.top + 1, rows.len()), style::WARNING);
+        let place = Span::styled(
+            tr!("Lines %{first}-%{end} of %{total}", first = self.top + 1, end, total = rows.len()),
+            style::WARNING,
+        );
         let note = wrap::fit(vec![place, style::dim(format!(" · {keys}"))].into(), size.width);
         (self.top..end).map(row).chain([note]).collect()
     }

@@ -1,6 +1,7 @@
 //! The model's own checklist.
 
 use super::{Row, Span, style, wrap};
+use crate::i18n::tr;
 use crate::protocol::{Todo, TodoStatus};
 
 /// At most `max_rows`. A longer list starts just above the first item that is not done.
@@ -11,7 +12,9 @@ pub fn rows(items: &[Todo], max_rows: usize, width: usize) -> Vec<Row> {
     let start = first_open.saturating_sub(1).min(items.len().saturating_sub(shown));
     let mut rows: Vec<_> = items.iter().skip(start).take(shown).map(|item| row(item, width)).collect();
     if !fits {
-        rows.push(style::dim(format!("  {} of {} done", Todo::count_done(items), items.len())).into());
+        rows.push(
+            style::dim(tr!("  %{done} of %{number} done", done = Todo::count_done(items), number = items.len())).into(),
+        );
     }
     rows
 }

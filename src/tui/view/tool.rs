@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::wrap::{self, Break};
 use super::{Row, Span, clock, diff, duration, spinner, style, todo};
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::protocol::{Actor, Outcome, Role, Todo, ToolKind, ToolReport};
 use crate::text::{head_and_tail, tail};
 
@@ -20,26 +20,26 @@ const MAX_SHOWN_CHARS: usize = 40_000;
 
 pub fn verb(name: &str) -> &str {
     match name {
-        "read_file" => "Read",
-        "write_file" => "Write",
-        "edit_file" => "Edit",
-        "list_dir" => "List",
-        "glob_files" => "Find",
-        "grep_code" => "Grep",
-        "search_code" => "Search",
-        "execute_command" | "shell" => "Run",
-        "job" => "Job",
-        "todo" => "Todo",
-        "check" => "Check",
-        "web_search" => "Web search",
-        "web_fetch" => "Fetch",
-        "save_memory" => "Remember",
-        "pin_rule" => "Pin rule",
-        "load_skill" => "Skill",
-        "delegate" => "Delegate",
-        "ask_user" => "Ask",
-        "submit_plan" => "Plan",
-        "submit_review" => "Review",
+        "read_file" => tr!("Read"),
+        "write_file" => tr!("Write"),
+        "edit_file" => tr!("Edit"),
+        "list_dir" => tr!("List"),
+        "glob_files" => tr!("Find"),
+        "grep_code" => tr!("Grep"),
+        "search_code" => tr!("Search"),
+        "execute_command" | "shell" => tr!("Run"),
+        "job" => tr!("Job"),
+        "todo" => tr!("Todo"),
+        "check" => tr!("Check"),
+        "web_search" => tr!("Web search"),
+        "web_fetch" => tr!("Fetch"),
+        "save_memory" => tr!("Remember"),
+        "pin_rule" => tr!("Pin rule"),
+        "load_skill" => tr!("Skill"),
+        "delegate" => tr!("Delegate"),
+        "ask_user" => tr!("Ask"),
+        "submit_plan" => tr!("Plan"),
+        "submit_review" => tr!("Review"),
         other => other.strip_prefix("mcp__").unwrap_or(other),
     }
 }
@@ -48,10 +48,12 @@ pub fn verb(name: &str) -> &str {
 pub fn owner(actor: &Actor) -> Option<String> {
     match (actor.role, &actor.task) {
         (Role::Main, _) => None,
-        (Role::Planner, _) => Some("planner".into()),
-        (Role::Delegate, _) => Some("delegate".into()),
-        (Role::Worker, task) => Some(task.as_ref().map_or("worker".into(), |task| format!("task {task}"))),
-        (Role::Reviewer, task) => Some(task.as_ref().map_or("reviewer".into(), |task| format!("review of {task}"))),
+        (Role::Planner, _) => Some(tr!("planner").into()),
+        (Role::Delegate, _) => Some(tr!("delegate").into()),
+        (Role::Worker, task) => Some(task.as_ref().map_or(tr!("worker").into(), |task| tr!("task %{task}", task))),
+        (Role::Reviewer, task) => {
+            Some(task.as_ref().map_or(tr!("reviewer").into(), |task| tr!("review of %{task}", task)))
+        }
     }
 }
 
@@ -91,10 +93,10 @@ pub fn last_lines(output: &str, lines: usize, width: usize) -> Vec<Row> {
 pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
     let (mark, ink, state) = match report.outcome {
         Outcome::Ok => ("✓ ", style::GOOD, ""),
-        Outcome::Error => ("✗ ", style::BAD, " failed"),
-        Outcome::TimedOut => ("✗ ", style::BAD, " timed out"),
-        Outcome::Refused => ("⊘ ", style::WARNING, " refused"),
-        Outcome::Interrupted => ("■ ", style::WARNING, " stopped"),
+        Outcome::Error => ("✗ ", style::BAD, tr!(" failed")),
+        Outcome::TimedOut => ("✗ ", style::BAD, tr!(" timed out")),
+        Outcome::Refused => ("⊘ ", style::WARNING, tr!(" refused")),
+        Outcome::Interrupted => ("■ ", style::WARNING, tr!(" stopped")),
     };
     let mut after = report.diff.as_ref().map(diff::summary).unwrap_or_default();
     after.push(Span::styled(state, ink));
@@ -106,7 +108,7 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
     if let Some(diff) = &report.diff {
         let mut lines = diff::rows(diff, width.saturating_sub(2));
         rows.extend(wrap::indent(lines.by_ref().take(DIFF_ROWS).collect(), &style::spaces(2)));
-        rows.extend(lines.next().map(|_| style::dim("  … Ctrl-O shows the rest").into()));
+        rows.extend(lines.next().map(|_| style::dim(tr!("  … Ctrl-O shows the rest")).into()));
     }
     // The live checklist goes when all of it is done, so that state is kept here.
     if let Some(todos) = report.todos.as_ref().filter(|todos| Todo::count_done(todos) == todos.len()) {
@@ -114,10 +116,10 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
     }
     match (report.outcome, report.call.kind) {
         (Outcome::Ok, ToolKind::Execute) | (Outcome::Interrupted, _) => {
-            rows.extend(output(&report.text, GLIMPSE, style::dim, width));
+            rows.extend(output(report.shown(), GLIMPSE, style::dim, width));
         }
         (Outcome::Ok, kind) if kind != ToolKind::UserCommand => {}
-        _ => rows.extend(output(&report.text, IN_FULL, style::plain, width)),
+        _ => rows.extend(output(report.shown(), IN_FULL, style::plain, width)),
     }
     rows.extend(wrap::indent(changes(report, width.saturating_sub(2)), &style::spaces(2)));
     rows
@@ -135,9 +137,9 @@ fn changes(report: &ToolReport, width: usize) -> Vec<Row> {
         is_cut |= lines.next().is_some();
     }
     if report.more_changes > 0 {
-        rows.push(style::dim(format!("… and {} more; /diff shows all", report.more_changes)).into());
+        rows.push(style::dim(tr!("… and %{more} more; /diff shows all", more = report.more_changes)).into());
     } else if is_cut {
-        rows.push(style::dim("… Ctrl-O shows the rest").into());
+        rows.push(style::dim(tr!("… Ctrl-O shows the rest")).into());
     }
     rows
 }
@@ -150,7 +152,7 @@ fn output(text: &str, (first, last): (usize, usize), ink: fn(String) -> Span, wi
     let mut rows = wrap::words(ink(text), width.saturating_sub(margin().width()));
     if rows.len() > first + last + 1 {
         let hidden = first..rows.len() - last;
-        let note = style::dim(format!("… {} · Ctrl-O", count(hidden.len(), "more line")));
+        let note = style::dim(format!("… {:#} · Ctrl-O", count(hidden.len(), "more line")));
         rows.splice(hidden, [note.into()]);
     }
     wrap::indent(rows, &margin())

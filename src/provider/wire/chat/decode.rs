@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::DETAILS;
 use super::calls::Calls;
 use super::chunk::{Choice, Chunk, Part, usage_of};
+use crate::i18n::message;
 use crate::protocol::{AssistantMessage, Content};
 use crate::provider::classify::classify;
 use crate::provider::error::{Cause, Failure};
@@ -65,7 +66,7 @@ impl Decoder for ChatDecoder<'_> {
             self.text = answer.into();
         }
         if !self.progress.is_finished && self.progress.size == 0 {
-            return Err(Cause::Empty.with("the stream ended with nothing in it"));
+            return Err(Cause::Empty.with(message!("the stream ended with nothing in it")));
         }
         let mut message = AssistantMessage::new(String::new(), self.text, Vec::new());
         if !self.reasoning.is_empty() || !self.details.is_empty() {
@@ -122,7 +123,7 @@ impl<'a> ChatDecoder<'a> {
             return Err(classify(self.vendor, None, &text));
         }
         self.take_part(part, &text, sink)?;
-        let failed = |cause: Cause| Err(cause.with(format!("the reply ended with the reason {reason}")));
+        let failed = |cause: Cause| Err(cause.with(message!("the reply ended with the reason %{reason}", reason)));
         match reason.as_str() {
             "" | "null" => return Ok(()),
             "length" | "max_tokens" => self.reply.cut_off = true,

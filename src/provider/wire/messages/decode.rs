@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{REDACTED, SIGNATURE};
+use crate::i18n::message;
 use crate::protocol::{Content, ToolCall};
 use crate::provider::Sink;
 use crate::provider::error::{Cause, Failure};
@@ -127,7 +128,7 @@ impl Blocks {
     }
 
     fn stop(&mut self, reason: &str, draft: &mut Draft<'_>, sink: Sink<'_>) -> Result<(), Failure> {
-        let failed = |cause: Cause| Err(cause.with(format!("the reply ended with the reason {reason}")));
+        let failed = |cause: Cause| Err(cause.with(message!("the reply ended with the reason %{reason}", reason)));
         match reason {
             "max_tokens" => draft.cut_off = true,
             "refusal" | "sensitive" => return failed(Cause::Moderation),

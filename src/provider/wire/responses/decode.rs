@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{ITEM, PHASE};
+use crate::i18n::message;
 use crate::protocol::{Content, ToolCall, Usage};
 use crate::provider::Sink;
 use crate::provider::error::{Cause, Failure};
@@ -162,7 +163,7 @@ impl Items {
         }
         match response["incomplete_details"]["reason"].as_str() {
             Some("content_filter") => {
-                return Err(Cause::Moderation.with("the reply ended with the reason content_filter"));
+                return Err(Cause::Moderation.with(message!("the reply ended with the reason content_filter")));
             }
             Some(_) => draft.cut_off = true,
             None => {}

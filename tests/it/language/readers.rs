@@ -1,0 +1,126 @@
+//! What each reader gets when the language is Chinese.
+
+use super::{assert_no_english_sentence, has_han};
+use crate::support::*;
+use crate::tui::term::Term;
+
+fn in_chinese() -> Scratch {
+    Scratch::new().with_env("PAICLI_LANG", "zh").with_file("a.txt", "one\n")
+}
+
+/// A model whose calls work, fail and are refused, and whose server then fails.
+fn unlucky_model() -> Model {
+    Model::script([
+        calls([read("gone.txt"), edit("a.txt", "absent", "x"), ("todo", json!({"items": 3}))]),
+        calls([edit("a.txt", "one", "two"), write("new/b.py", "def f(:\n"), shell("false")]),
+        calls([write("locked.txt", "x"), shell("git push"), write("/etc/paicli-test", "x")]),
+        error(401, "no"),
+    ])
+}
+
+const GUARDS: [&str; 6] = ["--approval", "edits", "--protect", "locked.txt", "--deny", "git push"];
+
+#[test]
+fn the_user_reads_chinese_and_the_model_and_all_stored_files_get_english() {
+    let (scratch, model) = (in_chinese(), unlucky_model());
+    let ran = scratch.run_with(&model, &[&GUARDS[..], &["-p", "go"]].concat()).exits(1);
+    for shown in ["里没有 gone.txt", "退出码 1", "新出现的语法错误", "受保护", "被用户的配置禁止", "需要 API Key"]
+    {
+        assert_has(&ran.stderr, shown);
+    }
+    assert_has(&scratch.run(&["undo"]).ok().stdout, "已撤销");
+    assert_eq!(scratch.read("a.txt"), "one\n");
+
+    let english = (Scratch::new().with_file("a.txt", "one\n"), unlucky_model());
+    english.0.run_with(&english.1, &[&GUARDS[..], &["-p", "go"]].concat()).exits(1);
+    let results = |scratch: &Scratch, model: &Model| {
+        model.last().results().join("\n").replace(scratch.work.to_str().unwrap(), "")
+    };
+    assert_eq!(results(&scratch, &model), results(&english.0, &english.1));
+    assert!(!has_han(&model.last().texts("user").concat()));
+    for file in ignore::WalkBuilder::new(&scratch.data).standard_filters(false).build().flatten() {
+        if file.path().extension() == Some("jsonl".as_ref()) {
+            let text = scratch.read(file.path());
+            let mut entries = text.lines().filter(|line| !line.contains(r#""type":"system""#));
+            assert_eq!(entries.find(|line| has_han(line)), None, "{}", file.path().display());
+        }
+    }
+}
+
+#[test]
+fn json_and_the_words_that_scripts_match_stay_english() {
+    for format in ["json", "jsonl"] {
+        let arguments = [&GUARDS[..], &["-p", "go", "--output-format", format]].concat();
+        let ran = in_chinese().run_with(&unlucky_model(), &arguments).exits(1);
+        assert_has(&ran.stdout, "is denied by");
+        assert!(!has_han(&ran.stdout), "{}", ran.stdout);
+    }
+    let scratch = in_chinese();
+    assert!(!has_han(&scratch.run(&["doctor", "--json"]).stdout));
+    assert!(!has_han(&scratch.run_with(&Model::script([]), &["-p", "/skills --json"]).ok().stdout));
+    assert!(scratch.run(&["policy", "check", "make"]).ok().stdout.starts_with("ask\n无法确定 `make` 是只读的"));
+}
+
+#[test]
+fn every_help_page_is_chinese() {
+    let scratch = in_chinese();
+    let mut waiting = vec![Vec::<String>::new()];
+    let mut pages = Vec::new();
+    while let Some(words) = waiting.pop() {
+        let arguments: Vec<_> = words.iter().map(String::as_str).chain(["--help"]).collect();
+        let page = scratch.run(&arguments).ok().stdout;
+        let listed = page.split_once("命令:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+        let names = listed.lines().filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
+        waiting.extend(names.map(|name| [words.clone(), vec![name.into()]].concat()));
+        pages.push(page);
+    }
+    assert!(pages.len() > 30);
+    let slash = |line: &str| scratch.run_with(&Model::script([]), &["-p", line]).ok().stdout;
+    let commands = slash("/help");
+    for line in commands.lines().filter(|line| line.starts_with('/')) {
+        assert!(has_han(line), "{line}");
+    }
+    pages.extend(["/model --help", "/fork --help", "/compact --help", "/browser --help", "/jobs --help"].map(slash));
+    for page in pages {
+        let prose: Vec<_> = page.lines().filter(|line| !line.starts_with("用法：")).collect();
+        assert_no_english_sentence(&prose.join("\n"));
+    }
+}
+
+#[test]
+fn a_wrong_command_line_is_explained_in_chinese() {
+    let scratch = in_chinese();
+    let cases: [(&[&str], &str); 6] = [
+        (&["--aproval", "auto"], "你是不是想用 --approval"),
+        (&["--approval", "sometimes"], "可选值：read-only"),
+        (&["--model"], "需要一个值"),
+        (&["undo", "0"], "请给出轮数"),
+        (&["undo", "--git", "--path", "a"], "一起用"),
+        (&["memory", "add"], "缺少"),
+    ];
+    for (arguments, expected) in cases {
+        let said = scratch.run(arguments).exits(2).stderr;
+        assert_has(&said, expected);
+        assert!(said.starts_with("错误："), "{said}");
+    }
+}
+
+#[test]
+fn a_task_an_approval_an_error_and_an_undo_fit_forty_columns_in_chinese() {
+    let scratch = in_chinese();
+    let model = Model::script([calls([edit("a.txt", "one", "two")]), calls([shell("false")]), error(402, "x")]);
+    let mut term = Term::spawn(40, &scratch, &model.url, &[BINARY]);
+    term.wait_for("输入任务");
+    term.submit("改一下");
+    term.wait_for_question("允许这处修改吗");
+    assert_has(&term.text(), "y 允许  a 始终允许  n 拒绝  Esc 停止");
+    term.press("y");
+    term.wait_for("最后一次改动之后执行了");
+    term.submit("/undo");
+    term.wait_for_question("只撤销文件");
+    assert_no_english_sentence(&term.text());
+    term.press("y");
+    term.wait_for("已撤销");
+    assert_eq!(scratch.read("a.txt"), "one\n");
+    assert_no_english_sentence(&term.text());
+}
