@@ -120,6 +120,37 @@ impl Policy {
         }
     }
 
+    /// Makes `ruling` ask, if its command names a file to change that a pinned rule protects. Otherwise the change
+    /// would be put back, and the user would have no way to allow it.
+    pub fn asking_about_pinned_paths(&self, mut ruling: Ruling, access: &Access) -> Ruling {
+        let Access::Command { command, folder, .. } = access else { return ruling };
+        if matches!(ruling.verdict, Verdict::Deny(_)) || self.pinned.lock().is_empty() {
+            return ruling;
+        }
+        let protected = self.protected();
+        let mut reasons = Vec::new();
+        for path in command::analyse(command, folder, &self.paths).written_paths {
+            let Some(source) = protected.source_of(&path) else { continue };
+            for rule in self.rules_protecting(&path) {
+                if !ruling.broken_rules.contains(&rule) {
+                    ruling.broken_rules.push(rule);
+                    reasons.push(message!(
+                        "%{shown} is protected by %{source}",
+                        shown = self.config.workspace.display(&path),
+                        source
+                    ));
+                }
+            }
+        }
+        if reasons.is_empty() {
+            return ruling;
+        }
+        if let Verdict::Ask { reason, .. } = ruling.verdict {
+            reasons.push(reason);
+        }
+        ask_to_break(Message::clauses(reasons), ruling.broken_rules)
+    }
+
     /// None if a flag or a setting protects `path` too, since lifting a rule would then change nothing.
     fn rules_protecting(&self, path: &Path) -> Vec<PinnedRule> {
         let protects = |rules: &[PinnedRule]| Protected::new(&self.config, rules).source_of(path).is_some();

@@ -144,6 +144,16 @@ impl Policy {
         protected.clone()
     }
 
+    /// What stays protected from a call that the user has let break the `waived` rules.
+    pub fn protected_but_for(&self, waived: &[PinnedRule]) -> Arc<Protected> {
+        if waived.is_empty() {
+            return self.protected();
+        }
+        let mut rules = self.pinned.lock().clone();
+        rules.retain(|rule| !waived.contains(rule));
+        Protected::new(&self.config, &rules).into()
+    }
+
     /// Lets the file tools read a skill's folder, wherever it is.
     pub fn open_for_reading(&self, folder: &Path) {
         self.paths.open_for_reading(folder);

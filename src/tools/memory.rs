@@ -154,7 +154,7 @@ impl Call for Save {
         let saved = self.memory.clone().with_facts(&cx.client, move |facts| facts.save(&self.draft)).await;
         let saved = saved.map_err(ToolError::new)?;
         let text = saved.to_string();
-        cx.client.notice(Level::Info, text.clone());
+        cx.client.notice(Level::Info, &saved);
         if !saved.changes.is_empty() {
             let record = MemoryRecord::FactsChanged { changes: saved.changes };
             cx.conversation.record(Body::Memory { record }).map_err(ToolError::new)?;

@@ -38,7 +38,7 @@ fn files_under(folder: &str) -> Vec<PathBuf> {
 
 /// The other top-level modules that `module` names.
 fn imports_of(module: &str) -> BTreeSet<String> {
-    let named = Regex::new(r"\bcrate::(\w+|\{)").expect("a valid pattern");
+    let named = Regex::new(r"\bcrate::([a-z]\w*|\{)").expect("a valid pattern");
     let sources = files_under(&format!("src/{module}")).into_iter().filter_map(|file| fs::read_to_string(file).ok());
     let names =
         sources.flat_map(|source| named.captures_iter(&source).map(|found| found[1].to_string()).collect::<Vec<_>>());

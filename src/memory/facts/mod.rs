@@ -144,7 +144,14 @@ impl std::fmt::Display for Saved {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { fact, was_known, replaced, older, .. } = self;
         let verb = if *was_known { message!("Already remembered") } else { message!("Remembered") };
-        write!(f, "{verb} ({}, {}): {}", fact.id, fact.scope_name(), fact.content)?;
+        message!(
+            "%{verb} (%{id}, %{scope}): %{content}",
+            verb,
+            id = fact.id,
+            scope = fact.scope_name(),
+            content = fact.content
+        )
+        .fmt(f)?;
         if let Some(old) = replaced {
             let id = &old.id;
             let content = one_line(&old.content, 200);

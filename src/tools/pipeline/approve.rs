@@ -53,7 +53,8 @@ impl Slot {
             return Some(Verdict::Deny(why).into());
         }
         let mode = if self.cx.read_only { ApprovalMode::ReadOnly } else { policy.mode() };
-        Some(self.heed_hooks(policy.rule_on(access, mode), access))
+        let ruling = self.heed_hooks(policy.rule_on(access, mode), access);
+        Some(if self.cx.client.is_interactive() { policy.asking_about_pinned_paths(ruling, access) } else { ruling })
     }
 
     /// After a change of mode, a call that waited for an answer may need none.

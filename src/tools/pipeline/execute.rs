@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::{Slot, protect};
 use crate::i18n::{Message, message};
 use crate::policy::Access;
-use crate::protocol::{EventKind, Outcome};
+use crate::protocol::{EventKind, Outcome, PinnedRule};
 use crate::snapshot::{CallChanges, Scope};
 use crate::tools::{Call, CallContext, Output, TimeLimit, ToolError};
 use crate::workspace::resolve_links;
@@ -73,6 +73,7 @@ pub fn not_started() -> Output {
 pub async fn run(
     call: Box<dyn Call>,
     may_write_anywhere: bool,
+    waived_rules: &[PinnedRule],
     started: Option<EventKind>,
     cx: &CallContext,
     clock: &BatchClock,
@@ -102,7 +103,8 @@ pub async fn run(
     if let Some(event) = started {
         cx.client.emit(event);
     }
-    let watch = match cx.cancel.run_until_cancelled(protect::begin(&access, may_write_anywhere, cx)).await {
+    let watch = match cx.cancel.run_until_cancelled(protect::begin(&access, may_write_anywhere, waived_rules, cx)).await
+    {
         Some(Ok(watch)) => watch,
         Some(Err(error)) => return not_run(error.into()),
         None => return not_run(not_started()),

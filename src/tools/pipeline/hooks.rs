@@ -38,7 +38,7 @@ async fn fire_for(occasion: Occasion<'_>, access: Option<&Access>, cx: &CallCont
     let _progress = cx.client.progress(batch.describe());
     let answer = Arc::new(Mutex::new(HookAnswer::default()));
     let call = Box::new(HookRun { batch, answer: answer.clone() });
-    let (output, changes, _) = execute::run(call, true, None, cx, &execute::BatchClock::new(&[], cx)).await;
+    let (output, changes, _) = execute::run(call, true, &[], None, cx, &execute::BatchClock::new(&[], cx)).await;
     let changed = changes.files;
     let mut answer = std::mem::take(&mut *answer.lock());
     let mut names: Vec<_> = changed.iter().map(|path| one_line(&cx.workspace().display(path), 200)).collect();

@@ -225,12 +225,25 @@ pub async fn run_own(
 
 async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     let mut info = slot.info();
-    let Slot { call, cx, kind, summary, access, may_write_anywhere, clearance, is_own, preface, state, .. } = slot;
+    let Slot {
+        call,
+        cx,
+        kind,
+        summary,
+        access,
+        may_write_anywhere,
+        clearance,
+        waived_rules,
+        is_own,
+        preface,
+        state,
+        ..
+    } = slot;
     let is_hooked = state.is_ok() && !is_own;
     let (mut output, CallChanges { files: mut changed, shown }, took) = match state {
         Ok(prepared) => {
             let started = (!is_own).then(|| EventKind::ToolStarted(info.clone()));
-            execute::run(prepared, may_write_anywhere, started, &cx, clock).await
+            execute::run(prepared, may_write_anywhere, &waived_rules, started, &cx, clock).await
         }
         Err(output) => (output, CallChanges::default(), Duration::ZERO),
     };

@@ -8,7 +8,7 @@ use tokio::sync::OwnedMutexGuard;
 use crate::i18n::{Message, message, tr};
 use crate::policy::{Access, Protected, ProtectedFiles, Restoration};
 use crate::prompt::template;
-use crate::protocol::Level;
+use crate::protocol::{Level, PinnedRule};
 use crate::text::one_line;
 use crate::tools::{CallContext, Output, ToolError, blocking};
 
@@ -22,11 +22,17 @@ pub struct Watch {
 }
 
 /// `None` if the call can't reach a protected path.
-pub async fn begin(access: &Access, may_write_anywhere: bool, cx: &CallContext) -> Result<Option<Watch>, ToolError> {
+pub async fn begin(
+    access: &Access,
+    may_write_anywhere: bool,
+    waived_rules: &[PinnedRule],
+    cx: &CallContext,
+) -> Result<Option<Watch>, ToolError> {
     let (policy, protected) = (&cx.policy, cx.policy.protected());
     if matches!(access, Access::Write(path) if protected.source_of(path).is_some()) {
         return Ok(Some(Watch { protected_files: policy.protected_files.clone().lock_owned().await, saved: None }));
     }
+    let protected = policy.protected_but_for(waived_rules);
     if !may_write_anywhere || protected.is_empty() {
         return Ok(None);
     }

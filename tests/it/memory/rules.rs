@@ -96,7 +96,8 @@ fn a_name_alone_is_no_rule() {
 
 #[test]
 fn a_call_that_breaks_a_pinned_rule_asks_to_allow_it_once_or_lift_the_rule() {
-    for is_command in [true, false] {
+    // A denied command, an edit of a protected path, and a command that names one.
+    for (is_command, protects_path) in [(true, false), (false, true), (true, true)] {
         let make = |path: &str| {
             if is_command { shell(&format!("mkdir -p controller && touch {path}")) } else { write(path, "x") }
         };
@@ -104,7 +105,7 @@ fn a_call_that_breaks_a_pinned_rule_asks_to_allow_it_once_or_lift_the_rule() {
         let paths = ["refused", "once", "asked-again", "lifted", "free"].map(|name| format!("controller/{name}"));
 
         let effect =
-            if is_command { json!({"deny_commands": ["touch"]}) } else { json!({"protect_paths": ["controller"]}) };
+            if protects_path { json!({"protect_paths": ["controller"]}) } else { json!({"deny_commands": ["touch"]}) };
         let mut rule = json!({"quote": RULE});
         rule.as_object_mut().unwrap().extend(effect.as_object().unwrap().clone());
         let steps = paths.iter().map(|path| calls([make(path)]));
