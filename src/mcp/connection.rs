@@ -13,6 +13,7 @@ use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientServiceExt, NotificationContext, RoleClient, RunningService,
 };
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpClientTransport, StreamableHttpClientTransportConfig, StreamableHttpError,
 };
@@ -26,9 +27,11 @@ use tokio_util::sync::CancellationToken;
 use super::file::Object;
 use super::handshake::{HandshakeStyle, Watched};
 use super::launch::{HttpTransport, Launch, Remote};
+use super::oauth;
 use super::process::{Process, Stderr};
 use super::sse::SseTransport;
 use crate::config::{Config, is_loopback};
+use crate::i18n::message;
 use crate::text::one_line;
 
 const MAX_PAGES: usize = 1000;
@@ -54,7 +57,14 @@ pub struct Unopened {
 }
 
 impl Unopened {
-    fn wants_login() -> Self {
+    fn wants_login(remote: Option<&Remote>) -> Self {
+        if let Some(remote) = remote.filter(|remote| !remote.has_authorization_header()) {
+            let reason = message!(
+                "it needs a login (HTTP 401); run `paicli mcp login %{name}`, or put a token in its headers",
+                name = remote.name
+            );
+            return Self { reason: reason.to_string(), next: None };
+        }
         let reason = "it wants authorization (HTTP 401); put a token in its headers";
         Self { reason: reason.into(), next: None }
     }
@@ -119,13 +129,18 @@ impl Connection {
                     })
                 })?;
                 *process = Some(started);
-                Self::greet(AsyncRwTransport::new(output, input), era, era == HandshakeStyle::Either).await
+                Self::greet(AsyncRwTransport::new(output, input), era, None).await
             }
             Launch::Http(remote) => {
-                let client = reqwest::Client::builder().redirect(same_origin_redirects());
-                let client = if is_loopback(&remote.url) { client.no_proxy() } else { client };
-                let client = client.build().map_err(|error| hopeless(error.to_string()))?;
-                Self::over_http(client, remote, era).await
+                let client = http_client(&remote.url).build().map_err(|error| hopeless(error.to_string()))?;
+                match Box::pin(oauth::restore(remote, config)).await {
+                    Ok(Some(login)) => Self::over_http(AuthClient::new(client, login), remote, era).await,
+                    Ok(None) => Self::over_http(client, remote, era).await,
+                    Err(error) => {
+                        let reason = message!("its saved login can't be used: %{error}", error);
+                        Err(Unopened { reason: reason.to_string(), next: Some(era) })
+                    }
+                }
             }
         }
     }
@@ -136,14 +151,14 @@ impl Connection {
     {
         let older = if remote.transport == HttpTransport::Sse {
             SseTransport::open(client, remote).await.map_err(|error| match &error {
-                StreamableHttpError::AuthRequired(_) => Unopened::wants_login(),
+                StreamableHttpError::AuthRequired(_) => Unopened::wants_login(Some(remote)),
                 _ => Unopened { reason: http_failure(&error), next: Some(era) },
             })?
         } else {
             let settings = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str())
                 .custom_headers(remote.headers.clone());
             let newer = StreamableHttpClientTransport::with_client(client.clone(), settings);
-            let failure = match Box::pin(Self::greet(newer, era, false)).await {
+            let failure = match Box::pin(Self::greet(newer, era, Some(remote))).await {
                 Err(failure) if remote.transport == HttpTransport::Either && era == HandshakeStyle::Initialize => {
                     failure
                 }
@@ -151,24 +166,26 @@ impl Connection {
             };
             match tokio::time::timeout(SSE_PROBE_TIME, SseTransport::open(client, remote)).await {
                 Ok(Ok(older)) => older,
-                Ok(Err(StreamableHttpError::AuthRequired(_))) => return Err(Unopened::wants_login()),
+                Ok(Err(StreamableHttpError::AuthRequired(_))) => return Err(Unopened::wants_login(Some(remote))),
                 _ => return Err(failure),
             }
         };
-        Box::pin(Self::greet(older, HandshakeStyle::Initialize, false)).await
+        Box::pin(Self::greet(older, HandshakeStyle::Initialize, Some(remote))).await
     }
 
+    /// `remote` is `None` for a server on stdio.
     async fn greet(
         transport: impl Transport<RoleClient> + 'static,
         era: HandshakeStyle,
-        hurry: bool,
+        remote: Option<&Remote>,
     ) -> Result<Self, Unopened> {
+        let hurry = remote.is_none() && era == HandshakeStyle::Either;
         let closed = CancellationToken::new();
         let handler = Handler { lists_changed: Notify::new() };
         let greeting = handler.serve_with_lifecycle(Watched::new(transport, hurry, closed.clone()), era.lifecycle());
         let service = greeting.await.map_err(|error| {
             if error.is_authorization_required() {
-                return Unopened::wants_login();
+                return Unopened::wants_login(remote);
             }
             Unopened { reason: greeting_failure(&error), next: Some(HandshakeStyle::after(&error)) }
         })?;
@@ -291,6 +308,12 @@ impl Connection {
     }
 }
 
+/// The client for a server at `url`. No proxy is asked for one on this machine.
+pub(super) fn http_client(url: &url::Url) -> reqwest::ClientBuilder {
+    let client = reqwest::Client::builder().redirect(same_origin_redirects());
+    if is_loopback(url) { client.no_proxy() } else { client }
+}
+
 /// The headers hold keys, so they follow no redirect to another host.
 fn same_origin_redirects() -> reqwest::redirect::Policy {
     reqwest::redirect::Policy::custom(|attempt| match attempt.previous() {
@@ -320,6 +343,9 @@ fn http_failure(error: &StreamableHttpError<reqwest::Error>) -> String {
         // Its own text would quote the address, whose query may hold a key.
         StreamableHttpError::Client(error) if error.is_status() => {
             return format!("HTTP {}", error.status().unwrap_or_default());
+        }
+        StreamableHttpError::AuthRequired(_) => {
+            return message!("it needs a login (HTTP 401), which `paicli mcp login` makes").to_string();
         }
         StreamableHttpError::Client(error) => error,
         other => other,

@@ -3,21 +3,30 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use async_trait::async_trait;
+use rmcp::transport::auth::{AuthError, CredentialRefreshGuard, CredentialStore, StoredCredentials};
 use serde::{Deserialize, Serialize};
 
 use super::file::Entry;
 use crate::config::Config;
 use crate::text::Secrets;
-use crate::workspace::{content_hash, read_user_text, write_private};
+use crate::workspace::{content_hash, open_private, read_user_text, write_private};
 
 const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
+const LOCK_RETRY: Duration = Duration::from_millis(50);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Saved {
     version: u32,
+    /// The client's id and the tokens of an OAuth login.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<StoredCredentials>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_secret: Option<String>,
     /// The answers for `${input:ID}`.
     pub inputs: BTreeMap<String, Answered>,
 }
@@ -35,6 +44,11 @@ pub struct CredentialFile {
 }
 
 impl CredentialFile {
+    /// Tokens belong to an address, so that a server of the same name elsewhere never gets them.
+    pub fn of_address(url: &url::Url, config: &Config) -> Self {
+        Self::named(url.as_str(), config)
+    }
+
     /// Answers belong to an entry, and are asked for again if it is pointed elsewhere.
     pub fn of_entry(entry: &Entry, config: &Config) -> Self {
         Self::named(&format!("{}\n{}\n{}", entry.file.display(), entry.name, entry.target().1), config)
@@ -75,6 +89,38 @@ impl CredentialFile {
 
     fn mask(&self, saved: &Saved) {
         let answers = saved.inputs.values().filter(|answer| answer.is_secret).map(|answer| answer.value.as_str());
-        self.secrets.add(answers.map(String::from));
+        let response =
+            serde_json::to_value(saved.oauth.as_ref().map(|oauth| &oauth.token_response)).unwrap_or_default();
+        let tokens = ["access_token", "refresh_token", "id_token"].into_iter().filter_map(|key| response[key].as_str());
+        self.secrets.add(answers.chain(tokens).chain(saved.client_secret.as_deref()).map(String::from));
     }
+}
+
+#[async_trait]
+impl CredentialStore for CredentialFile {
+    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
+        Ok(self.read().map_err(store_error)?.oauth)
+    }
+
+    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
+        self.change(|saved| saved.oauth = Some(credentials)).map_err(store_error)
+    }
+
+    /// rmcp also asks for this when discovery fails for a moment. Tokens that it won't use do no harm, so they stay.
+    async fn clear(&self) -> Result<(), AuthError> {
+        Ok(())
+    }
+
+    /// A refresh token may be good for one use only, so two PaiCLIs take turns.
+    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
+        let lock = open_private(&self.path.with_extension("lock")).map_err(store_error)?;
+        while matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+            tokio::time::sleep(LOCK_RETRY).await;
+        }
+        Ok(Some(CredentialRefreshGuard::new(lock)))
+    }
+}
+
+fn store_error(error: io::Error) -> AuthError {
+    AuthError::CredentialStoreError(error.to_string())
 }

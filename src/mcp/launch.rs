@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
@@ -14,13 +14,53 @@ use crate::text::one_line;
 
 pub enum Launch {
     Stdio(Program),
-    Http(Remote),
+    Http(Box<Remote>),
 }
 
 pub struct Remote {
+    /// The server's name, for messages.
+    pub name: String,
     pub url: Url,
     pub headers: HashMap<HeaderName, HeaderValue>,
     pub transport: HttpTransport,
+    pub oauth: OAuthSettings,
+}
+
+impl Remote {
+    /// Such a header takes the place of a login.
+    pub fn has_authorization_header(&self) -> bool {
+        self.headers.contains_key(&AUTHORIZATION)
+    }
+}
+
+/// An entry's `oauth`. Most servers need none of it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OAuthSettings {
+    /// For a login server that registers no clients by itself.
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    /// 0 takes any free port.
+    pub callback_port: u16,
+    /// Split by spaces. If empty, the server's own choice is asked for.
+    #[serde(alias = "scope", deserialize_with = "words")]
+    pub scopes: String,
+    /// Whether the login server may be at a private address.
+    pub allow_private: bool,
+}
+
+/// Programs differ in whether they write one text or a list.
+fn words<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected text or a list of texts")]
+    enum Words {
+        Text(String),
+        List(Vec<String>),
+    }
+    Ok(match Words::deserialize(deserializer)? {
+        Words::Text(text) => text,
+        Words::List(list) => list.join(" "),
+    })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +93,8 @@ struct Written {
     #[serde(alias = "serverurl", alias = "httpurl", alias = "baseurl")]
     url: String,
     headers: BTreeMap<String, Option<Scalar>>,
+    /// Some programs write a switch here, which means nothing to us.
+    oauth: Value,
 }
 
 /// People write a port or a switch without quotes.
@@ -93,6 +135,27 @@ impl Entry {
         ("stdio", words.join(" "))
     }
 
+    /// Its address with the variables filled in, if it has one, whatever else is wrong with it.
+    pub(super) fn url(&self, config: &Config) -> Option<Url> {
+        Url::parse(&self.fill(self.fields().ok()?.url.trim(), config).ok()?).ok()
+    }
+
+    fn fill(&self, text: &str, config: &Config) -> Result<String, String> {
+        expand(text, |name| match name {
+            "PROJECT_DIR" | "CLAUDE_PROJECT_DIR" | "workspaceFolder" => {
+                config.workspace.root().to_str().map(String::from)
+            }
+            "HOME" | "userHome" => config.environment.user_home()?.to_str().map(String::from),
+            _ => match name.strip_prefix("input:") {
+                Some(id) => self.input_value(id, config),
+                None if config.var(name).is_none() && config.environment.iter().any(|(set, _)| set == name) => {
+                    Some(String::new())
+                }
+                None => config.var(name).map(String::from),
+            },
+        })
+    }
+
     /// The error says what is wrong with the entry.
     pub(super) fn launch(&self, config: &Config) -> Result<Launch, String> {
         let written = self.fields()?;
@@ -104,19 +167,7 @@ impl Entry {
                 input.description
             ));
         }
-        let fill = |text: &str| {
-            expand(text, |name| match name {
-                "PROJECT_DIR" | "CLAUDE_PROJECT_DIR" | "workspaceFolder" => root.to_str().map(String::from),
-                "HOME" | "userHome" => config.environment.user_home()?.to_str().map(String::from),
-                _ => match name.strip_prefix("input:") {
-                    Some(id) => self.input_value(id, config),
-                    None if config.var(name).is_none() && config.environment.iter().any(|(set, _)| set == name) => {
-                        Some(String::new())
-                    }
-                    None => config.var(name).map(String::from),
-                },
-            })
-        };
+        let fill = |text: &str| self.fill(text, config);
         let pairs = |map: &BTreeMap<String, Option<Scalar>>| -> Result<Vec<_>, String> {
             let given = map.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
             given.map(|(name, value)| Ok((name.trim().to_string(), fill(&value.text())?))).collect()
@@ -149,7 +200,15 @@ impl Entry {
         let url = Url::parse(&fill(written.url.trim())?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let headers = pairs(&written.headers)?.into_iter().map(header).collect::<Result<_, _>>()?;
         let url = url.ok_or("its url must start with http:// or https://")?;
-        Ok(Launch::Http(Remote { url, headers, transport }))
+        let mut oauth = OAuthSettings::default();
+        if written.oauth.is_object() {
+            let read = serde_path_to_error::deserialize(&written.oauth);
+            oauth = read.map_err(|error| one_line(&format!("oauth.{error}"), 200))?;
+        }
+        for text in [&mut oauth.client_id, &mut oauth.client_secret].into_iter().flatten() {
+            *text = fill(text)?;
+        }
+        Ok(Launch::Http(Box::new(Remote { name: one_line(&self.name, 60), url, headers, transport, oauth })))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Connections to MCP servers.
 
 pub mod browser;
+mod callback;
 mod catalog;
 mod connection;
 mod credentials;
@@ -8,6 +9,7 @@ pub mod file;
 mod handshake;
 mod inputs;
 mod launch;
+pub mod oauth;
 mod process;
 mod schema;
 mod server;

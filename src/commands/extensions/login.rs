@@ -4,10 +4,11 @@ use std::io::IsTerminal;
 
 use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 
-use super::{server_reports, servers};
+use super::{browser_login, server_reports, servers};
 use crate::commands::{CommandError, Context};
 use crate::engine::Project;
 use crate::mcp::file::{Entry, Scope};
+use crate::mcp::oauth::{self, Login, LoginError};
 use crate::protocol::{Answer, Client, Level, Question, Report};
 use crate::text::one_line;
 
@@ -18,11 +19,6 @@ pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError
         return Err(CommandError::new(format!("{name} is the project's server. Run `paicli trust` first.")));
     }
     let inputs = entry.used_inputs();
-    if inputs.is_empty() {
-        return Err(CommandError::new(format!(
-            "{name} has no inputs, and PaiCLI has no OAuth login. Put a token in its headers."
-        )));
-    }
     for input in &inputs {
         let answer = read_line(&format!("{name}: {}", input.description), input.is_secret, cx).await;
         let value = answer.or(input.default.clone());
@@ -32,12 +28,21 @@ pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError
             .save(value, &entry, config)
             .map_err(|error| CommandError::new(format!("Can't save the answer: {error}.")))?;
     }
+    // An input in a header is the server's key. One elsewhere may be a key too, or only a part of the address.
+    if !entry.written["headers"].to_string().contains("${input:") {
+        match Login::begin(&entry, config).await {
+            Ok(login) => browser_login::complete(login, name, cx).await?,
+            Err(LoginError::NotRemote | LoginError::NotOffered | LoginError::HasAuthorizationHeader)
+                if !inputs.is_empty() => {}
+            Err(error) => return Err(browser_login::failure(name, &error, config)),
+        }
+    }
     restarted(format!("Logged in to {name}."), name, cx).await
 }
 
 pub async fn log_out(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let entry = servers::find(name, cx.project.mcp.listed())?;
-    match entry.forget_inputs(&cx.project.config) {
+    match oauth::log_out(&entry, &cx.project.config) {
         Ok(true) => restarted(format!("Logged out of {name}."), name, cx).await,
         Ok(false) => Ok(Report::text(format!("Nothing is saved for {name}."))),
         Err(error) => Err(CommandError::new(format!("Can't remove the login of {name}: {error}."))),

@@ -1,6 +1,7 @@
 //! Commands for skills, MCP servers and the browser.
 
 mod browser;
+mod browser_login;
 mod login;
 mod prompts;
 mod server_reports;

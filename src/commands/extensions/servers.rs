@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::{browser, login, server_reports};
 use crate::commands::{CommandError, Context};
+use crate::i18n::tr;
 use crate::mcp::file::{self, Entry, Listed, Object, Scope};
-use crate::protocol::{Block, Report};
+use crate::protocol::{Block, Level, Report};
 use crate::text::one_line;
 
 const MAX_NAME_BYTES: usize = 64;
@@ -28,9 +29,9 @@ pub enum McpAction {
         #[arg(long)]
         project: bool,
     },
-    /// Give the inputs that a server needs
+    /// Log in to a server by OAuth, or give the inputs that it needs
     Login { name: String },
-    /// Remove a server's saved inputs
+    /// Remove a server's saved login and inputs
     Logout { name: String },
     /// Stop a server and start it again
     Restart { name: String },
@@ -136,6 +137,12 @@ async fn remove(name: &str, project: bool, cx: &Context<'_>) -> Result<Report, C
     let own = if project { Listed::default() } else { Listed::read(config, Scope::User) };
     let entry = find(name, own.followed_by(Listed::read(config, Scope::Project)))?;
     file::edit(config, &entry.file, |servers| servers.retain(|written, _| written.trim() != entry.name))?;
+    // Once the entry is gone, `logout` could not find its tokens.
+    if !cx.project.mcp.listed().entries.iter().any(|other| *other != entry && other.target() == entry.target())
+        && let Err(error) = crate::mcp::oauth::log_out(&entry, config)
+    {
+        cx.client.notice(Level::Warning, tr!("The saved login of %{name} was not removed: %{error}.", name, error));
+    }
     if entry.scope == Scope::Project && cx.project.mcp.server(name).is_some_and(|up| up.entry.scope == entry.scope) {
         cx.project.mcp.switch_for_this_run(name, false);
     }

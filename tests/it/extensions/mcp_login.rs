@@ -1,14 +1,19 @@
 //! Inputs, instructions and the older transport.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::mock::*;
 use crate::support::*;
 
-fn login_file(scratch: &Scratch) -> PathBuf {
+pub fn login_file(scratch: &Scratch) -> PathBuf {
     let mut files = scratch.data.join("mcp-logins").read_dir().expect("a folder").flatten().map(|entry| entry.path());
     files.find(|path| path.extension() == Some("json".as_ref())).expect("a file")
+}
+
+#[track_caller]
+pub fn assert_private(file: &Path) {
+    assert_eq!(file.metadata().expect("a file").permissions().mode() & 0o777, 0o600);
 }
 
 #[test]
@@ -39,7 +44,7 @@ fn env_files_inputs_and_empty_variables_are_as_vs_code_has_them() {
     for line in ["FROM_FILE=1", "KEY=typed-key-0123", "REGION=north", "EMPTY=[|default]"] {
         assert_has(&mock.file("env"), line);
     }
-    assert_eq!(login_file(&scratch).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_private(&login_file(&scratch));
     scratch.write(login_file(&scratch), include_str!("../../fixtures/extensions/login-v1.json"));
     scratch.run(&["mcp", "list"]).ok();
     assert_has(&mock.file("env"), "KEY=stored-key-0123");

@@ -1,0 +1,91 @@
+//! The user's part of an OAuth login: a browser that comes back by itself, or an address that they paste.
+
+use std::io::BufRead;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use url::Url;
+
+use crate::commands::{CommandError, Context};
+use crate::config::Config;
+use crate::i18n::tr;
+use crate::mcp::oauth::{Login, LoginError};
+use crate::platform::SYSTEM;
+use crate::protocol::{Answer, Level, Question};
+
+const MAX_LOGIN_MINUTES: u64 = 10;
+
+/// Sends the user to the login page, and saves the tokens once they are back.
+pub async fn complete(login: Login, name: &str, cx: &Context<'_>) -> Result<(), CommandError> {
+    let config = &cx.project.config;
+    cx.client.notice(Level::Info, tr!("Open this page to log in to %{name}:\n%{page}", name, page = login.page));
+    open_browser(&login.page, config);
+    let address = tokio::select! {
+        address = login.wait_for_browser() => address.map_err(|error| failure(name, &error, config))?,
+        pasted = wait_for_paste(&login, cx) => pasted.ok_or_else(|| CommandError::new(tr!("The login was cancelled.")))?,
+        () = tokio::time::sleep(Duration::from_mins(MAX_LOGIN_MINUTES)) => {
+            let minutes = MAX_LOGIN_MINUTES;
+            return Err(CommandError::new(tr!("The login was not finished in %{minutes} minutes. Start it again.", minutes)));
+        }
+    };
+    login.finish(&address).await.map_err(|error| failure(name, &error, config))
+}
+
+pub fn failure(name: &str, error: &LoginError, config: &Config) -> CommandError {
+    CommandError::new(config.secrets.mask(&tr!("Can't log in to %{name}. %{error}", name, error)))
+}
+
+/// `None` if the user cancels. Where nobody can type, it never returns, and only the browser can end the wait.
+async fn wait_for_paste(login: &Login, cx: &Context<'_>) -> Option<Url> {
+    let prompt = tr!("Waiting for the browser. If it is on another machine, paste the address that it ends at");
+    let check = |text: &str| login.read_pasted(text).inspect_err(|error| cx.client.notice(Level::Warning, error)).ok();
+    if cx.session.is_none() {
+        cx.client.notice(Level::Info, format!("{prompt}:"));
+        let mut lines = input_lines();
+        while let Some(line) = lines.recv().await {
+            if let Some(address) = check(&line) {
+                return Some(address);
+            }
+        }
+    } else if cx.client.is_interactive() {
+        loop {
+            let question = Question::Text { prompt: prompt.into(), options: Vec::new(), hidden: false };
+            let Answer::Text(text) = cx.client.ask(question).await else { return None };
+            if let Some(address) = check(&text) {
+                return Some(address);
+            }
+        }
+    }
+    std::future::pending().await
+}
+
+/// The lines of standard input that are not empty.
+fn input_lines() -> mpsc::Receiver<String> {
+    let (sender, lines) = mpsc::channel(1);
+    // A thread of its own, since the runtime would wait for a blocked task when the browser answers first.
+    std::thread::spawn(move || {
+        for line in std::io::stdin().lock().lines().map_while(Result::ok) {
+            if !line.trim().is_empty() && sender.blocking_send(line).is_err() {
+                return;
+            }
+        }
+    });
+    lines
+}
+
+/// The address is on the screen too, so a browser that does not start is no error.
+fn open_browser(page: &Url, config: &Config) {
+    let variable = |name| config.environment.get(name);
+    let has_screen = SYSTEM.always_has_screen || variable("DISPLAY").or(variable("WAYLAND_DISPLAY")).is_some();
+    let openers = match variable("BROWSER") {
+        Some(browser) => vec![browser],
+        None if has_screen && variable("SSH_CONNECTION").is_none() => vec!["xdg-open", "open"],
+        None => Vec::new(),
+    };
+    if let Some(program) = openers.into_iter().find_map(|name| config.find_program(name)) {
+        let mut command = tokio::process::Command::new(program);
+        command.arg(page.as_str()).env_clear().envs(config.child_environment());
+        let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    }
+}
