@@ -81,6 +81,8 @@ pub struct Config {
     pub trust: Trust,
     /// Claude Code's settings files. What counts of them is in `settings` already.
     pub claude_files: Vec<ClaudeFile>,
+    /// The folders that those files have added to the workspace.
+    pub claude_folders: Vec<PathBuf>,
     /// The hooks that count, from all files.
     pub hooks: Vec<Hook>,
     /// What was skipped while loading.
@@ -128,12 +130,14 @@ impl Config {
         let claude = own_settings.claude;
         let mut settings = if project.tree.is_empty() { own_settings } else { layered(&user, &project)? };
         settings.claude = claude;
+        let mut claude_folders = Vec::new();
         for file in &mut claude_files {
             file.has_consent = match file.owner {
                 Owner::User => claude == Some(true),
                 Owner::Project => trust.claude_standing == TrustStatus::Trusted,
             };
             file.apply(&mut settings.safety);
+            claude_folders.extend(file.add_folders(&workspace, &temp_folder(&environment), &mut settings.safety));
         }
         flags.add_rules(&mut settings.safety, workspace.root(), &environment, &mut warnings)?;
         let mut hooks = Vec::new();
@@ -172,6 +176,7 @@ impl Config {
             trusted,
             trust,
             claude_files,
+            claude_folders,
             hooks,
             warnings,
             user,
@@ -225,8 +230,7 @@ impl Config {
 
     /// `TMPDIR`, resolved, or else `/tmp`.
     pub fn temp_folder(&self) -> PathBuf {
-        let named = self.environment.get("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute());
-        named.and_then(|temp| temp.canonicalize().ok()).unwrap_or_else(|| "/tmp".into())
+        temp_folder(&self.environment)
     }
 
     /// Where a command in the workspace would find this program.
@@ -263,6 +267,11 @@ fn layered(user: &SettingsFile, project: &SettingsFile) -> Result<Settings, Conf
         file: project.path.clone(),
         cause: format!("at {}: {}", mismatch.path.join("."), mismatch.cause),
     })
+}
+
+fn temp_folder(environment: &Environment) -> PathBuf {
+    let named = environment.get("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute());
+    named.and_then(|temp| temp.canonicalize().ok()).unwrap_or_else(|| "/tmp".into())
 }
 
 fn key_variables(vendors: &Vendors) -> HashSet<String> {

@@ -77,6 +77,10 @@ impl Session {
     /// Writes the added folders to the ledger, so that a resumed conversation has them too.
     pub fn record_folders(&self) -> Result<(), LedgerError> {
         for path in self.project.config.workspace.added_folders() {
+            // A folder from a settings file lasts only as long as that file names it and has consent.
+            if self.project.config.claude_folders.contains(&path) {
+                continue;
+            }
             if !self.ledger().tally().folders.contains(&path) && path.to_str().is_some() {
                 self.main.record(Body::FolderAdded { path })?;
             }

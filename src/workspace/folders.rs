@@ -44,8 +44,8 @@ impl Workspace {
         folder.parent().is_none() || self.user_home.as_ref().is_some_and(|home| home.starts_with(folder))
     }
 
-    /// Gives a folder the rights of the start folder, and returns its resolved path.
-    pub fn add_folder(&self, written: &Path) -> Result<PathBuf, FolderError> {
+    /// The resolved path of a folder that exists. It may start with `~`, or be relative to the start folder.
+    pub fn find_folder(&self, written: &Path) -> Result<PathBuf, FolderError> {
         let missing = |source| FolderError::Missing { folder: written.into(), source };
         let folder = match (written.strip_prefix("~"), &self.user_home) {
             (Ok(rest), Some(home)) => home.join(rest),
@@ -55,6 +55,12 @@ impl Workspace {
         if !folder.is_dir() {
             return Err(missing(io::ErrorKind::NotADirectory.into()));
         }
+        Ok(folder)
+    }
+
+    /// Gives a folder the rights of the start folder, and returns its resolved path.
+    pub fn add_folder(&self, written: &Path) -> Result<PathBuf, FolderError> {
+        let folder = self.find_folder(written)?;
         if self.folder_of(&folder).is_some() {
             return Ok(folder);
         }

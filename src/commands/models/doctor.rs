@@ -100,7 +100,12 @@ fn files(config: &Config) -> Vec<Finding> {
         config.fallback_warning().map(|text| Finding::warning("settings", text, "Set its key, or another default."));
     let trust =
         ignored_settings(config).map(|text| Finding::warning("trust", text, "Look them over, and run `paicli trust`."));
-    let claude = config.claude_files.iter().map(|file| Finding::fine("claude", file.describe()));
+    let mut claude: Vec<_> = config.claude_files.iter().map(|file| Finding::fine("claude", file.describe())).collect();
+    let folders = crate::config::claude::unsupported_folders(config.workspace.root(), &config.environment).join(", ");
+    if !folders.is_empty() {
+        let text = crate::i18n::message!("These folders are not supported: %{folders}", folders);
+        claude.push(Finding::fine("claude", text.to_string()));
+    }
     [data].into_iter().chain(skipped).chain(fallback).chain(trust).chain(claude).collect()
 }
 

@@ -10,4 +10,4 @@ pub mod tools;
 pub mod variables;
 
 pub(super) use hooks::HookList;
-pub use settings::{ClaudeFile, Owner};
+pub use settings::{ClaudeFile, Owner, unsupported_folders};

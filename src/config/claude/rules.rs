@@ -69,6 +69,7 @@ pub fn parse_rule(stance: Stance, rule: &str, origin: &RuleOrigin) -> Result<Per
             let is_whole_server = name.matches("__").count() == 1 && !name.ends_with('*');
             Subject::External(Wildcard(if is_whole_server { format!("{name}__*") } else { name.into() }))
         }
+        name if name.contains([':', ' ']) => return Err(RuleError::Malformed),
         _ => return Err(RuleError::UnknownTool),
     };
     Ok(Permission { stance, subject, written: rule.into(), source: origin.source.clone() })

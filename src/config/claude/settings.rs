@@ -1,6 +1,6 @@
 //! Claude Code's settings files: what restricts, what needs consent, and what we don't support.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -11,10 +11,13 @@ use crate::config::permission::{Permission, Stance};
 use crate::config::project::TrustedSetting;
 use crate::config::sections::safety::Safety;
 use crate::config::{Environment, read_object};
-use crate::i18n::count;
+use crate::i18n::{count, message};
 use crate::text::one_line;
+use crate::workspace::Workspace;
 
 const MAX_RULES_IN_A_LIST: usize = 2000;
+/// The folders of `.claude/` that have an effect in Claude Code, and none here.
+const UNSUPPORTED_FOLDERS: [&str; 3] = ["output-styles", "plugins", "workflows"];
 
 /// Whose consent a file needs before it runs a program or loosens a guard.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -214,17 +217,62 @@ impl ClaudeFile {
         counting().flat_map(|file| file.hooks.clone()).collect()
     }
 
-    /// Adds what counts to our settings.
+    /// Adds the rules that count to our settings.
     pub(in crate::config) fn apply(&self, safety: &mut Safety) {
         for rule in &self.permissions {
             if self.has_consent || rule.stance != Stance::Allow {
                 safety.add(rule.clone());
             }
         }
-        if self.has_consent {
-            safety.writable.extend(self.folders.iter().cloned());
+    }
+
+    /// Adds its folders to the workspace, if it has consent, and returns those that were not in it before.
+    pub(in crate::config) fn add_folders(
+        &mut self,
+        workspace: &Workspace,
+        temp: &Path,
+        safety: &mut Safety,
+    ) -> Vec<PathBuf> {
+        let mut added = Vec::new();
+        if !self.has_consent {
+            return added;
+        }
+        for written in &self.folders {
+            let shown = one_line(written, 100);
+            // A team's file often names a folder that only some machines have, so this is no warning.
+            let Ok(folder) = workspace.find_folder(Path::new(written.trim())) else {
+                let skipped = message!("the folder %{shown} (it does not exist here)", shown);
+                self.unsupported.push(skipped.to_string());
+                continue;
+            };
+            if workspace.folder_of(&folder).is_some() {
+                continue;
+            }
+            // Undo in the temporary folder would take back what other programs wrote there.
+            if !temp.starts_with(&folder) && workspace.add_folder(&folder).is_ok() {
+                added.push(folder);
+            } else {
+                safety.writable.push(written.clone());
+                let limit = message!("undo in the folder %{shown} (it can only be written to)", shown);
+                self.unsupported.push(limit.to_string());
+            }
+        }
+        added
+    }
+}
+
+/// The project's and the user's folders that we don't support, such as `~/.claude/plugins/`.
+pub fn unsupported_folders(root: &Path, environment: &Environment) -> Vec<String> {
+    let user_home = environment.user_home().filter(|home| home != root);
+    let mut found = Vec::new();
+    for (parent, shown) in [(Some(root), ""), (user_home.as_deref(), "~/")] {
+        for name in UNSUPPORTED_FOLDERS {
+            if parent.is_some_and(|parent| parent.join(".claude").join(name).is_dir()) {
+                found.push(format!("{shown}.claude/{name}/"));
+            }
         }
     }
+    found
 }
 
 fn texts(list: &Value) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! `permissions` in Claude Code's settings files, and the consent that they need.
 
 use super::*;
+use crate::extensions::mock::{Mock, tool};
 
 fn verdicts<const N: usize>(scratch: &Scratch, commands: [&str; N]) -> [String; N] {
     commands
@@ -106,4 +107,86 @@ fn changing_the_set_up_asks_in_every_mode() {
     }
     turn(&scratch, &[], vec![shell("echo 1 > a.txt")]);
     assert!(scratch.exists("a.txt") && !scratch.exists(".claude/settings.local.json"));
+}
+
+#[test]
+fn additional_directories_get_the_workspaces_rights_guards_and_undo_with_consent() {
+    let settings = |folders: &[&str]| json!({"permissions": {"additionalDirectories": folders}});
+    let scratch = project_with(settings(&["../shared", "../absent", "../tmp"]))
+        .with_file("../shared/notes.txt", "mine")
+        .with_file("../shared/x.lock", "locked");
+    let edits = || vec![write("../shared/new.txt", "1"), shell("cd ../shared && echo theirs | tee notes.txt x.lock")];
+    assert_has(&turn(&scratch, AUTO, vec![write("../shared/new.txt", "1")]).1[0], "outside the workspace");
+
+    let scratch = trusted(scratch);
+    let (ran, _) = turn(&scratch, &["--approval", "auto", "--protect", "*.lock"], edits());
+    assert_lacks(&ran.stderr, "absent");
+    assert_eq!(
+        ["new.txt", "notes.txt", "x.lock"].map(|name| scratch.read(format!("../shared/{name}"))),
+        ["1", "theirs\n", "locked"]
+    );
+    scratch.run(&["undo"]).ok();
+    assert_eq!((scratch.exists("../shared/new.txt"), scratch.read("../shared/notes.txt").as_str()), (false, "mine"));
+    let doctor = scratch.run(&["doctor"]).stdout;
+    assert_has(&doctor, "the folder ../absent");
+    assert_has(&doctor, "undo in the folder ../tmp");
+
+    // A resumed conversation has the folder only while the file names it.
+    turn(&scratch, AUTO, vec![write("a.txt", "1")]);
+    scratch.write(".claude/settings.json", settings(&[]).to_string());
+    let (_, results) = turn(&scratch, &["-c", "--approval", "auto"], vec![write("../shared/new.txt", "1")]);
+    assert_has(results.last().unwrap(), "outside the workspace");
+}
+
+#[test]
+fn rules_on_hosts_hold_for_the_web_tools() {
+    let url = serve(|_| Response::new(200, "text/plain", "the page"));
+    let result = |rules: Value, args: &[&str]| {
+        let scratch = project_with(json!({"permissions": rules})).with_settings(json!({"web": {"allowPrivate": true}}));
+        turn(&trusted(scratch), args, vec![("web_fetch", json!({"url": url}))]).1.remove(0)
+    };
+    let host = ["WebFetch(domain:127.0.0.1)"];
+    assert_has(&result(json!({"allow": ["WebFetch(domain:other.test)"]}), &[]), "needs the user's approval");
+    assert_has(&result(json!({"allow": host}), &[]), "the page");
+    assert_has(&result(json!({"allow": ["WebFetch"], "deny": host}), AUTO), "denies it");
+    assert_has(&result(json!({"allow": host, "ask": ["WebFetch(domain:127.*)"]}), AUTO), "asks for it");
+}
+
+#[test]
+fn rules_on_mcp_tools_name_a_server_or_one_tool() {
+    let rules = json!({"allow": ["mcp__shop"], "deny": ["mcp__shop__pay"], "ask": ["mcp__shop__order"]});
+    let scratch = trusted(project_with(json!({"permissions": rules})));
+    let shop = Mock::new(&scratch, "shop").tools(["echo", "pay", "order"].map(|name| tool(name, "")));
+    let _shopping = Mock::new(&scratch, "shopping");
+    let steps = ["mcp__shop__echo", "mcp__shop__pay", "mcp__shop__order", "mcp__shopping__echo"];
+    let (_, results) = turn(&scratch, &[], steps.map(|name| (name, json!({}))).into());
+    for (result, part) in results.iter().zip(["echoed", "denies it", "asks for it", "needs the user's approval"]) {
+        assert_has(result, part);
+    }
+    assert_eq!((results.len(), shop.received("tools/call").len()), (4, 1));
+}
+
+#[test]
+fn a_rule_denies_one_agent_file() {
+    let mut scratch = project_with(json!({"permissions": {"deny": ["Agent(Deployer)", "Task(old-*)"]}}));
+    for name in ["deployer", "old-hand", "helper"] {
+        scratch = scratch.with_file(format!(".claude/agents/{name}.md"), "---\ndescription: Helps\n---\nHelp.");
+    }
+    let to = |agent: &str| call("delegate", json!({"task": "do it", "agent": agent}));
+    let model = Model::script([to("deployer"), to("old-hand"), to("helper"), say("helped"), say("done")]);
+    scratch.run_with(&model, &["--approval", "auto", "-p", "go"]).ok();
+    let results = model.last().results();
+    assert_has(&results[0], "Agent(Deployer) in .claude/settings.json denies it");
+    assert_has(&results[1], "Task(old-*) in .claude/settings.json denies it");
+    assert_eq!(results[2], "helped");
+}
+
+#[test]
+fn doctor_names_the_folders_and_rules_that_have_no_effect() {
+    let scratch =
+        project_with(json!({"permissions": {"allow": ["Bash:*"]}})).with_file(".claude/output-styles/a.md", "");
+    scratch.write(scratch.home.join(".claude/plugins/list.json"), "");
+    let doctor = scratch.run(&["doctor"]).stdout;
+    assert_has(&doctor, "not supported: .claude/output-styles/, ~/.claude/plugins/");
+    assert_has(&doctor, "Bash:* (it is not of the form");
 }
