@@ -128,6 +128,7 @@ async fn run_attempts(
             turn.go_on_from(earlier);
         }
         let ending = work(session, &turn, task, attempts).await;
+        stages::hooks::finish_turn(session, &turn).await;
         totals.steps = turn.steps();
         totals.changed_files = turn.state.snapshot.finish().await;
         let failed = match ending? {

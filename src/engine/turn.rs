@@ -12,6 +12,7 @@ use crate::ledger::{Body, LedgerError};
 use crate::provider::ProviderError;
 use crate::snapshot::TurnSnapshot;
 use crate::tools::TurnState;
+use crate::tools::pipeline::BackgroundHooks;
 
 /// Why a turn failed.
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +44,7 @@ pub struct Turn {
 impl Turn {
     pub fn new(snapshot: TurnSnapshot, max_steps: Option<u32>, cancel: CancellationToken) -> Arc<Self> {
         Arc::new(Self {
-            state: Arc::new(TurnState { snapshot }),
+            state: Arc::new(TurnState { snapshot, background_hooks: BackgroundHooks::default() }),
             cancel,
             overview: OnceCell::new(),
             reminded_of_checks: false.into(),

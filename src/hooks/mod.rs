@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use process::Ending;
 pub use scripts::Scripts;
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -124,22 +125,42 @@ impl Hooks {
 
 impl Batch {
     /// Runs the hooks side by side, and joins their answers.
-    pub async fn run(self, cancel: &CancellationToken) -> HookAnswer {
-        let (background, awaited): (Vec<_>, Vec<_>) = self.hooks.iter().cloned().partition(|hook| hook.in_background);
-        for hook in background {
-            let batch = self.clone();
-            self.owner.spawn(async move { drop(batch.run_one(&hook, &CancellationToken::new()).await) });
+    pub async fn run(mut self, cancel: &CancellationToken) -> HookAnswer {
+        if let Some(background) = self.split_off_background() {
+            drop(background.run_in_background());
         }
+        self.run_all(cancel).await
+    }
+
+    /// Runs the hooks while other work goes on. Their joined answer comes once all have ended, and can decide nothing.
+    pub fn run_in_background(self) -> oneshot::Receiver<HookAnswer> {
+        let (sender, answer) = oneshot::channel();
+        self.owner.clone().spawn(async move {
+            drop(sender.send(self.run_all(&CancellationToken::new()).await));
+        });
+        answer
+    }
+
+    /// Takes out the hooks that nothing waits for, if there are any.
+    pub fn split_off_background(&mut self) -> Option<Self> {
+        let hooks: Vec<_> = self.hooks.extract_if(.., |hook| hook.in_background).collect();
+        if hooks.is_empty() {
+            return None;
+        }
+        Some(Self { hooks, held: HookAnswer::default(), ..self.clone() })
+    }
+
+    /// Whether running it would do and say nothing.
+    pub fn is_empty(&self) -> bool {
+        self.hooks.is_empty() && self.held.objections.is_empty()
+    }
+
+    async fn run_all(&self, cancel: &CancellationToken) -> HookAnswer {
         let mut joined = self.held.clone();
-        for answer in join_all(awaited.iter().map(|hook| self.run_one(hook, cancel))).await {
+        for answer in join_all(self.hooks.iter().map(|hook| self.run_one(hook, cancel))).await {
             joined.join(answer);
         }
         joined
-    }
-
-    /// Runs the hooks while other work goes on. Only what they tell the user counts.
-    pub fn run_in_background(self) {
-        self.owner.clone().spawn(async move { drop(self.run(&CancellationToken::new()).await) });
     }
 
     /// A few words for a line of progress.

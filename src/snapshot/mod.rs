@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use capture::JobHistory;
-pub use capture::{CallChanges, JobSource, RunningJob, Scope, TurnSnapshot};
+pub use capture::{CallChanges, Capture, JobSource, RunningJob, Scope, TurnSnapshot};
 pub use change::{RelPath, UnsavedReason};
 use disk::Disk;
 use error::Result;

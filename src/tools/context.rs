@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::ToolError;
 use super::files::SharedFiles;
+use super::pipeline::BackgroundHooks;
 use crate::config::Config;
 use crate::context::Conversation;
 use crate::hooks::Hooks;
@@ -24,6 +25,7 @@ use crate::workspace::Workspace;
 /// Shared by every role that works in one turn.
 pub struct TurnState {
     pub snapshot: TurnSnapshot,
+    pub background_hooks: BackgroundHooks,
 }
 
 /// What every call gets. A tool that needs a service, such as the index or the shell, holds that itself.

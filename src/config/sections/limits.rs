@@ -8,8 +8,13 @@ use serde::Deserialize;
 
 use super::seconds;
 
-pub const HARMLESS: &[&str] =
-    &["limits.commandSeconds", "limits.batchSeconds", "limits.searchSeconds", "limits.outputChars"];
+pub const HARMLESS: &[&str] = &[
+    "limits.commandSeconds",
+    "limits.batchSeconds",
+    "limits.searchSeconds",
+    "limits.outputChars",
+    "limits.idleSeconds",
+];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -18,6 +23,7 @@ pub struct Limits {
     batch_seconds: Option<NonZeroU32>,
     search_seconds: Option<NonZeroU32>,
     output_chars: Option<NonZeroU32>,
+    idle_seconds: Option<NonZeroU32>,
 }
 
 impl Limits {
@@ -31,6 +37,11 @@ impl Limits {
 
     pub fn search(&self) -> Duration {
         seconds(self.search_seconds, 8)
+    }
+
+    /// How long the user has been away when a hook is told that PaiCLI waits.
+    pub fn idle(&self) -> Duration {
+        seconds(self.idle_seconds, 60)
     }
 
     pub fn output_chars(&self) -> usize {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
 use crate::config::hook::{HookAnswer, HookEvent, Occasion, Transition};
 use crate::engine::agent::Agent;
 use crate::engine::session::Session;
+use crate::engine::turn::Turn;
 use crate::hooks::{Batch, Caller};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
@@ -18,8 +18,6 @@ use crate::tools::pipeline::hooks::{fire, remark};
 
 /// How often hooks may send one role back to work in a turn.
 const MAX_CONTINUATIONS: u32 = 8;
-/// How long the user has been away when a hook is told that PaiCLI waits.
-const IDLE_TIME: Duration = Duration::from_secs(60);
 
 async fn prepare(session: &Session, occasion: Occasion<'_>) -> Option<Batch> {
     let caller = Caller { ledger: session.ledger(), policy: &session.controls.policy, client: &session.client };
@@ -58,19 +56,30 @@ pub async fn close(session: &Session) {
     session.project.hooks.close().await;
 }
 
+/// Ends the turn's watch over its background hooks. What the model has not heard of them goes with the next prompt.
+pub async fn finish_turn(session: &Session, turn: &Turn) {
+    turn.state.background_hooks.finish().await;
+    let notes = turn.state.background_hooks.take_notes();
+    // It is still locked only if the turn was interrupted while the start hooks ran, and then it has no notes.
+    if let Ok(mut waiting) = session.hook_context.try_lock() {
+        waiting.extend(notes);
+    }
+}
+
 /// Tells the hooks if no turn follows the one that has just ended.
 pub fn watch_for_idleness(session: &Arc<Session>) {
     if !session.client.is_interactive() || !session.project.hooks.has(HookEvent::Notification) {
         return;
     }
     let turn = session.ledger().tally().turn;
+    let idle_time = session.project.config.settings.limits.idle();
     let session = Arc::downgrade(session);
     tokio::spawn(async move {
-        tokio::time::sleep(IDLE_TIME).await;
+        tokio::time::sleep(idle_time).await;
         if let Some(session) = session.upgrade().filter(|session| session.ledger().tally().turn == turn)
             && let Some(batch) = prepare(&session, Occasion::WaitsForInput).await
         {
-            batch.run_in_background();
+            drop(batch.run_in_background());
         }
     });
 }
@@ -135,6 +144,17 @@ impl Agent {
         self.client.notice(Level::Info, format!("A hook asks for more work: {shown}"));
         self.note(Topic::Reminder, template!("notes/hook_continues"), &[("text", &reasons)])?;
         Ok(true)
+    }
+
+    /// Tells the model what the background hooks that have ended did and said.
+    pub(super) async fn tell_of_background_hooks(&self) -> Result<(), LedgerError> {
+        // Each is told of once, so it goes to a role that can act on it.
+        if !self.read_only
+            && let Some(note) = self.note_from_hooks(&self.turn.state.background_hooks.take_notes()).await
+        {
+            self.conversation.record(note)?;
+        }
+        Ok(())
     }
 
     /// Whether the hooks let a full context be compacted.

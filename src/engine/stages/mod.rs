@@ -44,6 +44,7 @@ pub async fn turn_starting(agent: &Agent, text: &str) -> Result<(), TurnError> {
 pub async fn before_request(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
     guards::keep_up(&agent.session)?;
     jobs::tell_of_ended(agent)?;
+    agent.tell_of_background_hooks().await?;
     model::warn_of_limits(agent, tools).await;
     context::fit(agent, tools).await
 }

@@ -26,6 +26,7 @@ impl Slot {
     pub(super) fn refuse(&mut self, approver: Approver, why: &str) {
         if !self.cx.client.is_interactive()
             && !self.cx.read_only
+            && !self.is_restricted_by_hook()
             && let Some(flags) = self.access.as_ref().and_then(|access| self.cx.policy.flags_to_allow(access))
         {
             let flags = self.cx.config.secrets.mask(&flags).into();
@@ -165,8 +166,8 @@ fn with_folder(reason: String, slot: &Slot) -> String {
 
 fn refuse_unattended(slot: &mut Slot, reason: &str) {
     let policy = &slot.cx.policy;
-    let auto_allows =
-        slot.access.as_ref().is_some_and(|access| policy.judge(access, ApprovalMode::Auto) == Verdict::Allow);
+    let auto_allows = !slot.is_restricted_by_hook()
+        && slot.access.as_ref().is_some_and(|access| policy.judge(access, ApprovalMode::Auto) == Verdict::Allow);
     let way = if auto_allows { "with --approval, or without -p" } else { "without -p" };
     let why = format!(
         "this needs the user's approval ({reason}), and nobody can give it in this run. \

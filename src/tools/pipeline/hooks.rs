@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::{Slot, execute};
+use super::{Slot, background_hooks, execute};
 use crate::audit::Approver;
 use crate::code::checks;
 use crate::config::claude::tools::rewritten;
@@ -31,15 +31,28 @@ fn caller(cx: &CallContext) -> Caller<'_> {
 }
 
 async fn fire_for(occasion: Occasion<'_>, access: Option<&Access>, cx: &CallContext) -> (HookAnswer, Vec<PathBuf>) {
-    let Some(Some(batch)) = cx.cancel.run_until_cancelled(cx.hooks.prepare(occasion, access, caller(cx))).await else {
+    let Some(Some(mut batch)) = cx.cancel.run_until_cancelled(cx.hooks.prepare(occasion, access, caller(cx))).await
+    else {
         return Default::default();
     };
+    if let Some(background) = batch.split_off_background() {
+        background_hooks::start(background, cx).await;
+    }
+    if batch.is_empty() {
+        return Default::default();
+    }
     let _progress = cx.client.progress(batch.describe());
     let answer = Arc::new(Mutex::new(HookAnswer::default()));
     let call = Box::new(HookRun { batch, answer: answer.clone() });
     let (output, changes, _) = execute::run(call, true, None, cx, &execute::BatchClock::new(&[], cx)).await;
-    let changed = changes.files;
     let mut answer = std::mem::take(&mut *answer.lock());
+    answer.context.extend(describe_effects(&changes.files, &output, cx));
+    (answer, changes.files)
+}
+
+/// What the model should know of the files that hooks changed, and of those that were put back, which `output` names.
+pub(super) fn describe_effects(changed: &[PathBuf], output: &Output, cx: &CallContext) -> Vec<String> {
+    let mut notes = Vec::new();
     let mut names: Vec<_> = changed.iter().map(|path| one_line(&cx.workspace().display(path), 200)).collect();
     // Many hooks keep logs, which are of no use to the model.
     let is_log = |name: &str| name.starts_with(".claude/") || name.starts_with("logs/") || name.ends_with(".log");
@@ -50,12 +63,12 @@ async fn fire_for(occasion: Occasion<'_>, access: Option<&Access>, cx: &CallCont
         names.push(format!("and {more} more"));
     }
     if !names.is_empty() {
-        answer.context.push(cx.prompts.render(template!("notes/hook_changed"), &[("files", &names.join(", "))]));
+        notes.push(cx.prompts.render(template!("notes/hook_changed"), &[("files", &names.join(", "))]));
     }
     if output.outcome != Outcome::Interrupted && !output.text.trim().is_empty() {
-        answer.context.push(output.text.trim().into());
+        notes.push(output.text.trim().into());
     }
-    (answer, changed)
+    notes
 }
 
 struct HookRun {
@@ -111,13 +124,14 @@ pub(super) async fn before_calls(slots: &mut [Slot], tools: &ToolSet, cx: &CallC
         && let Some(tool) = slots.iter().find(|slot| asks(slot)).map(|slot| slot.call.name.clone())
         && let Some(batch) = cx.hooks.prepare(Occasion::WaitsForApproval { tool: &tool }, None, caller(cx)).await
     {
-        batch.run_in_background();
+        background_hooks::start(batch, cx).await;
     }
 }
 
 impl Slot {
     fn follow_hooks(&mut self, mut answer: HookAnswer, tools: &ToolSet, cx: &CallContext) {
         if let Some(refusal) = answer.refusal() {
+            self.hook_stance = Some((Stance::Deny, String::new()));
             self.refuse(Approver::Policy, &format!("a hook of the user's blocked this call: {refusal}"));
             if let Err(output) = &mut self.state {
                 output.ends_loop = answer.halt.is_some();
@@ -134,6 +148,11 @@ impl Slot {
         if !answer.context.is_empty() {
             self.preface += &format!("{}\n", remark(&answer.context, cx));
         }
+    }
+
+    /// Whether a hook blocks the call or wants a question, which no flag would change.
+    pub(super) fn is_restricted_by_hook(&self) -> bool {
+        matches!(self.hook_stance, Some((Stance::Ask | Stance::Deny, _)))
     }
 
     /// A hook's yes counts as far as `auto` would go, so it gets past no rule, no guard and not `read-only`.

@@ -1,6 +1,7 @@
 //! The one way that a call runs: parse, guard, approve, snapshot, run, bound the output, record.
 
 mod approve;
+mod background_hooks;
 mod duplicates;
 mod execute;
 mod folders;
@@ -11,6 +12,7 @@ mod record;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use background_hooks::BackgroundHooks;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 use tokio_util::sync::CancellationToken;

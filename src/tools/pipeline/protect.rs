@@ -22,6 +22,16 @@ pub struct Watch {
 
 /// `None` if the call can't reach a protected path.
 pub async fn begin(access: &Access, may_write_anywhere: bool, cx: &CallContext) -> Result<Option<Watch>, ToolError> {
+    let _precedence = cx.turn.background_hooks.take_precedence();
+    begin_in_turn(access, may_write_anywhere, cx).await
+}
+
+/// The same, but it waits for a background hook that has the files.
+pub async fn begin_in_turn(
+    access: &Access,
+    may_write_anywhere: bool,
+    cx: &CallContext,
+) -> Result<Option<Watch>, ToolError> {
     let (policy, protected) = (&cx.policy, cx.policy.protected());
     if matches!(access, Access::Write(path) if protected.source_of(path).is_some()) {
         return Ok(Some(Watch { protected_files: policy.protected_files.clone().lock_owned().await, saved: None }));

@@ -160,3 +160,12 @@ fn a_hook_can_end_the_work() {
     let model = Model::script([calls([shell("ls")])]);
     assert_has(&scratch.run_with(&model, &["-p", "go"]).ok().stderr, "budget spent");
 }
+
+#[test]
+fn no_flag_is_offered_for_a_call_that_a_hook_holds_back() {
+    for hook in ["exit 2".to_string(), decides(json!({"permissionDecision": "ask"}))] {
+        let (ran, _) = turn(&with_hooks(&[("PreToolUse", "Bash", &hook)]), &[], vec![shell("touch a")]);
+        assert_has(&ran.stderr, "no flag allows it");
+        assert_lacks(&ran.stderr, "--approval");
+    }
+}

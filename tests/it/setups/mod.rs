@@ -1,6 +1,7 @@
 //! A set-up that was made for Claude Code.
 
 mod agents;
+mod background_hooks;
 mod commands;
 mod hook_events;
 mod hooks;
