@@ -119,6 +119,7 @@ fn chromium_fills_in_a_form_clicks_and_reads_the_result() {
     let scratch = scratch.with_env("CHROME_PATH", &bin.join("browser").to_string_lossy());
     scratch.run(&["mcp", "init-chrome"]).ok();
 
+    let picture = scratch.work.join("page.png");
     let model = Model::answering(move |chat| {
         let results = chat.results();
         let found = |pattern: &str| {
@@ -132,6 +133,7 @@ fn chromium_fills_in_a_form_clicks_and_reads_the_result() {
             2 => ("fill", json!({"pageId": page, "uid": found(r"uid=(\S+) textbox"), "value": "小王"})),
             3 => ("click", json!({"pageId": page, "uid": found(r"uid=(\S+) button")})),
             5 => ("take_screenshot", json!({"pageId": page})),
+            6 => ("take_screenshot", json!({"pageId": page, "filePath": picture})),
             _ => return say("done"),
         };
         call(&format!("mcp__chrome-devtools__{tool}"), arguments)
@@ -142,6 +144,9 @@ fn chromium_fills_in_a_form_clicks_and_reads_the_result() {
     assert!(results[4].contains("Thanks, 小王"), "{results:#?}\n{}", ran.stdout);
     assert_eq!(image_count(&model.last()), 1, "{results:#?}");
     wait_until("Chromium to end", || !is_running(scratch.read(&pid).trim()));
+    assert!(scratch.exists("page.png") && scratch.bytes("page.png").starts_with(b"\x89PNG"), "{results:#?}");
+    scratch.run(&["undo"]).ok();
+    assert!(!scratch.exists("page.png"));
 }
 
 #[test]
