@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::i18n::tr;
 use crate::mcp::oauth::{Login, LoginError};
 use crate::platform::SYSTEM;
-use crate::protocol::{Answer, Level, Question};
+use crate::protocol::{Answer, EventKind, Level, Question};
 
 const MAX_LOGIN_MINUTES: u64 = 10;
 
@@ -20,7 +20,15 @@ const MAX_LOGIN_MINUTES: u64 = 10;
 pub async fn complete(login: Login, name: &str, cx: &Context<'_>) -> Result<(), CommandError> {
     let config = &cx.project.config;
     cx.client.notice(Level::Info, tr!("Open this page to log in to %{name}:\n%{page}", name, page = login.page));
-    open_browser(&login.page, config);
+    // The interface wraps a long address, which then can't be selected in one piece.
+    if !open_browser(&login.page, config) && cx.session.is_some() && cx.client.is_interactive() {
+        cx.client.emit(EventKind::Copy { text: login.page.to_string() });
+        let hint = tr!(
+            "The address was sent to the terminal's clipboard. In a shell, `paicli mcp login %{name}` prints it on one line.",
+            name
+        );
+        cx.client.notice(Level::Info, hint);
+    }
     let address = tokio::select! {
         address = login.wait_for_browser() => address.map_err(|error| failure(name, &error, config))?,
         pasted = wait_for_paste(&login, cx) => pasted.ok_or_else(|| CommandError::new(tr!("The login was cancelled.")))?,
@@ -74,8 +82,8 @@ fn input_lines() -> mpsc::Receiver<String> {
     lines
 }
 
-/// The address is on the screen too, so a browser that does not start is no error.
-fn open_browser(page: &Url, config: &Config) {
+/// Returns whether a browser was started. The address is on the screen too, so it is no error if none was.
+fn open_browser(page: &Url, config: &Config) -> bool {
     let variable = |name| config.environment.get(name);
     let has_screen = SYSTEM.always_has_screen || variable("DISPLAY").or(variable("WAYLAND_DISPLAY")).is_some();
     let openers = match variable("BROWSER") {
@@ -83,9 +91,8 @@ fn open_browser(page: &Url, config: &Config) {
         None if has_screen && variable("SSH_CONNECTION").is_none() => vec!["xdg-open", "open"],
         None => Vec::new(),
     };
-    if let Some(program) = openers.into_iter().find_map(|name| config.find_program(name)) {
-        let mut command = tokio::process::Command::new(program);
-        command.arg(page.as_str()).env_clear().envs(config.child_environment());
-        let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-    }
+    let Some(program) = openers.into_iter().find_map(|name| config.find_program(name)) else { return false };
+    let mut command = tokio::process::Command::new(program);
+    command.arg(page.as_str()).env_clear().envs(config.child_environment());
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().is_ok()
 }
