@@ -138,7 +138,7 @@ async fn bench(name: &str, arguments: &[String]) -> Exit {
         "code" => crate::code::bench::run(arguments),
         "memory" => crate::memory::bench::run(arguments).await,
         "tui" => crate::tui::bench::run(arguments).await,
-        _ => Err("The benchmarks are code, memory and tui.".into()),
+        _ => Err(tr!("The benchmarks are code, memory and tui.").into()),
     };
     figures.map_or_else(|error| output::fail(Exit::Failure, &error), |figures| output::report(&Report::text(figures)))
 }

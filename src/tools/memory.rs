@@ -249,8 +249,8 @@ impl Call for Pin {
         let main = cx.conversation.main_context();
         let rule = main.pin_rule(self.0).map_err(ToolError::new)?;
         cx.policy.set_pinned(main.pinned_rules());
-        let pinned = format!("Pinned: {}.", describe_rule(&rule));
-        cx.client.notice(Level::Info, format!("{pinned} /rules lifts it."));
-        Ok(Output::text(format!("{pinned} Only the user can lift it.")))
+        let rule = describe_rule(&rule);
+        cx.client.notice(Level::Info, tr!("Pinned: %{rule}. /rules lifts it.", rule));
+        Ok(Output::text(format!("Pinned: {rule}. Only the user can lift it.")))
     }
 }

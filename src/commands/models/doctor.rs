@@ -109,7 +109,12 @@ fn files(config: &Config) -> Vec<Finding> {
         .map(|text| Finding::warning(message!("settings"), text, tr!("Set its key, or another default.")));
     let trust = ignored_settings(config)
         .map(|text| Finding::warning(message!("trust"), text, tr!("Look them over, and run `paicli trust`.")));
-    let claude = config.claude_files.iter().map(|file| Finding::fine("claude".into(), file.describe()));
+    let mut claude: Vec<_> =
+        config.claude_files.iter().map(|file| Finding::fine("claude".into(), file.describe())).collect();
+    let folders = crate::config::claude::unsupported_folders(config.workspace.root(), &config.environment).join(", ");
+    if !folders.is_empty() {
+        claude.push(Finding::fine("claude".into(), tr!("These folders are not supported: %{folders}", folders)));
+    }
     [data].into_iter().chain(skipped).chain(fallback).chain(trust).chain(claude).collect()
 }
 

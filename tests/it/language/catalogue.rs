@@ -28,7 +28,8 @@ impl Literal {
     fn key(&self) -> Option<String> {
         match self.callers.first()?.as_str() {
             "tr" | "message" => Some(self.text.clone()),
-            "count" => Some(format!("%{{number}} {}", self.text)),
+            // A noun has no underscore, unlike what other functions of this name are given.
+            "count" if !self.text.contains('_') => Some(format!("%{{number}} {}", self.text)),
             _ => None,
         }
     }
