@@ -6,9 +6,11 @@ use agent_client_protocol_schema::v1 as acp;
 use base64::Engine;
 
 use super::rpc::invalid_params;
+use crate::commands;
 use crate::engine::Project;
 use crate::prompt::template;
 use crate::protocol::{Op, Submission};
+use crate::text::input_method::SLASHES;
 use crate::text::{first_word, head_and_tail, one_line};
 
 const MAX_ATTACHMENTS: usize = 20;
@@ -17,12 +19,17 @@ const MAX_RESOURCE_CHARS: usize = 200_000;
 const UNAVAILABLE_COMMANDS: &[&str] = &["clear", "new", "resume", "fork", "exit", "quit"];
 
 pub fn is_available(command: &str) -> bool {
-    !UNAVAILABLE_COMMANDS.contains(&command.to_lowercase().as_str())
+    commands::standard_spelling(command).is_none_or(|name| !UNAVAILABLE_COMMANDS.contains(&name.as_str()))
 }
 
 pub fn op_for(blocks: Vec<acp::ContentBlock>, project: &Project) -> Result<Op, acp::Error> {
+    let read = |text: &str| {
+        // Only a line that starts with a slash needs the list, which is read from the disk.
+        let offered = if text.trim_start().starts_with(SLASHES) { commands::list(project) } else { Vec::new() };
+        commands::read_input(text, &offered)
+    };
     let is_command = match blocks.first() {
-        Some(acp::ContentBlock::Text(first)) => !matches!(Op::from_input(&first.text), Op::Submit(_)),
+        Some(acp::ContentBlock::Text(first)) => !matches!(read(&first.text), Op::Submit(_)),
         _ => false,
     };
     let mut words = Vec::new();
@@ -65,7 +72,7 @@ pub fn op_for(blocks: Vec<acp::ContentBlock>, project: &Project) -> Result<Op, a
         let context = (!resources.is_empty()).then(|| resources.join("\n\n"));
         return Ok(Op::Submit(Submission { context, images, ..Submission::new(text) }));
     }
-    match Op::from_input(&text) {
+    match read(&text) {
         _ if !images.is_empty() => Err(invalid_params("A command takes no image. Send the image in a message.")),
         Op::Command(line) if !is_available(first_word(&line).0) => {
             Err(invalid_params("In an editor, start, open and close conversations with the editor's own controls."))

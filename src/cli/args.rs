@@ -14,7 +14,7 @@ pub struct Args {
     #[arg(id = "first_message", value_name = "PROMPT")]
     pub prompt: Vec<String>,
     /// Run one turn without the interface; piped input is appended to TEXT
-    #[arg(short, long, value_name = "TEXT", num_args = 0..=1, default_missing_value = "")]
+    #[arg(short, long, alias = "prompt", value_name = "TEXT", num_args = 0..=1, default_missing_value = "")]
     pub print: Option<String>,
     /// Resume this folder's latest conversation
     #[arg(short = 'c', long = "continue", group = "earlier", conflicts_with = "resume")]

@@ -56,7 +56,7 @@ fn cost(spend: &Spend) -> Option<Cost> {
 }
 
 pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
-    let op = match (piped_input().await, Op::from_input(&text)) {
+    let op = match (piped_input().await, crate::commands::read_input(&text, &[])) {
         (Err(message), _) => return output::fail(Exit::Usage, &message),
         (Ok(None), _) if text.trim().is_empty() => {
             return output::fail(

@@ -7,6 +7,7 @@ mod conversation;
 mod copy;
 pub mod demo;
 mod extensions;
+mod habits;
 mod help;
 mod jobs;
 mod memory;
@@ -17,6 +18,7 @@ mod safety;
 mod sessions;
 mod shell;
 mod slash;
+mod spellings;
 mod transcript;
 mod undo;
 
@@ -29,6 +31,7 @@ pub use safety::set_approval;
 pub use sessions::{choose_conversation, offer_fork};
 pub use shell::run_user_command;
 pub use slash::{list, order_of, run_slash};
+pub use spellings::{chinese_names, read_input, read_typed_line, standard_spelling};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::ConfigError;

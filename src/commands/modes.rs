@@ -2,16 +2,21 @@
 
 use std::sync::Arc;
 
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+
 use super::{CommandError, Effect};
 use crate::engine::Session;
-use crate::protocol::{Mode, Op, Report, Submission};
+use crate::i18n::tr;
+use crate::protocol::{ApprovalMode, Mode, Op, Report, Submission};
+use crate::text::input_method::to_half_width;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// Show or set how tasks are worked on: react, plan or team
     Mode {
         #[arg(ignore_case = true)]
-        mode: Option<Mode>,
+        mode: Option<ModeName>,
     },
     /// Plan a task, then run it; alone, switch to plan mode
     Plan { text: Option<String> },
@@ -21,10 +26,48 @@ pub enum Slash {
     Until { text: Option<String> },
 }
 
+/// What `/mode` takes. In the Java PaiCLI, it sets the approval mode too.
+#[derive(Clone, Copy, Debug)]
+pub enum ModeName {
+    Work(Mode),
+    Approval(ApprovalMode),
+}
+
+impl ValueEnum for ModeName {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[
+            Self::Work(Mode::React),
+            Self::Work(Mode::Plan),
+            Self::Work(Mode::Team),
+            Self::Approval(ApprovalMode::ReadOnly),
+            Self::Approval(ApprovalMode::Ask),
+            Self::Approval(ApprovalMode::Edits),
+            Self::Approval(ApprovalMode::Sandboxed),
+            Self::Approval(ApprovalMode::Auto),
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Work(mode) => mode.to_possible_value(),
+            Self::Approval(mode) => Some(mode.to_possible_value()?.hide(true)),
+        }
+    }
+}
+
 impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         let (mode, task) = match self {
-            Self::Mode { mode } => (mode.unwrap_or(session.controls.mode()), None),
+            Self::Mode { mode: None } => (session.controls.mode(), None),
+            Self::Mode { mode: Some(ModeName::Work(mode)) } => (mode, None),
+            // The Java PaiCLI's `auto` still asks about some calls, so the habit must not switch approvals off.
+            Self::Mode { mode: Some(ModeName::Approval(ApprovalMode::Auto)) } => {
+                return Ok(Effect::Report(Report::text(tr!(
+                    "Nothing has changed: here, auto is an approval mode. /approval auto runs everything without \
+                     asking. /approval sandboxed asks only about what can't be undone. /mode react leaves plan mode."
+                ))));
+            }
+            Self::Mode { mode: Some(ModeName::Approval(mode)) } => return Ok(Effect::Request(Op::SetApproval(mode))),
             Self::Plan { text } => (Mode::Plan, text),
             Self::Team { text } => (Mode::Team, text),
             Self::Until { text } => return Ok(Effect::Report(set_check(session, text))),
@@ -39,7 +82,7 @@ impl Slash {
 fn set_check(session: &Session, command: Option<String>) -> Report {
     let mut check = session.controls.until.lock();
     match command.as_deref().map(str::trim) {
-        Some(word) if word.eq_ignore_ascii_case("off") => *check = None,
+        Some(word) if to_half_width(word).eq_ignore_ascii_case("off") => *check = None,
         Some(command) => *check = Some(command.into()),
         None => {}
     }

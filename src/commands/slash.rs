@@ -6,12 +6,13 @@ use clap::{CommandFactory, Parser};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Command, CommandError, Context, Effect, conversation, extensions, jobs, memory, models, modes, safety, sessions,
-    undo,
+    Command, CommandError, Context, Effect, conversation, extensions, habits, jobs, memory, models, modes, safety,
+    sessions, spellings, undo,
 };
 use crate::engine::Project;
 use crate::engine::{Order, Session};
-use crate::protocol::{CommandInfo, Report};
+use crate::protocol::{CommandInfo, Op, Report};
+use crate::text::input_method::{leading_latin_word, to_half_width};
 use crate::text::{first_word, one_line, shell_words};
 
 /// A command with a positional argument of this name takes the rest of the line as it was typed.
@@ -52,6 +53,24 @@ pub fn list(project: &Project) -> Vec<CommandInfo> {
     let added =
         extensions::added_commands(project).into_iter().filter(|added| grammar.find_subcommand(&added.name).is_none());
     grammar.get_subcommands().filter(|command| !command.is_hide_set()).map(info).chain(added).collect()
+}
+
+/// Whether a built-in command has this name or alias.
+pub(super) fn is_built_in(name: &str) -> bool {
+    Line::command().find_subcommand(name.to_lowercase()).is_some()
+}
+
+#[cfg(test)]
+pub(super) fn built_in_names() -> Vec<String> {
+    Line::command().get_subcommands().map(|command| command.get_name().into()).collect()
+}
+
+/// Whether a command of ours takes the arguments that the line gives it.
+pub(super) fn is_well_formed(line: &str) -> bool {
+    match parse(line) {
+        Some(parsed) => parsed.is_ok(),
+        None => habits::NAMES.contains(&line),
+    }
 }
 
 /// Whether a message that is typed after this line may reach the running turn before the line has run.
@@ -106,12 +125,24 @@ fn parse(line: &str) -> Option<Result<Line, clap::Error>> {
     } else {
         shell_words(rest, &['#'])
     };
-    Some(Line::try_parse_from([command.get_name().to_string()].into_iter().chain(arguments)))
+    let parse_words = |words: Vec<String>| Line::try_parse_from([command.get_name().into()].into_iter().chain(words));
+    // Full-width digits and letters stay as they are in a sentence, and are read as ASCII where they must be.
+    let in_ascii = arguments.iter().map(|word| to_half_width(word)).collect();
+    Some(parse_words(arguments).or_else(|error| parse_words(in_ascii).map_err(|_| error)))
 }
 
 async fn run_added(line: &str, session: &Arc<Session>) -> Result<Effect, CommandError> {
     let (name, rest) = first_word(line);
-    extensions::run_added(name, rest, session).await.unwrap_or_else(|| Err(unknown(name, &session.project)))
+    if let Some(result) = extensions::run_added(name, rest, session).await {
+        return result;
+    }
+    if let Some(result) = habits::run(&name.to_lowercase(), session).await {
+        return result.map(Effect::Report);
+    }
+    match spellings::standard_spelling(line) {
+        Some(line) => Ok(Effect::Request(Op::Command(line))),
+        None => Err(unknown(name, &session.project)),
+    }
 }
 
 async fn run_built_in(line: Line, session: &Arc<Session>, cancel: &CancellationToken) -> Result<Effect, CommandError> {
@@ -148,10 +179,22 @@ fn flags_and_text(mut rest: &str) -> Vec<String> {
     arguments
 }
 
+/// The command that is a slip of the finger away from `typed`, or whose name `typed` starts or holds.
+fn nearest_command(typed: &str, project: &Project) -> Option<String> {
+    let typed = to_half_width(typed).to_lowercase();
+    let length = typed.chars().count();
+    let max_edits = if length <= 5 { 1 } else { 2 };
+    let by_edits = list(project).into_iter().map(|command| (strsim::osa_distance(&typed, &command.name), command.name));
+    let near = by_edits.filter(|(edits, name)| {
+        *edits <= max_edits || (length >= 3 && name.starts_with(&typed)) || *name == leading_latin_word(&typed).0
+    });
+    let nearest = near.min_by_key(|(edits, _)| *edits).map(|(_, name)| name);
+    nearest.or_else(|| spellings::named_within(&typed).map(String::from))
+}
+
 fn unknown(name: &str, project: &Project) -> CommandError {
     let name = one_line(name, 60);
-    let scored = list(project).into_iter().map(|command| (strsim::jaro_winkler(&name, &command.name), command.name));
-    let nearest = scored.filter(|(score, _)| *score > 0.6).max_by(|a, b| a.0.total_cmp(&b.0));
-    let suggestion = nearest.map(|(_, nearest)| format!(" Did you mean /{nearest}?")).unwrap_or_default();
+    let nearest = nearest_command(&name, project);
+    let suggestion = nearest.map(|nearest| format!(" Did you mean /{nearest}?")).unwrap_or_default();
     CommandError::Usage(format!("Unknown command /{name}.{suggestion} /help lists them all."))
 }

@@ -32,7 +32,7 @@ pub use connection::{BaseUrl, Connection, Origin, Sourced, is_loopback};
 pub use environment::Environment;
 use file::SettingsFile;
 pub use file::names_a_key;
-pub use file::{read_object, with_comments_of};
+pub use file::{read_object, save as save_values, with_comments_of};
 pub use flags::Flags;
 use hook::Hook;
 use project::Project;

@@ -99,6 +99,16 @@ impl Vendor {
         names
     }
 
+    /// The words that find it in a list, in any interface language.
+    pub fn keywords(&self) -> String {
+        let kind = match self.name.as_str() {
+            CUSTOM => "自定义 其他 兼容 中转",
+            _ if self.local => "local 本地模型 本地服务 本机 离线",
+            _ => "",
+        };
+        format!("{} {} {kind}", self.name, self.aliases.join(" "))
+    }
+
     pub fn needs_key(&self) -> bool {
         !self.local && PRESETS.contains_key(&self.name)
     }

@@ -1,15 +1,17 @@
 //! The files that a message names with `@path`.
 
+use super::mentions::{self, Mentions};
 use super::turn::TurnError;
+use crate::i18n::tr;
 use crate::ledger::{Body, Topic};
 use crate::policy::{Access, Verdict};
 use crate::prompt::template;
 use crate::protocol::{ApprovalMode, Image, Level};
-use crate::tools::{CallContext, Target, ToolError, blocking, files, image};
+use crate::text::input_method::AT_SIGNS;
+use crate::tools::{CallContext, ToolError, blocking, files, image};
 
 const MAX_ATTACHMENTS: usize = 20;
-/// A paste full of decorators or addresses is not searched to its end.
-const MAX_MENTIONS: usize = 200;
+const MAX_MISSING_NAMED: usize = 5;
 
 #[derive(Default)]
 pub struct Attached {
@@ -19,7 +21,7 @@ pub struct Attached {
 
 /// An image that the model can't take fails the turn; any other trouble is only shown.
 pub async fn collect(text: &str, cx: CallContext) -> Result<Attached, TurnError> {
-    if !text.contains('@') {
+    if !text.contains(AT_SIGNS) {
         return Ok(Attached::default());
     }
     let text = text.to_string();
@@ -37,7 +39,16 @@ pub async fn fit_images(images: Vec<Vec<u8>>, cx: CallContext) -> Result<Vec<Ima
 
 fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
     let mut attached = Attached::default();
-    let mut targets = mentions(text, cx);
+    let Mentions { mut targets, missing } = mentions::find(text, cx);
+    for path in missing.iter().take(MAX_MISSING_NAMED) {
+        let path = crate::text::one_line(path, 200);
+        let warning = if path.starts_with("http://") || path.starts_with("https://") {
+            tr!("@%{path} is not attached: only files can be. Download it, and name the file.", path)
+        } else {
+            tr!("@%{path} is not attached: there is no such file.", path)
+        };
+        cx.client.notice(Level::Warning, warning);
+    }
     if let Some(first) = targets.drain(MAX_ATTACHMENTS.min(targets.len())..).next() {
         let limit = format!("a message attaches at most {MAX_ATTACHMENTS} files");
         cx.client.notice(Level::Warning, format!("@{} and those after it are not attached: {limit}.", first.shown));
@@ -62,37 +73,4 @@ fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
         }
     }
     Ok(attached)
-}
-
-fn mentions(text: &str, cx: &CallContext) -> Vec<Target> {
-    let mut targets: Vec<Target> = Vec::new();
-    for (at, _) in text.match_indices('@').take(MAX_MENTIONS) {
-        let (before, mention) = text.split_at(at);
-        if before.ends_with(|c: char| c.is_ascii_alphanumeric()) {
-            continue;
-        }
-        let mut candidates =
-            spellings(mention.trim_start_matches('@')).into_iter().filter_map(|path| cx.target(path).ok());
-        if let Some(target) = candidates.find(|target| target.path.exists())
-            && targets.iter().all(|known| known.path != target.path)
-        {
-            targets.push(target);
-        }
-    }
-    targets
-}
-
-/// The paths that the start of `text` may be, the longest first. Chinese puts no space after one.
-fn spellings(text: &str) -> Vec<&str> {
-    if let Some((quoted, _)) = text.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
-        return vec![quoted];
-    }
-    let word = crate::text::head(text, 300).split(char::is_whitespace).next().unwrap_or_default();
-    let ends_path = |(at, c): &(usize, char)| {
-        let (path, rest) = word.split_at(*at);
-        let closes_sentence = rest.chars().all(|c| ".,;:!?)'\"`".contains(c));
-        !path.ends_with('/') && (!c.is_ascii() || closes_sentence || ",;:)".contains(*c))
-    };
-    let shorter = word.char_indices().rev().filter(ends_path).map(|(at, _)| word.split_at(at).0);
-    [word].into_iter().chain(shorter).filter(|path| path.chars().any(char::is_alphanumeric)).collect()
 }

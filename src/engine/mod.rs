@@ -9,6 +9,7 @@ mod delegate;
 mod git_state;
 mod inbox;
 mod main_agent;
+mod mentions;
 mod messages;
 mod outage;
 pub mod overview;

@@ -46,6 +46,16 @@ pub struct Choice {
     pub key: Option<char>,
     /// Shown while this choice is selected.
     pub detail: Vec<Block>,
+    /// More words that a search finds it by, such as its Chinese names. They are not shown.
+    #[serde(skip)]
+    pub keywords: String,
+}
+
+impl Choice {
+    /// All that a search looks in.
+    pub fn searched_text(&self) -> String {
+        format!("{} {} {} ", self.label, self.hint, self.keywords)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,6 +2,7 @@
 
 mod agents;
 mod command_files;
+mod disabled;
 mod files;
 mod grants;
 mod manifest;
@@ -16,7 +17,7 @@ use manifest::Manifest;
 use serde::Serialize;
 
 use crate::config::Config;
-use crate::i18n::count;
+use crate::i18n::{count, message};
 use crate::protocol::Profile;
 use crate::text::{estimate_tokens, one_line};
 use crate::workspace::read_user_text;
@@ -79,6 +80,8 @@ pub struct Rejected {
 #[derive(Default)]
 pub struct Found {
     pub skills: Vec<Skill>,
+    /// Those that the user has turned off.
+    pub disabled: Vec<Skill>,
     pub rejected: Vec<Rejected>,
 }
 
@@ -88,6 +91,16 @@ impl Skills {
     }
 
     pub fn scan(&self) -> Found {
+        let mut found = self.scan_with_disabled();
+        // A file that can't be read is named at the start, and in the list of skills.
+        let names = self.disabled_names().unwrap_or_default();
+        let is_off = |skill: &mut Skill| names.iter().any(|name| name.trim().to_lowercase() == skill.manifest.name);
+        found.disabled = found.skills.extract_if(.., is_off).collect();
+        found
+    }
+
+    /// As if no skill were turned off.
+    pub fn scan_with_disabled(&self) -> Found {
         let home = self.config.environment.user_home();
         // Of two skills of one name, the one nearer to the start folder wins.
         let project = self.config.workspace.top_down().into_iter().rev().flat_map(|folder| {
@@ -117,6 +130,11 @@ impl Skills {
         if let Some(at) = found.skills.iter().position(|skill| skill.manifest.name == wanted) {
             return Ok(found.skills.swap_remove(at));
         }
+        if found.disabled.iter().any(|skill| skill.manifest.name == wanted) {
+            return Err(
+                message!("The skill %{name} is turned off. /skill on %{name} turns it on.", name = wanted).to_string()
+            );
+        }
         if let Some(rejected) = found.rejected.iter().find(|rejected| rejected.name.to_lowercase() == wanted) {
             return Err(format!("The skill in {} was rejected: {}.", rejected.folder.display(), rejected.reason));
         }
@@ -131,9 +149,9 @@ impl Skills {
 }
 
 impl Found {
-    /// A rejected skill counts, so that its reason can be given.
+    /// A rejected or disabled skill counts, so that its reason can be given.
     pub fn has(&self, name: &str) -> bool {
-        let names = self.skills.iter().map(|skill| &skill.manifest.name);
+        let names = self.skills.iter().chain(&self.disabled).map(|skill| &skill.manifest.name);
         names.chain(self.rejected.iter().map(|bad| &bad.name)).any(|known| known.to_lowercase() == name.to_lowercase())
     }
 

@@ -48,7 +48,7 @@ pub fn first_word(text: &str) -> (&str, &str) {
 /// The words of `text`, with quotes read as a shell reads them. A text with a stray quote, or with one of the
 /// `literal` characters that a shell would swallow, is only split at its spaces.
 pub fn shell_words(text: &str, literal: &[char]) -> Vec<String> {
-    match shlex::split(text) {
+    match shlex::split(&super::input_method::with_ascii_quotes(text)) {
         Some(words) if !text.contains(literal) => words,
         _ => text.split_whitespace().map(String::from).collect(),
     }

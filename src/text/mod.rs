@@ -5,6 +5,7 @@ mod diff;
 mod encoding;
 mod evidence;
 pub mod fit;
+pub mod input_method;
 mod secrets;
 mod terminal;
 mod tokens;

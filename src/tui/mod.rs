@@ -152,6 +152,12 @@ impl Tui {
                     let is_text = was_pasted(&burst, &self.environment, &self.app.settings).await;
                     self.app.key(if is_text { Key::Newline } else { Key::Enter }, now);
                 }
+                Input::Exclamation(mut burst) => {
+                    if !was_pasted(&burst, &self.environment, &self.app.settings).await {
+                        self.app.key(Key::Char(burst.remove(0)), now);
+                    }
+                    self.app.key(Key::Paste(burst), now);
+                }
                 Input::Focus(has_focus) => self.app.has_focus = Some(has_focus),
                 Input::Background { is_light } => self.screen.learn_background(is_light),
             }

@@ -85,6 +85,7 @@ impl Pager {
             }
             return true;
         }
+        let key = &key.as_shortcut();
         match key {
             Key::Esc | Key::Char('q') | Key::Ctrl('c' | 'o') => return false,
             // Over a slow link, several keys come as one.

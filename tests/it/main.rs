@@ -7,6 +7,7 @@ mod crashes;
 mod edits;
 mod eval;
 mod extensions;
+mod habits;
 mod main_job;
 mod memory;
 mod modes;

@@ -7,9 +7,13 @@ use input::Input;
 
 use super::output::{self, block_text, out, say};
 use super::signals::{Signals, Stop};
+use crate::commands::read_typed_line;
 use crate::dispatch::{EngineHandle, Launch};
-use crate::i18n::count;
-use crate::protocol::{Block, Event, EventKind, Exit, Op, Outcome, Role, State, Status, ToolKind, TurnSummary};
+use crate::i18n::{count, tr};
+use crate::protocol::{
+    Block, CommandInfo, Event, EventKind, Exit, Op, Outcome, Role, State, Status, ToolKind, TurnSummary,
+};
+use crate::text::input_method::WIDE_EXCLAMATION_MARK;
 use crate::text::{last_line, printable};
 
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
@@ -25,6 +29,7 @@ struct Repl {
     engine: EngineHandle,
     input: Input,
     state: Option<State>,
+    commands: Vec<CommandInfo>,
     busy: bool,
     /// What an empty line sends.
     draft: Option<String>,
@@ -42,6 +47,7 @@ impl Repl {
             engine: EngineHandle::start(launch),
             input,
             state: None,
+            commands: Vec::new(),
             busy: true,
             draft: None,
             mid_line: false,
@@ -61,11 +67,12 @@ impl Repl {
                 stop = signals.next() => self.stop(stop),
                 Some(event) = self.engine.events.recv() => match event.kind {
                     EventKind::Closed => return self.farewell(),
+                    EventKind::Commands { commands } => self.commands = commands,
                     EventKind::State(state) => {
                         if self.state.is_none() {
                             say(&format!("PaiCLI · {} · {} · /help lists commands", state.model, state.workspace.display()));
                             match first_input.take() {
-                                Some(text) => drop(self.engine.send(Op::from_input(&text))),
+                                Some(text) => drop(self.engine.send(self.read(&text))),
                                 None => self.prompt(),
                             }
                         }
@@ -83,7 +90,7 @@ impl Repl {
                 },
                 line = self.input.line(), if takes_line => match line {
                     Some(text) if self.busy && !text.trim().is_empty() => {
-                        self.engine.send(match Op::from_input(&text) {
+                        self.engine.send(match self.read(&text) {
                             Op::Submit(_) => Op::Steer(text),
                             other => other,
                         });
@@ -121,7 +128,16 @@ impl Repl {
             return self.prompt();
         }
         self.busy = true;
-        self.engine.send(Op::from_input(&text));
+        self.engine.send(self.read(&text));
+    }
+
+    /// A line interface can't tell typing from a paste, so a wide `！` never runs a command here.
+    fn read(&self, line: &str) -> Op {
+        let after_mark = line.trim().strip_prefix(WIDE_EXCLAMATION_MARK).unwrap_or_default();
+        if self.input.is_typed() && after_mark.starts_with(|c: char| c.is_ascii_graphic()) {
+            say(tr!("This is sent as a message. To run a command, start the line with a half-width !."));
+        }
+        read_typed_line(line, &self.commands)
     }
 
     fn end_line(&mut self) {

@@ -3,6 +3,7 @@
 use super::input::Input;
 use crate::cli::output::{block_text, out, say};
 use crate::protocol::{Actor, Answer, Approval, Block, Choice, Decision, Plan, PlanDecision, Preview, Question};
+use crate::text::input_method::{leading_latin_word, to_half_width};
 use crate::text::one_line;
 
 const LISTED_CHOICES: usize = 40;
@@ -32,10 +33,17 @@ pub async fn ask(question: Question, actor: &Actor, input: &mut Input) -> Answer
     answer.unwrap_or(Answer::Dismissed)
 }
 
-/// The first word in lower case, and the rest.
+/// The first word in lower-case ASCII, and the rest. Chinese may follow the key with no space, or after a comma.
 fn split_key(line: &str) -> (String, &str) {
-    let (key, rest) = crate::text::first_word(line);
-    (key.to_lowercase(), rest)
+    match leading_latin_word(line) {
+        (key, rest) if !key.is_empty() && rest.starts_with(|c: char| !c.is_ascii()) => {
+            (key, rest.trim_start_matches(['，', '：']).trim())
+        }
+        _ => {
+            let (key, rest) = crate::text::first_word(line);
+            (to_half_width(key).to_lowercase(), rest)
+        }
+    }
 }
 
 async fn approve_all(calls: &[Approval], tag: &str, input: &mut Input) -> Option<Vec<Decision>> {
@@ -82,7 +90,7 @@ async fn approve(call: &Approval, tag: &str, input: &mut Input) -> Option<Decisi
 }
 
 fn numbered(line: &str, among: usize) -> Option<usize> {
-    line.parse::<usize>().ok()?.checked_sub(1).filter(|at| *at < among)
+    to_half_width(line).parse::<usize>().ok()?.checked_sub(1).filter(|at| *at < among)
 }
 
 async fn text(prompt: &str, options: &[String], input: &mut Input) -> Option<String> {
@@ -111,12 +119,13 @@ async fn choose(title: &str, detail: &[Block], choices: &[Choice], input: &mut I
             say(&format!("  … and {} more; type a word to search.", listed.len() - LISTED_CHOICES));
         }
         let line = input.answer("Choice: ").await.filter(|line| !line.is_empty())?.to_lowercase();
+        let line = to_half_width(&line);
         let by_key = choices.iter().position(|choice| choice.key.is_some_and(|key| key.to_string() == line));
-        let by_label = || choices.iter().position(|choice| choice.label.to_lowercase() == line);
+        let by_label = || choices.iter().position(|choice| to_half_width(&choice.label).to_lowercase() == line);
         if let Some(at) = by_key.or(numbered(&line, choices.len())).or_else(by_label) {
             return Some(at);
         }
-        let fits = |at: &usize| format!("{} {}", choices[*at].label, choices[*at].hint).to_lowercase().contains(&line);
+        let fits = |at: &usize| to_half_width(&choices[*at].searched_text()).to_lowercase().contains(&line);
         listed = (0..choices.len()).filter(fits).collect();
         if listed.is_empty() {
             say("Nothing matches. An empty line cancels.");

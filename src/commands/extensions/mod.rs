@@ -71,7 +71,7 @@ impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         let cx = Context::of(session);
         match self {
-            Self::Skill { text } => skills::slash(&text.unwrap_or_default(), cx.project),
+            Self::Skill { text } => skills::slash(&text.unwrap_or_default(), session),
             Self::Browser(browser) => browser.run(&cx).await.map(Effect::Report),
         }
     }

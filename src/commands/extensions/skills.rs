@@ -3,9 +3,11 @@
 use serde::Serialize;
 
 use crate::commands::{CommandError, Effect};
-use crate::engine::Project;
+use crate::engine::{Project, Session};
+use crate::i18n::{for_user, tr};
 use crate::protocol::{Block, CommandInfo, Op, Report, Submission};
-use crate::skills::Source;
+use crate::skills::{Skill, Source};
+use crate::text::input_method::to_half_width;
 use crate::text::one_line;
 
 #[derive(Serialize)]
@@ -15,23 +17,28 @@ struct SkillSummary<'a> {
     source: Source,
     /// Its folder or its command file; null for a built-in skill.
     path: Option<String>,
-    /// `ok` or `rejected`.
+    /// `ok`, `disabled` or `rejected`.
     status: &'static str,
     reason: Option<&'a str>,
+}
+
+fn summary<'a>(skill: &'a Skill, status: &'static str, project: &Project) -> SkillSummary<'a> {
+    SkillSummary {
+        name: &skill.manifest.name,
+        description: &skill.manifest.description,
+        source: skill.source,
+        path: skill.path().map(|path| project.config.workspace.display(path)),
+        status,
+        reason: None,
+    }
 }
 
 pub fn list(project: &Project, json: bool) -> Report {
     let found = project.skills.scan();
     let shown = |folder: &std::path::Path| project.config.workspace.display(folder);
-    let usable = found.skills.iter().map(|skill| SkillSummary {
-        name: &skill.manifest.name,
-        description: &skill.manifest.description,
-        source: skill.source,
-        path: skill.path().map(shown),
-        status: "ok",
-        reason: None,
-    });
+    let usable = found.skills.iter().map(|skill| summary(skill, "ok", project));
     if json {
+        let usable = usable.chain(found.disabled.iter().map(|skill| summary(skill, "disabled", project)));
         let rejected = found.rejected.iter().map(|rejected| SkillSummary {
             name: &rejected.name,
             description: "",
@@ -54,6 +61,14 @@ pub fn list(project: &Project, json: bool) -> Report {
             manifest.unsupported.join(", ")
         )));
     }
+    if !found.disabled.is_empty() {
+        let names: Vec<_> = found.disabled.iter().map(|skill| skill.manifest.name.as_str()).collect();
+        let text = tr!("Disabled: %{names}. /skill on NAME turns one on.", names = names.join(", "));
+        report.blocks.push(Block::Text(text));
+    }
+    if let Err(error) = project.skills.disabled_names() {
+        report.blocks.push(Block::Text(for_user(error)));
+    }
     report
 }
 
@@ -67,12 +82,45 @@ pub fn commands(project: &Project) -> Vec<CommandInfo> {
     commands
 }
 
-pub fn slash(text: &str, project: &Project) -> Result<Effect, CommandError> {
+/// A skill that is called `list` or `off` goes before the action of that name.
+pub fn slash(text: &str, session: &Session) -> Result<Effect, CommandError> {
+    let project = &session.project;
     let (name, arguments) = crate::text::first_word(text);
-    if name.is_empty() || (name == "list" && !project.skills.scan().has(name)) {
-        return Ok(Effect::Report(list(project, false)));
+    if project.skills.scan().has(name) {
+        return run(name, arguments, project);
     }
-    run(name, arguments.trim(), project)
+    let report = match to_half_width(name).to_lowercase().as_str() {
+        // The folders are read afresh each time, so only the menu has anything to reload.
+        "" | "list" | "reload" => list(project, false),
+        "on" | "enable" => switch(arguments, true, project)?,
+        "off" | "disable" => switch(arguments, false, project)?,
+        "show" => Block::Markdown(named(arguments, project)?.manifest.body).into(),
+        _ => return run(name, arguments, project),
+    };
+    session.skills_changed.send_replace(());
+    Ok(Effect::Report(report))
+}
+
+/// The skill of this name, whether it is on or off.
+fn named(name: &str, project: &Project) -> Result<Skill, CommandError> {
+    if name.is_empty() {
+        return Err(CommandError::Usage(tr!("Name a skill too. /skills lists them.").into()));
+    }
+    let wanted = name.to_lowercase();
+    match project.skills.scan().disabled.into_iter().find(|skill| skill.manifest.name == wanted) {
+        Some(skill) => Ok(skill),
+        None => project.skills.find(name).map_err(CommandError::Usage),
+    }
+}
+
+fn switch(name: &str, is_enabled: bool, project: &Project) -> Result<Report, CommandError> {
+    let name = named(name, project)?.manifest.name;
+    project.skills.set_enabled(&name, is_enabled)?;
+    Ok(Report::text(if is_enabled {
+        tr!("The skill %{name} is on.", name)
+    } else {
+        tr!("The skill %{name} is off in every project. /skill on %{name} turns it on again.", name)
+    }))
 }
 
 /// The turn sees the skill's name at the start of the text, and loads it.

@@ -1,4 +1,4 @@
-//! `memory list`, `search`, `add`, `delete`, `restore`, `verify` and `prune`.
+//! `memory list`, `search`, `add`, `replace`, `delete`, `clear`, `restore`, `verify` and `prune`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::commands::{CommandError, Context};
 use crate::context::SideRequests;
 use crate::engine::Session;
-use crate::i18n::count;
+use crate::i18n::{count, tr};
 use crate::memory::{Checked, Draft, Fact, Facts, Finding, Scope, Source, Status};
 use crate::protocol::{Block, EventKind, Level, Report};
 use crate::tools::memory::evidence;
@@ -40,6 +40,21 @@ pub enum MemoryAction {
         /// A file that the fact rests on; repeatable
         #[arg(long, value_name = "PATH")]
         file: Vec<String>,
+    },
+    /// Save a fact in place of another, which is archived
+    Replace {
+        id: String,
+        #[arg(required = true)]
+        fact: Vec<String>,
+        /// Save it although it looks like a secret
+        #[arg(long)]
+        force: bool,
+    },
+    /// Archive every fact that is visible here
+    Clear {
+        /// Do not ask first
+        #[arg(short, long)]
+        yes: bool,
     },
     /// Forget a fact
     Delete { id: String },
@@ -78,6 +93,26 @@ impl MemoryAction {
                 let saved = memory.with_facts(client, move |facts| facts.save(&draft)).await?;
                 shown(std::slice::from_ref(&saved.fact), saved.to_string())
             }
+            Self::Replace { id, fact, force } => {
+                let draft = Draft {
+                    replace_id: Some(id),
+                    may_replace_users: true,
+                    is_forced: force,
+                    ..Draft::new(&fact.join(" "), Source::User)
+                };
+                let saved = memory.with_facts(client, move |facts| facts.save(&draft)).await?;
+                shown(std::slice::from_ref(&saved.fact), crate::i18n::for_user(&saved))
+            }
+            Self::Clear { yes } => match super::clear::clear(yes, cx).await? {
+                None => shown(&[], tr!("Nothing was archived.").into()),
+                Some(facts) => shown(
+                    &facts,
+                    tr!(
+                        "Archived %{number}. `memory list --all` shows them, and `memory restore ID` brings one back.",
+                        number = count(facts.len(), "fact")
+                    ),
+                ),
+            },
             Self::Delete { id } => {
                 let fact = memory.with_facts(client, move |facts| facts.delete(&id)).await?;
                 shown(std::slice::from_ref(&fact), format!("Deleted {}: {}", fact.id, fact.content))

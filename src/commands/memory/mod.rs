@@ -1,5 +1,6 @@
 //! Commands for the context and for remembered facts.
 
+mod clear;
 mod context;
 mod facts;
 
@@ -63,6 +64,7 @@ pub enum Slash {
 impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Memory { action, json } = self;
+        super::habits::mention_python_memory(cx.project, cx.client);
         action.unwrap_or(MemoryAction::List { all: false }).run(json, cx).await
     }
 }

@@ -3,6 +3,7 @@
 mod cost;
 mod doctor;
 mod effort;
+mod listed;
 mod picker;
 
 use std::sync::Arc;

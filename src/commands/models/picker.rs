@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::listed;
 use crate::commands::{CommandError, Effect};
 use crate::config::Config;
 use crate::config::sections::providers::{Currency, Vendor};
 use crate::engine::Session;
 use crate::protocol::{Api, Choice, ModelChoice, Op, Report};
 use crate::provider::Provider;
+use crate::text::input_method::to_half_width;
 
 struct Offer<'a> {
     vendor: &'a Vendor,
@@ -19,15 +21,27 @@ pub async fn run(session: &Session, name: Option<&str>, save: bool) -> Result<Ef
     let config = &*session.project.config;
     let models = &session.controls.models;
     let client = &session.client;
-    let model = match name {
-        Some(name) => ModelChoice::Named(name.into()),
-        None => {
+    let name = name.map(to_half_width);
+    let model = match name.as_deref() {
+        Some(word) if word.eq_ignore_ascii_case("info") => return listed::info(session).await.map(Effect::Report),
+        Some(name) if !name.eq_ignore_ascii_case("list") => {
+            if !listed::confirm_switch(session, name).await? {
+                return Ok(Effect::None);
+            }
+            ModelChoice::Named(name.into())
+        }
+        _ => {
             let offers = offers(session, &*models.current()?).await;
-            if offers.is_empty() || !client.is_interactive() {
+            if offers.is_empty() || name.is_some() || !client.is_interactive() {
                 let rows = offers.iter().map(|offer| vec![offer.label(), offer.hint(config)]).collect();
                 return Ok(Effect::Report(Report::table(&["Model", "Details"], rows, "No provider is set up.")));
             }
-            let choice = |offer: &Offer| Choice { label: offer.label(), hint: offer.hint(config), ..Choice::default() };
+            let choice = |offer: &Offer| Choice {
+                label: offer.label(),
+                hint: offer.hint(config),
+                keywords: offer.vendor.keywords(),
+                ..Choice::default()
+            };
             let choices = offers.iter().map(choice).collect();
             let chosen = client.choose("Switch the model", Vec::new(), choices).await;
             let Some(offer) = chosen.and_then(|at| offers.get(at)) else { return Ok(Effect::None) };

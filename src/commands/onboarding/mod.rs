@@ -43,6 +43,10 @@ pub async fn configure(
         };
     }
     let project = Project::open(runtime.clone(), config)?;
+    super::habits::mention_python_memory(&project, client);
+    if let Err(error) = project.skills.disabled_names() {
+        client.notice(Level::Warning, error);
+    }
     if client.is_interactive() {
         super::extensions::ask_for_inputs(&project, client).await;
     }

@@ -32,6 +32,10 @@ pub async fn run(config: &Config, models: &Models, client: &Client) -> Result<Op
     let vendors: Vec<_> = config.vendors.iter().collect();
     let mut choices: Vec<_> = vendors.iter().map(|vendor| offer(vendor)).collect();
     choices.extend([choice("Demo", "scripted replies; needs no key"), choice("Leave", "")]);
+    let keywords = vendors.iter().map(|vendor| vendor.keywords()).chain(["演示 试用".into(), "退出".into()]);
+    for (choice, keywords) in choices.iter_mut().zip(keywords) {
+        choice.keywords = keywords;
+    }
     loop {
         let Some(at) = client.choose("Which model provider do you use?", Vec::new(), choices.clone()).await else {
             return Ok(None);
@@ -55,7 +59,7 @@ fn offer(vendor: &Vendor) -> Choice {
         CUSTOM => choice("Another server", "any that is OpenAI-compatible"),
         _ if vendor.local => choice(&vendor.title, "a local server"),
         _ => {
-            let in_chinese = vendor.aliases.iter().filter(|alias| !alias.is_ascii());
+            let in_chinese = vendor.aliases.iter().filter(|alias| !alias.is_ascii()).take(1);
             choice(&vendor.title, &in_chinese.chain(&vendor.model).cloned().collect::<Vec<_>>().join(" · "))
         }
     }

@@ -61,7 +61,7 @@ fn choice(key: char, label: &str) -> Choice {
 
 /// The `allowed-tools` of the project's skills and command files, a line for each.
 pub fn grants_of(config: &Config) -> Result<Vec<String>, ConfigError> {
-    let skills = Skills::new(config.reload()?.into()).scan().skills;
+    let skills = Skills::new(config.reload()?.into()).scan_with_disabled().skills;
     Ok(skills.iter().filter_map(|skill| skill.grant_to_approve(config)).collect())
 }
 

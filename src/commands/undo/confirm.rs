@@ -43,7 +43,7 @@ impl Offer {
             Self::OneTurn => ('t', "Only that turn", "take back its files, and keep the later turns"),
             Self::OneFile => ('p', "One file", "pick a file, and keep the rest"),
         };
-        Choice { label: label.into(), hint: hint.into(), key: Some(key), detail: Vec::new() }
+        Choice { label: label.into(), hint: hint.into(), key: Some(key), ..Choice::default() }
     }
 }
 
@@ -100,8 +100,7 @@ async fn pick_file(cx: &Context<'_>, chosen: Chosen, preview: &Outcome) -> Decis
     let choices = preview.files.iter().take(MAX_PICKER_FILES).map(|file| Choice {
         label: one_line(&file.path, 200),
         hint: one_line(&outcome::facts(file), 200),
-        key: None,
-        detail: Vec::new(),
+        ..Choice::default()
     });
     let at = cx.client.choose("Take back which file?", Vec::new(), choices.collect()).await;
     match at.and_then(|at| preview.files.get(at)) {

@@ -67,8 +67,8 @@ pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> 
         let choice = |turn: &Turn| Choice {
             label: one_line(&turn.prompt, 100),
             hint: format!("{} · {}", local_time(turn.key.started), count(turn.changed_files().len(), "file")),
-            key: None,
             detail: blocks_of(snapshots, std::slice::from_ref(turn), PICKER_FILES),
+            ..Choice::default()
         };
         Ok(turns.iter().map(choice).collect())
     });

@@ -11,7 +11,7 @@ mod undo;
 mod verify;
 mod wording;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -229,6 +229,21 @@ impl Facts {
 
     pub fn delete(&self, id: &str) -> Result<Fact, FactError> {
         self.file.update(|facts| Ok(facts.remove(position(facts, id, |_| true)?)))
+    }
+
+    /// Archives the facts that have these ids and are visible here, and returns them.
+    pub fn archive(&self, ids: &HashSet<String>) -> Result<Vec<Fact>, FactError> {
+        self.file.update(|facts| {
+            let mut is_visible = self.visibility();
+            let mut archived = Vec::new();
+            for fact in facts {
+                if ids.contains(&fact.id) && fact.status != Status::Archived && is_visible(fact) {
+                    fact.set_status(Status::Archived);
+                    archived.push(fact.clone());
+                }
+            }
+            Ok(archived)
+        })
     }
 
     /// Makes a fact that was archived or marked for update hold again, as the newest.

@@ -59,11 +59,9 @@ impl App {
             }
             Key::Up if self.composer.is_empty() && !self.queue.is_empty() => self.take_back(),
             _ => {
-                let starts_command = matches!(&key, Key::Char('/'))
-                    || matches!(&key, Key::Paste(text) if matches!(Op::from_input(text), Op::Command(_)));
                 // A command typed over a restored prompt is no part of it. The history still has the prompt.
-                if std::mem::take(&mut self.has_untouched_draft) && starts_command {
-                    self.composer.editor.set("");
+                if std::mem::take(&mut self.has_untouched_draft) {
+                    self.composer.make_way_for(&key);
                 }
                 let key = images::as_mentions(key);
                 if let Some(text) = self.composer.press(&key) {

@@ -119,7 +119,7 @@ impl App {
 
     /// Sends a line, or queues it while the engine is busy.
     pub fn submit(&mut self, text: String) {
-        let op = Op::from_input(&text);
+        let op = self.composer.read(&text);
         let is_free = self.state.is_some() && !self.activity.is_busy();
         match op {
             Op::Command(name) if !is_free && matches!(name.as_str(), "exit" | "quit") => self.leave(),

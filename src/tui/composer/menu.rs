@@ -3,7 +3,9 @@
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher};
 
+use crate::commands::chinese_names;
 use crate::protocol::CommandInfo;
+use crate::text::input_method::{AT_SIGNS, SLASHES, to_half_width};
 
 const MAX_FILES_OFFERED: usize = 50;
 
@@ -24,11 +26,11 @@ pub struct Offer {
 impl Word {
     pub fn ending(text: &str) -> Option<Self> {
         if let Some(name) =
-            text.strip_prefix('/').filter(|name| !name.contains(|c: char| c.is_whitespace() || c == '/'))
+            text.strip_prefix(SLASHES).filter(|name| !name.contains(|c: char| c.is_whitespace() || c == '/'))
         {
             return Some(Self::Command(name.into()));
         }
-        let (before, path) = text.rsplit(char::is_whitespace).next()?.rsplit_once('@')?;
+        let (before, path) = text.rsplit(char::is_whitespace).next()?.rsplit_once(AT_SIGNS)?;
         // An address is no mention, but Chinese puts no space before one.
         (!before.ends_with(|c: char| c.is_ascii_alphanumeric())).then(|| Self::File(path.into()))
     }
@@ -38,19 +40,21 @@ impl Word {
         typed
     }
 
+    /// How many bytes at the end of `text` are this word and its sign, which may be a wide one.
+    pub fn length_in(&self, text: &str) -> usize {
+        let sign = text.strip_suffix(self.typed()).and_then(|before| before.chars().next_back());
+        sign.map_or(0, char::len_utf8) + self.typed().len()
+    }
+
     /// The best first.
     pub fn offers(&self, commands: &[CommandInfo], files: &[String]) -> Vec<Offer> {
         match self {
             Self::Command(typed) => {
-                let typed = typed.to_lowercase();
-                let mut found: Vec<_> = commands.iter().filter(|command| command.name.starts_with(&typed)).collect();
-                found.sort_by_key(|command| command.name != typed);
-                let offer = |command: &CommandInfo| Offer {
-                    label: format!("/{}", command.name),
-                    about: command.about.clone(),
-                    completion: format!("/{} ", command.name),
-                };
-                found.into_iter().map(offer).collect()
+                let typed = to_half_width(typed).to_lowercase();
+                let mut found: Vec<_> =
+                    commands.iter().filter_map(|command| Some((command, name_starting(command, &typed)?))).collect();
+                found.sort_by_key(|(command, name)| (*name != typed, *name != command.name));
+                found.into_iter().map(|(command, name)| command_offer(command, name)).collect()
             }
             Self::File(typed) => {
                 let pattern = Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
@@ -60,6 +64,18 @@ impl Word {
             }
         }
     }
+}
+
+/// The command's own name or a Chinese one, if it starts with `typed`.
+fn name_starting<'a>(command: &'a CommandInfo, typed: &str) -> Option<&'a str> {
+    let mut names = [command.name.as_str()].into_iter().chain(chinese_names(&command.name).iter().copied());
+    names.find(|name| name.starts_with(typed))
+}
+
+fn command_offer(command: &CommandInfo, found_by: &str) -> Offer {
+    let CommandInfo { name, about } = command;
+    let about = if found_by == name { about.clone() } else { format!("{found_by} · {about}") };
+    Offer { label: format!("/{name}"), about, completion: format!("/{name} ") }
 }
 
 fn file_offer(path: &str) -> Offer {

@@ -11,7 +11,9 @@ use recall::{Recall, Search};
 use super::terminal::Key;
 use super::view::list::{self, Item};
 use super::view::{Panel, Row, Size, Span, hints, style, wrap};
-use crate::protocol::CommandInfo;
+use crate::commands::{read_input, read_typed_line};
+use crate::protocol::{CommandInfo, Op};
+use crate::text::input_method::{SLASHES, WIDE_EXCLAMATION_MARK};
 
 const MENU_ROWS: usize = 8;
 const SEARCH_ROWS: usize = 5;
@@ -26,6 +28,15 @@ pub struct Composer {
     wants_files: bool,
     menu: Option<Menu>,
     search: Option<Search>,
+    guess: Option<Guess>,
+}
+
+/// A Chinese mark has been taken for the start of a command. If Chinese text follows, it was punctuation.
+struct Guess {
+    /// What the editor starts with now.
+    sign: char,
+    /// What it would start with otherwise.
+    as_typed: String,
 }
 
 struct Menu {
@@ -69,8 +80,54 @@ impl Composer {
         self.menu.take().is_some_and(|menu| !menu.offers.is_empty()) | self.close_search()
     }
 
+    /// What a line that is sent asks for.
+    pub fn read(&self, line: &str) -> Op {
+        read_typed_line(line, &self.commands)
+    }
+
+    /// Empties the editor if `key` starts a command, which is no part of a draft that the user has not touched.
+    pub fn make_way_for(&mut self, key: &Key) {
+        match key {
+            Key::Char('/') => {}
+            Key::Char(sign) if SLASHES.contains(sign) => {
+                self.guess = Some(Guess { sign: *sign, as_typed: format!("{}{sign}", self.editor.text()) });
+            }
+            Key::Paste(text) if matches!(read_input(text, &self.commands), Op::Command(_)) => {}
+            _ => return,
+        }
+        self.editor.set("");
+    }
+
     /// Returns the text when the key sends it.
     pub fn press(&mut self, key: &Key) -> Option<String> {
+        if *key == Key::Char(WIDE_EXCLAMATION_MARK) && self.is_empty() {
+            // In two steps, so that the editor's undo gives the mark back.
+            self.editor.press(key);
+            self.editor.set("!");
+            self.guess = Some(Guess { sign: '!', as_typed: WIDE_EXCLAMATION_MARK.into() });
+            return None;
+        }
+        let sent = self.route(key);
+        self.settle_guess();
+        sent
+    }
+
+    fn settle_guess(&mut self) {
+        let Some(guess) = self.guess.take() else { return };
+        let text = self.editor.text();
+        let Some(rest) = text.strip_prefix(guess.sign) else { return };
+        let may_name_a_command = self.menu.as_ref().is_some_and(|menu| !menu.offers.is_empty());
+        match rest.trim_start().chars().next() {
+            Some(c) if c.is_ascii() => {}
+            Some(_) if !may_name_a_command => {
+                self.editor.set(&format!("{}{rest}", guess.as_typed));
+                self.menu = None;
+            }
+            _ => self.guess = Some(guess),
+        }
+    }
+
+    fn route(&mut self, key: &Key) -> Option<String> {
         if self.search.is_some() {
             self.press_in_search(key);
             return None;
@@ -99,7 +156,7 @@ impl Composer {
     /// Empties the editor. Up brings the text back.
     pub fn take(&mut self) -> Option<String> {
         let text = std::mem::take(&mut self.editor).text().trim_end().to_string();
-        self.menu = None;
+        (self.menu, self.guess) = (None, None);
         Some(text).filter(|text| !text.is_empty()).inspect(|text| self.recall.add(text))
     }
 
@@ -132,7 +189,7 @@ impl Composer {
             && let Some(offer) = menu.offers.get(menu.selected)
             && Word::ending(self.editor.before_caret()).as_ref() == Some(&menu.word)
         {
-            self.editor.replace_before(1 + menu.word.typed().len(), &offer.completion);
+            self.editor.replace_before(menu.word.length_in(self.editor.before_caret()), &offer.completion);
         }
     }
 

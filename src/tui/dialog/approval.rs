@@ -2,6 +2,7 @@
 
 use super::{Dialog, Reaction, handled_if, room_left};
 use crate::protocol::{Actor, Answer, Approval, Block, Decision, Preview};
+use crate::text::input_method::half_width;
 use crate::tui::composer::{Editor, field};
 use crate::tui::pager::Page;
 use crate::tui::terminal::Key;
@@ -140,7 +141,7 @@ impl Dialog for Approvals {
                 handled_if(editor.press(key) || self.scroll.press(key))
             }
             (None, Key::Char(letter)) => {
-                match (letter.to_ascii_lowercase(), self.command()) {
+                match (half_width(*letter).to_ascii_lowercase(), self.command()) {
                     ('y', _) => return self.decide(Decision::Once),
                     ('a', _) if self.offers_always() => return self.decide(Decision::Always),
                     ('n', _) => self.typing = Some(Typing::Reason(Editor::default())),

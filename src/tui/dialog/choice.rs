@@ -5,6 +5,7 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::{Dialog, Reaction, handled_if, room_left};
 use crate::protocol::{Answer, Block, Choice};
+use crate::text::input_method::{half_width, to_half_width};
 use crate::tui::composer::{Editor, field};
 use crate::tui::pager::Page;
 use crate::tui::report;
@@ -45,7 +46,7 @@ impl Picker {
         for kind in [AtomKind::Substring, AtomKind::Fuzzy] {
             let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, kind);
             let matches = |at: &usize| {
-                let text = format!("{} {} ", self.choices[*at].label, self.choices[*at].hint);
+                let text = to_half_width(&self.choices[*at].searched_text());
                 pattern.score(Utf32Str::new(&text, &mut buffer), &mut matcher).is_some()
             };
             self.matching = (0..self.choices.len()).filter(matches).collect();
@@ -82,12 +83,14 @@ impl Dialog for Picker {
             (Key::Enter, _) => pick(self.matching.get(self.selected).copied()),
             (Key::PageUp | Key::PageDown, _) => handled_if(self.scroll.press(key)),
             (Key::Char(letter), None) => pick(
-                self.choices.iter().position(|choice| choice.key.is_some_and(|key| key.eq_ignore_ascii_case(letter))),
+                self.choices
+                    .iter()
+                    .position(|choice| choice.key.is_some_and(|key| key.eq_ignore_ascii_case(&half_width(*letter)))),
             ),
             (_, None) => Reaction::Ignored,
             (_, Some(query)) => {
                 query.press(key);
-                let query = query.text();
+                let query = to_half_width(&query.text());
                 self.search(&query);
                 Reaction::Handled
             }

@@ -25,6 +25,7 @@ impl Review {
 impl Dialog for Review {
     fn press(&mut self, key: &Key) -> Reaction {
         let decide = |decision| Reaction::Answer(Answer::Plan(decision));
+        let key = &if self.remark.is_some() { key.clone() } else { key.as_shortcut() };
         match (&mut self.remark, key) {
             (Some(remark), Key::Enter) => match remark.text().trim() {
                 "" => Reaction::Handled,

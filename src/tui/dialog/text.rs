@@ -2,6 +2,7 @@
 
 use super::{Dialog, Reaction, handled_if, room_left};
 use crate::protocol::{Actor, Answer};
+use crate::text::input_method::to_half_width;
 use crate::tui::composer::{Editor, field};
 use crate::tui::terminal::Key;
 use crate::tui::view::scroll::Scroll;
@@ -33,8 +34,8 @@ impl Text {
             typed => self
                 .options
                 .iter()
-                .position(|option| option == typed)
-                .or(typed.parse::<usize>().ok()?.checked_sub(1))?,
+                .position(|option| to_half_width(option) == to_half_width(typed))
+                .or(to_half_width(typed).parse::<usize>().ok()?.checked_sub(1))?,
         };
         (at < self.options.len()).then_some(at)
     }

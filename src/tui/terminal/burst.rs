@@ -6,6 +6,7 @@
 use std::time::{Duration, Instant};
 
 use super::decode::{Decoder, Input, Key, Token};
+use crate::text::input_method::WIDE_EXCLAMATION_MARK;
 
 /// Nobody types two keys this close together.
 const BURST_GAP: Duration = Duration::from_millis(20);
@@ -88,6 +89,11 @@ impl Keyboard {
 
     fn release(&mut self, inputs: &mut Vec<Input>) {
         let held = std::mem::take(&mut self.held);
+        // With its line end in the same burst, nobody would see the mark turn into `!`, so it stays text.
+        let is_one_line = held.len() < LONG_BURST && !held.contains(['\r', '\n', '\t']);
+        if is_one_line && held.strip_prefix(WIDE_EXCLAMATION_MARK).is_some_and(|rest| !rest.is_empty()) {
+            return inputs.push(Input::Exclamation(held));
+        }
         let mut press = |key| inputs.push(Input::Key(key));
         if !self.follows_text && held.chars().all(|c| c == '\r') {
             for _ in held.chars() {

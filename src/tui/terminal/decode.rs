@@ -3,6 +3,8 @@
 
 use memchr::memmem;
 
+use crate::text::input_method::{SLASHES, half_width};
+
 const ESC: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
@@ -35,9 +37,22 @@ pub enum Key {
     PageDown,
 }
 
+impl Key {
+    /// The key that was pressed, where one key is an action and an input method may have changed its character.
+    pub fn as_shortcut(&self) -> Self {
+        match self {
+            Self::Char(c) if SLASHES.contains(c) => Self::Char('/'),
+            Self::Char(c) => Self::Char(half_width(*c)),
+            other => other.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Key(Key),
+    /// Text that starts with a wide `！` and came in one burst, so that it may have been typed or pasted.
+    Exclamation(String),
     /// An Enter, or a pasted line end: it ended this burst, whose other keys have been passed on.
     HastyEnter(String),
     Focus(bool),

@@ -66,3 +66,17 @@ fn an_image_that_cannot_be_used_is_refused_before_anything_is_sent() {
     assert_has(&scratch.run(&["-m", "glm-5.4", "-p", "@vast.gif"]).exits(1).stderr, "50 megapixels");
     assert!(model.requests().is_empty());
 }
+
+#[test]
+fn the_other_paiclis_way_to_attach_an_image_works() {
+    let model = Model::answering(|_| say("noise"));
+    let picture = noise(20, 20, ImageFormat::Png);
+    let scratch = user_of("kimi", &model.url, json!({})).with_file("a.png", &picture).with_file("b c.png", &picture);
+    let as_url = format!("@image:file://{}/b%20c.png", scratch.work.display());
+    for text in ["看看@image:a.png。", "@image：./a.png", "@image:<b c.png>", &as_url] {
+        scratch.run(&["-p", text]).ok();
+        assert_eq!(images_in(model.last().messages().last().unwrap()).len(), 1, "{text}");
+    }
+    assert_has(&scratch.run(&["-p", "@image:gone"]).ok().stderr, "no such file");
+    assert_has(&scratch.run(&["-p", &format!("@image:{}/a.png", model.url)]).ok().stderr, "Download it");
+}
