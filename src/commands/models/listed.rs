@@ -12,11 +12,11 @@ const MAX_SIMILAR_MODELS: usize = 5;
 pub async fn info(session: &Session) -> Result<Report, CommandError> {
     let provider = session.controls.models.current()?;
     let capabilities = provider.capabilities().await;
-    let yes_or_no = |is_so| if is_so { tr!("yes") } else { tr!("no") }.to_string();
+    let support = |is_supported| if is_supported { tr!("supported") } else { tr!("not supported") }.to_string();
     let mut rows = vec![
         (tr!("Context window"), capabilities.context_window.to_string()),
-        (tr!("Tool calls"), yes_or_no(capabilities.tools)),
-        (tr!("Images"), yes_or_no(capabilities.images)),
+        (tr!("Tool calls"), support(capabilities.tools)),
+        (tr!("Images"), support(capabilities.images)),
         (tr!("Profile"), capabilities.profile.to_string()),
     ];
     if let Some(connection) = provider.connection() {

@@ -95,9 +95,9 @@ fn ask_user_takes_an_option_or_free_text() {
     let (scratch, model) = (Scratch::new(), Model::script([ask("Walls?"), ask("Roof?"), say("Done.")]));
     let mut term = Term::open(&scratch, &model.url, &[]);
     term.submit("go");
-    term.wait_for("Walls?");
+    term.wait_for("┃ Walls?");
     term.press(&(DOWN.to_string() + ENTER));
-    term.wait_for("Roof?");
+    term.wait_for("┃ Roof?");
     term.run("蓝色", "Done.");
     let results = model.last().results();
     assert_has(&results[0], "green");
