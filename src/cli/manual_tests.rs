@@ -6,16 +6,16 @@ use serde_json::Value;
 use super::args::Args;
 use crate::config::Settings;
 
-fn assert_documented(names: Vec<String>, sample: &str) {
+const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs");
+
+fn assert_documented(manual: &str, names: Vec<String>, sample: &str) {
     assert!(names.iter().any(|name| name == sample));
-    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
-    let manual: String = pages.flatten().filter_map(|page| std::fs::read_to_string(page.path()).ok()).collect();
     // Only code counts: a setting called `model` is not documented by the English word.
     let code: Vec<_> = manual.split('`').skip(1).step_by(2).collect();
     let words: Vec<_> =
         code.iter().flat_map(|span| span.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c))).collect();
     let missing: Vec<_> = names.iter().filter(|name| !words.contains(&name.as_str())).collect();
-    assert!(missing.is_empty(), "docs/ lacks {missing:?}");
+    assert!(missing.is_empty(), "the manual lacks {missing:?}");
 }
 
 fn command_names(command: &clap::Command) -> Vec<String> {
@@ -37,10 +37,13 @@ fn setting_names(schema: &Value) -> Vec<String> {
 
 #[test]
 fn every_flag_and_subcommand_is_in_the_manual() {
-    assert_documented(command_names(&Args::command()), "--dry-run");
+    let pages = std::fs::read_dir(DOCS).unwrap();
+    let manual: String = pages.flatten().filter_map(|page| std::fs::read_to_string(page.path()).ok()).collect();
+    assert_documented(&manual, command_names(&Args::command()), "--dry-run");
 }
 
 #[test]
-fn every_setting_is_in_the_manual() {
-    assert_documented(setting_names(schemars::schema_for!(Settings).as_value()), "commandSeconds");
+fn every_setting_is_in_the_settings_reference() {
+    let reference = std::fs::read_to_string(format!("{DOCS}/settings.md")).unwrap();
+    assert_documented(&reference, setting_names(schemars::schema_for!(Settings).as_value()), "commandSeconds");
 }

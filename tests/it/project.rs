@@ -104,3 +104,39 @@ fn the_manuals_links_lead_somewhere() {
         }
     }
 }
+
+/// The commands, flags, settings and variables in a page's code.
+fn names_in_code(page: &str) -> BTreeSet<String> {
+    let code = Regex::new(r"(?s)```.*?```|`[^`]+`").expect("a valid pattern");
+    let kinds = [
+        r"\B/[a-z][a-z-]*",       // A slash command.
+        r"\B--?[a-zA-Z][\w-]*",   // A flag.
+        r"paicli [a-z]+",         // A subcommand.
+        r"[a-z]+\.[a-z]\w+",      // A setting in a section, or a file.
+        r"[A-Z]+(?:_[A-Z0-9]+)+", // A variable.
+        r#""[a-zA-Z]+":"#,        // A setting in an example.
+        r"^`[a-z][\w-]*`",        // A setting, a value or a command by itself.
+    ];
+    let name = Regex::new(&format!("(?-u:{})", kinds.join("|"))).expect("a valid pattern");
+    let names = code.find_iter(page).flat_map(|span| name.find_iter(span.as_str()));
+    names.map(|found| found.as_str().trim_matches('`').to_string()).collect()
+}
+
+#[test]
+fn the_chinese_pages_keep_in_step_with_the_english_ones() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut pairs = vec![(root.join("README.md"), root.join("README.zh-CN.md"))];
+    for page in files_under("docs/zh-CN").into_iter().filter(|file| file.extension() == Some("md".as_ref())) {
+        pairs.push((root.join("docs").join(page.file_name().unwrap()), page));
+    }
+    assert!(pairs.len() >= 6, "the walkthrough, usage, providers, undo and safety have Chinese versions");
+    let sample = names_in_code("`/undo`, `paicli trust --revoke`, `ui.theme`, `PAICLI_HOME`, `fallback`, /prose");
+    assert_eq!(Vec::from_iter(sample), ["--revoke", "/undo", "PAICLI_HOME", "fallback", "paicli trust", "ui.theme"]);
+
+    for (english, chinese) in pairs {
+        let [ours, theirs] = [&english, &chinese].map(|page| names_in_code(&fs::read_to_string(page).unwrap()));
+        let (lacking, extra): (Vec<_>, Vec<_>) =
+            (ours.difference(&theirs).collect(), theirs.difference(&ours).collect());
+        assert!(lacking.is_empty() && extra.is_empty(), "{} lacks {lacking:?} and adds {extra:?}", chinese.display());
+    }
+}
