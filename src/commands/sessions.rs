@@ -44,7 +44,7 @@ pub enum SessionsAction {
 pub enum Slash {
     /// Write this conversation to a Markdown file
     Export { file: Option<PathBuf> },
-    /// Go on in a copy of this conversation
+    /// Continue in a copy of this conversation
     Fork {
         /// Keep only the first N turns
         #[arg(value_name = "N")]
@@ -142,7 +142,7 @@ async fn fork(kept: Option<usize>, pick: bool, session: &Session) -> Result<Effe
 /// What to open instead of a conversation that another PaiCLI has open.
 pub async fn offer_fork(id: String, client: &Client) -> Result<Resume, CommandError> {
     let choice = |label: &str, key| Choice { label: label.into(), key: Some(key), ..Choice::default() };
-    let choices = vec![choice(tr!("Go on in a copy of it"), 'f'), choice(tr!("Start a new conversation"), 'n')];
+    let choices = vec![choice(tr!("Continue in a copy of it"), 'f'), choice(tr!("Start a new conversation"), 'n')];
     match client.choose(tr!("Conversation %{id} is open in another PaiCLI.", id), Vec::new(), choices).await {
         Some(0) => Ok(Resume::Fork { of: Resume::Id(id).into(), last_turn: None }),
         Some(_) => Ok(Resume::New),

@@ -25,10 +25,10 @@ pub struct Flags {
     /// Whether commands are confined [default: auto]
     #[arg(long, global = true, ignore_case = true)]
     pub sandbox: Option<SandboxMode>,
-    /// Paths that change only with your explicit yes; repeatable
+    /// Paths that change only with your approval; repeatable
     #[arg(long, global = true, value_name = "GLOB")]
     pub protect: Vec<String>,
-    /// The vendor, or a provider from config.json
+    /// A built-in provider, or one from config.json
     #[arg(long, global = true, value_name = "NAME")]
     pub provider: Option<String>,
     /// The model's id
@@ -70,7 +70,7 @@ pub struct Flags {
     /// A turn is done only when this command exits with 0
     #[arg(long, global = true, value_name = "COMMAND", value_parser = not_blank)]
     pub until: Option<String>,
-    /// With --until: after a failed attempt, roll back and start afresh, N attempts in all [default: 1]
+    /// With --until: after a failed attempt, roll back and start again, N attempts in all [default: 1]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_ATTEMPTS))]
     pub attempts: Option<u32>,
 }

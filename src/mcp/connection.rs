@@ -72,10 +72,9 @@ impl Unopened {
                 "it needs a login (HTTP 401); run `paicli mcp login %{name}`, or put a token in its headers",
                 name = remote.name
             );
-            return Self { reason: reason.to_string(), next: None };
+            return Self { reason, next: None };
         }
-        let reason = "it wants authorization (HTTP 401); put a token in its headers";
-        Self { reason: reason.into(), next: None }
+        Self { reason: message!("it wants authorization (HTTP 401); put a token in its headers"), next: None }
     }
 }
 
@@ -147,7 +146,7 @@ impl Connection {
                     Ok(None) => Self::over_http(client, remote, era).await,
                     Err(error) => {
                         let reason = message!("its saved login can't be used: %{error}", error);
-                        Err(Unopened { reason: reason.to_string(), next: Some(era) })
+                        Err(Unopened { reason, next: Some(era) })
                     }
                 }
             }

@@ -14,7 +14,7 @@ use super::credentials::CredentialFile;
 use super::file::Entry;
 use super::launch::{Launch, Remote};
 use crate::config::{Config, is_loopback};
-use crate::i18n::message;
+use crate::i18n::{Message, message};
 use crate::text::one_line;
 
 const CLIENT_NAME: &str = "PaiCLI";
@@ -24,7 +24,7 @@ const MAX_REQUEST_TIME: Duration = Duration::from_secs(30);
 #[derive(Debug)]
 pub enum LoginError {
     /// What is wrong with the server's entry.
-    Entry(String),
+    Entry(Message),
     NotRemote,
     HasAuthorizationHeader,
     NotOffered,

@@ -46,7 +46,7 @@ pub fn announce_unfinished(session: &Session) -> Result<(), LedgerError> {
         && let Some(Unfinished { board, .. }) = find(session.ledger())?
     {
         let text =
-            tr!("A plan was cut short, with %{tally}. Say \"continue\" to carry it on.", tally = report::tally(&board));
+            tr!("A plan was interrupted, with %{tally}. Say \"continue\" to resume it.", tally = report::tally(&board));
         session.client.notice(Level::Info, text);
     }
     Ok(())
@@ -60,10 +60,10 @@ pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, St
     if main.client.is_interactive() && !GO_ON.contains(&words.as_str()) {
         let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
         let asking = main.client.choose(
-            tr!("A plan was cut short, with %{tally}", tally),
+            tr!("A plan was interrupted, with %{tally}", tally),
             vec![Block::Text(unfinished.board.summary.clone())],
             vec![
-                choice('y', tr!("Carry it on, with this message")),
+                choice('y', tr!("Resume it, with this message")),
                 choice('n', tr!("Drop it, and take this as a new request")),
             ],
         );
@@ -77,6 +77,6 @@ pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, St
             None => return Err(Stop::Interrupted),
         }
     }
-    main.client.notice(Level::Info, tr!("Carrying on the plan, with %{tally}.", tally));
+    main.client.notice(Level::Info, tr!("Resuming the plan, with %{tally}.", tally));
     Ok(Some(unfinished))
 }

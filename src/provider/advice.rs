@@ -99,7 +99,7 @@ pub fn explain(failure: &Failure, connection: &Connection, model_id: &str) -> Pr
         Cause::WrongAddress => {
             let wire = wire_name(&connection.api);
             let advice = message!(
-                "Most end in /v1. The wire in use is %{wire}; PAICLI_API or %{setting} names another.",
+                "Most end in /v1. The protocol in use is %{wire}; PAICLI_API or %{setting} names another.",
                 wire,
                 setting = setting("api")
             );

@@ -1,5 +1,6 @@
 //! Commands for the context and for remembered facts.
 
+mod clear;
 mod context;
 mod facts;
 
@@ -34,7 +35,7 @@ pub enum Slash {
         /// Check that the goal is the same before and after
         #[arg(long)]
         verify: bool,
-        /// What the summary should dwell on
+        /// What the summary should focus on
         text: Vec<String>,
     },
     /// Show what fills the model's window
@@ -64,6 +65,7 @@ pub enum Slash {
 impl Command {
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Memory { action, json } = self;
+        super::habits::mention_python_memory(cx.project, cx.client);
         action.unwrap_or(MemoryAction::List { all: false }).run(json, cx).await
     }
 }

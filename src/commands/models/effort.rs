@@ -21,6 +21,6 @@ pub fn run(session: &Session, level: Option<Effort>) -> Result<Report, CommandEr
         return Ok(Report::text(tr!("%{model} %{why}, so no effort is sent. /model switches.", model, why)));
     }
     let levels = traits.efforts.iter().map(wire_name).collect::<Vec<_>>().join(", ");
-    let now = traits.accepted_effort().as_ref().map_or(tr!("the vendor's default").into(), wire_name);
+    let now = traits.accepted_effort().as_ref().map_or(tr!("the provider's default").into(), wire_name);
     Ok(Report::text(tr!("The effort is %{now}. %{model} takes %{levels}.", now, model, levels)))
 }

@@ -3,6 +3,7 @@
 mod cost;
 mod doctor;
 mod effort;
+mod listed;
 mod picker;
 
 use std::sync::Arc;
@@ -55,7 +56,7 @@ fn trust(cx: &Context<'_>, revoke: bool) -> Result<Report, CommandError> {
     let mut report = Report::text(match (revoke, wants_nothing) {
         (true, _) => tr!("%{folder} is not trusted. Its settings that need trust are ignored.", folder),
         (false, true) => tr!("%{folder} is trusted. It has no settings that need it.", folder),
-        (false, false) => tr!("%{folder} is trusted until its settings change. These now count:", folder),
+        (false, false) => tr!("%{folder} is trusted until its settings change. These now apply:", folder),
     });
     report.blocks.extend((!revoke && !wants_nothing).then(|| wants(&config, &grants)));
     report

@@ -33,6 +33,10 @@ pub async fn run(config: &Config, models: &Models, client: &Client) -> Result<Op
     let vendors: Vec<_> = config.vendors.iter().collect();
     let mut choices: Vec<_> = vendors.iter().map(|vendor| offer(vendor)).collect();
     choices.extend([choice(tr!("Demo"), tr!("scripted replies; needs no key")), choice(tr!("Leave"), "")]);
+    let keywords = vendors.iter().map(|vendor| vendor.keywords()).chain(["演示 试用".into(), "退出".into()]);
+    for (choice, keywords) in choices.iter_mut().zip(keywords) {
+        choice.keywords = keywords;
+    }
     loop {
         let Some(at) = client.choose(tr!("Which model provider do you use?"), Vec::new(), choices.clone()).await else {
             return Ok(None);
@@ -56,7 +60,7 @@ fn offer(vendor: &Vendor) -> Choice {
         CUSTOM => choice(tr!("Another server"), tr!("any that is OpenAI-compatible")),
         _ if vendor.local => choice(&vendor.title, tr!("a local server")),
         _ => {
-            let in_chinese = vendor.aliases.iter().filter(|alias| !alias.is_ascii());
+            let in_chinese = vendor.aliases.iter().filter(|alias| !alias.is_ascii()).take(1);
             choice(&vendor.title, &in_chinese.chain(&vendor.model).cloned().collect::<Vec<_>>().join(" · "))
         }
     }

@@ -41,7 +41,8 @@ async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Con
     if config.settings.claude.is_some() || wants.is_empty() {
         return Ok(config);
     }
-    let scope = tr!("Its deny and ask rules hold already. With a yes these count too, and so will your later changes:");
+    let scope =
+        tr!("Its deny and ask rules hold already. If you approve, these apply too, and so will your later changes:");
     let question = Question::Choice {
         title: tr!("Use your Claude Code set-up here?").into(),
         detail: vec![Block::Text(scope.into()), listed(wants.iter(), &[], &config)],
@@ -65,7 +66,7 @@ fn choice(key: char, label: &str) -> Choice {
 
 /// The `allowed-tools` of the project's skills and command files, a line for each.
 pub fn grants_of(config: &Config) -> Result<Vec<String>, ConfigError> {
-    let skills = Skills::new(config.reload()?.into()).scan().skills;
+    let skills = Skills::new(config.reload()?.into()).scan_with_disabled().skills;
     Ok(skills.iter().filter_map(|skill| skill.grant_to_approve(config)).collect())
 }
 

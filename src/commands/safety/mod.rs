@@ -138,7 +138,7 @@ pub fn set_approval(session: &Session, mode: ApprovalMode) -> Report {
             Some(why) => tr!("%{why} So this mode acts as edits: commands ask.", why),
             None => tr!("Edits and commands run, with no outside network. What can't be undone asks.").into(),
         },
-        ApprovalMode::Auto => tr!("Everything runs without asking. The guards and your rules still hold."),
+        ApprovalMode::Auto => tr!("Everything runs without asking. The guards and your rules still apply."),
     };
     let sandbox = session.project.sandbox.describe();
     Report::text(tr!("Approval: %{mode}. %{meaning}\nSandbox: %{sandbox}.", mode, meaning, sandbox))

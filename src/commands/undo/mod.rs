@@ -44,7 +44,7 @@ pub enum Command {
         #[arg(long, conflicts_with = "turns")]
         all: bool,
     },
-    /// List the turns that can be undone, and the room that they take
+    /// List the turns that can be undone, and the disk space that they use
     #[command(alias = "snapshot")]
     Snapshots {
         #[command(subcommand)]

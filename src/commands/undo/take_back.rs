@@ -99,7 +99,7 @@ async fn preview(cx: &Context<'_>, action: RestoreAction) -> Result<Outcome, Com
 
 /// The files change first. A conversation that then can't be told finds out when it is next used.
 async fn carry_out(cx: &Context<'_>, action: RestoreAction, force: Force) -> Result<Outcome, CommandError> {
-    let _progress = cx.session.map(|_| cx.client.progress(tr!("Restoring the files. This runs to its end…")));
+    let _progress = cx.session.map(|_| cx.client.progress(tr!("Restoring the files. This can't be interrupted…")));
     let memory = cx.project.memory.clone();
     let client = cx.client.clone();
     let follow_with_facts = move |ledger: &Ledger| memory.follow_undos(ledger, &client);

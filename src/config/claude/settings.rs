@@ -11,7 +11,7 @@ use crate::config::permission::{Permission, Stance};
 use crate::config::project::TrustedSetting;
 use crate::config::sections::safety::Safety;
 use crate::config::{Environment, read_object};
-use crate::i18n::{count, message, tr};
+use crate::i18n::{count, for_user, message, tr};
 use crate::text::one_line;
 use crate::workspace::Workspace;
 
@@ -251,7 +251,7 @@ impl ClaudeFile {
             // A team's file often names a folder that only some machines have, so this is no warning.
             let Ok(folder) = workspace.find_folder(Path::new(written.trim())) else {
                 let skipped = message!("the folder %{shown} (it does not exist here)", shown);
-                self.unsupported.push(skipped.to_string());
+                self.unsupported.push(for_user(skipped));
                 continue;
             };
             if workspace.folder_of(&folder).is_some() {
@@ -263,7 +263,7 @@ impl ClaudeFile {
             } else {
                 safety.writable.push(written.clone());
                 let limit = message!("undo in the folder %{shown} (it can only be written to)", shown);
-                self.unsupported.push(limit.to_string());
+                self.unsupported.push(for_user(limit));
             }
         }
         added

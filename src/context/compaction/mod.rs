@@ -39,7 +39,7 @@ pub enum Cause<'a> {
     Full,
     /// The server refused the request. The history may keep this share of its size, in percent.
     Overflow { keep: u64 },
-    /// `/compact`, with what the summary should dwell on.
+    /// `/compact`, with what the summary should focus on.
     Asked { focus: &'a str, verify: bool },
 }
 
@@ -186,7 +186,10 @@ impl Compaction<'_> {
             Author::Model => self.conversation.compaction_failures.lock().useless_summaries = 0,
             Author::DigestAfterFailure(why) => {
                 self.conversation.compaction_failures.lock().useless_summaries += 1;
-                self.warn(tr!("The model wrote no summary (%{why}), so a list of the latest steps stands in.", why));
+                self.warn(tr!(
+                    "The model wrote no summary (%{why}), so a list of the latest steps is used instead.",
+                    why
+                ));
             }
             Author::Digest => {}
         }

@@ -27,7 +27,7 @@ pub async fn load_named(agent: &mut Agent, text: &str) -> Result<(), TurnError> 
     match skill.grants(|rule| without_arguments.fill(rule), &cx.config) {
         Ok(rules) => cx.policy.set_grants(rules),
         Err(needed) => {
-            agent.session.warn_once(tr!("The allowed-tools of /%{name} count only after %{needed}.", name, needed))
+            agent.session.warn_once(tr!("The allowed-tools of /%{name} apply only after %{needed}.", name, needed))
         }
     }
     if let Some(provider) = roles::model_named_in_file(&agent.session, skill.manifest.model.as_deref())? {

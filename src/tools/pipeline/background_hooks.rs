@@ -53,7 +53,7 @@ impl BackgroundHooks {
 /// Takes the first snapshot, starts the hooks, and returns.
 pub(super) async fn start(batch: Batch, cx: &CallContext) {
     let preparing = async {
-        let watch = protect::begin(&Access::Free, true, cx).await?;
+        let watch = protect::begin(&Access::Free, true, &[], cx).await?;
         Ok::<_, ToolError>((watch, cx.turn.snapshot.before(Scope::Workspace(String::new())).await))
     };
     let state = &cx.turn.background_hooks;
@@ -90,7 +90,7 @@ async fn guard_protected_files(
     while let Some(held) = watch.take() {
         over.run_until_cancelled(waiting_calls.wait_for(|waiting| *waiting > 0)).await;
         held.end(output, cx).await;
-        if let Some(Ok(again)) = over.run_until_cancelled(protect::begin_in_turn(&Access::Free, true, cx)).await {
+        if let Some(Ok(again)) = over.run_until_cancelled(protect::begin_in_turn(&Access::Free, true, &[], cx)).await {
             watch = again;
         }
     }

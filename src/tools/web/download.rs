@@ -121,7 +121,7 @@ impl<'a> Downloader<'a> {
             return Ok(());
         }
         Err(ToolError::new(message!(
-            "Refused: %{reason}. That needs the user's yes, or \"%{authority}\" in the setting web.allowPrivate.",
+            "Refused: %{reason}. That needs the user's approval, or \"%{authority}\" in the setting web.allowPrivate.",
             reason,
             authority
         )))

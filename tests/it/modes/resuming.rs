@@ -45,7 +45,7 @@ fn an_interrupted_or_crashed_plan_carries_on_without_repeating_or_replanning() {
 fn a_plain_go_on_needs_no_question() {
     let (scratch, model, _) = cut_short(Signal::SIGINT);
     let ran = scratch.feed(&model, &["-c", "--plain", "--approval", "auto"], "继续。\n").ok();
-    assert_has(&ran.stdout, "A plan was cut short, with 1 of 3 tasks done");
+    assert_has(&ran.stdout, "A plan was interrupted, with 1 of 3 tasks done");
     assert!(scratch.exists("c.txt"));
 }
 
