@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::BlobId;
 use super::unix;
+use crate::workspace::Workspace;
 
 /// The bits that let a folder's owner list it and change its entries.
 pub const OWNER_MAY_WORK: u32 = 0o700;
@@ -67,6 +68,11 @@ impl RelPath {
 
     pub fn under(&self, root: &Path) -> PathBuf {
         if self.0.as_os_str().is_empty() { root.into() } else { root.join(&self.0) }
+    }
+
+    /// As tools show it, such as `../send/a.ts` elsewhere in the repository.
+    pub fn shown(&self, workspace: &Workspace) -> String {
+        workspace.display(&self.under(workspace.root()))
     }
 
     /// The folders that hold it, from the workspace itself down.

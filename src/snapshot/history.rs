@@ -64,8 +64,8 @@ impl History {
 }
 
 impl Turn {
-    pub fn changed_files(&self) -> Vec<String> {
-        by_file(self.changes()).keys().map(RelPath::to_string).collect()
+    pub fn changed_files(&self) -> Vec<RelPath> {
+        by_file(self.changes()).into_keys().collect()
     }
 }
 
@@ -122,11 +122,11 @@ impl Snapshots {
     pub fn diffs(&self, turns: &[Turn], most: usize) -> TurnDiffs {
         let blobs = self.0.blobs();
         let review = Review::of(by_path(&changes_of(turns)).into_values().flatten(), &blobs);
-        let shown = review.items.iter().take(most).map(|item| item.describe(&blobs, &self.0.config.secrets));
+        let shown = review.items.iter().take(most).map(|item| item.describe(&blobs, &self.0.config));
         TurnDiffs {
             diffs: shown.collect(),
             more: review.items.len().saturating_sub(most),
-            ignored: review.ignored_names(),
+            ignored: review.ignored_names(&self.0.config.workspace),
         }
     }
 

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use super::change::{Change, RelPath, State, UnsavedReason};
 use super::diffs::{describe, text_of};
 use super::store::Blobs;
+use crate::config::Config;
 use crate::protocol::FileDiff;
-use crate::text::Secrets;
+use crate::workspace::Workspace;
 
 /// With more deleted or new files than this, only those of the same name are compared by their lines.
 const MAX_COMPARED_FILES: usize = 32;
@@ -30,13 +31,18 @@ pub struct Review {
 }
 
 impl Item {
-    pub fn describe(&self, blobs: &Blobs, secrets: &Secrets) -> FileDiff {
-        let Some(from) = &self.moved_from else { return describe(&self.change, blobs, secrets) };
+    pub fn describe(&self, blobs: &Blobs, config: &Config) -> FileDiff {
+        let Some(from) = &self.moved_from else { return describe(&self.change, blobs, config) };
+        let from = from.shown(&config.workspace);
         let moved = format!("moved from {from}");
         if self.change.is_void() {
-            return FileDiff { path: self.change.path.to_string(), remark: Some(moved), ..FileDiff::default() };
+            return FileDiff {
+                path: self.change.path.shown(&config.workspace),
+                remark: Some(moved),
+                ..FileDiff::default()
+            };
         }
-        let diff = describe(&self.change, blobs, secrets);
+        let diff = describe(&self.change, blobs, config);
         let remarks: Vec<_> = std::iter::once(moved).chain(diff.remark).collect();
         FileDiff { remark: Some(remarks.join(", ")), ..diff }
     }
@@ -66,9 +72,9 @@ impl Review {
     }
 
     /// The ignored paths in few words, the folders first.
-    pub fn ignored_names(&self) -> Vec<String> {
-        let (folders, single) = fold(&self.ignored);
-        folders.into_iter().chain(single.iter().map(RelPath::to_string)).collect()
+    pub fn ignored_names(&self, workspace: &Workspace) -> Vec<String> {
+        let (folders, single) = fold(&self.ignored, workspace);
+        folders.into_iter().chain(single.iter().map(|path| path.shown(workspace))).collect()
     }
 }
 
@@ -77,14 +83,17 @@ fn is_in_cache(path: &RelPath) -> bool {
 }
 
 /// Splits ignored paths into the folders that stand for many, and the rest.
-pub fn fold(paths: &[RelPath]) -> (Vec<String>, BTreeSet<RelPath>) {
+pub fn fold(paths: &[RelPath], workspace: &Workspace) -> (Vec<String>, BTreeSet<RelPath>) {
     let mut folders = BTreeSet::new();
     let mut by_top_folder: BTreeMap<Option<RelPath>, Vec<&RelPath>> = BTreeMap::new();
     for path in paths {
         if let Some(folder) = path.generated_folder() {
             folders.insert(folder);
         } else {
-            by_top_folder.entry(path.parents().into_iter().nth(1)).or_default().push(path);
+            // Outside the workspace, the first parents are `/` and the like, which say nothing.
+            let mut parents = path.parents();
+            let top = if path.as_path().is_absolute() { parents.pop() } else { parents.into_iter().nth(1) };
+            by_top_folder.entry(top).or_default().push(path);
         }
     }
     let mut single = BTreeSet::new();
@@ -97,7 +106,7 @@ pub fn fold(paths: &[RelPath]) -> (Vec<String>, BTreeSet<RelPath>) {
             single.extend(paths.into_iter().cloned());
         }
     }
-    (folders.iter().map(|folder| format!("{folder}/")).collect(), single)
+    (folders.iter().map(|folder| format!("{}/", folder.shown(workspace))).collect(), single)
 }
 
 fn with_moves(changes: Vec<Change>, blobs: &Blobs) -> Vec<Item> {

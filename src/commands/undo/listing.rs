@@ -8,6 +8,7 @@ use crate::i18n::count;
 use crate::protocol::{Block, Choice, Report};
 use crate::snapshot::{Depth, Gap, Parts, SnapshotError, Snapshots, Turn};
 use crate::text::one_line;
+use crate::workspace::Workspace;
 
 const PICKER_TURNS: usize = 50;
 const PICKER_FILES: usize = 20;
@@ -77,7 +78,9 @@ pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> 
 
 pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandError> {
     let session = session_id(cx);
-    let listed = cx.project.snapshots.run(move |snapshots| Ok((rows(snapshots, session)?, snapshots.bytes_used())));
+    let workspace = cx.project.config.workspace.clone();
+    let listed =
+        cx.project.snapshots.run(move |snapshots| Ok((rows(snapshots, session, &workspace)?, snapshots.bytes_used())));
     let (rows, bytes) = listed.await?;
     if json {
         return Ok(Report::json(&rows));
@@ -93,23 +96,27 @@ pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandEr
     Ok(report)
 }
 
-fn rows(snapshots: &Snapshots, session: Option<String>) -> Result<Vec<TurnListing>, SnapshotError> {
+fn rows(
+    snapshots: &Snapshots,
+    session: Option<String>,
+    workspace: &Workspace,
+) -> Result<Vec<TurnListing>, SnapshotError> {
     let history = snapshots.history()?;
     let live = snapshots.last_turns(session.as_deref(), usize::MAX)?;
     let oldest_recorded = history.turns.last().map(|key| key.started);
     // Turns from before the oldest record were pruned, and are not worth a row each.
     let recent = live.into_iter().zip(1..).filter(|(turn, _)| oldest_recorded.is_some_and(|at| turn.key.started >= at));
-    let mut rows: Vec<_> = recent.map(|(turn, number)| row(turn, Some(number), None)).collect();
+    let mut rows: Vec<_> = recent.map(|(turn, number)| row(turn, Some(number), None, workspace)).collect();
     for key in history.turns.iter().filter(|key| key.is_of(session.as_deref())) {
         if let Some(undo) = history.undo_of(key) {
-            rows.push(row(snapshots.read_turn(key)?, None, Some(undo.parts)));
+            rows.push(row(snapshots.read_turn(key)?, None, Some(undo.parts), workspace));
         }
     }
     rows.sort_by_key(|row| std::cmp::Reverse(row.time));
     Ok(rows)
 }
 
-fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> TurnListing {
+fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>, workspace: &Workspace) -> TurnListing {
     let state = match undone {
         Some(Parts::Both) => "undone",
         Some(Parts::Files) => "files undone",
@@ -118,7 +125,7 @@ fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>) -> TurnListing 
         None if !turn.gaps.is_empty() => "tool edits only",
         None => "saved",
     };
-    let files = turn.changed_files();
+    let files = turn.changed_files().iter().map(|path| path.shown(workspace)).collect();
     let gaps = turn.gaps.iter().map(Gap::to_string).collect();
     let Turn { key, prompt, .. } = turn;
     TurnListing {

@@ -335,7 +335,7 @@ impl Recorder {
         if let Some((path, why)) = news.next() {
             let more = Some(news.count()).filter(|more| *more > 0).map(|more| count(more, "more file"));
             let more = more.map(|more| format!(" The same goes for {more}.")).unwrap_or_default();
-            let path = one_line(&path.to_string(), 200);
+            let path = one_line(&path.shown(&self.shared.config.workspace), 200);
             self.client.notice(Level::Warning, format!("Undo can't restore {path}: {why}.{more}"));
         }
     }

@@ -1,12 +1,12 @@
 //! What a restore did, or would do.
 
 use super::plan::{Conflict, Plan};
+use crate::config::Config;
 use crate::protocol::LineKind;
 use crate::snapshot::change::{Change, RelPath, UnsavedReason};
 use crate::snapshot::git::{GitConflict, GitTrace};
 use crate::snapshot::review::{Item, Review, fold};
 use crate::snapshot::store::{Blobs, Gap};
-use crate::text::Secrets;
 
 #[derive(Default)]
 pub struct Outcome {
@@ -41,11 +41,12 @@ pub struct RestoredFile {
 }
 
 impl Outcome {
-    pub(super) fn of(plan: &Plan, blobs: &Blobs, secrets: &Secrets) -> Self {
+    pub(super) fn of(plan: &Plan, blobs: &Blobs, config: &Config) -> Self {
+        let workspace = &config.workspace;
         let review = Review::of(plan.steps.iter().filter(|step| step.before != step.after).cloned(), blobs);
         let file = |item: &Item| {
             let path = &item.change.path;
-            let diff = item.describe(blobs, secrets);
+            let diff = item.describe(blobs, config);
             let mut remarks = Vec::from_iter(diff.remark.clone());
             if plan.merged.contains(path) && !plan.conflicts.contains_key(path) {
                 remarks.push("later edits kept".into());
@@ -62,16 +63,20 @@ impl Outcome {
             why == UnsavedReason::Ignored || (why == UnsavedReason::HoldsOthers && path.generated_folder().is_some())
         };
         let ignored = plan.left.iter().filter(|(path, why)| may_fold(path, **why));
-        let (left_folders, single) = fold(&ignored.map(|(path, _)| path.clone()).collect::<Vec<_>>());
+        let (left_folders, single) = fold(&ignored.map(|(path, _)| path.clone()).collect::<Vec<_>>(), workspace);
         let left = plan.left.iter().filter(|(path, why)| !may_fold(path, **why) || single.contains(path));
         let is_override = |step: &&Change| {
             step.path.parents().iter().chain([&step.path]).any(|path| plan.conflicts.contains_key(path))
         };
         Self {
             files: review.items.iter().map(file).collect(),
-            generated: review.ignored_names(),
-            conflicts: plan.conflicts.iter().map(|(path, conflict)| (path.to_string(), conflict.clone())).collect(),
-            left: left.map(|(path, why)| (path.to_string(), *why)).collect(),
+            generated: review.ignored_names(workspace),
+            conflicts: plan
+                .conflicts
+                .iter()
+                .map(|(path, conflict)| (path.shown(workspace), conflict.clone()))
+                .collect(),
+            left: left.map(|(path, why)| (path.shown(workspace), *why)).collect(),
             left_folders,
             overrides: plan.steps.iter().filter(is_override).cloned().collect(),
             ..Self::default()
