@@ -72,6 +72,21 @@ fn saved_rules_of_version_one_open_and_newer_ones_allow_nothing() {
 }
 
 #[test]
+fn saved_rules_with_a_reach_open_and_allow_nothing_in_another_mode() {
+    let scratch = Scratch::new();
+    converse(&scratch, &[], vec![shell("touch a")], "a\n");
+    let is_json = |path: &PathBuf| path.extension() == Some("json".as_ref());
+    let file = files_under(scratch.data.join("rules")).into_iter().find(is_json).unwrap();
+    scratch.write(&file, include_str!("../../fixtures/safety/rules-v1-reach.json"));
+    let rules = scratch.run(&["rules", "--json"]).ok().json();
+    assert_eq!(
+        [&rules[0]["rule"], &rules[1]["rule"]],
+        ["sh fetch.sh … (with the network)", "touch … (outside the sandbox)"]
+    );
+    assert_eq!(verdict(&scratch, "sh fetch.sh"), "ask");
+}
+
+#[test]
 fn always_on_an_edit_frees_edits_but_not_commands() {
     let scratch = Scratch::new();
     converse(&scratch, &[], vec![write("a", ""), write("b", ""), shell("touch c")], "a\nn\n");

@@ -208,3 +208,15 @@ fn a_store_of_version_1_opens_and_a_newer_one_is_refused() {
     assert_has(&project.run(&["redo"]).exits(1).stderr, "format version 3, which is newer");
     assert_has(&project.turn([write("a", "a")]).stderr, "Upgrade PaiCLI");
 }
+
+#[test]
+fn a_stored_turn_with_a_file_in_an_added_folder_opens() {
+    let project = with_store("store-v2-outside");
+    project.write("../lib/a", "new\n");
+    project.chmod("../lib/a", 0o644);
+    let lib = project.work.join("../lib").canonicalize().unwrap();
+    let turn = project.store().join("turns").read_dir().unwrap().next().unwrap().unwrap().path();
+    project.write(&turn, project.read(&turn).replace("/srv/lib", lib.to_str().unwrap()));
+    project.run(&["undo"]).ok();
+    assert_eq!(project.read("../lib/a"), "old\n");
+}

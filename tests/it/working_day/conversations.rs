@@ -95,3 +95,18 @@ fn a_question_of_the_models_is_left_on_the_screen_once() {
     term.run("8080", "Done.");
     assert_eq!(term.text().matches("Which port?").count(), 1);
 }
+
+#[test]
+fn a_stored_fork_opens_with_its_title_and_its_added_folder() {
+    let scratch = Scratch::new().with_file("../lib/a", "");
+    let model = Model::script([say("Hello."), calls([write("../lib/b", "b")]), say("Done.")]);
+    scratch.run_with(&model, &["-p", "hi"]).ok();
+    let (ledger, lib) = (scratch.ledgers().remove(0), scratch.work.join("../lib").canonicalize().unwrap());
+    let stored = include_str!("../../fixtures/ledger/forked-v2.jsonl");
+    scratch.write(&ledger, stored.replace("/srv/lib", lib.to_str().unwrap()));
+    scratch.write(ledger.with_extension("title"), include_str!("../../fixtures/ledger/forked-v2.title"));
+    assert_eq!(scratch.run(&["sessions", "--json"]).ok().json()[0]["title"], "第二条路");
+    assert_lacks(&scratch.run_with(&model, &["-c", "--approval", "auto", "-p", "more"]).ok().stderr, "damaged");
+    assert_eq!(model.last().texts("assistant")[0], "Renewed.");
+    assert_eq!(scratch.read("../lib/b"), "b");
+}
