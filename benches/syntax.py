@@ -2,7 +2,7 @@
 
 Each file is checked as if newly written, which is the hardest case. A slip is the loss of the bracket that ends
 one line. Without arguments it reads the sources of our dependencies, Python's library, npm's modules and the
-system's headers and scripts. Give further folders for Go, Java and TypeScript. The goal is under 1% of files.
+system's headers and scripts. Give further folders for the other languages. The goal is under 1% of files.
 """
 
 import argparse
@@ -29,6 +29,9 @@ LANGUAGES = {
     "Rust": (".rs",),
     "TOML": (".toml",),
     "TypeScript": (".ts", ".tsx"),
+    "Vue": (".vue",),
+    "XML": (".xml", ".xsd", ".xsl", ".svg", ".plist", ".csproj", ".props"),
+    "YAML": (".yml", ".yaml"),
 }
 # Test data is often broken on purpose.
 SKIPPED = {"test", "tests", "testdata", "fixtures", "site-packages"}

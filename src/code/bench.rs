@@ -31,7 +31,7 @@ pub fn run(arguments: &[String]) -> Result<String, String> {
 fn baseline(questions: &[String]) -> Result<String, Box<dyn std::error::Error>> {
     let config = Arc::new(Config::load(Flags::default(), Environment::of_process())?);
     let policy = Policy::new(config.clone())?;
-    let files = index::scan(Walk { config: &config, policy: &policy, cancel: &CancellationToken::new() })?;
+    let files = index::scan(Walk { config: &config, policy: &policy, cancel: &CancellationToken::new() })?.files;
     let read = |path: &str| {
         let terms = terms(&searchable_text(&config.workspace.root().join(path))?);
         let (length, mut counts) = (terms.len() as f32, HashMap::<_, f32>::new());
@@ -63,8 +63,9 @@ fn syntax(path: &Path) -> String {
     let alarm = brought_in(path, None, &text).first().map(|it| format!("{}:{}: {}", it.line, it.column, it.message));
     let mut lines: Vec<_> = text.split('\n').collect();
     let is_code = |line: &str| !line.trim_start().starts_with(['/', '*', '#']) && !line.contains(" //");
-    let ends: Vec<_> =
-        (0..lines.len()).filter(|at| is_code(lines[*at]) && lines[*at].ends_with([')', '}', ']', '{'])).collect();
+    let is_markup = text.starts_with('<') && !super::vue::is_vue(path);
+    let signs: &[char] = if is_markup { &['>'] } else { &[')', '}', ']', '{'] };
+    let ends: Vec<_> = (0..lines.len()).filter(|at| is_code(lines[*at]) && lines[*at].ends_with(signs)).collect();
     let caught = fastrand::Rng::with_seed(text.len() as u64).choice(ends).map(|at| {
         lines[at] = lines[at].split_at(lines[at].len() - 1).0;
         !brought_in(path, Some(&text), &lines.join("\n")).is_empty()

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::definitions::{Definition, Kind, definitions};
-use super::language::Language;
+
 use super::outline::headings;
 use super::paths::{Role, is_markdown};
+use super::vue;
 use crate::text::one_line;
 
 const MAX_PARAGRAPH_LINES: usize = 40;
@@ -14,8 +15,8 @@ const DOCSTRING_LINES: usize = 12;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Shape {
-    /// A function or a type.
-    Definition,
+    Function,
+    Type,
     Value,
     Paragraph,
     /// A test that lives among source.
@@ -45,8 +46,13 @@ pub struct Chunk<'a> {
 
 pub fn chunks<'a>(path: &str, text: &'a str) -> Vec<Chunk<'a>> {
     let lines: Vec<_> = text.lines().collect();
-    let mut found = Language::of(path.as_ref(), text).map(|language| definitions(language, text)).unwrap_or_default();
+    let mut found = definitions(path.as_ref(), text).unwrap_or_default();
     found.retain(|definition| definition.kind != Kind::Scope);
+    if vue::is_vue(path.as_ref())
+        && let Some(component) = vue::component(path, text)
+    {
+        found.insert(0, component);
+    }
     let mut owners = vec![None; lines.len()];
     for (at, definition) in found.iter().enumerate() {
         let rows = owners.iter_mut().take(definition.last_row + 1).skip(definition.first_row);
@@ -70,7 +76,8 @@ impl Chunk<'_> {
         let shape = match definition.kind {
             _ if definition.is_test => Shape::Test,
             Kind::Value => Shape::Value,
-            _ => Shape::Definition,
+            Kind::Type | Kind::Scope => Shape::Type,
+            Kind::Function => Shape::Function,
         };
         let symbol = definition.symbol();
         let place = Place { line: first_row + 1, name_line: name_row + 1, end_line: last_row + 1, symbol };
@@ -130,11 +137,21 @@ mod tests {
     }
 
     #[test]
+    fn a_vue_component_is_named_after_its_file() {
+        let text = "<template><p/></template>\n<script>\nexport default {\n  pick() {}\n}\n</script>\n";
+        for path in ["date-picker.vue", "DatePicker/index.vue"] {
+            let found = chunks(path, text);
+            let places: Vec<_> = found.iter().map(|it| (it.place.line, it.place.end_line, &*it.place.symbol)).collect();
+            assert_eq!(places[..2], [(3, 5, "DatePicker"), (4, 4, "pick")]);
+        }
+    }
+
+    #[test]
     fn every_line_of_any_text_is_in_exactly_one_chunk() {
         let parts =
             ["class A:", "  def f(x):", "    \"\"\"Doc", "\"\"\"", "", "# 注释", "fn g() {", "}", "m! {", "x = ("];
         let mut random = fastrand::Rng::with_seed(7);
-        for path in ["a.py", "a.rs", "a.md", "a.cpp"].repeat(50) {
+        for path in ["a.py", "a.rs", "a.md", "a.cpp", "a.kt", "a.rb"].repeat(50) {
             let mut lines: Vec<_> = (0..30).map(|_| parts[random.usize(..parts.len())]).collect();
             let text = lines.join("\n");
             let mut kept: Vec<_> =

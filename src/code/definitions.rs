@@ -1,16 +1,20 @@
 //! The functions, types and constants of a source file.
 
+use std::path::Path;
+
 use tree_sitter::Node;
 
-use super::language::{Language, descend, text_of};
+use super::language::{Language, MAX_SOURCE_BYTES, descend, text_of};
+use super::patterns::{self, Dialect};
+use super::vue;
 use crate::text::one_line;
 
 /// A function this long is often a module in disguise, so the functions in it count too.
 const LONG_FUNCTION_LINES: usize = 120;
 /// How deep in the tree a variable of the whole file can be.
 const TOP_LEVEL_DEPTH: usize = 3;
-const MAX_NESTING_DEPTH: usize = 8;
-const MAX_NAME_BYTES: usize = 120;
+pub const MAX_NESTING_DEPTH: usize = 8;
+pub const MAX_NAME_BYTES: usize = 120;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -43,8 +47,21 @@ impl Definition {
     }
 }
 
-/// In the order of the file, each before those inside it.
-pub fn definitions(language: Language, text: &str) -> Vec<Definition> {
+/// In the order of the file, each before those inside it. `None` if it is in no language that we can read.
+pub fn definitions(path: &Path, text: &str) -> Option<Vec<Definition>> {
+    if let Some(language) = Language::of(path, text) {
+        return Some(by_grammar(language, text));
+    }
+    if text.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
+    if vue::is_vue(path) {
+        return vue::script(text).map(|script| by_grammar(script.language, &script.code));
+    }
+    Dialect::of(path, text).map(|dialect| patterns::definitions(dialect, text))
+}
+
+fn by_grammar(language: Language, text: &str) -> Vec<Definition> {
     let lines: Vec<_> = text.lines().collect();
     let mut finder = Finder { language, leads: vec![false; lines.len()], lines, found: Vec::new(), open: Vec::new() };
     finder.read(text, 0, true);
@@ -224,7 +241,7 @@ mod tests {
     /// `expected` lists each symbol with its first and last line.
     #[track_caller]
     fn check(name: &str, text: &str, expected: &str) {
-        let found = definitions(Language::of(name.as_ref(), text).unwrap(), text);
+        let found = definitions(name.as_ref(), text).unwrap();
         let shown = found.iter().map(|it| format!("{} {}-{}", it.symbol(), it.first_row + 1, it.last_row + 1));
         assert_eq!(shown.collect::<Vec<_>>().join(", "), expected);
     }
@@ -240,12 +257,14 @@ mod tests {
         check("a.ts", "interface A {}\nexport class B {\n  c(): void {}\n}", "A 1-1, B 2-4, B.c 3-3");
         check("a.c", "#define N 1\ntypedef struct { int a; } A;\n/* f */\nchar *f(void) {}", "N 1-1, A 2-2, f 3-4");
         check("a.cpp", "// f\ntemplate <class T>\nT &A::f() {}\n", "A.f 1-3");
+        check("a.vue", "<p>名</p>\n<script setup lang=\"ts\">\n// f\nfunction f(a: A) {}\n</script>\n", "f 3-4");
+        check("a.vue", "<script>\nexport default {\n  methods: {\n    pay() {}\n  }\n}\n</script>", "pay 4-4");
         check("deploy", "#!/usr/bin/env bash\n\n# up\nup() {\n  :\n}\n", "up 3-6");
     }
 
     #[test]
     fn deep_nesting_does_not_overflow_the_stack() {
         let text = format!("{}{}", "mod a {".repeat(20_000), "}".repeat(20_000));
-        assert_eq!(definitions(Language::Rust, &text).len(), MAX_NESTING_DEPTH);
+        assert_eq!(by_grammar(Language::Rust, &text).len(), MAX_NESTING_DEPTH);
     }
 }

@@ -11,9 +11,11 @@ mod index;
 mod language;
 mod outline;
 mod paths;
+mod patterns;
 mod query;
 mod rank;
 pub mod syntax;
+mod vue;
 mod walk;
 
 use std::sync::Arc;
@@ -54,10 +56,17 @@ impl From<Damaged> for SearchError {
 
 #[derive(Debug)]
 pub struct Hit {
-    /// Relative to the workspace.
+    /// As tools show it: relative to the workspace, or absolute in an added folder outside the repository.
     pub path: String,
     pub place: Place,
     pub score: f32,
+}
+
+pub struct Found {
+    /// The best is first.
+    pub hits: Vec<Hit>,
+    /// The folders that were too large to index beside the workspace, as tools show them.
+    pub left_out: Vec<String>,
 }
 
 pub struct Search {
@@ -79,16 +88,18 @@ impl CodeIndex {
         Self { config, turn: Mutex::default() }
     }
 
-    /// Blocking. The best hit is first.
-    pub fn search(&self, search: &Search, policy: &Policy) -> Result<Vec<Hit>, SearchError> {
+    /// Searches the workspace, the repository around it and the added folders. Blocking.
+    pub fn search(&self, search: &Search, policy: &Policy) -> Result<Found, SearchError> {
         index::words(&search.question).next().ok_or(SearchError::NoWords)?;
         let walk = Walk { config: &self.config, policy, cancel: &search.cancel };
-        let attempt =
-            |reuse| Ok(rank::rank(&Index::fresh(walk, &search.client, reuse)?, &search.question, search.top)?);
         let _turn = self.turn.lock();
-        match attempt(true) {
-            Err(SearchError::Damaged) => attempt(false),
-            result => result,
-        }
+        let index::Scan { files, left_out } = index::scan(walk)?;
+        let attempt =
+            |reuse| Ok(rank::rank(&Index::fresh(walk, &files, &search.client, reuse)?, &search.question, search.top)?);
+        let hits = match attempt(true) {
+            Err(SearchError::Damaged) => attempt(false)?,
+            result => result?,
+        };
+        Ok(Found { hits, left_out })
     }
 }

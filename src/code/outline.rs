@@ -3,22 +3,21 @@
 use std::path::Path;
 
 use super::definitions::{Definition, Kind, definitions};
-use super::language::Language;
+
 use super::paths::is_markdown;
 use crate::text::one_line;
 
 /// A long file's definitions with their line numbers, or `None` if it has none that we can read.
 pub fn outline(path: &Path, text: &str) -> Option<String> {
     let lines: Vec<_> = text.lines().collect();
-    let rows: Vec<_> = match Language::of(path, text) {
-        Some(language) => {
+    let rows: Vec<_> = match definitions(path, text) {
+        Some(found) => {
             let row = |found: Definition| {
                 let declaration = one_line(lines.get(found.name_row)?.trim_end_matches([' ', '{', ':']), 100);
                 let indent = "  ".repeat(found.nesting);
                 Some(format!("{indent}{}-{} {declaration}", found.name_row + 1, found.last_row + 1))
             };
-            let (values, others): (Vec<_>, _) =
-                definitions(language, text).into_iter().partition(|found| found.kind == Kind::Value);
+            let (values, others): (Vec<_>, _) = found.into_iter().partition(|found| found.kind == Kind::Value);
             if others.is_empty() { values } else { others }.into_iter().filter_map(row).collect()
         }
         None if is_markdown(&path.to_string_lossy()) => {

@@ -6,7 +6,8 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::glossary;
-use super::index::words;
+use super::index::{spelling, words};
+use super::paths::folders_and_name;
 use crate::text::is_han;
 use crate::text::words::terms;
 
@@ -15,7 +16,7 @@ const MAX_HAN_WORD_CHARS: usize = 6;
 const TRANSLATION: f32 = 0.9;
 const SYNONYM: f32 = 0.5;
 /// For two words that code may write as one, such as `log in`.
-const JOINED: f32 = 0.3;
+const JOINED: f32 = 0.5;
 /// For the start of a word, which code may use for all of it, such as `config`.
 const SHORTENED: f32 = 0.5;
 const MIN_PREFIX_BYTES: usize = 4;
@@ -25,7 +26,48 @@ const LONE_CHARACTER: f32 = 0.5;
 /// One thing that was asked for: the terms that may stand for it, each with how surely it does.
 pub type Concept = Vec<(String, f32)>;
 
+/// A question that is only a name, such as `Utils`, `Cart::total` or `cart.rb`.
+pub struct Name {
+    /// The term of its last part.
+    pub term: String,
+    pub spelling: u16,
+    /// The term of the part before the last.
+    pub owner: Option<String>,
+    /// The `letters` of its last part, and of all of it.
+    last: String,
+    whole: String,
+}
+
+impl Name {
+    fn of(text: &str) -> Option<Self> {
+        if text.trim().contains(|c: char| c.is_whitespace() || is_han(c)) {
+            return None;
+        }
+        let mut parts: Vec<_> = words(text).collect();
+        let last = parts.pop()?;
+        Some(Self {
+            term: terms(last).pop().unwrap_or_else(|| last.to_lowercase()),
+            spelling: spelling(last),
+            owner: parts.pop().and_then(|owner| terms(owner).pop()),
+            last: letters(last),
+            whole: letters(text),
+        })
+    }
+
+    /// Whether the file at `path` goes by this name, in any case and with or without its extension.
+    pub fn is_of_file(&self, path: &str) -> bool {
+        let name = letters(folders_and_name(path).1);
+        name == self.last || name == self.whole || letters(path.rsplit('/').next().unwrap_or(path)) == self.whole
+    }
+}
+
+/// The letters and digits of a name, in lower case.
+fn letters(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
 pub struct Query {
+    pub name: Option<Name>,
     pub concepts: Vec<Concept>,
     /// The whole terms of the words that are written as code is, or of a word that is the whole question.
     pub identifiers: Vec<String>,
@@ -45,14 +87,17 @@ impl Query {
         for run in text.split(|c| !is_han(c)) {
             concepts.extend(chinese(&run.chars().collect::<Vec<_>>(), &mut is_indexed));
         }
+        let name = Name::of(&text);
+        concepts.extend(name.iter().map(|name| vec![(name.term.clone(), 1.0)]));
         concepts.sort_by(|a, b| a[0].0.cmp(&b[0].0).then(b[0].1.total_cmp(&a[0].1)));
         concepts.dedup_by(|a, b| a[0].0 == b[0].0);
 
-        let is_code = |word: &&&str| word.contains('_') || terms(word).len() > 1 || **word == text.trim();
-        let identifiers = latin.iter().filter(is_code).filter_map(|word| terms(word).pop()).collect();
+        let is_code = |word: &&&str| word.contains('_') || terms(word).len() > 1;
+        let mut identifiers: Vec<_> = latin.iter().filter(is_code).filter_map(|word| terms(word).pop()).collect();
+        identifiers.extend(name.iter().map(|name| name.term.clone()));
         let mentions = |wanted: &[&str]| concepts.iter().any(|concept| wanted.contains(&concept[0].0.as_str()));
         let (wants_tests, wants_prose) = (mentions(&["test", "测试"]), mentions(&["readm", "doc", "guid", "文档"]));
-        Self { concepts, identifiers, wants_tests, wants_prose }
+        Self { name, concepts, identifiers, wants_tests, wants_prose }
     }
 }
 

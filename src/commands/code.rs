@@ -4,8 +4,9 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{CommandError, Context};
-use crate::code::{Hit, Search, SearchError};
-use crate::protocol::Report;
+use crate::code::{Found, Hit, Search, SearchError};
+use crate::i18n::tr;
+use crate::protocol::{Level, Report};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -40,7 +41,13 @@ impl Command {
         let search = Search { question: query.join(" "), top: top.into(), client: cx.client.clone(), cancel };
         let (index, policy) = (cx.project.code.clone(), cx.controls.policy.clone());
         let hits = match tokio::task::spawn_blocking(move || index.search(&search, &policy)).await {
-            Ok(Ok(hits)) => hits,
+            Ok(Ok(Found { hits, left_out })) => {
+                for folder in left_out {
+                    let text = tr!("%{folder} is too large to index as well, so it was not searched.", folder);
+                    cx.client.notice(Level::Warning, text);
+                }
+                hits
+            }
             Ok(Err(error @ SearchError::NoWords)) => return Err(CommandError::Usage(error.to_string())),
             Ok(Err(error)) => return Err(CommandError::new(error.to_string())),
             Err(error) => return Err(CommandError::new(format!("The search crashed: {error}"))),

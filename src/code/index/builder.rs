@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::Part;
 use super::scan::Scanned;
-use super::segment::{Block, ChunkRow, Damaged, FileRow, Head, Posting, Segment, TERMS_IN_BLOCK, Writer};
+use super::segment::{Block, ChunkRow, Damaged, FileRow, Head, Posting, Segment, TERMS_IN_BLOCK, Writer, checksum};
 use crate::code::Walk;
 use crate::code::chunks::{Chunk, Place, chunks};
 use crate::code::language::MAX_SOURCE_BYTES;
@@ -63,10 +63,13 @@ impl Builder {
     }
 
     fn add(&mut self, file: &Scanned, places: &[&Place], counted: Vec<(ChunkRow, Vec<(TermId, Posting)>)>) {
+        let is_in_name = |(_, posting): &&(TermId, Posting)| posting.is_in(Posting::FILE_NAME);
+        let name_terms = counted.first().map_or(0, |(_, postings)| postings.iter().filter(is_in_name).count());
         self.head.files.push(FileRow {
             path: file.path.clone(),
             stamp: file.is_settled.then_some(file.stamp),
-            role: Role::of(&file.path),
+            role: Role::of(file.inner_path()),
+            name_words: name_words(name_terms),
             chunks: counted.len() as u32,
             terms: counted.iter().map(|(row, _)| u32::from(row.terms)).sum(),
             places: self.writer.put(&places),
@@ -112,7 +115,7 @@ impl<'a> Reader<'a> {
         let text =
             if walk.policy.holds_secrets(&path) { String::new() } else { searchable_text(&path).unwrap_or_default() };
         let chunks = chunks(&file.path, &text);
-        let count = |(at, chunk)| self.count(chunk, if at == 0 { &file.path } else { "" });
+        let count = |(at, chunk)| self.count(chunk, if at == 0 { file.inner_path() } else { "" });
         let counted = chunks.iter().enumerate().map(count).collect();
         let places: Vec<_> = chunks.iter().map(|chunk| &chunk.place).collect();
         self.builder.lock().add(file, &places, counted);
@@ -124,14 +127,21 @@ impl<'a> Reader<'a> {
     fn count(&mut self, chunk: &Chunk, path: &str) -> (ChunkRow, Vec<(TermId, Posting)>) {
         let mut seen = Vec::new();
         self.note(&chunk.name, 0, Posting::NAME, &mut seen);
-        // An identifier's terms are its parts and then itself.
-        let name_words = seen.len().saturating_sub(1).clamp(1, u8::MAX.into()) as u8;
+        // A name such as `Use` or `With` is a stop word anywhere else.
+        if seen.is_empty() && !chunk.name.is_empty() {
+            let id = self.builder.lock().id(chunk.name.to_lowercase());
+            seen.push((id, Posting { chunk: 0, count: 0, fields: Posting::NAME }));
+        }
+        let name_words = name_words(seen.len());
         if let Some((_, whole)) = seen.last_mut() {
             whole.fields |= Posting::WHOLE_NAME;
         }
         let (folders, file_name) = folders_and_name(path);
         self.note(&chunk.owner, 0, Posting::OWNER, &mut seen);
-        self.note(file_name, 0, Posting::FILE_NAME, &mut seen);
+
+        // As one identifier, `date-picker.vue` is found by `DatePicker`.
+        self.note(&file_name.replace(['-', '.'], "_"), 0, Posting::FILE_NAME, &mut seen);
+
         self.note(folders, 0, Posting::FOLDER, &mut seen);
         let uncounted = seen.len();
         for line in &chunk.summary {
@@ -149,7 +159,7 @@ impl<'a> Reader<'a> {
             }
             id == kept_id
         });
-        (ChunkRow { terms, name_words, shape: chunk.shape }, seen)
+        (ChunkRow { terms, name_words, spelling: spelling(&chunk.name), shape: chunk.shape }, seen)
     }
 
     fn note(&mut self, text: &str, count: u16, fields: u8, seen: &mut Vec<(TermId, Posting)>) {
@@ -166,6 +176,16 @@ impl<'a> Reader<'a> {
             self.known_words.insert(word.into(), ids);
         }
     }
+}
+
+/// How many words a name has that gave this many terms. An identifier's terms are its parts and then itself.
+fn name_words(terms: usize) -> u8 {
+    terms.saturating_sub(1).clamp(1, u8::MAX.into()) as u8
+}
+
+/// A short hash that tells `Request` from `request` and `requests`.
+pub fn spelling(name: &str) -> u16 {
+    checksum(name.trim_end_matches(['?', '!']).as_bytes()) as u16
 }
 
 /// Identifiers, words and unbroken runs of Chinese.

@@ -14,10 +14,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use builder::{Builder, Reader};
-pub use builder::{searchable_text, words};
+pub use builder::{searchable_text, spelling, words};
 use parking_lot::Mutex;
 use scan::Scanned;
-pub use scan::{MAX_FILES, MAX_GIB, scan};
+pub use scan::{MAX_FILES, MAX_GIB, Scan, scan};
 use segment::Segment;
 pub use segment::{ChunkRow, Damaged, FileRow, Posting};
 
@@ -69,8 +69,8 @@ pub struct Index {
 
 impl Index {
     /// With `reuse` false, it is built from nothing. What was read before a cancellation is kept.
-    pub fn fresh(walk: Walk, client: &Client, reuse: bool) -> Result<Self, SearchError> {
-        let (folder, files) = (folder(walk.config), scan(walk)?);
+    pub fn fresh(walk: Walk, files: &[Scanned], client: &Client, reuse: bool) -> Result<Self, SearchError> {
+        let folder = folder(walk.config);
         let mut unread: HashMap<_, _> = files.iter().map(|file| (file.path.as_str(), file)).collect();
         let [base, recent] = [BASE, RECENT].map(|name| reuse.then(|| Part::open(&folder.join(name), &mut unread))?);
         let (in_base, kept) = base.as_ref().map_or((0, 0), |base| (base.live.len(), base.live_files()));

@@ -14,7 +14,7 @@ use crate::code::chunks::{Place, Shape};
 use crate::code::paths::Role;
 
 /// Raise it whenever the layout, the chunks or the terms change. Any other version is rebuilt.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 /// Four numbers of eight bytes: the head's span and the version.
 const TRAILER_BYTES: u64 = 32;
 pub const TERMS_IN_BLOCK: usize = 128;
@@ -48,6 +48,8 @@ pub struct FileRow {
     /// `None` if the file was so new that it could change again unnoticed.
     pub stamp: Option<u64>,
     pub role: Role,
+    /// How many words its name has.
+    pub name_words: u8,
     pub chunks: u32,
     pub terms: u32,
     /// A `Place` for each of its chunks.
@@ -59,6 +61,8 @@ pub struct ChunkRow {
     pub terms: u16,
     /// How many words its name has.
     pub name_words: u8,
+    /// A hash of its name as it is written, since terms have no case and no endings.
+    pub spelling: u16,
     pub shape: Shape,
 }
 
@@ -186,7 +190,7 @@ impl Writer {
     }
 }
 
-fn checksum(bytes: &[u8]) -> u64 {
+pub fn checksum(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(bytes);
     hasher.finish()

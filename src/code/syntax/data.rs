@@ -1,4 +1,4 @@
-//! JSON and TOML, checked by their real parsers.
+//! JSON, TOML, XML and YAML, checked by their real parsers.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::de::IgnoredAny;
 
-use super::Problem;
 use super::gaps::overwrite;
+use super::{Problem, xml, yaml};
 
 /// Parts of the paths of files whose readers allow comments and trailing commas.
 const RELAXED_JSON: &[&str] = &[
@@ -40,6 +40,9 @@ pub fn problem(path: &Path, text: &str, before: &str) -> Option<Problem> {
                 || (json_problem(before, before).is_some() && json_problem(&relaxed(before), before).is_none());
             if is_relaxed { json_problem(&relaxed(text), text) } else { Some(strict) }
         }
+        "yaml" | "yml" => yaml::problem(text),
+        "xml" => xml::problem(text),
+        other if xml::EXTENSIONS.contains(&other) && text.starts_with('<') => xml::problem(text),
         _ => None,
     }
 }

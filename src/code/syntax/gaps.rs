@@ -10,6 +10,12 @@ type Rewrite = (&'static str, &'static str);
 const EXPORTED_KEYWORD: Rewrite =
     (r"\bas (void|null|try|catch|finally|case|if|do|for|let|in|function|delete|enum|new|true|false)\s*[,}]", "x");
 
+const JAVASCRIPT: &[Rewrite] = &[
+    EXPORTED_KEYWORD,
+    // A keyword as the name of an attribute in JSX, as Vue and Solid write it.
+    (r#"\s(class|for|default|in)=["'{]"#, "x"),
+];
+
 const TYPESCRIPT: &[Rewrite] = &[
     EXPORTED_KEYWORD,
     // The variance of a type parameter.
@@ -41,7 +47,7 @@ const CPP: &[Rewrite] =
 pub fn bridged(language: Language, text: &str) -> Option<String> {
     let rewrites = match language {
         Language::TypeScript | Language::Tsx => TYPESCRIPT,
-        Language::JavaScript => &[EXPORTED_KEYWORD],
+        Language::JavaScript => JAVASCRIPT,
         Language::Rust => RUST,
         Language::Cpp => CPP,
         _ => return None,

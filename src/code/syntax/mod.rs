@@ -7,10 +7,13 @@ mod gaps;
 mod macros;
 mod python;
 mod tree;
+mod xml;
+mod yaml;
 
 use std::path::Path;
 
 use super::language::{Language, MAX_SOURCE_BYTES};
+use super::vue;
 use crate::protocol::LineKind;
 
 /// How many lines from an edit its error may show, in a file that had errors already.
@@ -46,6 +49,9 @@ pub fn brought_in(path: &Path, before: Option<&str>, after: &str) -> Vec<Problem
     }
     let check = |text: &str| match Language::of(path, after) {
         Some(language) => source_problems(language, text),
+        None if vue::is_vue(path) => {
+            vue::script(text).map(|script| source_problems(script.language, &script.code)).unwrap_or_default()
+        }
         None => data::problem(path, text, before).into_iter().collect(),
     };
     let mut problems = check(after);

@@ -37,6 +37,18 @@ const SLIPS: &[(&str, &str, &str, &str, &str)] = &[
     ("a.json", "{\n  \"a\": 1\n}", "1", "1,", "3:1"),
     ("tsconfig.json", "{\n  // 注\n  \"a\": \"//\",\n}", "\"a\":", "\"a\"", "3:7 expected `:`"),
     ("a.toml", "[a]\nb = 1\nc = 2\n", "c =", "b =", "3:1 duplicate key"),
+    ("a.xml", "<a>\n  <名>1</名>\n  <b/>\n</a>\n", "</名>", "</c>", "2:7 expected `</名>`"),
+    ("a.xml", "<?xml version=\"1.0\"?>\n<a>\n  <b/>\n</a>\n", "</a>", "", "2:1 `<a>` is not closed"),
+    ("a.xml", "<a>\n  x &lt; 1\n</a>\n", "&lt;", "<", "2:5 `<` starts no tag"),
+    ("a.xml", "<a>\n  x &amp; y\n</a>\n", "&amp;", "&", "2:5 `&` starts no known entity"),
+    ("a.xml", "<a>\n<b c=\"d?e&amp;f\"/>\n</a>\n", "&amp;", "&", "2:1 `&` starts no known entity"),
+    ("a.csproj", "<a>\n<b c=\"1\" d=\"2\"/>\n</a>\n", "d=", "c=", "2:1 duplicated attribute"),
+    ("a.xml", "<!DOCTYPE a SYSTEM \"a.dtd\">\n<a>&own;</a>\n", "</a>", "</a>\n<b/>", "3:1 a second root"),
+    ("a.yml", "a:\n  b: 1\n  c: 2\n", "  c", " c", "3:"),
+    ("a.yaml", "a: !Ref b\n---\na: ${{ c }}\nd: [1]\ne: \"{{ f }}\"\n", "d: [1]", "d: 1: 2", "4:"),
+    ("a.yml", "a: &a {b: 1}\nc:\n  <<: *a\n  b: @project.version@\nd: 1\n", "d:", "a:", "5:1 duplicate key `a`"),
+    ("a.vue", "<template>\n<p>{{ (名 }}</p>\n</template>\n<script>\nf(1);\n</script>\n", "1)", "1", "5:4 missing `)`"),
+    ("a.vue", "<script setup lang=\"ts\" generic=\"T extends A<B>\">\nlet a: T = f(1);\n</script>", "1)", "1", "2:"),
 ];
 
 #[test]
@@ -81,6 +93,22 @@ fn dialects_and_macros_raise_no_alarm() {
     assert_eq!(found("a.json", Some("{ // c\n}"), "{ // c\n\"a\": 1, /* d */ }"), [""; 0]);
     assert_eq!(found("a.sh", None, "#!/bin/zsh\nfor a (1 2) echo $a\n"), [""; 0]);
     assert_eq!(found("a.txt", None, "((("), [""; 0]);
+    assert_eq!(found("a.jsx", None, "f(<i class={[a, 'b']} />)\n"), [""; 0]);
+    assert_eq!(found("a.yaml", None, "{{- if .Values.a }}\nb: {{ .Values.b }}\n{{- end }}\n"), [""; 0]);
+    assert_eq!(found("a.xml", None, "<a>{% if b < 1 %}<c/>{% endif %}</a>"), [""; 0]);
+    assert_eq!(found("a.vue", None, "<script lang=\"coffee\">\nf = (a) -> a\n</script>"), [""; 0]);
+    assert_eq!(
+        found("a.vue", None, "<!--\n<script>(</script> -->\n<script src=\"a.js\" />\n<style>(</style>"),
+        [""; 0]
+    );
+}
+
+#[test]
+fn deep_data_and_nested_aliases_are_checked_without_being_built() {
+    assert_eq!(found("a.xml", None, &format!("{}{}", "<a>".repeat(50_000), "</a>".repeat(50_000))), [""; 0]);
+    assert_eq!(found("a.yml", None, &format!("{}a\n", "- ".repeat(50_000))), [""; 0]);
+    let aliases: String = (1..60).map(|n| format!("k{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    assert_eq!(found("a.yml", None, &format!("k0: &a0 x\n{aliases}")), [""; 0]);
 }
 
 #[test]

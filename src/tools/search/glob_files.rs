@@ -86,9 +86,10 @@ impl Listing {
         let mut paths = found.into_inner();
         if paths.is_empty() {
             return format!(
-                "No files match {}. Try a wider pattern, or list_dir.\n{}",
+                "No files match {}. Try a wider pattern, or list_dir.\n{}{}",
                 one_line(&self.summary(), 200),
-                super::LEFT_OUT
+                super::LEFT_OUT,
+                super::wider_hint(&self.start, cx)
             );
         }
         // When the list is cut, the files nearest the top say most about a project.

@@ -108,7 +108,7 @@ impl Call for Search {
             let findings = self.find(&cx);
             let mut text = match findings.files {
                 0 if cx.cancel.is_cancelled() => "No matches so far.".into(),
-                0 => self.explain_nothing(),
+                0 => self.explain_nothing() + &super::wider_hint(&self.start, &cx),
                 _ if self.args.files_only == Some(true) => findings.render_paths(super::room(&cx)),
                 _ => findings.render(self.context_lines(), super::room(&cx)),
             };

@@ -53,6 +53,18 @@ fn check_start(start: &Target, cx: &CallContext) -> Result<(), ToolError> {
     Ok(())
 }
 
+/// A line to add when a search of the workspace finds nothing, and the repository around it might have more.
+fn wider_hint(start: &Target, cx: &CallContext) -> String {
+    let workspace = cx.workspace();
+    if start.path != workspace.root() || workspace.top() == workspace.root() {
+        return String::new();
+    }
+    format!(
+        "\nOnly the workspace was searched. For the whole repository, use path={}",
+        workspace.display(workspace.top())
+    )
+}
+
 /// The pattern, and the folder unless it is the whole workspace.
 fn summary(pattern: &str, start: &Target) -> String {
     if start.shown == "." { pattern.into() } else { format!("{pattern} in {}", start.shown) }

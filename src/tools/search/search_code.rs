@@ -74,8 +74,12 @@ impl Call for Question {
             Search { question: self.args.query.clone(), top, client: cx.client.clone(), cancel: cx.cancel.clone() };
         let cx = cx.clone();
         blocking(move || {
-            let hits = self.index.search(&search, &cx.policy);
-            Ok(Output::text(render(&hits.map_err(|error| ToolError::new(error.to_string()))?, &cx)))
+            let found = self.index.search(&search, &cx.policy).map_err(|error| ToolError::new(error.to_string()))?;
+            let mut text = render(&found.hits, &cx);
+            if !found.left_out.is_empty() {
+                text += &format!("\n[Too large to index: {}. Use grep_code there.]", found.left_out.join(", "));
+            }
+            Ok(Output::text(text))
         })
         .await
     }

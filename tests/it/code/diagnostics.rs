@@ -40,6 +40,16 @@ fn clean_writes_old_errors_and_slips_fixed_in_the_same_reply_add_nothing() {
 }
 
 #[test]
+fn xml_yaml_and_the_script_of_a_vue_file_are_checked() {
+    let vue = "<template><p/></template>\n<script>\nf(1;\n</script>\n";
+    let broken = [write("pom.xml", "<a>\n<b>\n</a>\n"), write("ci.yml", "a: 1\na: 2\n"), write("Pay.vue", vue)];
+    let note = after(&Scratch::new(), broken).0;
+    for error in ["pom.xml:3:1: expected `</b>`", "ci.yml:2:1: duplicate key `a`", "Pay.vue:3:4: missing `)`"] {
+        assert_has(&note, error);
+    }
+}
+
+#[test]
 fn syntax_checks_can_be_turned_off() {
     assert_eq!(after(&with_check(json!({"diagnostics": false})), [edit("Pay.java", "1;", "2")]).0, "");
 }

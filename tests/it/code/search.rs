@@ -175,3 +175,46 @@ fn a_private_key_of_any_name_is_left_out() {
         scratch.results([("search_code", json!({"query": "zebra"})), ("grep_code", json!({"pattern": "zebra"}))]);
     results.iter().for_each(|result| assert_has(result, "No matches"));
 }
+
+#[test]
+fn definitions_are_found_in_kotlin_csharp_php_ruby_and_vue() {
+    let sources = [
+        ("a.kt", "class Cart {\n    fun addItem() {\n    }\n}\n", "Cart.addItem"),
+        ("a.cs", "class Cart {\n    public void AddItem() {\n    }\n}\n", "Cart.AddItem"),
+        ("a.php", "<?php class Cart {\n    function addItem() {\n    }\n}\n", "Cart.addItem"),
+        ("a.rb", "class Cart\n  def add_item\n  end\nend\n", "Cart.add_item"),
+        ("a.vue", "<script setup>\nfunction addItem() {\n}\n</script>\n", "addItem"),
+    ];
+    for (path, text, symbol) in sources {
+        let best = hits(&Scratch::new().with_file(path, text), "add an item").remove(0);
+        assert_eq!([&best["symbol"], &best["line"], &best["end_line"]], [&json!(symbol), &json!(2), &json!(3)]);
+    }
+}
+
+#[test]
+fn the_name_of_a_file_or_a_type_comes_before_all_that_mentions_it() {
+    let busy = "def request\n  Utils.a(Utils.b(Utils.c))\n  Request.new(DatePicker, request)\nend\ndef util\nend\n";
+    let subclass = "<?php\nclass LogglyJsonFormatter extends JsonFormatter {\n  function jsonFormatter() {}\n}\n";
+    let scratch = Scratch::new()
+        .with_file("request_utils.rb", busy)
+        .with_file("utils.rb", "module Shop\n  module Utils\n    def a\n    end\n  end\nend\n")
+        .with_file("http.rb", "class Request\n  def a\n  end\nend\n")
+        .with_file("date-picker.vue", "<template><input></template>\n")
+        .with_file("LogglyJsonFormatter.php", subclass)
+        .with_file("JsonFormatter.php", "<?php\nclass JsonFormatter\n{\n}\n")
+        .with_file("mux.go", "package a\nfunc (m *Mux) Use() {}\n");
+    let expected = [
+        ("Utils", "utils.rb"),
+        ("Shop::Utils", "utils.rb"),
+        ("JsonFormatter", "JsonFormatter.php"),
+        ("Request", "http.rb"),
+        ("request", "request_utils.rb"),
+        ("Request#a", "http.rb"),
+        ("DatePicker", "date-picker.vue"),
+        ("http.rb", "http.rb"),
+        ("Use", "mux.go"),
+    ];
+    for (name, path) in expected {
+        assert_eq!(paths(&scratch, name)[0], path, "{name}");
+    }
+}

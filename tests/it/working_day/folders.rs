@@ -158,3 +158,53 @@ fn every_instruction_file_is_read_unless_it_repeats_another() {
     scratch.write(scratch.data.join("PAI.md"), "Mine.");
     assert_lacks(&scratch.run(&["prompt"]).ok().stdout, "Own text.");
 }
+
+#[test]
+fn changed_files_in_another_package_are_listed_as_tools_show_them() {
+    let scratch = monorepo();
+    let model = Model::script([
+        calls([edit("../send/src/a.js", "needle", "pin"), shell("echo b > ../send/b.js")]),
+        say("Done."),
+    ]);
+    let ran = in_web(&scratch, &model, &["--add-dir", "../send", "-p", "go", "--output-format", "json"]);
+    let changed = json!(["../send/b.js", "../send/src/a.js"]);
+    assert_eq!(ran.json()["changed_files"], changed);
+    assert_eq!(scratch.run(&["--cwd", "packages/web", "snapshots", "--json"]).ok().json()[0]["files"], changed);
+    for command in ["diff", "undo", "redo"] {
+        let shown = scratch.run(&["--cwd", "packages/web", command]).ok().stdout;
+        assert_has(&shown, "../send/src/a.js");
+        assert_lacks(&shown, "packages/send");
+    }
+}
+
+#[test]
+fn ranked_search_covers_the_repository_and_added_folders_with_the_workspace_first() {
+    let scratch = monorepo();
+    for folder in ["packages/web", "packages/send", "../tests/lib"] {
+        scratch.write(format!("{folder}/fee.js"), "function needleFee() {}\n");
+    }
+    let search = ("search_code", json!({"query": "needle fee"}));
+    let model = Model::script([calls([search, ("grep_code", json!({"pattern": "absent"}))]), say("Done.")]);
+    in_web(&scratch, &model, &["--add-dir", "../../../tests/lib", "-p", "go"]);
+    let results = model.last().results();
+    assert!(results[0].starts_with("fee.js:1-1 needleFee"), "{}", results[0]);
+    assert_has(&results[0], "\n../send/fee.js:1-1 needleFee\n1\tfunction needleFee");
+    assert_has(&results[0], "/tests/lib/fee.js:1-1 needleFee\n1\tfunction needleFee");
+    assert_lacks(&results[0], ".env");
+    assert_has(&results[1], "For the whole repository, use path=../..");
+    // The index still holds the folder, but it is no longer added.
+    assert_lacks(&scratch.run(&["--cwd", "packages/web", "search", "needle fee"]).ok().stdout, "lib/fee.js");
+}
+
+#[test]
+fn in_a_huge_repository_ranked_search_keeps_to_the_workspace_and_says_so() {
+    let scratch = monorepo();
+    for number in 0..260 {
+        let sparse = std::fs::File::create(scratch.work.join(format!("packages/send/{number}.js"))).unwrap();
+        sparse.set_len(2 << 20).unwrap();
+    }
+    let ran = scratch.run(&["--cwd", "packages/web", "search", "app needle"]).ok();
+    assert_has(&ran.stdout, "app.js");
+    assert_lacks(&ran.stdout, "../send");
+    assert_has(&ran.stderr, "../.. is too large to index");
+}
