@@ -55,11 +55,17 @@ pub async fn describe(config: &Arc<Config>, profile: Profile) -> String {
 
 /// A missing program is named, or the model would spend a step on finding that out.
 fn checks(config: &Config) -> Option<String> {
-    let commands = check_commands(config.workspace.root());
+    let workspace = &config.workspace;
+    let (mut commands, mut place) = (check_commands(workspace.root()), String::new());
+    // The packages of a monorepo often leave their checks to its root.
+    if commands.is_empty() && workspace.top() != workspace.root() {
+        commands = check_commands(workspace.top());
+        place = format!(", with cwd={}", workspace.display(workspace.top()));
+    }
     if commands.is_empty() {
         return None;
     }
-    let mut line = format!("Checks that the manifests name: `{}`", commands.join("`, `"));
+    let mut line = format!("Checks that the manifests name{place}: `{}`", commands.join("`, `"));
     let programs: BTreeSet<_> = commands.iter().map(|command| first_word(command).0).collect();
     let missing: Vec<_> = programs.into_iter().filter(|program| config.find_program(program).is_none()).collect();
     if !missing.is_empty() {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Slot;
-use crate::policy::Access;
+use crate::policy::{Access, Reach};
 use crate::prompt::template;
 use crate::protocol::{ApprovalMode, Block, Choice, Level};
 use crate::tools::{CallContext, Output};
@@ -11,8 +11,17 @@ use crate::tools::{CallContext, Output};
 /// Asks before the guards judge, so that a write to a folder that is added now goes the usual way.
 pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
     for slot in slots {
-        if let Some(Access::Write(path)) = slot.footprint() {
-            offer(path, cx).await;
+        match slot.footprint() {
+            Some(Access::Write(path)) => drop(offer(path, cx).await),
+            // Tests and builds write where they run, so to wait for the sandbox's denial would waste the run.
+            Some(Access::Command { folder, reach: Reach::Sandbox | Reach::Network, .. })
+                if slot.may_write_anywhere
+                    && cx.policy.isolates_commands()
+                    && folder.starts_with(cx.workspace().top()) =>
+            {
+                offer(folder, cx).await;
+            }
+            _ => {}
         }
     }
 }

@@ -208,3 +208,11 @@ fn in_a_huge_repository_ranked_search_keeps_to_the_workspace_and_says_so() {
     assert_lacks(&ran.stdout, "../send");
     assert_has(&ran.stderr, "../.. is too large to index");
 }
+
+#[test]
+fn the_checks_of_the_repository_are_named_in_a_package_that_has_none() {
+    let scratch = monorepo().with_file("package.json", r#"{"scripts": {"test": "uvu"}}"#);
+    let model = Model::script([say("Done.")]);
+    in_web(&scratch, &model, &["-p", "go"]);
+    assert_has(&model.last().text(), "with cwd=../..: `npm test`");
+}

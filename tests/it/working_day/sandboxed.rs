@@ -93,3 +93,19 @@ fn a_planner_runs_an_allowed_command_with_the_workspace_closed() {
     assert_has(&results[1], "Refused");
     assert!(!scratch.exists("made"));
 }
+
+#[test]
+fn a_command_that_may_write_in_another_package_asks_for_its_folder_before_it_runs() {
+    let scratch = Scratch::new().with_file("web/a", "").with_file("send/a", "").with_file("url/a", "");
+    git2::Repository::init(&scratch.work).unwrap();
+    if !has_sandbox(&scratch) {
+        return;
+    }
+    let run = |command, cwd| ("execute_command", json!({"command": command, "cwd": cwd}));
+    let batch = [run("ls", "../url"), run("touch b", "."), run("touch b", "../send")];
+    let model = Model::script([calls(batch), say("Done.")]);
+    let ran = scratch.feed(&model, &[&SANDBOXED[..], &["--cwd", "web", "--plain"]].concat(), "go\ny\n").ok();
+    assert_eq!(ran.stdout.matches("Add its folder?").count(), 1);
+    assert!(model.last().results().iter().all(|result| result.starts_with("Exit code 0")));
+    assert!(scratch.exists("web/b") && scratch.exists("send/b"));
+}
