@@ -1,5 +1,7 @@
 //! Cutting a file into the pieces that a search can find. Each line belongs to one piece.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::definitions::{Definition, Kind, definitions};
@@ -16,6 +18,9 @@ const DOCSTRING_LINES: usize = 12;
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Shape {
     Function,
+    /// A type with methods.
+    Class,
+    /// Any other type.
     Type,
     Value,
     Paragraph,
@@ -60,7 +65,8 @@ pub fn chunks<'a>(path: &str, text: &'a str) -> Vec<Chunk<'a>> {
             *owner = Some(at);
         }
     }
-    let mut chunks: Vec<_> = found.iter().map(Chunk::of_definition).collect();
+    let classes: HashSet<_> = found.iter().filter(|it| it.kind == Kind::Function).map(|it| &it.owner).collect();
+    let mut chunks: Vec<_> = found.iter().map(|it| Chunk::of_definition(it, classes.contains(&it.name))).collect();
     let summary_ends: Vec<_> = found.iter().map(|definition| summary_end(definition, &lines)).collect();
     for (row, at) in owners.iter().enumerate().filter_map(|(row, owner)| Some((row, (*owner)?))) {
         let chunk = &mut chunks[at];
@@ -71,11 +77,12 @@ pub fn chunks<'a>(path: &str, text: &'a str) -> Vec<Chunk<'a>> {
 }
 
 impl Chunk<'_> {
-    fn of_definition(definition: &Definition) -> Self {
+    fn of_definition(definition: &Definition, has_methods: bool) -> Self {
         let Definition { first_row, name_row, last_row, .. } = definition;
         let shape = match definition.kind {
             _ if definition.is_test => Shape::Test,
             Kind::Value => Shape::Value,
+            Kind::Type if has_methods => Shape::Class,
             Kind::Type | Kind::Scope => Shape::Type,
             Kind::Function => Shape::Function,
         };

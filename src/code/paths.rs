@@ -18,7 +18,7 @@ pub enum Role {
     Source,
     Test,
     Prose,
-    /// Someone else's code, or built from other files.
+    /// Someone else's code, or made from other files, as TypeScript's declarations are.
     Copied,
     Data,
 }
@@ -29,6 +29,7 @@ impl Role {
             () if has_extension(path, DATA) => Self::Data,
             () if is_test_path(path) => Self::Test,
             () if is_under(path, COPIED_FOLDERS) => Self::Copied,
+            () if [".d.ts", ".d.mts", ".d.cts"].iter().any(|end| path.ends_with(end)) => Self::Copied,
             () if has_extension(path, PROSE) => Self::Prose,
             () => Self::Source,
         }

@@ -188,11 +188,11 @@ impl<'a> Ranker<'a> {
         if is_outside { by_role * OUTSIDE_WORKSPACE } else { by_role }
     }
 
-    /// Types come before functions, and definitions before the lines between them.
+    /// A class stands for all its methods, so it comes before a function. Both come before the lines between them.
     fn prior(&self, file: &FileRow, shape: Shape) -> f32 {
         let by_shape = match shape {
-            Shape::Type => 1.15,
-            Shape::Function | Shape::Test => 1.0,
+            Shape::Class => 1.15,
+            Shape::Function | Shape::Type | Shape::Test => 1.0,
             Shape::Value => 0.85,
             Shape::Paragraph => 0.75,
         };
@@ -216,7 +216,7 @@ impl<'a> Ranker<'a> {
             let ChunkRow { shape, spelling, .. } = self.chunks[chunk];
             let mut lead = 0.0;
             if named.contains(&chunk) && spelling == name.spelling {
-                lead += if shape == Shape::Type { LEAD_OF_TYPE } else { LEAD_OF_OTHER };
+                lead += if matches!(shape, Shape::Class | Shape::Type) { LEAD_OF_TYPE } else { LEAD_OF_OTHER };
                 if owned.as_ref().is_some_and(|owned| owned.contains(&chunk)) {
                     lead += LEAD_OF_MEMBER;
                 }
