@@ -7,6 +7,7 @@ use tree_sitter::Node;
 
 use super::{MAX_PROBLEMS, Problem};
 use crate::code::language::{descend, text_of};
+use crate::i18n::message;
 
 /// Out of place, the grammar takes these for commands.
 const KEYWORDS: [&str; 7] = ["then", "elif", "else", "fi", "do", "done", "esac"];
@@ -16,7 +17,7 @@ pub fn confirmed(mut problems: Vec<Problem>, root: Node, text: &str) -> Vec<Prob
     descend(root, |node, _| {
         let word = text_of(node, text);
         if node.kind() == "command_name" && KEYWORDS.contains(&word) && problems.len() < MAX_PROBLEMS {
-            problems.push(Problem::at(text, node.start_byte(), format!("`{word}` is out of place")));
+            problems.push(Problem::at(text, node.start_byte(), message!("`%{word}` is out of place", word)));
         }
         true
     });

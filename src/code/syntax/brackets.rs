@@ -2,6 +2,7 @@
 //! holds where the grammar is lost.
 
 use super::Problem;
+use crate::i18n::{Message, message};
 
 /// Of each `#if`, only the first branch is read.
 pub fn problem(text: &str) -> Option<Problem> {
@@ -17,12 +18,12 @@ pub fn problem(text: &str) -> Option<Problem> {
     Some(Problem { end_line: text.lines().count(), ..problem })
 }
 
-fn not_closed(bracket: u8) -> String {
-    format!("`{}` is not closed", char::from(bracket))
+fn not_closed(bracket: u8) -> Message {
+    message!("`%{bracket}` is not closed", bracket = char::from(bracket))
 }
 
 /// Where it is, and what is wrong.
-type Flaw = (usize, String);
+type Flaw = (usize, Message);
 
 struct Reader<'a> {
     text: &'a str,
@@ -49,18 +50,20 @@ impl<'a> Reader<'a> {
         let start = self.at;
         let is_skipped = self.branches.last().is_some_and(|branch| *branch != Branch::Reading);
         match self.rest() {
-            [b'/', b'*', ..] => return self.pass(2, b"*/").ok_or_else(|| (start, "the comment is not closed".into())),
+            [b'/', b'*', ..] => {
+                return self.pass(2, b"*/").ok_or_else(|| (start, message!("the comment is not closed")));
+            }
             [b'/', b'/', ..] => self.pass_line(false),
             [b'#', ..] => self.directive(is_skipped),
             [b'R', b'"', rest @ ..] if !is_skipped && self.starts_raw_string() => {
                 let tag = rest.iter().take(16).take_while(|byte| **byte != b'(');
                 let end: Vec<_> = b")".iter().chain(tag).chain(b"\"").copied().collect();
-                return self.pass(2, &end).ok_or_else(|| (start, "the string is not closed".into()));
+                return self.pass(2, &end).ok_or_else(|| (start, message!("the string is not closed")));
             }
             [quote @ (b'"' | b'\''), ..] => {
                 // A lone `'` may be a digit separator.
                 if !self.pass_quoted(*quote) && *quote == b'"' && !is_skipped {
-                    return Err((start, "the string is not closed".into()));
+                    return Err((start, message!("the string is not closed")));
                 }
             }
             [b'0'..=b'9', ..] if !self.follows_word() => {
@@ -83,7 +86,7 @@ impl<'a> Reader<'a> {
             b')' | b']' | b'}' => match self.open.pop() {
                 Some((_, opener)) if matches!(&[opener, byte], b"()" | b"[]" | b"{}") => {}
                 Some((opened_at, opener)) if opener != b'{' => return Err((opened_at, not_closed(opener))),
-                _ => return Err((at, format!("`{}` closes nothing", char::from(byte)))),
+                _ => return Err((at, message!("`%{bracket}` closes nothing", bracket = char::from(byte)))),
             },
             _ => {}
         }

@@ -43,7 +43,8 @@ pub fn mark_doubtful(problems: &mut [Problem], root: Node, text: &str) {
     });
     for problem in problems {
         let line = lines.get(problem.line - 1).copied().unwrap_or_default();
-        let lacks_semicolon = problem.message == "missing `;`" && problem.column > line.trim_end().chars().count();
+        let lacks_semicolon =
+            problem.message.english() == "missing `;`" && problem.column > line.trim_end().chars().count();
         let mut near = lines.iter().take(problem.end_line + 1).skip(problem.line.saturating_sub(2));
         problem.is_doubtful = !(is_plain || lacks_semicolon || bodies.iter().any(|body| body.contains(&problem.line)))
             || problem.end_line >= problem.line + MAX_ERROR_LINES

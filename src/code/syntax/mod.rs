@@ -7,10 +7,14 @@ mod gaps;
 mod macros;
 mod python;
 mod tree;
+mod xml;
+mod yaml;
 
 use std::path::Path;
 
 use super::language::{Language, MAX_SOURCE_BYTES};
+use super::vue;
+use crate::i18n::Message;
 use crate::protocol::LineKind;
 
 /// How many lines from an edit its error may show, in a file that had errors already.
@@ -22,7 +26,7 @@ const MAX_PROBLEMS: usize = 200;
 pub struct Problem {
     pub line: usize,
     pub column: usize,
-    pub message: String,
+    pub message: Message,
     /// The last line that the parser could make no sense of.
     end_line: usize,
     /// The grammar fails like this on valid code too.
@@ -30,7 +34,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    fn at(text: &str, byte: usize, message: impl Into<String>) -> Self {
+    fn at(text: &str, byte: usize, message: impl Into<Message>) -> Self {
         let before = text.split_at(text.floor_char_boundary(byte)).0;
         let line = memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1;
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
@@ -46,6 +50,9 @@ pub fn brought_in(path: &Path, before: Option<&str>, after: &str) -> Vec<Problem
     }
     let check = |text: &str| match Language::of(path, after) {
         Some(language) => source_problems(language, text),
+        None if vue::is_vue(path) => {
+            vue::script(text).map(|script| source_problems(script.language, &script.code)).unwrap_or_default()
+        }
         None => data::problem(path, text, before).into_iter().collect(),
     };
     let mut problems = check(after);

@@ -4,8 +4,7 @@ use tree_sitter::Node;
 
 use super::{MAX_PROBLEMS, Problem};
 use crate::code::language::descend;
-
-const MISALIGNED: &str = "the indentation does not match the lines before";
+use crate::i18n::{Message, message};
 
 pub fn problems(root: Node, text: &str) -> Vec<Problem> {
     let mut found = Vec::new();
@@ -13,11 +12,11 @@ pub fn problems(root: Node, text: &str) -> Vec<Problem> {
         let problem = match node.kind() {
             "module" => misaligned(node, Some(""), text),
             "block" if statements(node).is_empty() => {
-                Some(Problem::at(text, node.start_byte(), "expected an indented block"))
+                Some(Problem::at(text, node.start_byte(), message!("expected an indented block")))
             }
             "block" => misaligned(node, None, text),
             "try_statement" if !statements(node).iter().any(|part| part.kind().ends_with("_clause")) => {
-                Some(Problem::at(text, node.start_byte(), "`try` has no `except` or `finally`"))
+                Some(Problem::at(text, node.start_byte(), message!("`try` has no `except` or `finally`")))
             }
             "if_statement" | "try_statement" | "for_statement" | "while_statement" => stray_clause(node, text),
             "assignment" | "augmented_assignment" => unfinished(node, text),
@@ -41,14 +40,17 @@ fn misaligned<'a>(block: Node, mut expected: Option<&'a str>, text: &'a str) -> 
         let continues = text.get(..line_start).is_some_and(|above| above.trim_end().ends_with('\\'));
         indent.trim().is_empty() && !continues && *expected.get_or_insert(indent) != indent
     })?;
-    Some(Problem::at(text, odd.start_byte(), MISALIGNED))
+    Some(Problem::at(text, odd.start_byte(), wrong_indentation()))
 }
 
 /// An `else` or the like that is not under its statement.
 fn stray_clause(statement: Node, text: &str) -> Option<Problem> {
     let column = statement.start_position().column;
     let is_stray = |part: &Node| part.kind().ends_with("_clause") && part.start_position().column != column;
-    statements(statement).into_iter().find(is_stray).map(|clause| Problem::at(text, clause.start_byte(), MISALIGNED))
+    statements(statement)
+        .into_iter()
+        .find(is_stray)
+        .map(|clause| Problem::at(text, clause.start_byte(), wrong_indentation()))
 }
 
 /// The grammar takes the next line for the value of `a =`.
@@ -59,4 +61,8 @@ fn unfinished(assignment: Node, text: &str) -> Option<Problem> {
     let sign = before_value.filter(|part| !part.is_extra()).last().unwrap_or(left);
     let gap = text.get(sign.end_byte()..right.start_byte())?;
     (gap.contains('\n') && !gap.contains('\\')).then(|| Problem::at(text, sign.end_byte(), "missing value"))
+}
+
+fn wrong_indentation() -> Message {
+    message!("the indentation does not match the lines before")
 }

@@ -6,6 +6,7 @@ use tree_sitter::Node;
 
 use super::{MAX_PROBLEMS, Problem};
 use crate::code::language::descend;
+use crate::i18n::message;
 use crate::text::one_line;
 
 /// The innermost errors: those around them are only their echo.
@@ -41,17 +42,21 @@ pub fn problems(root: Node, text: &str) -> Vec<Problem> {
 fn describe(node: Node, gap: Option<usize>, text: &str) -> Problem {
     if node.is_missing() {
         let what = if node.is_named() { node.kind().replace('_', " ") } else { format!("`{}`", node.kind()) };
-        return Problem::at(text, gap.unwrap_or(node.end_byte()), format!("missing {what}"));
+        return Problem::at(text, gap.unwrap_or(node.end_byte()), message!("missing %{what}", what));
     }
     if let Some(opener) = unclosed(node) {
-        return Problem::at(text, opener.start_byte(), format!("`{}` is not closed", opener.kind()));
+        return Problem::at(text, opener.start_byte(), message!("`%{bracket}` is not closed", bracket = opener.kind()));
     }
     // An error can swallow the sound statements before it. The trouble starts at its first loose token.
     let is_long = node.end_position().row > node.start_position().row;
     let loose = node.children(&mut node.walk()).find(|child| is_long && child.child_count() == 0 && !child.is_extra());
     let start = loose.unwrap_or(node).start_byte();
     let rest = text.get(start..node.end_byte()).unwrap_or_default();
-    Problem::at(text, start, format!("syntax error at `{}`", one_line(rest.lines().next().unwrap_or_default(), 40)))
+    Problem::at(
+        text,
+        start,
+        message!("syntax error at `%{next}`", next = one_line(rest.lines().next().unwrap_or_default(), 40)),
+    )
 }
 
 /// The last bracket among a node's own tokens that nothing in it closes.

@@ -101,7 +101,7 @@ impl MemoryAction {
                     ..Draft::new(&fact.join(" "), Source::User)
                 };
                 let saved = memory.with_facts(client, move |facts| facts.save(&draft)).await?;
-                shown(std::slice::from_ref(&saved.fact), crate::i18n::for_user(&saved))
+                shown(std::slice::from_ref(&saved.fact), for_user(&saved))
             }
             Self::Clear { yes } => match super::clear::clear(yes, cx).await? {
                 None => shown(&[], tr!("Nothing was archived.").into()),

@@ -73,7 +73,7 @@ fn errors_of(edit: &FileEdit, config: &Config) -> Option<Message> {
     let path = config.workspace.display(&edit.path);
     let describe = |Problem { line, column, message, .. }: &Problem| {
         let source = one_line(&config.secrets.mask(edit.after.lines().nth(line - 1).unwrap_or_default()), 160);
-        Message::of(message).map(|message| {
+        message.map(|message| {
             let message = one_line(&config.secrets.mask(message), 200);
             format!("{path}:{line}:{column}: {message}\n    {source}").trim_end().into()
         })
