@@ -1,4 +1,4 @@
-"""Makes docs/screenshot.png from two real runs of `paicli demo`: English on dark, and Chinese on light.
+"""Makes the READMEs' pictures from real runs of `paicli demo`, on dark and on light.
 
 Needs tmux, Chromium, ImageMagick, and the fonts DejaVu Sans Mono and Noto Sans CJK.
 """
@@ -18,7 +18,7 @@ from pathlib import Path
 from harness import binary, scratch
 
 COLUMNS, ROWS = 76, 38
-PICTURE = Path(__file__).parent.parent / "docs/screenshot.png"
+DOCS = Path(__file__).parent.parent / "docs"
 STYLE = """
 body { margin: 8px; display: flex; height: max-content; gap: 14px; font: 14px/18px 'DejaVu Sans Mono', 'Noto Sans CJK SC'; }
 section { padding: 10px 14px; border-radius: 10px; border: 1px solid #8885; }
@@ -152,10 +152,16 @@ def main() -> None:
         finished = run.capture(DARK)
     with demo(LIGHT, "zh_CN.UTF-8") as run:
         run.press_at("折扣算错了", "Enter")
-        run.wait_for("Allow this change?")
+        run.wait_for("允许这处修改吗")
         asking = run.capture(LIGHT)
-    render([finished, asking], PICTURE)
-    print(PICTURE)
+    with demo(DARK, "zh_CN.UTF-8") as run:
+        run.press_at("折扣算错了", "Enter")
+        run.press_at("允许这处修改吗", "y")
+        run.press_at("允许执行这条命令吗", "y")
+        run.wait_for("输入任务")
+        finished_in_chinese = run.capture(DARK)
+    render([finished, asking], DOCS / "screenshot.png")
+    render([finished_in_chinese, asking], DOCS / "zh-CN/screenshot.png")
 
 
 if __name__ == "__main__":

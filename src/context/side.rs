@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Conversation;
+use crate::i18n::for_user;
 use crate::ledger::Body;
 use crate::prompt::{Prompts, Template};
 use crate::protocol::{Client, Message};
@@ -43,7 +44,7 @@ impl<'a> SideRequests<'a> {
         let messages = [Message::System(self.prompts.render(task, values)), Message::user(self.secrets.mask(material))]
             .map(Arc::new);
         let answered = self.provider.complete(Request { messages: &messages, tools: &[] }).await;
-        let reply = answered.inspect_err(|error| *self.failure.lock() = Some(error.to_string())).ok()?;
+        let reply = answered.inspect_err(|error| *self.failure.lock() = Some(for_user(error))).ok()?;
         let spend = self.provider.price(reply.usage.unwrap_or_default());
         let usage = Body::Usage { model: self.provider.model().into(), spend, side: true };
         if let Some(Err(error)) = self.conversation.map(|conversation| conversation.record(usage)) {

@@ -28,7 +28,7 @@ struct Failure {
 }
 
 /// Reads the arguments into what is handed in, and a few words about it.
-type Reader<T> = Box<dyn Fn(&str) -> Result<(T, String), ToolError> + Send + Sync>;
+type Reader<T> = Box<dyn Fn(&str) -> Result<(T, Message), ToolError> + Send + Sync>;
 
 pub struct SubmitTool<T> {
     describe: fn(&Prompts) -> ToolSpec,
@@ -41,7 +41,7 @@ pub struct Submissions<T>(Arc<Mutex<Vec<T>>>);
 
 struct Delivery<T> {
     value: T,
-    summary: String,
+    summary: Message,
     submissions: Submissions<T>,
 }
 
@@ -66,7 +66,7 @@ pub fn submit_plan(finished: Vec<Task>) -> (SubmitTool<Plan>, Submissions<Plan>)
         let plan = graph::complete(parse_arguments(arguments)?, &finished).map_err(|flaw| {
             ToolError::new(message!("The plan can't be run: %{flaw}. Fix it and submit it again.", flaw))
         })?;
-        let summary = count(plan.tasks.len() - finished.len(), "task").to_string();
+        let summary = count(plan.tasks.len() - finished.len(), "task");
         Ok((plan, summary))
     };
     hand_in(|prompts| spec_of::<Plan>(template!("tools/submit_plan"), prompts), Box::new(read))
@@ -81,14 +81,14 @@ pub fn submit_review() -> (SubmitTool<Review>, Submissions<Review>) {
         {
             return Err(ToolError::new(message!("approved must be true or false, without quotes. Call again.")));
         }
-        let summary = if review.approved { "approved" } else { "not approved" };
-        Ok((review, summary.into()))
+        let summary = if review.approved { message!("approved") } else { message!("not approved") };
+        Ok((review, summary))
     };
     hand_in(|prompts| spec_of::<Review>(template!("tools/submit_review"), prompts), Box::new(read))
 }
 
 pub fn fail_task() -> (SubmitTool<String>, Submissions<String>) {
-    let read = |arguments: &str| parse_arguments(arguments).map(|Failure { reason }| (reason.clone(), reason));
+    let read = |arguments: &str| parse_arguments(arguments).map(|Failure { reason }| (reason.clone(), reason.into()));
     hand_in(|prompts| spec_of::<Failure>(template!("tools/fail_task"), prompts), Box::new(read))
 }
 
@@ -114,7 +114,7 @@ impl<T: Send + Sync + 'static> Tool for SubmitTool<T> {
 #[async_trait]
 impl<T: Send + Sync> Call for Delivery<T> {
     fn summary(&self) -> Message {
-        self.summary.clone().into()
+        self.summary.clone()
     }
 
     fn access(&self) -> Access {

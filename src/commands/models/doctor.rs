@@ -175,7 +175,7 @@ fn describe(connection: &Connection) -> Finding {
     let wire = wire_name(&connection.api);
     Finding::fine(
         message!("settings"),
-        tr!("provider %{name}, %{model}, %{key}, protocol %{wire}", name = connection.vendor.name, model, key, wire),
+        tr!("provider %{name}, %{model}, %{key}, wire %{wire}", name = connection.vendor.name, model, key, wire),
     )
 }
 

@@ -11,7 +11,7 @@ use crate::config::permission::{Permission, Stance};
 use crate::config::project::TrustedSetting;
 use crate::config::sections::safety::Safety;
 use crate::config::{Environment, read_object};
-use crate::i18n::{count, for_user, message, tr};
+use crate::i18n::{Message, count, for_user, message, tr};
 use crate::text::one_line;
 use crate::workspace::Workspace;
 
@@ -125,7 +125,7 @@ impl ClaudeFile {
         for rule in rules {
             match parse_rule(stance, &rule, origin) {
                 Ok(permission) => self.permissions.push(permission),
-                Err(error) => skipped.push(format!("{} ({error})", one_line(&rule, 100))),
+                Err(error) => skipped.push(format!("{} ({error:#})", one_line(&rule, 100))),
             }
         }
         if skipped.is_empty() {
@@ -144,8 +144,8 @@ impl ClaudeFile {
         self.unsupported.extend(skipped.into_iter().map(|rule| format!("{} {rule}", stance.label())));
     }
 
-    /// All that needs consent, as pairs of a setting and its value.
-    pub fn needs_consent(&self) -> Vec<(String, String)> {
+    /// All that needs consent, as pairs of a setting and its value. Trust keeps a hash of their English form.
+    pub fn needs_consent(&self) -> Vec<(Message, String)> {
         let allowed = self.permissions.iter().filter(|rule| rule.stance == Stance::Allow);
         let allowed: Vec<_> = allowed.map(|rule| rule.written.as_str()).collect();
         let mut parts = Vec::new();
@@ -162,12 +162,12 @@ impl ClaudeFile {
         }
         parts.extend(self.folders.iter().map(|folder| ("permissions.additionalDirectories".into(), folder.clone())));
         for hook in &self.hooks {
-            let matcher = if hook.matcher.is_empty() {
-                String::new()
+            let setting = if hook.matcher.is_empty() {
+                message!("a %{event} hook", event = hook.event)
             } else {
-                tr!(" on %{matcher}", matcher = one_line(&hook.matcher, 200))
+                message!("a %{event} hook on %{matcher}", event = hook.event, matcher = one_line(&hook.matcher, 200))
             };
-            parts.push((tr!("a %{event} hook%{matcher}", event = hook.event, matcher), hook.command_line()));
+            parts.push((setting, hook.command_line()));
         }
         // It would also switch off the user's own guards.
         if self.owner == Owner::Project && self.disables_hooks == Some(true) {
@@ -178,9 +178,9 @@ impl ClaudeFile {
 
     /// The same, fit to be shown.
     pub fn wants(&self) -> Vec<TrustedSetting> {
-        let want = |(setting, value): (String, String)| TrustedSetting {
+        let want = |(setting, value): (Message, String)| TrustedSetting {
             file: self.name.clone(),
-            setting,
+            setting: for_user(setting),
             value: one_line(&value, 8000),
         };
         self.needs_consent().into_iter().map(want).collect()

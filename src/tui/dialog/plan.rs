@@ -57,8 +57,10 @@ impl Dialog for Review {
                     .into()
             }
         };
-        let title =
-            vec![style::bold(tr!("Run this plan?")), style::dim(format!(" {}", count(self.plan.tasks.len(), "task")))];
+        let title = vec![
+            style::bold(tr!("Run this plan?")),
+            style::dim(format!(" {:#}", count(self.plan.tasks.len(), "task"))),
+        ];
         let mut panel = Panel::from(vec![title.into()]);
         let room = room_left(size, foot.rows.len() + 2);
         panel.append(self.scroll.draw(room, "↑↓ PgDn", |width| plan::tree(&self.plan, width)));

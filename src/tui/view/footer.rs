@@ -27,7 +27,7 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, jobs: usize, wi
     place.extend(branch.map(|branch| format!(" ({branch})")));
     let used = percent(state.context_tokens, state.context_window);
     let mut items = vec![
-        style::dim(&state.model),
+        style::dim(if state.is_scripted { tr!("scripted replies") } else { &state.model }),
         style::dim(state.mode.to_string()),
         Span::styled(state.approval.to_string(), approval),
         style::dim(place),

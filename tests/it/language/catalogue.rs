@@ -28,8 +28,8 @@ impl Literal {
     fn key(&self) -> Option<String> {
         match self.callers.first()?.as_str() {
             "tr" | "message" => Some(self.text.clone()),
-            // A noun has no underscore, unlike what other functions of this name are given.
-            "count" if !self.text.contains('_') => Some(format!("%{{number}} {}", self.text)),
+            // Other functions of this name are given field names, not nouns.
+            "count" if !self.text.contains(['_', ':']) => Some(format!("%{{number}} {}", self.text)),
             _ => None,
         }
     }
@@ -149,7 +149,8 @@ fn no_sentence_for_the_user_bypasses_the_catalogue() {
         let is_front_end = FRONT_ENDS.iter().any(|module| literal.file.starts_with(root.join(module)))
             && !NOT_FOR_THE_USER.iter().any(|name| literal.file.ends_with(name));
         let is_log = literal.callers.iter().any(|caller| caller.starts_with("tracing::"));
-        if (is_front_end || is_in(&SINKS)) && !is_log {
+        let is_command = literal.text.starts_with("sqlite3 ");
+        if (is_front_end || is_in(&SINKS)) && !is_log && !is_command {
             bypassing.push(format!("{}: {:?}", literal.file.display(), literal.text));
         }
     }

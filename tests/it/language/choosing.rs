@@ -32,3 +32,14 @@ fn an_unknown_language_is_named() {
     let ran = Scratch::new().with_settings(json!({"ui": {"language": "fr"}})).run(&["sessions"]).exits(2);
     assert_has(&ran.stderr, "ui.language: expected `en`, `zh` or `auto`");
 }
+
+#[test]
+fn trust_that_was_given_in_one_language_holds_in_the_other() {
+    let hooks = json!({"Stop": [{"matcher": "x", "hooks": [{"type": "command", "command": "true"}]}]});
+    let scratch = Scratch::new()
+        .with_file(".claude/settings.json", json!({"hooks": hooks}).to_string())
+        .with_file(".paicli/config.json", json!({"approval": "auto"}).to_string());
+    Ran::from(scratch.command(&["trust"]).env("PAICLI_LANG", "zh").output()).ok();
+    let said = scratch.run_with(&Model::script([say("hi")]), &["-p", "hi"]).ok().stderr;
+    assert_lacks(&said, "trust");
+}
