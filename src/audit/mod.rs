@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use jiff::{Timestamp, ZonedDateTime};
@@ -87,7 +86,7 @@ fn write_line(path: &Path, record: &Record) -> io::Result<()> {
     let mut file = open_private(path)?;
     let mut last = [b'\n'];
     if let Some(end) = file.metadata()?.len().checked_sub(1) {
-        file.read_exact_at(&mut last, end)?;
+        crate::platform::read_exact_at(&file, &mut last, end)?;
     }
     let after_torn_line = if last == [b'\n'] { "" } else { "\n" };
     file.write_all(format!("{after_torn_line}{}\n", serde_json::to_string(record)?).as_bytes())

@@ -1,7 +1,8 @@
 //! The signals that ask a line-based front end to stop.
 
 use futures_util::future::select_all;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::platform::{SignalKind, SignalStream};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stop {
@@ -10,16 +11,16 @@ pub enum Stop {
     Terminate,
 }
 
-pub struct Signals(Vec<(Signal, Stop)>);
+pub struct Signals(Vec<(SignalStream, Stop)>);
 
 impl Signals {
     pub fn listen() -> Self {
         let kinds = [
-            (SignalKind::interrupt(), Stop::Interrupt),
-            (SignalKind::terminate(), Stop::Terminate),
-            (SignalKind::hangup(), Stop::Terminate),
+            (SignalKind::Interrupt, Stop::Interrupt),
+            (SignalKind::Terminate, Stop::Terminate),
+            (SignalKind::HangUp, Stop::Terminate),
         ];
-        Self(kinds.into_iter().filter_map(|(kind, stop)| Some((signal(kind).ok()?, stop))).collect())
+        Self(kinds.into_iter().filter_map(|(kind, stop)| Some((SignalStream::listen(kind).ok()?, stop))).collect())
     }
 
     pub async fn next(&mut self) -> Stop {

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use super::ConfigError;
+use crate::platform::{self, SYSTEM};
 use crate::workspace::resolve_links;
 
 #[derive(Clone, Default)]
@@ -12,7 +13,7 @@ pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
     pub fn of_process() -> Self {
-        Self(std::env::vars_os().collect())
+        Self(platform::variables())
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
@@ -21,7 +22,9 @@ impl Environment {
 
     /// Trimmed. An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
+        let in_any_case = || self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+        let value = if SYSTEM.is_windows { in_any_case() } else { self.0.get(OsStr::new(name)) };
+        value?.to_str().map(str::trim).filter(|value| !value.is_empty())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {

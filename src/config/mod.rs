@@ -46,6 +46,7 @@ pub use trust::{Trust, TrustStatus};
 pub use vendors::{CUSTOM, Vendors};
 
 use crate::i18n::tr;
+use crate::platform::{self, RealPath, SYSTEM};
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 use crate::text::{Secrets, one_line};
 use crate::workspace::{Workspace, resolve_links};
@@ -193,7 +194,8 @@ impl Config {
     /// The environment for a child process: ours, without the provider and search keys.
     pub fn child_environment(&self) -> Vec<(OsString, OsString)> {
         let keys = key_variables(&self.vendors);
-        let kept = self.environment.iter().filter(|(name, _)| name.to_str().is_none_or(|name| !keys.contains(name)));
+        let is_key = |name: &str| keys.contains(name) || (SYSTEM.is_windows && keys.contains(&name.to_uppercase()));
+        let kept = self.environment.iter().filter(|(name, _)| name.to_str().is_none_or(|name| !is_key(name)));
         kept.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
@@ -207,7 +209,10 @@ impl Config {
         let path = match Path::new(written.trim()).strip_prefix("~") {
             _ if written.trim().is_empty() => return None,
             Ok(rest) => self.environment.user_home()?.join(rest),
-            Err(_) => self.workspace.root().join(written.trim()),
+            Err(_) => {
+                let (root, written) = (self.workspace.root(), written.trim());
+                platform::locate(root, written).unwrap_or_else(|_| root.join(written))
+            }
         };
         resolve_links(&path).ok()
     }
@@ -223,10 +228,10 @@ impl Config {
         file::save(&self.user.path, changes)
     }
 
-    /// `TMPDIR`, resolved, or else `/tmp`.
+    /// `TMPDIR`, resolved, or else the system's folder for scratch files.
     pub fn temp_folder(&self) -> PathBuf {
         let named = self.environment.get("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute());
-        named.and_then(|temp| temp.canonicalize().ok()).unwrap_or_else(|| "/tmp".into())
+        named.and_then(|temp| temp.real_path().ok()).unwrap_or_else(|| platform::default_temp_folder().into())
     }
 
     /// Where a command in the workspace would find this program.

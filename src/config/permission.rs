@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::platform::SYSTEM;
+use crate::platform::{SYSTEM, reached_from, with_slashes};
 use crate::protocol::ToolKind;
 use crate::workspace::resolve_links;
 
@@ -90,11 +90,16 @@ pub struct PathPattern {
 
 impl PathPattern {
     pub fn new(folder: &Path, pattern: &str) -> Result<Self, globset::Error> {
-        let mut base = folder.to_path_buf();
+        let (mut base, pattern) = (folder.to_path_buf(), with_slashes(pattern));
         let mut parts = pattern.split('/').filter(|part| !["", "."].contains(part)).peekable();
         while let Some(part) = parts.next_if(|part| !part.contains(['*', '?', '[', '{', '\\'])) {
             base.push(part);
+            if SYSTEM.is_windows && part.ends_with(':') {
+                base.push("/");
+            }
         }
+        // On Windows this reads `/c/work` as the drive C.
+        let base = if base.has_root() { reached_from(folder, &base) } else { base };
         let rest = parts.collect::<Vec<_>>().join("/");
         let base = resolve_links(&base).unwrap_or(base);
         if ["", "*", "**", "**/*"].contains(&rest.as_str()) {

@@ -10,6 +10,7 @@ use super::file::{MAX_SETTINGS_FILE_BYTES, SettingsFile, names_a_key};
 use super::sections::harmless_keys;
 use super::tree::{self, Tree};
 use super::{ConfigError, SEARCH_VARIABLES, Settings, Vendors, dotenv, server_files, vendors};
+use crate::platform::RealPath;
 use crate::protocol::{ApprovalMode, SandboxMode};
 use crate::text::one_line;
 use crate::workspace::{content_hash, read_user_text};
@@ -159,7 +160,7 @@ impl Project {
 
 /// Started in the home folder, `.paicli` is the user's and not the project's.
 pub fn has_own_folder(root: &Path, home: &Path) -> bool {
-    root.join(".paicli").canonicalize().is_ok_and(|folder| folder != home)
+    root.join(".paicli").real_path().is_ok_and(|folder| folder != home)
 }
 
 fn is_harmless(path: &[&str], value: &Value, user: &Settings) -> bool {

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 
 use crate::code::checks::{check_commands, is_cache};
 use crate::config::Config;
+use crate::platform::slashed;
 use crate::protocol::Profile;
 use crate::text::{first_word, one_line};
 
@@ -83,7 +84,7 @@ fn entries(root: &Path, max_depth: Option<usize>, max_entries: usize) -> Vec<Str
     let name = |entry: ignore::DirEntry| {
         let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
         let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
-        format!("{}{slash}", one_line(&path.to_string_lossy(), MAX_NAME_COLUMNS))
+        format!("{}{slash}", one_line(&slashed(path), MAX_NAME_COLUMNS))
     };
     walk.build().flatten().skip(1).take(max_entries + 1).map(name).collect()
 }
@@ -142,7 +143,7 @@ fn changes(repository: &Repository, folder: &Path) -> Result<Vec<String>, git2::
             _ => "M",
         };
         let path = String::from_utf8_lossy(entry.path_bytes());
-        let path = path.strip_prefix(&format!("{}/", folder.display())).unwrap_or(&path);
+        let path = path.strip_prefix(&format!("{}/", slashed(folder))).unwrap_or(&path);
         changes.push(format!("{sign} {}", one_line(if path.is_empty() { "./" } else { path }, MAX_NAME_COLUMNS)));
     }
     changes.sort_by_key(|change| change.starts_with('?'));

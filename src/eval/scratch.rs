@@ -1,8 +1,7 @@
 //! A workspace and a home that last for one case.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -11,6 +10,7 @@ use super::case::{FileState, Files};
 use crate::config::{Config, ConfigError, Environment, Flags};
 use crate::dispatch::Launch;
 use crate::engine::Runtime;
+use crate::platform;
 use crate::protocol::SandboxMode;
 use crate::workspace::{Workspace, read_limited};
 
@@ -63,7 +63,7 @@ impl Scratch {
             return if path.exists() { fs::remove_file(path) } else { Ok(()) };
         };
         write(&path, bytes)?;
-        if file.executable { fs::set_permissions(path, Permissions::from_mode(0o755)) } else { Ok(()) }
+        if file.executable { platform::set_mode(&path, 0o755) } else { Ok(()) }
     }
 
     pub fn files(&self) -> io::Result<Files> {
@@ -89,7 +89,7 @@ fn files_in(folder: &Path) -> io::Result<Files> {
                 || io::Error::other(format!("its files are over the limit of {} MiB", MAX_TREE_BYTES >> 20));
             room = room.checked_sub(entry.path().metadata()?.len()).ok_or_else(too_large)?;
             let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-            files.insert(path.to_string_lossy().into(), read_limited(entry.path(), MAX_TREE_BYTES)?);
+            files.insert(platform::slashed(path).into(), read_limited(entry.path(), MAX_TREE_BYTES)?);
         }
     }
     Ok(files)

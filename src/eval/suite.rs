@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, stream};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::outcome::{self, CaseResult, Kind};
@@ -14,6 +13,7 @@ use super::turn::Live;
 use super::{search, stored, turn};
 use crate::commands::{CommandError, Context};
 use crate::config::Config;
+use crate::platform::{SignalKind, SignalStream, slashed};
 use crate::protocol::{Block, EventKind, Exit, Report};
 use crate::workspace::read_user_text;
 
@@ -77,11 +77,7 @@ impl Source {
             .ok()
             .filter(|inner| *inner != Path::new(""))
             .or(path.file_name().map(Path::new))?;
-        path.is_file().then(|| Self {
-            name: inner.with_extension("").to_string_lossy().into(),
-            path: path.into(),
-            kind,
-        })
+        path.is_file().then(|| Self { name: slashed(&inner.with_extension("")).into(), path: path.into(), kind })
     }
 
     pub fn text(&self) -> Result<String, String> {
@@ -117,7 +113,8 @@ pub async fn run(options: Options, cx: &Context<'_>) -> Result<Report, CommandEr
 }
 
 async fn told_to_stop() {
-    let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+    let (Ok(mut interrupt), Ok(mut terminate)) =
+        (SignalStream::listen(SignalKind::Interrupt), SignalStream::listen(SignalKind::Terminate))
     else {
         return std::future::pending().await;
     };

@@ -2,18 +2,16 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::config::claude::exchange::WORKSPACE_VARIABLE;
 use crate::config::hook::Hook;
-use crate::platform::Program;
+use crate::platform::{self, Program, Receiver, Sender};
 use crate::process::ProcessGroup;
 use crate::text::decode;
 
@@ -58,8 +56,8 @@ pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &Cancellatio
             return Ending::Stopped(why);
         }
     };
-    let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(-1);
-    let ending = Ending::Exited { code, stdout: stdout.take_text(), stderr: stderr.take_text() };
+    let code = status.map_or(-1, platform::exit_code);
+    let ending = Ending::Exited { code, stdout: stdout.take_text().await, stderr: stderr.take_text().await };
     // What it leaves running, such as a sound, may finish. It ends with PaiCLI at the latest.
     if group.seems_alive() {
         tokio::spawn(async move {
@@ -80,17 +78,19 @@ pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &Cancellatio
 
 fn start(hook: &Hook, config: &Config) -> io::Result<(ProcessGroup, Sender, Stream, Stream)> {
     let root = config.workspace.root();
-    let (name, arguments) = match &hook.arguments {
-        Some(arguments) => (hook.command.as_str(), arguments.iter().map(OsString::from).collect()),
-        // Many hooks were written on systems whose `sh` is bash.
-        None => ("bash", ["-c", "--", &hook.command].map(OsString::from).into()),
-    };
     let own_variables = [WORKSPACE_VARIABLE, "PWD"].map(|name| (name.into(), root.into()));
     let environment = config.child_environment().into_iter().chain(own_variables).collect();
-    let program = Program { name: name.into(), arguments, environment, folder: root.into(), limits: None };
+    let program = match &hook.arguments {
+        Some(arguments) => {
+            let arguments = arguments.iter().map(OsString::from).collect();
+            Program { name: (&hook.command).into(), arguments, environment, folder: root.into(), limits: None }
+        }
+        // Many hooks were written on systems whose `sh` is bash.
+        None => Program::bash(&hook.command, environment, root)?,
+    };
     let ((its_input, input), (output, its_output), (errors, its_errors)) = (io::pipe()?, io::pipe()?, io::pipe()?);
     let group = ProcessGroup::spawn(program, [its_input.into(), its_output.into(), its_errors.into()])?;
-    Ok((group, Sender::from_owned_fd(input.into())?, Stream::new(output)?, Stream::new(errors)?))
+    Ok((group, platform::sender(input)?, Stream::new(output)?, Stream::new(errors)?))
 }
 
 struct Stream {
@@ -100,7 +100,7 @@ struct Stream {
 
 impl Stream {
     fn new(pipe: io::PipeReader) -> io::Result<Self> {
-        Ok(Self { pipe: Receiver::from_owned_fd(pipe.into())?, bytes: Vec::new() })
+        Ok(Self { pipe: platform::receiver(pipe)?, bytes: Vec::new() })
     }
 
     async fn until_flooded(&mut self) {
@@ -113,10 +113,10 @@ impl Stream {
     }
 
     /// Also takes what is still in the pipe, without waiting for a child that holds it open.
-    fn take_text(&mut self) -> String {
+    async fn take_text(&mut self) -> String {
         let mut buffer = [0; 8192];
         while self.bytes.len() <= MAX_OUTPUT_BYTES
-            && let Ok(length @ 1..) = nix::unistd::read(&self.pipe, &mut buffer)
+            && let length @ 1.. = platform::read_rest(&mut self.pipe, &mut buffer).await
         {
             self.bytes.extend(&buffer[..length]);
         }

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::config::hook::Hook;
 use crate::config::{Approvals, Config};
+use crate::platform::RealPath;
 use crate::protocol::{Block, Choice, Client, Level};
 use crate::text::{head_and_tail, one_line};
 use crate::workspace::{content_hash, read_limited, read_user_text, resolve_links};
@@ -150,7 +151,7 @@ fn key(path: &Path) -> String {
 
 /// Empty if there is no such file.
 fn fingerprint(path: &Path) -> String {
-    let Ok(real) = path.canonicalize() else { return String::new() };
+    let Ok(real) = path.real_path() else { return String::new() };
     match read_limited(&real, MAX_HASHED_BYTES) {
         Ok(bytes) => content_hash(&bytes),
         Err(_) => format!("{:?}", real.metadata().ok().map(|file| (file.len(), file.modified().ok()))),

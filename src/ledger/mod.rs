@@ -25,6 +25,7 @@ pub use reader::read;
 pub use turn_work::TurnWork;
 
 use crate::config::Config;
+use crate::platform::{self, LockKind};
 use crate::protocol::{Actor, Mode, Part, PlanRecord, Spend};
 use crate::text::Secrets;
 use crate::workspace::{open_private, write_private};
@@ -260,7 +261,7 @@ fn failed(path: &Path) -> impl Fn(io::Error) -> LedgerError {
 
 fn lock(path: &Path) -> Result<File, LedgerError> {
     let file = open_private(path).map_err(failed(path))?;
-    match file.try_lock() {
+    match platform::try_lock(&file, LockKind::Exclusive) {
         Ok(()) => Ok(file),
         Err(std::fs::TryLockError::WouldBlock) => Err(LedgerError::InUse(catalog::id_of(path))),
         Err(std::fs::TryLockError::Error(error)) => Err(failed(path)(error)),
@@ -271,5 +272,5 @@ fn lock(path: &Path) -> Result<File, LedgerError> {
 fn append_line(file: &mut File, mut line: String) -> io::Result<()> {
     line.push('\n');
     let length = file.metadata()?.len();
-    file.write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
+    file.write_all(line.as_bytes()).inspect_err(|_| drop(platform::truncate(file, length)))
 }

@@ -92,7 +92,7 @@ impl Ledger {
     fn set_aside(&self, file: &File, fragment: &[u8]) -> io::Result<String> {
         let aside = self.path.with_extension("torn");
         open_private(&aside)?.write_all(&[fragment, b"\n"].concat())?;
-        file.set_len(file.metadata()?.len().saturating_sub(fragment.len() as u64))?;
+        crate::platform::truncate(file, file.metadata()?.len().saturating_sub(fragment.len() as u64))?;
         Ok(format!("The conversation's last line was torn by a crash. It is set aside in {}.", aside.display()))
     }
 }

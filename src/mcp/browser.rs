@@ -82,7 +82,7 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
             let mut options = vec!["--isolated".into(), format!("--executablePath={browser}")];
             options.extend(headless.then(|| "--headless".into()));
             // Chrome refuses to run as root with its sandbox.
-            options.extend(nix::unistd::geteuid().is_root().then(|| "--chromeArg=--no-sandbox".into()));
+            options.extend(crate::platform::is_root().then(|| "--chromeArg=--no-sandbox".into()));
             Ok((
                 options,
                 format!("It uses {browser} with a clean profile{}.", if headless { " and no window" } else { "" }),

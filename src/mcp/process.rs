@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::launch::Program;
 use crate::config::Config;
-use crate::platform;
+use crate::platform::{self, Receiver, Sender};
 use crate::process::ProcessGroup;
 use crate::text::{decode, printable};
 
@@ -61,8 +60,8 @@ impl Process {
         };
         let ((its_input, input), (output, its_output), (errors, its_errors)) = (io::pipe()?, io::pipe()?, io::pipe()?);
         let group = ProcessGroup::spawn(program, [its_input.into(), its_output.into(), its_errors.into()])?;
-        let draining = tokio::spawn(stderr.clone().drain(Receiver::from_owned_fd(errors.into())?));
-        Ok((Self { group, draining }, Receiver::from_owned_fd(output.into())?, Sender::from_owned_fd(input.into())?))
+        let draining = tokio::spawn(stderr.clone().drain(platform::receiver(errors)?));
+        Ok((Self { group, draining }, platform::receiver(output)?, platform::sender(input)?))
     }
 
     pub async fn exited(&self) {

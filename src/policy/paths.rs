@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use crate::config::Config;
+use crate::platform::RealPath;
 use crate::process::spill;
 use crate::text::{is_in_secret_folder, is_secret_name};
 use crate::workspace::{open_regular, resolve_links};
@@ -37,7 +38,7 @@ impl PathGuard {
 
     pub fn open_for_reading(&self, folder: &Path) {
         let mut opened = self.opened.lock();
-        let new = folder.canonicalize().ok().filter(|folder| !opened.contains(folder));
+        let new = folder.real_path().ok().filter(|folder| !opened.contains(folder));
         opened.extend(new);
     }
 

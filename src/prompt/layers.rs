@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Prompts, Template, template};
+use crate::platform::{SYSTEM, slashed};
 use crate::protocol::{ApprovalMode, Layer, Profile};
 
 /// The first layers don't depend on the place or the day, so every conversation shares their cache.
@@ -33,12 +34,13 @@ impl Prompts {
             ApprovalMode::Sandboxed => template!("approval/sandboxed"),
             ApprovalMode::Auto => template!("approval/auto"),
         };
-        let (folder, date) = (input.workspace.to_string_lossy(), jiff::ZonedDateTime::now().date().to_string());
+        let (folder, date) = (slashed(input.workspace), jiff::ZonedDateTime::now().date().to_string());
+        let os = if SYSTEM.is_windows { self.render(template!("windows"), &[]) } else { std::env::consts::OS.into() };
         let or_none = |text: &str| if text.is_empty() { NONE.into() } else { text.to_string() };
         let (instructions, skills) = (or_none(input.instructions), or_none(input.skills));
         let values = [
             ("workspace", &*folder),
-            ("os", std::env::consts::OS),
+            ("os", &os),
             ("date", &date),
             ("project", input.overview),
             ("limits", input.limits),

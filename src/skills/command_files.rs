@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::manifest::Manifest;
 use super::{Found, MAX_SKILL_BYTES, MAX_SKILLS_IN_A_FOLDER, Rejected, Skill, Source};
 use crate::config::Config;
+use crate::platform::RealPath;
 use crate::workspace::read_user_text;
 
 const MAX_FOLDER_DEPTH: usize = 5;
@@ -36,7 +37,7 @@ pub fn markdown_files(kind: &str, config: &Config) -> Vec<MarkdownFile> {
             let path = entry.into_path();
             if is_markdown(&path) && path.is_file() {
                 let inner = path.strip_prefix(folder).unwrap_or(&path).with_extension("");
-                let name = inner.to_string_lossy().replace('/', ":");
+                let name = inner.to_string_lossy().replace(std::path::is_separator, ":");
                 files.push(MarkdownFile { text: read(&path, source, config), path, name, source });
             }
         }
@@ -50,7 +51,7 @@ fn is_markdown(path: &Path) -> bool {
 
 /// Such a file needs no front matter, so a project's symlink could otherwise send any file to the model.
 fn read(path: &Path, source: Source, config: &Config) -> Result<String, String> {
-    let real = path.canonicalize().map_err(|error| format!("it can't be read: {error}"))?;
+    let real = path.real_path().map_err(|error| format!("it can't be read: {error}"))?;
     if source == Source::Project && !(is_markdown(&real) && (config.trusted || config.workspace.contains(&real))) {
         return Err("it is a symlink to a file that is not the project's Markdown".into());
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{MANIFEST_FILE, Skill};
+use crate::platform::{RealPath, with_slashes};
 use crate::text::{Charset, one_line};
 use crate::workspace::{read_limited, resolve_links};
 
@@ -17,7 +18,8 @@ impl Skill {
         walk.standard_filters(false).hidden(true).max_depth(Some(3)).sort_by_file_name(Ord::cmp);
         walk.filter_entry(|entry| entry.file_name() != "node_modules");
         let files = walk.build().flatten().filter(|entry| entry.path().is_file());
-        let names = files.filter_map(|file| Some(file.path().strip_prefix(folder).ok()?.to_str()?.to_string()));
+        let names =
+            files.filter_map(|file| Some(with_slashes(file.path().strip_prefix(folder).ok()?.to_str()?).to_string()));
         names.filter(|name| !name.eq_ignore_ascii_case(MANIFEST_FILE)).take(MAX_LISTED_FILES).collect()
     }
 
@@ -28,7 +30,7 @@ impl Skill {
             files if files.is_empty() => format!("The skill {name} has no other files. Leave `file` out."),
             files => format!("The skill {name} has no file \"{shown}\". It has: {}.", files.join(", ")),
         };
-        let folder = self.folder.as_ref().and_then(|folder| folder.canonicalize().ok()).ok_or_else(missing)?;
+        let folder = self.folder.as_ref().and_then(|folder| folder.real_path().ok()).ok_or_else(missing)?;
         let path = resolve_links(&folder.join(file)).map_err(|_| missing())?;
         if !path.starts_with(&folder) {
             return Err(format!("\"{shown}\" is outside the folder of the skill {name}. Name a file inside it."));

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::store::BlobId;
 use super::unix;
+use crate::i18n::message;
+use crate::platform::{SYSTEM, slashed, slashed_bytes};
 
 /// The bits that let a folder's owner list it and change its entries.
 pub const OWNER_MAY_WORK: u32 = 0o700;
@@ -54,7 +56,8 @@ impl RelPath {
     }
 
     fn outside(path: &Path) -> Option<Self> {
-        Self::new(path.strip_prefix("/").ok()?).map(|_| Self(path.into()))
+        let climbs = path.components().any(|part| part == Component::ParentDir);
+        (path.is_absolute() && !climbs).then(|| Self(path.into()))
     }
 
     pub fn as_path(&self) -> &Path {
@@ -99,15 +102,15 @@ impl RelPath {
 
 impl fmt::Display for RelPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.as_os_str().is_empty() { f.write_str(".") } else { self.0.display().fmt(f) }
+        if self.0.as_os_str().is_empty() { f.write_str(".") } else { slashed(&self.0).fmt(f) }
     }
 }
 
 impl From<RelPath> for StoredPath {
     fn from(path: RelPath) -> Self {
         let is_outside = path.0.is_absolute();
-        let stored =
-            path.0.into_os_string().into_string().map_or_else(|raw| Self::Bytes(raw.into_encoded_bytes()), Self::Text);
+        let stored = String::from_utf8(slashed_bytes(&path.0).into())
+            .map_or_else(|raw| Self::Bytes(raw.into_bytes()), Self::Text);
         if is_outside { Self::Outside { outside: stored.into() } } else { stored }
     }
 }
@@ -201,6 +204,10 @@ pub enum UnsavedReason {
 impl fmt::Display for UnsavedReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Self::Special if SYSTEM.is_windows => {
+                return message!("it is a link, a junction or a reserved name, which undo can't keep on Windows")
+                    .fmt(f);
+            }
             Self::Ignored => "it is ignored, so it was not saved",
             Self::TooLarge => "it is too large to save (snapshots.maxFileMb)",
             Self::NoRoom => "there was no room to save it (snapshots.quotaMb, or a full disk)",

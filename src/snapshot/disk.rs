@@ -101,7 +101,8 @@ impl<'a> Disk<'a> {
 
     /// Which file this is, if it has other names too.
     pub fn linked_file(&self, path: &RelPath) -> Option<FileId> {
-        self.metadata(path).filter(unix::has_other_names).as_ref().map(FileId::of)
+        let (file, metadata) = (self.locate(path), self.metadata(path)?);
+        unix::has_other_names(&file, &metadata).then(|| FileId::of(&file, &metadata))
     }
 
     pub fn is_hard_linked(&self, path: &RelPath) -> bool {

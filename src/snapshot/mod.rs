@@ -38,6 +38,7 @@ use store::{Blobs, Store, TurnKey};
 pub use store::{Extent, Gap, Parts, Turn, Undo};
 
 use crate::config::Config;
+use crate::platform::RealPath;
 use crate::protocol::{Client, Level};
 use crate::text::head;
 
@@ -112,7 +113,7 @@ impl Shared {
     /// Why this workspace is never scanned, if it is no project but a folder that holds everything.
     fn standing_gap(&self) -> Option<Gap> {
         let root = self.config.workspace.root();
-        let user_home = self.config.environment.user_home().and_then(|home| home.canonicalize().ok());
+        let user_home = self.config.environment.user_home().and_then(|home| home.real_path().ok());
         let what = match root {
             _ if root.parent().is_none() => "the root folder",
             _ if user_home.as_deref() == Some(root) => "your home folder",

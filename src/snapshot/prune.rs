@@ -175,7 +175,7 @@ fn loose_objects(store: &Store) -> Result<HashMap<BlobId, u64>> {
         let folder = store.area(Area::Objects).join(prefix);
         for file in folder.read_dir().at(&folder)?.flatten() {
             let id = BlobId::from_hex(&format!("{prefix}{}", file.file_name().to_string_lossy()));
-            objects.extend(id.map(|id| (id, file.metadata().map_or(0, |metadata| own_bytes(&metadata)))));
+            objects.extend(id.map(|id| (id, file.metadata().map_or(0, |metadata| own_bytes(&file.path(), &metadata)))));
         }
     }
     Ok(objects)
@@ -227,12 +227,12 @@ fn age(time: Timestamp) -> Duration {
 fn bytes_in(folder: &Path) -> u64 {
     let size = |entry: fs::DirEntry| match entry.metadata() {
         Ok(metadata) if metadata.is_dir() => bytes_in(&entry.path()),
-        metadata => metadata.map_or(0, |metadata| own_bytes(&metadata)),
+        metadata => metadata.map_or(0, |metadata| own_bytes(&entry.path(), &metadata)),
     };
     folder.read_dir().into_iter().flatten().flatten().map(size).sum()
 }
 
 /// A file that is shared with the project takes no room of ours.
-fn own_bytes(metadata: &fs::Metadata) -> u64 {
-    if unix::has_other_names(metadata) { 0 } else { metadata.len() }
+fn own_bytes(file: &Path, metadata: &fs::Metadata) -> u64 {
+    if unix::has_other_names(file, metadata) { 0 } else { metadata.len() }
 }

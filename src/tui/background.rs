@@ -102,6 +102,7 @@ fn list_files(root: &Path) -> Vec<String> {
     walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
     let relative = |entry: ignore::DirEntry| {
         let path = entry.path().strip_prefix(root).ok()?.to_str().filter(|path| !path.is_empty())?;
+        let path = crate::platform::with_slashes(path);
         Some(format!("{path}{}", if entry.file_type()?.is_dir() { "/" } else { "" }))
     };
     let mut paths: Vec<_> = walk.build().flatten().filter_map(relative).take(MAX_FILES).collect();

@@ -1,28 +1,28 @@
 //! The user's own editor.
 
 use crate::config::Environment;
+use crate::platform::{DEFAULT_EDITOR, editor_command};
 use crate::workspace::read_user_text;
 
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 /// Lets the user edit `text` in a private scratch file whose name ends in `suffix`.
 pub async fn edit(text: &str, suffix: &str, environment: &Environment) -> Result<String, String> {
-    let editor = ["VISUAL", "EDITOR"].into_iter().find_map(|name| environment.get(name)).unwrap_or("vi");
+    let editor = ["VISUAL", "EDITOR"].into_iter().find_map(|name| environment.get(name)).unwrap_or(DEFAULT_EDITOR);
     let failed = |cause: String| {
         format!("The editor `{editor}` {cause}, so nothing changed. $VISUAL or $EDITOR names the editor.")
     };
     let no_file = |error| format!("Can't make a file to edit: {error}. Set TMPDIR to a writable folder.");
     let file = tempfile::Builder::new().prefix("paicli-").suffix(suffix).tempfile().map_err(no_file)?;
-    std::fs::write(file.path(), text).map_err(no_file)?;
+    // Closed, since an editor on Windows could not save it otherwise.
+    let file = file.into_temp_path();
+    std::fs::write(&file, text).map_err(no_file)?;
 
-    // As in git, the variable is shell text, so it may hold flags.
-    let mut command = tokio::process::Command::new("sh");
-    command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path());
+    let mut command = tokio::process::Command::from(editor_command(editor, &file));
     match command.status().await.map_err(|error| failed(format!("did not start ({error})")))? {
         status if status.success() => {}
         status => return Err(failed(format!("failed ({status})"))),
     }
-    let saved =
-        read_user_text(file.path(), MAX_TEXT_BYTES).map_err(|error| failed(format!("left no text ({error})")))?;
+    let saved = read_user_text(&file, MAX_TEXT_BYTES).map_err(|error| failed(format!("left no text ({error})")))?;
     saved.ok_or_else(|| failed("removed the file".into()))
 }

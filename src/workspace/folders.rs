@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
+use crate::platform::{RealPath, locate};
 
 const MAX_ADDED_FOLDERS: usize = 32;
 
@@ -21,7 +22,7 @@ pub enum FolderError {
 impl Workspace {
     /// Looks for the repository around the start folder. One at the home folder or above it does not count.
     pub fn in_repository(mut self, user_home: Option<PathBuf>) -> Self {
-        self.user_home = user_home.and_then(|home| home.canonicalize().ok());
+        self.user_home = user_home.and_then(|home| home.real_path().ok());
         let mut above = self.root.ancestors().take_while(|folder| !self.is_too_wide(folder));
         self.top = above.find(|folder| folder.join(".git").exists()).unwrap_or(&self.root).into();
         self
@@ -49,9 +50,13 @@ impl Workspace {
         let missing = |source| FolderError::Missing { folder: written.into(), source };
         let folder = match (written.strip_prefix("~"), &self.user_home) {
             (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.root.join(written),
+            _ => match written.to_str() {
+                // The user may name any share, and may write a path as Git Bash does.
+                Some(text) => locate(&self.root, text).unwrap_or_else(|_| self.root.join(written)),
+                None => self.root.join(written),
+            },
         };
-        let folder = folder.canonicalize().map_err(missing)?;
+        let folder = folder.real_path().map_err(missing)?;
         if !folder.is_dir() {
             return Err(missing(io::ErrorKind::NotADirectory.into()));
         }

@@ -7,7 +7,6 @@ mod retention;
 mod write;
 
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +16,8 @@ pub use read::*;
 pub use retention::Retention;
 use sha2::{Digest, Sha256};
 pub use write::*;
+
+use crate::platform::{RealPath, slashed};
 
 /// The start folder, with the repository around it and the folders that the user has added.
 #[derive(Clone, Debug)]
@@ -30,7 +31,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let root = folder.canonicalize()?;
+        let root = folder.real_path()?;
         if !root.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
@@ -46,7 +47,7 @@ impl Workspace {
     pub fn key(&self) -> String {
         let name = self.root.file_name().unwrap_or_default().to_string_lossy();
         let name: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(24).collect();
-        format!("{name}-{}", crate::text::head(&content_hash(self.root.as_os_str().as_bytes()), 12))
+        format!("{name}-{}", crate::text::head(&content_hash(self.root.as_os_str().as_encoded_bytes()), 12))
     }
 
     /// `path` must be resolved.
@@ -58,8 +59,8 @@ impl Workspace {
     pub fn display(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
-            Ok(inside) => inside.to_string_lossy().into(),
-            Err(_) => self.climbing_to(path).as_deref().unwrap_or(path).to_string_lossy().into(),
+            Ok(inside) => slashed(inside).into(),
+            Err(_) => slashed(self.climbing_to(path).as_deref().unwrap_or(path)).into(),
         }
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Workspace;
+use crate::platform::{locate, true_spelling, with_slashes};
 
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
@@ -19,17 +20,22 @@ impl Workspace {
         if written.len() > MAX_PATH_BYTES || written.contains('\0') {
             return Err(io::Error::other(format!("a path has at most {MAX_PATH_BYTES} bytes and no NUL")));
         }
-        match (written.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(home)) => resolve_links(&home.join(rest)),
-            _ => resolve_links(&self.root.join(written)),
+        if let Some(rest) = with_slashes(written).strip_prefix("~/")
+            && let Some(home) = std::env::home_dir()
+        {
+            return resolve_links(&locate(&home, rest)?);
         }
+        // An added folder may be on a network share that the start folder is not on.
+        let from_added =
+            |error| self.added_folders().iter().find_map(|folder| locate(folder, written).ok()).ok_or(error);
+        resolve_links(&locate(&self.root, written).or_else(from_added)?)
     }
 
     /// Gives the one existing path that differs from an absent `written` only in what a model can't see or keep: the
     /// kind of a space, a space between Han and Latin characters, a curly apostrophe, or how an accent is composed.
     pub fn without_stray_spaces(&self, written: &str) -> Option<PathBuf> {
         let is_plain = written.is_ascii() && !written.contains([' ', '\'']);
-        if is_plain || self.root.join(written).symlink_metadata().is_ok() {
+        if is_plain || locate(&self.root, written).ok()?.symlink_metadata().is_ok() {
             return None;
         }
         let mut found = self.root.clone();
@@ -90,7 +96,7 @@ fn squeeze(name: &str) -> String {
 pub fn resolve_links(path: &Path) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     follow(&mut resolved, path, &mut 0)?;
-    Ok(resolved)
+    Ok(true_spelling(resolved))
 }
 
 fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {

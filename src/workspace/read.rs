@@ -1,19 +1,18 @@
 //! Reads that neither hang on a pipe nor fill memory.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
+
+use crate::platform;
 
 /// Opens a plain file. For anything else, the error says what it is.
 pub fn open_regular(path: &Path) -> io::Result<File> {
     let kind = path.metadata()?.file_type();
     let what = match kind {
-        _ if kind.is_file() => return OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path),
+        _ if kind.is_file() => return platform::open_to_read(path),
         _ if kind.is_dir() => return Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder")),
-        _ if kind.is_fifo() => "a named pipe",
-        _ if kind.is_socket() => "a socket",
-        _ => "a device",
+        _ => platform::describe_special(kind),
     };
     Err(io::Error::other(format!("it is {what}, not a file")))
 }

@@ -1,11 +1,12 @@
 //! Writes that leave either the old file or the new one, never half of each.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use super::resolve_links;
+use crate::platform;
+pub use crate::platform::create_private_dir;
 
 /// Writes a file of the user's. It keeps its mode, owner and hard links. `path` must be resolved.
 pub fn write_user_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -17,7 +18,7 @@ pub fn write_user_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
         }
         Err(error) => return Err(error),
     };
-    if old.nlink() > 1 {
+    if platform::has_other_names(path, &old) {
         return overwrite(path, bytes);
     }
     match replace(path, bytes, 0o600, Some(&old)) {
@@ -39,11 +40,7 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Opens a file of ours for reading and appending, and makes it if need be.
 pub fn open_private(path: &Path) -> io::Result<File> {
     create_private_dir(folder_of(path))?;
-    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
-}
-
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
+    platform::private_options().read(true).append(true).create(true).open(path)
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -51,27 +48,26 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 fn replace(path: &Path, bytes: &[u8], mode: u32, like: Option<&Metadata>) -> io::Result<()> {
-    let mut builder = tempfile::Builder::new();
-    let mut new = builder.prefix(".paicli-").permissions(Permissions::from_mode(mode)).tempfile_in(folder_of(path))?;
+    let mut new = platform::temp_file_in(folder_of(path), mode)?;
     let file = new.as_file_mut();
     file.write_all(bytes)?;
     if let Some(old) = like {
-        fchown(&*file, Some(old.uid()), Some(old.gid()))?;
+        platform::copy_owner(file, old)?;
         file.set_permissions(old.permissions())?;
     }
     file.sync_data()?;
-    new.persist(path).map(drop).map_err(|failed| failed.error)
+    platform::persist(new, path)
 }
 
 /// The part that makes the file longer goes first, so a full disk stops it before an old byte changes.
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let file = OpenOptions::new().write(true).open(path)?;
+    let file = platform::open_to_overwrite(path)?;
     let old_length = file.metadata()?.len();
     let (shared, growth) = bytes.split_at(bytes.len().min(old_length as usize));
-    if let Err(error) = file.write_all_at(growth, old_length).and_then(|()| file.sync_data()) {
+    if let Err(error) = platform::write_all_at(&file, growth, old_length).and_then(|()| file.sync_data()) {
         file.set_len(old_length)?;
         return Err(error);
     }
-    file.write_all_at(shared, 0)?;
+    platform::write_all_at(&file, shared, 0)?;
     file.set_len(bytes.len() as u64)
 }

@@ -70,6 +70,31 @@ fn imports_point_down_the_layers_and_never_in_a_circle() {
     assert!(imports.is_empty(), "these modules are in or above a circle: {imports:?}");
 }
 
+#[test]
+fn only_the_platform_layer_names_a_systems_own_api() {
+    let native =
+        r"\b(nix|libc|windows_sys|winapi_util)::|\bos::(unix|windows|fd|\{)|\b(signal|net|io)::(unix|windows)\b";
+    // `real_path` stands in for `canonicalize`, whose result on Windows equals no other path.
+    let forbidden =
+        Regex::new(&format!(r"{native}|\bcfg!?\(.*\b(unix|windows|target_\w+)\b|\bcanonicalize[()]")).unwrap();
+    let platform = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/platform");
+    let (inside, outside): (Vec<_>, Vec<_>) =
+        files_under("src").into_iter().partition(|file| file.starts_with(&platform));
+    let offending = |files: Vec<PathBuf>| {
+        let mut lines = Vec::new();
+        // Unit tests may use the system that they run on.
+        for file in files.iter().filter(|file| !file.ends_with("tests.rs")) {
+            let source = fs::read_to_string(file).unwrap();
+            let code = source.lines().take_while(|line| *line != "mod tests {");
+            let found = code.filter(|line| forbidden.is_match(line) && line.trim() != "#[cfg(all(test, unix))]");
+            lines.extend(found.map(|line| format!("{}: {line}", file.display())));
+        }
+        lines
+    };
+    assert!(!offending(inside).is_empty());
+    assert_eq!(offending(outside), Vec::<String>::new());
+}
+
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let files = files_under("docs").into_iter().chain(["README.md", "README.zh-CN.md"].map(|name| root.join(name)));

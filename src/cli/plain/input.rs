@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, IsTerminal, Read, stdin};
 
-use nix::sys::termios::{LocalFlags, SetArg, Termios, tcgetattr, tcsetattr};
 use tokio::sync::mpsc;
 
 use crate::cli::output::{out, say};
+use crate::platform::EchoOff;
 use crate::text::{decode, printable};
 
 const MAX_LINE_BYTES: u64 = 10 << 20;
@@ -76,23 +76,5 @@ impl Input {
         let line = self.line().await;
         out("\n");
         line.map(|line| line.trim().into())
-    }
-}
-
-struct EchoOff(Termios);
-
-impl EchoOff {
-    fn new() -> Option<Self> {
-        let usual = tcgetattr(stdin()).ok()?;
-        let mut silent = usual.clone();
-        silent.local_flags.remove(LocalFlags::ECHO);
-        tcsetattr(stdin(), SetArg::TCSANOW, &silent).ok()?;
-        Some(Self(usual))
-    }
-}
-
-impl Drop for EchoOff {
-    fn drop(&mut self) {
-        let _ = tcsetattr(stdin(), SetArg::TCSANOW, &self.0);
     }
 }

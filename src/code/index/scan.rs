@@ -1,8 +1,6 @@
 //! Listing the files to index, each with a stamp that changes when the file does.
 
-use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
@@ -10,6 +8,7 @@ use parking_lot::Mutex;
 use crate::code::language::MAX_SOURCE_BYTES;
 use crate::code::paths::is_worth_indexing;
 use crate::code::{SearchError, Walk};
+use crate::platform::{SECOND, Stat, with_slashes};
 
 pub const MAX_FILES: usize = 200_000;
 pub const MAX_GIB: u64 = 2;
@@ -27,11 +26,11 @@ pub fn scan(walk: Walk) -> Result<Vec<Scanned>, SearchError> {
     let (found, stop) = (Mutex::new((Vec::new(), 0)), walk.cancel.child_token());
     Walk { cancel: &stop, ..walk }.files(root, || {
         |file| {
-            let path = file.path().strip_prefix(root).ok().and_then(|path| path.to_str());
+            let path = file.path().strip_prefix(root).ok().and_then(|path| path.to_str()).map(with_slashes);
             let Some(path) = path.filter(|path| is_worth_indexing(path)) else { return };
             let Some(metadata) = file.metadata().ok().filter(|it| it.len() <= MAX_SOURCE_BYTES as u64) else { return };
-            let scanned =
-                Scanned { path: path.into(), stamp: stamp(&metadata), is_settled: is_settled(&metadata, now) };
+            let stat = Stat::from_metadata(file.path(), &metadata);
+            let scanned = Scanned { path: path.into(), stamp: stamp(&stat), is_settled: is_settled(&stat, now) };
             let (files, bytes) = &mut *found.lock();
             files.push(scanned);
             *bytes += metadata.len();
@@ -48,15 +47,15 @@ pub fn scan(walk: Walk) -> Result<Vec<Scanned>, SearchError> {
 }
 
 /// It includes the time of the last change of status, which no program can set back.
-fn stamp(metadata: &Metadata) -> u64 {
+fn stamp(stat: &Stat) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (metadata.len(), metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec())
+    (stat.size, stat.modified / SECOND, stat.modified % SECOND, stat.changed / SECOND, stat.changed % SECOND)
         .hash(&mut hasher);
     hasher.finish()
 }
 
-fn is_settled(metadata: &Metadata, now: SystemTime) -> bool {
-    let tick = if metadata.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
-    let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
+fn is_settled(stat: &Stat, now: SystemTime) -> bool {
+    let tick = if stat.changed % SECOND == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+    let changed = Duration::from_nanos(stat.changed.max(0) as u64);
     now.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|now| now.abs_diff(changed) > tick)
 }

@@ -4,7 +4,6 @@
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -103,7 +102,7 @@ impl Store {
             Self::Memory(bytes) => bytes.get(start as usize..end as usize).map(<[u8]>::to_vec),
             Self::Disk { file, length: available } => {
                 let mut bytes = (end <= *available).then(|| vec![0; length as usize])?;
-                file.read_exact_at(&mut bytes, start).ok().map(|()| bytes)
+                crate::platform::read_exact_at(file, &mut bytes, start).ok().map(|()| bytes)
             }
         }
     }

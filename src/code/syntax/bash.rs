@@ -1,7 +1,7 @@
 //! A second opinion on a script, since the grammar fails on much that bash takes.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use tree_sitter::Node;
 
@@ -25,10 +25,8 @@ pub fn confirmed(mut problems: Vec<Problem>, root: Node, text: &str) -> Vec<Prob
 
 /// `bash -n` only parses. False if there is no bash to ask.
 fn accepts(script: &str) -> bool {
-    let mut command = Command::new("bash");
-    command.args(["--norc", "-n", "-O", "extglob"]).current_dir("/");
-    // A relative entry in PATH must not find a `bash` that a project holds.
-    command.env_clear().env("PATH", "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin");
+    let Some(mut command) = crate::platform::bare_bash() else { return false };
+    command.args(["--norc", "-n", "-O", "extglob"]);
     let Ok(mut bash) = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() else {
         return false;
     };

@@ -1,9 +1,5 @@
 //! `mcp login` and `mcp logout`, and the questions for a server's inputs.
 
-use std::io::IsTerminal;
-
-use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
-
 use super::{server_reports, servers};
 use crate::commands::{CommandError, Context};
 use crate::engine::Project;
@@ -83,17 +79,10 @@ async fn read_line(prompt: &str, hidden: bool, cx: &Context<'_>) -> Option<Strin
     let (sender, line) = tokio::sync::oneshot::channel();
     // A thread of its own, since the runtime would wait for a blocked task when the browser answers first.
     std::thread::spawn(move || {
-        let stdin = std::io::stdin();
-        let usual = if hidden && stdin.is_terminal() { tcgetattr(&stdin).ok() } else { None };
-        if let Some(mut silent) = usual.clone() {
-            silent.local_flags.remove(LocalFlags::ECHO);
-            let _ = tcsetattr(&stdin, SetArg::TCSANOW, &silent);
-        }
+        let echo_off = if hidden { crate::platform::EchoOff::new() } else { None };
         let mut line = String::new();
-        let _ = stdin.read_line(&mut line);
-        if let Some(usual) = usual {
-            let _ = tcsetattr(&stdin, SetArg::TCSANOW, &usual);
-        }
+        let _ = std::io::stdin().read_line(&mut line);
+        drop(echo_off);
         let _ = sender.send(line.trim().to_string());
     });
     line.await.ok().filter(|line| !line.is_empty())

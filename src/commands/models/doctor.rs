@@ -11,6 +11,8 @@ use crate::commands::conversation::held_back;
 use crate::commands::onboarding::trust::ignored_settings;
 use crate::config::{Config, ConfigError, Connection};
 use crate::engine::Project;
+use crate::i18n::tr;
+use crate::platform::{Program, SYSTEM};
 use crate::protocol::{Block, Report, SandboxMode, wire_name};
 use crate::provider::{Provider, check};
 use crate::workspace::create_private_dir;
@@ -82,6 +84,7 @@ pub async fn run(cx: &Context<'_>, json: bool) -> Report {
         findings.extend(held_back(cx, profile).map(|held| Finding::fine("profile", format!("lean, so {held}"))));
     }
     findings.extend([sandbox(cx.project), terminal(config)]);
+    findings.extend(SYSTEM.is_windows.then(|| git_bash(config)));
     let text = || Block::Text(findings.iter().map(Finding::line).collect::<Vec<_>>().join("\n")).into();
     let report = if json { Report::json(&findings) } else { text() };
     Report { failed: findings.iter().any(|finding| finding.status == Status::Failed), ..report }
@@ -208,6 +211,8 @@ fn sandbox(project: &Project) -> Finding {
     let mode = project.config.sandbox();
     let fix =
         "Keep PAICLI_HOME outside the workspace and the temporary folder, and use macOS or Linux with Landlock on.";
+    let fix =
+        if SYSTEM.is_windows { tr!("Read each command before you approve it, or run PaiCLI in WSL.") } else { fix };
     match sandbox.weakness() {
         _ if mode == SandboxMode::Off => Finding::warning(
             "sandbox",
@@ -220,8 +225,18 @@ fn sandbox(project: &Project) -> Finding {
     }
 }
 
+fn git_bash(config: &Config) -> Finding {
+    match Program::bash("", config.child_environment().into_iter().collect(), config.workspace.root()) {
+        Ok(bash) => Finding::fine("shell", bash.name.to_string_lossy()),
+        Err(error) => Finding::warning("shell", tr!("Git Bash was not found"), &crate::i18n::for_user(error)),
+    }
+}
+
 fn terminal(config: &Config) -> Finding {
     const CHECK: &str = "terminal";
+    if SYSTEM.is_windows {
+        return Finding::fine(CHECK, tr!("the Windows console, which takes Chinese in every code page"));
+    }
     let variable = |name| config.environment.get(name);
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or("not set");
     if !locale.to_lowercase().replace('-', "").contains("utf8") {

@@ -122,6 +122,9 @@ fn changes(outcome: &Outcome) -> Vec<String> {
         left.push(format!("  ignored files in {}", some_of(&outcome.left_folders)));
     }
     lines.extend(section("Not restored:", left));
+    if crate::platform::SYSTEM.is_windows && !outcome.files.is_empty() {
+        lines.push(crate::i18n::tr!("On Windows, a file gets back its content and read-only flag, but not its own access rights, other attributes or hidden streams.").into());
+    }
     lines
 }
 

@@ -12,6 +12,7 @@ use crate::config::project::TrustedSetting;
 use crate::config::sections::safety::Safety;
 use crate::config::{Environment, read_object};
 use crate::i18n::count;
+use crate::platform::RealPath;
 use crate::text::one_line;
 
 const MAX_RULES_IN_A_LIST: usize = 2000;
@@ -46,13 +47,13 @@ impl ClaudeFile {
         let user_home = environment.user_home();
         let origin = |name: &str| RuleOrigin::in_workspace(name, root, user_home.clone());
         let mut places = Vec::new();
-        let own_folder = user_home.as_ref().and_then(|home| home.join(".claude").canonicalize().ok());
+        let own_folder = user_home.as_ref().and_then(|home| home.join(".claude").real_path().ok());
         if let Some(folder) = &own_folder {
             let origin = RuleOrigin { anchor: folder.clone(), ..origin("~/.claude/settings.json") };
             places.push((Owner::User, folder.join("settings.json"), origin));
         }
         // Started in the home folder, the project's first file is the user's.
-        if root.join(".claude").canonicalize().ok() != own_folder {
+        if root.join(".claude").real_path().ok() != own_folder {
             places.push((Owner::Project, root.join(".claude/settings.json"), origin(".claude/settings.json")));
         }
         places.push((Owner::Project, root.join(".claude/settings.local.json"), origin(".claude/settings.local.json")));

@@ -1,7 +1,6 @@
 //! Writing a conversation down as a turn case.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -134,8 +133,9 @@ impl Draft<'_> {
     fn file(&mut self, prefix: &str, path: &str) {
         let Some(bytes) = self.files.get(path) else { return self.add(&format!("{prefix}no file {path}"), &[], "") };
         let (body, mut marks) = content::from_bytes(bytes);
-        let today = self.project.config.workspace.root().join(path).metadata();
-        if prefix.is_empty() && today.is_ok_and(|file| file.permissions().mode() & 0o100 != 0) {
+        let today = self.project.config.workspace.root().join(path);
+        let today = today.metadata().map(|metadata| crate::platform::Stat::from_metadata(&today, &metadata));
+        if prefix.is_empty() && today.is_ok_and(|file| file.mode & 0o100 != 0) {
             marks.push(content::EXECUTABLE);
         }
         self.add(&format!("{prefix}file {path}"), &marks, &body);

@@ -1,16 +1,13 @@
 //! The memory file: read without a lock, changed under the lock that the Java PaiCLI takes too.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use jiff::Timestamp;
-use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
 use parking_lot::Mutex;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 use serde_json::Value;
@@ -18,6 +15,7 @@ use serde_json::value::RawValue;
 
 use super::{Fact, FactError};
 use crate::i18n::count;
+use crate::platform::{self, FileId};
 use crate::text::decode;
 use crate::workspace::{open_private, read_limited, write_private};
 
@@ -34,7 +32,7 @@ pub struct MemoryFile {
 
 /// Changes whenever the file does.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stamp(u64, u64, Option<SystemTime>);
+pub struct Stamp(FileId, u64, Option<SystemTime>);
 
 struct Parsed {
     facts: Vec<Fact>,
@@ -49,7 +47,7 @@ impl MemoryFile {
 
     /// `None` if there is no file.
     pub fn stamp(&self) -> Option<Stamp> {
-        self.path.metadata().ok().map(|file| Stamp(file.ino(), file.len(), file.modified().ok()))
+        self.path.metadata().ok().map(|file| Stamp(FileId::of(&self.path, &file), file.len(), file.modified().ok()))
     }
 
     pub fn read(&self) -> Result<Vec<Fact>, FactError> {
@@ -117,22 +115,15 @@ impl MemoryFile {
     fn lock(&self) -> Result<File, FactError> {
         let path = self.path.with_extension("json.lock");
         let file = open_private(&path).map_err(|error| self.failed(error))?;
-        let whole = libc::flock {
-            l_type: libc::F_WRLCK as libc::c_short,
-            l_whence: libc::SEEK_SET as libc::c_short,
-            l_start: 0,
-            l_len: 0,
-            l_pid: 0,
-        };
         let started = Instant::now();
         loop {
-            match fcntl(&file, FcntlArg::F_SETLK(&whole)) {
-                Ok(_) => return Ok(file),
-                Err(Errno::EACCES | Errno::EAGAIN | Errno::EINTR) if started.elapsed() < LOCK_PATIENCE => {
+            match platform::try_lock_like_java(&file) {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(2..20)));
                 }
-                Err(Errno::EACCES | Errno::EAGAIN) => return Err(FactError::Locked(path)),
-                Err(errno) => return Err(self.failed(errno.into())),
+                Err(TryLockError::WouldBlock) => return Err(FactError::Locked(path)),
+                Err(TryLockError::Error(error)) => return Err(self.failed(error)),
             }
         }
     }

@@ -29,6 +29,7 @@ use wording::Wording;
 
 use crate::config::Config;
 use crate::ledger::{FactChange, LedgerError};
+use crate::platform::RealPath;
 use crate::text::{MASK, one_line};
 use crate::workspace::{content_hash, read_limited};
 
@@ -282,7 +283,7 @@ impl Facts {
         let hash = |path: PathBuf| {
             let name = project.and_then(|project| path.strip_prefix(project).ok()).unwrap_or(&path);
             match read_limited(&path, MAX_EVIDENCE_BYTES) {
-                Ok(bytes) => Ok((name.to_string_lossy().into(), content_hash(&bytes))),
+                Ok(bytes) => Ok((crate::platform::slashed(name).into(), content_hash(&bytes))),
                 Err(source) => Err(FactError::Evidence { path: self.config.workspace.display(&path), source }),
             }
         };
@@ -294,7 +295,7 @@ impl Facts {
         let root = self.config.workspace.root();
         let mut projects = HashMap::<PathBuf, bool>::new();
         let holds_root = move |project: &PathBuf| {
-            project.is_absolute() && project.canonicalize().is_ok_and(|project| root.starts_with(project))
+            project.is_absolute() && project.real_path().is_ok_and(|project| root.starts_with(project))
         };
         move |fact| {
             let in_sight = |project: &PathBuf| *projects.entry(project.clone()).or_insert_with_key(holds_root);

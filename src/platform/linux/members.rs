@@ -1,13 +1,11 @@
 //! Finding the live processes that a child has started.
 
-use nix::unistd::Pid;
-
-use crate::platform::Member;
+use crate::platform::{Member, ProcessId};
 
 /// Those in the leader's session, and those elsewhere that carry its `mark`.
-pub fn members(leader: Pid, mark: &str) -> Vec<Member> {
+pub fn members(leader: ProcessId, mark: &str) -> Vec<Member> {
     let our_start = Status::of("self").map_or(0, |ours| ours.started);
-    let is_marked = |pid: Pid| {
+    let is_marked = |pid: ProcessId| {
         let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         environment.split(|byte| *byte == 0).any(|line| line == mark.as_bytes())
     };
@@ -24,7 +22,7 @@ pub fn members(leader: Pid, mark: &str) -> Vec<Member> {
 
 struct Status {
     member: Member,
-    session: Pid,
+    session: ProcessId,
     is_live: bool,
     started: u64,
 }
@@ -37,7 +35,7 @@ impl Status {
         let (pid, rest) = line.split_once(" (")?;
         let (name, rest) = rest.rsplit_once(") ")?;
         let fields: Vec<_> = rest.split(' ').collect();
-        let id = |text: &str| text.parse().ok().map(Pid::from_raw);
+        let id = |text: &str| text.parse().ok().map(ProcessId);
         Some(Self {
             member: Member { pid: id(pid)?, group: id(fields.get(2)?)?, name: name.into() },
             session: id(fields.get(3)?)?,

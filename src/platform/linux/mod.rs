@@ -10,12 +10,13 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use super::Program;
-pub use members::members;
+pub(super) use members::members;
 pub use network::PrivateNetwork;
 pub use sandbox::why_no_sandbox;
 pub use work::{files_open_for_writing, work_counts};
 
 pub const SYSTEM: super::System = super::System {
+    is_windows: false,
     ignores_letter_case: false,
     always_has_screen: false,
     second_temp_folder: None,

@@ -4,15 +4,13 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use nix::unistd::Pid;
-
-use crate::platform::WorkCounts;
+use crate::platform::{ProcessId, WorkCounts};
 
 const MAX_OPEN_FILES: usize = 4096;
 const OWNER_MAY_WRITE: u32 = 0o200;
 
 /// The fields are those of proc_pid_io(5) and proc_pid_stat(5). They include the children that it has waited for.
-pub fn work_counts(pid: Pid) -> Option<WorkCounts> {
+pub fn work_counts(pid: ProcessId) -> Option<WorkCounts> {
     let io = fs::read_to_string(format!("/proc/{pid}/io")).ok()?;
     let count = |name: &str| io.lines().find_map(|line| line.strip_prefix(name)?.parse().ok());
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
@@ -21,7 +19,7 @@ pub fn work_counts(pid: Pid) -> Option<WorkCounts> {
 }
 
 /// The mode of a descriptor's link says how it was opened.
-pub fn files_open_for_writing(pid: Pid) -> Vec<PathBuf> {
+pub fn files_open_for_writing(pid: ProcessId) -> Vec<PathBuf> {
     let links = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten().take(MAX_OPEN_FILES);
     let written = links.filter(|link| link.metadata().is_ok_and(|link| link.mode() & OWNER_MAY_WRITE != 0));
     written

@@ -7,13 +7,12 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use nix::unistd::Pid;
-
-use super::{Member, Program, System};
+use super::{Member, ProcessId, Program, System};
 
 const SANDBOX_LAUNCHER: &str = "/usr/bin/sandbox-exec";
 
 pub const SYSTEM: System = System {
+    is_windows: false,
     ignores_letter_case: true,
     always_has_screen: true,
     second_temp_folder: Some("/private/tmp"),
@@ -34,18 +33,18 @@ pub(super) fn confined_command(program: &Program) -> io::Result<Command> {
 }
 
 /// Without `/proc`, the group stands for all of its members.
-pub fn members(leader: Pid, _mark: &str) -> Vec<Member> {
+pub(super) fn members(leader: ProcessId, _mark: &str) -> Vec<Member> {
     let group = Member { pid: leader, group: leader, name: "process group".into() };
-    nix::sys::signal::killpg(leader, None).map(|()| group).into_iter().collect()
+    nix::sys::signal::killpg(leader.pid(), None).map(|()| group).into_iter().collect()
 }
 
 /// Not known here, so a job always counts as busy.
-pub fn work_counts(_pid: Pid) -> Option<super::WorkCounts> {
+pub fn work_counts(_pid: ProcessId) -> Option<super::WorkCounts> {
     None
 }
 
 /// Not known here.
-pub fn files_open_for_writing(_pid: Pid) -> Vec<std::path::PathBuf> {
+pub fn files_open_for_writing(_pid: ProcessId) -> Vec<std::path::PathBuf> {
     Vec::new()
 }
 

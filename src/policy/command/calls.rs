@@ -7,6 +7,7 @@ use super::readers::{self, Objection, RuleScope};
 use super::walk::{Printed, Walker};
 use super::wrappers::{self, Wrapped};
 use super::{Certainty, Concern, Word, destructive};
+use crate::platform::program_name;
 use crate::text::one_line;
 
 /// A program from anywhere else is not the one in the tables, whatever its name.
@@ -25,7 +26,8 @@ impl Walker<'_> {
         };
         self.analysis.invocations.push(words.to_vec());
         self.place(words.to_vec());
-        let (folder, program) = first.text.rsplit_once('/').unwrap_or(("/bin", &first.text));
+        let (folder, written) = first.text.rsplit_once('/').unwrap_or(("/bin", &first.text));
+        let program = &*program_name(written);
         if !self.is_projects_own(&first.text) {
             self.mark_destructive(destructive::of_call(program, arguments, &self.around));
         }
@@ -33,7 +35,8 @@ impl Walker<'_> {
         let is_plain = first.is_plain() || first.text == "[";
         let before = self.analysis.concerns.len();
         let printed = self.nested(|walker| walker.started_by(program, words, input));
-        if !is_plain || !listed(TRUSTED_FOLDERS, folder) {
+        // On Windows, `cat.bat` and `..\cat` are named `cat` too.
+        if !is_plain || !listed(TRUSTED_FOLDERS, folder) || program != written {
             self.analysis.concerns.truncate(before);
             self.object(Objection::unknown(&first.text), words);
             self.script_file(Some(first), None);

@@ -8,6 +8,8 @@ use super::Word;
 use super::options::{any_gives, listed, operands, value_of};
 use super::surroundings::{Surroundings, normalised};
 use super::tree::{children, field, text};
+use super::windows::{self, Harm};
+use crate::platform::{SYSTEM, is_vital_to_windows, reached_from, slashed};
 use crate::workspace::resolve_links;
 
 const SYSTEM_FOLDERS: &str = "/bin /boot /dev /etc /home /lib /lib64 /root /sbin /usr /usr/bin /usr/lib /var \
@@ -30,6 +32,20 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
     let stops = |is_so: bool| is_so.then(|| "it would shut the machine down".to_string());
     let (last, sources) =
         given.split_last().map_or((&[][..], &[][..]), |(last, rest)| (std::slice::from_ref(last), rest));
+    if SYSTEM.is_windows {
+        let texts: Vec<_> = arguments.iter().map(|word| word.text.as_str()).collect();
+        let home = around.guard.user_home().unwrap_or_default();
+        for harm in windows::harms(program, &texts, &home.to_string_lossy()) {
+            let refusal = match harm {
+                Harm::Removes(path) => vital(&[&glob(path)]).map(wipes),
+                Harm::Formats => Some("it would format a device".into()),
+                Harm::ShutsDown => stops(true),
+            };
+            if refusal.is_some() {
+                return refusal;
+            }
+        }
+    }
     match program.to_ascii_lowercase().as_str() {
         "rm" | "shred" | "truncate"
             if any_gives(arguments, "-r -R --recursive") || given.iter().any(|word| word.is_glob) =>
@@ -122,13 +138,15 @@ fn vital_folder(word: &Word, around: &Surroundings) -> Option<PathBuf> {
     let homes = [resolve_links(&home).unwrap_or_default(), home];
     let is_vital = |path: &PathBuf| {
         homes.iter().any(|home| home.starts_with(path))
-            || path.parent().is_none_or(|parent| listed("/home /Users", &parent.to_string_lossy()))
-            || listed(SYSTEM_FOLDERS, &path.to_string_lossy())
+            || path.parent().is_none_or(|parent| listed("/home /Users", &slashed(parent)))
+            || listed(SYSTEM_FOLDERS, &slashed(path))
+            || is_vital_to_windows(path)
     };
     // Without a slash after it, a symlink is removed and not followed.
-    let is_link = |folder: &PathBuf| !word.text.ends_with(['/', '*', '.']) && folder.join(written).is_symlink();
+    let is_link =
+        |folder: &PathBuf| !word.text.ends_with(['/', '*', '.']) && reached_from(folder, written).is_symlink();
     let places = match around.folders.iter().all(is_link) {
-        true => around.folders.iter().map(|folder| normalised(&folder.join(written))).collect(),
+        true => around.folders.iter().map(|folder| normalised(&reached_from(folder, written))).collect(),
         false => around.places(&written.to_string_lossy()),
     };
     if word.text.is_empty() { None } else { places.into_iter().find(is_vital) }

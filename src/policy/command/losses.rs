@@ -6,6 +6,7 @@ use super::options::{any_gives, listed, operands};
 use super::surroundings::Surroundings;
 use super::{Analysis, Word, is_interpreter};
 use crate::config::Config;
+use crate::platform::RealPath;
 use crate::policy::paths::PathGuard;
 use crate::text::one_line;
 
@@ -102,7 +103,7 @@ fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, co
         around.folders.iter().map(|folder| folder.join(name)).any(|path| {
             // A link that is removed takes nothing with it.
             let is_link = !only_files && path.is_symlink();
-            !is_link && path.canonicalize().is_ok_and(|place| lacks_copy(&place))
+            !is_link && path.real_path().is_ok_and(|place| lacks_copy(&place))
         })
     })?;
     Some(format!("undo has no copy of all of {}, which is ignored, too large or git's own", one_line(&name, 80)))

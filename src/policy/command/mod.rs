@@ -15,10 +15,11 @@ mod redirects;
 mod scripts;
 mod shells;
 mod surroundings;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 mod tree;
 mod walk;
+mod windows;
 mod word;
 mod wrappers;
 

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobBuilder;
 
 use super::Word;
+use crate::platform::{SYSTEM, reached_from};
 use crate::policy::paths::PathGuard;
 use crate::text::is_secret_name;
 use crate::workspace::resolve_links;
@@ -40,7 +41,7 @@ pub fn normalised(path: &Path) -> PathBuf {
 impl Surroundings<'_> {
     /// Every place that `written` may reach, as it is spelled and with its symlinks followed.
     pub fn places(&self, written: &str) -> Vec<PathBuf> {
-        let joined = self.folders.iter().map(|folder| folder.join(written));
+        let joined = self.folders.iter().map(|folder| reached_from(folder, written));
         let mut places: Vec<_> =
             joined.flat_map(|path| [Some(normalised(&path)), resolve_links(&path).ok()]).flatten().collect();
         places.sort();
@@ -57,7 +58,7 @@ impl Surroundings<'_> {
         if STREAMS.contains(&written) {
             return None;
         }
-        let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&folder.join(written)).ok());
+        let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&reached_from(folder, written)).ok());
         let shown = crate::text::one_line(written, 80);
         if self.is_secret(written) {
             return Some(format!("{shown} holds secrets"));
@@ -67,28 +68,39 @@ impl Surroundings<'_> {
 
     /// Also as the end of `HEAD:.env` or `--include=.env`.
     pub fn is_secret(&self, written: &str) -> bool {
-        let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&folder.join(written)).ok());
+        let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&reached_from(folder, written)).ok());
         let name = written.trim_end_matches('*').rsplit(['/', ':', '=']).next().unwrap_or_default();
-        let is_folder = || self.folders.iter().all(|folder| folder.join(written).is_dir());
+        let is_folder = || self.folders.iter().all(|folder| reached_from(folder, written).is_dir());
         (is_secret_name(name) && !is_folder()) || paths.any(|path| self.guard.holds_secrets(&path))
     }
 
     /// All that a wildcard could match, and perhaps more. `None` if that is too much to look at.
     pub fn matches(&self, pattern: &str) -> Option<Vec<String>> {
+        // Git Bash reads these as a folder's end and as another machine, which the walk below does not.
+        if SYSTEM.is_windows && (pattern.contains('\\') || pattern.starts_with("//")) {
+            return None;
+        }
         let mut found = vec![if pattern.starts_with('/') { PathBuf::from("/") } else { PathBuf::new() }];
         let mut budget = MAX_ENTRIES;
         for part in pattern.split('/').filter(|part| !part.is_empty()) {
             if !part.contains(['*', '?', '[']) {
                 for path in found.iter_mut() {
                     path.push(part);
+                    if SYSTEM.is_windows && part.ends_with(':') {
+                        path.push("/");
+                    }
                 }
                 continue;
             }
             let matcher = GlobBuilder::new(&widened(part)).backslash_escape(false).build().ok()?.compile_matcher();
             let mut next = Vec::new();
             for (path, folder) in found.iter().flat_map(|path| self.folders.iter().map(move |folder| (path, folder))) {
-                let entries =
-                    folder.join(path).read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+                let entries = reached_from(folder, path)
+                    .read_dir()
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.file_name());
                 // Before version 5.2, bash lets `.*` match `..` too.
                 for name in entries.chain(["..".into()]) {
                     budget = budget.checked_sub(1)?;

@@ -2,10 +2,12 @@
 
 use super::Word;
 use super::options::{Argument, listed, parse};
+use crate::platform::{SYSTEM, program_name};
 
 const SHELLS: &str = "bash sh dash zsh ksh ash fish";
 const INTERPRETERS: &str = "python pypy node nodejs deno bun tsx ts-node ruby perl php lua luajit Rscript osascript \
                             pwsh powershell tclsh awk gawk mawk java jshell eval source .";
+const WINDOWS_INTERPRETERS: &str = "cmd start wsl py pythonw rscript cscript wscript mshta rundll32";
 
 /// The lists are separated by spaces.
 struct Wrapper {
@@ -67,7 +69,10 @@ pub fn is_shell(program: &str) -> bool {
 
 /// Also with a version, as in `python3.12`.
 pub fn is_interpreter(program: &str) -> bool {
-    let name = program.rsplit('/').next().unwrap_or_default();
+    let name = &*program_name(program);
+    if SYSTEM.is_windows && listed(WINDOWS_INTERPRETERS, name) {
+        return true;
+    }
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     [name, unversioned].into_iter().any(|name| is_shell(name) || listed(INTERPRETERS, name))
 }

@@ -1,15 +1,15 @@
 //! Copies of the protected files, taken before a command and put back after it.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Protected;
 use crate::config::Config;
+use crate::platform::{self, SECOND, Stat};
 use crate::process::spill;
 use crate::workspace::{create_private_dir, open_regular, read_limited, write_private};
 
@@ -29,6 +29,7 @@ pub struct ProtectedFiles {
 
 struct Saved {
     metadata: Metadata,
+    stat: Stat,
     content: Content,
 }
 
@@ -68,22 +69,21 @@ impl ProtectedFiles {
         let (mut earlier, mut store, mut room) = (std::mem::take(&mut self.saved), None, MAX_BYTES);
         for (path, metadata) in entries {
             let full = protected.root.join(&path);
+            let stat = Stat::from_metadata(&full, &metadata);
             let content = match earlier.remove(&path) {
                 _ if metadata.is_dir() => Content::Folder,
                 _ if metadata.is_symlink() => Content::Link(full.read_link()?),
-                _ if !metadata.is_file() || metadata.len() > room => Content::Watched,
-                Some(saved) if saved.is_surely(&metadata) && !matches!(saved.content, Content::Watched) => {
-                    saved.content
-                }
-                _ => self.copy(&full, &metadata, &mut store)?,
+                _ if !metadata.is_file() || stat.size > room => Content::Watched,
+                Some(saved) if saved.is_surely(&stat) && !matches!(saved.content, Content::Watched) => saved.content,
+                _ => self.copy(&full, &stat, &mut store)?,
             };
-            room -= if let Content::Copy { .. } = content { metadata.len() } else { 0 };
-            self.saved.insert(path, Saved { metadata, content });
+            room -= if let Content::Copy { .. } = content { stat.size } else { 0 };
+            self.saved.insert(path, Saved { metadata, stat, content });
         }
         Ok(())
     }
 
-    fn copy(&self, path: &Path, metadata: &Metadata, store: &mut Option<Arc<File>>) -> io::Result<Content> {
+    fn copy(&self, path: &Path, stat: &Stat, store: &mut Option<Arc<File>>) -> io::Result<Content> {
         let Ok(file) = open_regular(path) else { return Ok(Content::Watched) };
         let store = match store {
             Some(store) => store,
@@ -93,10 +93,10 @@ impl ProtectedFiles {
             }
         };
         let start = (&**store).seek(SeekFrom::End(0))?;
-        if io::copy(&mut file.take(metadata.len()), &mut &**store)? < metadata.len() {
+        if io::copy(&mut file.take(stat.size), &mut &**store)? < stat.size {
             return Ok(Content::Watched);
         }
-        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs());
+        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs((stat.changed / SECOND).unsigned_abs());
         let is_settled = changed.elapsed().is_ok_and(|age| age > CLOCK_GRAIN);
         Ok(Content::Copy { store: store.clone(), start, is_settled })
     }
@@ -110,7 +110,11 @@ impl ProtectedFiles {
             self.keep_displaced(root, path, &mut done);
             done.note(
                 path,
-                if metadata.is_dir() { fs::remove_dir(root.join(path)) } else { fs::remove_file(root.join(path)) },
+                if metadata.is_dir() {
+                    fs::remove_dir(root.join(path))
+                } else {
+                    platform::remove_file(&root.join(path))
+                },
             );
         }
         for (path, saved) in &self.saved {
@@ -155,59 +159,58 @@ impl Restoration {
 }
 
 impl Saved {
-    fn is_surely(&self, now: &Metadata) -> bool {
-        let stamp = |metadata: &Metadata| {
-            (metadata.ino(), metadata.len(), metadata.mode(), metadata.ctime(), metadata.ctime_nsec())
-        };
-        stamp(&self.metadata) == stamp(now) && !matches!(self.content, Content::Copy { is_settled: false, .. })
+    fn is_surely(&self, now: &Stat) -> bool {
+        let stamp = |stat: &Stat| (stat.inode, stat.size, stat.kind, stat.mode, stat.changed);
+        stamp(&self.stat) == stamp(now) && !matches!(self.content, Content::Copy { is_settled: false, .. })
     }
 
     fn is_same(&self, path: &Path, now: &Metadata) -> bool {
-        now.mode() == self.metadata.mode()
+        let now = &Stat::from_metadata(path, now);
+        (now.kind, now.mode) == (self.stat.kind, self.stat.mode)
             && match &self.content {
                 Content::Folder => true,
                 Content::Link(target) => path.read_link().is_ok_and(|now| now == *target),
                 Content::Watched => self.is_surely(now),
                 Content::Copy { store, start, .. } => {
                     let is_equal = || same_bytes(self.bytes(store, *start)?, open_regular(path)?);
-                    self.is_surely(now) || (now.len() == self.metadata.len() && is_equal().unwrap_or(false))
+                    self.is_surely(now) || (now.size == self.stat.size && is_equal().unwrap_or(false))
                 }
             }
     }
 
     fn bytes<'a>(&self, mut store: &'a File, start: u64) -> io::Result<impl Read + use<'a>> {
         store.seek(SeekFrom::Start(start))?;
-        Ok(store.take(self.metadata.len()))
+        Ok(store.take(self.stat.size))
     }
 
     fn put_at(&self, path: &Path) -> io::Result<()> {
         let in_the_way = path.symlink_metadata().ok();
         let clear = || match &in_the_way {
             Some(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
-            Some(_) => fs::remove_file(path),
+            Some(_) => platform::remove_file(path),
             None => Ok(()),
         };
         let is_folder = in_the_way.as_ref().is_some_and(Metadata::is_dir);
-        let permissions = Permissions::from_mode(self.metadata.mode() & 0o7777);
+        let mode = self.stat.mode;
         match &self.content {
             Content::Watched => {
                 Err(io::Error::other(format!("no copy was kept; the limit is {} GiB in all", MAX_BYTES >> 30)))
             }
-            Content::Link(target) => clear().and_then(|()| symlink(target, path)),
-            Content::Folder if is_folder => fs::set_permissions(path, permissions),
+            Content::Link(target) => clear().and_then(|()| platform::create_link(path, target)),
+            Content::Folder if is_folder => platform::set_mode(path, mode),
             Content::Folder => {
-                clear().and_then(|()| fs::create_dir(path)).and_then(|()| fs::set_permissions(path, permissions))
+                clear().and_then(|()| fs::create_dir(path)).and_then(|()| platform::set_mode(path, mode))
             }
             Content::Copy { store, start, .. } => {
-                let mut new = tempfile::Builder::new().prefix(".paicli-").tempfile_in(path.parent().unwrap_or(path))?;
+                let mut new = platform::temp_file_in(path.parent().unwrap_or(path), 0o600)?;
                 io::copy(&mut self.bytes(store, *start)?, &mut new)?;
                 // Only root can give a file away, and for anyone else it is theirs already.
-                let _ = fchown(new.as_file(), Some(self.metadata.uid()), Some(self.metadata.gid()));
-                new.as_file().set_permissions(permissions)?;
+                let _ = platform::copy_owner(new.as_file(), &self.metadata);
+                platform::set_file_mode(new.as_file(), mode)?;
                 if is_folder {
                     clear()?;
                 }
-                new.persist(path).map(drop).map_err(|failed| failed.error)
+                platform::persist(new, path)
             }
         }
     }
@@ -220,7 +223,7 @@ fn make_folders_for(root: &Path, path: &Path) -> io::Result<()> {
         folder.push(part);
         match folder.symlink_metadata() {
             Ok(metadata) if metadata.is_dir() => {}
-            Ok(_) => fs::remove_file(&folder).and_then(|()| fs::create_dir(&folder))?,
+            Ok(_) => platform::remove_file(&folder).and_then(|()| fs::create_dir(&folder))?,
             Err(_) => fs::create_dir(&folder)?,
         }
     }

@@ -9,7 +9,7 @@ pub use files::{ProtectedFiles, Restoration};
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::config::{Config, ConfigError};
-use crate::platform::SYSTEM;
+use crate::platform::{SYSTEM, slashed, with_slashes};
 use crate::protocol::PinnedRule;
 use crate::text::one_line;
 use crate::workspace::{Workspace, resolve_links};
@@ -59,13 +59,18 @@ pub fn check_patterns(config: &Config) -> Result<(), ConfigError> {
 /// A pattern such as `../send/gen/**` as a folder of the project outside the workspace, and a glob in that.
 fn elsewhere_in_project(written: &str, config: &Config) -> Option<(PathBuf, String)> {
     let (written, workspace) = (written.trim(), &config.workspace);
-    let path = if written.starts_with(['/', '~', '.']) { workspace.resolve(written).ok()? } else { return None };
+    let path =
+        if is_full_path(written) || written.starts_with('.') { workspace.resolve(written).ok()? } else { return None };
     if workspace.contains(&path) || !workspace.is_in_project(&path) {
         return None;
     }
     let folder = workspace.folder_of(&path).unwrap_or_else(|| workspace.top().into());
-    let glob = path.strip_prefix(&folder).ok()?.to_str()?.into();
+    let glob = with_slashes(path.strip_prefix(&folder).ok()?.to_str()?).into();
     Some((folder, glob))
+}
+
+fn is_full_path(written: &str) -> bool {
+    written.starts_with(['/', '~']) || Path::new(written).is_absolute()
 }
 
 fn folders_of(workspace: &Workspace) -> Vec<PathBuf> {
@@ -74,11 +79,13 @@ fn folders_of(workspace: &Workspace) -> Vec<PathBuf> {
 
 /// As in `.gitignore`, a name with no slash before its end matches at any depth.
 fn relative(written: &str, config: &Config) -> Option<String> {
+    let written = with_slashes(written);
     let written = Some(written.trim()).filter(|written| !written.is_empty())?;
     let root = config.workspace.root();
-    let absolute = written.starts_with(['/', '~']).then(|| config.user_folder(written)).flatten();
-    let inner = absolute.as_ref().and_then(|path| path.strip_prefix(root).ok()?.to_str());
-    let parts: Vec<_> = inner.unwrap_or(written).split('/').filter(|part| !["", "."].contains(part)).collect();
+    let absolute = is_full_path(written).then(|| config.user_folder(written)).flatten();
+    let inner = absolute.as_ref().and_then(|path| path.strip_prefix(root).ok()?.to_str()).map(with_slashes);
+    let parts: Vec<_> =
+        inner.as_deref().unwrap_or(written).split('/').filter(|part| !["", "."].contains(part)).collect();
     let is_elsewhere =
         inner.is_none() && absolute.as_ref().is_some_and(|path| path.exists() && !root.join(parts.join("/")).exists());
     if is_elsewhere || parts.contains(&"..") {
@@ -126,7 +133,7 @@ impl Protected {
     }
 
     fn add(&mut self, folder: &Path, in_folder: &str, source: &str) {
-        let prefix = globset::escape(&folder.strip_prefix(&self.root).unwrap_or(folder).to_string_lossy());
+        let prefix = globset::escape(&slashed(folder.strip_prefix(&self.root).unwrap_or(folder)));
         let pattern = format!("{prefix}/{in_folder}");
         let pattern = pattern.trim_matches('/');
         let is_literal = |part: &&str| !part.contains(['*', '?', '[', '{', '\\']);

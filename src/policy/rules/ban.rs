@@ -40,7 +40,7 @@ impl Ban {
 
     fn matches(&self, words: &[Word]) -> Option<Match> {
         let ((program, arguments), (banned, rest)) = (words.split_first()?, self.words.split_first()?);
-        let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let name = |path: &str| crate::platform::program_name(path).to_lowercase();
         let mut found = match name(&program.text) == name(banned) {
             true => Match::Certain,
             false if arguments.is_empty() && is_unknown(program) => return Some(Match::Possible),

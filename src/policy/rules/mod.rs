@@ -101,7 +101,7 @@ fn naming_words(words: &[&str], spelled: usize) -> Option<Option<usize>> {
         word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
     };
     let (program, arguments) = words.split_first()?;
-    let name = program.rsplit('/').next()?;
+    let name = &*crate::platform::program_name(program);
     Some(match arguments {
         _ if spelled > 1 => (is_runner(name) && spelled <= words.len()).then_some(spelled),
         [option, _, rest @ ..] if is_runner(name) && listed(PACKAGE_OPTIONS, option) => {

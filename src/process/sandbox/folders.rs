@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Confinement;
 use crate::config::Config;
-use crate::platform::SYSTEM;
+use crate::platform::{RealPath, SYSTEM};
 use crate::workspace::{read_user_text, resolve_links};
 
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
@@ -128,7 +128,7 @@ fn repository_folders(root: &Path, home: Option<&Path>) -> Vec<PathBuf> {
     }
     let pointed_at = |file: &Path| {
         let text = read_user_text(file, 4096).ok()??;
-        file.parent()?.join(text.trim_start_matches("gitdir:").trim()).canonicalize().ok()
+        file.parent()?.join(text.trim_start_matches("gitdir:").trim()).real_path().ok()
     };
     let Some(own) = pointed_at(&entry) else { return Vec::new() };
     // Anyone can write a `.git` file, so the other end has to agree.

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use folders::Folders;
 
 use crate::config::Config;
-use crate::platform::{Limits, PrivateNetwork, SYSTEM, why_no_sandbox};
+use crate::platform::{Limits, PrivateNetwork, RealPath, SYSTEM, why_no_sandbox};
 use crate::protocol::SandboxMode;
 
 /// What programs print when the sandbox stops them, in lower case.
@@ -172,5 +172,5 @@ impl Sandbox {
 
 /// It exists, and no symlink has come into its path since it was resolved.
 fn is_real(path: &Path) -> bool {
-    path.canonicalize().is_ok_and(|real| real == path)
+    path.real_path().is_ok_and(|real| real == path)
 }

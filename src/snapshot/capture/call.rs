@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::activity;
+use crate::platform::SYSTEM;
 use crate::snapshot::change::{Change, RelPath, State};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result};
@@ -137,11 +138,14 @@ impl OpenCall {
         for change in changes {
             if matches!(change.after, State::File { .. })
                 && !change.in_place
+// Windows gives a file the birth time of the one that it replaces.
+&& (!SYSTEM.is_windows || change.before == State::Absent)
                 && let Some(metadata) = disk.metadata(&change.path)
                 && unix::birth_time(&metadata).is_some_and(|born| unix::nanoseconds(born) < turn_started)
             {
-                change.moved_in =
-                    !unix::has_other_names(&metadata) && !known_inodes.contains(&FileId::of(&metadata).inode);
+                let file = disk.locate(&change.path);
+                change.moved_in = !unix::has_other_names(&file, &metadata)
+                    && !known_inodes.contains(&FileId::of(&file, &metadata).inode);
             }
         }
     }

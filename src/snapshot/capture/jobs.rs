@@ -8,11 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nix::unistd::Pid;
-
 use super::activity;
 use super::mentions::{Mention, Mentions};
-use crate::platform::{self, WorkCounts};
+use crate::platform::{self, ProcessId, WorkCounts};
 use crate::snapshot::change::{Change, RelPath, UnsavedReason};
 use crate::snapshot::scan::{self, Cache};
 use crate::snapshot::store::Store;
@@ -23,7 +21,7 @@ const MAX_REMEMBERED_PATHS: usize = 10_000;
 pub struct RunningJob {
     pub id: u32,
     pub command: String,
-    pub processes: Vec<Pid>,
+    pub processes: Vec<ProcessId>,
 }
 
 /// Lists a conversation's jobs. It may block.
@@ -35,7 +33,7 @@ pub struct JobSample(BTreeMap<u32, JobState>);
 struct JobState {
     command: String,
     /// `None` where the system does not tell.
-    counts: BTreeMap<Pid, Option<WorkCounts>>,
+    counts: BTreeMap<ProcessId, Option<WorkCounts>>,
     open_files: Vec<PathBuf>,
 }
 

@@ -203,7 +203,7 @@ impl TurnSnapshot {
 
     /// Only an edit of a hard-linked file waits for the scan that finds its other names.
     async fn other_names(&self, file: &Path) -> Vec<RelPath> {
-        let is_linked = file.symlink_metadata().is_ok_and(|metadata| unix::has_other_names(&metadata));
+        let is_linked = file.symlink_metadata().is_ok_and(|metadata| unix::has_other_names(file, &metadata));
         if !is_linked || self.recorder.shared.standing_gap().is_some() || self.recorder.has_stopped_scanning() {
             return Vec::new();
         }

@@ -69,7 +69,7 @@ impl Update {
         if let Some(lock) = &self.lock {
             // Git leaves the empty folder of a branch `a/b` where a branch `a` may have to go.
             let _ = fs::remove_dir(&self.file);
-            fs::rename(lock, &self.file).at(&self.file)?;
+            crate::platform::rename(lock, &self.file).at(&self.file)?;
         }
         self.lock = None;
         Ok(())

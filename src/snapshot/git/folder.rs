@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::change::{Position, Stash};
+use crate::platform::RealPath;
 use crate::workspace::read_limited;
 
 pub const BRANCHES: &str = "refs/heads/";
@@ -107,11 +108,11 @@ impl GitFolder {
 
     /// The branches that other worktrees are on. What happens to those is someone else's work.
     pub fn branches_in_use_elsewhere(&self) -> BTreeSet<String> {
-        let own = self.own.canonicalize().ok();
+        let own = self.own.real_path().ok();
         let linked = self.common.join("worktrees").read_dir().into_iter().flatten().flatten();
         let mut branches = BTreeSet::new();
         for folder in linked.map(|entry| entry.path()).chain([self.common.clone()]) {
-            if folder.canonicalize().ok() != own
+            if folder.real_path().ok() != own
                 && let Some(head) = line_of(&folder.join("HEAD"))
             {
                 branches.extend(branch_in(&head).map(String::from));

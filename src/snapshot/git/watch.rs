@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Metadata};
 use std::io::Read;
 use std::path::Path;
+use std::time::SystemTime;
 
 use super::change::{GitChange, Position, SavedIndex, Transition};
 use super::folder::BRANCHES;
 use super::index::MAX_INDEX_BYTES;
 use super::{GitFolder, Index};
+use crate::platform::SYSTEM;
 use crate::snapshot::store::Blobs;
 use crate::snapshot::unix::FileId;
 use crate::workspace::open_regular;
@@ -18,8 +20,17 @@ pub struct GitWatch {
     git: GitFolder,
     pub position: Position,
     branches: BTreeMap<String, String>,
+    index: Option<(FileId, Stamp, IndexContent)>,
+}
+
+/// A file's size and the time of its last write.
+type Stamp = (u64, Option<SystemTime>);
+
+enum IndexContent {
     /// Git replaces its index and never writes into it, so an open file keeps the old one at no cost.
-    index: Option<(File, Metadata)>,
+    Open(File),
+    /// On Windows, git could not replace a file that we hold open.
+    Read(Option<Vec<u8>>),
 }
 
 impl GitWatch {
@@ -48,11 +59,11 @@ impl GitWatch {
 
     fn index_change(&self, blobs: &Blobs) -> Option<Transition<SavedIndex>> {
         let now = open_index(&self.git);
-        let [old, new] = [&self.index, &now].map(|index| index.as_ref().map(|(_, metadata)| stamp(metadata)));
+        let [old, new] = [&self.index, &now].map(|index| index.as_ref().map(|(id, stamp, _)| (id, stamp)));
         if old == new {
             return None;
         }
-        let [before, after] = [&self.index, &now].map(|index| index.as_ref().map(read_unchanged));
+        let [before, after] = [&self.index, &now].map(|index| index.as_ref().map(bytes_of));
         let parse = |bytes: &Option<Option<Vec<u8>>>| match bytes {
             Some(bytes) => Index::parse(bytes.as_ref()?, &self.git),
             None => Some(Index::default()),
@@ -69,22 +80,34 @@ impl GitWatch {
     }
 }
 
-fn open_index(git: &GitFolder) -> Option<(File, Metadata)> {
-    let file = open_regular(&git.index_file()).ok()?;
+fn open_index(git: &GitFolder) -> Option<(FileId, Stamp, IndexContent)> {
+    let path = git.index_file();
+    let file = open_regular(&path).ok()?;
     let metadata = file.metadata().ok()?;
-    Some((file, metadata))
+    let opened = stamp(&metadata);
+    let content =
+        if SYSTEM.is_windows { IndexContent::Read(read_unchanged(&file, opened)) } else { IndexContent::Open(file) };
+    Some((FileId::of(&path, &metadata), opened, content))
 }
 
-fn stamp(metadata: &Metadata) -> impl PartialEq + use<> {
-    (FileId::of(metadata), metadata.len(), metadata.modified().ok())
+fn stamp(metadata: &Metadata) -> Stamp {
+    (metadata.len(), metadata.modified().ok())
+}
+
+fn bytes_of((_, opened, content): &(FileId, Stamp, IndexContent)) -> Option<Vec<u8>> {
+    match content {
+        IndexContent::Open(file) => read_unchanged(file, *opened),
+        IndexContent::Read(bytes) => bytes.clone(),
+    }
 }
 
 /// `None` if something has written into the file since it was opened.
-fn read_unchanged((file, opened): &(File, Metadata)) -> Option<Vec<u8>> {
-    if opened.len() > MAX_INDEX_BYTES || stamp(&file.metadata().ok()?) != stamp(opened) {
+fn read_unchanged(file: &File, opened: Stamp) -> Option<Vec<u8>> {
+    let (length, _) = opened;
+    if length > MAX_INDEX_BYTES || stamp(&file.metadata().ok()?) != opened {
         return None;
     }
     let mut bytes = Vec::new();
-    file.take(opened.len()).read_to_end(&mut bytes).ok()?;
+    file.take(length).read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }

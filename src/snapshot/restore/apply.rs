@@ -3,13 +3,14 @@
 //! The steps are in a journal before the first is made. A restore that fails or is killed before
 //! its record exists is rolled back from that journal.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::plan::{self, Plan};
+use crate::platform;
 use crate::snapshot::capture::activity;
 use crate::snapshot::change::{Change, OWNER_MAY_WORK, State};
 use crate::snapshot::disk::Disk;
@@ -74,7 +75,7 @@ pub fn roll_back_unfinished(store: &Store, disk: &Disk) -> Result<Option<Plan>> 
 impl Journal {
     fn roll_back(&self, store: &Store, disk: &Disk) -> Result<Plan> {
         for step in &self.steps {
-            let _ = fs::remove_file(self.temp_beside(&disk.locate(&step.path)));
+            let _ = platform::remove_file(&self.temp_beside(&disk.locate(&step.path)));
         }
         let plan = plan::roll_back(disk, &self.steps)?;
         let _ = activity::announce(store, &self.steps.iter().map(Change::reversed).collect::<Vec<_>>());
@@ -121,11 +122,10 @@ impl Journal {
             (State::File { .. }, State::File { blob, mode }) if step.in_place => {
                 overwrite(path, &disk.blobs.read(blob)?, mode)
             }
-            (_, State::File { blob, mode }) => {
-                unix::create_like(&temp, &disk.blobs.read(blob)?, mode, path).and_then(|()| fs::rename(&temp, path))
-            }
+            (_, State::File { blob, mode }) => unix::create_like(&temp, &disk.blobs.read(blob)?, mode, path)
+                .and_then(|()| platform::rename(&temp, path)),
             (_, State::Link { blob }) => {
-                unix::create_link(&temp, &disk.blobs.read(blob)?).and_then(|()| fs::rename(&temp, path))
+                unix::create_link(&temp, &disk.blobs.read(blob)?).and_then(|()| platform::rename(&temp, path))
             }
             _ => Ok(()),
         }
@@ -140,7 +140,7 @@ impl Journal {
 /// Keeps the file's other hard links.
 fn overwrite(path: &Path, bytes: &[u8], mode: u32) -> std::io::Result<()> {
     unix::set_mode(path, mode | 0o200)?;
-    let mut file = OpenOptions::new().write(true).open(path)?;
+    let mut file = platform::open_to_overwrite(path)?;
     file.write_all(bytes)?;
     file.set_len(bytes.len() as u64)?;
     unix::set_mode(path, mode)

@@ -2,6 +2,7 @@
 //!
 //! Nothing here writes to it. A blob is lent as a hard link, so it outlives the project's `.git`.
 
+use std::borrow::Cow;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use git2::{Index, IndexEntry, IndexTime, ObjectType, Odb, OdbLookupFlags};
 
 use super::filters::Filters;
+use crate::platform::slashed_bytes;
 use crate::snapshot::git::{self, GitFolder};
 use crate::snapshot::store::{Area, BlobId, Store, in_folder, open_objects};
 use crate::snapshot::unix::{self, Kind, SECOND, Stat};
@@ -64,7 +66,7 @@ impl Project {
     pub fn tracks(&self, path: &Path, is_folder: bool) -> bool {
         let Some(name) = self.name_of(path) else { return false };
         let Some(others) = &self.other_paths else { return !is_folder };
-        let wanted = if is_folder { [name, b"/"].concat() } else { name.to_vec() };
+        let wanted = if is_folder { [&*name, b"/"].concat() } else { name.to_vec() };
         let entry = self.entries.get(self.entries.partition_point(|entry| entry.path < wanted));
         let at = others.partition_point(|other| *other < wanted);
         let mut next = entry.map(|entry| &entry.path).into_iter().chain(others.get(at));
@@ -76,7 +78,7 @@ impl Project {
 
     /// The blob that holds exactly this file's bytes, now linked into the store, if that is certain.
     pub fn lend(&self, path: &Path, stat: &Stat, store: &Store) -> Option<BlobId> {
-        let entry = self.entry(self.name_of(path)?).filter(|entry| self.is_clean(entry, stat))?;
+        let entry = self.entry(&self.name_of(path)?).filter(|entry| self.is_clean(entry, stat))?;
         let lender = self.lender.get_or_init(|| self.start_lending(store)).as_ref()?;
         if !lender.can_link.load(Ordering::Relaxed) || lender.filters.may_apply_to(path) {
             return None;
@@ -95,8 +97,8 @@ impl Project {
         (objects.read_header(entry.id).ok()? == (stat.size as usize, ObjectType::Blob)).then_some(id)
     }
 
-    fn name_of<'a>(&self, path: &'a Path) -> Option<&'a [u8]> {
-        Some(path.strip_prefix(&self.top).ok()?.as_os_str().as_encoded_bytes())
+    fn name_of<'a>(&self, path: &'a Path) -> Option<Cow<'a, [u8]>> {
+        Some(slashed_bytes(path.strip_prefix(&self.top).ok()?))
     }
 
     fn entry(&self, name: &[u8]) -> Option<&IndexEntry> {

@@ -21,6 +21,7 @@ pub use undos::{Extent, Parts, Undo};
 
 use super::error::{At, Result, SnapshotError, found};
 use super::unix;
+use crate::platform;
 use crate::workspace::{create_private_dir, open_private};
 
 /// Version 2 added git's steps, jobs and undos of a part of a turn. Records of version 1 are valid as they are.
@@ -155,7 +156,10 @@ impl Store {
     pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let temp = self.area(Area::Temp).join(format!("{:016x}", fastrand::u64(..)));
         let written = in_folder(&temp, || unix::create_private(&temp)?.write_all(bytes));
-        written.and_then(|()| in_folder(path, || fs::rename(&temp, path))).inspect_err(|_| drop(remove(&temp))).at(path)
+        written
+            .and_then(|()| in_folder(path, || platform::rename(&temp, path)))
+            .inspect_err(|_| drop(remove(&temp)))
+            .at(path)
     }
 
     /// Held while blobs are being saved or used, to keep a prune away.
@@ -244,7 +248,7 @@ pub fn in_folder<T>(path: &Path, make: impl Fn() -> io::Result<T>) -> io::Result
 
 /// A file that is already gone is no error.
 pub fn remove(path: &Path) -> Result<()> {
-    found(fs::remove_file(path)).map(drop).at(path)
+    found(platform::remove_file(path)).map(drop).at(path)
 }
 
 pub fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {

@@ -21,7 +21,11 @@ struct Origin {
 impl Origin {
     fn of(root: &Path) -> Option<Self> {
         let metadata = root.metadata().ok()?;
-        Some(Self { path: root.to_string_lossy().into(), id: FileId::of(&metadata), born: unix::birth_time(&metadata) })
+        Some(Self {
+            path: root.to_string_lossy().into(),
+            id: FileId::of(root, &metadata),
+            born: unix::birth_time(&metadata),
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Area, Store, in_folder, json_line};
+use crate::platform::{self, LockKind};
 use crate::snapshot::change::{Change, RelPath};
 use crate::snapshot::error::{At, Result, found};
 use crate::snapshot::git::GitStep;
@@ -139,13 +140,16 @@ impl TurnRecord {
     /// A record that can't say what it lacks must not pass for whole. Cutting it works on a full disk too.
     pub fn append_or_spoil(&self, line: &Line) {
         if self.append(line).is_err() {
-            let _ = self.file.metadata().and_then(|metadata| self.file.set_len(metadata.len().saturating_sub(2)));
+            let _ = self
+                .file
+                .metadata()
+                .and_then(|metadata| platform::truncate(&self.file, metadata.len().saturating_sub(2)));
         }
     }
 
     /// Says that the turn has ended.
     pub fn release(&self) {
-        let _ = self.file.unlock();
+        let _ = platform::unlock(&self.file);
     }
 }
 
@@ -158,7 +162,7 @@ impl Store {
         self.create()?;
         let path = self.turn_file(key);
         let file = in_folder(&path, || unix::create_private(&path)).at(&path)?;
-        file.lock().at(&path)?;
+        platform::lock(&file).at(&path)?;
         let record = TurnRecord { path, file };
         record.append(&Line::Prompt(prompt.into()))?;
         Ok(record)
@@ -169,13 +173,13 @@ impl Store {
         let path = self.turn_file(key);
         let file = open_private(&path).at(&path)?;
         let whole = memchr::memrchr(b'\n', &fs::read(&path).at(&path)?).map_or(0, |at| at + 1);
-        file.set_len(whole as u64).at(&path)?;
+        platform::truncate(&file, whole as u64).at(&path)?;
         Ok(TurnRecord { path, file })
     }
 
     pub fn is_running(&self, key: &TurnKey) -> bool {
         File::open(self.turn_file(key))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            .is_ok_and(|file| matches!(platform::try_lock(&file, LockKind::Shared), Err(TryLockError::WouldBlock)))
     }
 
     /// The newest first.

@@ -1,15 +1,13 @@
 //! A text file opened for a change, and saved in the form that it had.
 
-use std::fs::File;
+use std::fs::TryLockError;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use nix::errno::Errno;
-use nix::fcntl::{Flock, FlockArg};
-
 use super::{line_numbers, placeholders};
 use crate::ledger::{SeenFile, SeenPart};
+use crate::platform::FolderLock;
 use crate::protocol::{FileDiff, LineKind};
 use crate::text::{self, Charset, MASK};
 use crate::tools::{CallContext, FileEdit, Output, Target, ToolError};
@@ -23,14 +21,12 @@ const FOLDER_LOCK_RETRY: Duration = Duration::from_millis(2);
 
 /// Held from a file's read to its write. The workspace's own lock does not reach a PaiCLI that was started in
 /// another folder or with another `PAICLI_HOME`. This one does, and leaves no file behind.
-pub fn lock_folder_of(file: &Path) -> Option<Flock<File>> {
+pub fn lock_folder_of(file: &Path) -> Option<FolderLock> {
     let deadline = Instant::now() + FOLDER_LOCK_PATIENCE;
-    // The last dot makes sure that it is a folder, since opening a pipe would block.
-    let mut folder = File::open(file.parent()?.join(".")).ok()?;
     loop {
-        match Flock::lock(folder, FlockArg::LockExclusiveNonblock) {
+        match FolderLock::try_take(file.parent()?) {
             Ok(lock) => return Some(lock),
-            Err((again, Errno::EWOULDBLOCK)) if Instant::now() < deadline => folder = again,
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {}
             Err(_) => return None,
         }
         std::thread::sleep(FOLDER_LOCK_RETRY);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::platform::{slashed, with_slashes};
 use crate::text::one_line;
 use crate::tools::ToolError;
 
@@ -19,7 +20,8 @@ impl Glob {
     pub fn new(written: &str, root: &Path, start: &Path) -> Result<Self, ToolError> {
         super::check_pattern(written.trim())?;
         let (is_negated, glob) = written.trim().strip_prefix('!').map_or((false, written.trim()), |rest| (true, rest));
-        let inside = glob.strip_prefix(&format!("{}/", root.display())).or(glob.strip_prefix("./"));
+        let glob = &*with_slashes(glob);
+        let inside = glob.strip_prefix(&format!("{}/", slashed(root))).or(glob.strip_prefix("./"));
         let mut glob = match inside {
             Some(inside) => inside.to_string(),
             None if glob.contains('/') => glob.trim_start_matches('/').to_string(),

@@ -129,11 +129,8 @@ impl Shell {
         check_length(command)?;
         let failed = |error| ToolError::new(format!("Can't start bash in {}: {error}", folder.display()));
         let bash = Program {
-            name: "bash".into(),
-            arguments: ["-c", "--", command].map(OsString::from).into(),
-            environment: self.environment(folder, confinement),
-            folder: folder.into(),
             limits: self.sandbox.limits(command, confinement, isolated).map_err(failed)?,
+            ..Program::bash(command, self.environment(folder, confinement), folder).map_err(failed)?
         };
         Process::start(bash, command, Capture::new(self.config.clone(), output_chars)).map_err(failed)
     }

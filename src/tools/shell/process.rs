@@ -1,21 +1,18 @@
 //! One running command, looked after by a task of its own so that a flood of output delays no timer.
 
-use std::fs::File;
 use std::io;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe::Receiver;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
-use crate::platform::{Member, Program};
+use crate::platform::{self, Member, Program, Receiver, exit_code};
 use crate::process::ProcessGroup;
 
 /// How long output may still come after the shell has gone.
@@ -44,8 +41,8 @@ impl Process {
     pub fn start(program: Program, command: &str, capture: Capture) -> io::Result<Arc<Self>> {
         // One pipe for both streams keeps their lines in the order in which they were written.
         let (reader, writer) = io::pipe()?;
-        let pipe = Receiver::from_owned_fd(reader.into())?;
-        let streams = [File::open("/dev/null")?.into(), writer.try_clone()?.into(), writer.into()];
+        let pipe = platform::receiver(reader)?;
+        let streams = [Stdio::null(), writer.try_clone()?.into(), writer.into()];
         let group = ProcessGroup::spawn(program, streams)?;
         let (stop, state) = (CancellationToken::new(), watch::Sender::new(State::Running));
         let process = Arc::new(Self {
@@ -109,11 +106,6 @@ async fn outlast(group: &ProcessGroup, stop: &CancellationToken) {
     group.end().await;
 }
 
-/// As a shell reports it: 128 plus the signal, if one ended the process.
-fn exit_code(status: ExitStatus) -> i32 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1)
-}
-
 struct OutputReader {
     pipe: Receiver,
     is_open: bool,
@@ -146,7 +138,7 @@ impl OutputReader {
         if timeout(DRAIN, self.until_closed()).await.is_err() {
             // On a busy machine the time can pass with the shell's last words still in the pipe.
             let mut bytes = vec![0; READ_BYTES];
-            if let Ok(length @ 1..) = nix::unistd::read(&self.pipe, &mut bytes) {
+            if let length @ 1.. = platform::read_rest(&mut self.pipe, &mut bytes).await {
                 self.process.capture.lock().push(&bytes[..length]);
             }
         }

@@ -95,7 +95,7 @@ impl App {
         }
         let Some(state) = &self.state else { return vec![Row::default()] };
         let folder = match self.user_home.as_ref().and_then(|home| state.workspace.strip_prefix(home).ok()) {
-            Some(inside) => format!("~/{}", inside.display()).trim_end_matches('/').into(),
+            Some(inside) => format!("~/{}", crate::platform::slashed(inside)).trim_end_matches('/').into(),
             None => state.workspace.display().to_string(),
         };
         footer::footer(state, &folder, self.branch.as_deref(), self.running_jobs, width)

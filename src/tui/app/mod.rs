@@ -18,6 +18,7 @@ use super::terminal::Key;
 use super::transcript::Transcript;
 use super::view::{Size, Span, footer, style};
 use crate::config::sections::ui::Ui;
+use crate::platform::RealPath;
 use crate::protocol::{Answer, Exit, Level, Op, PlanDecision, Request, RequestId, State};
 
 /// Keys typed this soon after a question appears were meant for the draft.
@@ -181,7 +182,7 @@ impl App {
             return;
         };
         let mut resume = format!("paicli --resume {}", state.session_id);
-        if std::env::current_dir().and_then(std::fs::canonicalize).is_ok_and(|here| here != state.workspace) {
+        if std::env::current_dir().and_then(|here| here.real_path()).is_ok_and(|here| here != state.workspace) {
             let folder = state.workspace.to_string_lossy();
             resume += &format!(" --cwd {}", shlex::try_quote(&folder).unwrap_or_default());
         }

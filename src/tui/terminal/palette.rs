@@ -30,7 +30,8 @@ impl Palette {
         let depth = match environment.get("COLORTERM") {
             _ if environment.get("NO_COLOR").is_some() || term.starts_with("vt") => Depth::None,
             Some("truecolor" | "24bit") => Depth::True,
-            _ if term.contains("256") => Depth::Indexed,
+            // Its consoles set no TERM, and all have these colours.
+            _ if term.contains("256") || crate::platform::SYSTEM.is_windows => Depth::Indexed,
             _ => Depth::Sixteen,
         };
         let background = environment.get("COLORFGBG").and_then(|pair| pair.rsplit(';').next()?.parse::<u8>().ok());

@@ -1,17 +1,12 @@
 //! Raw mode, signals and reads. One routine restores the terminal on every way out.
 
-use std::io::{self, Stdin, Write};
-use std::os::fd::AsRawFd;
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crossterm::terminal;
 use futures_util::FutureExt;
 use futures_util::future::select_all;
-use nix::sys::signal::{Signal::SIGTSTP, kill};
-use nix::unistd::Pid;
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
-use tokio::signal::unix::{self, SignalKind};
+
+use crate::platform::{self, SignalKind, SignalStream, TerminalInput};
 
 /// Bracketed paste and focus reports.
 const MODES_ON: &str = "\x1b[?2004h\x1b[?1004h";
@@ -24,13 +19,12 @@ static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 static IS_ALTERNATE: AtomicBool = AtomicBool::new(false);
 
 pub struct Tty {
-    input: AsyncFd<Stdin>,
+    input: TerminalInput,
 }
 
 impl Tty {
     pub fn open() -> io::Result<Self> {
-        // SAFETY: standard input stays open, and is never replaced, for as long as the process runs.
-        let tty = Self { input: unsafe { AsyncFd::register_with_interest(io::stdin(), Interest::READABLE) }? };
+        let tty = Self { input: TerminalInput::open()? };
         let (report, ui_thread) = (std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
             // The engine survives its own panics, and their text would land in the live area.
@@ -45,7 +39,7 @@ impl Tty {
     }
 
     pub fn take(&self) -> io::Result<()> {
-        terminal::enable_raw_mode()?;
+        platform::enable_raw_mode()?;
         IS_TAKEN.store(true, Ordering::Relaxed);
         self.write(MODES_ON);
         Ok(())
@@ -58,7 +52,7 @@ impl Tty {
     /// Stops the job as Ctrl-Z does, and returns when the shell continues it.
     pub fn suspend(&self) -> io::Result<()> {
         restore();
-        kill(Pid::from_raw(0), SIGTSTP)?;
+        platform::suspend()?;
         self.take()
     }
 
@@ -68,8 +62,8 @@ impl Tty {
 
     /// Columns and rows.
     pub fn size(&self) -> (usize, usize) {
-        match terminal::window_size() {
-            Ok(size) if size.columns > 0 && size.rows > 0 => (size.columns.into(), size.rows.into()),
+        match platform::terminal_size() {
+            Ok((columns @ 1.., rows @ 1..)) => (columns.into(), rows.into()),
             _ => USUAL_SIZE,
         }
     }
@@ -81,26 +75,12 @@ impl Tty {
     /// The next bytes, or `None` once the terminal has gone. Nothing reads between calls, so an
     /// editor can have the keyboard.
     pub async fn read(&self) -> Option<Vec<u8>> {
-        loop {
-            let mut ready = self.input.readable().await.ok()?;
-            match self.read_waiting()? {
-                bytes if bytes.is_empty() => ready.clear_ready(),
-                bytes => return Some(bytes),
-            }
-        }
+        self.input.read().await
     }
 
-    /// What has been typed already. The shell shares this descriptor, so it stays a blocking one.
+    /// What has been typed already.
     pub fn read_waiting(&self) -> Option<Vec<u8>> {
-        let mut wanted = libc::pollfd { fd: self.input.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        // SAFETY: the pointer is to one live `pollfd`, and the count is one.
-        if unsafe { libc::poll(&mut wanted, 1, 0) } <= 0 {
-            return Some(Vec::new());
-        }
-        let mut bytes = vec![0; 1 << 14];
-        let length = nix::unistd::read(self.input.get_ref(), &mut bytes).ok().filter(|length| *length > 0)?;
-        bytes.truncate(length);
-        Some(bytes)
+        self.input.read_waiting()
     }
 }
 
@@ -114,7 +94,7 @@ fn restore() {
     if IS_TAKEN.swap(false, Ordering::Relaxed) {
         use_alternate_screen(false);
         write(MODES_OFF);
-        let _ = terminal::disable_raw_mode();
+        let _ = platform::disable_raw_mode();
     }
 }
 
@@ -124,20 +104,9 @@ fn use_alternate_screen(wanted: bool) {
     }
 }
 
-/// One system call where it fits: the line buffer of `Stdout` would split a frame in two.
 fn write(text: &str) {
-    struct Unbuffered;
-    impl Write for Unbuffered {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            Ok(nix::unistd::write(io::stdout(), bytes)?)
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
     // A terminal that has gone is noticed by the next read.
-    let _ = Unbuffered.write_all(text.as_bytes());
+    let _ = platform::write_to_terminal(text);
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -147,18 +116,18 @@ pub enum Signal {
     Terminate,
 }
 
-pub struct Signals(Vec<(unix::Signal, Signal)>);
+pub struct Signals(Vec<(SignalStream, Signal)>);
 
 impl Signals {
     pub fn listen() -> io::Result<Self> {
         let kinds = [
-            (SignalKind::window_change(), Signal::Resized),
-            (SignalKind::interrupt(), Signal::Interrupt),
-            (SignalKind::quit(), Signal::Interrupt),
-            (SignalKind::terminate(), Signal::Terminate),
-            (SignalKind::hangup(), Signal::Terminate),
+            (SignalKind::Resize, Signal::Resized),
+            (SignalKind::Interrupt, Signal::Interrupt),
+            (SignalKind::Quit, Signal::Interrupt),
+            (SignalKind::Terminate, Signal::Terminate),
+            (SignalKind::HangUp, Signal::Terminate),
         ];
-        let streams = kinds.into_iter().map(|(kind, signal)| Ok((unix::signal(kind)?, signal)));
+        let streams = kinds.into_iter().map(|(kind, signal)| Ok((SignalStream::listen(kind)?, signal)));
         streams.collect::<io::Result<_>>().map(Self)
     }
 
@@ -175,7 +144,7 @@ impl Signals {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::io::Read;
 

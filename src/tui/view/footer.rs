@@ -19,7 +19,7 @@ pub fn footer(state: &State, folder: &str, branch: Option<&str>, jobs: usize, wi
         ApprovalMode::ReadOnly | ApprovalMode::Edits | ApprovalMode::Sandboxed => style::ACCENT,
         ApprovalMode::Auto => style::WARNING,
     };
-    let name = folder.rsplit('/').next().unwrap_or(folder);
+    let name = folder.rsplit(std::path::is_separator).next().unwrap_or(folder);
     let mut place = match folder.chars().count() > MAX_FOLDER_CHARS {
         true => format!("…/{}", tail(name, MAX_FOLDER_CHARS)),
         false => folder.into(),
