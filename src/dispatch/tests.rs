@@ -121,6 +121,7 @@ async fn close(mut engine: EngineHandle) {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "it needs the programs in /usr/bin")]
 async fn two_conversations_share_a_projects_servers_and_keep_their_own_model_mode_rules_and_jobs() {
     let (work, home) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let save =

@@ -118,7 +118,7 @@ impl<'a> InstructionFiles<'a> {
     /// `None` leaves the line as it is: it may be a mention or an annotation.
     fn import(&mut self, written: &str, from: &Path, is_own: bool, depth: usize) -> Option<String> {
         let workspace = &self.config.workspace;
-        let beside = from.parent()?.join(written);
+        let beside = crate::platform::locate(from.parent()?, written).ok()?;
         let is_beside = beside.exists();
         let file = if is_beside { beside } else { workspace.resolve(written).ok()? };
         let is_path = written.contains(['.', '/']) && !written.contains([' ', '(']);

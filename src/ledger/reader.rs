@@ -67,6 +67,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg_attr(windows, ignore = "a folder can't be opened as a file there")]
     fn a_read_that_fails_in_mid_file_is_an_error_and_not_the_end() {
         let folder = std::fs::File::open(std::env::temp_dir()).unwrap();
         let lines: Vec<_> = lines_of(b"one\n".chain(folder)).map(|line| line.is_ok()).collect();

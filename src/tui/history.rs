@@ -55,6 +55,8 @@ pub fn append(path: &Path, text: &str) -> io::Result<()> {
     }
     file.write_all(format!("{}{line}", if last == [b'\n'] { "" } else { "\n" }).as_bytes())?;
     if file.metadata()?.len() > 2 * KEPT_BYTES {
+        // Windows may not replace a file that is open.
+        drop(file);
         write_private(path, &read_end(path)?)?;
     }
     Ok(())

@@ -1,5 +1,8 @@
 //! Tests that drive the real binary against a scripted model server.
 
+// They need a Unix shell and terminal. Those in `windows` run the Windows build from there.
+#![cfg(unix)]
+
 mod acp;
 mod careless;
 mod code;
@@ -18,4 +21,5 @@ mod setups;
 mod support;
 mod tui;
 mod undo;
+mod windows;
 mod working_day;

@@ -95,7 +95,7 @@ impl Search<'_> {
                 return Some(folder?.join(rest.trim_start_matches('/')).components().collect());
             }
         }
-        (!word.contains('$')).then(|| self.folder.join(word).components().collect())
+        (!word.contains('$')).then(|| crate::platform::reached_from(&self.folder, word).components().collect())
     }
 }
 

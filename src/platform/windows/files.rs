@@ -1,4 +1,5 @@
-//! Files, their identity, and waiting for the programs that hold them open. `unix/files.rs` says what each function is for.
+//! Files, their identity, and waiting for the programs that hold them open. `unix/files.rs` says what each function
+//! is for.
 
 use std::ffi::OsString;
 use std::fs::{self, File, FileType, Metadata, OpenOptions};

@@ -167,11 +167,11 @@ impl SignalStream {
 
     pub async fn recv(&mut self) {
         match self {
-            Self::Resize => Some(RESIZED.notified().await),
-            Self::Interrupt(events) => events.recv().await,
-            Self::Quit(events) => events.recv().await,
-            Self::Terminate(events) => events.recv().await,
-            Self::HangUp(events) => events.recv().await,
-        };
+            Self::Resize => RESIZED.notified().await,
+            Self::Interrupt(events) => events.recv().await.unwrap_or_default(),
+            Self::Quit(events) => events.recv().await.unwrap_or_default(),
+            Self::Terminate(events) => events.recv().await.unwrap_or_default(),
+            Self::HangUp(events) => events.recv().await.unwrap_or_default(),
+        }
     }
 }

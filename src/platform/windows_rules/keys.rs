@@ -21,6 +21,7 @@ const SEQUENCES: [(u16, u8, char); 9] = [
 ];
 const BACKSPACE_KEY: u16 = 0x08;
 const TAB_KEY: u16 = 0x09;
+const ESCAPE_KEY: u16 = 0x1b;
 
 #[derive(Clone, Copy)]
 pub struct KeyEvent {
@@ -52,6 +53,9 @@ impl KeyTranslator {
 
     fn sent_by(&mut self, key: KeyEvent) -> Option<String> {
         let [shift, alt, ctrl] = [SHIFT, ALT, CTRL].map(|modifier| key.modifiers & modifier != 0);
+        if key.key_code == ESCAPE_KEY {
+            return Some("\x1b".into());
+        }
         if key.unit == 0 {
             let (_, number, letter) = SEQUENCES.iter().find(|(code, ..)| *code == key.key_code)?;
             return Some(match 1 + u8::from(shift) + 2 * u8::from(alt) + 4 * u8::from(ctrl) {
@@ -103,6 +107,7 @@ mod tests {
             (down(0x26, 0, 0), "\x1b[A"),
             (down(0x25, 0, 0b1000), "\x1b[1;5D"),
             (down(0x2e, 0, 0), "\x1b[3~"),
+            (down(ESCAPE_KEY, 0, 0), "\x1b"),
             (down(BACKSPACE_KEY, 8, 0), "\x7f"),
             (down(TAB_KEY, 9, SHIFT), "\x1b[Z"),
             (down(0x42, 0x62, 0b0010), "\x1bb"),

@@ -40,7 +40,7 @@ pub fn harms(program: &str, arguments: &[&str], home: &str) -> Vec<Harm> {
         let [name, rest @ ..] = &words[start..] else { continue };
         let name = name.trim_end_matches(".exe").trim_end_matches(".com");
         harms.extend(of_program(name, rest));
-        let is_recursive = rest.iter().any(|word| word.contains("/s") && is_switch(word) || word.starts_with("-r"));
+        let is_recursive = rest.iter().any(|word| (word.contains("/s") && is_switch(word)) || word.starts_with("-r"));
         if listed(REMOVERS, name) && is_recursive {
             let paths = rest.iter().filter(|word| !is_switch(word));
             harms.extend(paths.map(|path| Harm::Removes(expanded(path, home))));

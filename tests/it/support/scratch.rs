@@ -20,6 +20,8 @@ pub struct Scratch {
     pub data: PathBuf,
     /// The whole environment of the binary.
     pub env: Vec<(String, String)>,
+    /// The words that start the binary.
+    pub program: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -39,7 +41,7 @@ impl Scratch {
         let folders = [("HOME", &home), ("PAICLI_HOME", &data), ("TMPDIR", &temp)];
         let mut env: Vec<_> = folders.map(|(name, path)| (name.to_string(), path.display().to_string())).into();
         env.extend([("PATH".into(), std::env::var("PATH").unwrap_or_default()), ("LANG".into(), "C.UTF-8".into())]);
-        Self { _root: root, work, home, data, env }
+        Self { _root: root, work, home, data, env, program: vec![BINARY.into()] }
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
@@ -82,8 +84,8 @@ impl Scratch {
 
     /// The binary, with no model set and no input.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
-        command.args(args).current_dir(&self.work).env_clear().envs(self.env.iter().cloned());
+        let mut command = Command::new(&self.program[0]);
+        command.args(&self.program[1..]).args(args).current_dir(&self.work).env_clear().envs(self.env.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
