@@ -109,13 +109,21 @@ class Scratch:
     def env(self, url: str | None = None) -> dict[str, str]:
         env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "PAICLI_HOME": str(self.data)}
         env |= {"HOME": str(self.root / "home"), "TMPDIR": str(self.root / "tmp")}
+        # Without these, a program on Windows finds neither the network nor other programs.
+        env |= {name: os.environ[name] for name in ("SYSTEMROOT", "PATHEXT", "TEMP") if os.name == "nt"}
         return env | ({"PAICLI_BASE_URL": url, "PAICLI_MODEL": "scripted"} if url else {}) | self.extra_env
 
     def start(self, arguments: Sequence[str], url: str | None = None) -> subprocess.Popen[str]:
         pipe = subprocess.PIPE
         command = [binary(), *arguments]
         return subprocess.Popen(
-            command, cwd=self.work, env=self.env(url), stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True
+            command,
+            cwd=self.work,
+            env=self.env(url),
+            stdin=subprocess.DEVNULL,
+            stdout=pipe,
+            stderr=pipe,
+            encoding="utf-8",
         )
 
     def run(self, arguments: Sequence[str], url: str | None = None) -> tuple[float, str]:

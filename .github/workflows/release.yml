@@ -4,48 +4,53 @@ on:
   push:
     tags: ["v*"]
 
+permissions:
+  contents: read
+
+env:
+  RUSTUP_TOOLCHAIN: "1.95"
+
 jobs:
   build:
     strategy:
+      fail-fast: false
       matrix:
         include:
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
-          - { runner: macos-latest, target: aarch64-apple-darwin }
-          - { runner: macos-15-intel, target: x86_64-apple-darwin }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+          - { runner: macos-26, target: aarch64-apple-darwin }
+          - { runner: macos-26-intel, target: x86_64-apple-darwin }
+          - { runner: ubuntu-24.04, target: x86_64-pc-windows-gnu }
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 build --release --locked
-      - run: python3 benches/smoke.py
-      - name: Pack the binary, the manual and the completions
+      - uses: actions/checkout@v6
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: python3 packaging/build.py --target ${{ matrix.target }}
+      - if: ${{ !contains(matrix.target, 'windows') }}
+        run: .ci/install
         env:
-          TARGET: ${{ matrix.target }}
-        run: |
-          name="paicli-$GITHUB_REF_NAME-$TARGET"
-          mkdir -p "$name/completions"
-          cp -R target/release/paicli README.md README.zh-CN.md LICENSE docs "$name"
-          for shell in bash zsh fish; do
-            target/release/paicli completions "$shell" >"$name/completions/paicli.$shell"
-          done
-          tar -czf "$name.tar.gz" "$name"
-      - uses: actions/upload-artifact@v4
+          PAICLI_BIN: target/${{ matrix.target }}/release/paicli
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
-          path: paicli-*.tar.gz
+          path: target/dist
 
   publish:
     needs: build
-    runs-on: ubuntu-latest
+    # The platforms that were built are released, even if another one failed.
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
-          merge-multiple: true
+          path: built
       - env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          sha256sum paicli-*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" paicli-*.tar.gz SHA256SUMS --repo "$GITHUB_REPOSITORY" --generate-notes
+          mkdir dist
+          find built -type f -exec cp {} dist \;
+          cd dist
+          sha256sum paicli* >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" paicli* SHA256SUMS --repo "$GITHUB_REPOSITORY" --generate-notes
