@@ -15,7 +15,7 @@ mod redirects;
 mod scripts;
 mod shells;
 mod surroundings;
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests;
 mod tree;
 mod walk;

@@ -1,5 +1,7 @@
 //! The commands of the table are only ever judged, never run.
 
+#![cfg(unix)]
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::sync::Arc;
