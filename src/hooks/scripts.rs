@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use crate::config::hook::Hook;
 use crate::config::{Approvals, Config};
 use crate::i18n::{Message, message, tr};
+use crate::platform::RealPath;
 use crate::protocol::{Block, Choice, Client, Level};
 use crate::text::{head_and_tail, one_line};
 use crate::workspace::{content_hash, read_limited, read_user_text, resolve_links};
@@ -154,7 +155,7 @@ fn key(path: &Path) -> String {
 
 /// Empty if there is no such file.
 fn fingerprint(path: &Path) -> String {
-    let Ok(real) = path.canonicalize() else { return String::new() };
+    let Ok(real) = path.real_path() else { return String::new() };
     match read_limited(&real, MAX_HASHED_BYTES) {
         Ok(bytes) => content_hash(&bytes),
         Err(_) => format!("{:?}", real.metadata().ok().map(|file| (file.len(), file.modified().ok()))),

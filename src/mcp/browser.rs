@@ -83,7 +83,7 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
             let mut options = vec!["--isolated".into(), format!("--executablePath={browser}")];
             options.extend(headless.then(|| "--headless".into()));
             // Chrome refuses to run as root with its sandbox.
-            options.extend(nix::unistd::geteuid().is_root().then(|| "--chromeArg=--no-sandbox".into()));
+            options.extend(crate::platform::is_root().then(|| "--chromeArg=--no-sandbox".into()));
             Ok((
                 options,
                 tr!(

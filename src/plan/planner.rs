@@ -97,5 +97,5 @@ impl Run<'_> {
 
 fn read_edited(text: &str, finished: &[Task]) -> Result<Plan, String> {
     let plan = serde_json::from_str(text.trim_start_matches('\u{feff}'));
-    graph::complete(plan.map_err(|error| one_line(&error.to_string(), 200))?, finished).map_err(|flaw| for_user(flaw))
+    graph::complete(plan.map_err(|error| one_line(&error.to_string(), 200))?, finished).map_err(for_user)
 }

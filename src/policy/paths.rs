@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::i18n::{Message, message};
+use crate::platform::RealPath;
 use crate::process::spill;
 use crate::text::{is_in_secret_folder, is_secret_name};
 use crate::workspace::{open_regular, resolve_links};
@@ -38,7 +39,7 @@ impl PathGuard {
 
     pub fn open_for_reading(&self, folder: &Path) {
         let mut opened = self.opened.lock();
-        let new = folder.canonicalize().ok().filter(|folder| !opened.contains(folder));
+        let new = folder.real_path().ok().filter(|folder| !opened.contains(folder));
         opened.extend(new);
     }
 

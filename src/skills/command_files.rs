@@ -6,6 +6,7 @@ use super::manifest::Manifest;
 use super::{Found, MAX_SKILL_BYTES, MAX_SKILLS_IN_A_FOLDER, Rejected, Skill, Source};
 use crate::config::Config;
 use crate::i18n::{Message, message};
+use crate::platform::RealPath;
 use crate::workspace::read_user_text;
 
 const MAX_FOLDER_DEPTH: usize = 5;
@@ -37,7 +38,7 @@ pub fn markdown_files(kind: &str, config: &Config) -> Vec<MarkdownFile> {
             let path = entry.into_path();
             if is_markdown(&path) && path.is_file() {
                 let inner = path.strip_prefix(folder).unwrap_or(&path).with_extension("");
-                let name = inner.to_string_lossy().replace('/', ":");
+                let name = inner.to_string_lossy().replace(std::path::is_separator, ":");
                 files.push(MarkdownFile { text: read(&path, source, config), path, name, source });
             }
         }
@@ -51,7 +52,7 @@ fn is_markdown(path: &Path) -> bool {
 
 /// Such a file needs no front matter, so a project's symlink could otherwise send any file to the model.
 fn read(path: &Path, source: Source, config: &Config) -> Result<String, Message> {
-    let real = path.canonicalize().map_err(|error| message!("it can't be read: %{error}", error))?;
+    let real = path.real_path().map_err(|error| message!("it can't be read: %{error}", error))?;
     if source == Source::Project && !(is_markdown(&real) && (config.trusted || config.workspace.contains(&real))) {
         return Err(message!("it is a symlink to a file that is not the project's Markdown"));
     }

@@ -7,9 +7,10 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::files;
 use super::store::BlobId;
-use super::unix;
 use crate::i18n::message;
+use crate::platform::{SYSTEM, slashed, slashed_bytes};
 use crate::workspace::Workspace;
 
 /// The bits that let a folder's owner list it and change its entries.
@@ -56,7 +57,8 @@ impl RelPath {
     }
 
     fn outside(path: &Path) -> Option<Self> {
-        Self::new(path.strip_prefix("/").ok()?).map(|_| Self(path.into()))
+        let climbs = path.components().any(|part| part == Component::ParentDir);
+        (path.is_absolute() && !climbs).then(|| Self(path.into()))
     }
 
     pub fn as_path(&self) -> &Path {
@@ -64,7 +66,7 @@ impl RelPath {
     }
 
     pub fn join(&self, name: &[u8]) -> Self {
-        Self(self.0.join(unix::path_of(name)))
+        Self(self.0.join(files::path_of(name)))
     }
 
     pub fn under(&self, root: &Path) -> PathBuf {
@@ -106,15 +108,15 @@ impl RelPath {
 
 impl fmt::Display for RelPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.as_os_str().is_empty() { f.write_str(".") } else { self.0.display().fmt(f) }
+        if self.0.as_os_str().is_empty() { f.write_str(".") } else { slashed(&self.0).fmt(f) }
     }
 }
 
 impl From<RelPath> for StoredPath {
     fn from(path: RelPath) -> Self {
         let is_outside = path.0.is_absolute();
-        let stored =
-            path.0.into_os_string().into_string().map_or_else(|raw| Self::Bytes(raw.into_encoded_bytes()), Self::Text);
+        let stored = String::from_utf8(slashed_bytes(&path.0).into())
+            .map_or_else(|raw| Self::Bytes(raw.into_bytes()), Self::Text);
         if is_outside { Self::Outside { outside: stored.into() } } else { stored }
     }
 }
@@ -123,7 +125,7 @@ impl StoredPath {
     fn plain(&self) -> Option<&Path> {
         match self {
             Self::Text(text) => Some(Path::new(text)),
-            Self::Bytes(bytes) => Some(unix::path_of(bytes)),
+            Self::Bytes(bytes) => Some(files::path_of(bytes)),
             Self::Outside { .. } => None,
         }
     }
@@ -212,6 +214,9 @@ impl fmt::Display for UnsavedReason {
             Self::TooLarge => message!("it is too large to save (snapshots.maxFileMb)"),
             Self::NoRoom => message!("there was no room to save it (snapshots.quotaMb, or a full disk)"),
             Self::Unreadable => message!("it could not be read"),
+            Self::Special if SYSTEM.is_windows => {
+                message!("it is a link, a junction or a reserved name, which undo can't keep on Windows")
+            }
             Self::Special => message!("it is a pipe, a socket or a device"),
             Self::Git => message!("git's own data is never touched"),
             Self::Moved => message!("it was moved here from a place that was not saved"),

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::change::{RelPath, State, UnsavedReason};
 use super::error::{Result, found};
+use super::files::{self, FileId, Kind, OpenedFolders, Stat};
 use super::git::GitFolder;
 use super::store::{Blobs, Store};
-use super::unix::{self, FileId, Kind, OpenedFolders, Stat};
 use crate::config::Config;
 
 const OWNER_MAY_READ: u32 = 0o400;
@@ -70,10 +70,10 @@ impl<'a> Disk<'a> {
     fn save_file(&self, file: &Path, stat: &Stat) -> Result<State> {
         let mut saved = self.blobs.save(file, stat);
         if matches!(saved, Ok(Err(UnsavedReason::Unreadable)))
-            && unix::set_mode(file, stat.mode | OWNER_MAY_READ).is_ok()
+            && files::set_mode(file, stat.mode | OWNER_MAY_READ).is_ok()
         {
             saved = self.blobs.save(file, stat);
-            let _ = unix::set_mode(file, stat.mode);
+            let _ = files::set_mode(file, stat.mode);
         }
         Ok(saved?.map_or_else(State::Unsaved, |blob| State::File { blob, mode: stat.mode }))
     }
@@ -82,7 +82,7 @@ impl<'a> Disk<'a> {
     pub fn is_spelt_so(&self, path: &RelPath) -> bool {
         let _opened = self.reach(&path.parents());
         path.parents().iter().zip(path.as_path()).all(|(folder, name)| {
-            let names = unix::names_in(&self.locate(folder), usize::MAX).ok();
+            let names = files::names_in(&self.locate(folder), usize::MAX).ok();
             names.is_none_or(|names| names.iter().any(|listed| **listed == *name.as_encoded_bytes()))
         })
     }
@@ -90,7 +90,7 @@ impl<'a> Disk<'a> {
     /// What a folder holds. `None` if it can't be listed.
     pub fn entries(&self, folder: &RelPath) -> Option<Vec<RelPath>> {
         let _opened = self.reach(&[folder.parents(), vec![folder.clone()]].concat())?;
-        let names = unix::names_in(&self.locate(folder), usize::MAX).ok()?;
+        let names = files::names_in(&self.locate(folder), usize::MAX).ok()?;
         Some(names.iter().map(|name| folder.join(name)).collect())
     }
 
@@ -101,7 +101,8 @@ impl<'a> Disk<'a> {
 
     /// Which file this is, if it has other names too.
     pub fn linked_file(&self, path: &RelPath) -> Option<FileId> {
-        self.metadata(path).filter(unix::has_other_names).as_ref().map(FileId::of)
+        let (file, metadata) = (self.locate(path), self.metadata(path)?);
+        files::has_other_names(&file, &metadata).then(|| FileId::of(&file, &metadata))
     }
 
     pub fn is_hard_linked(&self, path: &RelPath) -> bool {

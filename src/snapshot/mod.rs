@@ -9,6 +9,7 @@ mod change;
 mod diffs;
 mod disk;
 mod error;
+mod files;
 mod git;
 mod history;
 mod prune;
@@ -16,7 +17,6 @@ mod restore;
 mod review;
 mod scan;
 mod store;
-mod unix;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -39,6 +39,7 @@ pub use store::{Extent, Gap, Parts, Turn, Undo};
 
 use crate::config::Config;
 use crate::i18n::message;
+use crate::platform::RealPath;
 use crate::protocol::{Client, Level};
 use crate::text::head;
 
@@ -113,7 +114,7 @@ impl Shared {
     /// Why this workspace is never scanned, if it is no project but a folder that holds everything.
     fn standing_gap(&self) -> Option<Gap> {
         let root = self.config.workspace.root();
-        let user_home = self.config.environment.user_home().and_then(|home| home.canonicalize().ok());
+        let user_home = self.config.environment.user_home().and_then(|home| home.real_path().ok());
         let what = match root {
             _ if root.parent().is_none() => message!("the root folder"),
             _ if user_home.as_deref() == Some(root) => message!("your home folder"),

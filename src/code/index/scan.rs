@@ -1,8 +1,6 @@
 //! Listing the files to index, each with a stamp that changes when the file does.
 
-use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -11,6 +9,7 @@ use parking_lot::Mutex;
 use crate::code::language::MAX_SOURCE_BYTES;
 use crate::code::paths::is_worth_indexing;
 use crate::code::{SearchError, Walk};
+use crate::platform::{SECOND, Stat};
 
 pub const MAX_FILES: usize = 200_000;
 pub const MAX_GIB: u64 = 2;
@@ -88,9 +87,9 @@ fn list(walk: Walk, folder: &Path, listed: &[PathBuf], limit: Size) -> Result<(V
             }
             let Some(metadata) = file.metadata().ok().filter(|it| it.len() <= MAX_SOURCE_BYTES as u64) else { return };
             let climb = path.len() - path.trim_start_matches("../").len();
-            let outer_bytes = if path.starts_with('/') { above } else { climb };
-            let scanned =
-                Scanned { path, outer_bytes, stamp: stamp(&metadata), is_settled: is_settled(&metadata, now) };
+            let outer_bytes = if Path::new(&path).is_absolute() { above } else { climb };
+            let stat = Stat::from_metadata(file.path(), &metadata);
+            let scanned = Scanned { path, outer_bytes, stamp: stamp(&stat), is_settled: is_settled(&stat, now) };
             let (files, size) = &mut *found.lock();
             files.push(scanned);
             *size = Size { files: files.len(), bytes: size.bytes + metadata.len() };
@@ -107,15 +106,15 @@ fn list(walk: Walk, folder: &Path, listed: &[PathBuf], limit: Size) -> Result<(V
 }
 
 /// It includes the time of the last change of status, which no program can set back.
-fn stamp(metadata: &Metadata) -> u64 {
+fn stamp(stat: &Stat) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (metadata.len(), metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec())
+    (stat.size, stat.modified / SECOND, stat.modified % SECOND, stat.changed / SECOND, stat.changed % SECOND)
         .hash(&mut hasher);
     hasher.finish()
 }
 
-fn is_settled(metadata: &Metadata, now: SystemTime) -> bool {
-    let tick = if metadata.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
-    let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
+fn is_settled(stat: &Stat, now: SystemTime) -> bool {
+    let tick = if stat.changed % SECOND == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+    let changed = Duration::from_nanos(stat.changed.max(0) as u64);
     now.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|now| now.abs_diff(changed) > tick)
 }

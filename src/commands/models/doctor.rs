@@ -13,6 +13,7 @@ use crate::commands::onboarding::trust::ignored_settings;
 use crate::config::{Config, ConfigError, Connection};
 use crate::engine::Project;
 use crate::i18n::{Message, for_user, message, tr};
+use crate::platform::{Program, SYSTEM};
 use crate::protocol::{Block, Report, SandboxMode, wire_name};
 use crate::provider::{Provider, check};
 use crate::workspace::create_private_dir;
@@ -53,7 +54,7 @@ impl Finding {
 
     /// An error says what is wrong, and then what to do.
     fn of_error(check: Message, error: &dyn std::error::Error) -> Self {
-        let text = for_user(&error);
+        let text = for_user(error);
         let (detail, fix) = text.split_once('\n').or_else(|| text.split_once(tr!(". "))).unwrap_or((&text, &text));
         Self::failed(check, detail, fix)
     }
@@ -87,6 +88,7 @@ pub async fn run(cx: &Context<'_>, json: bool) -> Report {
         );
     }
     findings.extend([sandbox(cx.project), terminal(config)]);
+    findings.extend(SYSTEM.is_windows.then(|| git_bash(config)));
     let text = || Block::Text(findings.iter().map(Finding::line).collect::<Vec<_>>().join("\n")).into();
     let report = if json { Report::json(&findings) } else { text() };
     Report { failed: findings.iter().any(|finding| finding.status == Status::Failed), ..report }
@@ -270,6 +272,8 @@ fn sandbox(project: &Project) -> Finding {
     let fix = tr!(
         "Keep PAICLI_HOME outside the workspace and the temporary folder, and use macOS or Linux with Landlock on."
     );
+    let fix =
+        if SYSTEM.is_windows { tr!("Read each command before you approve it, or run PaiCLI in WSL.") } else { fix };
     match sandbox.weakness() {
         _ if mode == SandboxMode::Off => Finding::warning(
             message!("sandbox"),
@@ -282,8 +286,18 @@ fn sandbox(project: &Project) -> Finding {
     }
 }
 
+fn git_bash(config: &Config) -> Finding {
+    match Program::bash("", config.child_environment().into_iter().collect(), config.workspace.root()) {
+        Ok(bash) => Finding::fine("shell".into(), bash.name.to_string_lossy()),
+        Err(error) => Finding::warning("shell".into(), tr!("Git Bash was not found"), &for_user(error)),
+    }
+}
+
 fn terminal(config: &Config) -> Finding {
     let name = message!("terminal");
+    if SYSTEM.is_windows {
+        return Finding::fine(name, tr!("the Windows console, which takes Chinese in every code page"));
+    }
     let variable = |key| config.environment.get(key);
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or(tr!("not set"));
     if !locale.to_lowercase().replace('-', "").contains("utf8") {

@@ -75,7 +75,7 @@ impl Setup<'_> {
     async fn adopted(&self) -> Option<Connection> {
         let (path, found) = self.config.claude_code_connection()?;
         let unusable = |error: &dyn std::error::Error| {
-            let cause = for_user(&error);
+            let cause = for_user(error);
             let cause = cause.lines().next().unwrap_or_default();
             self.client.notice(
                 Level::Warning,

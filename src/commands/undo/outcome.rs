@@ -123,6 +123,9 @@ fn changes(outcome: &Outcome) -> Vec<String> {
         left.push(tr!("  ignored files in %{folders}", folders = some_of(&outcome.left_folders)));
     }
     lines.extend(section(tr!("Not restored:"), left));
+    if crate::platform::SYSTEM.is_windows && !outcome.files.is_empty() {
+        lines.push(crate::i18n::tr!("On Windows, a file gets back its content and read-only flag, but not its own access rights, other attributes or hidden streams.").into());
+    }
     lines
 }
 
@@ -133,7 +136,7 @@ fn obstacles(outcome: &Outcome, title: &str) -> Vec<String> {
         conflicts.retain(|(path, _)| !left.contains(path));
     }
     let in_git =
-        outcome.git_conflicts.iter().map(|conflict| tr!("  git: %{shown}", shown = shown(&for_user(&conflict))));
+        outcome.git_conflicts.iter().map(|conflict| tr!("  git: %{shown}", shown = shown(&for_user(conflict))));
     let mut lines = section(title, in_git.chain(rows(&conflicts)).collect());
     lines.extend(gap_lines(outcome.gaps.iter().map(|(turn, gap)| (*turn, gap))));
     lines

@@ -7,6 +7,7 @@ use super::surroundings::Surroundings;
 use super::{Analysis, Word, is_interpreter};
 use crate::config::Config;
 use crate::i18n::{Message, message};
+use crate::platform::RealPath;
 use crate::policy::paths::PathGuard;
 use crate::text::one_line;
 
@@ -105,7 +106,7 @@ fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, co
         around.folders.iter().map(|folder| folder.join(name)).any(|path| {
             // A link that is removed takes nothing with it.
             let is_link = !only_files && path.is_symlink();
-            !is_link && path.canonicalize().is_ok_and(|place| lacks_copy(&place))
+            !is_link && path.real_path().is_ok_and(|place| lacks_copy(&place))
         })
     })?;
     Some(message!(

@@ -19,6 +19,7 @@ mod surroundings;
 mod tests;
 mod tree;
 mod walk;
+mod windows;
 mod word;
 mod wrappers;
 

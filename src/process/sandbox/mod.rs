@@ -11,7 +11,7 @@ use folders::Folders;
 
 use crate::config::Config;
 use crate::i18n::{Message, message, tr};
-use crate::platform::{Limits, PrivateNetwork, SYSTEM, why_no_sandbox};
+use crate::platform::{Limits, PrivateNetwork, RealPath, SYSTEM, why_no_sandbox};
 use crate::protocol::SandboxMode;
 
 /// What programs print when the sandbox stops them, in lower case.
@@ -177,5 +177,5 @@ impl Sandbox {
 
 /// It exists, and no symlink has come into its path since it was resolved.
 fn is_real(path: &Path) -> bool {
-    path.canonicalize().is_ok_and(|real| real == path)
+    path.real_path().is_ok_and(|real| real == path)
 }

@@ -10,15 +10,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::activity;
+use crate::platform::SYSTEM;
 use crate::snapshot::change::{Change, RelPath, State};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result};
+use crate::snapshot::files::{self, FileId};
 use crate::snapshot::scan::{self, Cache};
 use crate::snapshot::store::{Area, Call, Store, TurnKey, first_line, json_line, remove};
-use crate::snapshot::unix::{self, FileId};
 
 /// How far a file's time may lag behind the clock.
-const CLOCK_TICK: i64 = unix::SECOND / 50;
+const CLOCK_TICK: i64 = files::SECOND / 50;
 
 /// The first line of a call's file. The rest is its tree, if it has one.
 #[derive(Serialize, Deserialize)]
@@ -133,15 +134,18 @@ impl OpenCall {
             old.tree.walk(&mut |entry| inodes.extend([entry.stat.inode]));
             inodes
         });
-        let turn_started = unix::nanoseconds(self.file.turn.started) - CLOCK_TICK;
+        let turn_started = files::nanoseconds(self.file.turn.started) - CLOCK_TICK;
         for change in changes {
             if matches!(change.after, State::File { .. })
                 && !change.in_place
+// Windows gives a file the birth time of the one that it replaces.
+&& (!SYSTEM.is_windows || change.before == State::Absent)
                 && let Some(metadata) = disk.metadata(&change.path)
-                && unix::birth_time(&metadata).is_some_and(|born| unix::nanoseconds(born) < turn_started)
+                && files::birth_time(&metadata).is_some_and(|born| files::nanoseconds(born) < turn_started)
             {
-                change.moved_in =
-                    !unix::has_other_names(&metadata) && !known_inodes.contains(&FileId::of(&metadata).inode);
+                let file = disk.locate(&change.path);
+                change.moved_in = !files::has_other_names(&file, &metadata)
+                    && !known_inodes.contains(&FileId::of(&file, &metadata).inode);
             }
         }
     }
@@ -202,5 +206,5 @@ impl Drop for OpenCall {
 
 /// A path that is gone may have gone at any time.
 fn has_changed_since(disk: &Disk, path: &RelPath, time: Timestamp) -> bool {
-    disk.changed_at(path).is_none_or(|changed| changed >= unix::nanoseconds(time) - CLOCK_TICK)
+    disk.changed_at(path).is_none_or(|changed| changed >= files::nanoseconds(time) - CLOCK_TICK)
 }

@@ -26,9 +26,9 @@ use super::change::RelPath;
 use super::history::TurnDiffs;
 
 use super::error::{Result, SnapshotError};
+use super::files::{self, Stat};
 use super::scan::{IGNORE_FILE, Moment};
 use super::store::{EDIT_LOCK_PATIENCE, Gap, Lock, TurnKey};
-use super::unix::{self, Stat};
 use super::{Shared, blocking, diffs};
 use crate::i18n::{Message, message, tr};
 use crate::protocol::{ApprovalMode, ChangedFile, Client, FileDiff};
@@ -202,7 +202,7 @@ impl TurnSnapshot {
 
     /// Only an edit of a hard-linked file waits for the scan that finds its other names.
     async fn other_names(&self, file: &Path) -> Vec<RelPath> {
-        let is_linked = file.symlink_metadata().is_ok_and(|metadata| unix::has_other_names(&metadata));
+        let is_linked = file.symlink_metadata().is_ok_and(|metadata| files::has_other_names(file, &metadata));
         if !is_linked || self.recorder.shared.standing_gap().is_some() || self.recorder.has_stopped_scanning() {
             return Vec::new();
         }

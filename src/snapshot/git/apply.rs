@@ -11,8 +11,8 @@ use super::check::check_unmoved;
 use super::folder::{BRANCHES, MAX_LIST_BYTES};
 use super::{GitFolder, Index};
 use crate::snapshot::error::{At, Result, SnapshotError, found};
+use crate::snapshot::files;
 use crate::snapshot::store::{Blobs, remove};
-use crate::snapshot::unix;
 use crate::workspace::read_limited;
 
 /// Makes the change, if git is still where it starts. `reason` goes into the reflogs.
@@ -69,7 +69,7 @@ impl Update {
         if let Some(lock) = &self.lock {
             // Git leaves the empty folder of a branch `a/b` where a branch `a` may have to go.
             let _ = fs::remove_dir(&self.file);
-            fs::rename(lock, &self.file).at(&self.file)?;
+            crate::platform::rename(lock, &self.file).at(&self.file)?;
         }
         self.lock = None;
         Ok(())
@@ -143,7 +143,7 @@ fn append_to_log(log: &Path, moved: &Transition<Option<String>>, reason: &str) -
     let nothing = "0".repeat(moved.before.as_ref().or(moved.after.as_ref()).map_or(0, String::len));
     let [old, new] = [&moved.before, &moved.after].map(|commit| commit.as_ref().unwrap_or(&nothing));
     let line = format!("{old} {new} PaiCLI <> {} +0000\tpaicli: {reason}\n", Timestamp::now().as_second());
-    create_folder_of(log).and_then(|()| unix::append(log, line.as_bytes())).at(log)
+    create_folder_of(log).and_then(|()| files::append(log, line.as_bytes())).at(log)
 }
 
 fn create_folder_of(file: &Path) -> io::Result<()> {

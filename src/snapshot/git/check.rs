@@ -10,8 +10,8 @@ use super::change::{GitChange, GitStep, Position, short};
 use super::folder::is_branch_name;
 use super::{GitFolder, Index};
 use crate::i18n::{Message, message};
+use crate::snapshot::files::{self, Stat};
 use crate::snapshot::store::{Blobs, Turn};
-use crate::snapshot::unix::{self, Stat};
 
 const REMOTES: &str = "refs/remotes/";
 const SUBMODULE_MODE: u32 = 0o160000;
@@ -221,7 +221,7 @@ fn has_all_objects(git: &GitFolder, blobs: &Blobs, repository: Option<&Repositor
 }
 
 fn is_partial_clone(git: &GitFolder) -> bool {
-    let names = unix::names_in(&git.common.join("objects/pack"), usize::MAX).unwrap_or_default();
+    let names = files::names_in(&git.common.join("objects/pack"), usize::MAX).unwrap_or_default();
     names.iter().any(|name| name.ends_with(b".promisor"))
 }
 
@@ -284,5 +284,5 @@ fn remote_with_dropped_commit(
 fn have_remotes_changed(git: &GitFolder, since: Timestamp) -> bool {
     let mut files = git.loose_refs(REMOTES).into_iter().map(|(_, file)| file).chain([git.common.join("packed-refs")]);
     !git.refs(REMOTES).is_empty()
-        && files.any(|file| Stat::of(&file).is_ok_and(|stat| stat.modified >= unix::nanoseconds(since)))
+        && files.any(|file| Stat::of(&file).is_ok_and(|stat| stat.modified >= files::nanoseconds(since)))
 }

@@ -8,8 +8,8 @@ use super::change::{GitChange, short};
 use super::check::count_commits;
 use super::{GitFolder, Index};
 use crate::i18n::{Message, count, message};
+use crate::snapshot::files;
 use crate::snapshot::store::Blobs;
-use crate::snapshot::unix;
 
 const MAX_NAMED_PATHS: usize = 5;
 
@@ -123,7 +123,7 @@ fn staged_paths(
     let is_changed = !paths.is_empty();
     match head {
         Some(head) => paths.retain(|path| {
-            let committed = head.get_path(unix::path_of(path)).ok();
+            let committed = head.get_path(files::path_of(path)).ok();
             let committed = committed.map(|entry| (entry.id().as_bytes().to_vec(), entry.filemode() as u32));
             committed != now.get(path).map(|staged| (staged.id.clone(), staged.mode))
         }),

@@ -3,20 +3,21 @@
 //! The steps are in a journal before the first is made. A restore that fails or is killed before
 //! its record exists is rolled back from that journal.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::plan::{self, Plan};
+use crate::platform;
 use crate::snapshot::capture::activity;
 use crate::snapshot::change::{Change, OWNER_MAY_WORK, State};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result, SnapshotError, found};
+use crate::snapshot::files;
 use crate::snapshot::git::{self, GitChange, GitRefusal};
 use crate::snapshot::store::{Area, Store, Undo, first_line, json_line, remove};
-use crate::snapshot::unix;
 
 #[derive(Serialize, Deserialize)]
 struct Journal {
@@ -74,7 +75,7 @@ pub fn roll_back_unfinished(store: &Store, disk: &Disk) -> Result<Option<Plan>> 
 impl Journal {
     fn roll_back(&self, store: &Store, disk: &Disk) -> Result<Plan> {
         for step in &self.steps {
-            let _ = fs::remove_file(self.temp_beside(&disk.locate(&step.path)));
+            let _ = platform::remove_file(&self.temp_beside(&disk.locate(&step.path)));
         }
         let plan = plan::roll_back(disk, &self.steps)?;
         let _ = activity::announce(store, &self.steps.iter().map(Change::reversed).collect::<Vec<_>>());
@@ -89,7 +90,7 @@ impl Journal {
         let located = || steps.iter().map(|step| (disk.locate(&step.path), step));
         for (path, step) in located() {
             if let State::Folder { mode } = step.before {
-                unix::set_mode(&path, mode | OWNER_MAY_WORK).at(&path)?;
+                files::set_mode(&path, mode | OWNER_MAY_WORK).at(&path)?;
             }
         }
         for (path, step) in located().rev() {
@@ -103,7 +104,7 @@ impl Journal {
         located().try_for_each(|(path, step)| self.put(disk, &path, step))?;
         for (path, step) in located().rev() {
             if let State::Folder { mode } = step.after {
-                unix::set_mode(&path, mode).at(&path)?;
+                files::set_mode(&path, mode).at(&path)?;
             }
         }
         Ok(())
@@ -116,16 +117,15 @@ impl Journal {
             (State::File { blob: old, .. }, State::File { blob, mode })
                 if old == blob && (step.in_place || !disk.is_hard_linked(&step.path)) =>
             {
-                unix::set_mode(path, mode)
+                files::set_mode(path, mode)
             }
             (State::File { .. }, State::File { blob, mode }) if step.in_place => {
                 overwrite(path, &disk.blobs.read(blob)?, mode)
             }
-            (_, State::File { blob, mode }) => {
-                unix::create_like(&temp, &disk.blobs.read(blob)?, mode, path).and_then(|()| fs::rename(&temp, path))
-            }
+            (_, State::File { blob, mode }) => files::create_like(&temp, &disk.blobs.read(blob)?, mode, path)
+                .and_then(|()| platform::rename(&temp, path)),
             (_, State::Link { blob }) => {
-                unix::create_link(&temp, &disk.blobs.read(blob)?).and_then(|()| fs::rename(&temp, path))
+                files::create_link(&temp, &disk.blobs.read(blob)?).and_then(|()| platform::rename(&temp, path))
             }
             _ => Ok(()),
         }
@@ -139,9 +139,9 @@ impl Journal {
 
 /// Keeps the file's other hard links.
 fn overwrite(path: &Path, bytes: &[u8], mode: u32) -> std::io::Result<()> {
-    unix::set_mode(path, mode | 0o200)?;
-    let mut file = OpenOptions::new().write(true).open(path)?;
+    files::set_mode(path, mode | 0o200)?;
+    let mut file = platform::open_to_overwrite(path)?;
     file.write_all(bytes)?;
     file.set_len(bytes.len() as u64)?;
-    unix::set_mode(path, mode)
+    files::set_mode(path, mode)
 }

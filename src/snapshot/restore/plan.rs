@@ -8,8 +8,8 @@ use crate::i18n::message;
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason, by_path};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::Result;
+use crate::snapshot::files::{self, FileId};
 use crate::snapshot::store::BlobId;
-use crate::snapshot::unix::{self, FileId};
 
 /// For a folder that has to be made again, and whose own mode is not known.
 const USUAL_FOLDER: State = State::Folder { mode: 0o755 };
@@ -252,7 +252,7 @@ impl Planner<'_> {
         let is_needed = |step: &Change| match step.before {
             before if before != step.after => true,
             before if parents.contains(&step.path) => before.is_closed(),
-            State::Folder { mode } => above.contains(&step.path) && unix::hides_entries(mode),
+            State::Folder { mode } => above.contains(&step.path) && files::hides_entries(mode),
             _ => false,
         };
         self.plan.steps = self.steps.into_values().filter(is_needed).collect();

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::{Entry, Patch};
 use crate::snapshot::error::{At, Result};
+use crate::snapshot::files::Stat;
 use crate::snapshot::store::{Area, Store, remove};
-use crate::snapshot::unix::Stat;
 use crate::workspace::content_hash;
 
 const LATEST: &str = "latest";

@@ -19,9 +19,9 @@ pub use rules::IGNORE_FILE;
 use walk::{RescanOptions, Walk};
 
 use super::error::{Result, SnapshotError};
+use super::files::Stat;
 use super::git::GitFolder;
 use super::store::Store;
-use super::unix::Stat;
 use crate::config::Config;
 
 /// More threads than this only queue for the same locks in the kernel.

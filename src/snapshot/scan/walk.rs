@@ -16,9 +16,9 @@ use super::tree::{Content, Coverage, Entry, Folder, find};
 use crate::config::Config;
 use crate::snapshot::change::UnsavedReason;
 use crate::snapshot::error::{At, Result, SnapshotError, found};
+use crate::snapshot::files::{self, Kind, OpenFolder, OpenedFolders, Stat};
 use crate::snapshot::git::GitFolder;
 use crate::snapshot::store::{Blobs, Store};
-use crate::snapshot::unix::{self, Kind, OpenFolder, OpenedFolders, Stat};
 
 const MAX_FOLDER_DEPTH: usize = 128;
 /// An ignored folder is looked into, to tell the user what changed there, only while that is cheap.
@@ -83,7 +83,7 @@ impl<'a> Walk<'a> {
             compiled,
             repository,
             judging,
-            started: unix::nanoseconds(Timestamp::now()),
+            started: files::nanoseconds(Timestamp::now()),
             blobs: Blobs::new(store, settings.max_file_bytes(), Some(settings.quota_bytes())),
             project: OnceLock::new(),
             entries_seen: 0.into(),
@@ -134,7 +134,7 @@ impl<'a> Walk<'a> {
             known.iter().map(|entry| (&*entry.name, Some(entry))).collect()
         } else {
             let most = if is_ignored { IGNORED_ENTRIES } else { most_files };
-            listed = match unix::names_in(&place.path, most + 1) {
+            listed = match files::names_in(&place.path, most + 1) {
                 Ok(names) if !is_ignored || names.len() <= most => names,
                 _ => return Ok(unknown),
             };
@@ -179,7 +179,7 @@ impl<'a> Walk<'a> {
         if stat.kind != Kind::Folder && is_our_temp_file(name) {
             return Ok(Visit::Gone);
         }
-        let path = || place.path.join(unix::path_of(name));
+        let path = || place.path.join(files::path_of(name));
         let alike = old.filter(|old| old.stat.kind == stat.kind);
         let cover = self.cover(place, name, &stat, alike);
         let content = match stat.kind {
@@ -195,7 +195,7 @@ impl<'a> Walk<'a> {
                     return Ok(Visit::Gone);
                 }
                 let mut opened = OpenedFolders::default();
-                if unix::hides_entries(stat.mode) && cover != Coverage::Ignored && self.may_open(alike) {
+                if files::hides_entries(stat.mode) && cover != Coverage::Ignored && self.may_open(alike) {
                     if self.judging.is_ahead {
                         return Ok(Visit::Same);
                     }
@@ -230,7 +230,7 @@ impl<'a> Walk<'a> {
     /// A folder that a turn closed is looked into from then on. One that the user closed is not.
     fn may_open(&self, old: Option<&Entry>) -> bool {
         match old {
-            Some(old) => old.folder().is_some() && (self.judging.keeps || unix::hides_entries(old.stat.mode)),
+            Some(old) => old.folder().is_some() && (self.judging.keeps || files::hides_entries(old.stat.mode)),
             None => self.judging.keeps,
         }
     }
@@ -246,7 +246,7 @@ impl<'a> Walk<'a> {
             Some(cover) => return cover,
             None => {}
         }
-        let path = place.path.join(unix::path_of(name));
+        let path = place.path.join(files::path_of(name));
         let is_folder = stat.kind == Kind::Folder;
         let is_exempt = name == b".git" || name == IGNORE_FILE.as_bytes();
         if place.cover == Coverage::Covered && (is_exempt || !place.rules.ignores(&path, is_folder, self.compiled)) {

@@ -20,7 +20,8 @@ pub use turns::{Call, Gap, Line, Turn, TurnKey, TurnRecord};
 pub use undos::{Extent, Parts, Undo};
 
 use super::error::{At, Result, SnapshotError, found};
-use super::unix;
+use super::files;
+use crate::platform;
 use crate::workspace::{create_private_dir, open_private};
 
 /// Version 2 added git's steps, jobs and undos of a part of a turn. Records of version 1 are valid as they are.
@@ -110,7 +111,7 @@ impl Store {
     /// The file names in an area, sorted.
     pub fn names(&self, area: Area) -> Result<Vec<String>> {
         let folder = self.area(area);
-        let names = found(unix::names_in(&folder, usize::MAX)).at(&folder)?.unwrap_or_default();
+        let names = found(files::names_in(&folder, usize::MAX)).at(&folder)?.unwrap_or_default();
         Ok(names.into_iter().filter_map(|name| String::from_utf8(name.into()).ok()).collect())
     }
 
@@ -154,8 +155,11 @@ impl Store {
     /// Writes a whole file or none of it. It does not wait for the disk: a killed process loses nothing.
     pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let temp = self.area(Area::Temp).join(format!("{:016x}", fastrand::u64(..)));
-        let written = in_folder(&temp, || unix::create_private(&temp)?.write_all(bytes));
-        written.and_then(|()| in_folder(path, || fs::rename(&temp, path))).inspect_err(|_| drop(remove(&temp))).at(path)
+        let written = in_folder(&temp, || files::create_private(&temp)?.write_all(bytes));
+        written
+            .and_then(|()| in_folder(path, || platform::rename(&temp, path)))
+            .inspect_err(|_| drop(remove(&temp)))
+            .at(path)
     }
 
     /// Held while blobs are being saved or used, to keep a prune away.
@@ -206,7 +210,7 @@ impl Store {
     pub fn update_usage(&self, update: impl FnOnce(&mut Usage)) -> Result<()> {
         let path = self.usage_file();
         let rewrite = || {
-            let mut lock = Lock(unix::open_to_rewrite(&path)?);
+            let mut lock = Lock(files::open_to_rewrite(&path)?);
             lock.0.lock()?;
             let mut usage = read_usage(&mut lock.0).unwrap_or_default();
             update(&mut usage);
@@ -244,7 +248,7 @@ pub fn in_folder<T>(path: &Path, make: impl Fn() -> io::Result<T>) -> io::Result
 
 /// A file that is already gone is no error.
 pub fn remove(path: &Path) -> Result<()> {
-    found(fs::remove_file(path)).map(drop).at(path)
+    found(platform::remove_file(path)).map(drop).at(path)
 }
 
 pub fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, first_line, json_line};
-use crate::snapshot::unix::{self, FileId};
+use crate::snapshot::files::{self, FileId};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Origin {
@@ -21,7 +21,11 @@ struct Origin {
 impl Origin {
     fn of(root: &Path) -> Option<Self> {
         let metadata = root.metadata().ok()?;
-        Some(Self { path: root.to_string_lossy().into(), id: FileId::of(&metadata), born: unix::birth_time(&metadata) })
+        Some(Self {
+            path: root.to_string_lossy().into(),
+            id: FileId::of(root, &metadata),
+            born: files::birth_time(&metadata),
+        })
     }
 }
 

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Area, Store, in_folder, json_line};
 use crate::i18n::{Message, message};
+use crate::platform::{self, LockKind};
 use crate::snapshot::change::{Change, RelPath};
 use crate::snapshot::error::{At, Result, found};
+use crate::snapshot::files;
 use crate::snapshot::git::GitStep;
-use crate::snapshot::unix;
 use crate::workspace::open_private;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,7 +37,7 @@ impl TurnKey {
     }
 
     pub fn file_stem(&self) -> String {
-        format!("{}_{}_{}", unix::nanoseconds(self.started), self.number, self.session)
+        format!("{}_{}_{}", files::nanoseconds(self.started), self.number, self.session)
     }
 
     pub fn from_file_stem(stem: &str) -> Option<Self> {
@@ -144,13 +145,16 @@ impl TurnRecord {
     /// A record that can't say what it lacks must not pass for whole. Cutting it works on a full disk too.
     pub fn append_or_spoil(&self, line: &Line) {
         if self.append(line).is_err() {
-            let _ = self.file.metadata().and_then(|metadata| self.file.set_len(metadata.len().saturating_sub(2)));
+            let _ = self
+                .file
+                .metadata()
+                .and_then(|metadata| platform::truncate(&self.file, metadata.len().saturating_sub(2)));
         }
     }
 
     /// Says that the turn has ended.
     pub fn release(&self) {
-        let _ = self.file.unlock();
+        let _ = platform::unlock(&self.file);
     }
 }
 
@@ -162,8 +166,8 @@ impl Store {
     pub fn start_turn(&self, key: &TurnKey, prompt: &str) -> Result<TurnRecord> {
         self.create()?;
         let path = self.turn_file(key);
-        let file = in_folder(&path, || unix::create_private(&path)).at(&path)?;
-        file.lock().at(&path)?;
+        let file = in_folder(&path, || files::create_private(&path)).at(&path)?;
+        platform::lock(&file).at(&path)?;
         let record = TurnRecord { path, file };
         record.append(&Line::Prompt(prompt.into()))?;
         Ok(record)
@@ -174,13 +178,13 @@ impl Store {
         let path = self.turn_file(key);
         let file = open_private(&path).at(&path)?;
         let whole = memchr::memrchr(b'\n', &fs::read(&path).at(&path)?).map_or(0, |at| at + 1);
-        file.set_len(whole as u64).at(&path)?;
+        platform::truncate(&file, whole as u64).at(&path)?;
         Ok(TurnRecord { path, file })
     }
 
     pub fn is_running(&self, key: &TurnKey) -> bool {
         File::open(self.turn_file(key))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            .is_ok_and(|file| matches!(platform::try_lock(&file, LockKind::Shared), Err(TryLockError::WouldBlock)))
     }
 
     /// The newest first.

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{Area, Store, TurnKey, first_line, json_line};
 use crate::snapshot::change::{Change, RelPath};
 use crate::snapshot::error::{At, Result, SnapshotError};
+use crate::snapshot::files;
 use crate::snapshot::git::{GitChange, Position};
-use crate::snapshot::unix;
 
 /// What an undo takes back.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,7 +67,7 @@ pub struct Undo {
 
 impl Undo {
     pub fn file_name(&self) -> String {
-        format!("{:020}.{}", unix::nanoseconds(self.time), if self.is_redone { "redone" } else { "undone" })
+        format!("{:020}.{}", files::nanoseconds(self.time), if self.is_redone { "redone" } else { "undone" })
     }
 
     /// Whether it concerns this turn, and has not been redone.

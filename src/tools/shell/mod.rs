@@ -132,11 +132,8 @@ impl Shell {
             ToolError::new(message!("Can't start bash in %{folder}: %{error}", folder = folder.display(), error))
         };
         let bash = Program {
-            name: "bash".into(),
-            arguments: ["-c", "--", command].map(OsString::from).into(),
-            environment: self.environment(folder, confinement),
-            folder: folder.into(),
             limits: self.sandbox.limits(command, confinement, isolated).map_err(failed)?,
+            ..Program::bash(command, self.environment(folder, confinement), folder).map_err(failed)?
         };
         Process::start(bash, command, Capture::new(self.config.clone(), output_chars)).map_err(failed)
     }
