@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Skills;
 use crate::config::{ConfigError, read_object, save_values};
-use crate::i18n::tr;
+use crate::i18n::message;
 
 const KEY: &str = "disabled";
 
@@ -18,7 +18,7 @@ impl Skills {
         let names = read_object(&file)?.remove(KEY).unwrap_or_default();
         match serde_json::from_value::<Option<_>>(names) {
             Ok(names) => Ok(names.unwrap_or_default()),
-            Err(_) => Err(ConfigError::File { file, cause: tr!("\"disabled\" must be a list of names").into() }),
+            Err(_) => Err(ConfigError::File { file, cause: message!("\"disabled\" must be a list of names") }),
         }
     }
 

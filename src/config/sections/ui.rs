@@ -75,7 +75,7 @@ pub enum LanguageSetting {
 
 impl LanguageSetting {
     pub fn parse(written: &str) -> Option<Self> {
-        if written.trim().eq_ignore_ascii_case("auto") {
+        if written.trim().is_empty() || written.trim().eq_ignore_ascii_case("auto") {
             return Some(Self::Auto);
         }
         Language::from_tag(written).map(Self::Fixed)
