@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::i18n::message;
-use crate::text::head;
+use crate::text::{Secrets, head};
 use crate::workspace::open_private;
 
 pub const VERSION: u32 = 1;
@@ -89,9 +89,9 @@ pub struct Record {
     pub summary: String,
 }
 
-pub fn append(config: &Config, mut record: Record) -> Result<(), AuditError> {
+pub fn append(config: &Config, secrets: &Secrets, mut record: Record) -> Result<(), AuditError> {
     for text in [&mut record.args, &mut record.reason, &mut record.summary] {
-        let masked = config.secrets.mask(text);
+        let masked = secrets.mask(text);
         let kept = head(&masked, MAX_FIELD_BYTES);
         *text = format!("{kept}{}", if kept.len() < masked.len() { "…" } else { "" });
     }

@@ -41,7 +41,7 @@ impl LogWriter {
     fn append(&self, record: &str) -> io::Result<()> {
         let mut file = open_private(&self.folder.join(format!("paicli-{}.log", jiff::ZonedDateTime::now().date())))?;
         if file.metadata()?.len() < MAX_LOG_BYTES {
-            file.write_all(self.runtime.mask(record).as_bytes())?;
+            file.write_all(self.runtime.secrets.mask(record).as_bytes())?;
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ use super::syntax::brought_in;
 use super::{Walk, index, searchable_text};
 use crate::config::{Config, Environment, Flags};
 use crate::policy::Policy;
+use crate::text::Secrets;
 use crate::text::words::terms;
 
 /// Prints a line of JSON for each question or file.
@@ -30,10 +31,12 @@ pub fn run(arguments: &[String]) -> Result<String, String> {
 /// The first file for each question by plain BM25, given the same files and the same terms as the index.
 fn baseline(questions: &[String]) -> Result<String, Box<dyn std::error::Error>> {
     let config = Arc::new(Config::load(Flags::default(), Environment::of_process())?);
-    let policy = Policy::new(config.clone())?;
-    let files = index::scan(Walk { config: &config, policy: &policy, cancel: &CancellationToken::new() })?.files;
+    let workspace = config.open_workspace()?;
+    let policy = Policy::new(config.clone(), workspace.clone(), Secrets::default())?;
+    let cancel = CancellationToken::new();
+    let files = index::scan(Walk { config: &config, workspace: &workspace, policy: &policy, cancel: &cancel })?.files;
     let read = |path: &str| {
-        let terms = terms(&searchable_text(&config.workspace.root().join(path))?);
+        let terms = terms(&searchable_text(&config.root().join(path))?);
         let (length, mut counts) = (terms.len() as f32, HashMap::<_, f32>::new());
         for term in terms {
             *counts.entry(term).or_default() += 1.0;

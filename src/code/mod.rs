@@ -34,6 +34,7 @@ use crate::config::Config;
 use crate::i18n::message;
 use crate::policy::Policy;
 use crate::protocol::Client;
+use crate::workspace::Workspace;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {
@@ -93,19 +94,20 @@ pub struct Search {
 
 pub struct CodeIndex {
     config: Arc<Config>,
+    workspace: Workspace,
     /// Searches take turns, so that those of one reply don't each build the index.
     turn: Mutex<()>,
 }
 
 impl CodeIndex {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config, turn: Mutex::default() }
+    pub fn new(config: Arc<Config>, workspace: Workspace) -> Self {
+        Self { config, workspace, turn: Mutex::default() }
     }
 
     /// Searches the workspace, the repository around it and the added folders. Blocking.
     pub fn search(&self, search: &Search, policy: &Policy) -> Result<Found, SearchError> {
         index::words(&search.question).next().ok_or(SearchError::NoWords)?;
-        let walk = Walk { config: &self.config, policy, cancel: &search.cancel };
+        let walk = Walk { config: &self.config, workspace: &self.workspace, policy, cancel: &search.cancel };
         let _turn = self.turn.lock();
         let index::Scan { files, left_out } = index::scan(walk)?;
         let attempt =

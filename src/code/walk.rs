@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::policy::Policy;
+use crate::workspace::Workspace;
 
 /// Never entered.
 const VERSION_STORES: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
@@ -17,6 +18,7 @@ const DEPENDENCIES: [&str; 3] = ["node_modules", ".venv", "__pycache__"];
 #[derive(Clone, Copy)]
 pub struct Walk<'a> {
     pub config: &'a Config,
+    pub workspace: &'a Workspace,
     pub policy: &'a Policy,
     pub cancel: &'a CancellationToken,
 }
@@ -25,12 +27,12 @@ impl Walk<'_> {
     /// Visits the plain files at or under `start`, with one visitor for each of several threads.
     /// No link is followed. A folder whose every file is ignored is searched when it is asked for.
     pub fn files<V: FnMut(&DirEntry) + Send>(&self, start: &Path, visitor: impl Fn() -> V) {
-        let root = self.config.workspace.root();
+        let root = self.config.root();
         if start.strip_prefix(root).unwrap_or(start).iter().any(|name| VERSION_STORES.iter().any(|it| name == *it)) {
             return;
         }
         let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
-        let top = if start.starts_with(root) { root } else { self.config.workspace.top() };
+        let top = if start.starts_with(root) { root } else { self.workspace.top() };
         if !(start.starts_with(top) && self.run(top, start, in_repository, &visitor)) {
             self.run(start, start, false, &visitor);
         }

@@ -56,7 +56,7 @@ impl Command {
             path,
             line: place.line,
             end_line: place.end_line,
-            symbol: cx.project.config.secrets.mask(&place.symbol).into_owned(),
+            symbol: cx.project.secrets.mask(&place.symbol).into_owned(),
             score: (f64::from(score) * 1000.0).round() / 1000.0,
         };
         let rows: Vec<_> = hits.into_iter().map(row).collect();

@@ -45,7 +45,7 @@ async fn status(session: &Session) -> Result<Report, CommandError> {
 
 fn settings_files(project: &Project) -> Report {
     let own = project.config.user_file().display();
-    let projects = project.config.workspace.root().join(".paicli/config.json");
+    let projects = project.config.root().join(".paicli/config.json");
     Report::text(tr!(
         "Your settings are in %{own}, and this project's in %{projects}. An edit takes effect at the next start.\n\
          /doctor shows what is in use. /model, /approval and /mode change it for this conversation.",

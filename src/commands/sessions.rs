@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{CommandError, Context, Effect};
 use crate::commands::transcript;
 use crate::config::Config;
-use crate::engine::Session;
+use crate::engine::{Project, Session};
 use crate::i18n::{count, tr};
 use crate::ledger::{self, Body, Entry, LedgerError, Listing};
 use crate::protocol::{Block, Choice, Client, Level, Op, Report, Resume};
@@ -157,24 +157,25 @@ fn export(file: Option<PathBuf>, session: &Session) -> Result<Effect, CommandErr
     let failed = |error| {
         CommandError::new(tr!("Can't write %{name}: %{error}. Name another file.", name = name.display(), error))
     };
-    let path = config.workspace.resolve(&name.to_string_lossy()).map_err(failed)?;
+    let path = session.project.workspace.resolve(&name.to_string_lossy()).map_err(failed)?;
     if path.exists() {
         return Err(failed(std::io::Error::other(tr!("it exists already"))));
     }
     write_user_file(&path, transcript::markdown(config, &listing)?.as_bytes()).map_err(failed)?;
-    Ok(Effect::Report(Report::text(tr!("Wrote %{path}.", path = config.workspace.display(&path)))))
+    Ok(Effect::Report(Report::text(tr!("Wrote %{path}.", path = session.project.workspace.display(&path)))))
 }
 
 /// The ledger of the conversation that `resume` names. `None` stands for a new one.
 pub async fn choose_conversation(
     resume: Resume,
-    config: &Arc<Config>,
+    project: &Project,
     client: &Client,
 ) -> Result<Option<PathBuf>, CommandError> {
+    let config = &project.config;
     let Resume::Fork { of, last_turn } = resume else { return find_conversation(resume, config, client).await };
     let Some(source) = find_conversation(*of, config, client).await? else { return Ok(None) };
-    let config = config.clone();
-    let copying = tokio::task::spawn_blocking(move || ledger::fork(&source, last_turn, &config));
+    let (config, secrets) = (config.clone(), project.secrets.clone());
+    let copying = tokio::task::spawn_blocking(move || ledger::fork(&source, last_turn, &config, &secrets));
     let copy = copying.await.map_err(|crash| CommandError::new(crash.to_string()))??;
     client.notice(Level::Info, tr!("This is a copy under a new id. The original stays as it is, and so do the files."));
     Ok(Some(copy))

@@ -52,5 +52,5 @@ impl Approvals {
 }
 
 fn file(config: &Config) -> PathBuf {
-    config.home.join("approvals").join(format!("{}.json", config.workspace.key()))
+    config.home.join("approvals").join(format!("{}.json", config.workspace_key()))
 }

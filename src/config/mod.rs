@@ -49,8 +49,8 @@ pub use vendors::{CUSTOM, Vendors};
 use crate::i18n::{Message, message, tr};
 use crate::platform::{self, RealPath, SYSTEM};
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
-use crate::text::{Secrets, one_line};
-use crate::workspace::{Workspace, resolve_links};
+use crate::text::one_line;
+use crate::workspace::{Workspace, key_of, resolve_links};
 
 const SEARCH_VARIABLES: [&str; 4] = ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_KEY", "TAVILY_API_KEY"];
 
@@ -98,15 +98,14 @@ impl fmt::Display for ConfigError {
     }
 }
 
+/// The settings that hold in one folder, with where they came from. It never changes once it is loaded.
 pub struct Config {
     /// `PAICLI_HOME`, absolute.
     pub home: PathBuf,
-    pub workspace: Workspace,
     pub flags: Flags,
     pub environment: Environment,
     pub settings: Settings,
     pub vendors: Vendors,
-    pub secrets: Secrets,
     /// Whether the project's own commands, servers and prompts count.
     pub trusted: bool,
     pub trust: Trust,
@@ -118,6 +117,9 @@ pub struct Config {
     pub hooks: Vec<Hook>,
     /// What was skipped while loading.
     pub warnings: Vec<String>,
+    root: PathBuf,
+    /// The keys that the environment and the files hold.
+    keys: Vec<String>,
     user: SettingsFile,
     /// Of the project's file and `.env`, only what counts.
     project: SettingsFile,
@@ -126,14 +128,7 @@ pub struct Config {
 
 impl Config {
     pub fn load(flags: Flags, environment: Environment) -> Result<Self, ConfigError> {
-        let folder = flags.cwd.clone().unwrap_or_else(|| ".".into());
-        let workspace = Workspace::open(&folder).map_err(|source| ConfigError::Workspace { folder, source })?;
-        let workspace = workspace.in_repository(environment.user_home());
-        for folder in &flags.add_dir {
-            workspace
-                .add_folder(folder)
-                .map_err(|error| ConfigError::Invalid(message!("--add-dir: %{error}", error)))?;
-        }
+        let workspace = open_workspace(flags.cwd.as_deref().unwrap_or(Path::new(".")), &flags.add_dir, &environment)?;
         let home = environment.paicli_home()?;
         let mut warnings = Vec::new();
         let user = SettingsFile::read(home.join("config.json"), &mut warnings)?;
@@ -200,15 +195,15 @@ impl Config {
             .map(|(_, key)| key);
         // Otherwise a project could hide any word from the model by calling it a key.
         let project_keys = in_dotenv.chain(asked.settings.secrets()).filter(|key| trusted || looks_like_key(key));
-        let secrets = Secrets::new(own_keys.chain(project_keys));
+        let keys = own_keys.chain(project_keys).collect();
         Ok(Self {
             home,
-            workspace,
+            root: workspace.root().into(),
             flags,
             environment,
             settings,
             vendors,
-            secrets,
+            keys,
             trusted,
             trust,
             claude_files,
@@ -224,6 +219,31 @@ impl Config {
     /// The same flags and environment, with the files as they are now.
     pub fn reload(&self) -> Result<Self, ConfigError> {
         Self::load(self.flags.clone(), self.environment.clone())
+    }
+
+    /// The start folder: absolute, with no symlinks in it.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The start folder with the folders that the flags and files add. A `Project` opens it once, and shares it.
+    pub fn open_workspace(&self) -> Result<Workspace, ConfigError> {
+        open_workspace(&self.root, &[&self.flags.add_dir[..], &self.claude_folders].concat(), &self.environment)
+    }
+
+    /// A name for this workspace's data under `PAICLI_HOME`.
+    pub fn workspace_key(&self) -> String {
+        key_of(&self.root)
+    }
+
+    /// Where this workspace's data of one kind is kept, such as `sessions`.
+    pub fn data_folder(&self, kind: &str) -> PathBuf {
+        self.home.join(kind).join(self.workspace_key())
+    }
+
+    /// The keys that the environment and the files hold, which are to be masked.
+    pub fn keys(&self) -> impl Iterator<Item = String> {
+        self.keys.iter().cloned()
     }
 
     /// A variable from the environment or, where it counts, the project's `.env`.
@@ -250,7 +270,7 @@ impl Config {
             _ if written.trim().is_empty() => return None,
             Ok(rest) => self.environment.user_home()?.join(rest),
             Err(_) => {
-                let (root, written) = (self.workspace.root(), written.trim());
+                let (root, written) = (self.root(), written.trim());
                 platform::locate(root, written).unwrap_or_else(|_| root.join(written))
             }
         };
@@ -275,7 +295,7 @@ impl Config {
 
     /// Where a command in the workspace would find this program.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
-        which::which_in(name, self.environment.get("PATH"), self.workspace.root()).ok()
+        which::which_in(name, self.environment.get("PATH"), &self.root).ok()
     }
 
     pub fn approval(&self) -> ApprovalMode {
@@ -289,6 +309,15 @@ impl Config {
     pub fn mode(&self) -> Mode {
         self.flags.mode.or(self.settings.mode).unwrap_or_default()
     }
+}
+
+fn open_workspace(folder: &Path, added: &[PathBuf], environment: &Environment) -> Result<Workspace, ConfigError> {
+    let opened = Workspace::open(folder).map_err(|source| ConfigError::Workspace { folder: folder.into(), source })?;
+    let workspace = opened.in_repository(environment.user_home());
+    for folder in added {
+        workspace.add_folder(folder).map_err(|error| ConfigError::Invalid(message!("--add-dir: %{error}", error)))?;
+    }
+    Ok(workspace)
 }
 
 /// The project's values replace the user's, but its harmless lists are added to the user's.

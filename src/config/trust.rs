@@ -85,7 +85,7 @@ impl Trust {
         let claude_wants = claude_files().flat_map(ClaudeFile::wants).collect();
         let loosening: Vec<_> = claude_files().flat_map(ClaudeFile::needs_consent).collect();
         let claude_hash = content_hash(serde_json::json!(loosening).to_string().as_bytes());
-        let file = home.join("trust").join(format!("{}.json", workspace.key()));
+        let file = home.join("trust").join(format!("{}.json", crate::workspace::key_of(workspace.root())));
         let workspace = workspace.root().to_string_lossy().into_owned();
         // A damaged record trusts nothing, and the next answer replaces it.
         let text = read_user_text(&file, MAX_RECORD_BYTES).ok().flatten();

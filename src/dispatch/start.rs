@@ -72,7 +72,7 @@ impl Dispatcher {
         controls: Arc<Controls>,
         resume: Resume,
     ) -> Result<Arc<Session>, CommandError> {
-        let path = commands::choose_conversation(resume, &project.config, &self.client).await?;
+        let path = commands::choose_conversation(resume, &project, &self.client).await?;
         let (client, inbox) = (self.client.clone(), self.inbox.clone());
         let opening = spawn_blocking(move || Session::open(project, controls, path, client, inbox));
         let session = opening.await.map_err(|crash| CommandError::new(crash.to_string()))??;

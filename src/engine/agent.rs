@@ -91,7 +91,7 @@ impl Agent {
     pub async fn sync_layers(&self) -> Result<(), LedgerError> {
         let (project, known) = (self.project(), self.conversation.layers());
         let profile = self.provider.capabilities().await.profile;
-        let describe = || overview::describe(&project.config, profile);
+        let describe = || overview::describe(project, profile);
         let overview = match known {
             Some(_) => self.conversation.overview(),
             // The roles of a turn share one, so that they share the prompt cache too.
@@ -110,7 +110,7 @@ impl Agent {
         }
         let Some(known) = known else { return self.conversation.record(Body::System { layers, overview }) };
         for mut layer in layers {
-            layer.text = project.config.secrets.mask(&layer.text).into_owned();
+            layer.text = project.secrets.mask(&layer.text).into_owned();
             if !known.contains(&layer) {
                 let text = if layer.text.is_empty() { &format!("({}: none)", layer.name) } else { &layer.text };
                 let note = self.render(template!("notes/layer_changed"), &[("text", text)]);
@@ -125,6 +125,8 @@ impl Agent {
         let project = self.project();
         CallContext {
             config: project.config.clone(),
+            workspace: project.workspace.clone(),
+            secrets: project.secrets.clone(),
             prompts: project.prompts.clone(),
             policy: self.session.controls.policy.clone(),
             files: project.files.clone(),

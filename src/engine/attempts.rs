@@ -165,7 +165,7 @@ impl Attempts {
 }
 
 async fn git_fingerprint(session: &Session) -> Option<u64> {
-    let root = session.project.config.workspace.root().to_path_buf();
+    let root = session.project.config.root().to_path_buf();
     spawn_blocking(move || git_state::fingerprint(&root)).await.ok()
 }
 

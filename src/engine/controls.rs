@@ -31,9 +31,9 @@ impl Controls {
     pub fn new(project: &Project) -> Arc<Self> {
         let config = &project.config;
         Arc::new(Self {
-            models: Models::new(config.clone(), project.runtime.http.clone()),
+            models: Models::new(config.clone(), project.secrets.clone(), project.runtime.http.clone()),
             policy: project.base_policy.for_conversation().into(),
-            shell: Shell::new(config.clone(), project.sandbox.clone()).into(),
+            shell: Shell::new(config.clone(), project.secrets.clone(), project.sandbox.clone()).into(),
             mcp_tools: McpTools::new(project.mcp.clone(), config.settings.mcp.clone(), project.prompts.clone()),
             until: Mutex::new(config.flags.until.clone()),
             mode: Mutex::new(config.mode()),

@@ -133,7 +133,7 @@ impl Tool for Delegate {
             return Err(ToolError::new(message!("The task is empty. Say what to find out.")));
         }
         let file = self.find(&agent.unwrap_or_default(), cx)?;
-        Ok(Box::new(DelegatedTask { tool: self.clone(), task, file, workspace: cx.workspace().root().into() }))
+        Ok(Box::new(DelegatedTask { tool: self.clone(), task, file, workspace: cx.workspace.root().into() }))
     }
 }
 

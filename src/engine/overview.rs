@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use git2::{Repository, Status, StatusOptions};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use super::project::Project;
 use crate::code::checks::{check_commands, is_cache};
 use crate::config::Config;
 use crate::platform::slashed;
 use crate::protocol::Profile;
 use crate::text::{first_word, one_line};
+use crate::workspace::Workspace;
 
 /// A folder with more entries is not read to its end, and gets no status.
 const MAX_SCANNED_ENTRIES: usize = 1000;
@@ -28,13 +29,14 @@ const MAX_NAME_COLUMNS: usize = 80;
 const SMALL_PROJECT_FILES: usize = 30;
 
 /// A few lines about the workspace. What takes too long is left out.
-pub async fn describe(config: &Arc<Config>, profile: Profile) -> String {
-    let root = config.workspace.root();
-    let (folder, config) = (root.to_path_buf(), config.clone());
+pub async fn describe(project: &Project, profile: Profile) -> String {
+    let root = project.workspace.root();
+    let (workspace, config) = (project.workspace.clone(), project.config.clone());
     let gathered = within_budget(move || {
-        let top = entries(&folder, Some(1), MAX_SCANNED_ENTRIES);
+        let folder = workspace.root();
+        let top = entries(folder, Some(1), MAX_SCANNED_ENTRIES);
         let is_crowded = top.len() > MAX_SCANNED_ENTRIES;
-        (repository_root(&folder), listing(&folder, top, profile), is_crowded, checks(&config))
+        (repository_root(folder), listing(folder, top, profile), is_crowded, checks(&workspace, &config))
     });
     let Some((repository, listing, is_crowded, checks)) = gathered.await else { return String::new() };
     let mut lines = Vec::new();
@@ -55,8 +57,7 @@ pub async fn describe(config: &Arc<Config>, profile: Profile) -> String {
 }
 
 /// A missing program is named, or the model would spend a step on finding that out.
-fn checks(config: &Config) -> Option<String> {
-    let workspace = &config.workspace;
+fn checks(workspace: &Workspace, config: &Config) -> Option<String> {
     let (mut commands, mut place) = (check_commands(workspace.root()), String::new());
     // The packages of a monorepo often leave their checks to its root.
     if commands.is_empty() && workspace.top() != workspace.root() {

@@ -15,12 +15,17 @@ use crate::prompt::{LayerInput, Prompts, Template};
 use crate::protocol::{ApprovalMode, Layer, Profile};
 use crate::skills::Skills;
 use crate::snapshot::Snapshots;
+use crate::text::Secrets;
 use crate::tools::files::SharedFiles;
+use crate::workspace::Workspace;
 
 /// What the conversations in one folder share. None of it loads anything before it is needed.
 pub struct Project {
     pub runtime: Arc<Runtime>,
     pub config: Arc<Config>,
+    pub workspace: Workspace,
+    /// The runtime's.
+    pub secrets: Secrets,
     pub prompts: Prompts,
     pub instructions: Instructions,
     pub skills: Skills,
@@ -48,19 +53,24 @@ pub struct PromptChoice<'a> {
 impl Project {
     pub fn open(runtime: Arc<Runtime>, config: Config) -> Result<Arc<Self>, ConfigError> {
         let config = Arc::new(config);
-        runtime.add_secrets(&config.secrets);
+        let workspace = config.open_workspace()?;
+        let secrets = runtime.secrets.clone();
+        secrets.add(config.keys());
         Ok(Arc::new(Self {
             prompts: Prompts::new(&config),
-            instructions: Instructions::new(config.clone()),
-            skills: Skills::new(config.clone()),
-            hooks: Hooks::new(config.clone()),
-            snapshots: Snapshots::new(config.clone()),
-            memory: Memory::new(config.clone(), runtime.memory_writer.clone()).into(),
-            mcp: Mcp::new(config.clone()).into(),
-            code: CodeIndex::new(config.clone()).into(),
-            sandbox: Sandbox::new(config.clone()).into(),
+            instructions: Instructions::new(config.clone(), workspace.clone()),
+            skills: Skills::new(config.clone(), workspace.clone()),
+            hooks: Hooks::new(config.clone(), workspace.clone(), secrets.clone()),
+            snapshots: Snapshots::new(config.clone(), workspace.clone(), secrets.clone()),
+            memory: Memory::new(config.clone(), workspace.clone(), secrets.clone(), runtime.memory_writer.clone())
+                .into(),
+            mcp: Mcp::new(config.clone(), secrets.clone()).into(),
+            code: CodeIndex::new(config.clone(), workspace.clone()).into(),
+            sandbox: Sandbox::new(config.clone(), workspace.clone()).into(),
             files: Arc::default(),
-            base_policy: Policy::new(config.clone())?,
+            base_policy: Policy::new(config.clone(), workspace.clone(), secrets.clone())?,
+            workspace,
+            secrets,
             config,
             runtime,
         }))
@@ -69,7 +79,7 @@ impl Project {
     /// The nine layers as they would be rendered now.
     pub fn layers(&self, choice: &PromptChoice) -> Vec<Layer> {
         let limits = &self.config.settings.limits;
-        let added = self.config.workspace.added_folders();
+        let added = self.workspace.added_folders();
         let added: String =
             added.iter().map(|folder| format!("\nAdded to the workspace: {}", folder.display())).collect();
         let limits = format!(
@@ -81,7 +91,7 @@ impl Project {
         let mut layers = self.prompts.for_profile(choice.profile).layers(&LayerInput {
             role: choice.role,
             approval: choice.approval,
-            workspace: self.config.workspace.root(),
+            workspace: self.config.root(),
             overview: choice.overview,
             limits: &limits,
             instructions: &self.instructions.of_project(choice.window),

@@ -72,7 +72,7 @@ pub async fn run_turn(
         Err(Stop::Error(error)) => (Status::Failed, Message::of(error)),
     };
     let until = task.check.map(|check| report_check(session, &check, status, &attempts, &changed_files));
-    let mut result = result.map(|text| config.secrets.mask(text).into());
+    let mut result = result.map(|text| session.project.secrets.mask(text).into());
     let end = Body::TurnEnded { status, result: result.to_string(), changed_files: changed_files.clone() };
     if let Err(error) = record_end(session, end)
         && status != Status::Failed
@@ -106,7 +106,7 @@ async fn run_attempts(
     totals: &mut Totals,
     cancel: CancellationToken,
 ) -> Result<Message, Stop> {
-    let (config, ledger, client) = (&session.project.config, session.ledger(), &session.client);
+    let (ledger, client) = (session.ledger(), &session.client);
     let text = &task.submission.text;
     let mut earlier: Option<Arc<Turn>> = None;
     loop {
@@ -120,11 +120,11 @@ async fn run_attempts(
         let snapshot = session.project.snapshots.begin_turn(
             ledger.id(),
             number,
-            &config.secrets.mask(text),
+            &session.project.secrets.mask(text),
             session.controls.shell.job_source(),
             client.clone(),
         );
-        let turn = Turn::new(snapshot, config.flags.max_steps, cancel.clone());
+        let turn = Turn::new(snapshot, session.project.config.flags.max_steps, cancel.clone());
         if let Some(earlier) = &earlier {
             turn.go_on_from(earlier);
         }
@@ -195,7 +195,7 @@ fn report_check(
         session.client.notice(Level::Info, way_back);
     }
     UntilReport {
-        command: session.project.config.secrets.mask(check).into(),
+        command: session.project.secrets.mask(check).into(),
         passed: status == Status::Completed,
         attempts: attempts.number(),
         discarded: attempts.discarded.clone(),

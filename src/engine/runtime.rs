@@ -15,7 +15,8 @@ pub struct Runtime {
     pub http: HttpClients,
     /// The memory file's lock belongs to the whole process, so our own threads take turns here.
     pub memory_writer: Arc<Mutex<()>>,
-    secrets: Mutex<Secrets>,
+    /// Every key that has been loaded or granted so far.
+    pub secrets: Secrets,
 }
 
 impl Runtime {
@@ -26,16 +27,7 @@ impl Runtime {
     /// Reads the settings of the folder that `flags` name.
     pub fn load_config(&self, flags: Flags) -> Result<Config, ConfigError> {
         let config = Config::load(flags, self.environment.clone())?;
-        self.add_secrets(&config.secrets);
+        self.secrets.add(config.keys());
         Ok(config)
-    }
-
-    pub fn add_secrets(&self, secrets: &Secrets) {
-        self.secrets.lock().merge(secrets);
-    }
-
-    /// Hides every key that has been loaded so far, for what belongs to no one project, such as the log.
-    pub fn mask(&self, text: &str) -> String {
-        self.secrets.lock().mask(text).into_owned()
     }
 }

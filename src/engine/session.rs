@@ -40,8 +40,8 @@ impl Session {
         inbox: Arc<Inbox>,
     ) -> Result<Arc<Self>, LedgerError> {
         let (ledger, notices) = match path {
-            Some(path) => Ledger::open(&path, &project.config.secrets)?,
-            None => (Ledger::create(&project.config), Vec::new()),
+            Some(path) => Ledger::open(&path, &project.secrets)?,
+            None => (Ledger::create(&project.config, &project.secrets), Vec::new()),
         };
         let main = Arc::new(Conversation::main(Arc::new(ledger)));
         main.reload()?;
@@ -52,7 +52,7 @@ impl Session {
             client.notice(Level::Warning, notice);
         }
         for folder in main.ledger().tally().folders {
-            if let Err(error) = project.config.workspace.add_folder(&folder) {
+            if let Err(error) = project.workspace.add_folder(&folder) {
                 client.notice(Level::Warning, error);
             }
         }
@@ -76,7 +76,7 @@ impl Session {
 
     /// Writes the added folders to the ledger, so that a resumed conversation has them too.
     pub fn record_folders(&self) -> Result<(), LedgerError> {
-        for path in self.project.config.workspace.added_folders() {
+        for path in self.project.workspace.added_folders() {
             // A folder from a settings file lasts only as long as that file names it and has consent.
             if self.project.config.claude_folders.contains(&path) {
                 continue;
@@ -102,7 +102,7 @@ impl Session {
         let tally = self.ledger().tally();
         self.client.emit(EventKind::State(State {
             session_id: self.ledger().id().into(),
-            workspace: self.project.config.workspace.root().into(),
+            workspace: self.project.config.root().into(),
             provider: provider.name().into(),
             model: provider.model().into(),
             billing: provider.connection().and_then(|connection| connection.billing()).map(String::from),

@@ -20,7 +20,7 @@ impl Agent {
             return Ok(false);
         }
         let policy = &self.session.controls.policy;
-        let mut commands = check_commands(project.config.workspace.root());
+        let mut commands = check_commands(project.config.root());
         commands.retain(|command| {
             let ruling = policy.rule_on(&policy.command_in_root(command), policy.mode());
             match ruling.verdict {

@@ -51,7 +51,7 @@ impl Agent {
         let tally = ledger.tally();
         // After a plan that was cancelled, the main agent must not do the work instead.
         let may_work = mode == Mode::React || tally.last_plan.contains_key(&tally.turn);
-        let shown = one_line(&self.project().config.secrets.mask(command), 200);
+        let shown = one_line(&self.project().secrets.mask(command), 200);
         let mut changes_at_last_check = None;
         let mut failed_checks = 0;
         loop {

@@ -11,7 +11,7 @@ use super::scratch::Scratch;
 use crate::i18n::{Message, message};
 use crate::process::{Confinement, Sandbox};
 use crate::protocol::{LineKind, Outcome, wire_name};
-use crate::text::{decode, diff, one_line, tail};
+use crate::text::{Secrets, decode, diff, one_line, tail};
 use crate::tools::shell::Shell;
 
 const CHECK_LIMIT: Duration = Duration::from_secs(60);
@@ -56,7 +56,8 @@ fn same(path: &str, wanted: Option<&Vec<u8>>, found: Option<&Vec<u8>>) -> Result
 /// The check runs what the model wrote, so it is confined like the model's own commands.
 async fn check(script: &str, scratch: &Scratch) -> Result<(), Message> {
     let config = Arc::new(scratch.config().map_err(Message::of)?);
-    let shell = Shell::new(config.clone(), Arc::new(Sandbox::new(config)));
+    let sandbox = Sandbox::new(config.clone(), config.open_workspace().map_err(Message::of)?);
+    let shell = Shell::new(config.clone(), Secrets::new(config.keys()), sandbox.into());
     let command = format!("set -e; trap 'echo \"at: $BASH_COMMAND\"' ERR\n{script}");
     let cancel = CancellationToken::new();
     let running = shell.run_outside_turn(&command, Confinement::Workspace, &cancel, &|_| {});

@@ -16,6 +16,7 @@ use crate::config::Config;
 use crate::i18n::{Message, message, tr};
 use crate::platform::{SignalKind, SignalStream, slashed};
 use crate::protocol::{Block, EventKind, Exit, Report};
+use crate::text::Secrets;
 use crate::workspace::read_user_text;
 
 pub const MAX_CASE_BYTES: u64 = 16 << 20;
@@ -52,6 +53,7 @@ pub struct Options {
 /// What every case of a run shares.
 pub struct Setup {
     pub config: Arc<Config>,
+    pub secrets: Secrets,
     pub live: Option<Live>,
     pub time_limit: Duration,
     pub stop: CancellationToken,
@@ -92,7 +94,8 @@ pub async fn run(options: Options, cx: &Context<'_>) -> Result<Report, CommandEr
     let config = cx.project.config.clone();
     let sources = find(&options, &config)?;
     let time_limit = Duration::from_secs(options.timeout.into());
-    let setup = Setup { config, live: None, time_limit, stop: CancellationToken::new() };
+    let setup =
+        Setup { config, secrets: cx.project.secrets.clone(), live: None, time_limit, stop: CancellationToken::new() };
     let stop = setup.stop.clone();
     let mut running = std::pin::pin!(async {
         if options.live {
@@ -127,7 +130,7 @@ async fn told_to_stop() {
 }
 
 fn find(options: &Options, config: &Config) -> Result<Vec<Source>, CommandError> {
-    let folder = config.workspace.root().join(&options.dir);
+    let folder = config.root().join(&options.dir);
     let walk =
         ignore::WalkBuilder::new(&folder).standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp).build();
     let mut sources = Vec::new();
@@ -158,7 +161,7 @@ fn find(options: &Options, config: &Config) -> Result<Vec<Source>, CommandError>
 
 /// In the order of `sources`. After an interruption, no more come.
 fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = CaseResult> {
-    let secrets = setup.config.secrets.clone();
+    let secrets = setup.secrets.clone();
     let (stop, setup) = (setup.stop.clone(), Arc::new(setup));
     let start = move |source: Source| {
         let (setup, crashed) = (setup.clone(), CaseResult::new(&source.name, source.kind));
@@ -198,7 +201,13 @@ async fn run_live(
         let mut folder = run.ledgers(config);
         folder.extend(round.map(|round| format!("round-{round}")));
         let live = Some(Live { provider: provider.clone(), folder });
-        let setup = Setup { live, config: setup.config.clone(), stop: setup.stop.clone(), ..setup };
+        let setup = Setup {
+            live,
+            config: setup.config.clone(),
+            secrets: setup.secrets.clone(),
+            stop: setup.stop.clone(),
+            ..setup
+        };
         let mut rows = std::pin::pin!(rows(sources.clone(), setup, options.jobs.unwrap_or(1)));
         while let Some(row) = rows.next().await {
             cx.client.emit(EventKind::Progress { text: format!("{} {}", outcome::verdict(row.passed), row.name) });

@@ -75,7 +75,7 @@ async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseRe
     let seen = driver.close().await;
     (row.steps, row.spend) = (seen.steps, seen.spend);
     if let Some(live) = &setup.live {
-        row.ledger = keep_ledger(scratch, &live.folder.join(format!("{}.jsonl", row.name)), &setup.config.secrets);
+        row.ledger = keep_ledger(scratch, &live.folder.join(format!("{}.jsonl", row.name)), &setup.secrets);
         let judged = judge::workspace(&case.expected, &played?, scratch).await;
         return judged
             .and_then(|()| judge::phrases(&case.expected, &seen, None))
@@ -124,7 +124,7 @@ fn recorded_launch(case: &Case, scratch: &Scratch, script: Arc<Mutex<Script>>) -
 
 /// The user's prompt overrides come along, since a live run is how they are judged.
 fn live_launch(case: &Case, scratch: &Scratch, live: &Live, config: &Config) -> io::Result<Launch> {
-    let project = config.trusted.then(|| config.workspace.root().join(".paicli/prompts"));
+    let project = config.trusted.then(|| config.root().join(".paicli/prompts"));
     for folder in [config.home.join("prompts")].into_iter().chain(project).filter(|folder| folder.is_dir()) {
         copy_files(&folder, &scratch.data.join("prompts"))?;
     }

@@ -23,7 +23,8 @@ use crate::i18n::{Message, message, tr};
 use crate::ledger::Ledger;
 use crate::policy::{Access, Policy};
 use crate::protocol::{Client, Level};
-use crate::text::one_line;
+use crate::text::{Secrets, one_line};
+use crate::workspace::Workspace;
 
 /// How long the end of a conversation waits for the hooks that run in the background.
 const MAX_CLOSING_WAIT: Duration = Duration::from_millis(1500);
@@ -31,6 +32,8 @@ const MAX_CLOSING_WAIT: Duration = Duration::from_millis(1500);
 /// The hooks of one workspace.
 pub struct Hooks {
     config: Arc<Config>,
+    workspace: Workspace,
+    secrets: Secrets,
     pub scripts: Scripts,
     background: Mutex<JoinSet<()>>,
 }
@@ -56,8 +59,9 @@ pub struct Batch {
 }
 
 impl Hooks {
-    pub fn new(config: Arc<Config>) -> Arc<Self> {
-        Arc::new(Self { scripts: Scripts::new(config.clone()), config, background: Mutex::default() })
+    pub fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets) -> Arc<Self> {
+        let scripts = Scripts::new(config.clone(), workspace.clone(), secrets.clone());
+        Arc::new(Self { scripts, config, workspace, secrets, background: Mutex::default() })
     }
 
     pub fn has(&self, event: HookEvent) -> bool {
@@ -105,8 +109,8 @@ impl Hooks {
             ledger: caller.ledger.path().into(),
             approval: caller.policy.mode(),
         };
-        let input = exchange::input(&occasion, &context, &self.config.workspace);
-        let input = format!("{}\n", self.config.secrets.mask(&input.to_string())).into();
+        let input = exchange::input(&occasion, &context, &self.workspace);
+        let input = format!("{}\n", self.secrets.mask(&input.to_string())).into();
         Some(Batch { owner: self.clone(), hooks, input, session_id, client: caller.client.clone(), held })
     }
 
@@ -173,7 +177,7 @@ impl Batch {
         message!(
             "the %{event} hook `%{command}`",
             event = hook.event,
-            command = one_line(&self.owner.config.secrets.mask(&hook.command_line()), 100)
+            command = one_line(&self.owner.secrets.mask(&hook.command_line()), 100)
         )
     }
 
@@ -188,7 +192,7 @@ impl Batch {
             }
             Ending::Stopped(why) => (HookAnswer::default(), Some(why)),
         };
-        let tell = |level, text: String| self.client.notice(level, config.secrets.mask(text.trim_end()));
+        let tell = |level, text: String| self.client.notice(level, self.owner.secrets.mask(text.trim_end()));
         if let Some(failure) = &failure
             && !cancel.is_cancelled()
         {
@@ -226,7 +230,7 @@ impl Batch {
             call_id: String::new(),
             summary: format!("{}: {}", hook.event, hook.command_line()),
         };
-        if let Err(error) = audit::append(config, record) {
+        if let Err(error) = audit::append(&self.owner.config, &self.owner.secrets, record) {
             tell(Level::Warning, error.to_string());
         }
         answer

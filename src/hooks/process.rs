@@ -78,7 +78,7 @@ pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &Cancellatio
 }
 
 fn start(hook: &Hook, config: &Config) -> io::Result<(ProcessGroup, Sender, Stream, Stream)> {
-    let root = config.workspace.root();
+    let root = config.root();
     let own_variables = [WORKSPACE_VARIABLE, "PWD"].map(|name| (name.into(), root.into()));
     let environment = config.child_environment().into_iter().chain(own_variables).collect();
     let program = match &hook.arguments {

@@ -11,8 +11,8 @@ use crate::config::{Approvals, Config};
 use crate::i18n::{Message, message, tr};
 use crate::platform::RealPath;
 use crate::protocol::{Block, Choice, Client, Level};
-use crate::text::{head_and_tail, one_line};
-use crate::workspace::{content_hash, read_limited, read_user_text, resolve_links};
+use crate::text::{Secrets, head_and_tail, one_line};
+use crate::workspace::{Workspace, content_hash, read_limited, read_user_text, resolve_links};
 
 /// A larger file is a program, and is known by its size and time.
 const MAX_HASHED_BYTES: u64 = 4 << 20;
@@ -21,6 +21,8 @@ const MAX_SHOWN_CHARS: usize = 6000;
 /// The scripts that the hooks name, as the user last agreed to them.
 pub struct Scripts {
     config: Arc<Config>,
+    workspace: Workspace,
+    secrets: Secrets,
     /// Fingerprints by path.
     approved: Mutex<BTreeMap<String, String>>,
     /// The versions that the user said no to, or could not be asked about. It is held during a question.
@@ -28,8 +30,8 @@ pub struct Scripts {
 }
 
 impl Scripts {
-    pub(super) fn new(config: Arc<Config>) -> Self {
-        Self { config, approved: Mutex::default(), declined: Default::default() }
+    pub(super) fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets) -> Self {
+        Self { config, workspace, secrets, approved: Mutex::default(), declined: Default::default() }
     }
 
     /// Notes the scripts as they are, before any command runs. What an earlier run left changed stays held.
@@ -100,7 +102,7 @@ impl Scripts {
             if self.approved.lock().get(&key(script)) == Some(&now) {
                 continue;
             }
-            let shown = one_line(&self.config.workspace.display(script), 200);
+            let shown = one_line(&self.workspace.display(script), 200);
             let why = message!(
                 "The %{event} hook is held, since its script %{shown} has changed. \
                  The user can put the script back, or look it over and run `paicli trust`.",
@@ -130,7 +132,7 @@ impl Scripts {
             Block::Text(
                 tr!("A hook runs it outside the sandbox, and a command may have made the change. It now reads:").into(),
             ),
-            Block::Text(head_and_tail(&self.config.secrets.mask(&text), MAX_SHOWN_CHARS)),
+            Block::Text(head_and_tail(&self.secrets.mask(&text), MAX_SHOWN_CHARS)),
         ];
         let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
         let choices = vec![choice('n', tr!("No, hold the hook")), choice('y', tr!("Yes, run it as it is now"))];

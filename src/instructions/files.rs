@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::i18n::tr;
 use crate::text::fit::{fair_cap, fit};
 use crate::text::{estimate_tokens, head, is_in_secret_folder, is_secret_name, one_line};
-use crate::workspace::{read_user_text, resolve_links};
+use crate::workspace::{Workspace, read_user_text, resolve_links};
 
 const PROJECT_FILES: [&str; 7] =
     ["PAI.md", ".paicli/PAI.md", "PAI.local.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
@@ -26,6 +26,7 @@ pub struct Section {
 
 pub struct InstructionFiles<'a> {
     config: &'a Config,
+    workspace: &'a Workspace,
     pub sections: Vec<Section>,
     /// What could not be read, in words for the user.
     pub problems: Vec<String>,
@@ -34,21 +35,21 @@ pub struct InstructionFiles<'a> {
 
 impl<'a> InstructionFiles<'a> {
     /// The user's own file, and those from the repository's root down to the start folder.
-    pub fn of_project(config: &'a Config) -> Self {
-        let mut instructions = Self::none(config);
+    pub fn of_project(config: &'a Config, workspace: &'a Workspace) -> Self {
+        let mut instructions = Self::none(config, workspace);
         if let Some(own) = spelled(&config.home, "PAI.md") {
             instructions.add(&own, "the user's PAI.md".into(), true);
         } else if let Some(own) = config.user_folder("~/.claude").and_then(|folder| spelled(&folder, "CLAUDE.md")) {
             instructions.add(&own, "the user's CLAUDE.md".into(), true);
         }
-        for folder in config.workspace.top_down() {
+        for folder in workspace.top_down() {
             instructions.add_folder(folder);
         }
         instructions
     }
 
-    pub fn of_folder(config: &'a Config, folder: &Path) -> Self {
-        let mut instructions = Self::none(config);
+    pub fn of_folder(config: &'a Config, workspace: &'a Workspace, folder: &Path) -> Self {
+        let mut instructions = Self::none(config, workspace);
         instructions.add_folder(folder);
         instructions
     }
@@ -64,15 +65,15 @@ impl<'a> InstructionFiles<'a> {
         self.sections.iter().map(|section| estimate_tokens(&section.text)).sum()
     }
 
-    fn none(config: &'a Config) -> Self {
-        Self { config, sections: Vec::new(), problems: Vec::new(), read: HashSet::new() }
+    fn none(config: &'a Config, workspace: &'a Workspace) -> Self {
+        Self { config, workspace, sections: Vec::new(), problems: Vec::new(), read: HashSet::new() }
     }
 
     fn add_folder(&mut self, folder: &Path) {
         let mut files: Vec<_> = PROJECT_FILES.iter().filter_map(|name| spelled(folder, name)).collect();
         files.extend(rule_files(&folder.join(RULES_FOLDER)));
         for file in files {
-            self.add(&file, self.config.workspace.display(&file), false);
+            self.add(&file, self.workspace.display(&file), false);
         }
     }
 
@@ -89,7 +90,7 @@ impl<'a> InstructionFiles<'a> {
     fn expand(&mut self, file: &Path, is_own: bool, depth: usize) -> Result<String, String> {
         let path = resolve_links(file).map_err(|error| error.to_string())?;
         // A repository's file must not be a way to send the user's other files to the model.
-        if !is_own && !self.config.workspace.is_in_project(&path) {
+        if !is_own && !self.workspace.is_in_project(&path) {
             return Err(tr!("it is outside the project").into());
         }
         if depth > MAX_IMPORT_DEPTH || self.read.len() >= MAX_FILES {
@@ -99,7 +100,7 @@ impl<'a> InstructionFiles<'a> {
                 files = MAX_FILES
             ));
         }
-        if holds_secrets(path.strip_prefix(self.config.workspace.top()).unwrap_or(&path)) {
+        if holds_secrets(path.strip_prefix(self.workspace.top()).unwrap_or(&path)) {
             return Err(tr!("it may hold secrets").into());
         }
         if !self.read.insert(path.clone()) {
@@ -123,7 +124,7 @@ impl<'a> InstructionFiles<'a> {
 
     /// `None` leaves the line as it is: it may be a mention or an annotation.
     fn import(&mut self, written: &str, from: &Path, is_own: bool, depth: usize) -> Option<String> {
-        let workspace = &self.config.workspace;
+        let workspace = &self.workspace;
         let beside = crate::platform::locate(from.parent()?, written).ok()?;
         let is_beside = beside.exists();
         let file = if is_beside { beside } else { workspace.resolve(written).ok()? };

@@ -13,6 +13,7 @@ use crate::config::Config;
 use crate::i18n::tr;
 use crate::protocol::{Client, Level};
 use crate::text::fit::WindowShare;
+use crate::workspace::Workspace;
 
 const PROJECT_SHARE: WindowShare = WindowShare { one_in: 10, max_tokens: 16_000 };
 const FOLDER_SHARE: WindowShare = WindowShare { one_in: 25, max_tokens: 4000 };
@@ -20,6 +21,7 @@ const FOLDER_SHARE: WindowShare = WindowShare { one_in: 25, max_tokens: 4000 };
 /// Reads a project's instruction files afresh each time, and remembers which problems the user has been told of.
 pub struct Instructions {
     config: Arc<Config>,
+    workspace: Workspace,
     problems: Mutex<Problems>,
 }
 
@@ -30,18 +32,18 @@ struct Problems {
 }
 
 impl Instructions {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config, problems: Mutex::default() }
+    pub fn new(config: Arc<Config>, workspace: Workspace) -> Self {
+        Self { config, workspace, problems: Mutex::default() }
     }
 
     /// The text of the project-memory layer.
     pub fn of_project(&self, window: u64) -> String {
-        self.trimmed(InstructionFiles::of_project(&self.config), PROJECT_SHARE.of(window))
+        self.trimmed(InstructionFiles::of_project(&self.config, &self.workspace), PROJECT_SHARE.of(window))
     }
 
     /// The name and the instructions of each folder above `paths` that has any and is not `known`.
     pub fn of_folders_above(&self, paths: &[PathBuf], known: &[String], window: u64) -> Vec<(String, String)> {
-        let workspace = &self.config.workspace;
+        let workspace = &self.workspace;
         let mut found = Vec::new();
         for folder in paths.iter().flat_map(|path| path.ancestors()).collect::<BTreeSet<_>>() {
             let name = workspace.display(folder);
@@ -50,7 +52,8 @@ impl Instructions {
             if !is_nested || known.contains(&name) || !folder.is_dir() {
                 continue;
             }
-            let text = self.trimmed(InstructionFiles::of_folder(&self.config, folder), FOLDER_SHARE.of(window));
+            let text =
+                self.trimmed(InstructionFiles::of_folder(&self.config, workspace, folder), FOLDER_SHARE.of(window));
             if !text.is_empty() {
                 found.push((name, text));
             }

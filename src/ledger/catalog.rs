@@ -47,7 +47,7 @@ impl Listing {
 }
 
 pub fn folder(config: &Config) -> PathBuf {
-    config.home.join("sessions").join(config.workspace.key())
+    config.data_folder("sessions")
 }
 
 /// A title is kept beside the ledger, so that a list need not read each ledger to its end.

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use super::{Body, Entry, Ledger, LedgerError, Tally, append_line, catalog, failed, read};
 use crate::config::Config;
 use crate::protocol::Actor;
+use crate::text::Secrets;
 
 /// Copies the ledger at `source` under a new id, up to the end of `last_turn` or of all its turns. A turn that is
 /// still running in another PaiCLI is left out. It blocks, and returns the copy's path.
-pub fn fork(source: &Path, last_turn: Option<u32>, config: &Config) -> Result<PathBuf, LedgerError> {
+pub fn fork(source: &Path, last_turn: Option<u32>, config: &Config, secrets: &Secrets) -> Result<PathBuf, LedgerError> {
     let (mut whole, mut unfinished) = (Tally::default(), None);
     for entry in read(source)? {
         let entry = entry?;
@@ -22,7 +23,7 @@ pub fn fork(source: &Path, last_turn: Option<u32>, config: &Config) -> Result<Pa
     let is_left_out = |entry: &Entry| {
         entry.seq > whole.seq || Some(entry.turn) == unfinished || last_turn.is_some_and(|last| entry.turn > last)
     };
-    let copy = Ledger::create(config);
+    let copy = Ledger::create(config, secrets);
     let mut state = copy.state.lock();
     let mut file = copy.start_file()?;
     for entry in read(source)? {

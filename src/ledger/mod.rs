@@ -134,13 +134,12 @@ struct State {
 }
 
 impl Ledger {
-    pub fn create(config: &Config) -> Self {
+    pub fn create(config: &Config, secrets: &Secrets) -> Self {
         let created = Timestamp::now();
         let id = format!("{}-{:06x}", created.strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
         let path = catalog::folder(config).join(format!("{id}.jsonl"));
-        let header =
-            Header { version: VERSION, id, workspace: config.workspace.root().to_string_lossy().into(), created };
-        Self { header, path, secrets: config.secrets.clone(), state: Mutex::default() }
+        let header = Header { version: VERSION, id, workspace: config.root().to_string_lossy().into(), created };
+        Self { header, path, secrets: secrets.clone(), state: Mutex::default() }
     }
 
     /// Takes the writer's lock and repairs what a crash left. Also returns what the user should know.

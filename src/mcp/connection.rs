@@ -33,7 +33,7 @@ use super::process::{Process, Stderr};
 use super::sse::SseTransport;
 use crate::config::{Config, is_loopback};
 use crate::i18n::{Message, message};
-use crate::text::one_line;
+use crate::text::{Secrets, one_line};
 
 const MAX_PAGES: usize = 1000;
 const MAX_ITEMS: usize = 5000;
@@ -120,6 +120,7 @@ impl Connection {
         launch: &Launch,
         era: HandshakeStyle,
         config: &Config,
+        secrets: &Secrets,
         stderr: &Stderr,
         process: &mut Option<Process>,
     ) -> Result<Self, Unopened> {
@@ -141,7 +142,7 @@ impl Connection {
             }
             Launch::Http(remote) => {
                 let client = http_client(&remote.url).build().map_err(|error| hopeless(Message::of(error)))?;
-                match Box::pin(oauth::restore(remote, config)).await {
+                match Box::pin(oauth::restore(remote, config, secrets)).await {
                     Ok(Some(login)) => Self::over_http(AuthClient::new(client, login), remote, era).await,
                     Ok(None) => Self::over_http(client, remote, era).await,
                     Err(error) => {

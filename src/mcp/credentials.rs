@@ -46,18 +46,18 @@ pub struct CredentialFile {
 
 impl CredentialFile {
     /// Tokens belong to an address, so that a server of the same name elsewhere never gets them.
-    pub fn of_address(url: &url::Url, config: &Config) -> Self {
-        Self::named(url.as_str(), config)
+    pub fn of_address(url: &url::Url, config: &Config, secrets: &Secrets) -> Self {
+        Self::named(url.as_str(), config, secrets)
     }
 
     /// Answers belong to an entry, and are asked for again if it is pointed elsewhere.
-    pub fn of_entry(entry: &Entry, config: &Config) -> Self {
-        Self::named(&format!("{}\n{}\n{}", entry.file.display(), entry.name, entry.target().1), config)
+    pub fn of_entry(entry: &Entry, config: &Config, secrets: &Secrets) -> Self {
+        Self::named(&format!("{}\n{}\n{}", entry.file.display(), entry.name, entry.target().1), config, secrets)
     }
 
-    fn named(key: &str, config: &Config) -> Self {
+    fn named(key: &str, config: &Config, secrets: &Secrets) -> Self {
         let path = config.home.join("mcp-logins").join(format!("{}.json", content_hash(key.as_bytes())));
-        Self { path, secrets: config.secrets.clone() }
+        Self { path, secrets: secrets.clone() }
     }
 
     pub fn read(&self) -> io::Result<Saved> {

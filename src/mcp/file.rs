@@ -52,13 +52,13 @@ impl Scope {
     pub fn own_file(self, config: &Config) -> PathBuf {
         match self {
             Self::User | Self::Run => config.home.join("mcp.json"),
-            Self::Project => config.workspace.root().join(".paicli/mcp.json"),
+            Self::Project => config.root().join(".paicli/mcp.json"),
         }
     }
 
     /// Each file with its content, the stronger first.
     fn files(self, config: &Config) -> Vec<(PathBuf, Result<Object, ConfigError>)> {
-        let root = config.workspace.root();
+        let root = config.root();
         let read = |file: PathBuf| (file.clone(), read_object(&file));
         match self {
             Self::User => vec![read(self.own_file(config))],
@@ -131,7 +131,7 @@ pub fn edit(config: &Config, file: &Path, change: impl FnOnce(&mut Object)) -> R
         return write_private(file, text.as_bytes()).map_err(unwritable);
     }
     let real = resolve_links(file).map_err(unwritable)?;
-    if !config.workspace.contains(&real) {
+    if !real.starts_with(config.root()) {
         return Err(unusable(file, message!("it is a symlink that leads out of the workspace")));
     }
     write_user_file(&real, text.as_bytes()).map_err(unwritable)

@@ -3,7 +3,7 @@
 use super::credentials::{Answered, CredentialFile};
 use super::file::Entry;
 use crate::config::Config;
-use crate::text::one_line;
+use crate::text::{Secrets, one_line};
 
 /// One input that an entry uses.
 pub struct Input {
@@ -36,13 +36,14 @@ impl Entry {
     }
 
     /// Removes the saved answers. Returns whether there were any.
-    pub fn forget_inputs(&self, config: &Config) -> std::io::Result<bool> {
-        CredentialFile::of_entry(self, config).remove()
+    pub fn forget_inputs(&self, config: &Config, secrets: &Secrets) -> std::io::Result<bool> {
+        CredentialFile::of_entry(self, config, secrets).remove()
     }
 
     /// The saved answer, or else the default.
-    pub fn input_value(&self, id: &str, config: &Config) -> Option<String> {
-        let saved = CredentialFile::of_entry(self, config).read().ok().and_then(|mut saved| saved.inputs.remove(id));
+    pub fn input_value(&self, id: &str, config: &Config, secrets: &Secrets) -> Option<String> {
+        let saved =
+            CredentialFile::of_entry(self, config, secrets).read().ok().and_then(|mut saved| saved.inputs.remove(id));
         saved
             .map(|answer| answer.value)
             .or_else(|| self.used_inputs().into_iter().find(|input| input.id == id)?.default)
@@ -50,12 +51,13 @@ impl Entry {
 }
 
 impl Input {
-    pub fn has_value(&self, entry: &Entry, config: &Config) -> bool {
-        entry.input_value(&self.id, config).is_some()
+    pub fn has_value(&self, entry: &Entry, config: &Config, secrets: &Secrets) -> bool {
+        entry.input_value(&self.id, config, secrets).is_some()
     }
 
-    pub fn save(&self, value: String, entry: &Entry, config: &Config) -> std::io::Result<()> {
+    pub fn save(&self, value: String, entry: &Entry, config: &Config, secrets: &Secrets) -> std::io::Result<()> {
         let answer = Answered { value, is_secret: self.is_secret };
-        CredentialFile::of_entry(entry, config).change(|saved| drop(saved.inputs.insert(self.id.clone(), answer)))
+        CredentialFile::of_entry(entry, config, secrets)
+            .change(|saved| drop(saved.inputs.insert(self.id.clone(), answer)))
     }
 }

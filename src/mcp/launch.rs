@@ -11,7 +11,7 @@ use url::Url;
 use super::file::{Entry, Object};
 use crate::config::{Config, dotenv, names_a_key, server_files};
 use crate::i18n::{Message, message};
-use crate::text::one_line;
+use crate::text::{Secrets, one_line};
 
 pub enum Launch {
     Stdio(Program),
@@ -138,18 +138,16 @@ impl Entry {
     }
 
     /// Its address with the variables filled in, if it has one, whatever else is wrong with it.
-    pub(super) fn url(&self, config: &Config) -> Option<Url> {
-        Url::parse(&self.fill(self.fields().ok()?.url.trim(), config).ok()?).ok()
+    pub(super) fn url(&self, config: &Config, secrets: &Secrets) -> Option<Url> {
+        Url::parse(&self.fill(self.fields().ok()?.url.trim(), config, secrets).ok()?).ok()
     }
 
-    fn fill(&self, text: &str, config: &Config) -> Result<String, Message> {
+    fn fill(&self, text: &str, config: &Config, secrets: &Secrets) -> Result<String, Message> {
         expand(text, |name| match name {
-            "PROJECT_DIR" | "CLAUDE_PROJECT_DIR" | "workspaceFolder" => {
-                config.workspace.root().to_str().map(String::from)
-            }
+            "PROJECT_DIR" | "CLAUDE_PROJECT_DIR" | "workspaceFolder" => config.root().to_str().map(String::from),
             "HOME" | "userHome" => config.environment.user_home()?.to_str().map(String::from),
             _ => match name.strip_prefix("input:") {
-                Some(id) => self.input_value(id, config),
+                Some(id) => self.input_value(id, config, secrets),
                 None if config.var(name).is_none() && config.environment.iter().any(|(set, _)| set == name) => {
                     Some(String::new())
                 }
@@ -159,10 +157,10 @@ impl Entry {
     }
 
     /// The error says what is wrong with the entry.
-    pub(super) fn launch(&self, config: &Config) -> Result<Launch, Message> {
+    pub(super) fn launch(&self, config: &Config, secrets: &Secrets) -> Result<Launch, Message> {
         let written = self.fields()?;
-        let root = config.workspace.root();
-        if let Some(input) = self.used_inputs().iter().find(|input| !input.has_value(self, config)) {
+        let root = config.root();
+        if let Some(input) = self.used_inputs().iter().find(|input| !input.has_value(self, config, secrets)) {
             let name = one_line(&self.name, 60);
             return Err(message!(
                 "it needs a value for \"%{description}\", which `paicli mcp login %{name}` asks for",
@@ -170,7 +168,7 @@ impl Entry {
                 name
             ));
         }
-        let fill = |text: &str| self.fill(text, config);
+        let fill = |text: &str| self.fill(text, config, secrets);
         let pairs = |map: &BTreeMap<String, Option<Scalar>>| -> Result<Vec<_>, Message> {
             let given = map.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
             given.map(|(name, value)| Ok((name.trim().to_string(), fill(&value.text())?))).collect()
@@ -187,7 +185,7 @@ impl Entry {
             }
             let mut env = Vec::new();
             if !written.env_file.trim().is_empty() {
-                env = read_env_file(&root.join(fill(written.env_file.trim())?), config)?;
+                env = read_env_file(&root.join(fill(written.env_file.trim())?), secrets)?;
             }
             env.extend(pairs(&written.env)?);
             return Ok(Launch::Stdio(Program { command, args, env, cwd }));
@@ -215,7 +213,7 @@ impl Entry {
     }
 }
 
-fn read_env_file(path: &Path, config: &Config) -> Result<Vec<(String, String)>, Message> {
+fn read_env_file(path: &Path, secrets: &Secrets) -> Result<Vec<(String, String)>, Message> {
     if !path.is_file() {
         return Err(message!("its envFile, %{path}, is not a file", path = path.display()));
     }
@@ -224,7 +222,7 @@ fn read_env_file(path: &Path, config: &Config) -> Result<Vec<(String, String)>, 
     if let Some(problem) = problems.first() {
         return Err(problem.trim_end_matches('.').into());
     }
-    config.secrets.add(variables.iter().filter(|(name, _)| names_a_key(name)).map(|(_, key)| key.clone()));
+    secrets.add(variables.iter().filter(|(name, _)| names_a_key(name)).map(|(_, key)| key.clone()));
     Ok(variables.into_iter().collect())
 }
 

@@ -29,6 +29,7 @@ use tokio::sync::watch;
 
 use crate::config::Config;
 use crate::protocol::{Client, Level};
+use crate::text::Secrets;
 
 /// How long anything waits for a server that is still connecting. With our own start, under 8 s.
 const PATIENCE: Duration = Duration::from_millis(7800);
@@ -45,6 +46,7 @@ pub struct Mcp {
 /// What each server's task has of the whole.
 struct Shared {
     config: Arc<Config>,
+    secrets: Secrets,
     /// The front ends that use the servers, and hear of their trouble.
     clients: Mutex<Vec<Client>>,
     changed: watch::Sender<()>,
@@ -53,15 +55,15 @@ struct Shared {
 impl Shared {
     fn warn(&self, text: &str) {
         for client in self.clients.lock().iter() {
-            client.notice(Level::Warning, self.config.secrets.mask(text));
+            client.notice(Level::Warning, self.secrets.mask(text));
         }
     }
 }
 
 impl Mcp {
-    pub fn new(config: Arc<Config>) -> Self {
+    pub fn new(config: Arc<Config>, secrets: Secrets) -> Self {
         Self {
-            shared: Arc::new(Shared { config, clients: Mutex::default(), changed: watch::Sender::new(()) }),
+            shared: Arc::new(Shared { config, secrets, clients: Mutex::default(), changed: watch::Sender::new(()) }),
             project: OnceLock::new(),
             servers: Mutex::default(),
             switched: Mutex::default(),

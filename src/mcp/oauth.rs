@@ -15,7 +15,7 @@ use super::file::Entry;
 use super::launch::{Launch, Remote};
 use crate::config::{Config, is_loopback};
 use crate::i18n::{Message, message};
-use crate::text::one_line;
+use crate::text::{Secrets, one_line};
 
 const CLIENT_NAME: &str = "PaiCLI";
 const MAX_REQUEST_TIME: Duration = Duration::from_secs(30);
@@ -100,15 +100,15 @@ pub struct Login {
 
 impl Login {
     /// Finds the server's login page, and registers PaiCLI there unless the entry names a client.
-    pub async fn begin(entry: &Entry, config: &Config) -> Result<Self, LoginError> {
-        let Launch::Http(remote) = entry.launch(config).map_err(LoginError::Entry)? else {
+    pub async fn begin(entry: &Entry, config: &Config, secrets: &Secrets) -> Result<Self, LoginError> {
+        let Launch::Http(remote) = entry.launch(config, secrets).map_err(LoginError::Entry)? else {
             return Err(LoginError::NotRemote);
         };
         if remote.has_authorization_header() {
             return Err(LoginError::HasAuthorizationHeader);
         }
         let failed = |error: AuthError| LoginError::of_oauth(&error, &remote.url);
-        let file = CredentialFile::of_address(&remote.url, config);
+        let file = CredentialFile::of_address(&remote.url, config, secrets);
         // A damaged file is better found now than after the user has logged in.
         file.read().map_err(LoginError::Store)?;
         let port = remote.oauth.callback_port;
@@ -141,7 +141,7 @@ impl Login {
             .with_scopes(scopes)
             .with_preregistered_client(client_id);
         if let Some(secret) = &client_secret {
-            config.secrets.add([secret.clone()]);
+            secrets.add([secret.clone()]);
             request = request.with_client_secret(secret);
         }
         let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| failed(error))?;
@@ -185,12 +185,16 @@ impl Login {
 }
 
 /// What signs and refreshes the requests to a server, if the user has logged in there.
-pub(super) async fn restore(remote: &Remote, config: &Config) -> Result<Option<AuthorizationManager>, LoginError> {
+pub(super) async fn restore(
+    remote: &Remote,
+    config: &Config,
+    secrets: &Secrets,
+) -> Result<Option<AuthorizationManager>, LoginError> {
     if remote.has_authorization_header() {
         return Ok(None);
     }
     let failed = |error: AuthError| LoginError::of_oauth(&error, &remote.url);
-    let file = CredentialFile::of_address(&remote.url, config);
+    let file = CredentialFile::of_address(&remote.url, config, secrets);
     let saved = file.read().map_err(LoginError::Store)?;
     let Some(credentials) = saved.oauth else { return Ok(None) };
     let mut manager = new_manager(remote, file).await.map_err(failed)?;
@@ -205,12 +209,12 @@ pub(super) async fn restore(remote: &Remote, config: &Config) -> Result<Option<A
 }
 
 /// Removes the tokens and the inputs that are saved for this server. Returns whether there were any.
-pub fn log_out(entry: &Entry, config: &Config) -> io::Result<bool> {
-    let had_tokens = match entry.url(config) {
-        Some(url) => CredentialFile::of_address(&url, config).remove()?,
+pub fn log_out(entry: &Entry, config: &Config, secrets: &Secrets) -> io::Result<bool> {
+    let had_tokens = match entry.url(config, secrets) {
+        Some(url) => CredentialFile::of_address(&url, config, secrets).remove()?,
         None => false,
     };
-    Ok(entry.forget_inputs(config)? || had_tokens)
+    Ok(entry.forget_inputs(config, secrets)? || had_tokens)
 }
 
 async fn new_manager(remote: &Remote, file: CredentialFile) -> Result<AuthorizationManager, AuthError> {

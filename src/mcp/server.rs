@@ -76,7 +76,7 @@ struct Live {
 impl Server {
     /// Returns at once. `previous` is stopped, and has ended before this one starts.
     pub(super) fn start(entry: Entry, previous: Option<Arc<Self>>, shared: Arc<Shared>) -> Arc<Self> {
-        let launch = match entry.launch(&shared.config) {
+        let launch = match entry.launch(&shared.config, &shared.secrets) {
             _ if entry.disabled => Err(State::Disabled),
             _ if entry.scope == Scope::Project && !shared.config.trusted => Err(State::Untrusted),
             launch => launch.map_err(State::Failed),
@@ -138,7 +138,7 @@ impl Server {
     }
 
     pub fn stderr(&self) -> String {
-        self.shared.config.secrets.mask(&self.stderr.text()).into_owned()
+        self.shared.secrets.mask(&self.stderr.text()).into_owned()
     }
 
     pub(super) fn stop(&self) {
@@ -241,7 +241,15 @@ impl Server {
         let failed = |reason| Unopened { reason, next: Some(era) };
         let limit = self.shared.config.settings.mcp.start_time();
         let connecting = async {
-            let opened = Connection::open(launch, era, &self.shared.config, &self.stderr, &mut live.process).await?;
+            let opened = Connection::open(
+                launch,
+                era,
+                &self.shared.config,
+                &self.shared.secrets,
+                &self.stderr,
+                &mut live.process,
+            )
+            .await?;
             let connection = live.connection.insert(Arc::new(opened)).clone();
             self.read_lists(&connection).await.map_err(|error| failed(Message::of(error)))?;
             Ok(connection)

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::Facts;
 use crate::config::{Config, Environment, Flags};
 use crate::prompt::Prompts;
+use crate::text::Secrets;
 use crate::text::words::dictionary_is_loaded;
 use crate::workspace::write_private;
 
@@ -48,7 +49,8 @@ fn measure(entries: usize, words: &[&str], space: &str) -> Result<String, Box<dy
     environment.set("PAICLI_HOME", home.path());
     let config = Config::load(flags, environment)?;
     let prompts = Prompts::new(&config);
-    let facts = Facts::new(Arc::new(config), Arc::default());
+    let workspace = config.open_workspace()?;
+    let facts = Facts::new(Arc::new(config), workspace, Secrets::default(), Arc::default());
 
     let mut milliseconds = Vec::new();
     for _ in 0..=QUERIES {

@@ -12,6 +12,8 @@ pub use facts::{Checked, Draft, Fact, FactError, Facts, Finding, Scope, Source, 
 use parking_lot::Mutex;
 
 use crate::config::Config;
+use crate::text::Secrets;
+use crate::workspace::Workspace;
 
 use crate::context::{Cause, Compaction, Conversation, SideRequests};
 use crate::i18n::{count, tr};
@@ -26,6 +28,7 @@ const RECALL: WindowShare = WindowShare { one_in: 30, max_tokens: 1000 };
 /// The door to both layers of memory: it recalls facts into a context, and saves those that a compaction finds.
 pub struct Memory {
     config: Arc<Config>,
+    workspace: Workspace,
     facts: Arc<Facts>,
     /// Facts may have gone stale since that was last looked into.
     may_be_stale: AtomicBool,
@@ -55,8 +58,9 @@ impl std::fmt::Display for CompactionOutcome {
 
 impl Memory {
     /// All of a process's `Memory` values share one `writer` lock.
-    pub fn new(config: Arc<Config>, writer: Arc<Mutex<()>>) -> Self {
-        Self { facts: Facts::new(config.clone(), writer).into(), config, may_be_stale: true.into() }
+    pub fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets, writer: Arc<Mutex<()>>) -> Self {
+        let facts = Facts::new(config.clone(), workspace.clone(), secrets, writer).into();
+        Self { facts, config, workspace, may_be_stale: true.into() }
     }
 
     /// Loads the facts in the background, while the user types their first message.
@@ -234,7 +238,7 @@ impl Memory {
     /// The fact rests on the files that it names, of those that the model has read.
     async fn save_extracted(&self, mut draft: Draft, conversation: &Conversation, client: &Client) {
         let named = |path: &&String| path.contains(['.', '/']) && draft.content.contains(*path);
-        let resolved = |path: &String| self.config.workspace.resolve(path).ok().filter(|path| path.is_file());
+        let resolved = |path: &String| self.workspace.resolve(path).ok().filter(|path| path.is_file());
         draft.files = conversation.seen_paths().iter().filter(named).filter_map(resolved).collect();
         if draft.source == Source::Inferred && !draft.files.is_empty() {
             draft.source = Source::Code;

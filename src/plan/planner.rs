@@ -85,9 +85,9 @@ impl Run<'_> {
     }
 
     fn set_edit_aside(&self, text: &str, why: &str) {
-        let config = &self.main.session.project.config;
-        let file = config.home.join("rejected-plan.json");
-        let kept = match write_private(&file, config.secrets.mask(text).as_bytes()) {
+        let project = &self.main.session.project;
+        let file = project.config.home.join("rejected-plan.json");
+        let kept = match write_private(&file, project.secrets.mask(text).as_bytes()) {
             Ok(()) => tr!("Your text is kept in %{file}.", file = file.display()),
             Err(error) => tr!("Your text could not be kept: %{error}.", error),
         };

@@ -113,7 +113,7 @@ impl Run<'_> {
         let earlier = made.iter().filter(|made| made.turn < turn).filter_map(|made| made.result.diff.clone());
         let mut diffs: Vec<_> = earlier.collect();
         diffs.extend(self.main.turn.state.snapshot.task_diffs(&task.id).await);
-        let (policy, workspace) = (&self.main.session.controls.policy, &self.main.session.project.config.workspace);
+        let (policy, workspace) = (&self.main.session.controls.policy, &self.main.session.project.workspace);
         let texts = diffs.iter().map(|diff| match policy.is_secret(&workspace.root().join(&diff.path)) {
             true => format!("# {}: changed; it holds secrets, so its lines are not shown\n", diff.path),
             false => diff.to_string(),

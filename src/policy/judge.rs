@@ -88,13 +88,13 @@ impl Policy {
             return self.on_outside_read(path);
         }
         if self.paths.holds_secrets(path) {
-            return ask(message!("%{shown} holds secrets", shown = self.config.workspace.display(path)), Vec::new());
+            return ask(message!("%{shown} holds secrets", shown = self.workspace.display(path)), Vec::new());
         }
         allow(message!("it only reads"))
     }
 
     fn on_write(&self, path: &Path, mode: ApprovalMode) -> Ruling {
-        let shown = self.config.workspace.display(path);
+        let shown = self.workspace.display(path);
         if !self.paths.may_write(path) {
             return self.on_outside_write(path);
         }
@@ -136,7 +136,7 @@ impl Policy {
                     ruling.broken_rules.push(rule);
                     reasons.push(message!(
                         "%{shown} is protected by %{source}",
-                        shown = self.config.workspace.display(&path),
+                        shown = self.workspace.display(&path),
                         source
                     ));
                 }
@@ -153,7 +153,8 @@ impl Policy {
 
     /// None if a flag or a setting protects `path` too, since lifting a rule would then change nothing.
     fn rules_protecting(&self, path: &Path) -> Vec<PinnedRule> {
-        let protects = |rules: &[PinnedRule]| Protected::new(&self.config, rules).source_of(path).is_some();
+        let protects =
+            |rules: &[PinnedRule]| Protected::new(&self.config, &self.workspace, rules).source_of(path).is_some();
         if protects(&[]) {
             return Vec::new();
         }
@@ -177,8 +178,8 @@ impl Policy {
     }
 
     fn on_command(&self, command: &str, folder: &Path, reach: Reach, mode: ApprovalMode) -> Ruling {
-        if !self.config.workspace.is_in_project(folder) && !self.paths.may_write(folder) {
-            let root = self.config.workspace.root().display();
+        if !self.workspace.is_in_project(folder) && !self.paths.may_write(folder) {
+            let root = self.config.root().display();
             return deny(message!(
                 "cwd is outside the workspace, %{root}. Leave it out, or name a folder inside.",
                 root
@@ -319,7 +320,7 @@ mod tests {
         let mut environment = Environment::default();
         environment.set("PAICLI_HOME", scratch.path());
         let flags = Flags { cwd: Some(scratch.path().into()), ..Flags::default() };
-        let policy = Policy::new(Config::load(flags, environment).unwrap().into()).unwrap();
+        let policy = Policy::of(Config::load(flags, environment).unwrap());
         let rule_on =
             |name: &str, mode| policy.rule_on(&Access::External { rule: name.into(), may_write: false }, mode);
 

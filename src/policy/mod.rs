@@ -24,6 +24,8 @@ pub use rules::{Rule, RuleStore, StoreError};
 use crate::config::{Config, ConfigError};
 use crate::i18n::Message;
 use crate::protocol::{ApprovalMode, PinnedRule};
+use crate::text::Secrets;
+use crate::workspace::Workspace;
 
 /// What a call does, as far as the guards care. Paths are resolved.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,6 +76,7 @@ pub enum Verdict {
 /// The guards of one conversation: they give a verdict on a call, and run nothing.
 pub struct Policy {
     config: Arc<Config>,
+    workspace: Workspace,
     mode: Mutex<ApprovalMode>,
     pinned: Mutex<Vec<PinnedRule>>,
     protected: Mutex<Arc<Protected>>,
@@ -91,20 +94,27 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn new(config: Arc<Config>) -> Result<Self, ConfigError> {
-        protected::check_patterns(&config)?;
-        let (saved, protected_files) =
-            (RuleStore::new(&config).into(), Arc::new(ProtectedFiles::new(config.clone()).into()));
-        Ok(Self::sharing(config, saved, protected_files))
+    pub fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets) -> Result<Self, ConfigError> {
+        protected::check_patterns(&config, &workspace)?;
+        let saved = RuleStore::new(&config).into();
+        let protected_files = ProtectedFiles::new(config.clone(), workspace.clone(), secrets);
+        Ok(Self::sharing(config, workspace, saved, Arc::new(protected_files.into())))
+    }
+
+    #[cfg(test)]
+    fn of(config: Config) -> Self {
+        let workspace = config.open_workspace().unwrap();
+        Self::new(config.into(), workspace, Secrets::default()).unwrap()
     }
 
     /// Guards with a mode and pinned rules of their own. The saved rules and the protected files' copies are shared.
     pub fn for_conversation(&self) -> Self {
-        Self::sharing(self.config.clone(), self.saved.clone(), self.protected_files.clone())
+        Self::sharing(self.config.clone(), self.workspace.clone(), self.saved.clone(), self.protected_files.clone())
     }
 
     fn sharing(
         config: Arc<Config>,
+        workspace: Workspace,
         saved: Arc<RuleStore>,
         protected_files: Arc<tokio::sync::Mutex<ProtectedFiles>>,
     ) -> Self {
@@ -112,13 +122,14 @@ impl Policy {
             mode: Mutex::new(config.approval()),
             pinned: Mutex::default(),
             grants: Mutex::default(),
-            protected: Mutex::new(Protected::new(&config, &[]).into()),
-            paths: PathGuard::new(config.clone()),
+            protected: Mutex::new(Protected::new(&config, &workspace, &[]).into()),
+            paths: PathGuard::new(config.clone(), workspace.clone()),
             snapshot_gap: Mutex::default(),
             declined_folders: Mutex::default(),
             saved,
             protected_files,
             config,
+            workspace,
         }
     }
 
@@ -132,14 +143,14 @@ impl Policy {
 
     /// The conversation's pinned rules, all of them.
     pub fn set_pinned(&self, rules: Vec<PinnedRule>) {
-        *self.protected.lock() = Protected::new(&self.config, &rules).into();
+        *self.protected.lock() = Protected::new(&self.config, &self.workspace, &rules).into();
         *self.pinned.lock() = rules;
     }
 
     pub fn protected(&self) -> Arc<Protected> {
         let mut protected = self.protected.lock();
-        if !protected.covers(&self.config.workspace) {
-            *protected = Protected::new(&self.config, &self.pinned.lock()).into();
+        if !protected.covers(&self.workspace) {
+            *protected = Protected::new(&self.config, &self.workspace, &self.pinned.lock()).into();
         }
         protected.clone()
     }
@@ -151,7 +162,7 @@ impl Policy {
         }
         let mut rules = self.pinned.lock().clone();
         rules.retain(|rule| !waived.contains(rule));
-        Protected::new(&self.config, &rules).into()
+        Protected::new(&self.config, &self.workspace, &rules).into()
     }
 
     /// Lets the file tools read a skill's folder, wherever it is.

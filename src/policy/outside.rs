@@ -14,7 +14,7 @@ impl Policy {
         if is_declined || self.paths.may_write(path) || self.paths.is_ours(path) || self.looks_invented(path) {
             return Vec::new();
         }
-        self.config.workspace.folders_to_offer(path)
+        self.workspace.folders_to_offer(path)
     }
 
     pub fn decline_folder(&self, folder: PathBuf) {
@@ -36,7 +36,7 @@ impl Policy {
     pub(super) fn on_outside_write(&self, path: &Path) -> Ruling {
         let advice = match self.folders_to_offer(path).first() {
             Some(folder) => {
-                let folder = self.config.workspace.display(folder);
+                let folder = self.workspace.display(folder);
                 message!("If the task needs it, tell the user, who can allow it with --add-dir %{folder}.", folder)
             }
             None => message!("If the task needs it, tell the user."),
@@ -46,7 +46,7 @@ impl Policy {
 
     /// Small models invent absolute paths, and copy one again if it is quoted. So this gives only the right one.
     fn refuse_outside(&self, path: &Path, advice: Message) -> Ruling {
-        let workspace = &self.config.workspace;
+        let workspace = &self.workspace;
         let refusal = message!("that path is outside the workspace, %{root}.", root = workspace.root().display());
         if !self.looks_invented(path) {
             return deny(message!("%{refusal} %{advice}", refusal, advice));
@@ -66,12 +66,12 @@ impl Policy {
 
     /// Whether an outside path is absent and names no real place, such as a package beside this one.
     fn looks_invented(&self, path: &Path) -> bool {
-        if path.starts_with(self.config.workspace.top()) {
+        if path.starts_with(self.workspace.top()) {
             return false;
         }
         let Some(nearest) = path.ancestors().find(|ancestor| ancestor.exists()) else { return true };
         let is_top = nearest.components().count() <= 2 || self.paths.user_home().as_deref() == Some(nearest);
-        let is_above = path.parent() == Some(nearest) && self.config.workspace.root().starts_with(nearest);
+        let is_above = path.parent() == Some(nearest) && self.config.root().starts_with(nearest);
         nearest != path && (is_top || is_above)
     }
 }

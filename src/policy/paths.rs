@@ -11,7 +11,7 @@ use crate::i18n::{Message, message};
 use crate::platform::RealPath;
 use crate::process::spill;
 use crate::text::{is_in_secret_folder, is_secret_name};
-use crate::workspace::{open_regular, resolve_links};
+use crate::workspace::{Workspace, open_regular, resolve_links};
 
 const PROJECT_SETTINGS: &[&str] = &[".paicli", ".mcp.json", ".env"];
 /// A file that is larger is not a private key.
@@ -20,17 +20,18 @@ const MAX_KEY_BYTES: u64 = 16 * 1024;
 /// All paths given to it are resolved.
 pub struct PathGuard {
     config: Arc<Config>,
+    pub(super) workspace: Workspace,
     readable: OnceLock<Vec<PathBuf>>,
     opened: Mutex<Vec<PathBuf>>,
 }
 
 impl PathGuard {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config, readable: OnceLock::new(), opened: Mutex::default() }
+    pub fn new(config: Arc<Config>, workspace: Workspace) -> Self {
+        Self { config, workspace, readable: OnceLock::new(), opened: Mutex::default() }
     }
 
     pub fn root(&self) -> &Path {
-        self.config.workspace.root()
+        self.config.root()
     }
 
     pub fn user_home(&self) -> Option<PathBuf> {
@@ -44,13 +45,13 @@ impl PathGuard {
     }
 
     pub fn may_read(&self, path: &Path) -> bool {
-        self.config.workspace.is_in_project(path) || self.is_lent(path) || self.is_scratch(path)
+        self.workspace.is_in_project(path) || self.is_lent(path) || self.is_scratch(path)
     }
 
     /// The places where a sandboxed command may write for its work are those where a file tool may.
     pub fn may_write(&self, path: &Path) -> bool {
         let mut named = self.config.settings.safety.writable.iter().filter_map(|name| self.config.user_folder(name));
-        self.config.workspace.folder_of(path).is_some()
+        self.workspace.folder_of(path).is_some()
             || self.is_scratch(path)
             || named.any(|folder| path.starts_with(folder))
     }
@@ -61,13 +62,13 @@ impl PathGuard {
         let Some(entry) = path.strip_prefix(&temp).ok().and_then(|inner| inner.iter().next()) else { return false };
         let entry = temp.join(entry);
         let lies_there = |folder: &Path| folder.starts_with(&entry);
-        !lies_there(self.root()) && !lies_there(&self.config.home) && !self.config.workspace.is_too_wide(&entry)
+        !lies_there(self.root()) && !lies_there(&self.config.home) && !self.workspace.is_too_wide(&entry)
     }
 
     /// The part of a path below the project's folder that holds it.
     fn inner<'a>(&self, path: &'a Path) -> &'a Path {
-        let folder = self.config.workspace.folder_of(path);
-        path.strip_prefix(folder.as_deref().unwrap_or(self.config.workspace.top())).unwrap_or(path)
+        let folder = self.workspace.folder_of(path);
+        path.strip_prefix(folder.as_deref().unwrap_or(self.workspace.top())).unwrap_or(path)
     }
 
     /// In a spill or skill folder, or one that the user added.

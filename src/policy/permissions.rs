@@ -56,7 +56,7 @@ impl Policy {
             Access::Command { command, folder, .. } => command::analyse(command, folder, &self.paths).written_paths,
             _ => return None,
         };
-        let workspace = &self.config.workspace;
+        let workspace = &self.workspace;
         for hook in &self.config.hooks {
             let mut scripts = hook.scripts.iter().filter_map(|script| resolve_links(script).ok());
             if let Some(script) = scripts.find(|script| paths.contains(script)) {

@@ -11,7 +11,7 @@ use crate::protocol::{ApprovalMode, SandboxMode};
 impl Policy {
     /// Why the mode `sandboxed` has to act as `edits` here.
     pub fn why_not_sandboxed(&self) -> Option<Message> {
-        let workspace = &self.config.workspace;
+        let workspace = &self.workspace;
         if self.config.sandbox() == SandboxMode::Off {
             return Some(message!("The sandbox is off."));
         }
@@ -47,7 +47,7 @@ impl Policy {
     /// Whether the sandbox can keep a command from writing to the workspace.
     pub(super) fn can_close_workspace(&self) -> bool {
         let is_on = self.config.sandbox() != SandboxMode::Off && why_no_sandbox().is_none();
-        is_on && !self.config.workspace.root().starts_with(self.config.temp_folder())
+        is_on && !self.config.root().starts_with(self.config.temp_folder())
     }
 
     pub(super) fn on_sandboxed_command(&self, analysis: &Analysis, reach: Reach) -> Ruling {

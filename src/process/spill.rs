@@ -13,7 +13,7 @@ const SPILLS: Retention = Retention { age: Duration::from_hours(7 * 24), bytes: 
 
 /// This workspace's spill files, which its file tools may read.
 pub fn folder(config: &Config) -> PathBuf {
-    config.home.join("spill").join(config.workspace.key())
+    config.data_folder("spill")
 }
 
 pub fn prune(home: &Path) {

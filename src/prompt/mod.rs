@@ -57,7 +57,7 @@ pub struct Prompts {
 
 impl Prompts {
     pub fn new(config: &Config) -> Self {
-        let project = config.trusted.then(|| config.workspace.root().join(".paicli/prompts"));
+        let project = config.trusted.then(|| config.root().join(".paicli/prompts"));
         let folders = project.into_iter().chain([config.home.join("prompts")]);
         Self { profile: Profile::Full, folders: folders.filter(|folder| folder.is_dir()).collect() }
     }

@@ -12,11 +12,12 @@ use super::{Outage, Provider};
 use crate::config::sections::providers::{Effort, Vendor};
 use crate::config::{Config, ConfigError, Connection};
 use crate::i18n::{Message, message};
-use crate::text::one_line;
+use crate::text::{Secrets, one_line};
 
 /// It is set up on first use, so commands that need no model need no key.
 pub struct Models {
     pub(super) config: Arc<Config>,
+    pub(super) secrets: Secrets,
     pub(super) clients: HttpClients,
     /// From `--effort` or `/effort`. It outranks the settings, for every model.
     effort: Mutex<Option<Effort>>,
@@ -36,15 +37,15 @@ struct Choice {
 }
 
 impl Models {
-    pub fn new(config: Arc<Config>, clients: HttpClients) -> Self {
+    pub fn new(config: Arc<Config>, secrets: Secrets, clients: HttpClients) -> Self {
         let effort = Mutex::new(config.flags.effort);
-        Self { config, clients, effort, choice: Mutex::default(), quota_question: Default::default() }
+        Self { config, secrets, clients, effort, choice: Mutex::default(), quota_question: Default::default() }
     }
 
     /// A provider for `connection`. It does not become the current one.
     pub fn connect(&self, mut connection: Connection) -> Result<Arc<dyn Provider>, ConfigError> {
         connection.traits.effort = self.effort.lock().or(connection.traits.effort);
-        Ok(Arc::new(RemoteModel::new(&self.config, &self.clients, connection)?))
+        Ok(Arc::new(RemoteModel::new(&self.config, &self.secrets, &self.clients, connection)?))
     }
 
     /// The model that the next request goes to.

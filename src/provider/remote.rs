@@ -41,13 +41,18 @@ pub struct RemoteModel {
 }
 
 impl RemoteModel {
-    pub fn new(config: &Config, clients: &HttpClients, connection: Connection) -> Result<Self, ConfigError> {
+    pub fn new(
+        config: &Config,
+        secrets: &Secrets,
+        clients: &HttpClients,
+        connection: Connection,
+    ) -> Result<Self, ConfigError> {
         let http = Http::new(&connection, clients)?;
         Ok(Self {
             probe: Probe::new(config, &connection, &http),
-            writer: Mutex::new(Writer::new(config, &connection)),
+            writer: Mutex::new(Writer::new(config, secrets, &connection)),
             last_used: Mutex::default(),
-            secrets: config.secrets.clone(),
+            secrets: secrets.clone(),
             listed_model: OnceLock::new(),
             named_window: Mutex::default(),
             http,

@@ -59,7 +59,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(config: &Config, connection: &Connection) -> Self {
+    pub fn new(config: &Config, secrets: &Secrets, connection: &Connection) -> Self {
         let prompts = Prompts::new(config);
         let mut traits = connection.traits.clone();
         if connection.api == Api::Messages {
@@ -73,10 +73,10 @@ impl Writer {
             may_raise_limit: connection.own_traits.max_output_tokens.is_none(),
             is_local: connection.is_local(),
             // A workspace's conversations start alike, and this key also outlasts a resume and a compaction.
-            cache_key: head(&content_hash(config.workspace.key().as_bytes()), 32).into(),
+            cache_key: head(&content_hash(config.workspace_key().as_bytes()), 32).into(),
             images_note: prompts.render(template!("notes/tool_images"), &[]),
             left_out_note: prompts.render(template!("notes/image_left_out"), &[]),
-            secrets: config.secrets.clone(),
+            secrets: secrets.clone(),
             tools: None,
             refused: HashSet::new(),
             refused_seals: HashSet::new(),

@@ -23,7 +23,7 @@ pub struct MarkdownFile {
 
 /// The files of the folders called `kind`: the project's first, and ours before Claude Code's.
 pub fn markdown_files(kind: &str, config: &Config) -> Vec<MarkdownFile> {
-    let root = config.workspace.root();
+    let root = config.root();
     let mut own = vec![config.home.join(kind)];
     own.extend(config.environment.user_home().map(|home| home.join(".claude").join(kind)));
     let project = [".paicli", ".claude"].map(|folder| root.join(folder).join(kind));
@@ -53,7 +53,7 @@ fn is_markdown(path: &Path) -> bool {
 /// Such a file needs no front matter, so a project's symlink could otherwise send any file to the model.
 fn read(path: &Path, source: Source, config: &Config) -> Result<String, Message> {
     let real = path.real_path().map_err(|error| message!("it can't be read: %{error}", error))?;
-    if source == Source::Project && !(is_markdown(&real) && (config.trusted || config.workspace.contains(&real))) {
+    if source == Source::Project && !(is_markdown(&real) && (config.trusted || real.starts_with(config.root()))) {
         return Err(message!("it is a symlink to a file that is not the project's Markdown"));
     }
     Ok(read_user_text(&real, MAX_SKILL_BYTES)

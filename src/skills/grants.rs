@@ -7,6 +7,7 @@ use crate::config::claude::rules::{RuleOrigin, parse_rule};
 use crate::config::permission::{Permission, Stance};
 use crate::config::{Approvals, Config};
 use crate::i18n::tr;
+use crate::workspace::Workspace;
 
 impl Skill {
     /// Its folder, or its file if it is a command file. `None` for a built-in skill.
@@ -15,20 +16,25 @@ impl Skill {
     }
 
     /// The line that trusting the project approves, if this skill needs one.
-    pub fn grant_to_approve(&self, config: &Config) -> Option<String> {
+    pub fn grant_to_approve(&self, workspace: &Workspace) -> Option<String> {
         let rules = &self.manifest.allowed_tools;
         if self.source != Source::Project || rules.is_empty() {
             return None;
         }
-        Some(format!("{}, allowed-tools: {}", config.workspace.display(self.path()?), rules.join(", ")))
+        Some(format!("{}, allowed-tools: {}", workspace.display(self.path()?), rules.join(", ")))
     }
 
     /// The rules, with their placeholders filled by `fill`. The error says what they wait for.
-    pub fn grants(&self, fill: impl Fn(&str) -> String, config: &Config) -> Result<Vec<Permission>, &'static str> {
+    pub fn grants(
+        &self,
+        fill: impl Fn(&str) -> String,
+        config: &Config,
+        workspace: &Workspace,
+    ) -> Result<Vec<Permission>, &'static str> {
         if self.manifest.allowed_tools.is_empty() {
             return Ok(Vec::new());
         }
-        if let Some(line) = self.grant_to_approve(config)
+        if let Some(line) = self.grant_to_approve(workspace)
             && !Approvals::read(config).is_ok_and(|approvals| approvals.grants.contains(&line))
         {
             return Err("`paicli trust`");
@@ -39,7 +45,7 @@ impl Skill {
         if is_claudes && config.settings.claude != Some(true) {
             return Err(tr!("\"claude\": true in config.json"));
         }
-        let origin = RuleOrigin::in_workspace(format!("/{}", self.manifest.name), config.workspace.root(), home);
+        let origin = RuleOrigin::in_workspace(format!("/{}", self.manifest.name), config.root(), home);
         let rules = self.manifest.allowed_tools.iter();
         Ok(rules.filter_map(|rule| parse_rule(Stance::Allow, &fill(rule), &origin).ok()).collect())
     }

@@ -20,7 +20,7 @@ use crate::config::Config;
 use crate::i18n::{Message, count, message, tr};
 use crate::protocol::Profile;
 use crate::text::{estimate_tokens, one_line};
-use crate::workspace::read_user_text;
+use crate::workspace::{Workspace, read_user_text};
 
 const MAX_SKILL_BYTES: u64 = 256 << 10;
 const MAX_SKILLS_IN_A_FOLDER: usize = 1000;
@@ -40,6 +40,7 @@ const BUILT_IN: [&str; 5] = [
 #[derive(Clone)]
 pub struct Skills {
     config: Arc<Config>,
+    workspace: Workspace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -86,8 +87,8 @@ pub struct Found {
 }
 
 impl Skills {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config }
+    pub fn new(config: Arc<Config>, workspace: Workspace) -> Self {
+        Self { config, workspace }
     }
 
     pub fn scan(&self) -> Found {
@@ -103,7 +104,7 @@ impl Skills {
     pub fn scan_with_disabled(&self) -> Found {
         let home = self.config.environment.user_home();
         // Of two skills of one name, the one nearer to the start folder wins.
-        let project = self.config.workspace.top_down().into_iter().rev().flat_map(|folder| {
+        let project = self.workspace.top_down().into_iter().rev().flat_map(|folder| {
             [".paicli/skills"].iter().chain(&SHARED_FOLDERS).map(move |name| (folder.join(name), Source::Project))
         });
         let shared = home.iter().flat_map(|home| SHARED_FOLDERS.map(|name| home.join(name)));

@@ -7,7 +7,6 @@ use super::change::{Change, State, by_file, by_path};
 use super::history::TurnDiffs;
 use super::review::Review;
 use super::store::Blobs;
-use crate::config::Config;
 use crate::i18n::{Message, message};
 use crate::protocol::{ChangedFile, FileDiff, LineKind};
 use crate::text::{self, Charset};
@@ -22,7 +21,7 @@ const MAX_SHOWN_FILES: usize = 10;
 pub fn of_files(shared: &Shared, changes: &[Change]) -> Vec<FileDiff> {
     let blobs = shared.blobs();
     let files = by_path(changes).into_values().flatten().filter(Change::is_to_a_file);
-    files.map(|change| describe(&change, &blobs, &shared.config)).collect()
+    files.map(|change| describe(&change, &blobs, shared)).collect()
 }
 
 /// The start of what one command changed.
@@ -32,7 +31,7 @@ pub fn of_command(shared: &Shared, changes: &[Change]) -> TurnDiffs {
     let started = Instant::now();
     let mut diffs = Vec::new();
     for item in review.items.iter().take(MAX_SHOWN_FILES) {
-        diffs.push(text::shortened(item.describe(&blobs, &shared.config)));
+        diffs.push(text::shortened(item.describe(&blobs, shared)));
         if started.elapsed() > COUNTING_TIME {
             break;
         }
@@ -45,10 +44,10 @@ pub fn line_counts(shared: &Shared, changes: &[Change]) -> Vec<ChangedFile> {
     let started = Instant::now();
     let mut files = Vec::new();
     for (path, chain) in by_file(changes) {
-        let mut file = ChangedFile { path: path.shown(&shared.config.workspace), added: 0, removed: 0 };
+        let mut file = ChangedFile { path: path.shown(&shared.workspace), added: 0, removed: 0 };
         if started.elapsed() < COUNTING_TIME {
             for change in &chain {
-                let diff = describe(change, &blobs, &shared.config);
+                let diff = describe(change, &blobs, shared);
                 file.added += diff.count(LineKind::Added);
                 file.removed += diff.count(LineKind::Removed);
             }
@@ -58,15 +57,15 @@ pub fn line_counts(shared: &Shared, changes: &[Change]) -> Vec<ChangedFile> {
     files
 }
 
-pub fn describe(change: &Change, blobs: &Blobs, config: &Config) -> FileDiff {
-    let path = change.path.shown(&config.workspace);
+pub(super) fn describe(change: &Change, blobs: &Blobs, shared: &Shared) -> FileDiff {
+    let path = change.path.shown(&shared.workspace);
     let mut remarks: Vec<_> = remark(change).into_iter().collect();
     let mut hunks = Vec::new();
     let mut totals = None;
     if change.why_unsaved().is_none() && change.before.blob() != change.after.blob() {
         match (text_of(change.before, blobs), text_of(change.after, blobs)) {
             (Ok(before), Ok(after)) => {
-                let diff = text::diff(&path, &config.secrets.mask(&before), &config.secrets.mask(&after));
+                let diff = text::diff(&path, &shared.secrets.mask(&before), &shared.secrets.mask(&after));
                 hunks = diff.hunks;
                 totals = diff.totals;
                 remarks.extend(diff.remark);

@@ -22,7 +22,7 @@ impl<'a> Disk<'a> {
     /// The quota does not apply: these few files are about to change, and pruning makes room later.
     pub fn new(config: &'a Config, store: &'a Store) -> Self {
         let blobs = Blobs::new(store, config.settings.snapshots.max_file_bytes(), None);
-        Self { root: config.workspace.root(), blobs }
+        Self { root: config.root(), blobs }
     }
 
     /// The repository that the workspace is in.

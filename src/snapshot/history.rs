@@ -122,11 +122,11 @@ impl Snapshots {
     pub fn diffs(&self, turns: &[Turn], most: usize) -> TurnDiffs {
         let blobs = self.0.blobs();
         let review = Review::of(by_path(&changes_of(turns)).into_values().flatten(), &blobs);
-        let shown = review.items.iter().take(most).map(|item| item.describe(&blobs, &self.0.config));
+        let shown = review.items.iter().take(most).map(|item| item.describe(&blobs, &self.0));
         TurnDiffs {
             diffs: shown.collect(),
             more: review.items.len().saturating_sub(most),
-            ignored: review.ignored_names(&self.0.config.workspace),
+            ignored: review.ignored_names(&self.0.workspace),
         }
     }
 
@@ -181,7 +181,7 @@ impl Snapshots {
                 return self.bytes_of(change.before);
             }
         }
-        let file = path.under(self.0.config.workspace.root());
+        let file = path.under(self.0.config.root());
         let config = &self.0.config;
         found(read_limited(&file, config.settings.snapshots.max_file_bytes())).at(&file)
     }

@@ -41,7 +41,8 @@ use crate::config::Config;
 use crate::i18n::message;
 use crate::platform::RealPath;
 use crate::protocol::{Client, Level};
-use crate::text::head;
+use crate::text::{Secrets, head};
+use crate::workspace::Workspace;
 
 /// How much of a prompt is kept, to be put back in the composer.
 const PROMPT_CHARS: usize = 100_000;
@@ -52,6 +53,8 @@ pub struct Snapshots(Arc<Shared>);
 
 struct Shared {
     config: Arc<Config>,
+    workspace: Workspace,
+    secrets: Secrets,
     store: Store,
     scanner: Mutex<Scanner>,
     /// One for each added folder. They are locked after `scanner`.
@@ -64,10 +67,12 @@ struct Shared {
 }
 
 impl Snapshots {
-    pub fn new(config: Arc<Config>) -> Self {
-        let store = Store::new(config.home.join("snapshots").join(config.workspace.key()));
+    pub fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets) -> Self {
+        let store = Store::new(config.data_folder("snapshots"));
         Self(Arc::new(Shared {
             config,
+            workspace,
+            secrets,
             store,
             scanner: Mutex::default(),
             added_scanners: Mutex::default(),
@@ -79,7 +84,7 @@ impl Snapshots {
 
     /// Where the workspace was before it was renamed, if turns are recorded under that path.
     pub fn former_path(&self) -> Option<PathBuf> {
-        self.0.store.former_path(self.0.config.workspace.root())
+        self.0.store.former_path(self.0.config.root())
     }
 
     /// Returns at once; slow work goes on while the model thinks. Trouble is shown through `client`.
@@ -113,7 +118,7 @@ impl Shared {
 
     /// Why this workspace is never scanned, if it is no project but a folder that holds everything.
     fn standing_gap(&self) -> Option<Gap> {
-        let root = self.config.workspace.root();
+        let root = self.config.root();
         let user_home = self.config.environment.user_home().and_then(|home| home.real_path().ok());
         let what = match root {
             _ if root.parent().is_none() => message!("the root folder"),

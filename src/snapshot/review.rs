@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
+use super::Shared;
 use super::change::{Change, RelPath, State, UnsavedReason};
 use super::diffs::{describe, text_of};
 use super::store::Blobs;
-use crate::config::Config;
 use crate::i18n::{Message, message};
 use crate::protocol::FileDiff;
 use crate::workspace::Workspace;
@@ -32,18 +32,18 @@ pub struct Review {
 }
 
 impl Item {
-    pub fn describe(&self, blobs: &Blobs, config: &Config) -> FileDiff {
-        let Some(from) = &self.moved_from else { return describe(&self.change, blobs, config) };
-        let from = from.shown(&config.workspace);
+    pub(super) fn describe(&self, blobs: &Blobs, shared: &Shared) -> FileDiff {
+        let Some(from) = &self.moved_from else { return describe(&self.change, blobs, shared) };
+        let from = from.shown(&shared.workspace);
         let moved = message!("moved from %{from}", from);
         if self.change.is_void() {
             return FileDiff {
-                path: self.change.path.shown(&config.workspace),
+                path: self.change.path.shown(&shared.workspace),
                 remark: Some(moved),
                 ..FileDiff::default()
             };
         }
-        let diff = describe(&self.change, blobs, config);
+        let diff = describe(&self.change, blobs, shared);
         let remarks: Vec<_> = std::iter::once(moved).chain(diff.remark).collect();
         FileDiff { remark: Some(Message::list(remarks)), ..diff }
     }

@@ -66,11 +66,6 @@ impl Secrets {
         secrets
     }
 
-    /// Adds the keys of `other`.
-    pub fn merge(&mut self, other: &Self) {
-        self.add(other.values().iter().cloned());
-    }
-
     pub fn add(&self, values: impl IntoIterator<Item = String>) {
         let mut known = self.values.write();
         let values = values.into_iter().map(|value| value.trim().to_string());

@@ -21,6 +21,7 @@ use crate::prompt::Prompts;
 use crate::protocol::Client;
 use crate::provider::Capabilities;
 use crate::snapshot::TurnSnapshot;
+use crate::text::Secrets;
 use crate::workspace::Workspace;
 
 /// Shared by every role that works in one turn.
@@ -33,6 +34,8 @@ pub struct TurnState {
 #[derive(Clone)]
 pub struct CallContext {
     pub config: Arc<Config>,
+    pub workspace: Workspace,
+    pub secrets: Secrets,
     pub prompts: Prompts,
     pub policy: Arc<Policy>,
     pub files: Arc<SharedFiles>,
@@ -63,10 +66,6 @@ pub struct Target {
 }
 
 impl CallContext {
-    pub fn workspace(&self) -> &Workspace {
-        &self.config.workspace
-    }
-
     /// The same for one call, which can be cancelled by itself.
     pub fn for_call(&self, call_id: &str) -> Self {
         Self { call_id: call_id.into(), cancel: self.cancel.child_token(), ..self.clone() }
@@ -78,7 +77,7 @@ impl CallContext {
     }
 
     pub fn target(&self, written: &str) -> Result<Target, ToolError> {
-        let workspace = self.workspace();
+        let workspace = &self.workspace;
         let corrected = workspace.without_stray_spaces(written);
         let path = corrected.clone().map_or_else(|| workspace.resolve(written), Ok).map_err(|error| {
             ToolError::new(message!(
@@ -94,9 +93,9 @@ impl CallContext {
 
     /// Explains a failed read, with the path probably meant if nothing is there.
     pub fn unreadable(&self, path: &Path, error: &io::Error) -> ToolError {
-        let (shown, root) = (self.workspace().display(path), self.workspace().root().display());
+        let (shown, root) = (self.workspace.display(path), self.workspace.root().display());
         ToolError::new(match error.kind() {
-            io::ErrorKind::NotFound => match self.workspace().probably_meant(path) {
+            io::ErrorKind::NotFound => match self.workspace.probably_meant(path) {
                 Some(meant) => {
                     message!(
                         "%{shown} does not exist in %{root}. You probably mean \"%{meant}\"; call again with it.",

@@ -97,7 +97,7 @@ pub fn values<'a>(skill: &'a Skill, cx: &'a CallContext) -> Values<'a> {
         arguments: None,
         argument_names: &skill.manifest.argument_names,
         skill_folder: skill.folder.as_deref().or_else(|| skill.file.as_deref()?.parent()),
-        workspace: cx.workspace().root(),
+        workspace: cx.workspace.root(),
         session_id: cx.conversation.ledger().id(),
     }
 }

@@ -90,11 +90,7 @@ impl Tool for SaveMemory {
         };
         let draft = Draft {
             scope: args.scope,
-            files: args
-                .files
-                .iter()
-                .map(|file| evidence(file, cx.workspace(), &cx.policy))
-                .collect::<Result<_, _>>()?,
+            files: args.files.iter().map(|file| evidence(file, &cx.workspace, &cx.policy)).collect::<Result<_, _>>()?,
             replace_id: replaced.as_ref().map(|old| old.id.clone()),
             // Such a call runs only once the user has approved it.
             may_replace_users: replaced.as_ref().is_some_and(|old| old.source == Source::User),
@@ -222,7 +218,7 @@ impl Tool for PinRule {
 }
 
 fn relative_glob(written: &str, cx: &CallContext) -> Result<String, ToolError> {
-    let glob = cx.workspace().display(written.trim().trim_start_matches("./").as_ref());
+    let glob = cx.workspace.display(written.trim().trim_start_matches("./").as_ref());
     let glob = if glob == "." || glob.is_empty() { "**".into() } else { glob };
     if glob.starts_with(['/', '!']) || glob.split('/').any(|part| part == "..") {
         return Err(ToolError::new(message!(

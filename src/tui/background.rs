@@ -73,7 +73,7 @@ impl Background {
                 self.history_job = Some(tokio::spawn(async move {
                     let path = earlier.await.ok()??;
                     let append = move || {
-                        let appended = history::append(&path, &runtime.mask(&text));
+                        let appended = history::append(&path, &runtime.secrets.mask(&text));
                         or_report(appended, &path, &sender).map(|()| path)
                     };
                     spawn_blocking(append).await.ok()?

@@ -20,6 +20,7 @@ pub use write::*;
 use crate::platform::{RealPath, slashed};
 
 /// The start folder, with the repository around it and the folders that the user has added.
+/// Clones share the added folders.
 #[derive(Clone, Debug)]
 pub struct Workspace {
     root: PathBuf,
@@ -43,13 +44,6 @@ impl Workspace {
         &self.root
     }
 
-    /// A folder name for this workspace's data under `PAICLI_HOME`.
-    pub fn key(&self) -> String {
-        let name = self.root.file_name().unwrap_or_default().to_string_lossy();
-        let name: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(24).collect();
-        format!("{name}-{}", crate::text::head(&content_hash(self.root.as_os_str().as_encoded_bytes()), 12))
-    }
-
     /// `path` must be resolved.
     pub fn contains(&self, path: &Path) -> bool {
         path.starts_with(&self.root)
@@ -63,6 +57,13 @@ impl Workspace {
             Err(_) => slashed(self.climbing_to(path).as_deref().unwrap_or(path)).into(),
         }
     }
+}
+
+/// A folder name for the data of the workspace at `root`.
+pub fn key_of(root: &Path) -> String {
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(24).collect();
+    format!("{name}-{}", crate::text::head(&content_hash(root.as_os_str().as_encoded_bytes()), 12))
 }
 
 /// SHA-256, in hex.

@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
 
     /// A file with no text gets a row too, so that it is not opened again until it changes.
     pub fn read(&mut self, walk: Walk, file: &Scanned) {
-        let path = walk.config.workspace.root().join(&file.path);
+        let path = walk.config.root().join(&file.path);
         let text =
             if walk.policy.holds_secrets(&path) { String::new() } else { searchable_text(&path).unwrap_or_default() };
         let chunks = chunks(&file.path, &text);

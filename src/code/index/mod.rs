@@ -59,7 +59,7 @@ impl Part {
 }
 
 fn folder(config: &Config) -> PathBuf {
-    config.home.join("index").join(config.workspace.key())
+    config.data_folder("index")
 }
 
 /// The segments as one. Files and chunks are numbered through all of them.

@@ -49,7 +49,7 @@ pub struct Scan {
 
 /// Lists the workspace, then the added folders, then the rest of the repository.
 pub fn scan(walk: Walk) -> Result<Scan, SearchError> {
-    let workspace = &walk.config.workspace;
+    let workspace = walk.workspace;
     let mut listed = vec![workspace.root().to_path_buf()];
     let mut files = list(walk, workspace.root(), &[], MAX_WORKSPACE)?.0;
     let (mut room, mut left_out) = (MAX_OUTSIDE, Vec::new());
@@ -73,7 +73,7 @@ pub fn scan(walk: Walk) -> Result<Scan, SearchError> {
 
 /// The files under `folder` that are in none of the folders already `listed`, unless they are more than `limit`.
 fn list(walk: Walk, folder: &Path, listed: &[PathBuf], limit: Size) -> Result<(Vec<Scanned>, Size), SearchError> {
-    let (workspace, now) = (&walk.config.workspace, SystemTime::now());
+    let (workspace, now) = (walk.workspace, SystemTime::now());
     let above = folder.parent().unwrap_or(folder).as_os_str().len() + 1;
     let (found, stop) = (Mutex::new((Vec::new(), Size::default())), walk.cancel.child_token());
     Walk { cancel: &stop, ..walk }.files(folder, || {

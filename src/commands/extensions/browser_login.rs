@@ -13,12 +13,13 @@ use crate::i18n::tr;
 use crate::mcp::oauth::{Login, LoginError};
 use crate::platform::SYSTEM;
 use crate::protocol::{Answer, EventKind, Level, Question};
+use crate::text::Secrets;
 
 const MAX_LOGIN_MINUTES: u64 = 10;
 
 /// Sends the user to the login page, and saves the tokens once they are back.
 pub async fn complete(login: Login, name: &str, cx: &Context<'_>) -> Result<(), CommandError> {
-    let config = &cx.project.config;
+    let (config, secrets) = (&cx.project.config, &cx.project.secrets);
     cx.client.notice(Level::Info, tr!("Open this page to log in to %{name}:\n%{page}", name, page = login.page));
     // The interface wraps a long address, which then can't be selected in one piece.
     if !open_browser(&login.page, config) && cx.session.is_some() && cx.client.is_interactive() {
@@ -30,18 +31,18 @@ pub async fn complete(login: Login, name: &str, cx: &Context<'_>) -> Result<(), 
         cx.client.notice(Level::Info, hint);
     }
     let address = tokio::select! {
-        address = login.wait_for_browser() => address.map_err(|error| failure(name, &error, config))?,
+        address = login.wait_for_browser() => address.map_err(|error| failure(name, &error, secrets))?,
         pasted = wait_for_paste(&login, cx) => pasted.ok_or_else(|| CommandError::new(tr!("The login was cancelled.")))?,
         () = tokio::time::sleep(Duration::from_mins(MAX_LOGIN_MINUTES)) => {
             let minutes = MAX_LOGIN_MINUTES;
             return Err(CommandError::new(tr!("The login was not finished in %{minutes} minutes. Start it again.", minutes)));
         }
     };
-    login.finish(&address).await.map_err(|error| failure(name, &error, config))
+    login.finish(&address).await.map_err(|error| failure(name, &error, secrets))
 }
 
-pub fn failure(name: &str, error: &LoginError, config: &Config) -> CommandError {
-    CommandError::new(config.secrets.mask(&tr!("Can't log in to %{name}. %{error}", name, error)))
+pub fn failure(name: &str, error: &LoginError, secrets: &Secrets) -> CommandError {
+    CommandError::new(secrets.mask(&tr!("Can't log in to %{name}. %{error}", name, error)))
 }
 
 /// `None` if the user cancels. Where nobody can type, it never returns, and only the browser can end the wait.

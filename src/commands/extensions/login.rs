@@ -23,16 +23,16 @@ pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError
             CommandError::new(tr!("%{name} needs a value for: %{description}", name, description = input.description))
         })?;
         input
-            .save(value, &entry, config)
+            .save(value, &entry, config, &cx.project.secrets)
             .map_err(|error| CommandError::new(tr!("Can't save the answer: %{error}.", error)))?;
     }
     // An input in a header is the server's key. One elsewhere may be a key too, or only a part of the address.
     if !entry.written["headers"].to_string().contains("${input:") {
-        match Login::begin(&entry, config).await {
+        match Login::begin(&entry, config, &cx.project.secrets).await {
             Ok(login) => browser_login::complete(login, name, cx).await?,
             Err(LoginError::NotRemote | LoginError::NotOffered | LoginError::HasAuthorizationHeader)
                 if !inputs.is_empty() => {}
-            Err(error) => return Err(browser_login::failure(name, &error, config)),
+            Err(error) => return Err(browser_login::failure(name, &error, &cx.project.secrets)),
         }
     }
     restarted(tr!("Logged in to %{name}.", name), name, cx).await
@@ -40,7 +40,7 @@ pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError
 
 pub async fn log_out(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let entry = servers::find(name, cx.project.mcp.listed())?;
-    match oauth::log_out(&entry, &cx.project.config) {
+    match oauth::log_out(&entry, &cx.project.config, &cx.project.secrets) {
         Ok(true) => restarted(tr!("Logged out of %{name}.", name), name, cx).await,
         Ok(false) => Ok(Report::text(tr!("Nothing is saved for %{name}.", name))),
         Err(error) => Err(CommandError::new(tr!("Can't remove the login of %{name}: %{error}.", name, error))),
@@ -60,14 +60,15 @@ pub async fn ask_for_inputs(project: &Project, client: &Client) {
     let config = &project.config;
     let may_start = |entry: &Entry| !entry.disabled && (entry.scope != Scope::Project || config.trusted);
     for entry in project.mcp.listed().entries.into_iter().filter(may_start) {
-        for input in entry.used_inputs().into_iter().filter(|input| !input.has_value(&entry, config)) {
+        for input in entry.used_inputs().into_iter().filter(|input| !input.has_value(&entry, config, &project.secrets))
+        {
             let prompt = tr!(
                 "MCP server %{name}: %{description}",
                 name = one_line(&entry.name, 60),
                 description = input.description
             );
             let Some(value) = ask(prompt, input.is_secret, client).await else { break };
-            if let Err(error) = input.save(value, &entry, config) {
+            if let Err(error) = input.save(value, &entry, config, &project.secrets) {
                 client.notice(Level::Warning, tr!("The answer was not saved: %{error}.", error));
             }
         }

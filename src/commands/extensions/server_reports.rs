@@ -34,13 +34,13 @@ impl ServerSummary {
     fn of(server: &Server, project: &Project) -> Self {
         let (entry, state, catalog) = (&server.entry, server.state(), server.catalog());
         let (transport, target) = entry.target();
-        let mask = |text: &str| project.config.secrets.mask(text).into_owned();
+        let mask = |text: &str| project.secrets.mask(text).into_owned();
         Self {
             name: entry.name.clone(),
             state: state.label(),
             error: if let State::Failed(reason) = &state { Some(mask(reason.english())) } else { None },
             scope: entry.scope.label(),
-            file: project.config.workspace.display(&entry.file),
+            file: project.workspace.display(&entry.file),
             transport,
             target: mask(&target),
             protocol: server.protocol(),
@@ -62,7 +62,7 @@ fn state_line(server: &Server, project: &Project) -> String {
         State::Disabled => tr!("%{name} is disabled. `mcp enable %{name}` starts it.", name),
         State::Untrusted => tr!("%{name} is the project's, and starts only after `paicli trust`.", name),
     };
-    project.config.secrets.mask(&line).into_owned()
+    project.secrets.mask(&line).into_owned()
 }
 
 pub async fn settled_line(name: &str, cx: &Context<'_>) -> String {

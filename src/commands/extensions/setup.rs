@@ -31,7 +31,7 @@ pub fn hooks(cx: &Context<'_>, json: bool) -> Report {
             true if cx.project.hooks.scripts.is_held(hook) => tr!("held"),
             true => tr!("on"),
         };
-        let command = config.secrets.mask(&hook.command_line()).into_owned();
+        let command = cx.project.secrets.mask(&hook.command_line()).into_owned();
         rows.push(HookSummary { event: hook.event, matcher: &hook.matcher, command, source: &hook.source, status });
     }
     if json {
@@ -86,7 +86,7 @@ pub fn agents(cx: &Context<'_>, json: bool) -> Report {
         AgentSummary {
             writes: agent.may_write(),
             tools: agent.tools.map(|tools| tools.into_iter().map(|tool| tool.0).collect()),
-            path: config.workspace.display(&agent.path),
+            path: cx.project.workspace.display(&agent.path),
             name: agent.name,
             description: agent.description,
             source: agent.source,
@@ -115,7 +115,7 @@ pub fn agents(cx: &Context<'_>, json: bool) -> Report {
     for bad in rejected {
         report.blocks.push(Block::Text(tr!(
             "Rejected %{shown}: %{reason}.",
-            shown = config.workspace.display(&bad.folder),
+            shown = cx.project.workspace.display(&bad.folder),
             reason = bad.reason
         )));
     }

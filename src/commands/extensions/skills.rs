@@ -27,7 +27,7 @@ fn summary<'a>(skill: &'a Skill, status: &'static str, project: &Project) -> Ski
         name: &skill.manifest.name,
         description: &skill.manifest.description,
         source: skill.source,
-        path: skill.path().map(|path| project.config.workspace.display(path)),
+        path: skill.path().map(|path| project.workspace.display(path)),
         status,
         reason: None,
     }
@@ -35,7 +35,7 @@ fn summary<'a>(skill: &'a Skill, status: &'static str, project: &Project) -> Ski
 
 pub fn list(project: &Project, json: bool) -> Report {
     let found = project.skills.scan();
-    let shown = |folder: &std::path::Path| project.config.workspace.display(folder);
+    let shown = |folder: &std::path::Path| project.workspace.display(folder);
     let usable = found.skills.iter().map(|skill| summary(skill, "ok", project));
     if json {
         let usable = usable.chain(found.disabled.iter().map(|skill| summary(skill, "disabled", project)));

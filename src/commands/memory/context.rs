@@ -20,8 +20,7 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
     let project = &session.project;
     let provider = session.controls.models.current()?;
     measure(session, &*provider).await;
-    let side =
-        SideRequests::new(&*provider, &project.prompts, &project.config.secrets, &session.client, Some(&session.main));
+    let side = SideRequests::new(&*provider, &project.prompts, &project.secrets, &session.client, Some(&session.main));
     let shrunk = project.memory.compact(&session.main, &side, Cause::Asked { focus, verify }).await?;
     if shrunk.is_some() {
         crate::engine::hooks::start(session, crate::config::hook::Transition::Compaction).await;

@@ -83,7 +83,7 @@ impl MemoryAction {
             }
             Self::Add { fact, global, force, file } => {
                 let files: Result<_, _> =
-                    file.iter().map(|file| evidence(file, &cx.project.config.workspace, &cx.controls.policy)).collect();
+                    file.iter().map(|file| evidence(file, &cx.project.workspace, &cx.controls.policy)).collect();
                 let draft = Draft {
                     scope: global.then_some(Scope::Global),
                     is_forced: force,
@@ -224,9 +224,8 @@ async fn check(facts: Vec<Fact>, was_asked_for: bool, cx: &Context<'_>) -> Resul
     let project = cx.project;
     let provider = cx.controls.models.current()?;
     let conversation = cx.session.map(|session| &*session.main);
-    let side = SideRequests::new(&*provider, &project.prompts, &project.config.secrets, cx.client, conversation);
-    let may_read =
-        |path: &Path| evidence(&path.to_string_lossy(), &project.config.workspace, &cx.controls.policy).is_ok();
+    let side = SideRequests::new(&*provider, &project.prompts, &project.secrets, cx.client, conversation);
+    let may_read = |path: &Path| evidence(&path.to_string_lossy(), &project.workspace, &cx.controls.policy).is_ok();
     let checked = project.memory.verify(facts, &side, &may_read, was_asked_for).await?;
     Ok((checked, side.failure().is_some()))
 }

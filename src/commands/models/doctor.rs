@@ -113,7 +113,7 @@ fn files(config: &Config) -> Vec<Finding> {
         .map(|text| Finding::warning(message!("trust"), text, tr!("Look them over, and run `paicli trust`.")));
     let mut claude: Vec<_> =
         config.claude_files.iter().map(|file| Finding::fine("claude".into(), file.describe())).collect();
-    let folders = crate::config::claude::unsupported_folders(config.workspace.root(), &config.environment).join(", ");
+    let folders = crate::config::claude::unsupported_folders(config.root(), &config.environment).join(", ");
     if !folders.is_empty() {
         claude.push(Finding::fine("claude".into(), tr!("These folders are not supported: %{folders}", folders)));
     }
@@ -287,7 +287,7 @@ fn sandbox(project: &Project) -> Finding {
 }
 
 fn git_bash(config: &Config) -> Finding {
-    match Program::bash("", config.child_environment().into_iter().collect(), config.workspace.root()) {
+    match Program::bash("", config.child_environment().into_iter().collect(), config.root()) {
         Ok(bash) => Finding::fine("shell".into(), bash.name.to_string_lossy()),
         Err(error) => Finding::warning("shell".into(), tr!("Git Bash was not found"), &for_user(error)),
     }

@@ -52,7 +52,7 @@ fn trust(cx: &Context<'_>, revoke: bool) -> Result<Report, CommandError> {
         cx.project.hooks.scripts.accept_all();
     }
     let wants_nothing = config.trust.wants().is_empty() && grants.is_empty();
-    let folder = config.workspace.root().display();
+    let folder = config.root().display();
     let mut report = Report::text(match (revoke, wants_nothing) {
         (true, _) => tr!("%{folder} is not trusted. Its settings that need trust are ignored.", folder),
         (false, true) => tr!("%{folder} is trusted. It has no settings that need it.", folder),

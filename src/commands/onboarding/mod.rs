@@ -35,7 +35,7 @@ pub async fn configure(
         && let Err(no_model @ ConfigError::NoModel(_)) = config.connection()
     {
         let first = Arc::new(config);
-        let models = Models::new(first.clone(), runtime.http.clone());
+        let models = Models::new(first.clone(), runtime.secrets.clone(), runtime.http.clone());
         config = match setup::run(&first, &models, client).await?.ok_or(no_model)? {
             SetupEnd::Saved => first.reload()?,
             SetupEnd::Demo => return Ok(Onboarded::Demo),

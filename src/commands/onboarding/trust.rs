@@ -5,7 +5,7 @@ use crate::config::{Approvals, Config, ConfigError, TrustStatus, TrustedSetting}
 use crate::i18n::tr;
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::skills::Skills;
-use crate::text::printable;
+use crate::text::{Secrets, printable};
 
 /// How many settings a warning names.
 const NAMED_IN_WARNING: usize = 8;
@@ -66,8 +66,9 @@ fn choice(key: char, label: &str) -> Choice {
 
 /// The `allowed-tools` of the project's skills and command files, a line for each.
 pub fn grants_of(config: &Config) -> Result<Vec<String>, ConfigError> {
-    let skills = Skills::new(config.reload()?.into()).scan_with_disabled().skills;
-    Ok(skills.iter().filter_map(|skill| skill.grant_to_approve(config)).collect())
+    let workspace = config.open_workspace()?;
+    let skills = Skills::new(config.reload()?.into(), workspace.clone()).scan_with_disabled().skills;
+    Ok(skills.iter().filter_map(|skill| skill.grant_to_approve(&workspace)).collect())
 }
 
 /// Makes these the only ones that count.
@@ -100,7 +101,7 @@ pub fn wants(config: &Config, grants: &[String]) -> Block {
 fn listed<'a>(wants: impl Iterator<Item = &'a TrustedSetting>, grants: &[String], config: &Config) -> Block {
     let lines = wants.map(|want| format!("- {}, {}: {}", want.file, want.setting, want.value));
     let lines = lines.chain(grants.iter().map(|grant| format!("- {}", printable(grant))));
-    Block::Text(config.secrets.mask(&lines.collect::<Vec<_>>().join("\n")).into())
+    Block::Text(Secrets::new(config.keys()).mask(&lines.collect::<Vec<_>>().join("\n")).into())
 }
 
 pub fn ignored_settings(config: &Config) -> Option<String> {

@@ -103,7 +103,7 @@ fn approval_mode(written: &str) -> Result<ApprovalMode, String> {
 
 impl Slash {
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
-        let workspace = &session.project.config.workspace;
+        let workspace = &session.project.workspace;
         match self {
             Self::Approval { approval_mode } => {
                 Ok(Effect::Request(Op::SetApproval(approval_mode.unwrap_or_else(|| session.controls.policy.mode()))))

@@ -78,7 +78,7 @@ pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> 
 
 pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandError> {
     let session = session_id(cx);
-    let workspace = cx.project.config.workspace.clone();
+    let workspace = cx.project.workspace.clone();
     let listed =
         cx.project.snapshots.run(move |snapshots| Ok((rows(snapshots, session, &workspace)?, snapshots.bytes_used())));
     let (rows, bytes) = listed.await?;

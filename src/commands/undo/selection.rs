@@ -83,7 +83,7 @@ impl UndoArgs {
             chosen = chosen.oldest_alone();
         }
         if !self.paths.is_empty() {
-            let workspace = &cx.project.config.workspace;
+            let workspace = &cx.project.workspace;
             chosen = chosen.at_paths(self.paths.iter().map(|path| inside(workspace, path)).collect::<Result<_, _>>()?);
         }
         Ok(chosen)

@@ -8,11 +8,11 @@ use tokio_util::sync::CancellationToken;
 use super::confirm::{self, Decision};
 use super::selection::{Chosen, UndoArgs};
 use super::{CommandError, Context, no_turns, outcome, session_id};
-use crate::config::Config;
+use crate::engine::Project;
 use crate::i18n::tr;
 use crate::ledger::{self, Ledger, LedgerError};
 use crate::protocol::{EventKind, Level, Report};
-use crate::snapshot::{Force, Outcome, Parts, RestoreAction, SnapshotError, Snapshots};
+use crate::snapshot::{Force, Outcome, Parts, RestoreAction, SnapshotError};
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Options {
@@ -103,7 +103,7 @@ async fn carry_out(cx: &Context<'_>, action: RestoreAction, force: Force) -> Res
     let memory = cx.project.memory.clone();
     let client = cx.client.clone();
     let follow_with_facts = move |ledger: &Ledger| memory.follow_undos(ledger, &client);
-    let config = cx.project.config.clone();
+    let project = cx.project.clone();
     let open = cx.session.map(|session| session.main.clone());
     let work = cx.project.snapshots.run(move |snapshots| {
         let outcome = snapshots.perform(&action, &force)?;
@@ -112,7 +112,7 @@ async fn carry_out(cx: &Context<'_>, action: RestoreAction, force: Force) -> Res
                 follow_with_facts(conversation.ledger());
                 conversation.reload()?;
             }
-            None if outcome.is_done => tell_closed_conversations(snapshots, &config, &action, follow_with_facts),
+            None if outcome.is_done => tell_closed_conversations(&project, &action, follow_with_facts),
             _ => {}
         }
         Ok(outcome)
@@ -120,15 +120,15 @@ async fn carry_out(cx: &Context<'_>, action: RestoreAction, force: Force) -> Res
     Ok(work.await?)
 }
 
-fn tell_closed_conversations(snapshots: &Snapshots, config: &Config, action: &RestoreAction, then: impl Fn(&Ledger)) {
+fn tell_closed_conversations(project: &Project, action: &RestoreAction, then: impl Fn(&Ledger)) {
     let turns = match action {
         RestoreAction::Undo(selection) => &selection.turns,
         RestoreAction::Redo(undo) => &undo.turns,
     };
     let sessions: BTreeSet<_> = turns.iter().map(|key| &key.session).collect();
-    for listing in ledger::list(config).iter().filter(|listing| sessions.contains(&listing.id)) {
-        let opened = Ledger::open(&listing.path, &config.secrets).map_err(SnapshotError::from);
-        match opened.and_then(|(ledger, _)| snapshots.catch_up(&ledger).inspect(|_| then(&ledger))) {
+    for listing in ledger::list(&project.config).iter().filter(|listing| sessions.contains(&listing.id)) {
+        let opened = Ledger::open(&listing.path, &project.secrets).map_err(SnapshotError::from);
+        match opened.and_then(|(ledger, _)| project.snapshots.catch_up(&ledger).inspect(|_| then(&ledger))) {
             Ok(_) | Err(SnapshotError::Ledger(LedgerError::InUse(_))) => {}
             Err(error) => tracing::warn!("conversation {} was not rewound yet: {error}", listing.id),
         }

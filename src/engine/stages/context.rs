@@ -90,13 +90,7 @@ pub async fn enter_folders(agent: &Agent, calls: &[Finished]) -> Result<(), Turn
 
 fn side(agent: &Agent) -> SideRequests<'_> {
     let project = &agent.session.project;
-    SideRequests::new(
-        &*agent.provider,
-        &project.prompts,
-        &project.config.secrets,
-        &agent.client,
-        Some(&agent.conversation),
-    )
+    SideRequests::new(&*agent.provider, &project.prompts, &project.secrets, &agent.client, Some(&agent.conversation))
 }
 
 /// Returns whether the context is smaller now.

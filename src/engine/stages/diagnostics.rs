@@ -1,16 +1,16 @@
 //! Tells the model what its edits broke.
 
 use crate::code::syntax::{Problem, brought_in};
-use crate::config::Config;
 use crate::engine::agent::Agent;
 use crate::engine::turn::TurnError;
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
 use crate::protocol::{Level, Outcome};
+use crate::workspace::Workspace;
 use std::collections::BTreeMap;
 
 use crate::i18n::{Message, count, message, tr};
-use crate::text::{head_and_tail, one_line};
+use crate::text::{Secrets, head_and_tail, one_line};
 use crate::tools::FileEdit;
 use crate::tools::pipeline::{self, Finished};
 use crate::tools::shell::OwnCommand;
@@ -51,8 +51,8 @@ fn net_edits(calls: &[Finished]) -> Vec<FileEdit> {
 
 async fn report_syntax(agent: &Agent, edits: Vec<FileEdit>) -> Result<(), TurnError> {
     let project = &agent.session.project;
-    let config = project.config.clone();
-    let check = move || edits.iter().filter_map(|edit| errors_of(edit, &config)).collect::<Vec<_>>();
+    let (workspace, secrets) = (project.workspace.clone(), project.secrets.clone());
+    let check = move || edits.iter().filter_map(|edit| errors_of(edit, &workspace, &secrets)).collect::<Vec<_>>();
     // The edits are made, so a check that crashes must not fail the turn.
     let mut files = tokio::task::spawn_blocking(check).await.unwrap_or_default();
     if files.is_empty() {
@@ -68,13 +68,13 @@ async fn report_syntax(agent: &Agent, edits: Vec<FileEdit>) -> Result<(), TurnEr
     Ok(agent.conversation.record(Body::note(Topic::Diagnostics, note))?)
 }
 
-fn errors_of(edit: &FileEdit, config: &Config) -> Option<Message> {
+fn errors_of(edit: &FileEdit, workspace: &Workspace, secrets: &Secrets) -> Option<Message> {
     let problems = brought_in(&edit.path, edit.before.as_deref(), &edit.after);
-    let path = config.workspace.display(&edit.path);
+    let path = workspace.display(&edit.path);
     let describe = |Problem { line, column, message, .. }: &Problem| {
-        let source = one_line(&config.secrets.mask(edit.after.lines().nth(line - 1).unwrap_or_default()), 160);
+        let source = one_line(&secrets.mask(edit.after.lines().nth(line - 1).unwrap_or_default()), 160);
         message.map(|message| {
-            let message = one_line(&config.secrets.mask(message), 200);
+            let message = one_line(&secrets.mask(message), 200);
             format!("{path}:{line}:{column}: {message}\n    {source}").trim_end().into()
         })
     };
@@ -87,7 +87,7 @@ fn errors_of(edit: &FileEdit, config: &Config) -> Option<Message> {
 
 async fn report_check(agent: &Agent, command: &str) -> Result<(), TurnError> {
     let project = &agent.session.project;
-    let shown = one_line(&project.config.secrets.mask(command), 200);
+    let shown = one_line(&project.secrets.mask(command), 200);
     let progress = agent.client.progress(tr!("Checking: %{shown}", shown));
     let cx = agent.call_context().await;
     let check = OwnCommand { command, limit: project.config.settings.code.check_limit(), setting: "code.checkSeconds" };
@@ -97,7 +97,7 @@ async fn report_check(agent: &Agent, command: &str) -> Result<(), TurnError> {
     if matches!(output.outcome, Outcome::Ok | Outcome::Interrupted) {
         return Ok(());
     }
-    let text = project.config.secrets.mask(output.text.trim_end());
+    let text = project.secrets.mask(output.text.trim_end());
     agent.client.notice(
         Level::Warning,
         tr!("`%{shown}` failed. %{output}", shown, output = head_and_tail(&text, CHECK_CHARS_ON_SCREEN)),

@@ -89,7 +89,7 @@ pub fn watch_for_idleness(session: &Arc<Session>) {
 pub async fn refusal_to_compact(session: &Session, focus: &str) -> Option<String> {
     let batch = prepare(session, Occasion::BeforeCompaction { focus: Some(focus) }).await?;
     let refusal = batch.run(&CancellationToken::new()).await.refusal()?;
-    Some(tr!("A hook blocked the compaction: %{reason}", reason = session.project.config.secrets.mask(&refusal)))
+    Some(tr!("A hook blocked the compaction: %{reason}", reason = session.project.secrets.mask(&refusal)))
 }
 
 impl Agent {
@@ -116,7 +116,7 @@ impl Agent {
         if let Some(refusal) = answer.refusal() {
             return Err(message!(
                 "A hook blocked this message: %{reason}",
-                reason = self.project().config.secrets.mask(&refusal)
+                reason = self.project().secrets.mask(&refusal)
             ));
         }
         let texts: Vec<_> = waiting.drain(..).chain(answer.context).collect();
@@ -136,7 +136,7 @@ impl Agent {
         if said.objections.is_empty() || said.halt.is_some() {
             return Ok(false);
         }
-        let reasons = self.project().config.secrets.mask(&said.objections.join("\n")).into_owned();
+        let reasons = self.project().secrets.mask(&said.objections.join("\n")).into_owned();
         let shown = one_line(&reasons, 300);
         if rounds >= MAX_CONTINUATIONS {
             let warning = tr!(
@@ -167,10 +167,8 @@ impl Agent {
     /// Whether the hooks let a full context be compacted.
     pub(super) async fn may_compact(&self) -> bool {
         let Some(refusal) = self.fire(Occasion::BeforeCompaction { focus: None }).await.refusal() else { return true };
-        self.session.warn_once(tr!(
-            "A hook blocked the compaction: %{reason}",
-            reason = self.project().config.secrets.mask(&refusal)
-        ));
+        self.session
+            .warn_once(tr!("A hook blocked the compaction: %{reason}", reason = self.project().secrets.mask(&refusal)));
         false
     }
 

@@ -24,7 +24,7 @@ pub async fn load_named(agent: &mut Agent, text: &str) -> Result<(), TurnError> 
     let Ok(skill) = agent.project().skills.find(name) else { return Ok(()) };
     let cx = agent.call_context().await;
     let without_arguments = load_skill::values(&skill, &cx);
-    match skill.grants(|rule| without_arguments.fill(rule), &cx.config) {
+    match skill.grants(|rule| without_arguments.fill(rule), &cx.config, &cx.workspace) {
         Ok(rules) => cx.policy.set_grants(rules),
         Err(needed) => {
             agent.session.warn_once(tr!("The allowed-tools of /%{name} apply only after %{needed}.", name, needed))

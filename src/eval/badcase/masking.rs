@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{NoExpand, Regex};
 
-use crate::config::Config;
+use crate::engine::Project;
 use crate::eval::case::WORKSPACE;
 use crate::text::MASK;
 
@@ -19,16 +19,16 @@ static KEY_SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 /// The same text is masked the same way everywhere, so recorded edits still fit their files.
-pub fn mask_bytes(bytes: &[u8], config: &Config) -> Vec<u8> {
+pub fn mask_bytes(bytes: &[u8], project: &Project) -> Vec<u8> {
     // Keys are ASCII, so they are found in any run of valid UTF-8, also within a GBK or binary file.
     let known = bytes.utf8_chunks().flat_map(|chunk| {
-        [config.secrets.mask(chunk.valid()).replace(MASK, STAND_IN).as_bytes(), chunk.invalid()].concat()
+        [project.secrets.mask(chunk.valid()).replace(MASK, STAND_IN).as_bytes(), chunk.invalid()].concat()
     });
     let mut bytes: Vec<u8> = known.collect();
     if let Some(shapes) = &*KEY_SHAPES {
         bytes = shapes.replace_all(&bytes, format!("${{before}}{STAND_IN}").as_bytes()).into_owned();
     }
-    let root = config.workspace.root();
+    let root = project.workspace.root();
     match Regex::new(&regex::escape(&root.to_string_lossy())) {
         // A short path, such as /app, is too common a text to replace.
         Ok(path) if root.components().count() > 2 => {
@@ -38,6 +38,6 @@ pub fn mask_bytes(bytes: &[u8], config: &Config) -> Vec<u8> {
     }
 }
 
-pub fn mask(text: &str, config: &Config) -> String {
-    String::from_utf8_lossy(&mask_bytes(text.as_bytes(), config)).into_owned()
+pub fn mask(text: &str, project: &Project) -> String {
+    String::from_utf8_lossy(&mask_bytes(text.as_bytes(), project)).into_owned()
 }

@@ -51,7 +51,7 @@ impl Command {
             Self::Tag { session, label } => labels::tag(config, &ledger::find(config, &session)?.id, label),
             Self::Stats { json } => labels::stats(config, json),
             Self::Promote { session, to, turn } => {
-                promote::promote(config, &ledger::find(config, &session)?, turn, &config.workspace.root().join(to))
+                promote::promote(project, &ledger::find(config, &session)?, turn, &config.root().join(to))
             }
         }
     }

@@ -28,7 +28,7 @@ struct Draft<'a> {
     files: Files,
 }
 
-pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Path) -> Result<Report, CommandError> {
+pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Path) -> Result<Report, CommandError> {
     let (id, workspace) = (&listing.id, listing.workspace()?);
     if !Path::new(&workspace).is_dir() {
         return Err(CommandError::new(tr!(
@@ -38,7 +38,7 @@ pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Pat
         )));
     }
     let flags = Flags { cwd: Some(workspace.into()), ..Flags::default() };
-    let project = Project::open(Arc::default(), Config::load(flags, here.environment.clone())?)?;
+    let project = Project::open(Arc::default(), Config::load(flags, here.config.environment.clone())?)?;
     let turns = recording::turns(ledger::read(&listing.path)?.collect::<Result<Vec<_>, _>>()?.into_iter(), last);
     let Some(bad) = turns.last().filter(|turn| last.is_none_or(|last| last == turn.number)) else {
         return Err(CommandError::new(tr!(
@@ -46,7 +46,7 @@ pub fn promote(here: &Config, listing: &Listing, last: Option<u32>, folder: &Pat
             id
         )));
     };
-    let label = labels::label_of(here, id)?.map_or("unlabelled".into(), |label| wire_name(&label));
+    let label = labels::label_of(&here.config, id)?.map_or("unlabelled".into(), |label| wire_name(&label));
     let path = folder.join(format!("{label}-{id}-turn{}.case", bad.number));
     if path.symlink_metadata().is_ok() {
         return Err(CommandError::new(tr!(
@@ -123,13 +123,12 @@ fn case_text(project: &Project, id: &str, turns: &[Turn], runs_commands: bool) -
 
 impl Draft<'_> {
     fn add(&mut self, heading: &str, marks: &[&str], body: &str) {
-        let config = &self.project.config;
-        sections::append(&mut self.text, mask(heading, config).trim(), marks, &mask(body, config));
+        sections::append(&mut self.text, mask(heading, self.project).trim(), marks, &mask(body, self.project));
     }
 
     /// Returns whether that is a change.
     fn set(&mut self, path: &str, bytes: Option<Vec<u8>>) -> bool {
-        match bytes.map(|bytes| mask_bytes(&bytes, &self.project.config)) {
+        match bytes.map(|bytes| mask_bytes(&bytes, self.project)) {
             Some(bytes) => self.files.insert(path.into(), bytes.clone()) != Some(bytes),
             None => self.files.remove(path).is_some(),
         }
@@ -138,7 +137,7 @@ impl Draft<'_> {
     fn file(&mut self, prefix: &str, path: &str) {
         let Some(bytes) = self.files.get(path) else { return self.add(&format!("{prefix}no file {path}"), &[], "") };
         let (body, mut marks) = content::from_bytes(bytes);
-        let today = self.project.config.workspace.root().join(path);
+        let today = self.project.config.root().join(path);
         let today = today.metadata().map(|metadata| crate::platform::Stat::from_metadata(&today, &metadata));
         if prefix.is_empty() && today.is_ok_and(|file| file.mode & 0o100 != 0) {
             marks.push(content::EXECUTABLE);
@@ -165,7 +164,7 @@ impl Draft<'_> {
 
     /// What a call wrote to a secret file is left out.
     fn call_line(&self, made: &Call) -> String {
-        let workspace = &self.project.config.workspace;
+        let workspace = &self.project.workspace;
         let is_secret =
             |path: &String| workspace.resolve(path).is_ok_and(|path| self.project.base_policy.holds_secrets(&path));
         let arguments = match made.argument("path").filter(is_secret) {

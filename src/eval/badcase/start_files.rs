@@ -12,7 +12,7 @@ const WHOLE_PROJECT_BYTES: u64 = 1 << 20;
 
 /// Relative paths, some of which may name no file. Secret files are left out.
 pub fn choose(project: &Project, turns: &[Turn], changed: impl Iterator<Item = PathBuf>) -> BTreeSet<String> {
-    let workspace = &project.config.workspace;
+    let workspace = &project.workspace;
     let words = turns.iter().flat_map(named).filter_map(|word| workspace.resolve(&word).ok());
     let existing = words.filter(|path| path.is_file()).chain(small_project(project).unwrap_or_default());
     let all = existing.chain(changed.map(|path| workspace.root().join(path)));
@@ -34,7 +34,7 @@ fn named(turn: &Turn) -> Vec<String> {
 }
 
 fn small_project(project: &Project) -> Option<Vec<PathBuf>> {
-    let mut walk = ignore::WalkBuilder::new(project.config.workspace.root());
+    let mut walk = ignore::WalkBuilder::new(project.config.root());
     let entries = walk.require_git(false).build().flatten();
     let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     let paths: Vec<_> = files.take(WHOLE_PROJECT_FILES + 1).map(ignore::DirEntry::into_path).collect();

@@ -32,8 +32,8 @@ use crate::config::Config;
 use crate::i18n::{Message, message};
 use crate::ledger::{FactChange, LedgerError};
 use crate::platform::RealPath;
-use crate::text::{MASK, one_line};
-use crate::workspace::{content_hash, read_limited};
+use crate::text::{MASK, Secrets, one_line};
+use crate::workspace::{Workspace, content_hash, read_limited};
 
 const MAX_FACT_CHARS: usize = 2000;
 const MAX_FILES: usize = 10;
@@ -178,6 +178,8 @@ impl std::fmt::Display for Saved {
 
 pub struct Facts {
     config: Arc<Config>,
+    workspace: Workspace,
+    secrets: Secrets,
     file: MemoryFile,
     loaded: Mutex<Option<Loaded>>,
 }
@@ -190,8 +192,8 @@ struct Loaded {
 }
 
 impl Facts {
-    pub fn new(config: Arc<Config>, writer: Arc<Mutex<()>>) -> Self {
-        Self { file: MemoryFile::new(&config.home, writer), config, loaded: Mutex::default() }
+    pub fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets, writer: Arc<Mutex<()>>) -> Self {
+        Self { file: MemoryFile::new(&config.home, writer), config, workspace, secrets, loaded: Mutex::default() }
     }
 
     pub fn has_file(&self) -> bool {
@@ -243,7 +245,7 @@ impl Facts {
             let project = match (draft.scope.or(replaced.as_ref().map(Fact::scope)), &replaced) {
                 (Some(Scope::Global), _) => None,
                 (_, Some(Fact { project: Some(project), .. })) => Some(project.as_path()),
-                _ => Some(self.config.workspace.root()),
+                _ => Some(self.config.root()),
             };
             let files = self.hash_files(draft, replaced.as_ref(), project)?;
             let wording = Wording::of(&draft.content);
@@ -326,7 +328,7 @@ impl Facts {
             Err(FactError::TooLarge)
         } else if !content.contains(char::is_alphanumeric) {
             Err(FactError::Empty)
-        } else if self.config.secrets.mask(content).contains(MASK) {
+        } else if self.secrets.mask(content).contains(MASK) {
             Err(FactError::Secret)
         } else if !is_forced && screen::looks_secret(content) {
             Err(FactError::LikelySecret)
@@ -347,7 +349,7 @@ impl Facts {
             let name = project.and_then(|project| path.strip_prefix(project).ok()).unwrap_or(&path);
             match read_limited(&path, MAX_EVIDENCE_BYTES) {
                 Ok(bytes) => Ok((crate::platform::slashed(name).into(), content_hash(&bytes))),
-                Err(source) => Err(FactError::Evidence { path: self.config.workspace.display(&path), source }),
+                Err(source) => Err(FactError::Evidence { path: self.workspace.display(&path), source }),
             }
         };
         paths.into_iter().map(hash).collect()
@@ -355,7 +357,7 @@ impl Facts {
 
     /// A global fact is visible everywhere, and a project's in its folder and below.
     fn visibility(&self) -> impl FnMut(&Fact) -> bool {
-        let root = self.config.workspace.root();
+        let root = self.config.root();
         let mut projects = HashMap::<PathBuf, bool>::new();
         let holds_root = move |project: &PathBuf| {
             project.is_absolute() && project.real_path().is_ok_and(|project| root.starts_with(project))

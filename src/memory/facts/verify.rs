@@ -97,7 +97,7 @@ impl Facts {
     }
 
     fn offer_file(&self) -> PathBuf {
-        let folder = content_hash(self.config.workspace.root().as_os_str().as_encoded_bytes());
+        let folder = content_hash(self.config.root().as_os_str().as_encoded_bytes());
         self.config.home.join("memory/verify-offered").join(folder)
     }
 

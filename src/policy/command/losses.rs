@@ -10,6 +10,7 @@ use crate::i18n::{Message, message};
 use crate::platform::RealPath;
 use crate::policy::paths::PathGuard;
 use crate::text::one_line;
+use crate::workspace::Workspace;
 
 /// A file in these makes git or an agent run a program later, outside the sandbox.
 const SETTINGS: &[&str] =
@@ -101,7 +102,8 @@ fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, co
         _ => return None,
     }
     let mut names = given.into_iter().flat_map(|word| spellings(word, around));
-    let lacks_copy = |place: &PathBuf| (!only_files || place.is_file()) && holds_unsaved(place, config);
+    let lacks_copy =
+        |place: &PathBuf| (!only_files || place.is_file()) && holds_unsaved(place, &around.guard.workspace, config);
     let name = names.find(|name| {
         around.folders.iter().map(|folder| folder.join(name)).any(|path| {
             // A link that is removed takes nothing with it.
@@ -116,8 +118,8 @@ fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, co
 }
 
 /// Whether a snapshot leaves out any file at or under `target`.
-fn holds_unsaved(target: &Path, config: &Config) -> bool {
-    let Some(folder) = config.workspace.folder_of(target) else { return false };
+fn holds_unsaved(target: &Path, workspace: &Workspace, config: &Config) -> bool {
+    let Some(folder) = workspace.folder_of(target) else { return false };
     let files_within = |heeds_ignore_files: bool, max_bytes: Option<u64>| {
         let target = target.to_path_buf();
         let mut walk = ignore::WalkBuilder::new(&folder);

@@ -4,7 +4,6 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::sync::Arc;
 
 use tempfile::TempDir;
 
@@ -37,7 +36,7 @@ fn shop(settings: &str) -> (Policy, TempDir) {
     let mut environment = Environment::default();
     environment.set("HOME", &home);
     let config = Config::load(Flags { cwd: Some(home.join("shop")), ..Flags::default() }, environment).unwrap();
-    (Policy::new(Arc::new(config)).unwrap(), scratch)
+    (Policy::of(config), scratch)
 }
 
 fn judge(policy: &Policy, command: &str, mode: ApprovalMode) -> Verdict {
@@ -91,7 +90,7 @@ fn a_system_program_is_destructive_also_where_the_workspace_holds_it() {
     environment.set("HOME", home.path());
     let config = Config::load(Flags { cwd: Some("/".into()), ..Flags::default() }, environment).unwrap();
     let cases = [("deny", "/bin/rm -rf /"), ("deny", "sbin/reboot"), ("ask", "app/reboot")];
-    check(&Policy::new(Arc::new(config)).unwrap(), ApprovalMode::Ask, cases);
+    check(&Policy::of(config), ApprovalMode::Ask, cases);
 }
 
 #[test]

@@ -12,7 +12,8 @@ use crate::config::Config;
 use crate::i18n::message;
 use crate::platform::{self, SECOND, Stat};
 use crate::process::spill;
-use crate::workspace::{create_private_dir, open_regular, read_limited, write_private};
+use crate::text::Secrets;
+use crate::workspace::{Workspace, create_private_dir, open_regular, read_limited, write_private};
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_BYTES: u64 = 1 << 30;
@@ -25,6 +26,8 @@ const MAX_DISPLACED_BYTES: u64 = 4 << 20;
 /// Copies of the protected files. Paths are relative to the root of `Protected`.
 pub struct ProtectedFiles {
     config: Arc<Config>,
+    workspace: Workspace,
+    secrets: Secrets,
     saved: BTreeMap<PathBuf, Saved>,
 }
 
@@ -57,8 +60,8 @@ pub struct Restoration {
 }
 
 impl ProtectedFiles {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config, saved: BTreeMap::new() }
+    pub fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets) -> Self {
+        Self { config, workspace, secrets, saved: BTreeMap::new() }
     }
 
     /// Blocking. A file that has not changed since the last time is not copied again.
@@ -129,7 +132,7 @@ impl ProtectedFiles {
             done.note(path, make_folders_for(root, path).and_then(|()| saved.put_at(&root.join(path))));
         }
         for path in done.put_back.iter_mut().chain(done.failed.iter_mut().map(|(path, _)| path)) {
-            *path = self.config.workspace.display(&root.join(&path)).into();
+            *path = self.workspace.display(&root.join(&path)).into();
         }
         done.put_back.sort();
         done
@@ -141,7 +144,7 @@ impl ProtectedFiles {
             return;
         }
         let Ok(bytes) = read_limited(&full, MAX_DISPLACED_BYTES) else { return };
-        let masked = str::from_utf8(&bytes).map(|text| self.config.secrets.mask(text));
+        let masked = str::from_utf8(&bytes).map(|text| self.secrets.mask(text));
         let fresh = || spill::folder(&self.config).join(format!("displaced-{:08x}", fastrand::u32(..)));
         let copy = done.displaced.get_or_insert_with(fresh).join(path);
         if let Err(error) = write_private(&copy, masked.as_ref().map_or(&bytes, |text| text.as_bytes())) {

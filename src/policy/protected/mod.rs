@@ -41,9 +41,9 @@ fn given(config: &Config) -> impl Iterator<Item = (&String, &'static str)> {
 }
 
 /// A pattern that protects nothing must not pass for one that does.
-pub fn check_patterns(config: &Config) -> Result<(), ConfigError> {
+pub fn check_patterns(config: &Config, workspace: &Workspace) -> Result<(), ConfigError> {
     given(config).try_for_each(|(pattern, source)| {
-        if elsewhere_in_project(pattern, config).is_some() {
+        if elsewhere_in_project(pattern, workspace).is_some() {
             return Ok(());
         }
         let cause = match relative(pattern, config) {
@@ -64,8 +64,8 @@ pub fn check_patterns(config: &Config) -> Result<(), ConfigError> {
 }
 
 /// A pattern such as `../send/gen/**` as a folder of the project outside the workspace, and a glob in that.
-fn elsewhere_in_project(written: &str, config: &Config) -> Option<(PathBuf, String)> {
-    let (written, workspace) = (written.trim(), &config.workspace);
+fn elsewhere_in_project(written: &str, workspace: &Workspace) -> Option<(PathBuf, String)> {
+    let written = written.trim();
     let path =
         if is_full_path(written) || written.starts_with('.') { workspace.resolve(written).ok()? } else { return None };
     if workspace.contains(&path) || !workspace.is_in_project(&path) {
@@ -88,7 +88,7 @@ fn folders_of(workspace: &Workspace) -> Vec<PathBuf> {
 fn relative(written: &str, config: &Config) -> Option<String> {
     let written = with_slashes(written);
     let written = Some(written.trim()).filter(|written| !written.is_empty())?;
-    let root = config.workspace.root();
+    let root = config.root();
     let absolute = is_full_path(written).then(|| config.user_folder(written)).flatten();
     let inner = absolute.as_ref().and_then(|path| path.strip_prefix(root).ok()?.to_str()).map(with_slashes);
     let parts: Vec<_> =
@@ -109,8 +109,8 @@ fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 }
 
 impl Protected {
-    pub fn new(config: &Config, pinned: &[PinnedRule]) -> Self {
-        let (folders, top) = (folders_of(&config.workspace), config.workspace.top());
+    pub fn new(config: &Config, workspace: &Workspace, pinned: &[PinnedRule]) -> Self {
+        let (folders, top) = (folders_of(workspace), workspace.top());
         let root = top.ancestors().find(|root| folders.iter().all(|folder| folder.starts_with(root))).unwrap_or(top);
         let mut protected =
             Self { root: root.into(), folders: folders.clone(), data: config.home.clone(), patterns: Vec::new() };
@@ -121,7 +121,7 @@ impl Protected {
                 .map(|pattern| (pattern, message!("the user's rule \"%{quote}\"", quote = one_line(&rule.quote, 200))))
         });
         for (pattern, source) in given.chain(pinned) {
-            if let Some((folder, pattern)) = elsewhere_in_project(pattern, config) {
+            if let Some((folder, pattern)) = elsewhere_in_project(pattern, workspace) {
                 protected.add(&folder, &pattern, &source);
             } else if let Some(pattern) = relative(pattern, config) {
                 // A pattern that names the whole workspace, or an absolute path, says nothing of other folders.

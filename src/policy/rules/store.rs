@@ -60,8 +60,8 @@ pub struct RuleStore {
 
 impl RuleStore {
     pub fn new(config: &Config) -> Self {
-        let path = config.home.join("rules").join(format!("{}.json", config.workspace.key()));
-        Self { path, workspace: config.workspace.root().to_string_lossy().into() }
+        let path = config.home.join("rules").join(format!("{}.json", config.workspace_key()));
+        Self { path, workspace: config.root().to_string_lossy().into() }
     }
 
     pub fn list(&self) -> Result<Vec<Rule>, StoreError> {

@@ -73,7 +73,7 @@ pub struct Folders {
 
 impl Folders {
     pub fn find(config: &Config) -> Self {
-        let (root, home) = (config.workspace.root(), config.environment.user_home());
+        let (root, home) = (config.root(), config.environment.user_home());
         let named =
             |variable: &str| config.environment.get(variable).map(PathBuf::from).filter(|path| path.is_absolute());
         let temp = config.temp_folder();

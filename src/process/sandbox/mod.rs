@@ -13,6 +13,7 @@ use crate::config::Config;
 use crate::i18n::{Message, message, tr};
 use crate::platform::{Limits, PrivateNetwork, RealPath, SYSTEM, why_no_sandbox};
 use crate::protocol::SandboxMode;
+use crate::workspace::Workspace;
 
 /// What programs print when the sandbox stops them, in lower case.
 const DENIALS: &[&str] = &["permission denied", "not permitted", "eacces", "eperm", "权限不够", "不允许的操作"];
@@ -42,6 +43,7 @@ pub enum Confinement {
 
 pub struct Sandbox {
     config: Arc<Config>,
+    workspace: Workspace,
     /// Found once, before any command can plant a link to somewhere else.
     folders: OnceLock<Folders>,
     /// One for all commands, so that a test can reach a server that runs as a job. `None` if the system has none.
@@ -56,8 +58,8 @@ pub fn refusal(config: &Config) -> Option<Message> {
 }
 
 impl Sandbox {
-    pub fn new(config: Arc<Config>) -> Self {
-        Self { config, folders: OnceLock::new(), private_network: OnceLock::new(), warned: false.into() }
+    pub fn new(config: Arc<Config>, workspace: Workspace) -> Self {
+        Self { config, workspace, folders: OnceLock::new(), private_network: OnceLock::new(), warned: false.into() }
     }
 
     fn is_on(&self) -> bool {
@@ -122,7 +124,7 @@ impl Sandbox {
         }
         let mut writable: Vec<_> = self.folders().writable(confinement).map(PathBuf::from).collect();
         if confinement == Confinement::Workspace {
-            writable.extend(self.config.workspace.added_folders());
+            writable.extend(self.workspace.added_folders());
         }
         writable.retain(|path| is_real(path));
         let limits = Limits::new(writable, &self.config.home, self.has_network() && !isolated);

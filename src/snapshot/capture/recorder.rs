@@ -73,7 +73,7 @@ impl Recorder {
     pub fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, jobs: JobSource, client: Client) -> Self {
         let file = shared.store.start_turn(&key, prompt).map_err(Message::of);
         if file.is_ok() {
-            shared.store.note_workspace(shared.config.workspace.root());
+            shared.store.note_workspace(shared.config.root());
         }
         let progress = Mutex::new(Progress {
             turn: Turn::new(key.clone()),
@@ -155,7 +155,7 @@ impl Recorder {
         for path in uncovered {
             opening.paths.push((path.clone(), disk.look(&path)?));
         }
-        let git = GitWatch::begin(config.workspace.root());
+        let git = GitWatch::begin(config.root());
         if let Some(git) = &git {
             self.record_git(opening.started, GitChange::none_at(git.position.clone()))?;
         }
@@ -164,9 +164,9 @@ impl Recorder {
     }
 
     fn open_in_added(&self, moment: Moment) -> Result<Vec<OpenCall>> {
-        let Shared { config, store, .. } = &*self.shared;
+        let Shared { workspace, store, .. } = &*self.shared;
         let mut calls = Vec::new();
-        for folder in config.workspace.added_folders().into_iter().filter(|folder| folder.is_dir()) {
+        for folder in workspace.added_folders().into_iter().filter(|folder| folder.is_dir()) {
             let opening = Opening { added: self.inside(&folder), ..Opening::now(store, true) };
             calls.push(OpenCall::create(store, &self.key, opening, Some(self.scan_added(&folder, moment)?))?);
         }
@@ -231,7 +231,7 @@ impl Recorder {
 
     /// Marks the changes that background jobs may have made while the command ran.
     fn set_jobs_apart(&self, command: &CommandStart, tree: Option<&Arc<Cache>>, changes: &mut [Change]) {
-        let root = self.shared.config.workspace.root();
+        let root = self.shared.config.root();
         let jobs = JobSample::take(&self.jobs);
         let mut history = self.shared.job_history.lock();
         JobEvidence::gather(root, &command.text, &command.jobs, &jobs, &history).set_apart(root, changes);
@@ -335,16 +335,16 @@ impl Recorder {
         if let Some((path, why)) = news.next() {
             let more = Some(news.count()).filter(|more| *more > 0).map(|more| count(more, "more file"));
             let more = more.map(|more| message!(" The same goes for %{more}.", more)).unwrap_or_default();
-            let path = one_line(&path.shown(&self.shared.config.workspace), 200);
+            let path = one_line(&path.shown(&self.shared.workspace), 200);
             self.client.notice(Level::Warning, message!("Undo can't restore %{path}: %{why}.%{more}", path, why, more));
         }
     }
 
     pub fn inside(&self, file: &Path) -> Option<RelPath> {
-        RelPath::of(file, self.shared.config.workspace.root())
+        RelPath::of(file, self.shared.config.root())
     }
 
     fn absolute(&self, path: &RelPath) -> PathBuf {
-        path.under(self.shared.config.workspace.root())
+        path.under(self.shared.config.root())
     }
 }

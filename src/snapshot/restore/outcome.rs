@@ -1,9 +1,9 @@
 //! What a restore did, or would do.
 
 use super::plan::{Conflict, Plan};
-use crate::config::Config;
 use crate::i18n::{Message, message};
 use crate::protocol::LineKind;
+use crate::snapshot::Shared;
 use crate::snapshot::change::{Change, RelPath, UnsavedReason};
 use crate::snapshot::git::{GitConflict, GitTrace};
 use crate::snapshot::review::{Item, Review, fold};
@@ -42,12 +42,12 @@ pub struct RestoredFile {
 }
 
 impl Outcome {
-    pub(super) fn of(plan: &Plan, blobs: &Blobs, config: &Config) -> Self {
-        let workspace = &config.workspace;
+    pub(super) fn of(plan: &Plan, blobs: &Blobs, shared: &Shared) -> Self {
+        let workspace = &shared.workspace;
         let review = Review::of(plan.steps.iter().filter(|step| step.before != step.after).cloned(), blobs);
         let file = |item: &Item| {
             let path = &item.change.path;
-            let diff = item.describe(blobs, config);
+            let diff = item.describe(blobs, shared);
             let mut remarks = Vec::from_iter(diff.remark.clone());
             if plan.merged.contains(path) && !plan.conflicts.contains_key(path) {
                 remarks.push(message!("later edits kept"));

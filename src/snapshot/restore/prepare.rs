@@ -133,7 +133,7 @@ impl Shared {
     }
 
     fn describe(&self, plan: &Plan, disk: &Disk) -> Outcome {
-        Outcome::of(plan, &disk.blobs, &self.config)
+        Outcome::of(plan, &disk.blobs, self)
     }
 }
 

@@ -77,7 +77,7 @@ impl Scanner {
         }
         self.load(store);
         let added = self.added.as_deref();
-        let root = added.unwrap_or(config.workspace.root());
+        let root = added.unwrap_or(config.root());
         let repository = GitFolder::find(root);
         let last_index = self.cache.as_ref().and_then(|cache| cache.index);
         let index = match moment {

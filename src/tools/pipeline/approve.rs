@@ -31,7 +31,7 @@ impl Slot {
             && !self.is_restricted_by_hook()
             && let Some(flags) = self.access.as_ref().and_then(|access| self.cx.policy.flags_to_allow(access))
         {
-            let flags = self.cx.config.secrets.mask(&flags).into();
+            let flags = self.cx.secrets.mask(&flags).into();
             self.cx.client.emit(EventKind::FlagNeeded { call_id: self.call.id.clone(), flags });
         }
         self.clear(approver, why);
@@ -165,8 +165,8 @@ async fn preview(slot: &mut Slot, drafts: &mut Drafts) -> Result<Preview, ToolEr
 /// The preview is the command alone, since the user may edit it. So its folder goes with the reason.
 fn with_folder(reason: Message, slot: &Slot) -> Message {
     match &slot.access {
-        Some(Access::Command { folder, .. }) if folder != slot.cx.workspace().root() => {
-            message!("it runs in %{folder}/; %{reason}", folder = slot.cx.workspace().display(folder), reason)
+        Some(Access::Command { folder, .. }) if folder != slot.cx.workspace.root() => {
+            message!("it runs in %{folder}/; %{reason}", folder = slot.cx.workspace.display(folder), reason)
         }
         _ => reason,
     }

@@ -84,7 +84,7 @@ pub async fn run(
     if cx.cancel.is_cancelled() {
         return not_run(not_started());
     }
-    let root = cx.workspace().root();
+    let root = cx.workspace.root();
     if matches!(access, Access::Write(_) | Access::Command { .. }) && !root.is_dir() {
         let why = message!(
             "Not run: the workspace %{root} was moved or deleted. Stop, and tell the user.",

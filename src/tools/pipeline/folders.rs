@@ -18,7 +18,7 @@ pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
             Some(Access::Command { folder, reach: Reach::Sandbox | Reach::Network, .. })
                 if slot.may_write_anywhere
                     && cx.policy.isolates_commands()
-                    && folder.starts_with(cx.workspace().top()) =>
+                    && folder.starts_with(cx.workspace.top()) =>
             {
                 offer(folder, cx).await;
             }
@@ -31,10 +31,10 @@ pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
 pub async fn offer_after_denial(output: &mut Output, cx: &CallContext) {
     let Some(path) = output.denied.take() else { return };
     if let Some(folder) = offer(&path, cx).await {
-        let folder = cx.workspace().display(&folder);
+        let folder = cx.workspace.display(&folder);
         output.text += &format!("\n{}", cx.prompts.render(template!("notes/folder_added"), &[("folder", &folder)]));
     } else if let Some(folder) = cx.policy.folders_to_offer(&path).first() {
-        output.text += &format!("\n[The user can allow that write with --add-dir {}.]", cx.workspace().display(folder));
+        output.text += &format!("\n[The user can allow that write with --add-dir {}.]", cx.workspace.display(folder));
     }
 }
 
@@ -43,7 +43,7 @@ async fn offer(path: &Path, cx: &CallContext) -> Option<PathBuf> {
     if cx.read_only || cx.policy.mode() == ApprovalMode::ReadOnly || !cx.client.is_interactive() {
         return None;
     }
-    let (workspace, folders) = (cx.workspace(), cx.policy.folders_to_offer(path));
+    let (workspace, folders) = (&cx.workspace, cx.policy.folders_to_offer(path));
     let narrowest = folders.first()?;
     let mut choices = Vec::new();
     for (folder, key) in folders.iter().zip(['y', 'r']) {

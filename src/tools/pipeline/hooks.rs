@@ -54,7 +54,7 @@ async fn fire_for(occasion: Occasion<'_>, access: Option<&Access>, cx: &CallCont
 /// What the model should know of the files that hooks changed, and of those that were put back, which `output` names.
 pub(super) fn describe_effects(changed: &[PathBuf], output: &Output, cx: &CallContext) -> Vec<String> {
     let mut notes = Vec::new();
-    let mut names: Vec<_> = changed.iter().map(|path| one_line(&cx.workspace().display(path), 200)).collect();
+    let mut names: Vec<_> = changed.iter().map(|path| one_line(&cx.workspace.display(path), 200)).collect();
     // Many hooks keep logs, which are of no use to the model.
     let is_log = |name: &str| name.starts_with(".claude/") || name.starts_with("logs/") || name.ends_with(".log");
     names.retain(|name| !checks::is_cache(name) && !is_log(name));
@@ -104,7 +104,7 @@ pub fn remark(texts: &[String], cx: &CallContext) -> String {
     if texts.is_empty() {
         return String::new();
     }
-    cx.prompts.render(template!("notes/hook"), &[("text", &cx.config.secrets.mask(&texts.join("\n")))])
+    cx.prompts.render(template!("notes/hook"), &[("text", &cx.secrets.mask(&texts.join("\n")))])
 }
 
 /// Lets the hooks refuse, rewrite or approve each call, before the guards and the user decide.

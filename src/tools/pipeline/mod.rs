@@ -82,7 +82,7 @@ impl Slot {
     fn new(call: ToolCall, kind: ToolKind, state: Result<Box<dyn Call>, ToolError>, cx: CallContext) -> Self {
         let prepared = state.as_ref().ok();
         let summary = prepared.map(|call| call.summary()).unwrap_or_default();
-        let summary = summary.map(|text| one_line(&cx.config.secrets.mask(text), 300));
+        let summary = summary.map(|text| one_line(&cx.secrets.mask(text), 300));
         let access = prepared.map(|call| call.access());
         let may_write_anywhere = access.as_ref().is_some_and(|access| cx.policy.may_write_anywhere(access));
         let (clearance, waived_rules, preface) = Default::default();
@@ -105,7 +105,7 @@ impl Slot {
 
     fn info(&self) -> CallInfo {
         let paths = match &self.access {
-            Some(Access::Read(path) | Access::Write(path)) => vec![self.cx.workspace().display(path)],
+            Some(Access::Read(path) | Access::Write(path)) => vec![self.cx.workspace.display(path)],
             _ => Vec::new(),
         };
         CallInfo {
@@ -257,7 +257,7 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     if is_hooked {
         hooks::after_call(&call, access.as_ref(), &mut output, &mut changed, &cx).await;
     }
-    output.text.insert_str(0, &cx.config.secrets.mask(&preface));
+    output.text.insert_str(0, &cx.secrets.mask(&preface));
     let result = ToolResult {
         call_id: call.id.clone(),
         name: call.name.clone(),
@@ -276,7 +276,7 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
     };
     record::audit(&call, access.as_ref(), clearance, &result, &cx);
     if !is_own {
-        info.paths.extend(changed.iter().take(MAX_REPORTED_PATHS).map(|path| cx.workspace().display(path)));
+        info.paths.extend(changed.iter().take(MAX_REPORTED_PATHS).map(|path| cx.workspace.display(path)));
         info.paths.dedup();
         cx.client.emit(EventKind::ToolFinished(ToolReport {
             call: info,

@@ -20,7 +20,7 @@ const MAX_NAMED_FILES: usize = 20;
 
 /// What a call that `changed` these files, and perhaps ran a command, means for the turn's checks.
 pub fn effect(changed: &[PathBuf], command: Option<&CommandRun>, cx: &CallContext) -> Option<Effect> {
-    let paths = changed.iter().map(|path| cx.workspace().display(path));
+    let paths = changed.iter().map(|path| cx.workspace.display(path));
     let paths: Vec<_> = paths.filter(|path| command.is_none() || !checks::is_cache(path)).collect();
     let changed_source = paths.iter().any(|path| checks::is_source(path));
     let programs = command.map(|run| cx.policy.programs_of(&run.command)).unwrap_or_default();
@@ -36,7 +36,7 @@ pub fn effect(changed: &[PathBuf], command: Option<&CommandRun>, cx: &CallContex
 pub fn name_changed_files(output: &mut Output, changed: &[PathBuf], cx: &CallContext) {
     let mut names = Vec::new();
     for path in changed {
-        let shown = one_line(&cx.workspace().display(path), 200);
+        let shown = one_line(&cx.workspace.display(path), 200);
         if !checks::is_cache(&shown) {
             names.push(if path.symlink_metadata().is_ok() { shown } else { format!("{shown} (deleted)") });
         }
@@ -48,18 +48,18 @@ pub fn name_changed_files(output: &mut Output, changed: &[PathBuf], cx: &CallCon
         names.push(format!("and {more} more"));
     }
     if !names.is_empty() {
-        output.text += &format!("\n[Files changed: {}]", cx.config.secrets.mask(&names.join(", ")));
+        output.text += &format!("\n[Files changed: {}]", cx.secrets.mask(&names.join(", ")));
     }
 }
 
 /// Masks the output, and moves what is past the limit to a spill file.
 pub fn bound(output: &mut Output, cx: &CallContext) {
     let config = &cx.config;
-    if let Cow::Owned(masked) = config.secrets.mask(&output.text) {
+    if let Cow::Owned(masked) = cx.secrets.mask(&output.text) {
         output.text = masked;
     }
     if let Some(translation) = &mut output.translation {
-        *translation = head_and_tail(&config.secrets.mask(translation), cx.output_chars());
+        *translation = head_and_tail(&cx.secrets.mask(translation), cx.output_chars());
     }
     if output.bounded || output.text.chars().count() <= cx.output_chars() {
         return;
@@ -105,7 +105,7 @@ pub fn audit(call: &ToolCall, access: Option<&Access>, clearance: Clearance, res
         call_id: call.id.clone(),
         summary: result.summary.clone(),
     };
-    if let Err(error) = audit::append(&cx.config, record) {
+    if let Err(error) = audit::append(&cx.config, &cx.secrets, record) {
         cx.client.notice(Level::Warning, error);
     }
 }

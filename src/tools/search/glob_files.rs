@@ -42,11 +42,7 @@ impl Tool for GlobFiles {
     fn prepare(&self, arguments: &str, cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let Args { pattern, path } = parse_arguments(arguments)?;
         let start = cx.target(&path.unwrap_or_default())?;
-        Ok(Box::new(Listing {
-            glob: Glob::new(&pattern, cx.workspace().root(), &start.path)?,
-            written: pattern,
-            start,
-        }))
+        Ok(Box::new(Listing { glob: Glob::new(&pattern, cx.workspace.root(), &start.path)?, written: pattern, start }))
     }
 }
 
@@ -80,7 +76,7 @@ impl Listing {
         super::walk(cx).files(&self.start.path, || {
             |file| {
                 if self.glob.matches(file.path()) {
-                    found.lock().push(cx.workspace().display(file.path()));
+                    found.lock().push(cx.workspace.display(file.path()));
                 }
             }
         });

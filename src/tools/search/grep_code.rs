@@ -83,7 +83,7 @@ impl Tool for GrepCode {
             })?;
         let start = cx.target(args.path.as_deref().unwrap_or_default())?;
         let glob = args.glob.as_deref().filter(|glob| !glob.trim().is_empty());
-        let glob = glob.map(|glob| Glob::new(glob, cx.workspace().root(), &start.path)).transpose()?;
+        let glob = glob.map(|glob| Glob::new(glob, cx.workspace.root(), &start.path)).transpose()?;
         Ok(Box::new(Search { args, pattern, glob, start }))
     }
 }
@@ -130,14 +130,14 @@ impl Search {
     fn find(&self, cx: &CallContext) -> Findings {
         let findings = &Mutex::new(Findings::default());
         super::walk(cx).files(&self.start.path, || {
-            let mut grep = Grep::new(&self.pattern, self.context_lines(), &cx.config.secrets, &cx.cancel);
+            let mut grep = Grep::new(&self.pattern, self.context_lines(), &cx.secrets, &cx.cancel);
             move |file| {
                 if self.glob.as_ref().is_some_and(|glob| !glob.matches(file.path())) {
                     return;
                 }
                 match grep.file(file.path()) {
                     Ok(matches) if matches.count == 0 || cx.policy.holds_secrets(file.path()) => {}
-                    Ok(matches) => findings.lock().add(cx.workspace().display(file.path()), matches),
+                    Ok(matches) => findings.lock().add(cx.workspace.display(file.path()), matches),
                     Err(_) => findings.lock().unreadable += 1,
                 }
             }

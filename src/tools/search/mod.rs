@@ -25,7 +25,7 @@ pub fn tools(index: &Arc<CodeIndex>) -> Vec<Arc<dyn Tool>> {
 }
 
 fn walk(cx: &CallContext) -> Walk<'_> {
-    Walk { config: &cx.config, policy: &cx.policy, cancel: &cx.cancel }
+    Walk { config: &cx.config, workspace: &cx.workspace, policy: &cx.policy, cancel: &cx.cancel }
 }
 
 /// How many characters the findings of one result may take.
@@ -62,7 +62,7 @@ fn check_start(start: &Target, cx: &CallContext) -> Result<(), ToolError> {
 
 /// A line to add when a search of the workspace finds nothing, and the repository around it might have more.
 fn wider_hint(start: &Target, cx: &CallContext) -> String {
-    let workspace = cx.workspace();
+    let workspace = &cx.workspace;
     if start.path != workspace.root() || workspace.top() == workspace.root() {
         return String::new();
     }

@@ -49,7 +49,7 @@ impl Tool for SearchCode {
         Ok(Box::new(Question {
             index: self.0.clone(),
             args: parse_arguments(arguments)?,
-            access: Access::Read(cx.workspace().root().into()),
+            access: Access::Read(cx.workspace.root().into()),
         }))
     }
 }
@@ -95,7 +95,7 @@ fn render(hits: &[Hit], cx: &CallContext) -> String {
     let mut room = super::room(cx).saturating_sub(hits.iter().map(|hit| title(hit).chars().count() + 2).sum());
     let mut text = String::new();
     for (at, hit) in hits.iter().enumerate() {
-        let source = searchable_text(&cx.workspace().root().join(&hit.path)).unwrap_or_default();
+        let source = searchable_text(&cx.workspace.root().join(&hit.path)).unwrap_or_default();
         let lines = excerpt(&source, &hit.place, if at == 0 { FIRST_HIT_LINES } else { OTHER_HIT_LINES }, cx);
         let left = room.checked_sub(lines.chars().count());
         room = left.unwrap_or(room);
@@ -110,7 +110,7 @@ fn excerpt(source: &str, place: &Place, most_lines: usize, cx: &CallContext) -> 
     let first = if fits { place.line } else { place.name_line.saturating_sub(COMMENT_LINES).max(place.line) };
     let last = place.end_line.min(first + most_lines - 1);
     let numbered = (1..=last).zip(source.lines()).skip(first - 1).map(|(number, line)| {
-        let line = cx.config.secrets.mask(line);
+        let line = cx.secrets.mask(line);
         let shown = head(&line, LINE_CHARS);
         format!("{number}\t{shown}{}\n", if shown.len() < line.len() { "…" } else { "" })
     });

@@ -6,7 +6,7 @@ use super::decoder::Decoder;
 use super::frames::LastFrames;
 use crate::config::Config;
 use crate::process::spill::Spill;
-use crate::text::{head, tail};
+use crate::text::{Secrets, head, tail};
 use crate::tools::Output;
 
 /// The most that one live update shows.
@@ -15,6 +15,7 @@ const RECENT_BYTES: usize = 2000;
 
 pub struct Capture {
     config: Arc<Config>,
+    secrets: Secrets,
     /// How many characters one reading gives.
     limit: usize,
     decoder: Decoder,
@@ -38,10 +39,11 @@ struct Unread {
 }
 
 impl Capture {
-    pub fn new(config: Arc<Config>, limit: usize) -> Self {
+    pub fn new(config: Arc<Config>, secrets: Secrets, limit: usize) -> Self {
         let (decoder, held, unread, live) = Default::default();
         Self {
             config,
+            secrets,
             limit,
             decoder,
             held,
@@ -55,14 +57,14 @@ impl Capture {
 
     pub fn push(&mut self, bytes: &[u8]) {
         let text = self.decoder.decode(bytes, false);
-        let text = self.config.secrets.mask_piece(&mut self.held, &text);
+        let text = self.secrets.mask_piece(&mut self.held, &text);
         self.keep(&text);
     }
 
     /// No more output follows.
     pub fn close(&mut self) {
         let rest = std::mem::take(&mut self.held) + &self.decoder.decode(&[], true);
-        let rest = self.config.secrets.mask(&rest).into_owned();
+        let rest = self.secrets.mask(&rest).into_owned();
         self.keep(&rest);
     }
 

@@ -51,7 +51,7 @@ impl OwnCommand<'_> {
         Box::new(Execution {
             shell: shell.clone(),
             command: self.command.into(),
-            folder: Target { path: cx.workspace().root().into(), shown: ".".into(), correction: String::new() },
+            folder: Target { path: cx.workspace.root().into(), shown: ".".into(), correction: String::new() },
             limit: TimeLimit::Setting(self.limit, self.setting),
             background: false,
             confinement: Confinement::Workspace,
@@ -179,7 +179,7 @@ impl Call for Execution {
             let paths = written.iter().filter_map(|path| resolve_links(&self.folder.path.join(path)).ok());
             output.denied = paths
                 .into_iter()
-                .find(|path| path.starts_with(cx.workspace().top()) && !cx.policy.folders_to_offer(path).is_empty());
+                .find(|path| path.starts_with(cx.workspace.top()) && !cx.policy.folders_to_offer(path).is_empty());
             // Adding the folder is a narrower way out than leaving the sandbox, so only one of them is named.
             if output.denied.is_none() {
                 output.text += "\n";

@@ -31,6 +31,7 @@ use crate::policy::MAX_COMMAND_BYTES;
 use crate::process::{Confinement, Sandbox};
 use crate::protocol::{Client, CommandRun, Outcome};
 use crate::snapshot::{JobSource, RunningJob};
+use crate::text::Secrets;
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(50);
 /// A process that is stuck in the kernel outlasts even a KILL.
@@ -66,6 +67,7 @@ pub fn tools(shell: &Arc<Shell>) -> Vec<Arc<dyn Tool>> {
 /// Starts one conversation's commands, and keeps those that go on as jobs.
 pub struct Shell {
     config: Arc<Config>,
+    secrets: Secrets,
     sandbox: Arc<Sandbox>,
     pub jobs: Jobs,
     /// Fires when the user sends the running commands to the background.
@@ -73,8 +75,8 @@ pub struct Shell {
 }
 
 impl Shell {
-    pub fn new(config: Arc<Config>, sandbox: Arc<Sandbox>) -> Self {
-        Self { config, sandbox, jobs: Jobs::default(), backgrounding: Notify::new() }
+    pub fn new(config: Arc<Config>, secrets: Secrets, sandbox: Arc<Sandbox>) -> Self {
+        Self { config, secrets, sandbox, jobs: Jobs::default(), backgrounding: Notify::new() }
     }
 
     /// Has the client told when a job starts or ends.
@@ -96,7 +98,7 @@ impl Shell {
         cancel: &CancellationToken,
         live: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Output, ToolError> {
-        let (root, limits) = (self.config.workspace.root(), &self.config.settings.limits);
+        let (root, limits) = (self.config.root(), &self.config.settings.limits);
         let process = self.start(command, root, confinement, false, limits.output_chars())?;
         Ok(self.follow(process, true, cancel, live).await)
     }
@@ -135,7 +137,8 @@ impl Shell {
             limits: self.sandbox.limits(command, confinement, isolated).map_err(failed)?,
             ..Program::bash(command, self.environment(folder, confinement), folder).map_err(failed)?
         };
-        Process::start(bash, command, Capture::new(self.config.clone(), output_chars)).map_err(failed)
+        Process::start(bash, command, Capture::new(self.config.clone(), self.secrets.clone(), output_chars))
+            .map_err(failed)
     }
 
     fn environment(&self, folder: &Path, confinement: Confinement) -> BTreeMap<OsString, OsString> {

@@ -117,7 +117,7 @@ impl Search {
                 Ok(hits)
             }
             _ => {
-                let said = one_line(&cx.config.secrets.mask(&decode(&body)), 300);
+                let said = one_line(&cx.secrets.mask(&decode(&body)), 300);
                 let said = untrusted::mark(&cx.prompts, name, &said);
                 Err(ToolError::new(message!(
                     "%{name} gave no results (HTTP %{status}). %{advice}\n%{said}",
