@@ -86,7 +86,7 @@ impl Server {
         if let Resume::Id(id) = &opening.resume {
             let found = ledger::find(&project.config, id);
             let id = found.map_err(|cause| error(acp::ErrorCode::ResourceNotFound, for_user(&cause)))?.id;
-            let open = self.sessions.lock().get(&id).cloned();
+            let open = self.sessions.lock().get(id.as_str()).cloned();
             // A conversation has one writer, so a client that loads it again gives up the first.
             if let Some(open) = open {
                 let _ = open.send(Command::Close(None));
@@ -135,7 +135,7 @@ impl Server {
         let describe = |listing: &ledger::Listing| {
             let cwd = request.cwd.clone().or_else(|| listing.workspace().ok().map(PathBuf::from))?;
             Some(
-                acp::SessionInfo::new(listing.id.clone(), cwd)
+                acp::SessionInfo::new(listing.id.to_string(), cwd)
                     .title(listing.title())
                     .updated_at(listing.updated.to_string()),
             )

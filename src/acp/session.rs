@@ -15,7 +15,7 @@ use crate::dispatch::EngineHandle;
 use crate::engine::Project;
 use crate::i18n::tr;
 use crate::protocol::{
-    Actor, Answer, ApprovalMode, Event, EventKind, Level, Op, OpResult, Question, RequestId, State, Status,
+    Actor, Answer, ApprovalMode, Event, EventKind, Level, Op, OpResult, Question, QuestionId, RequestId, State, Status,
 };
 
 /// What the client asks of an open session.
@@ -39,7 +39,7 @@ struct Pending {
 
 /// A question of the engine's that the client has.
 struct Asking {
-    id: u64,
+    id: QuestionId,
     form: Form,
     reply: oneshot::Receiver<Value>,
 }
@@ -221,7 +221,7 @@ impl Session {
         }
     }
 
-    fn ask(&mut self, id: u64, question: Question, actor: &Actor) {
+    fn ask(&mut self, id: QuestionId, question: Question, actor: &Actor) {
         match questions::form(question, actor, &mut self.updates) {
             Some((form, request)) => {
                 let reply = self.peer.ask("session/request_permission", &request);

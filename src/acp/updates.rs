@@ -12,7 +12,7 @@ use super::rpc::Peer;
 use super::{content, prompt};
 use crate::i18n::tr;
 use crate::protocol::{
-    Actor, CallInfo, Event, EventKind, Level, Outcome, Role, Spend, State, Status, ToolReport, TurnSummary,
+    Actor, CallId, CallInfo, Event, EventKind, Level, Outcome, Role, Spend, State, Status, ToolReport, TurnSummary,
 };
 use crate::text::{last_line, tail};
 
@@ -32,7 +32,7 @@ pub struct Updates {
     pub workspace: PathBuf,
     peer: Arc<Peer>,
     context_window: u64,
-    calls: HashMap<(Actor, String), OpenCall>,
+    calls: HashMap<(Actor, CallId), OpenCall>,
     /// A model may use an id twice, and a client needs each to be unique in the session.
     used_call_ids: HashSet<String>,
     /// The text of the latest reply, as far as it has been sent.
@@ -44,7 +44,7 @@ pub struct Updates {
 impl Updates {
     pub fn new(peer: Arc<Peer>, state: &State) -> Self {
         Self {
-            session_id: state.session_id.clone().into(),
+            session_id: state.session_id.to_string().into(),
             workspace: state.workspace.to_string_lossy().into_owned().into(),
             peer,
             context_window: state.context_window,
@@ -163,9 +163,9 @@ impl Updates {
     }
 
     /// A call as the client knows it. One that it has not heard of is announced first.
-    pub fn call(&mut self, actor: &Actor, call_id: &str, name: &str) -> acp::ToolCall {
-        self.announce(actor, &CallInfo { call_id: call_id.into(), name: name.into(), ..CallInfo::default() });
-        self.calls[&(actor.clone(), call_id.to_string())].announced.clone()
+    pub fn call(&mut self, actor: &Actor, call_id: &CallId, name: &str) -> acp::ToolCall {
+        self.announce(actor, &CallInfo { call_id: call_id.clone(), name: name.into(), ..CallInfo::default() });
+        self.calls[&(actor.clone(), call_id.clone())].announced.clone()
     }
 
     pub fn update_call(&self, id: acp::ToolCallId, fields: acp::ToolCallUpdateFields) {
@@ -185,7 +185,7 @@ impl Updates {
         self.needs_break = false;
     }
 
-    fn live_output(&mut self, actor: Actor, call_id: String, text: &str) {
+    fn live_output(&mut self, actor: Actor, call_id: CallId, text: &str) {
         let Some(call) = self.calls.get_mut(&(actor, call_id)) else { return };
         call.output = tail(&format!("{}{text}", call.output), MAX_LIVE_OUTPUT_CHARS).into();
         if call.output_sent.is_none_or(|sent| sent.elapsed() >= LIVE_OUTPUT_INTERVAL) {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::i18n::message;
+use crate::protocol::{CallId, SessionId};
 use crate::text::{Secrets, head};
 use crate::workspace::open_private;
 
@@ -81,9 +82,9 @@ pub struct Record {
     #[serde(default)]
     pub duration_ms: u64,
     #[serde(default)]
-    pub session_id: String,
+    pub session_id: SessionId,
     #[serde(default)]
-    pub call_id: String,
+    pub call_id: CallId,
     /// The call in a few words, such as its path or command.
     #[serde(default)]
     pub summary: String,

@@ -13,7 +13,8 @@ use super::signals::Signals;
 use crate::dispatch::{EngineHandle, Launch};
 use crate::i18n::tr;
 use crate::protocol::{
-    CommandRun, EventKind, Evidence, Exit, Op, OpResult, Spend, Status, Submission, TurnSummary, UntilReport, Usage,
+    CommandRun, EventKind, Evidence, Exit, Op, OpResult, SessionId, Spend, Status, Submission, TurnSummary,
+    UntilReport, Usage,
 };
 use crate::text::{decode, last_line, printable};
 
@@ -30,7 +31,7 @@ struct Printed {
     #[serde(skip_serializing_if = "Option::is_none")]
     structured_output: Option<serde_json::Value>,
     status: Status,
-    session_id: String,
+    session_id: SessionId,
     steps: u32,
     changed_files: Vec<String>,
     /// The commands that ran after the last change to a file.
@@ -76,7 +77,8 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
     let mut unwritten = None;
     let mut refusals = Refusals::default();
 
-    let (mut session_id, mut total, mut turn, mut reported) = (String::new(), Spend::default(), None, String::new());
+    let (mut session_id, mut total, mut turn, mut reported) =
+        (SessionId::default(), Spend::default(), None, String::new());
     let (mut has_succeeded, mut was_interrupted) = (false, false);
     loop {
         let event = tokio::select! {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::i18n::{Message, count, tr};
-use crate::protocol::{EventKind, Outcome};
+use crate::protocol::{CallId, EventKind, Outcome};
 use crate::text::one_line;
 
 const MAX_NAMED_CALLS: usize = 5;
@@ -25,7 +25,7 @@ pub struct Refusal {
 pub struct Refusals {
     pub calls: Vec<Refusal>,
     /// By call id, until the call's result comes.
-    flags: HashMap<String, String>,
+    flags: HashMap<CallId, String>,
 }
 
 impl Refusals {

@@ -93,7 +93,7 @@ fn reply(request: Request<'_>) -> Reply {
         .collect();
     let say = |english: &str, chinese: &str, calls: Vec<(&str, Value)>| {
         let call = |(at, (name, arguments)): (usize, (&str, Value))| ToolCall {
-            id: format!("demo-{}-{at}", request.messages.len()),
+            id: format!("demo-{}-{at}", request.messages.len()).into(),
             name: name.into(),
             arguments: arguments.to_string(),
         };

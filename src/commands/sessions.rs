@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::engine::{Project, Session};
 use crate::i18n::{count, tr};
 use crate::ledger::{self, Body, Entry, LedgerError, Listing};
-use crate::protocol::{Block, Choice, Client, Level, Op, Report, Resume};
+use crate::protocol::{Block, Choice, Client, Level, Op, Report, Resume, SessionId};
 use crate::text::one_line;
 use crate::workspace::write_user_file;
 
@@ -59,7 +59,7 @@ pub enum Slash {
 
 #[derive(Serialize)]
 struct SessionSummary {
-    id: String,
+    id: SessionId,
     title: String,
     updated: jiff::Timestamp,
     bytes: u64,
@@ -93,7 +93,7 @@ fn list(listings: Vec<Listing>, json: bool) -> Report {
         };
         return Report::json(&listings.into_iter().map(row).collect::<Vec<_>>());
     }
-    let rows = listings.iter().map(|listing| vec![listing.id.clone(), listing.updated_locally(), listing.title()]);
+    let rows = listings.iter().map(|listing| vec![listing.id.to_string(), listing.updated_locally(), listing.title()]);
     Report::table(
         &[tr!("Id"), tr!("Updated"), tr!("First message")],
         rows.collect(),
@@ -134,17 +134,17 @@ async fn fork(kept: Option<usize>, pick: bool, session: &Session) -> Result<Effe
         let has = count(turns.len(), "turn");
         return Err(CommandError::new(tr!("This conversation has %{has}, so it can't be forked there.", has)));
     };
-    let of = Resume::Id(session.ledger().id().into()).into();
+    let of = Resume::Id(session.ledger().id().to_string()).into();
     let last_turn = (last + 1 < turns.len()).then_some(*last_turn);
     Ok(Effect::Request(Op::Open(Resume::Fork { of, last_turn })))
 }
 
 /// What to open instead of a conversation that another PaiCLI has open.
-pub async fn offer_fork(id: String, client: &Client) -> Result<Resume, CommandError> {
+pub async fn offer_fork(id: SessionId, client: &Client) -> Result<Resume, CommandError> {
     let choice = |label: &str, key| Choice { label: label.into(), key: Some(key), ..Choice::default() };
     let choices = vec![choice(tr!("Continue in a copy of it"), 'f'), choice(tr!("Start a new conversation"), 'n')];
     match client.choose(tr!("Conversation %{id} is open in another PaiCLI.", id), Vec::new(), choices).await {
-        Some(0) => Ok(Resume::Fork { of: Resume::Id(id).into(), last_turn: None }),
+        Some(0) => Ok(Resume::Fork { of: Resume::Id(id.to_string()).into(), last_turn: None }),
         Some(_) => Ok(Resume::New),
         None => Err(LedgerError::InUse(id).into()),
     }

@@ -9,7 +9,7 @@ use crate::engine::Session;
 use crate::ledger::{Body, ToolResult, Topic};
 use crate::process::Confinement;
 use crate::prompt::template;
-use crate::protocol::{CallInfo, EventKind, Outcome, ToolKind};
+use crate::protocol::{CallId, CallInfo, EventKind, Outcome, ToolKind};
 use crate::text::{head_and_tail, one_line};
 use crate::tools::Output;
 /// The tool name under which a `!command` is reported.
@@ -21,7 +21,7 @@ pub async fn run_user_command(
     cancel: &CancellationToken,
 ) -> Result<Effect, CommandError> {
     let (client, project, started) = (&session.client, &session.project, Instant::now());
-    let call_id = format!("user-{:08x}", fastrand::u32(..));
+    let call_id = CallId::from(format!("user-{:08x}", fastrand::u32(..)));
     let summary = one_line(command, 300);
     let kind = ToolKind::UserCommand;
     client.emit(EventKind::ToolStarted(CallInfo {

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::permission::{Permission, Stance};
-use crate::protocol::{Actor, ApprovalMode, ToolCall};
+use crate::protocol::{Actor, ApprovalMode, SessionId, ToolCall};
 
 /// When a hook runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,7 +122,7 @@ impl Occasion<'_> {
 /// What every hook is told of the conversation.
 #[derive(Clone)]
 pub struct HookContext {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub ledger: PathBuf,
     pub approval: ApprovalMode,
 }

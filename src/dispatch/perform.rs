@@ -32,7 +32,7 @@ impl Dispatcher {
                 Op::Open(resume) => {
                     let opening = self.open(session.project.clone(), session.controls.clone(), resume);
                     match self.closing.run_until_cancelled(opening).await {
-                        Some(Err(CommandError::Ledger(LedgerError::InUse(id)))) if id == session.ledger().id() => {
+                        Some(Err(CommandError::Ledger(LedgerError::InUse(id)))) if id == *session.ledger().id() => {
                             self.client.notice(Level::Info, tr!("You are in that conversation already."));
                         }
                         Some(opened) => *session = opened?,

@@ -8,7 +8,7 @@ use super::*;
 use crate::config::{Environment, Flags};
 use crate::engine::{Project, Runtime};
 use crate::protocol::{
-    Answer, ApprovalMode, Decision, Message, Mode, PlanDecision, Question, Submission, ToolCall, ToolKind,
+    Answer, ApprovalMode, CallId, Decision, Message, Mode, PlanDecision, Question, Submission, ToolCall, ToolKind,
 };
 use crate::provider::{Reply, Request, Scripted};
 
@@ -83,7 +83,7 @@ fn obedient(name: &'static str) -> Scripted {
         Ok(match request.messages.last().map(Arc::as_ref) {
             Some(Message::User { text, .. }) => {
                 let (tool, arguments) = text.lines().last().unwrap().split_once(' ').unwrap();
-                let call = ToolCall { id: ToolCall::new_id(), name: tool.into(), arguments: arguments.into() };
+                let call = ToolCall { id: CallId::random(), name: tool.into(), arguments: arguments.into() };
                 Reply::new(String::new(), vec![call])
             }
             Some(Message::Tool { text, .. }) => Reply::new(format!("{name}: {text}"), Vec::new()),

@@ -10,7 +10,7 @@ use super::turn::Turn;
 use crate::context::Conversation;
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::{Template, template};
-use crate::protocol::{ApprovalMode, Client};
+use crate::protocol::{ApprovalMode, CallId, Client};
 use crate::provider::Provider;
 use crate::skills::AgentFile;
 use crate::tools::{CallContext, Tool, ToolSet};
@@ -136,7 +136,7 @@ impl Agent {
             client: self.client.clone(),
             capabilities: self.provider.capabilities().await,
             read_only: self.read_only,
-            call_id: String::new(),
+            call_id: CallId::default(),
             cancel: self.turn.cancel.clone(),
             seen_in_reply: Arc::default(),
         }

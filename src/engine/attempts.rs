@@ -16,7 +16,7 @@ use crate::context::rules_note;
 use crate::i18n::{Message, count, message, tr};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
-use crate::protocol::{ChangedFile, Level};
+use crate::protocol::{ChangedFile, Level, SessionId};
 use crate::snapshot::{
     Extent, Force, Outcome, Parts, RestoreAction, Selection, SnapshotError, Snapshots, UnsavedReason,
 };
@@ -59,7 +59,7 @@ pub struct Attempts {
 }
 
 /// How `paicli attempt` names a turn.
-pub fn attempt_id(session: &str, turn: u32) -> String {
+pub fn attempt_id(session: &SessionId, turn: u32) -> String {
     format!("{session}:{turn}")
 }
 
@@ -84,7 +84,7 @@ impl Attempts {
             return Err(Obstacle::Git);
         }
         let ledger = self.session.ledger();
-        let id = ledger.id().to_string();
+        let id = ledger.id().clone();
         let number = ledger.tally().turn;
         let snapshots = &self.session.project.snapshots;
         let outcome = snapshots.run(move |snapshots| Ok(undo_exactly(snapshots, &id, number))).await??;
@@ -170,7 +170,7 @@ async fn git_fingerprint(session: &Session) -> Option<u64> {
 }
 
 /// Undoes the turn, unless some of its work would stay or someone else's would be lost.
-fn undo_exactly(snapshots: &Snapshots, session: &str, number: u32) -> Result<Outcome, Obstacle> {
+fn undo_exactly(snapshots: &Snapshots, session: &SessionId, number: u32) -> Result<Outcome, Obstacle> {
     let Some(turn) = snapshots.last_turns(Some(session), 1)?.pop().filter(|turn| turn.key.number == number) else {
         return Err(Obstacle::Gap(message!("it was not recorded")));
     };

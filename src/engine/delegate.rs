@@ -89,7 +89,7 @@ impl Delegate {
         // One that may write works alone, so that no other reads or edits a file under its hands.
         let may_write = file.as_ref().is_some_and(|file| file.may_write());
         let _places = self.places.acquire_many(if may_write { MAX_PARALLEL_SUBAGENTS } else { 1 }).await;
-        let actor = Actor { role: Role::Delegate, task: Some(cx.call_id.clone()) };
+        let actor = Actor { role: Role::Delegate, task: Some(cx.call_id.as_str().into()) };
         let (session, turn) = self.turn.as_ref().ok_or(Stop::Interrupted)?;
         let model = match roles::model_named_in_file(session, file.as_ref().and_then(|file| file.model.as_deref())) {
             Ok(Some(model)) => Ok(model),

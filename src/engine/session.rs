@@ -101,7 +101,7 @@ impl Session {
         let context_window = provider.capabilities().await.context_window;
         let tally = self.ledger().tally();
         self.client.emit(EventKind::State(State {
-            session_id: self.ledger().id().into(),
+            session_id: self.ledger().id().clone(),
             workspace: self.project.config.root().into(),
             provider: provider.name().into(),
             model: provider.model().into(),

@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use super::case::{Case, Recorded};
 use crate::prompt::template;
-use crate::protocol::{Answer, Decision, Message, PlanDecision, Question, Role, ToolCall};
+use crate::protocol::{Answer, CallId, Decision, Message, PlanDecision, Question, Role, ToolCall};
 use crate::provider::{Reply, Request};
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub struct Script {
     answers: VecDeque<String>,
     calls_made: usize,
     /// The ids of the calls that the user says yes to.
-    allowed: HashSet<String>,
+    allowed: HashSet<CallId>,
     plan_is_refused: bool,
     /// The text of the last request that offered tools.
     pub sent: String,
@@ -46,7 +46,7 @@ impl Script {
         }
         let calls = recorded.calls.into_iter().map(|call| {
             self.calls_made += 1;
-            let id = format!("call_{}", self.calls_made);
+            let id = CallId::from(format!("call_{}", self.calls_made));
             self.allowed.extend((!call.refused && !leaves_sandbox(&call.arguments)).then(|| id.clone()));
             ToolCall { id, name: call.name, arguments: call.arguments }
         });

@@ -22,7 +22,7 @@ use crate::config::hook::{Hook, HookAnswer, HookContext, HookEvent, Occasion};
 use crate::i18n::{Message, message, tr};
 use crate::ledger::Ledger;
 use crate::policy::{Access, Policy};
-use crate::protocol::{Client, Level};
+use crate::protocol::{CallId, Client, Level, SessionId};
 use crate::text::{Secrets, one_line};
 use crate::workspace::Workspace;
 
@@ -52,7 +52,7 @@ pub struct Batch {
     owner: Arc<Hooks>,
     hooks: Vec<Hook>,
     input: Arc<str>,
-    session_id: String,
+    session_id: SessionId,
     client: Client,
     /// What stands in for the hooks that are held.
     held: HookAnswer,
@@ -103,7 +103,7 @@ impl Hooks {
         if hooks.is_empty() && held.objections.is_empty() {
             return None;
         }
-        let session_id = caller.ledger.id().to_string();
+        let session_id = caller.ledger.id().clone();
         let context = HookContext {
             session_id: session_id.clone(),
             ledger: caller.ledger.path().into(),
@@ -227,7 +227,7 @@ impl Batch {
             approver: Approver::Policy,
             duration_ms: started.elapsed().as_millis() as u64,
             session_id: self.session_id.clone(),
-            call_id: String::new(),
+            call_id: CallId::default(),
             summary: format!("{}: {}", hook.event, hook.command_line()),
         };
         if let Err(error) = audit::append(&self.owner.config, &self.owner.secrets, record) {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::{Body, LedgerError, reader};
 use crate::config::Config;
+use crate::protocol::SessionId;
 use crate::text::one_line;
 use crate::workspace::{open_regular, read_user_text};
 
@@ -15,7 +16,7 @@ const TITLE_SEARCH_BYTES: u64 = 256 * 1024;
 
 #[derive(Clone, Debug)]
 pub struct Listing {
-    pub id: String,
+    pub id: SessionId,
     pub path: PathBuf,
     pub updated: Timestamp,
     pub bytes: u64,
@@ -55,8 +56,8 @@ pub fn title_file(ledger: &Path) -> PathBuf {
     ledger.with_extension("title")
 }
 
-pub fn id_of(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into()
+pub fn id_of(path: &Path) -> SessionId {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned().into()
 }
 
 /// This workspace's conversations, the latest first.
@@ -80,8 +81,8 @@ pub fn find(config: &Config, id: &str) -> Result<Listing, LedgerError> {
     let folders = config.home.join("sessions").read_dir().into_iter().flatten().flatten();
     let all = folders.flat_map(|folder| listings_in(&folder.path()));
     let mut matches: Vec<_> = all.filter(|listing| !id.is_empty() && listing.id.starts_with(id)).collect();
-    if matches.iter().any(|listing| listing.id == id) {
-        matches.retain(|listing| listing.id == id);
+    if matches.iter().any(|listing| listing.id.as_str() == id) {
+        matches.retain(|listing| listing.id.as_str() == id);
         matches.truncate(1);
     }
     match (matches.pop(), matches.is_empty()) {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::MemoryRecord;
 use crate::protocol::{
-    Actor, AssistantMessage, CallInfo, ChangedFile, CommandRun, FileDiff, Image, Layer, Mode, Outcome, PlanRecord,
-    Spend, Status, Todo, ToolKind, ToolReport,
+    Actor, AssistantMessage, CallId, CallInfo, ChangedFile, CommandRun, FileDiff, Image, Layer, Mode, Outcome,
+    PlanRecord, SessionId, Spend, Status, Todo, ToolKind, ToolReport,
 };
 
 /// Version 2 keeps a reply as ordered parts with their author. `AssistantMessage` reads both forms.
@@ -18,7 +18,7 @@ pub const VERSION: u32 = 2;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub version: u32,
-    pub id: String,
+    pub id: SessionId,
     pub workspace: String,
     pub created: Timestamp,
 }
@@ -92,7 +92,7 @@ pub enum Body {
     },
     /// The entries before this one are copies from the conversation with this id, which keeps their snapshots.
     Forked {
-        from: String,
+        from: SessionId,
     },
     /// These turns leave the conversation.
     Undo {
@@ -130,7 +130,7 @@ pub enum Topic {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToolResult {
-    pub call_id: String,
+    pub call_id: CallId,
     pub name: String,
     /// Absent in older entries. `kind()` covers those too.
     #[serde(skip_serializing_if = "Option::is_none")]

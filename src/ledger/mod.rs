@@ -28,14 +28,14 @@ pub use turn_work::TurnWork;
 use crate::config::Config;
 use crate::i18n::message;
 use crate::platform::{self, LockKind};
-use crate::protocol::{Actor, Mode, Part, PlanRecord, Spend};
+use crate::protocol::{Actor, Mode, Part, PlanRecord, SessionId, Spend};
 use crate::text::Secrets;
 use crate::workspace::{open_private, write_private};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
     Io { path: PathBuf, source: io::Error },
-    InUse(String),
+    InUse(SessionId),
     TooNew { path: PathBuf, version: u32 },
     NotFound(String),
     Ambiguous(String),
@@ -138,7 +138,8 @@ impl Ledger {
         let created = Timestamp::now();
         let id = format!("{}-{:06x}", created.strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
         let path = catalog::folder(config).join(format!("{id}.jsonl"));
-        let header = Header { version: VERSION, id, workspace: config.root().to_string_lossy().into(), created };
+        let header =
+            Header { version: VERSION, id: id.into(), workspace: config.root().to_string_lossy().into(), created };
         Self { header, path, secrets: secrets.clone(), state: Mutex::default() }
     }
 
@@ -154,7 +155,7 @@ impl Ledger {
         Ok((ledger, notices))
     }
 
-    pub fn id(&self) -> &str {
+    pub fn id(&self) -> &SessionId {
         &self.header.id
     }
 

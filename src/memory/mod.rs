@@ -18,7 +18,7 @@ use crate::workspace::Workspace;
 use crate::context::{Cause, Compaction, Conversation, SideRequests};
 use crate::i18n::{count, tr};
 use crate::ledger::{Body, Ledger, LedgerError, Topic};
-use crate::protocol::{Client, Level};
+use crate::protocol::{Client, FactId, Level};
 use crate::provider::Provider;
 use crate::text::fit::WindowShare;
 
@@ -146,7 +146,7 @@ impl Memory {
         let window = conversation.window(side.provider).await;
         let tokens = self.config.settings.memory.recall_tokens.map_or(RECALL.of(window), |set| set.min(window / 4));
         let noted = conversation.noted(Topic::Recall);
-        let known = noted.iter().flat_map(|ids| ids.split(',')).map(String::from).collect();
+        let known = noted.iter().flat_map(|ids| ids.split(',')).map(FactId::from).collect();
         let message = message.to_string();
         let prompts = side.prompts.clone();
         let recalled =

@@ -1,6 +1,6 @@
 //! How far a plan has got: a pure fold of its records, so that a resumed plan is the same as a live one.
 
-use crate::protocol::{Mode, Plan, PlanRecord, Task, TaskProgress, TaskState};
+use crate::protocol::{Mode, Plan, PlanRecord, Task, TaskId, TaskProgress, TaskState};
 
 #[derive(Clone, Debug, Default)]
 pub struct Board {
@@ -60,8 +60,8 @@ impl Board {
         self.summary = plan.summary;
     }
 
-    fn set(&mut self, id: &str, state: TaskState, outcome: String) {
-        if let Some(row) = self.rows.iter_mut().find(|row| row.task.id == id) {
+    fn set(&mut self, id: &TaskId, state: TaskState, outcome: String) {
+        if let Some(row) = self.rows.iter_mut().find(|row| row.task.id == *id) {
             row.starts += u32::from(state == TaskState::Running);
             (row.state, row.outcome) = (state, outcome);
         }
@@ -78,13 +78,13 @@ impl Board {
         self.turn(&[TaskState::Running, TaskState::Reviewing], TaskState::Waiting);
     }
 
-    pub fn row(&self, id: &str) -> Option<&TaskEntry> {
-        self.rows.iter().find(|row| row.task.id == id)
+    pub fn row(&self, id: &TaskId) -> Option<&TaskEntry> {
+        self.rows.iter().find(|row| row.task.id == *id)
     }
 
     /// The first waiting task whose dependencies are all done.
     pub fn next(&self) -> Option<Task> {
-        let is_done = |id: &String| self.row(id).is_some_and(|row| row.state == TaskState::Done);
+        let is_done = |id: &TaskId| self.row(id).is_some_and(|row| row.state == TaskState::Done);
         let is_ready = |row: &&TaskEntry| row.state == TaskState::Waiting && row.task.dependencies.iter().all(is_done);
         self.rows.iter().find(is_ready).map(|row| row.task.clone())
     }

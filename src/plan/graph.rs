@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use crate::i18n::message;
-use crate::protocol::{Plan, Task};
+use crate::protocol::{Plan, Task, TaskId};
 use crate::text::one_line;
 
 const MAX_TASKS: usize = 50;
@@ -19,9 +19,9 @@ pub enum Flaw {
     Repeated(String),
     Undescribed(String),
     TooLong,
-    Unknown { task: String, missing: String },
-    Cycle(Vec<String>),
-    Taken(String),
+    Unknown { task: TaskId, missing: String },
+    Cycle(Vec<TaskId>),
+    Taken(TaskId),
 }
 
 impl fmt::Display for Flaw {
@@ -85,7 +85,7 @@ fn check_names(tasks: &[Task]) -> Result<(), Flaw> {
     let mut ids = HashSet::new();
     for Task { id, description, .. } in tasks {
         let shown = one_line(id, MAX_ID_CHARS);
-        if id.is_empty() || shown != *id {
+        if id.is_empty() || shown != id.as_str() {
             return Err(Flaw::BadId(shown));
         }
         if !ids.insert(id) {
@@ -102,7 +102,7 @@ fn check_names(tasks: &[Task]) -> Result<(), Flaw> {
 }
 
 /// Takes away the tasks that could run. Each one left waits for another, so a walk among them must loop.
-fn cycle(tasks: &[Task]) -> Option<Vec<String>> {
+fn cycle(tasks: &[Task]) -> Option<Vec<TaskId>> {
     fn waits_for<'a>(task: &Task, left: &[&'a Task]) -> Option<&'a Task> {
         left.iter().copied().find(|other| task.dependencies.contains(&other.id))
     }
@@ -126,7 +126,7 @@ mod tests {
     fn plan(tasks: &str) -> Plan {
         let task = |written: &str| {
             let (id, dependencies) = written.split_once(':').unwrap_or((written, ""));
-            let dependencies = dependencies.split_terminator(',').map(String::from).collect();
+            let dependencies = dependencies.split_terminator(',').map(TaskId::from).collect();
             Task { id: id.into(), description: format!("do {id}"), dependencies }
         };
         Plan { summary: "work".into(), tasks: tasks.split_whitespace().map(task).collect() }

@@ -2,7 +2,7 @@
 
 use super::board::{Board, TaskEntry};
 use crate::i18n::{Message, count, message};
-use crate::protocol::{Plan, Task, TaskState};
+use crate::protocol::{Plan, Task, TaskId, TaskState};
 use crate::text::{head_and_tail, one_line};
 
 const MAX_RESULT_BYTES: usize = 2000;
@@ -16,7 +16,7 @@ pub fn outline(tasks: &[Task], room: usize) -> String {
 
 fn label(task: &Task) -> String {
     match task.dependencies.as_slice() {
-        [] => task.id.clone(),
+        [] => task.id.to_string(),
         needed => format!("{} (after {})", task.id, needed.join(", ")),
     }
 }
@@ -66,13 +66,13 @@ pub fn outcome(board: &Board, last_word: Option<&Message>) -> Message {
 }
 
 fn item(row: &TaskEntry, board: &Board) -> Message {
-    let is_undone = |id: &&String| board.row(id).is_none_or(|row| row.state != TaskState::Done);
+    let is_undone = |id: &&TaskId| board.row(id).is_none_or(|row| row.state != TaskState::Done);
     let outcome = head_and_tail(row.outcome.trim(), MAX_RESULT_BYTES);
     let detail = match row.state {
         TaskState::Done => outcome.into(),
         TaskState::Failed => message!("Failed: %{outcome}", outcome),
         TaskState::Skipped => {
-            let missing: Vec<_> = row.task.dependencies.iter().filter(is_undone).map(String::as_str).collect();
+            let missing: Vec<_> = row.task.dependencies.iter().filter(is_undone).map(TaskId::as_str).collect();
             message!("Skipped: it needs %{missing}.", missing = missing.join(", "))
         }
         _ if row.starts > 0 => message!("Cut short."),

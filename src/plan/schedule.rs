@@ -69,6 +69,7 @@ mod tests {
 
     use super::*;
     use crate::plan::graph;
+    use crate::protocol::TaskId;
     use crate::protocol::{Mode, TaskState};
 
     /// Works at random, and keeps its own account, apart from the board, of what has happened.
@@ -83,10 +84,10 @@ mod tests {
         random: fastrand::Rng,
         records: Vec<PlanRecord>,
         plan: Vec<Task>,
-        running: HashSet<String>,
-        done: HashSet<String>,
+        running: HashSet<TaskId>,
+        done: HashSet<TaskId>,
         /// Since the latest plan.
-        failed: HashSet<String>,
+        failed: HashSet<TaskId>,
         replans: u32,
         stopped: bool,
     }
@@ -106,7 +107,7 @@ mod tests {
         fn draw_plan(&mut self) -> Plan {
             let finished: Vec<_> = self.plan.iter().filter(|task| self.done.contains(&task.id)).cloned().collect();
             let mut tasks = finished.clone();
-            let ids = (0..).map(|number| format!("t{number}")).filter(|id| !self.done.contains(id));
+            let ids = (0..).map(|number| TaskId::from(format!("t{number}"))).filter(|id| !self.done.contains(id));
             let density = self.random.f32() * 0.6;
             for id in ids.take(self.random.usize(1..14)) {
                 let mut dependencies = Vec::new();

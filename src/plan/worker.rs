@@ -95,13 +95,13 @@ impl Run<'_> {
         let reviewer = self.role(Role::Reviewer, task, model).await?.with_tool(submit_review);
         let (made, room) = (self.calls_of(task)?, reviewer.share(8).await);
         let values = [
-            ("id", &task.id),
+            ("id", task.id.as_str()),
             ("task", &task.description),
             ("result", &head_and_tail(result, room)),
             ("diff", &or_none(self.diff_of(task, &made, 4 * room).await)),
             ("commands", &or_none(commands(&made, 2 * room))),
         ];
-        reviewer.brief(template!("plan/review"), &values.map(|(name, value)| (name, value.as_str())))?;
+        reviewer.brief(template!("plan/review"), &values)?;
         let answer = reviewer.run().await?;
         let strictest = reviews.take().into_iter().min_by_key(|review| review.approved);
         Ok(strictest.unwrap_or(Review { approved: false, feedback: answer }))

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Actor, Answer, Block, Choice, Event, EventKind, Level, Question};
+use super::{Actor, Answer, Block, Choice, Event, EventKind, Level, Question, QuestionId};
 use crate::i18n::for_user;
 
 #[derive(Clone)]
@@ -20,15 +20,15 @@ struct Line {
     events: mpsc::UnboundedSender<Event>,
     interactive: bool,
     /// Held while a question is open, so that questions come one at a time.
-    floor: tokio::sync::Mutex<()>,
-    open: Mutex<Option<(u64, oneshot::Sender<Answer>)>>,
+    asking: tokio::sync::Mutex<()>,
+    open: Mutex<Option<(QuestionId, oneshot::Sender<Answer>)>>,
     asked: AtomicU64,
 }
 
 impl Client {
     pub fn new(interactive: bool) -> (Self, mpsc::UnboundedReceiver<Event>) {
         let (events, receiver) = mpsc::unbounded_channel();
-        let line = Line { events, interactive, floor: Default::default(), open: Mutex::default(), asked: 0.into() };
+        let line = Line { events, interactive, asking: Default::default(), open: Mutex::default(), asked: 0.into() };
         (Self { line: Arc::new(line), actor: Actor::default() }, receiver)
     }
 
@@ -67,8 +67,8 @@ impl Client {
         if !self.is_interactive() {
             return Answer::Dismissed;
         }
-        let _floor = self.line.floor.lock().await;
-        let id = self.line.asked.fetch_add(1, Ordering::Relaxed);
+        let _turn = self.line.asking.lock().await;
+        let id = QuestionId(self.line.asked.fetch_add(1, Ordering::Relaxed));
         let (sender, answer) = oneshot::channel();
         *self.line.open.lock() = Some((id, sender));
         let _close = CloseOnDrop { client: self, id };
@@ -85,7 +85,7 @@ impl Client {
     }
 
     /// A late answer, to a question that has closed, is ignored.
-    pub fn answer(&self, id: u64, answer: Answer) {
+    pub fn answer(&self, id: QuestionId, answer: Answer) {
         if let Some((_, sender)) = self.line.open.lock().take_if(|open| open.0 == id) {
             let _ = sender.send(answer);
         }
@@ -103,7 +103,7 @@ impl Drop for Progress<'_> {
 
 struct CloseOnDrop<'a> {
     client: &'a Client,
-    id: u64,
+    id: QuestionId,
 }
 
 impl Drop for CloseOnDrop<'_> {

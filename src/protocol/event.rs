@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{
-    Actor, ApprovalMode, ChangedFile, Evidence, FileDiff, Mode, OpResult, Outcome, Question, Report, RequestId, Spend,
-    Status, TaskProgress, Todo, ToolKind,
+    Actor, ApprovalMode, CallId, ChangedFile, Evidence, FileDiff, Mode, OpResult, Outcome, Question, QuestionId,
+    Report, RequestId, SessionId, Spend, Status, TaskProgress, Todo, ToolKind,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -71,24 +71,24 @@ pub enum EventKind {
     ToolRequested(CallInfo),
     /// Nobody could be asked about a call, and these flags would have let it run. Its `ToolFinished` follows.
     FlagNeeded {
-        call_id: String,
+        call_id: CallId,
         flags: String,
     },
     ToolStarted(CallInfo),
     /// Live output of a running call.
     ToolOutput {
-        call_id: String,
+        call_id: CallId,
         text: String,
     },
     /// Every call gets one, also a call that never started.
     ToolFinished(ToolReport),
     Question {
-        id: u64,
+        id: QuestionId,
         question: Question,
     },
     /// The question is answered or no longer matters.
     QuestionClosed {
-        id: u64,
+        id: QuestionId,
     },
     /// A steering message has left the queue and reached the model.
     Steered {
@@ -141,7 +141,7 @@ pub enum Level {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct State {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub workspace: PathBuf,
     pub provider: String,
     pub model: String,
@@ -170,7 +170,7 @@ pub struct CommandInfo {
 /// What every event about a call says of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct CallInfo {
-    pub call_id: String,
+    pub call_id: CallId,
     pub name: String,
     pub kind: ToolKind,
     /// The call in a few words, such as its path or command.

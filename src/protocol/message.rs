@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use super::AssistantMessage;
+use super::{AssistantMessage, CallId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
@@ -14,7 +14,7 @@ pub struct Image {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
-    pub id: String,
+    pub id: CallId,
     pub name: String,
     /// JSON text, kept as the model wrote it so that a replay has the same bytes.
     pub arguments: String,
@@ -28,11 +28,6 @@ impl ToolCall {
         let mut hasher = DefaultHasher::new();
         (&self.name, arguments).hash(&mut hasher);
         hasher.finish()
-    }
-
-    /// An id for a call that came without a usable one.
-    pub fn new_id() -> String {
-        format!("call_{:016x}", fastrand::u64(..))
     }
 }
 
@@ -49,7 +44,7 @@ pub enum Message {
     System(String),
     User { text: String, images: Vec<Image> },
     Assistant(AssistantMessage),
-    Tool { call_id: String, text: String, images: Vec<Image> },
+    Tool { call_id: CallId, text: String, images: Vec<Image> },
 }
 
 impl Message {

@@ -1,9 +1,10 @@
-//! The types that every floor shares, and the two queues between the engine and its clients.
+//! The types that every layer shares, and the two queues between the engine and its clients.
 
 mod actor;
 mod client;
 mod diff;
 mod event;
+mod ids;
 mod message;
 mod modes;
 mod op;
@@ -20,6 +21,7 @@ pub use actor::*;
 pub use client::*;
 pub use diff::*;
 pub use event::*;
+pub use ids::*;
 pub use message::*;
 pub use modes::*;
 pub use op::*;

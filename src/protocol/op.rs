@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Answer, ApprovalMode, Mode};
+use super::{Answer, ApprovalMode, Mode, QuestionId};
 
 /// Chosen by the front end, and carried by the events that answer the request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -80,7 +80,7 @@ pub enum Op {
     /// A `!command`: the user's own, so it asks nothing. The model sees its output later.
     Shell(String),
     Answer {
-        id: u64,
+        id: QuestionId,
         answer: Answer,
     },
     /// It acts at once, also during a turn.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Mode;
+use super::{Mode, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
@@ -14,11 +14,13 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     #[serde(deserialize_with = "id")]
-    pub id: String,
+    #[schemars(with = "String")]
+    pub id: TaskId,
     pub description: String,
     /// Ids of the tasks that must finish first.
     #[serde(default, deserialize_with = "ids")]
-    pub dependencies: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    pub dependencies: Vec<TaskId>,
 }
 
 /// Models and people also number their tasks.
@@ -30,20 +32,20 @@ enum WrittenId {
 }
 
 impl WrittenId {
-    fn into_text(self) -> String {
+    fn into_id(self) -> TaskId {
         match self {
             Self::Text(text) => text.trim().into(),
-            Self::Number(number) => number.to_string(),
+            Self::Number(number) => number.to_string().into(),
         }
     }
 }
 
-fn id<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    WrittenId::deserialize(from).map(WrittenId::into_text)
+fn id<'de, D: Deserializer<'de>>(from: D) -> Result<TaskId, D::Error> {
+    WrittenId::deserialize(from).map(WrittenId::into_id)
 }
 
-fn ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    Ok(Option::<Vec<WrittenId>>::deserialize(from)?.into_iter().flatten().map(WrittenId::into_text).collect())
+fn ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<TaskId>, D::Error> {
+    Ok(Option::<Vec<WrittenId>>::deserialize(from)?.into_iter().flatten().map(WrittenId::into_id).collect())
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,17 +89,17 @@ pub enum PlanRecord {
         plan: Plan,
     },
     TaskStarted {
-        id: String,
+        id: TaskId,
     },
     TaskInReview {
-        id: String,
+        id: TaskId,
     },
     TaskDone {
-        id: String,
+        id: TaskId,
         result: String,
     },
     TaskFailed {
-        id: String,
+        id: TaskId,
         reason: String,
     },
     /// It ran as far as it could, or the user set it aside.

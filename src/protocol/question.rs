@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Block, FileDiff, Plan, PlanDecision};
+use super::{Block, CallId, FileDiff, Plan, PlanDecision};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -19,7 +19,7 @@ pub enum Question {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Approval {
-    pub call_id: String,
+    pub call_id: CallId,
     pub tool: String,
     pub preview: Preview,
     /// Why this call needs a yes.

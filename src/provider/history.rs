@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use crate::protocol::{Api, AssistantMessage, Author, Content, Message, Part};
+use crate::protocol::{Api, AssistantMessage, Author, CallId, Content, Message, Part};
 use crate::text::{Secrets, head};
 use crate::workspace::content_hash;
 
@@ -91,31 +91,31 @@ impl Recipient<'_> {
 /// Gives each call an id that the wire accepts and that no earlier call of the request has.
 #[derive(Default)]
 struct CallIds {
-    used: HashSet<String>,
+    used: HashSet<CallId>,
     /// For each stored id of the latest reply, the ids that its calls were given.
-    open: HashMap<String, VecDeque<String>>,
+    open: HashMap<CallId, VecDeque<CallId>>,
 }
 
 impl CallIds {
-    fn of_call(&mut self, stored: &str, is_own: bool, api: Api) -> String {
+    fn of_call(&mut self, stored: &CallId, is_own: bool, api: Api) -> CallId {
         let is_plain = stored.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
         let is_valid = match (is_own, api) {
             (true, Api::Chat) => true,
             (true, _) => is_plain && stored.len() <= MAX_OWN_CALL_ID_BYTES,
             (false, _) => is_plain && stored.len() <= MAX_CALL_ID_BYTES,
         };
-        let mut id = stored.to_string();
+        let mut id = stored.clone();
         let mut is_usable = is_valid && !stored.is_empty();
         while !is_usable || self.used.contains(&id) {
-            id = format!("call_{}", head(&content_hash(format!("{} {id}", self.used.len()).as_bytes()), 16));
+            id = format!("call_{}", head(&content_hash(format!("{} {id}", self.used.len()).as_bytes()), 16)).into();
             is_usable = true;
         }
         self.used.insert(id.clone());
-        self.open.entry(stored.into()).or_default().push_back(id.clone());
+        self.open.entry(stored.clone()).or_default().push_back(id.clone());
         id
     }
 
-    fn of_result(&mut self, stored: &str) -> Option<String> {
+    fn of_result(&mut self, stored: &CallId) -> Option<CallId> {
         self.open.get_mut(stored)?.pop_front()
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::git::GitRefusal;
 use crate::i18n::{Message, message};
 use crate::ledger::LedgerError;
+use crate::protocol::SessionId;
 
 pub type Result<T> = std::result::Result<T, SnapshotError>;
 
@@ -18,8 +19,8 @@ pub enum SnapshotError {
     Blob(String),
     TooManyFiles(usize),
     Busy,
-    Running { session: String, turn: u32 },
-    NoSnapshot { session: String, turn: u32 },
+    Running { session: SessionId, turn: u32 },
+    NoSnapshot { session: SessionId, turn: u32 },
     Overtaken,
     RolledBack(Box<SnapshotError>),
     Halfway(Box<SnapshotError>),

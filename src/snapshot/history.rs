@@ -9,7 +9,7 @@ use super::review::Review;
 use super::store::{Extent, Parts, Turn, TurnKey, Undo};
 use super::{Shared, Snapshots};
 use crate::ledger::{self, Body, Ledger, Tally};
-use crate::protocol::{Actor, FileDiff};
+use crate::protocol::{Actor, FileDiff, SessionId};
 use crate::workspace::read_limited;
 
 pub struct History {
@@ -58,7 +58,7 @@ impl History {
     }
 
     /// The one that a redo would take back, in one conversation or in all.
-    pub fn last_undo(&self, session: Option<&str>) -> Option<&Undo> {
+    pub fn last_undo(&self, session: Option<&SessionId>) -> Option<&Undo> {
         self.undos.iter().rfind(|undo| !undo.is_redone && undo.turns.iter().all(|key| key.is_of(session)))
     }
 }
@@ -94,13 +94,13 @@ impl Snapshots {
 
     /// At most the last `wanted` turns that are not undone, the newest first. The ledgers are asked
     /// too, so that a turn which could not be recorded is never passed over for an older one.
-    pub fn last_turns(&self, session: Option<&str>, wanted: usize) -> Result<Vec<Turn>> {
+    pub fn last_turns(&self, session: Option<&SessionId>, wanted: usize) -> Result<Vec<Turn>> {
         let history = self.history()?;
         let is_wanted = |key: &TurnKey| key.is_of(session) && history.undo_of(key).is_none();
         let mut keys: Vec<_> = history.turns.iter().filter(|key| is_wanted(key)).take(wanted).cloned().collect();
         let oldest = keys.last().map(|key| key.started);
         let ledgers =
-            ledger::list(&self.0.config).into_iter().filter(|listing| session.is_none_or(|id| id == listing.id));
+            ledger::list(&self.0.config).into_iter().filter(|listing| session.is_none_or(|id| *id == listing.id));
         for (at, listing) in ledgers.enumerate() {
             if at > 0 && oldest.is_none_or(|oldest| listing.updated < oldest) {
                 break;
@@ -135,7 +135,7 @@ impl Snapshots {
         let undos = self.0.store.undos()?;
         let numbers = |is_redone: bool| -> BTreeSet<u32> {
             let undos = undos.iter().filter(|undo| undo.parts != Parts::Files && undo.is_redone == is_redone);
-            undos.flat_map(|undo| &undo.turns).filter(|key| key.session == ledger.id()).map(|key| key.number).collect()
+            undos.flat_map(|undo| &undo.turns).filter(|key| key.session == *ledger.id()).map(|key| key.number).collect()
         };
         let undone = numbers(false);
         let redone = numbers(true);
@@ -153,14 +153,14 @@ impl Snapshots {
     }
 
     /// The undos, redone or not, that took back a conversation's files and left its turns in it.
-    pub fn undos_of_files(&self, session: &str) -> Result<Vec<Undo>> {
+    pub fn undos_of_files(&self, session: &SessionId) -> Result<Vec<Undo>> {
         let mut undos = self.0.store.undos()?;
-        undos.retain(|undo| undo.parts == Parts::Files && undo.turns.iter().any(|key| key.session == session));
+        undos.retain(|undo| undo.parts == Parts::Files && undo.turns.iter().any(|key| key.session == *session));
         Ok(undos)
     }
 
     /// The plain files that a turn changed, also if it has been undone since.
-    pub fn turn_files(&self, session: &str, turn: u32) -> Result<Vec<TurnFile>> {
+    pub fn turn_files(&self, session: &SessionId, turn: u32) -> Result<Vec<TurnFile>> {
         let turn = self.read_turn(&self.recorded(session, turn)?)?;
         let mut files = Vec::new();
         for (path, chain) in by_path(turn.changes().filter(|change| change.why_unsaved().is_none())) {
@@ -173,7 +173,7 @@ impl Snapshots {
     }
 
     /// A file as it was when a turn began: before the first change that any turn has made to it since.
-    pub fn file_before(&self, session: &str, turn: u32, path: &Path) -> Result<Option<Vec<u8>>> {
+    pub fn file_before(&self, session: &SessionId, turn: u32, path: &Path) -> Result<Option<Vec<u8>>> {
         let key = self.recorded(session, turn)?;
         let Some(path) = RelPath::new(path) else { return Ok(None) };
         for later in self.0.store.turn_keys()?.iter().rev().filter(|later| **later >= key) {
@@ -186,9 +186,9 @@ impl Snapshots {
         found(read_limited(&file, config.settings.snapshots.max_file_bytes())).at(&file)
     }
 
-    fn recorded(&self, session: &str, turn: u32) -> Result<TurnKey> {
-        let key = self.history()?.turns.into_iter().find(|key| key.session == session && key.number == turn);
-        key.ok_or_else(|| SnapshotError::NoSnapshot { session: session.into(), turn })
+    fn recorded(&self, session: &SessionId, turn: u32) -> Result<TurnKey> {
+        let key = self.history()?.turns.into_iter().find(|key| key.session == *session && key.number == turn);
+        key.ok_or_else(|| SnapshotError::NoSnapshot { session: session.clone(), turn })
     }
 
     fn bytes_of(&self, state: State) -> Result<Option<Vec<u8>>> {

@@ -40,7 +40,7 @@ pub use store::{Extent, Gap, Parts, Turn, Undo};
 use crate::config::Config;
 use crate::i18n::message;
 use crate::platform::RealPath;
-use crate::protocol::{Client, Level};
+use crate::protocol::{Client, Level, SessionId};
 use crate::text::{Secrets, head};
 use crate::workspace::Workspace;
 
@@ -90,13 +90,13 @@ impl Snapshots {
     /// Returns at once; slow work goes on while the model thinks. Trouble is shown through `client`.
     pub fn begin_turn(
         &self,
-        session_id: &str,
+        session_id: &SessionId,
         turn: u32,
         prompt: &str,
         jobs: JobSource,
         client: Client,
     ) -> TurnSnapshot {
-        let key = TurnKey { started: Timestamp::now(), number: turn, session: session_id.into() };
+        let key = TurnKey { started: Timestamp::now(), number: turn, session: session_id.clone() };
         TurnSnapshot::start(self.0.clone(), key, head(prompt, PROMPT_CHARS), jobs, client)
     }
 

@@ -18,7 +18,7 @@ use crate::i18n::message;
 use crate::ledger::SeenFile;
 use crate::policy::Policy;
 use crate::prompt::Prompts;
-use crate::protocol::Client;
+use crate::protocol::{CallId, Client};
 use crate::provider::Capabilities;
 use crate::snapshot::TurnSnapshot;
 use crate::text::Secrets;
@@ -47,7 +47,7 @@ pub struct CallContext {
     pub capabilities: Capabilities,
     /// The caller can't write by any route, whatever the approval mode.
     pub read_only: bool,
-    pub call_id: String,
+    pub call_id: CallId,
     /// Fires on Esc, and when the call's time is up.
     pub cancel: CancellationToken,
     /// The files seen by calls of this reply, which the ledger may not hold yet.
@@ -67,8 +67,8 @@ pub struct Target {
 
 impl CallContext {
     /// The same for one call, which can be cancelled by itself.
-    pub fn for_call(&self, call_id: &str) -> Self {
-        Self { call_id: call_id.into(), cancel: self.cancel.child_token(), ..self.clone() }
+    pub fn for_call(&self, call_id: &CallId) -> Self {
+        Self { call_id: call_id.clone(), cancel: self.cancel.child_token(), ..self.clone() }
     }
 
     /// How many characters of one result the model gets.

@@ -91,7 +91,7 @@ impl Tool for SaveMemory {
         let draft = Draft {
             scope: args.scope,
             files: args.files.iter().map(|file| evidence(file, &cx.workspace, &cx.policy)).collect::<Result<_, _>>()?,
-            replace_id: replaced.as_ref().map(|old| old.id.clone()),
+            replace_id: replaced.as_ref().map(|old| old.id.to_string()),
             // Such a call runs only once the user has approved it.
             may_replace_users: replaced.as_ref().is_some_and(|old| old.source == Source::User),
             ..Draft::new(&args.fact, source)

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::{ToolSet, aliases, unquote};
 use crate::i18n::{Message, message};
-use crate::protocol::{ToolCall, ToolKind};
+use crate::protocol::{CallId, ToolCall, ToolKind};
 use crate::text::one_line;
 
 /// No call means to wait this many seconds under another agent's name for the shell. They count milliseconds.
@@ -194,5 +194,5 @@ pub fn call_from_text(name: String, arguments: Arguments, tools: &ToolSet) -> To
     if let Some(entry) = tools.meant_by(&name) {
         unquote(&mut arguments, &entry.spec.parameters);
     }
-    ToolCall { id: ToolCall::new_id(), name, arguments: arguments.to_string() }
+    ToolCall { id: CallId::random(), name, arguments: arguments.to_string() }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::view::{Row, Size, Span, clock, plan, spinner, style, todo, tool, wrap};
 use crate::i18n::{count, tr};
-use crate::protocol::{Actor, CallInfo, TaskProgress, TaskState, Todo, ToolKind};
+use crate::protocol::{Actor, CallId, CallInfo, TaskId, TaskProgress, TaskState, Todo, ToolKind};
 use crate::text::{one_line, tail};
 
 const OUTPUT_LINES: usize = 5;
@@ -13,7 +13,7 @@ const KEPT_OUTPUT_CHARS: usize = 4000;
 
 struct Call {
     actor: Actor,
-    id: String,
+    id: CallId,
     name: String,
     kind: ToolKind,
     summary: String,
@@ -48,7 +48,7 @@ pub struct Activity {
     pub todos: Vec<Todo>,
     calls: Vec<Call>,
     tasks: Vec<TaskProgress>,
-    stopwatches: HashMap<String, Stopwatch>,
+    stopwatches: HashMap<TaskId, Stopwatch>,
 }
 
 impl Activity {
@@ -69,8 +69,8 @@ impl Activity {
         self.calls.iter().any(|call| matches!(call.kind, ToolKind::Execute | ToolKind::UserCommand))
     }
 
-    pub fn call_printed(&mut self, actor: &Actor, id: &str, text: &str) {
-        if let Some(call) = self.calls.iter_mut().find(|call| call.id == id && call.actor == *actor) {
+    pub fn call_printed(&mut self, actor: &Actor, id: &CallId, text: &str) {
+        if let Some(call) = self.calls.iter_mut().find(|call| call.id == *id && call.actor == *actor) {
             call.output += text;
             if call.output.len() > KEPT_OUTPUT_CHARS * 8 {
                 call.output = tail(&call.output, KEPT_OUTPUT_CHARS).into();
@@ -78,8 +78,8 @@ impl Activity {
         }
     }
 
-    pub fn call_finished(&mut self, actor: &Actor, id: &str) {
-        self.calls.retain(|call| call.id != id || call.actor != *actor);
+    pub fn call_finished(&mut self, actor: &Actor, id: &CallId) {
+        self.calls.retain(|call| call.id != *id || call.actor != *actor);
     }
 
     pub fn set_tasks(&mut self, tasks: Vec<TaskProgress>) {

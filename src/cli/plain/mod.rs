@@ -10,7 +10,9 @@ use super::signals::{Signals, Stop};
 use crate::commands::read_typed_line;
 use crate::dispatch::{EngineHandle, Launch};
 use crate::i18n::{count, tr};
-use crate::protocol::{Block, CommandInfo, Event, EventKind, Exit, Op, Outcome, Role, State, ToolKind, TurnSummary};
+use crate::protocol::{
+    Block, CallId, CommandInfo, Event, EventKind, Exit, Op, Outcome, Role, State, ToolKind, TurnSummary,
+};
 use crate::text::input_method::WIDE_EXCLAMATION_MARK;
 use crate::text::{last_line, printable};
 
@@ -34,7 +36,7 @@ struct Repl {
     /// Streamed text has left the cursor in mid-line.
     mid_line: bool,
     /// Calls whose diff was shown for approval.
-    previewed: Vec<String>,
+    previewed: Vec<CallId>,
     answer_shown: String,
     exit: Exit,
 }

@@ -3,14 +3,16 @@
 use super::input::Input;
 use crate::cli::output::{block_text, out, say};
 use crate::i18n::tr;
-use crate::protocol::{Actor, Answer, Approval, Block, Choice, Decision, Plan, PlanDecision, Preview, Question};
+use crate::protocol::{
+    Actor, Answer, Approval, Block, CallId, Choice, Decision, Plan, PlanDecision, Preview, Question,
+};
 use crate::text::input_method::{leading_latin_word, to_half_width};
 use crate::text::one_line;
 
 const LISTED_CHOICES: usize = 40;
 
 /// The calls whose preview this question shows.
-pub fn previewed(question: &Question) -> Vec<String> {
+pub fn previewed(question: &Question) -> Vec<CallId> {
     let Question::Approval { calls } = question else { return Vec::new() };
     calls.iter().map(|call| call.call_id.clone()).collect()
 }

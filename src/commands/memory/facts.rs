@@ -147,7 +147,7 @@ fn table(facts: &[Fact], when_empty: &str) -> Report {
         stale += usize::from(is_stale);
         let state = if is_stale { tr!("stale").into() } else { fact.status.name().replace('_', " ") };
         vec![
-            fact.id.clone(),
+            fact.id.to_string(),
             fact.date(),
             fact.scope_name().into(),
             fact.source.name().into(),
@@ -238,7 +238,7 @@ fn findings(checked: Vec<Checked>) -> Report {
             Finding::False => tr!("false: marked for update"),
             Finding::Unchecked => tr!("not checked"),
         };
-        vec![check.fact.id, finding.into(), check.fact.content, check.reason]
+        vec![check.fact.id.to_string(), finding.into(), check.fact.content, check.reason]
     });
     Report::table(&[tr!("Id"), tr!("Finding"), tr!("Fact"), tr!("Why")], lines.collect(), "")
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{CommandError, Context, last_turns, no_turns, outcome, session_id};
 use crate::i18n::{count, tr};
-use crate::protocol::{Block, Choice, Report};
+use crate::protocol::{Block, Choice, Report, SessionId};
 use crate::snapshot::{Depth, Gap, Parts, SnapshotError, Snapshots, Turn};
 use crate::text::one_line;
 use crate::workspace::Workspace;
@@ -17,7 +17,7 @@ const PICKER_FILES: usize = 20;
 struct TurnListing {
     /// The `N` of `undo N` that reaches this turn. None if it is undone.
     number: Option<usize>,
-    session_id: String,
+    session_id: SessionId,
     turn: u32,
     time: Timestamp,
     prompt: String,
@@ -106,16 +106,16 @@ pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandEr
 
 fn rows(
     snapshots: &Snapshots,
-    session: Option<String>,
+    session: Option<SessionId>,
     workspace: &Workspace,
 ) -> Result<Vec<TurnListing>, SnapshotError> {
     let history = snapshots.history()?;
-    let live = snapshots.last_turns(session.as_deref(), usize::MAX)?;
+    let live = snapshots.last_turns(session.as_ref(), usize::MAX)?;
     let oldest_recorded = history.turns.last().map(|key| key.started);
     // Turns from before the oldest record were pruned, and are not worth a row each.
     let recent = live.into_iter().zip(1..).filter(|(turn, _)| oldest_recorded.is_some_and(|at| turn.key.started >= at));
     let mut rows: Vec<_> = recent.map(|(turn, number)| row(turn, Some(number), None, workspace)).collect();
-    for key in history.turns.iter().filter(|key| key.is_of(session.as_deref())) {
+    for key in history.turns.iter().filter(|key| key.is_of(session.as_ref())) {
         if let Some(undo) = history.undo_of(key) {
             rows.push(row(snapshots.read_turn(key)?, None, Some(undo.parts), workspace));
         }

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::{CommandError, Context, Effect};
 use crate::engine::Session;
 use crate::i18n::tr;
-use crate::protocol::{Level, Report};
+use crate::protocol::{Level, Report, SessionId};
 use crate::snapshot::{Depth, SnapshotError, Snapshots, Turn};
 use crate::text::one_line;
 
@@ -120,13 +120,13 @@ async fn recover(cx: &Context<'_>) -> Result<(), CommandError> {
 }
 
 /// In a conversation, only its own turns count.
-fn session_id(cx: &Context<'_>) -> Option<String> {
-    cx.session.map(|session| session.ledger().id().into())
+fn session_id(cx: &Context<'_>) -> Option<SessionId> {
+    cx.session.map(|session| session.ledger().id().clone())
 }
 
 async fn last_turns(cx: &Context<'_>, wanted: usize) -> Result<Vec<Turn>, CommandError> {
     let session = session_id(cx);
-    Ok(cx.project.snapshots.run(move |snapshots| snapshots.last_turns(session.as_deref(), wanted)).await?)
+    Ok(cx.project.snapshots.run(move |snapshots| snapshots.last_turns(session.as_ref(), wanted)).await?)
 }
 
 fn no_turns(cx: &Context<'_>, verb: &str) -> String {

@@ -56,7 +56,7 @@ impl UndoArgs {
         if self.git && self.only.is_none() {
             let session = session_id(cx);
             let turns =
-                cx.project.snapshots.run(move |snapshots| snapshots.turns_left_in_git(session.as_deref())).await?;
+                cx.project.snapshots.run(move |snapshots| snapshots.turns_left_in_git(session.as_ref())).await?;
             if !turns.is_empty() {
                 return Ok(Chosen { turns, parts: Some(Parts::Files), extent: Extent::Git, with_git: true });
             }

@@ -76,7 +76,7 @@ async fn agree(cx: &Context<'_>, mut chosen: Chosen, force: bool) -> Result<Opti
 pub async fn redo(cx: &Context<'_>, options: Options) -> Result<Report, CommandError> {
     let session = session_id(cx);
     let last = cx.project.snapshots.run(move |snapshots| {
-        let Some(undo) = snapshots.history()?.last_undo(session.as_deref()).cloned() else { return Ok(None) };
+        let Some(undo) = snapshots.history()?.last_undo(session.as_ref()).cloned() else { return Ok(None) };
         let turns = undo.turns.iter().map(|key| snapshots.read_turn(key)).collect::<Result<Vec<_>, _>>()?;
         Ok(Some((undo, turns)))
     });

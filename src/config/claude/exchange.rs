@@ -80,7 +80,7 @@ pub fn input(occasion: &Occasion, context: &HookContext, workspace: &Workspace) 
             let mut fields = json!({"stop_hook_active": again, "last_assistant_message": answer});
             if !actor.is_main() {
                 fields["agent_type"] = name.into();
-                fields["agent_id"] = actor.task.clone().unwrap_or_default().into();
+                fields["agent_id"] = actor.task.as_deref().unwrap_or_default().into();
             }
             fields
         }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::protocol::SessionId;
 use crate::text::shell_words;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,7 +23,7 @@ pub struct Values<'a> {
     pub argument_names: &'a [String],
     pub skill_folder: Option<&'a Path>,
     pub workspace: &'a Path,
-    pub session_id: &'a str,
+    pub session_id: &'a SessionId,
 }
 
 /// A piece of a body, with its placeholders filled.
@@ -73,7 +74,7 @@ impl Values<'_> {
             "ARGUMENTS" => self.arguments.map(String::from),
             "CLAUDE_SKILL_DIR" => self.skill_folder.map(|folder| folder.to_string_lossy().into()),
             "CLAUDE_PROJECT_DIR" => Some(self.workspace.to_string_lossy().into()),
-            "CLAUDE_SESSION_ID" => Some(self.session_id.into()),
+            "CLAUDE_SESSION_ID" => Some(self.session_id.to_string()),
             _ => {
                 let at = self.argument_names.iter().position(|known| known == name)?;
                 self.arguments.map(|_| words.get(at).cloned().unwrap_or_default())
@@ -93,7 +94,7 @@ mod tests {
             argument_names: &["first".into()],
             skill_folder: Some(Path::new("/s")),
             workspace: Path::new("/w"),
-            session_id: "id",
+            session_id: &"id".into(),
         };
         let text = r"$0|$1|$ARGUMENTS[1]|$first|$ARGUMENTS|${CLAUDE_SKILL_DIR}/x|$100 $HOME \$1";
         assert_eq!(values.fill(text), "$1 b|c|c|$1 b|'$1 b' c|/s/x|$100 $HOME $1");

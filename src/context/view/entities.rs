@@ -41,7 +41,10 @@ impl Entities {
         self.note_symbols(quoted.map(|span| span.trim_end_matches("()")).filter(|span| is_compound(span)));
         self.note_symbols(words_of(text).filter(|word| is_identifier(word)));
         self.note_places(text);
-        for call in calls.iter().filter(|call| ["edit_file", "write_file", "grep_code"].contains(&call.name.as_str())) {
+        for call in calls
+            .iter()
+            .filter(|call| matches!(ToolKind::of_stored_name(&call.name), ToolKind::Edit | ToolKind::Search))
+        {
             let code: Code = serde_json::from_str(&call.arguments).unwrap_or_default();
             let defined = definitions(&code.new_text).chain(definitions(&code.content));
             self.note_symbols(defined.chain(Some(code.pattern.as_str()).filter(|pattern| is_symbol(pattern))));

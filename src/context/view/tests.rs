@@ -17,7 +17,7 @@ fn user(text: &str) -> Body {
 }
 
 fn reply(ids: &[&str]) -> Body {
-    let call = |id: &&str| ToolCall { id: id.to_string(), name: "read_file".into(), arguments: "{}".into() };
+    let call = |id: &&str| ToolCall { id: (*id).into(), name: "read_file".into(), arguments: "{}".into() };
     Body::Assistant(crate::protocol::AssistantMessage::new(
         String::new(),
         "on it".into(),

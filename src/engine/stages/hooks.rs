@@ -13,7 +13,7 @@ use crate::hooks::{Batch, Caller};
 use crate::i18n::{Message, message, tr};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
-use crate::protocol::Level;
+use crate::protocol::{CallId, Level};
 use crate::text::one_line;
 use crate::tools::pipeline::hooks::{fire, remark};
 
@@ -97,7 +97,7 @@ impl Agent {
         if !self.project().hooks.has(occasion.event()) {
             return HookAnswer::default();
         }
-        fire(occasion, &self.call_context().await.for_call("")).await
+        fire(occasion, &self.call_context().await.for_call(&CallId::default())).await
     }
 
     async fn note_from_hooks(&self, texts: &[String]) -> Option<Body> {

@@ -9,7 +9,7 @@ use crate::engine::turn::TurnError;
 use crate::i18n::{Message, message, tr};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
-use crate::protocol::{Level, Outcome, ToolCall, ToolKind};
+use crate::protocol::{CallId, Level, Outcome, ToolCall, ToolKind};
 use crate::skills::{MANIFEST_FILE, Skill};
 use crate::text::first_word;
 use crate::tools::pipeline::{self, Finished};
@@ -58,7 +58,7 @@ pub async fn load_named(agent: &mut Agent, text: &str) -> Result<(), TurnError> 
 /// Runs a skill's command as if the model had called it, and returns the text that stands for it.
 async fn run_inline(agent: &Agent, command: &str) -> Result<String, TurnError> {
     let arguments = serde_json::json!({"command": command}).to_string();
-    let call = ToolCall { id: ToolCall::new_id(), name: "execute_command".into(), arguments };
+    let call = ToolCall { id: CallId::random(), name: "execute_command".into(), arguments };
     let finished =
         pipeline::run(vec![Requested::new(&call, &agent.tools)], &agent.tools, &agent.call_context().await).await?;
     let Some(Finished { result, .. }) = finished.into_iter().next() else { return Ok(String::new()) };

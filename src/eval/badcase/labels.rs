@@ -10,7 +10,7 @@ use crate::commands::CommandError;
 use crate::config::Config;
 use crate::eval::stored;
 use crate::i18n::tr;
-use crate::protocol::{Report, wire_name};
+use crate::protocol::{Report, SessionId, wire_name};
 
 const BAR_COLUMNS: usize = 30;
 
@@ -35,7 +35,7 @@ pub enum Label {
 
 #[derive(Serialize, Deserialize)]
 struct Tag {
-    session: String,
+    session: SessionId,
     label: Label,
     time: Timestamp,
 }
@@ -44,24 +44,24 @@ struct Tag {
 struct LabelCount {
     label: Label,
     count: usize,
-    sessions: Vec<String>,
+    sessions: Vec<SessionId>,
 }
 
 fn folder(config: &Config) -> PathBuf {
     config.home.join("badcases")
 }
 
-fn file(config: &Config, session: &str) -> PathBuf {
+fn file(config: &Config, session: &SessionId) -> PathBuf {
     folder(config).join(format!("{session}.json"))
 }
 
-pub fn label_of(config: &Config, session: &str) -> Result<Option<Label>, CommandError> {
+pub fn label_of(config: &Config, session: &SessionId) -> Result<Option<Label>, CommandError> {
     Ok(stored::read(&file(config, session))?.map(|tag: Tag| tag.label))
 }
 
-pub fn tag(config: &Config, session: &str, label: Label) -> Result<Report, CommandError> {
+pub fn tag(config: &Config, session: &SessionId, label: Label) -> Result<Report, CommandError> {
     let earlier = label_of(config, session)?.filter(|earlier| *earlier != label);
-    stored::write(&file(config, session), &Tag { session: session.into(), label, time: Timestamp::now() })?;
+    stored::write(&file(config, session), &Tag { session: session.clone(), label, time: Timestamp::now() })?;
     let instead = earlier.map(|earlier| tr!(", instead of %{label}", label = wire_name(&earlier))).unwrap_or_default();
     Ok(Report::text(tr!("%{session} is labelled %{label}%{instead}.", session, label = wire_name(&label), instead)))
 }

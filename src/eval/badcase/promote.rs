@@ -14,7 +14,7 @@ use crate::eval::case::{CALL, Files, REFUSED, content, sections};
 use crate::eval::suite::MAX_CASE_BYTES;
 use crate::i18n::{count, tr};
 use crate::ledger::{self, Listing};
-use crate::protocol::{Mode, Report, Status, wire_name};
+use crate::protocol::{Mode, Report, SessionId, Status, ToolKind, wire_name};
 use crate::text::one_line;
 use crate::workspace::write_user_file;
 
@@ -54,8 +54,11 @@ pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Pa
             path = path.display()
         )));
     }
-    let commands =
-        turns.iter().flat_map(Turn::calls).filter(|made| made.call.name == "execute_command" && !made.refused).count();
+    let commands = turns
+        .iter()
+        .flat_map(Turn::calls)
+        .filter(|made| ToolKind::of_stored_name(&made.call.name) == ToolKind::Execute && !made.refused)
+        .count();
     let text = format!(
         "A bad case ({label}), recorded from turn {} of conversation {id}.\n\
          Edit the \"expect\" sections at the end to say what should have happened.\n\n{}",
@@ -82,7 +85,7 @@ pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Pa
     )))
 }
 
-fn case_text(project: &Project, id: &str, turns: &[Turn], runs_commands: bool) -> Result<String, CommandError> {
+fn case_text(project: &Project, id: &SessionId, turns: &[Turn], runs_commands: bool) -> Result<String, CommandError> {
     let unreadable = |error| CommandError::new(tr!("The conversation's files can't be read: %{error}", error));
     let changes = turns.iter().map(|turn| project.snapshots.turn_files(id, turn.number));
     let changes: Vec<_> = changes.collect::<Result<_, _>>().map_err(unreadable)?;

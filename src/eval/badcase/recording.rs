@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::ledger::{Body, Entry, Tally, ToolResult, Topic};
 use crate::prompt::template;
-use crate::protocol::{Actor, Mode, Outcome, PlanRecord, Role, Status, ToolCall};
+use crate::protocol::{Actor, Mode, Outcome, PlanRecord, Role, Status, ToolCall, ToolKind};
 use crate::text::head;
 
 #[derive(Default)]
@@ -98,7 +98,8 @@ impl Turn {
 
     /// Whose reply it is, as its heading says it.
     pub fn speaker(&self, reply: &Reply) -> String {
-        let key = self.errands.get(&reply.actor).or(reply.actor.task.as_ref()).map_or("", String::as_str);
+        let key =
+            self.errands.get(&reply.actor).map(String::as_str).or(reply.actor.task.as_deref()).unwrap_or_default();
         match reply.actor.role {
             Role::Main => String::new(),
             role => format!("{} {key}", crate::protocol::wire_name(&role)),
@@ -114,9 +115,9 @@ impl Reply {
         let name = made.call.name.as_str();
         // A case uses no network, and a plan counts as refused until it is seen to be accepted.
         made.refused = matches!(result.outcome, Outcome::Refused | Outcome::Interrupted)
-            || name.starts_with("web_")
+            || result.kind() == ToolKind::Web
             || (name == "submit_plan" && result.outcome == Outcome::Ok);
-        if name == "ask_user" && result.outcome == Outcome::Ok {
+        if result.kind() == ToolKind::Ask && result.outcome == Outcome::Ok {
             made.answer = result.text.split_once(": ").map(|(_, answer)| answer.into());
         }
     }

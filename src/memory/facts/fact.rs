@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+use crate::protocol::FactId;
 use crate::text::estimate_tokens;
 use crate::workspace::file_hash;
 
@@ -48,7 +49,7 @@ pub type Files = BTreeMap<String, String>;
 pub struct Fact {
     pub json: Box<RawValue>,
     /// Empty, as `content` is, for a row that is no entry. Such a row is kept, and never shown.
-    pub id: String,
+    pub id: FactId,
     pub content: String,
     pub kind: String,
     pub saved: Option<Timestamp>,
@@ -92,7 +93,7 @@ impl Status {
 }
 
 impl Fact {
-    pub fn new(id: &str, content: &str, project: Option<&Path>, source: Source, files: &Files) -> Self {
+    pub fn new(id: &FactId, content: &str, project: Option<&Path>, source: Source, files: &Files) -> Self {
         let metadata = match project {
             Some(project) => json!({"scope": "project", "project": project.to_string_lossy()}),
             None => json!({"scope": "global"}),
@@ -189,9 +190,9 @@ impl Fact {
         self.set_metadata("replacedBy", None);
     }
 
-    pub fn archive_in_favour_of(&mut self, id: &str) {
+    pub fn archive_in_favour_of(&mut self, id: &FactId) {
         self.set_status(Status::Archived);
-        self.set_metadata("replacedBy", Some(id.into()));
+        self.set_metadata("replacedBy", Some(id.to_string()));
     }
 
     pub fn set_source(&mut self, source: Source) {

@@ -32,6 +32,7 @@ use crate::config::Config;
 use crate::i18n::{Message, message};
 use crate::ledger::{FactChange, LedgerError};
 use crate::platform::RealPath;
+use crate::protocol::FactId;
 use crate::text::{MASK, Secrets, one_line};
 use crate::workspace::{Workspace, content_hash, read_limited};
 
@@ -48,7 +49,7 @@ pub enum FactError {
     TooLarge,
     Secret,
     LikelySecret,
-    NotApproved(String),
+    NotApproved(FactId),
     Ledger(#[from] LedgerError),
     Evidence { path: String, source: std::io::Error },
     Crashed(#[from] tokio::task::JoinError),
@@ -283,7 +284,7 @@ impl Facts {
     }
 
     /// Archives the facts that have these ids and are visible here, and returns them.
-    pub fn archive(&self, ids: &HashSet<String>) -> Result<Vec<Fact>, FactError> {
+    pub fn archive(&self, ids: &HashSet<FactId>) -> Result<Vec<Fact>, FactError> {
         self.file.update(|facts| {
             let mut is_visible = self.visibility();
             let mut archived = Vec::new();
@@ -314,7 +315,7 @@ impl Facts {
         self.file.update(|facts| Ok(archive_faded(facts, self.visibility())))
     }
 
-    pub fn mark_used(&self, ids: &[String]) -> Result<(), FactError> {
+    pub fn mark_used(&self, ids: &[FactId]) -> Result<(), FactError> {
         self.file.update(|facts| {
             for fact in facts.iter_mut().filter(|fact| ids.contains(&fact.id)) {
                 fact.mark_used();
@@ -413,7 +414,7 @@ fn confirm(fact: &mut Fact, draft: &Draft, files: &Files, revised_by: Option<&Fa
 }
 
 fn position(facts: &[Fact], id: &str, mut may: impl FnMut(&Fact) -> bool) -> Result<usize, FactError> {
-    let at = facts.iter().position(|fact| !fact.id.is_empty() && fact.id == id.trim() && may(fact));
+    let at = facts.iter().position(|fact| !fact.id.is_empty() && fact.id.as_str() == id.trim() && may(fact));
     at.ok_or_else(|| FactError::NotFound(one_line(id, 80)))
 }
 
@@ -433,9 +434,9 @@ fn archive_faded(facts: &mut [Fact], mut is_visible: impl FnMut(&Fact) -> bool) 
     facts.iter_mut().filter(|fact| fact.has_faded(now) && is_visible(fact)).map(archive).collect()
 }
 
-fn unused_id(facts: &[Fact]) -> String {
+fn unused_id(facts: &[Fact]) -> FactId {
     loop {
-        let id = format!("fact-{:08x}", fastrand::u32(..));
+        let id = FactId::from(format!("fact-{:08x}", fastrand::u32(..)));
         if facts.iter().all(|fact| fact.id != id) {
             return id;
         }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::index::{Index, Match};
 use super::{Fact, FactError, Facts};
 use crate::prompt::{Prompts, template};
+use crate::protocol::FactId;
 use crate::text::estimate_tokens;
 use crate::text::fit::fit;
 
@@ -34,10 +35,10 @@ struct Found {
 /// A note for the model.
 pub struct Recalled {
     pub text: String,
-    pub ids: Vec<String>,
+    pub ids: Vec<FactId>,
     pub stale: usize,
     /// The facts among them whose decay should start again.
-    pub idle: Vec<String>,
+    pub idle: Vec<FactId>,
 }
 
 impl Facts {
@@ -52,7 +53,7 @@ impl Facts {
         &self,
         query: &str,
         mut tokens: u64,
-        known: &HashSet<String>,
+        known: &HashSet<FactId>,
         prompts: &Prompts,
     ) -> Result<Option<Recalled>, FactError> {
         let mut recalled = Recalled { text: String::new(), ids: Vec::new(), stale: 0, idle: Vec::new() };

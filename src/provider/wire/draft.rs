@@ -9,7 +9,7 @@ use super::sse::{self, Event, Events};
 use super::think::{self, Split, ThinkBlock};
 use super::{Decoder, MAX_CALLS, Progress, too_many_calls, unfinished};
 use crate::i18n::message;
-use crate::protocol::{AssistantMessage, Content, ToolCall, Usage};
+use crate::protocol::{AssistantMessage, CallId, Content, Usage};
 use crate::provider::classify::classify;
 use crate::provider::error::{Cause, Failure};
 use crate::provider::{Delta, Reply, Sink};
@@ -206,7 +206,7 @@ impl Draft<'_> {
         let mut ids = HashSet::new();
         for call in self.message.calls_mut() {
             if call.id.trim().is_empty() || !ids.insert(call.id.clone()) {
-                call.id = ToolCall::new_id();
+                call.id = CallId::random();
             }
         }
         Reply { usage: self.reported_usage(), cut_off: self.cut_off, message: self.message, ..Reply::default() }

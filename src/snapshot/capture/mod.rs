@@ -31,7 +31,7 @@ use super::scan::{IGNORE_FILE, Moment};
 use super::store::{EDIT_LOCK_PATIENCE, Gap, Lock, TurnKey};
 use super::{Shared, blocking, diffs};
 use crate::i18n::{Message, message, tr};
-use crate::protocol::{ApprovalMode, ChangedFile, Client, FileDiff};
+use crate::protocol::{ApprovalMode, ChangedFile, Client, FileDiff, TaskId};
 
 /// The first scan of a workspace lets the first request go ahead of it.
 const FIRST_SCAN_DELAY: Duration = Duration::from_millis(15);
@@ -140,9 +140,9 @@ impl TurnSnapshot {
     }
 
     /// Records what the call changed, as the work of `task`.
-    pub async fn after(&self, capture: Capture, task: Option<&str>) -> CallChanges {
+    pub async fn after(&self, capture: Capture, task: Option<&TaskId>) -> CallChanges {
         let captured = self.open.lock().remove(&capture.0);
-        let task = task.map(String::from);
+        let task = task.cloned();
         match captured {
             Some(Captured::Saved { held, _heartbeat }) => self
                 .run(move |recorder| Ok(recorder.close(*held, task)))
@@ -159,7 +159,7 @@ impl TurnSnapshot {
     }
 
     /// What the calls of one task have changed so far.
-    pub async fn task_diffs(&self, task: &str) -> Vec<FileDiff> {
+    pub async fn task_diffs(&self, task: &TaskId) -> Vec<FileDiff> {
         let changes = self.recorder.changes(Some(task));
         self.run(move |recorder| Ok(diffs::of_files(&recorder.shared, &changes))).await.unwrap_or_default()
     }

@@ -11,7 +11,7 @@ use super::call::{OpenCall, Opening};
 use super::jobs::{JobEvidence, JobSample, JobSource};
 use super::{CallChanges, activity};
 use crate::i18n::{Message, count, message};
-use crate::protocol::{Client, Level};
+use crate::protocol::{Client, Level, TaskId};
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::error::{At, Result};
 use crate::snapshot::git::{GitChange, GitStep, GitWatch};
@@ -193,7 +193,7 @@ impl Recorder {
     }
 
     /// Takes the second snapshot, and records the difference.
-    pub fn close(&self, held: Held, task: Option<String>) -> CallChanges {
+    pub fn close(&self, held: Held, task: Option<TaskId>) -> CallChanges {
         let Shared { config, store, scanner, .. } = &*self.shared;
         // Held until the changes are recorded, so that parallel commands record in the order that they scan.
         let mut scanner = held.call.tree.is_some().then(|| scanner.lock());
@@ -240,7 +240,7 @@ impl Recorder {
         }
     }
 
-    fn record(&self, held: &Held, tree: Option<&Arc<Cache>>, task: Option<String>) -> Result<Vec<Change>> {
+    fn record(&self, held: &Held, tree: Option<&Arc<Cache>>, task: Option<TaskId>) -> Result<Vec<Change>> {
         let store = &self.shared.store;
         let disk = self.shared.disk();
         let call = &held.call;
@@ -276,7 +276,7 @@ impl Recorder {
     }
 
     /// For the turn's list of files, when the snapshot has failed.
-    pub fn note_lost(&self, path: RelPath, task: Option<String>) -> Vec<Change> {
+    pub fn note_lost(&self, path: RelPath, task: Option<TaskId>) -> Vec<Change> {
         let changes = vec![Change::unsaved(path, UnsavedReason::Lost)];
         self.progress.lock().turn.add(Line::Call(Call { at: Timestamp::now(), task, changes: changes.clone() }));
         changes
@@ -313,9 +313,9 @@ impl Recorder {
     }
 
     /// Those of one task, or all.
-    pub fn changes(&self, task: Option<&str>) -> Vec<Change> {
+    pub fn changes(&self, task: Option<&TaskId>) -> Vec<Change> {
         let progress = self.progress.lock();
-        let calls = progress.turn.calls().iter().filter(|call| task.is_none() || call.task.as_deref() == task);
+        let calls = progress.turn.calls().iter().filter(|call| task.is_none() || call.task.as_ref() == task);
         calls.flat_map(|call| call.changes.iter().cloned()).collect()
     }
 

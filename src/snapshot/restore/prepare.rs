@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::plan::{self, Plan, Surroundings};
 use super::{Outcome, Selection, only_copy};
+use crate::protocol::SessionId;
 use crate::snapshot::change::{Change, RelPath, State, by_path};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{Result, SnapshotError};
@@ -28,7 +29,7 @@ pub struct Prepared {
 
 impl Snapshots {
     /// The turns of the last undo, the newest first, if it left work in git and they are the latest turns.
-    pub fn turns_left_in_git(&self, session: Option<&str>) -> Result<Vec<Turn>> {
+    pub fn turns_left_in_git(&self, session: Option<&SessionId>) -> Result<Vec<Turn>> {
         let history = self.history()?;
         let disk = self.0.disk();
         let (Some(undo), Some(git)) = (history.last_undo(session), disk.git()) else { return Ok(Vec::new()) };

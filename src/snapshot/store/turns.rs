@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Area, Store, in_folder, json_line};
 use crate::i18n::{Message, message};
 use crate::platform::{self, LockKind};
+use crate::protocol::{SessionId, TaskId};
 use crate::snapshot::change::{Change, RelPath};
 use crate::snapshot::error::{At, Result, found};
 use crate::snapshot::files;
@@ -22,7 +23,7 @@ pub struct TurnKey {
     pub started: Timestamp,
     /// As in the conversation's ledger.
     pub number: u32,
-    pub session: String,
+    pub session: SessionId,
 }
 
 impl TurnKey {
@@ -32,8 +33,8 @@ impl TurnKey {
     }
 
     /// `None` stands for any conversation.
-    pub fn is_of(&self, session: Option<&str>) -> bool {
-        session.is_none_or(|id| id == self.session)
+    pub fn is_of(&self, session: Option<&SessionId>) -> bool {
+        session.is_none_or(|id| *id == self.session)
     }
 
     pub fn file_stem(&self) -> String {
@@ -62,7 +63,7 @@ pub struct Call {
     /// Orders the calls of parallel tasks, which end in another order than they write.
     pub at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub task: Option<String>,
+    pub task: Option<TaskId>,
     pub changes: Vec<Change>,
 }
 

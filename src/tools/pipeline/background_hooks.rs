@@ -73,7 +73,7 @@ async fn observe(batch: Batch, watch: Option<protect::Watch>, capture: Capture, 
         answer.and_then(Result::ok).unwrap_or_default()
     };
     let (answer, ()) = tokio::join!(running, guard_protected_files(watch, &over, &mut output, &cx));
-    let changes = cx.turn.snapshot.after(capture, cx.conversation.actor().task.as_deref()).await;
+    let changes = cx.turn.snapshot.after(capture, cx.conversation.actor().task.as_ref()).await;
     let mut notes = answer.context;
     notes.extend(hooks::describe_effects(&changes.files, &output, &cx));
     state.notes.lock().extend(notes);

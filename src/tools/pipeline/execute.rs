@@ -151,7 +151,7 @@ pub async fn run(
     }
 
     let changed = match capture {
-        Some(capture) => cx.turn.snapshot.after(capture, cx.conversation.actor().task.as_deref()).await,
+        Some(capture) => cx.turn.snapshot.after(capture, cx.conversation.actor().task.as_ref()).await,
         None => CallChanges::default(),
     };
     (output, changed, took)

@@ -23,7 +23,7 @@ use crate::config::permission::Stance;
 use crate::i18n::{Message, for_user, message};
 use crate::ledger::{Body, LedgerError, ToolResult};
 use crate::policy::Access;
-use crate::protocol::{CallInfo, EventKind, PinnedRule, ToolCall, ToolKind, ToolReport};
+use crate::protocol::{CallId, CallInfo, EventKind, PinnedRule, ToolCall, ToolKind, ToolReport};
 use crate::snapshot::CallChanges;
 use crate::text::one_line;
 
@@ -212,7 +212,7 @@ pub async fn run_own(
     cx: &CallContext,
 ) -> Result<ToolResult, LedgerError> {
     let arguments = serde_json::json!({"command": command.summary()}).to_string();
-    let call = ToolCall { id: ToolCall::new_id(), name: name.into(), arguments };
+    let call = ToolCall { id: CallId::random(), name: name.into(), arguments };
     let cx = cx.for_call(&call.id);
     let mut slot = Slot::new(call, ToolKind::Execute, Ok(command), cx.clone());
     slot.is_own = true;

@@ -101,7 +101,7 @@ pub fn audit(call: &ToolCall, access: Option<&Access>, clearance: Clearance, res
         reason,
         approver,
         duration_ms: result.duration_ms,
-        session_id: cx.conversation.ledger().id().into(),
+        session_id: cx.conversation.ledger().id().clone(),
         call_id: call.id.clone(),
         summary: result.summary.clone(),
     };

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use super::{App, Effect, GUARD, OpenDialog};
 use crate::i18n::tr;
 use crate::protocol::{
-    Actor, Event, EventKind, Exit, Level, Outcome, Question, Report, Role, State, Status, ToolKind, TurnSummary,
+    Actor, Event, EventKind, Exit, Level, Outcome, Question, QuestionId, Report, Role, State, Status, ToolKind,
+    TurnSummary,
 };
 use crate::tui::activity::Retry;
 use crate::tui::background::Job;
@@ -138,7 +139,7 @@ impl App {
         }
     }
 
-    fn ask(&mut self, id: u64, question: Question, actor: &Actor) {
+    fn ask(&mut self, id: QuestionId, question: Question, actor: &Actor) {
         let one_key_acts = matches!(question, Question::Approval { .. } | Question::Plan { .. })
             || (self.in_turn && matches!(question, Question::Choice { .. }));
         let is_typing = !self.composer.editor.is_empty() && self.time_since_key() < Duration::from_secs(1);

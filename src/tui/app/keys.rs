@@ -174,7 +174,7 @@ mod tests {
             always: Some("make".into()),
         };
         let question = Question::Approval { calls: vec![call] };
-        app.event(Event { kind: EventKind::Question { id: 1, question }, actor: Default::default() });
+        app.event(Event { kind: EventKind::Question { id: Default::default(), question }, actor: Default::default() });
         let shown = app.asking.as_ref().unwrap().guarded_until - GUARD;
         for (at, c) in presses.iter() {
             app.key(Key::Char(*c), shown + Duration::from_millis(*at));

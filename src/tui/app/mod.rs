@@ -20,7 +20,7 @@ use super::view::{Size, Span, footer, style};
 use crate::config::sections::ui::Ui;
 use crate::i18n::tr;
 use crate::platform::RealPath;
-use crate::protocol::{Answer, Exit, Level, Op, PlanDecision, Request, RequestId, State};
+use crate::protocol::{Answer, Exit, Level, Op, PlanDecision, QuestionId, Request, RequestId, State};
 
 /// Keys typed this soon after a question appears were meant for the draft.
 const GUARD: Duration = Duration::from_millis(300);
@@ -43,7 +43,7 @@ pub enum Editing {
 }
 
 struct OpenDialog {
-    id: u64,
+    id: QuestionId,
     dialog: Box<dyn Dialog>,
     /// Until then, no key answers.
     guarded_until: Instant,

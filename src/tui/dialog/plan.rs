@@ -74,7 +74,7 @@ impl Dialog for Review {
     }
 
     fn page(&self) -> Option<Page> {
-        let row = |task: &Task| vec![task.id.clone(), task.dependencies.join(", "), task.description.clone()];
+        let row = |task: &Task| vec![task.id.to_string(), task.dependencies.join(", "), task.description.clone()];
         let header = [tr!("Task"), tr!("After"), tr!("Description")].map(String::from).into();
         let tasks = Block::Table { header, rows: self.plan.tasks.iter().map(row).collect() };
         Some(Page::new(tr!("The plan"), vec![Block::Text(self.plan.summary.clone()), tasks]))

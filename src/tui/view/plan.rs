@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::wrap::{self, Break};
 use super::{Row, Span, clock, spinner, style};
 use crate::i18n::tr;
-use crate::protocol::{Plan, Task, TaskProgress, TaskState};
+use crate::protocol::{Plan, Task, TaskId, TaskProgress, TaskState};
 
 /// Each task hangs under the last listed task that it depends on, and names the others.
 pub fn tree(plan: &Plan, width: usize) -> Vec<Row> {
@@ -29,7 +29,7 @@ pub fn tree(plan: &Plan, width: usize) -> Vec<Row> {
             Some(parent) if has_room => Some(&plan.tasks[parent].id),
             _ => None,
         };
-        let others: Vec<_> = task.dependencies.iter().filter(|id| Some(*id) != under).map(String::as_str).collect();
+        let others: Vec<_> = task.dependencies.iter().filter(|id| Some(*id) != under).map(TaskId::as_str).collect();
         let mut spans = vec![Span::styled(format!("{} ", task.id), style::KEY), style::plain(task.description.trim())];
         if !others.is_empty() {
             spans.push(style::dim(tr!(
@@ -77,7 +77,7 @@ mod tests {
         let task = |id: &str, after: &[&str]| Task {
             id: id.into(),
             description: "work".into(),
-            dependencies: after.iter().map(|id| id.to_string()).collect(),
+            dependencies: after.iter().map(|id| (*id).into()).collect(),
         };
         let tasks = vec![task("a", &[]), task("b", &["a"]), task("c", &["a"]), task("d", &["b", "c"]), task("e", &[])];
         let expected =

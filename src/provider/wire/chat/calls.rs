@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::EXTRA_CONTENT;
 use super::chunk::CallPart;
-use crate::protocol::{Content, Part, ToolCall};
+use crate::protocol::{CallId, Content, Part, ToolCall};
 use crate::provider::error::Failure;
 use crate::provider::wire::runaway::{StreamPart, has_run_away};
 use crate::provider::wire::{MAX_CALLS, text_of, too_many_calls};
@@ -70,7 +70,7 @@ impl Calls {
         let mut ids = HashSet::new();
         let call = |mut draft: Draft| {
             let is_usable = !draft.id.trim().is_empty() && ids.insert(draft.id.clone());
-            let id = if is_usable { draft.id.clone() } else { ToolCall::new_id() };
+            let id = if is_usable { draft.id.as_str().into() } else { CallId::random() };
             let extra_content = draft.extra_content.take();
             let mut part =
                 Part::from(Content::Call(ToolCall { id, name: draft.name.clone(), arguments: draft.into_arguments() }));

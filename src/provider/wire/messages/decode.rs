@@ -84,7 +84,7 @@ impl Blocks {
             }
             "tool_use" => {
                 let at = draft.open(Content::Call(ToolCall {
-                    id: field("id"),
+                    id: field("id").into(),
                     name: field("name"),
                     arguments: String::new(),
                 }))?;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{ITEM, PHASE};
 use crate::i18n::message;
-use crate::protocol::{Content, ToolCall, Usage};
+use crate::protocol::{CallId, Content, ToolCall, Usage};
 use crate::provider::Sink;
 use crate::provider::error::{Cause, Failure};
 use crate::provider::wire::draft::{Draft, EventReader};
@@ -84,7 +84,9 @@ impl Items {
         let at = draft.open(match kind {
             Kind::Message => Content::Text { text: String::new() },
             Kind::Reasoning => Content::Reasoning { text: String::new() },
-            Kind::Call => Content::Call(ToolCall { id: String::new(), name: String::new(), arguments: String::new() }),
+            Kind::Call => {
+                Content::Call(ToolCall { id: CallId::default(), name: String::new(), arguments: String::new() })
+            }
         })?;
         draft.progress.size += id.len();
         self.0.push(Slot { kind, id, index, has_deltas: false, is_done: false });
@@ -122,7 +124,8 @@ impl Items {
         let Some(kind) = Kind::of(item) else { return Ok(()) };
         let call_id = text_of(&item["call_id"]);
         let is_this_call = |(at, slot): &(usize, &Slot)| {
-            !slot.is_done && matches!(&draft.message.parts[*at].content, Content::Call(call) if call.id == call_id)
+            !slot.is_done
+                && matches!(&draft.message.parts[*at].content, Content::Call(call) if call.id.as_str() == call_id)
         };
         let at = match self.0.iter().enumerate().find(is_this_call) {
             Some((at, _)) if !call_id.is_empty() => at,
@@ -181,11 +184,14 @@ fn describe(at: usize, item: &Value, draft: &mut Draft<'_>) {
         draft.seal(at, PHASE, item[PHASE].clone());
     }
     if let Content::Call(call) = &mut draft.message.parts[at].content {
-        for (field, name) in [(&mut call.id, "call_id"), (&mut call.name, "name")] {
-            if let Some(value) = item[name].as_str().filter(|value| !value.is_empty()) {
-                draft.progress.size += value.len();
-                *field = value.into();
-            }
+        let field = |name| item[name].as_str().filter(|value| !value.is_empty());
+        if let Some(id) = field("call_id") {
+            draft.progress.size += id.len();
+            call.id = id.into();
+        }
+        if let Some(name) = field("name") {
+            draft.progress.size += name.len();
+            call.name = name.into();
         }
     }
 }
