@@ -6,6 +6,7 @@ mod logging;
 #[cfg(test)]
 mod manual_tests;
 mod output;
+mod piped;
 mod plain;
 mod print;
 mod refusals;

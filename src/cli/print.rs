@@ -1,9 +1,5 @@
 //! `-p`: one turn, with the answer on stdout and all else on stderr.
 
-use std::io::{IsTerminal, Read};
-
-use std::time::Duration;
-
 use serde::Serialize;
 
 use super::args::OutputFormat;
@@ -11,17 +7,12 @@ use super::output::{self, block_text};
 use super::refusals::{Refusal, Refusals};
 use super::signals::Signals;
 use crate::dispatch::{EngineHandle, Launch};
-use crate::i18n::tr;
+use crate::i18n::{for_user, tr};
 use crate::protocol::{
     CommandRun, EventKind, Evidence, Exit, Op, OpResult, SessionId, Spend, Status, Submission, TurnSummary,
     UntilReport, Usage,
 };
-use crate::text::{decode, last_line, printable};
-
-const MAX_PIPED_INPUT_BYTES: u64 = 10 << 20;
-
-/// After this long, a run that still waits for its piped input says so.
-const SILENT_WAIT: Duration = Duration::from_secs(1);
+use crate::text::{last_line, printable};
 
 /// What `--output-format json` prints.
 #[derive(Serialize)]
@@ -58,8 +49,8 @@ fn cost(spend: &Spend) -> Option<Cost> {
 }
 
 pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
-    let op = match (piped_input().await, crate::commands::read_input(&text, &[])) {
-        (Err(message), _) => return output::fail(Exit::Usage, &message),
+    let op = match (super::piped::read().await, crate::commands::read_input(&text, &[])) {
+        (Err(error), _) => return output::fail(Exit::Usage, &for_user(error)),
         (Ok(None), _) if text.trim().is_empty() => {
             return output::fail(
                 Exit::Usage,
@@ -167,37 +158,4 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
 
 fn json_line(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default() + "\n"
-}
-
-async fn piped_input() -> Result<Option<String>, String> {
-    if std::io::stdin().is_terminal() {
-        return Ok(None);
-    }
-    let mut reading = tokio::task::spawn_blocking(read_piped_input);
-    let read = match tokio::time::timeout(SILENT_WAIT, &mut reading).await {
-        Ok(read) => read,
-        Err(_) => {
-            output::err(tr!(
-                "Waiting for the piped input on stdin to end. If there is none, add </dev/null to the command."
-            ));
-            reading.await
-        }
-    };
-    read.map_err(|crash| tr!("Can't read the piped input: %{error}.", error = crash))?
-}
-
-fn read_piped_input() -> Result<Option<String>, String> {
-    let mut bytes = Vec::new();
-    std::io::stdin()
-        .take(MAX_PIPED_INPUT_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| tr!("Can't read the piped input: %{error}.", error))?;
-    if bytes.len() as u64 > MAX_PIPED_INPUT_BYTES {
-        let limit = MAX_PIPED_INPUT_BYTES >> 20;
-        return Err(tr!(
-            "The piped input is over the limit of %{limit} MiB. Save it in the workspace, and name the file.",
-            limit
-        ));
-    }
-    Ok(Some(decode(&bytes).into_owned()).filter(|text| !text.trim().is_empty()))
 }

@@ -10,7 +10,7 @@ use super::file::{MAX_SETTINGS_FILE_BYTES, SettingsFile, names_a_key};
 use super::sections::harmless_keys;
 use super::tree::{self, Tree};
 use super::{ConfigError, SEARCH_VARIABLES, Settings, Vendors, dotenv, server_files, vendors};
-use crate::i18n::tr;
+use crate::i18n::{Message, message, tr};
 use crate::platform::RealPath;
 use crate::protocol::{ApprovalMode, SandboxMode};
 use crate::text::one_line;
@@ -54,7 +54,7 @@ pub struct Project {
     /// The server lists and prompts, by relative path.
     texts: BTreeMap<String, String>,
     /// Why not all of them could be read. Such a project can't be trusted.
-    pub unreadable: Option<String>,
+    pub unreadable: Option<Message>,
 }
 
 impl Project {
@@ -88,20 +88,20 @@ impl Project {
         Ok(project)
     }
 
-    fn read_texts(&mut self, root: &Path, home: &Path) -> Result<(), String> {
+    fn read_texts(&mut self, root: &Path, home: &Path) -> Result<(), Message> {
         let mut files: Vec<PathBuf> = server_files::of_project(root, home).iter().map(Into::into).collect();
         if has_own_folder(root, home) && root.join(PROMPTS).is_dir() {
             let walk = ignore::WalkBuilder::new(root.join(PROMPTS)).standard_filters(false).follow_links(true).build();
             for (seen, entry) in walk.enumerate() {
                 if seen > MAX_PROMPT_FILES {
-                    return Err(tr!(
+                    return Err(message!(
                         "%{prompts} holds more than %{limit} files",
                         prompts = PROMPTS,
                         limit = MAX_PROMPT_FILES
                     ));
                 }
                 let path = entry
-                    .map_err(|error| tr!("%{prompts} can't be read: %{error}", prompts = PROMPTS, error))?
+                    .map_err(|error| message!("%{prompts} can't be read: %{error}", prompts = PROMPTS, error))?
                     .into_path();
                 if let Ok(relative) = path.strip_prefix(root)
                     && !path.is_dir()

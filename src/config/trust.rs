@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ConfigError;
 use super::claude::{ClaudeFile, Owner};
 use super::project::TrustedSetting;
-use crate::i18n::tr;
+use crate::i18n::{Message, message, tr};
 use crate::workspace::{Workspace, content_hash, read_user_text, write_private};
 
 const VERSION: u32 = 1;
@@ -37,7 +37,7 @@ pub struct Trust {
     file: PathBuf,
     workspace: String,
     /// Of the settings as they were loaded, or why they can't be trusted.
-    hash: Result<String, String>,
+    hash: Result<String, Message>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,7 +74,7 @@ impl Trust {
     pub(super) fn read(
         home: &Path,
         workspace: &Workspace,
-        hash: Result<String, String>,
+        hash: Result<String, Message>,
         own_wants: Vec<TrustedSetting>,
         claude_files: &[ClaudeFile],
         borrowed: &BTreeMap<String, String>,
@@ -92,7 +92,7 @@ impl Trust {
         let record = text.and_then(|text| serde_json::from_str::<Record>(&text).ok());
         let hash = match &record {
             Some(record) if record.version > VERSION => {
-                Err(tr!("%{file} was written by a newer PaiCLI; upgrade, or delete it", file = file.display()))
+                Err(message!("%{file} was written by a newer PaiCLI; upgrade, or delete it", file = file.display()))
             }
             _ => hash,
         };

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use crate::config::Config;
-use crate::i18n::tr;
+use crate::i18n::{Message, message, tr};
 use crate::text::fit::{fair_cap, fit};
 use crate::text::{estimate_tokens, head, is_in_secret_folder, is_secret_name, one_line};
 use crate::workspace::{Workspace, read_user_text, resolve_links};
@@ -24,8 +25,37 @@ pub struct Section {
     pub text: String,
 }
 
+/// Why a file of instructions, or one that it imports, is left out.
+#[derive(Debug, thiserror::Error)]
+enum UnusableFile {
+    Unreadable(io::Error),
+    Missing,
+    NotText,
+    OutsideProject,
+    MayHoldSecrets,
+    TooManyImports,
+}
+
+impl fmt::Display for UnusableFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Unreadable(error) => Message::of(error),
+            Self::Missing => message!("it does not exist"),
+            Self::NotText => message!("it is not text"),
+            Self::OutsideProject => message!("it is outside the project"),
+            Self::MayHoldSecrets => message!("it may hold secrets"),
+            Self::TooManyImports => message!(
+                "imports go at most %{depth} deep, to %{files} files in all",
+                depth = MAX_IMPORT_DEPTH,
+                files = MAX_FILES
+            ),
+        };
+        message.fmt(f)
+    }
+}
+
+/// The files that have been read for one prompt layer or one folder, with their imports.
 pub struct InstructionFiles<'a> {
-    config: &'a Config,
     workspace: &'a Workspace,
     pub sections: Vec<Section>,
     /// What could not be read, in words for the user.
@@ -35,8 +65,8 @@ pub struct InstructionFiles<'a> {
 
 impl<'a> InstructionFiles<'a> {
     /// The user's own file, and those from the repository's root down to the start folder.
-    pub fn of_project(config: &'a Config, workspace: &'a Workspace) -> Self {
-        let mut instructions = Self::none(config, workspace);
+    pub fn of_project(config: &Config, workspace: &'a Workspace) -> Self {
+        let mut instructions = Self::none(workspace);
         if let Some(own) = spelled(&config.home, "PAI.md") {
             instructions.add(&own, "the user's PAI.md".into(), true);
         } else if let Some(own) = config.user_folder("~/.claude").and_then(|folder| spelled(&folder, "CLAUDE.md")) {
@@ -48,8 +78,8 @@ impl<'a> InstructionFiles<'a> {
         instructions
     }
 
-    pub fn of_folder(config: &'a Config, workspace: &'a Workspace, folder: &Path) -> Self {
-        let mut instructions = Self::none(config, workspace);
+    pub fn of_folder(workspace: &'a Workspace, folder: &Path) -> Self {
+        let mut instructions = Self::none(workspace);
         instructions.add_folder(folder);
         instructions
     }
@@ -65,8 +95,8 @@ impl<'a> InstructionFiles<'a> {
         self.sections.iter().map(|section| estimate_tokens(&section.text)).sum()
     }
 
-    fn none(config: &'a Config, workspace: &'a Workspace) -> Self {
-        Self { config, workspace, sections: Vec::new(), problems: Vec::new(), read: HashSet::new() }
+    fn none(workspace: &'a Workspace) -> Self {
+        Self { workspace, sections: Vec::new(), problems: Vec::new(), read: HashSet::new() }
     }
 
     fn add_folder(&mut self, folder: &Path) {
@@ -87,30 +117,25 @@ impl<'a> InstructionFiles<'a> {
     }
 
     /// Empty for a file that has been read already, which also ends a circle of imports.
-    fn expand(&mut self, file: &Path, is_own: bool, depth: usize) -> Result<String, String> {
-        let path = resolve_links(file).map_err(|error| error.to_string())?;
+    fn expand(&mut self, file: &Path, is_own: bool, depth: usize) -> Result<String, UnusableFile> {
+        let path = resolve_links(file).map_err(UnusableFile::Unreadable)?;
         // A repository's file must not be a way to send the user's other files to the model.
         if !is_own && !self.workspace.is_in_project(&path) {
-            return Err(tr!("it is outside the project").into());
+            return Err(UnusableFile::OutsideProject);
         }
         if depth > MAX_IMPORT_DEPTH || self.read.len() >= MAX_FILES {
-            return Err(tr!(
-                "imports go at most %{depth} deep, to %{files} files in all",
-                depth = MAX_IMPORT_DEPTH,
-                files = MAX_FILES
-            ));
+            return Err(UnusableFile::TooManyImports);
         }
         if holds_secrets(path.strip_prefix(self.workspace.top()).unwrap_or(&path)) {
-            return Err(tr!("it may hold secrets").into());
+            return Err(UnusableFile::MayHoldSecrets);
         }
         if !self.read.insert(path.clone()) {
             return Ok(String::new());
         }
-        let text = read_user_text(&path, MAX_FILE_BYTES)
-            .map_err(|error| error.to_string())?
-            .ok_or(tr!("it does not exist"))?;
+        let text =
+            read_user_text(&path, MAX_FILE_BYTES).map_err(UnusableFile::Unreadable)?.ok_or(UnusableFile::Missing)?;
         if text.contains('\0') {
-            return Err(tr!("it is not text").into());
+            return Err(UnusableFile::NotText);
         }
         let (mut lines, mut in_code) = (Vec::new(), false);
         for line in head(&text, USED_CHARS).lines() {

@@ -52,8 +52,7 @@ impl Instructions {
             if !is_nested || known.contains(&name) || !folder.is_dir() {
                 continue;
             }
-            let text =
-                self.trimmed(InstructionFiles::of_folder(&self.config, workspace, folder), FOLDER_SHARE.of(window));
+            let text = self.trimmed(InstructionFiles::of_folder(workspace, folder), FOLDER_SHARE.of(window));
             if !text.is_empty() {
                 found.push((name, text));
             }

@@ -1,5 +1,6 @@
 //! The entry for Chrome DevTools' MCP server, made to fit this machine.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::config::Config;
-use crate::i18n::tr;
+use crate::i18n::{message, tr};
 use crate::platform::SYSTEM;
 
 pub const SERVER: &str = "chrome-devtools";
@@ -42,11 +43,43 @@ pub enum Profile {
     Attached(Option<String>),
 }
 
+/// What keeps the browser server from being set up.
+#[derive(Debug, thiserror::Error)]
+pub enum BrowserError {
+    BadAddress,
+    NotAProgram(String),
+    NoBrowser,
+    NoNpx,
+    OldNode { major: u32, minor: u32 },
+}
+
+impl fmt::Display for BrowserError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let advice = message!("Install Node.js 20.19, 22.12 or newer, with npm.");
+        let message = match self {
+            Self::BadAddress => message!("Give the debugging port, such as 9222, or its http:// or ws:// address."),
+            Self::NotAProgram(named) => message!(
+                "The browser %{named} is not a program that can be run. Check --browser, CHROME_PATH and mcp.chromePath.",
+                named
+            ),
+            Self::NoBrowser => message!(
+                "No Chrome or Chromium is on PATH. Install one (on Debian, `apt install chromium`), \
+                 or give its path with --browser PATH."
+            ),
+            Self::NoNpx => message!("The browser server needs npx, which is not on PATH. %{advice}", advice),
+            Self::OldNode { major, minor } => {
+                message!("The browser server can't run on Node.js %{major}.%{minor}. %{advice}", major, minor, advice)
+            }
+        };
+        message.fmt(f)
+    }
+}
+
 /// The entry and a sentence about it, or all that is missing.
-pub async fn entry(profile: Profile, config: &Config) -> Result<(Value, String), String> {
+pub async fn entry(profile: Profile, config: &Config) -> Result<(Value, String), Vec<BrowserError>> {
     let ((command, mut args), (options, about)) = match (runner(config).await, options(profile, config)) {
         (Ok(runner), Ok(options)) => (runner, options),
-        (runner, options) => return Err(runner.err().into_iter().chain(options.err()).collect::<Vec<_>>().join("\n")),
+        (runner, options) => return Err(runner.err().into_iter().chain(options.err()).collect()),
     };
     args.extend(options.into_iter().chain(ALWAYS.map(String::from)));
     // Without this it reads and saves files in the temporary folder only.
@@ -57,7 +90,7 @@ pub async fn entry(profile: Profile, config: &Config) -> Result<(Value, String),
     Ok((json!({"command": command, "args": args, "env": env, "cwd": config.home.to_string_lossy()}), about))
 }
 
-fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), String> {
+fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), BrowserError> {
     match profile {
         Profile::Attached(None) => {
             let about = tr!("It attaches to your own Chrome (144 or newer), with your logins. \
@@ -70,7 +103,7 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
             let flag = match url::Url::parse(&url).as_ref().map(url::Url::scheme) {
                 Ok("http" | "https") => "--browserUrl",
                 Ok("ws" | "wss") => "--wsEndpoint",
-                _ => return Err(tr!("Give the debugging port, such as 9222, or its http:// or ws:// address.").into()),
+                _ => return Err(BrowserError::BadAddress),
             };
             let about = tr!("It attaches to the Chrome at %{url}, which must run with --remote-debugging-port.", url);
             Ok((vec![format!("{flag}={url}")], about))
@@ -96,30 +129,23 @@ fn options(profile: Profile, config: &Config) -> Result<(Vec<String>, String), S
     }
 }
 
-fn find_browser(given: Option<&str>, config: &Config) -> Result<PathBuf, String> {
+fn find_browser(given: Option<&str>, config: &Config) -> Result<PathBuf, BrowserError> {
     match given.or(config.var("CHROME_PATH")).or(config.settings.mcp.chrome_path.as_deref()) {
-        Some(named) => config.find_program(named.trim()).ok_or_else(|| {
-            tr!("The browser %{named} is not a program that can be run. Check --browser, CHROME_PATH and mcp.chromePath.", named)
-        }),
-        None => BROWSERS.iter().find_map(|name| config.find_program(name)).ok_or_else(|| {
-            tr!("No Chrome or Chromium is on PATH. Install one (on Debian, `apt install chromium`), \
-             or give its path with --browser PATH.")
-                .into()
-        }),
+        Some(named) => config.find_program(named.trim()).ok_or_else(|| BrowserError::NotAProgram(named.into())),
+        None => BROWSERS.iter().find_map(|name| config.find_program(name)).ok_or(BrowserError::NoBrowser),
     }
 }
 
 /// An installed copy of the server starts faster than npx, and works offline.
-async fn runner(config: &Config) -> Result<(&'static str, Vec<String>), String> {
-    let advice = tr!("Install Node.js 20.19, 22.12 or newer, with npm.");
+async fn runner(config: &Config) -> Result<(&'static str, Vec<String>), BrowserError> {
     let runner = match (config.find_program(PACKAGE), config.find_program("npx")) {
         (Some(_), _) => (PACKAGE, Vec::new()),
         (None, Some(_)) => ("npx", vec!["-y".into(), format!("{PACKAGE}@1")]),
-        (None, None) => return Err(tr!("The browser server needs npx, which is not on PATH. %{advice}", advice)),
+        (None, None) => return Err(BrowserError::NoNpx),
     };
     match node_version(config).await {
         Some((major, minor)) if !matches!((major, minor), (20, 19..) | (22, 12..) | (23.., _)) => {
-            Err(tr!("The browser server can't run on Node.js %{major}.%{minor}. %{advice}", major, minor, advice))
+            Err(BrowserError::OldNode { major, minor })
         }
         _ => Ok(runner),
     }

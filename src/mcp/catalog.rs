@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::connection::{Connection, McpError};
 use super::schema;
+use super::schema::UnusableTool;
 use crate::i18n::tr;
 use crate::text::{head, one_line};
 use crate::workspace::content_hash;
@@ -89,8 +90,8 @@ impl RemoteTool {
         Self { server: server.into(), name: name.into(), alias, description: String::new(), schema, read_only, action }
     }
 
-    fn listed(server: &str, item: &Value) -> Result<Self, String> {
-        let name = item["name"].as_str().filter(|name| !name.is_empty()).ok_or(tr!("it has no name"))?;
+    fn listed(server: &str, item: &Value) -> Result<Self, UnusableTool> {
+        let name = item["name"].as_str().filter(|name| !name.is_empty()).ok_or(UnusableTool::NoName)?;
         let mut tool = Self::new(server, name, schema::checked(&item["inputSchema"])?, RemoteAction::Call);
         let description = item["description"].as_str().or(item["title"].as_str()).unwrap_or_default();
         tool.description = head(description.trim(), MAX_DESCRIPTION_BYTES).into();

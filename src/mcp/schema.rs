@@ -1,19 +1,48 @@
 //! Checking a tool's schema, since one that a vendor rejects fails every request.
 
+use std::fmt;
+
 use serde_json::{Value, json};
 
-use crate::i18n::tr;
+use crate::i18n::message;
 use crate::text::one_line;
 
 const MAX_SCHEMA_BYTES: usize = 64 << 10;
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
+/// Why a server's tool is left out.
+#[derive(Debug, thiserror::Error)]
+pub enum UnusableTool {
+    NoName,
+    SchemaIsNoObject,
+    SchemaOfOtherType,
+    SchemaTooLarge,
+    BadKeyword { keyword: String, value: String },
+}
+
+impl fmt::Display for UnusableTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::NoName => message!("it has no name"),
+            Self::SchemaIsNoObject => message!("its inputSchema is not an object"),
+            Self::SchemaOfOtherType => message!("its inputSchema is not of type object"),
+            Self::SchemaTooLarge => {
+                message!("its schema is over the limit of %{number} KiB", number = MAX_SCHEMA_BYTES >> 10)
+            }
+            Self::BadKeyword { keyword, value } => {
+                message!("its schema has a bad %{what}: %{value}", what = keyword, value)
+            }
+        };
+        message.fmt(f)
+    }
+}
+
 /// Repairs what is merely sloppy. The error says what is beyond that.
-pub fn checked(written: &Value) -> Result<Value, String> {
+pub fn checked(written: &Value) -> Result<Value, UnusableTool> {
     let mut schema = if written.is_null() { json!({}) } else { written.clone() };
-    let root = schema.as_object_mut().ok_or(tr!("its inputSchema is not an object"))?;
+    let root = schema.as_object_mut().ok_or(UnusableTool::SchemaIsNoObject)?;
     if *root.entry("type").or_insert("object".into()) != "object" {
-        return Err(tr!("its inputSchema is not of type object").into());
+        return Err(UnusableTool::SchemaOfOtherType);
     }
     root.shift_remove("$schema");
     root.retain(|_, value| !value.is_null());
@@ -21,7 +50,7 @@ pub fn checked(written: &Value) -> Result<Value, String> {
     fix(&mut schema, written)?;
     flatten_root(&mut schema, written);
     if schema.to_string().len() > MAX_SCHEMA_BYTES {
-        return Err(tr!("its schema is over the limit of %{number} KiB", number = MAX_SCHEMA_BYTES >> 10));
+        return Err(UnusableTool::SchemaTooLarge);
     }
     Ok(schema)
 }
@@ -43,9 +72,10 @@ fn flatten_root(schema: &mut Value, written: &Value) {
     }
 }
 
-fn fix(schema: &mut Value, root: &Value) -> Result<(), String> {
-    let bad = |what: &str, value: &Value| {
-        tr!("its schema has a bad %{what}: %{value}", what, value = one_line(&value.to_string(), 60))
+fn fix(schema: &mut Value, root: &Value) -> Result<(), UnusableTool> {
+    let bad = |keyword: &str, value: &Value| UnusableTool::BadKeyword {
+        keyword: keyword.into(),
+        value: one_line(&value.to_string(), 60),
     };
     let fields = match schema {
         Value::Object(fields) => fields,

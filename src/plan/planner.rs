@@ -3,7 +3,7 @@
 use super::run::Run;
 use super::{graph, report, submit};
 use crate::engine::Stop;
-use crate::i18n::{for_user, tr};
+use crate::i18n::{Message, tr};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
 use crate::protocol::{Answer, Level, Plan, PlanDecision, Question, Task};
@@ -84,7 +84,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn set_edit_aside(&self, text: &str, why: &str) {
+    fn set_edit_aside(&self, text: &str, why: &Message) {
         let project = &self.main.session.project;
         let file = project.config.home.join("rejected-plan.json");
         let kept = match write_private(&file, project.secrets.mask(text).as_bytes()) {
@@ -95,7 +95,7 @@ impl Run<'_> {
     }
 }
 
-fn read_edited(text: &str, finished: &[Task]) -> Result<Plan, String> {
+fn read_edited(text: &str, finished: &[Task]) -> Result<Plan, Message> {
     let plan = serde_json::from_str(text.trim_start_matches('\u{feff}'));
-    graph::complete(plan.map_err(|error| one_line(&error.to_string(), 200))?, finished).map_err(for_user)
+    graph::complete(plan.map_err(|error| one_line(&error.to_string(), 200))?, finished).map_err(Message::of)
 }

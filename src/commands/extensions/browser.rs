@@ -2,7 +2,7 @@
 
 use super::{server_reports, servers};
 use crate::commands::{CommandError, Context};
-use crate::i18n::tr;
+use crate::i18n::{Message, tr};
 use crate::mcp::browser::{self, Profile, SERVER};
 use crate::mcp::file::{self, Scope};
 use crate::protocol::Report;
@@ -53,7 +53,8 @@ impl InitChrome {
             Some(address) => Profile::Attached(address),
             None => Profile::Clean { browser: self.browser, headless: self.headless },
         };
-        let (entry, about) = browser::entry(profile, config).await.map_err(CommandError::new)?;
+        let missing = |errors| CommandError::new(Message::join(errors, "\n"));
+        let (entry, about) = browser::entry(profile, config).await.map_err(missing)?;
         let file = Scope::User.own_file(config);
         file::edit(config, &file, |servers| drop(servers.insert(SERVER.into(), entry)))?;
         let done = tr!(

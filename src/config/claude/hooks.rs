@@ -1,5 +1,6 @@
 //! The `hooks` of a settings file, as our own.
 
+use std::fmt;
 use std::time::Duration;
 
 use regex::Regex;
@@ -10,7 +11,7 @@ use super::rules::{RuleOrigin, parse_rule};
 use super::scripts;
 use crate::config::hook::{Hook, HookEvent};
 use crate::config::permission::Stance;
-use crate::i18n::tr;
+use crate::i18n::{Message, for_user, message, tr};
 use crate::text::one_line;
 
 const MAX_HOOKS_IN_A_FILE: usize = 200;
@@ -65,13 +66,42 @@ impl HookList {
                         Err(cause) => list.unsupported.push(tr!(
                             "a %{shown} hook (%{cause})",
                             shown,
-                            cause = one_line(&cause, 200)
+                            cause = one_line(&for_user(cause), 200)
                         )),
                     }
                 }
             }
         }
         list
+    }
+}
+
+/// Why a hook is left out.
+#[derive(Debug, thiserror::Error)]
+enum UnusableHook {
+    Malformed(serde_path_to_error::Error<serde_json::Error>),
+    OtherType(String),
+    OtherShell(String),
+    CommandSize,
+    MatcherIsNoText,
+    BadMatcher(String),
+    BadCondition(Message),
+}
+
+impl fmt::Display for UnusableHook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = match self {
+            Self::Malformed(error) => Message::of(error),
+            Self::OtherType(kind) => message!("its type is %{kind}, and only command is run", kind),
+            Self::OtherShell(shell) => message!("its shell is %{shell}", shell),
+            Self::CommandSize => message!("its command must have 1 to %{limit} bytes", limit = MAX_COMMAND_BYTES),
+            Self::MatcherIsNoText => message!("its matcher is not text"),
+            Self::BadMatcher(matcher) => {
+                message!("its matcher %{matcher} is no regular expression that we read", matcher)
+            }
+            Self::BadCondition(error) => message!("its `if`: %{error}", error),
+        };
+        message.fmt(f)
     }
 }
 
@@ -83,21 +113,21 @@ fn as_list(value: &Value) -> &[Value] {
     }
 }
 
-fn read_hook(event: HookEvent, matcher: &Value, written: &Value, origin: &RuleOrigin) -> Result<Hook, String> {
-    let written: Written = serde_path_to_error::deserialize(written).map_err(|error| error.to_string())?;
+fn read_hook(event: HookEvent, matcher: &Value, written: &Value, origin: &RuleOrigin) -> Result<Hook, UnusableHook> {
+    let written: Written = serde_path_to_error::deserialize(written).map_err(UnusableHook::Malformed)?;
     if let Some(kind) = written.kind.filter(|kind| kind != "command") {
-        return Err(tr!("its type is %{kind}, and only command is run", kind));
+        return Err(UnusableHook::OtherType(kind));
     }
     if let Some(shell) = written.shell.filter(|shell| !["bash", "sh"].contains(&shell.as_str())) {
-        return Err(tr!("its shell is %{shell}", shell));
+        return Err(UnusableHook::OtherShell(shell));
     }
     let bytes = written.command.len() + written.args.iter().flatten().map(|word| word.len() + 1).sum::<usize>();
     if written.command.trim().is_empty() || bytes > MAX_COMMAND_BYTES {
-        return Err(tr!("its command must have 1 to %{limit} bytes", limit = MAX_COMMAND_BYTES));
+        return Err(UnusableHook::CommandSize);
     }
     let matcher = match matcher {
         Value::Null => "",
-        other => other.as_str().ok_or(tr!("its matcher is not text"))?.trim(),
+        other => other.as_str().ok_or(UnusableHook::MatcherIsNoText)?.trim(),
     };
     let condition = written.condition.map(|rule| parse_rule(Stance::Deny, &rule, origin));
     let usual_seconds = match event {
@@ -114,7 +144,7 @@ fn read_hook(event: HookEvent, matcher: &Value, written: &Value, origin: &RuleOr
         event,
         matcher: matcher.into(),
         pattern: pattern(matcher)?,
-        condition: condition.transpose().map_err(|error| format!("its `if`: {error}"))?,
+        condition: condition.transpose().map_err(|error| UnusableHook::BadCondition(Message::of(error)))?,
         scripts: scripts::named_by(&command, arguments.as_deref(), origin),
         command,
         arguments,
@@ -125,14 +155,12 @@ fn read_hook(event: HookEvent, matcher: &Value, written: &Value, origin: &RuleOr
 }
 
 /// Plain names match exactly. Anything else is a regular expression, which may match a part of the name.
-fn pattern(matcher: &str) -> Result<Option<Regex>, String> {
+fn pattern(matcher: &str) -> Result<Option<Regex>, UnusableHook> {
     if ["", "*"].contains(&matcher) {
         return Ok(None);
     }
     let is_plain = matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c));
     let names = || matcher.split(['|', ',']).map(str::trim).collect::<Vec<_>>().join("|");
     let expression = if is_plain { format!("^(?:{})$", names()) } else { matcher.into() };
-    Regex::new(&expression)
-        .map(Some)
-        .map_err(|_| tr!("its matcher %{matcher} is no regular expression that we read", matcher))
+    Regex::new(&expression).map(Some).map_err(|_| UnusableHook::BadMatcher(matcher.into()))
 }

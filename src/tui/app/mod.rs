@@ -18,7 +18,7 @@ use super::terminal::Key;
 use super::transcript::Transcript;
 use super::view::{Size, Span, footer, style};
 use crate::config::sections::ui::Ui;
-use crate::i18n::tr;
+use crate::i18n::{Message, for_user, tr};
 use crate::platform::RealPath;
 use crate::protocol::{Answer, Exit, Level, Op, PlanDecision, QuestionId, Request, RequestId, State};
 
@@ -168,9 +168,9 @@ impl App {
     }
 
     /// The user's editor has closed.
-    pub fn edited(&mut self, editing: Editing, result: Result<String, String>) {
+    pub fn edited(&mut self, editing: Editing, result: Result<String, Message>) {
         match (editing, result) {
-            (_, Err(trouble)) => self.transcript.notice(Level::Error, &trouble),
+            (_, Err(trouble)) => self.transcript.notice(Level::Error, &for_user(trouble)),
             (Editing::Draft, Ok(text)) => self.composer.editor.set(text.trim_end()),
             (Editing::Plan, Ok(text)) => self.answer(Answer::Plan(PlanDecision::Edited(text))),
         }
