@@ -11,6 +11,7 @@ use crate::protocol::{Answer, Block, EventKind, Op, Question, Spend, TurnSummary
 
 const STRAGGLERS_WAIT: Duration = Duration::from_secs(2);
 
+/// Runs one engine for a case, an op at a time.
 pub struct Driver {
     engine: EngineHandle,
     limit: Duration,
@@ -19,6 +20,7 @@ pub struct Driver {
     pub seen: Seen,
 }
 
+/// What the engine's events have reported so far, for judging the case.
 #[derive(Default)]
 pub struct Seen {
     pub last_turn: Option<TurnSummary>,
@@ -31,13 +33,13 @@ pub struct Seen {
 }
 
 impl Driver {
-    /// All its ops together have `limit`.
+    /// Starts an engine. All its ops together must end within `limit`.
     pub fn start(launch: Launch, limit: Duration, stop: &CancellationToken) -> Self {
         let (deadline, stop) = (Instant::now() + limit, stop.clone());
         Self { engine: EngineHandle::start(launch), limit, deadline, stop, seen: Seen::default() }
     }
 
-    /// Returns when the engine is idle again.
+    /// Sends `op`, answers each question with `answer`, and returns when the engine is idle again.
     pub async fn perform(&mut self, op: Op, answer: impl Fn(&Question) -> Answer) -> Result<(), Message> {
         self.engine.send(op);
         loop {

@@ -16,7 +16,7 @@ use crate::tools::shell::Shell;
 
 const CHECK_LIMIT: Duration = Duration::from_secs(60);
 
-/// `given` is the files as the user last left them.
+/// Checks the files, and then runs the case's check script. `given` is the files as the user last left them.
 pub async fn workspace(expected: &Expected, given: &Files, scratch: &Scratch) -> Result<(), Message> {
     let found = scratch.files().map_err(|error| message!("the workspace can't be read: %{error}", error))?;
     for file in &expected.files {
@@ -71,6 +71,7 @@ async fn check(script: &str, scratch: &Scratch) -> Result<(), Message> {
     }
 }
 
+/// Checks how the last turn ended. It passes if any status will do, or if no turn ran.
 pub fn status(expected: &Expected, seen: &Seen) -> Result<(), Message> {
     match (expected.status, &seen.last_turn) {
         (Some(wanted), Some(turn)) if wanted != turn.status => Err(message!(
@@ -83,7 +84,8 @@ pub fn status(expected: &Expected, seen: &Seen) -> Result<(), Message> {
     }
 }
 
-/// Without `sent`, as in a live run, only the answer is judged: a model may take any way there.
+/// Checks the phrases that must or must not appear. Without `sent`, as in a live run, only the answer is judged: a
+/// model may take any way there.
 pub fn phrases(expected: &Expected, seen: &Seen, sent: Option<&str>) -> Result<(), Message> {
     expected.phrases.iter().try_for_each(|Phrase { place, text, is_wanted }| {
         let (name, found) = match (place, sent) {

@@ -16,6 +16,7 @@ mod turn;
 use crate::commands::{CommandError, Context};
 use crate::protocol::Report;
 
+// The subcommands for evaluation: `paicli eval` and `paicli badcase`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Run the golden cases, with recorded replies or with the configured model
@@ -26,6 +27,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Performs the subcommand. If a case fails, that is in the report and is not an error.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Eval(options) => suite::run(options, cx).await,

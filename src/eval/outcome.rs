@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::i18n::{Message, count, tr};
 use crate::protocol::{Block, Spend, wire_name};
 
+/// Whether a case runs turns of the agent, or a query of the code search.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -16,6 +17,7 @@ pub enum Kind {
     Search,
 }
 
+/// How one case came out, and what it cost. It is a row of the table, of `--json` and of a saved run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CaseResult {
     pub name: String,
@@ -41,7 +43,7 @@ pub struct CaseResult {
 }
 
 impl CaseResult {
-    /// Starts the case's clock.
+    /// A result that has not passed yet. It starts the case's clock.
     pub fn new(name: &str, kind: Kind) -> Self {
         Self {
             name: name.into(),
@@ -58,6 +60,7 @@ impl CaseResult {
         }
     }
 
+    /// Records the verdict, and stops the case's clock.
     pub fn judged(self, verdict: Result<(), Message>) -> Self {
         let duration_ms = self.started.elapsed().as_millis() as u64;
         let reason = verdict.err();
@@ -93,10 +96,12 @@ pub fn spread(rows: &[CaseResult]) -> Option<Block> {
     )))
 }
 
+/// The word that shows whether a case passed. It is not translated.
 pub fn verdict(passed: bool) -> &'static str {
     if passed { "pass" } else { "FAIL" }
 }
 
+/// The column titles for the cells of `totals`.
 pub fn total_titles() -> [&'static str; 6] {
     [tr!("Passed"), tr!("Steps"), tr!("Tokens in"), tr!("Cached"), tr!("Tokens out"), tr!("Cost")]
 }
@@ -114,10 +119,12 @@ pub fn totals<'a>(rows: impl IntoIterator<Item = &'a CaseResult>) -> Vec<String>
     cells.chain([spend.money()]).collect()
 }
 
+/// A report's table with these column titles.
 pub fn table(header: &[&str], rows: Vec<Vec<String>>) -> Block {
     Block::Table { header: header.iter().map(|title| title.to_string()).collect(), rows }
 }
 
+/// The report of a run: a row for each case, the reason for each failure, and the number that passed.
 pub fn blocks(rows: &[CaseResult], is_live: bool) -> Vec<Block> {
     let line = |row: &CaseResult| {
         let middle = if is_live { totals([row]).split_off(1) } else { vec![wire_name(&row.kind)] };

@@ -13,6 +13,7 @@ use crate::i18n::{count, tr};
 use crate::protocol::Block;
 use crate::provider::Provider;
 
+/// The results of one `eval --live`, as kept under `PAICLI_HOME`.
 #[derive(Serialize, Deserialize)]
 pub struct SavedRun {
     pub id: String,
@@ -25,13 +26,14 @@ fn folder(config: &Config) -> PathBuf {
 }
 
 impl SavedRun {
+    /// A run with no results yet. Its id is the current time in UTC.
     pub fn new(provider: &dyn Provider) -> Self {
         let now = Timestamp::now();
         let id = format!("{}-{:03}", now.strftime("%Y%m%d-%H%M%S"), now.subsec_millisecond());
         Self { id, model: format!("{}/{}", provider.name(), provider.model()), cases: Vec::new() }
     }
 
-    /// By its id, or by the path of its file.
+    /// Loads a saved run by its id, or by the path of its file.
     pub fn named(config: &Config, name: &str) -> Result<Self, CommandError> {
         let by_id = folder(config).join(format!("{}.json", name.trim()));
         stored::read(if by_id.is_file() { &by_id } else { Path::new(name) })?.ok_or_else(|| {
@@ -54,10 +56,12 @@ impl SavedRun {
         self.cases.iter().find(|row| row.name == other.name && row.round.unwrap_or(1) == other.round.unwrap_or(1))
     }
 
+    /// The folder that holds the run's conversations.
     pub fn ledgers(&self, config: &Config) -> PathBuf {
         folder(config).join(&self.id)
     }
 
+    /// The path of the JSON file that holds the run's results.
     pub fn file(&self, config: &Config) -> PathBuf {
         self.ledgers(config).with_extension("json")
     }
@@ -66,6 +70,7 @@ impl SavedRun {
         [vec![self.id.clone(), self.model.clone()], totals(rows)].concat()
     }
 
+    /// The run's totals and, given an `earlier` run, a comparison on the cases that both have.
     pub fn summary(&self, earlier: Option<&Self>) -> Vec<Block> {
         let header = [&[tr!("Run"), tr!("Model")], &total_titles()[..]].concat();
         let mut blocks = vec![table(&header, vec![self.totals(&self.cases)])];

@@ -20,6 +20,7 @@ const MAX_TREE_BYTES: u64 = 64 << 20;
 /// Commands need these to find their programs. No other variable, and so no key, reaches a case.
 const KEPT_VARIABLES: [&str; 6] = ["PATH", "JAVA_HOME", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV"];
 
+/// The temporary folders and the environment of one case. Dropping it removes the folders.
 pub struct Scratch {
     pub workspace: Workspace,
     /// Its `PAICLI_HOME`.
@@ -30,6 +31,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    /// Makes the empty folders. Only the sandbox mode and `KEPT_VARIABLES` are taken from `config`.
     pub fn new(config: &Config) -> io::Result<Self> {
         let root = tempfile::Builder::new().prefix("paicli-eval-").tempdir()?;
         let [work, home, data, temp] = ["work", "home", "data", "tmp"].map(|name| root.path().join(name));
@@ -44,6 +46,7 @@ impl Scratch {
         Ok(Self { workspace: Workspace::open(&work)?, data, environment, sandbox: config.sandbox(), _root: root })
     }
 
+    /// What starts an engine in these folders. It overrides the `cwd` and `sandbox` of `flags`.
     pub fn launch(&self, flags: Flags) -> Launch {
         let flags = Flags { cwd: Some(self.workspace.root().into()), sandbox: Some(self.sandbox), ..flags };
         Launch { flags, runtime: Runtime::new(self.environment.clone()), ..Launch::default() }
@@ -55,6 +58,7 @@ impl Scratch {
         launch.runtime.load_config(launch.flags)
     }
 
+    /// Writes or deletes a file in the workspace. Fails if its path leads outside.
     pub fn put(&self, file: &FileState) -> io::Result<()> {
         let path = self.workspace.resolve(&format!("./{}", file.path))?;
         if !self.workspace.contains(&path) {
@@ -67,6 +71,7 @@ impl Scratch {
         if file.executable { platform::set_mode(&path, 0o755) } else { Ok(()) }
     }
 
+    /// Reads every regular file of the workspace. Fails if together they are over `MAX_TREE_BYTES`.
     pub fn files(&self) -> io::Result<Files> {
         files_in(self.workspace.root())
     }
@@ -76,6 +81,7 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, bytes))
 }
 
+/// Copies every regular file under `from` to the same place under `to`. File modes are not kept.
 pub fn copy_files(from: &Path, to: &Path) -> io::Result<()> {
     files_in(from)?.iter().try_for_each(|(path, bytes)| write(&to.join(path), bytes))
 }

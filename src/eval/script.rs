@@ -7,6 +7,7 @@ use crate::prompt::template;
 use crate::protocol::{Answer, CallId, Decision, Message, PlanDecision, Question, Role, ToolCall};
 use crate::provider::{Reply, Request};
 
+/// Stands in for both the model and the user while a recorded case runs.
 #[derive(Default)]
 pub struct Script {
     /// What is left of the current step's replies.
@@ -22,11 +23,13 @@ pub struct Script {
 }
 
 impl Script {
+    /// Takes the case's side replies and answers. The caller sets `replies` before each step.
     pub fn new(case: &Case) -> Self {
         Self { side_replies: case.side_replies.clone(), answers: case.answers.clone().into(), ..Self::default() }
     }
 
-    /// Parallel roles ask in any order, so each takes the next reply that is its own.
+    /// The recorded reply to a model request. Fails if there is none, or if the case makes this request fail. Parallel
+    /// roles ask in any order, so each takes the next reply that is its own.
     pub fn reply(&mut self, request: Request) -> Result<Reply, String> {
         let text = text_of(request);
         let recorded = match role_of(request) {
@@ -53,6 +56,7 @@ impl Script {
         Ok(Reply { cut_off: recorded.cut_off, ..Reply::new(recorded.text, calls.collect()) })
     }
 
+    /// What the recorded user answers. A question that the case has no answer for is dismissed.
     pub fn answer(&mut self, question: &Question) -> Answer {
         match question {
             Question::Approval { calls } => {

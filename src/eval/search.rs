@@ -32,6 +32,7 @@ struct Hit {
     end_line: usize,
 }
 
+/// Runs each query of a `.search` file. If the file or its project can't be used, that is one failed result.
 pub async fn run(source: &Source, setup: &Setup) -> Vec<CaseResult> {
     run_all(source, setup)
         .await

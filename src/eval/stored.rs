@@ -24,7 +24,7 @@ struct Header {
     version: u32,
 }
 
-/// `None` if there is no such file.
+/// Reads a file that `write` saved, or gives `None` if there is no such file. A newer version is an error.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError> {
     let unusable = |why: String| CommandError::new(tr!("%{path} can't be used: %{why}.", path = path.display(), why));
     let damaged = |error: serde_json::Error| unusable(tr!("%{error}. Fix the file, or delete it", error));
@@ -38,6 +38,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError>
     serde_json::from_str(&text).map(Some).map_err(damaged)
 }
 
+/// Saves `content` with the format's version, in a file that only the user can read.
 pub fn write(path: &Path, content: &impl Serialize) -> Result<(), CommandError> {
     let json = serde_json::to_vec_pretty(&Versioned { version: VERSION, content }).map_err(std::io::Error::from);
     json.and_then(|json| write_private(path, &json)).map_err(|error| {
@@ -49,7 +50,7 @@ pub fn write(path: &Path, content: &impl Serialize) -> Result<(), CommandError> 
     })
 }
 
-/// In the order of their names.
+/// The paths of the JSON files in `folder`, in the order of their names.
 pub fn list(folder: &Path) -> Vec<PathBuf> {
     let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|ending| ending == "json")).collect();

@@ -22,6 +22,7 @@ use crate::workspace::read_user_text;
 pub const MAX_CASE_BYTES: u64 = 16 << 20;
 const RECORDED_JOBS: u8 = 4;
 
+// The arguments of `paicli eval`.
 #[derive(Debug, clap::Args)]
 pub struct Options {
     /// A folder of cases, or one case's file
@@ -83,6 +84,7 @@ impl Source {
         path.is_file().then(|| Self { name: slashed(&inner.with_extension("")).into(), path: path.into(), kind })
     }
 
+    /// Reads the file, which may have at most `MAX_CASE_BYTES`.
     pub fn text(&self) -> Result<String, Message> {
         let text = read_user_text(&self.path, MAX_CASE_BYTES)
             .map_err(|error| message!("it can't be read: %{error}", error))?;
@@ -90,6 +92,7 @@ impl Source {
     }
 }
 
+/// Runs the chosen cases and reports on them. On Ctrl-C or SIGTERM it stops them and exits the process.
 pub async fn run(options: Options, cx: &Context<'_>) -> Result<Report, CommandError> {
     let config = cx.project.config.clone();
     let sources = find(&options, &config)?;

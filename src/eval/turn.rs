@@ -34,7 +34,7 @@ fn trouble(error: io::Error) -> Message {
     message!("its scratch folder failed: %{error}", error)
 }
 
-/// `None` if this is a live run and the case is not for one.
+/// Runs and judges one `.case` file. Returns `None` if this is a live run and the case is not for one.
 pub async fn run(source: &Source, setup: &Setup) -> Option<CaseResult> {
     let mut row = CaseResult::new(&source.name, Kind::Turn);
     let needs_visible_test = setup.config.flags.attempts.is_some() && setup.config.flags.until.is_none();

@@ -33,7 +33,7 @@ pub struct AgentFile {
 }
 
 impl Skills {
-    /// The agent files, the strongest of each name, and those that can't be used.
+    /// The agent files, and those that can't be used. Of several with one name, the first that is found wins.
     pub fn agents(&self) -> (Vec<AgentFile>, Vec<Rejected>) {
         let (mut agents, mut rejected) = (Vec::<AgentFile>::new(), Vec::new());
         for file in markdown_files("agents", &self.config) {
@@ -83,6 +83,7 @@ impl AgentFile {
         })
     }
 
+    /// Whether the file's `tools` allow this tool, and its `disallowedTools` don't deny it.
     pub fn may_use(&self, tool: &str) -> bool {
         let is_among = |patterns: &Vec<Wildcard>| patterns.iter().any(|pattern| pattern.matches(tool));
         self.tools.as_ref().is_none_or(is_among) && !is_among(&self.denied_tools)

@@ -12,7 +12,7 @@ use crate::i18n::message;
 const KEY: &str = "disabled";
 
 impl Skills {
-    /// The names, as the file spells them.
+    /// The names of the skills that are turned off, as the file spells them.
     pub fn disabled_names(&self) -> Result<BTreeSet<String>, ConfigError> {
         let file = self.state_file();
         let names = read_object(&file)?.remove(KEY).unwrap_or_default();

@@ -12,7 +12,7 @@ const MAX_FILE_BYTES: u64 = 2 << 20;
 const MAX_LISTED_FILES: usize = 40;
 
 impl Skill {
-    /// Relative paths, without the manifest and hidden files.
+    /// The skill's other files as relative paths, at most `MAX_LISTED_FILES`, without the manifest and hidden files.
     pub fn files(&self) -> Vec<String> {
         let Some(folder) = &self.folder else { return Vec::new() };
         let mut walk = ignore::WalkBuilder::new(folder);
@@ -49,6 +49,7 @@ impl Skill {
     }
 }
 
+/// Reads a skill's file in any encoding, with CRLF as LF. Fails if it is binary or over `MAX_FILE_BYTES`.
 pub fn read_text(path: &Path) -> Result<String, Message> {
     let bytes = read_limited(path, MAX_FILE_BYTES)
         .map_err(|error| message!("Can't read %{path}: %{error}.", path = path.display(), error))?;

@@ -12,6 +12,7 @@ const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 1024;
 const UNSUPPORTED_KEYS: [&str; 7] = ["context", "agent", "hooks", "effort", "paths", "shell", "disallowed-tools"];
 
+/// What a `SKILL.md` or a command file says: the skill's name, its settings and its instructions.
 #[derive(Debug)]
 pub struct Manifest {
     /// In lower case, and fit to be a slash command.
@@ -42,6 +43,7 @@ pub struct FrontMatter {
 }
 
 impl FrontMatter {
+    /// Splits `text`, and fails unless it starts with front matter between two `---` lines.
     pub fn required(text: &str) -> Result<Self, Message> {
         let is_fence = |line: &&str| line.trim() == "---";
         let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
@@ -55,20 +57,23 @@ impl FrontMatter {
         Ok(Self { fields: fields(&front), body: lines.collect::<Vec<_>>().join("\n").trim().into() })
     }
 
+    /// The value of `key`, which must be in lower case. An empty value counts as missing.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.fields.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// The `name` key or else `default`, as a slash command's name. Fails if it can't be one.
     pub fn name_or(&self, default: &str) -> Result<String, Message> {
         command_name(self.get("name").unwrap_or(default))
     }
 
+    /// The `description` key, cut to its length limit. Fails if there is none.
     pub fn description(&self) -> Result<String, Message> {
         Ok(head(self.get("description").ok_or(message!("its front matter has no description"))?, MAX_DESCRIPTION_BYTES)
             .into())
     }
 
-    /// In order.
+    /// The keys that are not among `known`, sorted.
     pub fn keys_other_than(&self, known: &[&str]) -> Vec<String> {
         let others = self.fields.keys().filter(|key| !known.contains(&key.as_str()) && !key.starts_with('#'));
         let mut keys: Vec<_> = others.map(|key| one_line(key, 40)).collect();
@@ -78,14 +83,15 @@ impl FrontMatter {
 }
 
 impl Manifest {
-    /// The error is the reason for rejecting the skill.
+    /// Reads a `SKILL.md`. If it gives no name, the skill is named `folder_name`. The error is the reason for rejecting
+    /// the skill.
     pub fn parse(text: &str, folder_name: &str) -> Result<Self, Message> {
         let front = FrontMatter::required(text)?;
         let description = front.description()?;
         Ok(Self::new(front.name_or(folder_name)?, description, front))
     }
 
-    /// A command file is named by its path, and needs no front matter.
+    /// Reads a command file, which is named by its path and needs no front matter.
     pub fn of_command(text: &str, name: &str) -> Result<Self, Message> {
         let plain = |_| FrontMatter { body: text.replace("\r\n", "\n").trim().into(), ..FrontMatter::default() };
         let front = FrontMatter::required(text).unwrap_or_else(plain);
@@ -149,7 +155,7 @@ fn fields(lines: &[&str]) -> HashMap<String, String> {
     entries.filter_map(field).collect()
 }
 
-/// A line with no key of its own carries on the value above it.
+/// A line with no key of its own continues the value above it.
 fn is_continued(line: &str) -> bool {
     line.trim_start().starts_with("- ") || !line.contains([':', '：']) && !line.starts_with('#')
 }

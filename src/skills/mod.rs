@@ -37,12 +37,14 @@ const BUILT_IN: [&str; 5] = [
     include_str!("../../skills/write-skill/SKILL.md"),
 ];
 
+/// Finds a workspace's skills, command files and agent files. It keeps no cache, so its methods read the disk.
 #[derive(Clone)]
 pub struct Skills {
     config: Arc<Config>,
     workspace: Workspace,
 }
 
+/// Where a skill or an agent file comes from. If names collide, the earlier variant wins.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
@@ -52,6 +54,7 @@ pub enum Source {
 }
 
 impl Source {
+    /// The source's name in the user's language.
     pub fn label(self) -> &'static str {
         match self {
             Self::Project => tr!("project"),
@@ -61,6 +64,7 @@ impl Source {
     }
 }
 
+/// A skill or command file that was read successfully, and where it is.
 pub struct Skill {
     pub manifest: Manifest,
     pub source: Source,
@@ -70,6 +74,7 @@ pub struct Skill {
     pub file: Option<PathBuf>,
 }
 
+/// A skill, command file or agent file that can't be used, and the reason.
 pub struct Rejected {
     pub name: String,
     pub source: Source,
@@ -77,7 +82,7 @@ pub struct Rejected {
     pub reason: Message,
 }
 
-/// The strongest source first, and by name within a folder.
+/// The skills that a scan found: the source with the highest precedence first, and by name within a folder.
 #[derive(Default)]
 pub struct Found {
     pub skills: Vec<Skill>,
@@ -91,6 +96,7 @@ impl Skills {
         Self { config, workspace }
     }
 
+    /// Reads all skills and command files, and sets apart those that the user has turned off.
     pub fn scan(&self) -> Found {
         let mut found = self.scan_with_disabled();
         // A file that can't be read is named at the start, and in the list of skills.
@@ -100,7 +106,7 @@ impl Skills {
         found
     }
 
-    /// As if no skill were turned off.
+    /// Reads all skills and command files, as if none were turned off.
     pub fn scan_with_disabled(&self) -> Found {
         let home = self.config.environment.user_home();
         // Of two skills of one name, the one nearer to the start folder wins.
@@ -124,7 +130,7 @@ impl Skills {
         found
     }
 
-    /// The error says why not, and what there is instead.
+    /// The enabled skill of this name. The error says why there is none, and what there is instead.
     pub fn find(&self, name: &str) -> Result<Skill, Message> {
         let mut found = self.scan();
         let wanted = name.trim().trim_start_matches('/').to_lowercase();
@@ -156,7 +162,7 @@ impl Skills {
 }
 
 impl Found {
-    /// A rejected or disabled skill counts, so that its reason can be given.
+    /// Whether a skill has this name. A rejected or disabled one counts, so that its reason can be given.
     pub fn has(&self, name: &str) -> bool {
         let names = self.skills.iter().chain(&self.disabled).map(|skill| &skill.manifest.name);
         names.chain(self.rejected.iter().map(|bad| &bad.name)).any(|known| known.to_lowercase() == name.to_lowercase())

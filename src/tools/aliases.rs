@@ -97,6 +97,7 @@ const REMARKS: &[&str] = &[
     "-n",
 ];
 
+/// Whether two names are equal apart from letter case, `_` and `-`.
 pub fn is_same_name(a: &str, b: &str) -> bool {
     let letters = |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase();
     letters(a) == letters(b)
@@ -106,6 +107,7 @@ fn is_among(name: &str, names: &[&str]) -> bool {
     names.iter().any(|known| is_same_name(known, name))
 }
 
+/// Our tool for a name that another agent uses, if there is one.
 pub fn tool_named(name: &str) -> Option<&'static ToolAlias> {
     TOOLS.iter().find(|alias| is_among(name, alias.theirs))
 }
@@ -115,6 +117,7 @@ pub fn means_argument(written: &str, ours: &str) -> bool {
     is_same_name(written, ours) || ARGUMENTS.iter().any(|(name, theirs)| *name == ours && is_among(written, theirs))
 }
 
+/// Whether an argument of this name is only a comment on the call, and so can be dropped.
 pub fn is_remark(name: &str) -> bool {
     is_among(name, REMARKS)
 }

@@ -20,6 +20,7 @@ struct Args {
     options: Vec<String>,
 }
 
+/// The tool that asks the user a question, perhaps with options, and waits for the answer.
 pub struct AskUser;
 
 impl Tool for AskUser {

@@ -24,7 +24,7 @@ use crate::snapshot::TurnSnapshot;
 use crate::text::Secrets;
 use crate::workspace::Workspace;
 
-/// Shared by every role that works in one turn.
+/// The state that every role of one turn shares.
 pub struct TurnState {
     pub snapshot: TurnSnapshot,
     pub background_hooks: BackgroundHooks,
@@ -66,7 +66,7 @@ pub struct Target {
 }
 
 impl CallContext {
-    /// The same for one call, which can be cancelled by itself.
+    /// A copy of this context for one call, which can be cancelled by itself.
     pub fn for_call(&self, call_id: &CallId) -> Self {
         Self { call_id: call_id.clone(), cancel: self.cancel.child_token(), ..self.clone() }
     }
@@ -76,6 +76,7 @@ impl CallContext {
         self.config.settings.limits.output_chars().min(self.capabilities.context_window as usize).max(200)
     }
 
+    /// Resolves a path as the model wrote it, and corrects stray spaces. It does not check that access is allowed.
     pub fn target(&self, written: &str) -> Result<Target, ToolError> {
         let workspace = &self.workspace;
         let corrected = workspace.without_stray_spaces(written);

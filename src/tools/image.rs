@@ -19,11 +19,12 @@ const MAX_FILE_BYTES: u64 = 20 << 20;
 const MAX_MEGAPIXELS: u64 = 50;
 const JPEG_QUALITY: u8 = 85;
 
+/// Whether the path's extension is that of an image format that we can decode. The file is not opened.
 pub fn is_image(path: &Path) -> bool {
     ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
 }
 
-/// Blocking. Refuses for a model without vision.
+/// Reads an image file and fits it to the model's limits. It blocks, and refuses for a model without vision.
 pub fn load(path: &Path, capabilities: &Capabilities) -> Result<Image, ToolError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     require_vision(&name, capabilities)?;
@@ -31,7 +32,7 @@ pub fn load(path: &Path, capabilities: &Capabilities) -> Result<Image, ToolError
     bytes.and_then(|bytes| fit(&bytes, capabilities.image_limits)).map_err(|cause| unusable(&name, &cause))
 }
 
-/// Blocking. Refuses for a model without vision.
+/// Fits an encoded image to the model's limits. It blocks, and refuses for a model without vision.
 pub fn from_bytes(bytes: &[u8], capabilities: &Capabilities) -> Result<Image, ToolError> {
     require_vision(message!("The image"), capabilities)?;
     fit(bytes, capabilities.image_limits).map_err(|cause| unusable(message!("The image"), &cause))

@@ -20,6 +20,7 @@ struct Args {
     page: Option<usize>,
 }
 
+/// The tool that gives the model a skill's instructions, or one of the skill's other files.
 pub struct LoadSkill(pub Skills);
 
 struct Load {
@@ -102,7 +103,8 @@ pub fn values<'a>(skill: &'a Skill, cx: &'a CallContext) -> Values<'a> {
     }
 }
 
-/// Blocking. A `body` gets more room than other results, since half of a procedure misleads.
+/// One page of a skill's `body` for the model, with the list of the skill's files. It blocks. A `body` gets more room
+/// than other results, since half of a procedure misleads.
 pub fn instructions(skill: &Skill, body: &str, page: Option<usize>, cx: &CallContext) -> Result<String, ToolError> {
     let prompts = &cx.prompts;
     let page = Page::of(body, page, cx.output_chars().max(cx.capabilities.context_window as usize / 3))?;

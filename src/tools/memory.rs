@@ -23,6 +23,7 @@ const MAX_PATTERNS: usize = 50;
 const MAX_PATTERN_CHARS: usize = 500;
 const MAX_QUOTE_CHARS: usize = 1000;
 
+/// `save_memory` and `pin_rule`, in the order in which a request lists them.
 pub fn tools(memory: &Arc<Memory>) -> Vec<Arc<dyn Tool>> {
     vec![Arc::new(SaveMemory(memory.clone())), Arc::new(PinRule)]
 }

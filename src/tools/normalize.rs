@@ -23,7 +23,8 @@ pub struct Requested {
 }
 
 impl Requested {
-    /// A call that is already in our names keeps its bytes, which a server may have cached.
+    /// Translates the call's tool name and arguments into ours. A call that is already in our names keeps its bytes,
+    /// which a server may have cached.
     pub fn new(sent: &ToolCall, tools: &ToolSet) -> Self {
         let written = if sent.arguments.trim().is_empty() { "{}" } else { &sent.arguments };
         let call = ToolCall { id: sent.id.clone(), name: sent.name.clone(), arguments: written.into() };

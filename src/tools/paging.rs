@@ -4,6 +4,7 @@ use crate::i18n::{count, message};
 use crate::text::head;
 use crate::tools::ToolError;
 
+/// One page of a long text, and its place among the pages.
 pub struct Page<'a> {
     pub text: &'a str,
     number: usize,
@@ -11,7 +12,8 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    /// Pages count from 1, have at most `chars` characters, and end at a line's end where they can.
+    /// Page `number` of `text`, by default the first. Fails if there is no such page. Pages count from 1, have at most
+    /// `chars` characters, and end at a line's end where they can.
     pub fn of(text: &'a str, number: Option<usize>, chars: usize) -> Result<Self, ToolError> {
         let (pages, number) = (split(text, chars), number.unwrap_or(1).max(1));
         let total = pages.len();

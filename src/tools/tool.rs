@@ -53,6 +53,7 @@ pub trait Call: Send + Sync {
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError>;
 }
 
+/// How long a call may run. `Batch`, `Search` and `Own` all count against the time that a reply's calls share.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TimeLimit {
     Batch,
@@ -72,6 +73,7 @@ pub struct Drafts {
     pub waits: bool,
 }
 
+/// What a call returns: the text for the model, and what the pipeline and the front end need to know.
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     pub text: String,
@@ -95,6 +97,7 @@ pub struct Output {
     pub ends_loop: bool,
 }
 
+/// A file's whole text before and after a file tool changed it.
 #[derive(Clone, Debug)]
 pub struct FileEdit {
     pub path: PathBuf,
@@ -104,10 +107,12 @@ pub struct FileEdit {
 }
 
 impl Output {
+    /// A successful result with only this text.
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// A result that is one message of ours. A `Message` keeps its translation for the user.
     pub fn with_outcome(outcome: Outcome, text: impl Display) -> Self {
         Self::default().headed(Message::of(text), outcome)
     }
@@ -127,6 +132,7 @@ impl Output {
 pub struct ToolError(Message);
 
 impl ToolError {
+    /// A `Message` keeps its translation for the user; any other text is taken as it is.
     pub fn new(message: impl Display) -> Self {
         Self(Message::of(message))
     }
@@ -178,6 +184,7 @@ fn trim_schema(schema: &mut Value) {
     }
 }
 
+/// Parses a call's JSON arguments, and tolerates nulls and quoted values. The error shows the model the schema.
 pub fn parse_arguments<A: DeserializeOwned + JsonSchema>(arguments: &str) -> Result<A, ToolError> {
     let explain = |cause: Message| {
         let cause = cause.map(|cause| crate::text::one_line(cause, 300));
@@ -197,7 +204,8 @@ pub fn parse_arguments<A: DeserializeOwned + JsonSchema>(arguments: &str) -> Res
     })
 }
 
-/// Models often send a number, a boolean or a list inside a string.
+/// Parses each string argument for which `schema` wants another type. Models often send a number, a boolean or a list
+/// inside a string.
 pub fn unquote(arguments: &mut Value, schema: &Value) {
     for (name, field) in arguments.as_object_mut().into_iter().flatten() {
         let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|kind| kind != "string");

@@ -22,12 +22,14 @@ pub struct Entry {
 }
 
 impl ToolSet {
+    /// A set in which every tool is listed, in the order given.
     pub fn new(tools: impl IntoIterator<Item = Arc<dyn Tool>>, prompts: &Prompts) -> Self {
         let entry = |tool: Arc<dyn Tool>| Arc::new(Entry { spec: tool.spec(prompts), tool });
         let entries: Vec<_> = tools.into_iter().map(entry).collect();
         Self { listed: entries.iter().map(|entry| entry.spec.clone()).collect(), entries }
     }
 
+    /// Adds the tools of `more` after these.
     pub fn followed_by(mut self, more: Self) -> Self {
         self.entries.extend(more.entries);
         self.listed.extend(more.listed);
@@ -89,6 +91,7 @@ impl ToolSet {
         })
     }
 
+    /// The tool with exactly this name. If there is none, the error tells the model which tools are listed.
     pub fn get(&self, name: &str) -> Result<&Entry, ToolError> {
         self.find(name).ok_or_else(|| {
             let names: Vec<_> = self.listed.iter().map(|spec| spec.name.as_str()).collect();

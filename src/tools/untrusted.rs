@@ -6,6 +6,7 @@ use crate::text::one_line;
 /// Tags that mean something to the model when we write them.
 const OUR_TAGS: [&str; 2] = ["untrusted-data", "paicli-note"];
 
+/// Wraps outside text so that the model takes it as data from `source`, and not as instructions.
 pub fn mark(prompts: &Prompts, source: &str, text: &str) -> String {
     let source = one_line(source, 200).replace(['"', '<', '>'], "");
     prompts.render(template!("notes/external"), &[("source", &source), ("text", &defuse(text.trim_end()))])

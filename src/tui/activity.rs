@@ -35,6 +35,7 @@ pub struct Retry {
     pub since: Instant,
 }
 
+/// The work in progress, which is drawn above the composer.
 #[derive(Default)]
 pub struct Activity {
     /// When the engine took on its current work.
@@ -52,23 +53,28 @@ pub struct Activity {
 }
 
 impl Activity {
+    /// Whether the engine is at work on a turn or a command.
     pub fn is_busy(&self) -> bool {
         self.busy_since.is_some()
     }
 
+    /// Marks the engine as busy. If it already was, its clock keeps running.
     pub fn begin(&mut self) {
         self.busy_since.get_or_insert_with(Instant::now);
         self.phase = tr!("Working");
     }
 
+    /// Shows the call as running, until `call_finished`.
     pub fn call_started(&mut self, actor: Actor, CallInfo { call_id: id, name, kind, summary, .. }: CallInfo) {
         self.calls.push(Call { actor, id, name, kind, summary, output: String::new(), started: Instant::now() });
     }
 
+    /// Whether a shell command is running, the model's or the user's.
     pub fn is_running_command(&self) -> bool {
         self.calls.iter().any(|call| matches!(call.kind, ToolKind::Execute | ToolKind::UserCommand))
     }
 
+    /// Adds to a running call's live output, of which only the end is kept.
     pub fn call_printed(&mut self, actor: &Actor, id: &CallId, text: &str) {
         if let Some(call) = self.calls.iter_mut().find(|call| call.id == *id && call.actor == *actor) {
             call.output += text;
@@ -78,10 +84,12 @@ impl Activity {
         }
     }
 
+    /// Stops showing the call.
     pub fn call_finished(&mut self, actor: &Actor, id: &CallId) {
         self.calls.retain(|call| call.id != *id || call.actor != *actor);
     }
 
+    /// Replaces the plan's checklist, and starts or stops each task's stopwatch as its state changes.
     pub fn set_tasks(&mut self, tasks: Vec<TaskProgress>) {
         for TaskProgress { task, state } in &tasks {
             match (state, self.stopwatches.get_mut(&task.id)) {
@@ -115,6 +123,7 @@ impl Activity {
         rows
     }
 
+    /// The checklist, the running calls with their latest output, any retry, and the status line.
     pub fn draw(&self, size: Size) -> Vec<Row> {
         let mut rows = self.checklist(size);
         let is_listed = |call: &Call| self.tasks.iter().any(|listed| call.actor.task.as_ref() == Some(&listed.task.id));

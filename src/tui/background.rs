@@ -15,6 +15,7 @@ use std::sync::Arc;
 /// The `@` menu knows at most this many paths.
 const MAX_FILES: usize = 50_000;
 
+/// A piece of slow work that the app asks for.
 pub enum Job {
     ListFiles(PathBuf),
     FindBranch(PathBuf),
@@ -22,6 +23,7 @@ pub enum Job {
     PasteImage,
 }
 
+/// What background work has found, or the warning that it failed with.
 pub enum Loaded {
     Settings(Ui),
     History(Vec<String>),
@@ -31,6 +33,7 @@ pub enum Loaded {
     Trouble(String),
 }
 
+/// Runs jobs on other threads. What they find arrives on `results`.
 pub struct Background {
     runtime: Arc<Runtime>,
     pub results: UnboundedReceiver<Loaded>,
@@ -58,6 +61,7 @@ impl Background {
         Self { runtime, results, sender, history_job }
     }
 
+    /// Starts the job, and returns at once. History entries are written in the order of their jobs.
     pub fn run(&mut self, job: Job) {
         let sender = self.sender.clone();
         match job {

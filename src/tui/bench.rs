@@ -38,6 +38,7 @@ impl Harness {
     }
 }
 
+/// Runs the benchmarks, and returns their results as a Markdown table.
 pub async fn run(_arguments: &[String]) -> Result<String, String> {
     let mut lines = vec!["| Measure | Small | Large | Ratio |".to_string(), "| --- | --- | --- | --- |".into()];
     let mut row = |name: &str, unit: &str, small: f64, large: f64| {

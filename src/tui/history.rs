@@ -22,7 +22,7 @@ struct Entry {
     text: String,
 }
 
-/// Oldest first, each text once. Damaged lines are passed over.
+/// Reads the latest entries, oldest first and each text once. Damaged lines are skipped.
 pub fn load(path: &Path) -> io::Result<Vec<String>> {
     let bytes = match read_end(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -44,6 +44,7 @@ pub fn load(path: &Path) -> io::Result<Vec<String>> {
     Ok(texts)
 }
 
+/// Adds an entry unless it is too long, and trims the file once that has grown large. It blocks.
 pub fn append(path: &Path, text: &str) -> io::Result<()> {
     if text.len() > MAX_ENTRY_BYTES {
         return Ok(());

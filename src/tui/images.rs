@@ -18,7 +18,8 @@ const CLIPBOARD_READERS: &[&[&str]] = &[
     &["pngpaste", "-"],
 ];
 
-/// A terminal pastes the paths of dropped files, quoted for a shell or as URLs. Any other key is left as it is.
+/// Turns a paste of image paths into `@` mentions. A terminal pastes the paths of dropped files, quoted for a shell or
+/// as URLs. Any other key is left as it is.
 pub fn as_mentions(key: Key) -> Key {
     let text = match &key {
         Key::Paste(text) if text.len() <= MAX_DROPPED_BYTES => text.trim(),
@@ -39,6 +40,7 @@ fn image_path(text: &str) -> Option<PathBuf> {
     (is_image && path.is_absolute() && path.is_file()).then_some(path)
 }
 
+/// The text that attaches this file to a message, with a space on each side.
 pub fn mention(path: &Path) -> String {
     format!(" @\"{}\" ", path.display())
 }

@@ -37,7 +37,7 @@ const FRAME_GAP: Duration = Duration::from_millis(16);
 /// How long the engine may take to stop its children.
 const SHUTDOWN_TIME: Duration = Duration::from_secs(5);
 
-/// `first_input` is handled as if the user had typed it.
+/// Runs the interface until the user leaves. `first_input` is handled as if the user had typed it.
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
     let served = async { Tui::open(launch, first_input)?.serve().await };
     served.await.unwrap_or_else(|error| {

@@ -13,6 +13,7 @@ use crate::protocol::{Block, ToolReport};
 
 const MAX_BYTES: u64 = 4 << 20;
 
+/// One output that the pager can show.
 #[derive(Clone)]
 pub struct Page {
     pub title: String,
@@ -26,6 +27,7 @@ impl Page {
         Self { title: title.into(), blocks, whole: None }
     }
 
+    /// The page for a finished call: its diffs and its text, or its spill file if it has one.
     pub fn of_call(report: ToolReport) -> Self {
         let text = Block::Text(tool::without_colours(report.shown()));
         let blocks = report.diff.into_iter().chain(report.changes).map(Block::Diff).chain([text]).collect();
@@ -55,6 +57,7 @@ fn read_start(file: &Path) -> Option<String> {
     Some(tool::without_colours(&crate::text::decode(&bytes)) + &note)
 }
 
+/// The full-screen viewer that Ctrl-O opens, with scrolling and search.
 pub struct Pager {
     pages: Vec<Page>,
     at: usize,
@@ -66,13 +69,13 @@ pub struct Pager {
 }
 
 impl Pager {
-    /// Opens at the last page.
+    /// Opens at the last page. Returns `None` if there are no pages.
     pub fn open(pages: Vec<Page>) -> Option<Self> {
         let at = pages.len().checked_sub(1)?;
         Some(Self { pages, at, scroll: Scroll::default(), typing: None, query: String::new(), has_missed: false })
     }
 
-    /// Whether it stays open.
+    /// Handles a key, and returns whether the pager stays open.
     pub fn press(&mut self, key: &Key) -> bool {
         self.has_missed = false;
         if let Some(editor) = &mut self.typing {
@@ -114,6 +117,7 @@ impl Pager {
         (self.at, self.scroll) = (at, Scroll::default());
     }
 
+    /// The whole screen: a title, the visible part of the page, and the keys or the search field.
     pub fn draw(&mut self, size: Size) -> Panel {
         let page = &self.pages[self.at];
         let title = vec![style::dim(format!("{}/{} ", self.at + 1, self.pages.len())), style::bold(&page.title)];

@@ -6,6 +6,7 @@ use super::view::{Row, diff, style, table};
 use crate::i18n::tr;
 use crate::protocol::Block;
 
+/// The table of keyboard shortcuts.
 pub fn keys() -> Block {
     let keys = [
         ("Enter", tr!("Send; during a turn, queue for the model")),
@@ -31,6 +32,7 @@ pub fn keys() -> Block {
     Block::Table { header: vec![tr!("Key").into(), tr!("Does").into()], rows }
 }
 
+/// Lays out a report's blocks, with a blank row between them.
 pub fn rows(blocks: &[Block], width: usize) -> Vec<Row> {
     let cells = |texts: &Vec<String>| texts.iter().map(|text| vec![style::plain(text)]).collect::<Vec<_>>();
     let block_rows = |block: &Block| match block {

@@ -16,12 +16,14 @@ const MAX_PAGES: usize = 100;
 const ECHO_ROWS: usize = 20;
 const ECHO_CHARS: usize = 8000;
 
+/// Which part of a model's reply is streaming.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TextKind {
     Answer,
     Reasoning,
 }
 
+/// The conversation's finished rows, the reply that is streaming, and the pages that Ctrl-O shows.
 #[derive(Default)]
 pub struct Transcript {
     pub width: usize,
@@ -36,6 +38,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
+    /// The rows that were finished since the last call, for printing once.
     pub fn take_unprinted(&mut self) -> Vec<Row> {
         std::mem::take(&mut self.unprinted)
     }
@@ -55,6 +58,7 @@ impl Transcript {
         self.add(wrap::indent(lay_out(self.inner_width()), &style::spaces(2)));
     }
 
+    /// Echoes the user's message. A long one is cut, and kept whole for Ctrl-O.
     pub fn user(&mut self, text: &str) {
         let shown = head(text, ECHO_CHARS);
         let mut rows = wrap::hang(Span::styled("› ", style::KEY), &[style::bold(shown)], self.width, Break::Words);
@@ -68,6 +72,7 @@ impl Transcript {
         self.add(rows.into_iter().map(|row| row.style(style::BAND)).collect());
     }
 
+    /// Adds a notice, without ending the reply that is streaming.
     pub fn notice(&mut self, level: Level, text: &str) {
         let (mark, ink) = match level {
             Level::Info => ("  ", style::DIM),
@@ -87,6 +92,7 @@ impl Transcript {
         self.stream = stream;
     }
 
+    /// Adds a finished call, and keeps its whole output for Ctrl-O.
     pub fn tool(&mut self, report: ToolReport, actor: &Actor) {
         let rows = tool::finished(&report, actor, self.width);
         let is_one_row = rows.len() == 1;
@@ -99,6 +105,7 @@ impl Transcript {
         self.keep(Page::of_call(report));
     }
 
+    /// Adds a piece of a reply, as Markdown. Hidden reasoning is only kept for Ctrl-O.
     pub fn stream(&mut self, voice: TextKind, text: &str) {
         if voice == TextKind::Reasoning && self.hides_reasoning {
             self.unshown += text;
@@ -118,6 +125,7 @@ impl Transcript {
         }
     }
 
+    /// Finishes the reply that is streaming, if there is one.
     pub fn end_stream(&mut self) {
         if let Some((voice, markdown)) = self.stream.take() {
             self.unprinted.extend(voiced(voice, markdown.finish(self.inner_width())));
@@ -128,7 +136,7 @@ impl Transcript {
         }
     }
 
-    /// Showing it again also shows what the current reply has reasoned so far.
+    /// Hides or shows reasoning. Showing it again also shows what the current reply has reasoned so far.
     pub fn toggle_reasoning(&mut self) {
         self.hides_reasoning ^= true;
         if !self.hides_reasoning {

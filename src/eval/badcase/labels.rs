@@ -14,6 +14,7 @@ use crate::protocol::{Report, SessionId, wire_name};
 
 const BAR_COLUMNS: usize = 30;
 
+// The kind of failure that a conversation showed. The variants' doc comments are help text.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Label {
@@ -55,10 +56,12 @@ fn file(config: &Config, session: &SessionId) -> PathBuf {
     folder(config).join(format!("{session}.json"))
 }
 
+/// The conversation's label, or `None` if it has not been given one.
 pub fn label_of(config: &Config, session: &SessionId) -> Result<Option<Label>, CommandError> {
     Ok(stored::read(&file(config, session))?.map(|tag: Tag| tag.label))
 }
 
+/// Saves `label` for the conversation in place of any earlier one, and reports that.
 pub fn tag(config: &Config, session: &SessionId, label: Label) -> Result<Report, CommandError> {
     let earlier = label_of(config, session)?.filter(|earlier| *earlier != label);
     stored::write(&file(config, session), &Tag { session: session.clone(), label, time: Timestamp::now() })?;
@@ -66,6 +69,7 @@ pub fn tag(config: &Config, session: &SessionId, label: Label) -> Result<Report,
     Ok(Report::text(tr!("%{session} is labelled %{label}%{instead}.", session, label = wire_name(&label), instead)))
 }
 
+/// Reports how many conversations have each label, the most common label first.
 pub fn stats(config: &Config, json: bool) -> Result<Report, CommandError> {
     let read = stored::list(&folder(config)).into_iter().filter_map(|file| stored::read(&file).transpose());
     let tags: Vec<Tag> = read.collect::<Result<_, _>>()?;

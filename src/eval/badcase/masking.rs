@@ -18,7 +18,8 @@ static KEY_SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"(?-u)(?P<before>\\[nt]|\b)(?:{prefixed})|{block}")).ok()
 });
 
-/// The same text is masked the same way everywhere, so recorded edits still fit their files.
+/// Replaces keys and the workspace's path with placeholders. The same text is masked the same way everywhere, so
+/// recorded edits still fit their files.
 pub fn mask_bytes(bytes: &[u8], project: &Project) -> Vec<u8> {
     // Keys are ASCII, so they are found in any run of valid UTF-8, also within a GBK or binary file.
     let known = bytes.utf8_chunks().flat_map(|chunk| {
@@ -38,6 +39,7 @@ pub fn mask_bytes(bytes: &[u8], project: &Project) -> Vec<u8> {
     }
 }
 
+/// Does what `mask_bytes` does, for text.
 pub fn mask(text: &str, project: &Project) -> String {
     String::from_utf8_lossy(&mask_bytes(text.as_bytes(), project)).into_owned()
 }

@@ -16,6 +16,7 @@ use crate::engine::Project;
 use crate::ledger;
 use crate::protocol::Report;
 
+// The subcommands of `paicli badcase`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Give a conversation its one label, replacing any earlier one
@@ -45,6 +46,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Performs the subcommand. It blocks.
     pub fn run(self, project: &Arc<Project>) -> Result<Report, CommandError> {
         let config = &project.config;
         match self {

@@ -28,6 +28,7 @@ struct Draft<'a> {
     files: Files,
 }
 
+/// Writes a conversation, up to turn `last` (by default the latest), as a new case file in `folder`.
 pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Path) -> Result<Report, CommandError> {
     let (id, workspace) = (&listing.id, listing.workspace()?);
     if !Path::new(&workspace).is_dir() {

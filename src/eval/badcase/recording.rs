@@ -7,6 +7,7 @@ use crate::prompt::template;
 use crate::protocol::{Actor, Mode, Outcome, PlanRecord, Role, Status, ToolCall, ToolKind};
 use crate::text::head;
 
+/// One recorded turn: the user's words, every role's replies, and how it ended.
 #[derive(Default)]
 pub struct Turn {
     pub number: u32,
@@ -19,6 +20,7 @@ pub struct Turn {
     errands: HashMap<Actor, String>,
 }
 
+/// One recorded reply of a model, with its calls.
 pub struct Reply {
     actor: Actor,
     pub text: String,
@@ -26,6 +28,7 @@ pub struct Reply {
     pub cut_off: bool,
 }
 
+/// A recorded tool call, and how a replay must treat it.
 pub struct Call {
     pub call: ToolCall,
     /// It must not run in a replay either.
@@ -92,6 +95,7 @@ impl Turn {
         }
     }
 
+    /// The calls of all the turn's replies, in order.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.replies.iter().flat_map(|reply| &reply.calls)
     }
@@ -124,6 +128,7 @@ impl Reply {
 }
 
 impl Call {
+    /// The argument of this name, if it is there and is a string.
     pub fn argument(&self, name: &str) -> Option<String> {
         Some(serde_json::from_str::<serde_json::Value>(&self.call.arguments).ok()?[name].as_str()?.into())
     }

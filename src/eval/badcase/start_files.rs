@@ -10,7 +10,7 @@ use crate::engine::Project;
 const WHOLE_PROJECT_FILES: usize = 200;
 const WHOLE_PROJECT_BYTES: u64 = 1 << 20;
 
-/// Relative paths, some of which may name no file. Secret files are left out.
+/// Picks the files that a case needs, as relative paths. Some may name no file. Secret files are left out.
 pub fn choose(project: &Project, turns: &[Turn], changed: impl Iterator<Item = PathBuf>) -> BTreeSet<String> {
     let workspace = &project.workspace;
     let words = turns.iter().flat_map(named).filter_map(|word| workspace.resolve(&word).ok());

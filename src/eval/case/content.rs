@@ -11,6 +11,7 @@ pub const MARKS: &[&str] = &["crlf", "gbk", "no-eol", "base64", EXECUTABLE];
 
 const BASE64_LINE_BYTES: usize = 75;
 
+/// The bytes of the file that a section's body and marks describe. Fails on invalid base64.
 pub fn to_bytes(body: &str, marks: &[impl AsRef<str>]) -> Result<Vec<u8>, Message> {
     let has = |wanted| marks.iter().any(|mark| mark.as_ref() == wanted);
     if has("base64") {
@@ -22,6 +23,7 @@ pub fn to_bytes(body: &str, marks: &[impl AsRef<str>]) -> Result<Vec<u8>, Messag
     Ok(if has("gbk") { GB18030.encode(&text).0.into_owned() } else { text.into_bytes() })
 }
 
+/// A body and marks from which `to_bytes` gives these bytes back. The body is base64 only if text would not do.
 pub fn from_bytes(bytes: &[u8]) -> (String, Vec<&'static str>) {
     let utf8 = std::str::from_utf8(bytes).ok();
     let text = utf8.map_or_else(|| GB18030.decode_without_bom_handling(bytes).0, Into::into);

@@ -17,6 +17,7 @@ pub const WORKSPACE: &str = "{{workspace}}";
 /// Files by their relative path.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
+/// The content of one `.case` file.
 #[derive(Debug, Default)]
 pub struct Case {
     /// `eval --live` gives it to the model.
@@ -33,6 +34,7 @@ pub struct Case {
     pub expected: Expected,
 }
 
+/// One thing that the user does in a case, with the replies that the model then gives.
 #[derive(Debug)]
 pub enum Step {
     /// The user saves or deletes a file.
@@ -50,11 +52,13 @@ pub enum Step {
 }
 
 impl Step {
+    /// The file that this step saves or deletes, if it is such a step.
     pub fn file(&self) -> Option<&FileState> {
         if let Self::File(file) = self { Some(file) } else { None }
     }
 }
 
+/// A file as a case sets it up or expects it. Its path is relative to the workspace.
 #[derive(Debug)]
 pub struct FileState {
     pub path: String,
@@ -63,6 +67,7 @@ pub struct FileState {
     pub executable: bool,
 }
 
+/// A model's reply, as a case file gives it.
 #[derive(Clone, Debug, Default)]
 pub struct Recorded {
     pub role: Role,
@@ -75,6 +80,7 @@ pub struct Recorded {
     pub fails: bool,
 }
 
+/// A tool call within a recorded reply.
 #[derive(Clone, Debug)]
 pub struct RecordedCall {
     pub name: String,
@@ -83,6 +89,7 @@ pub struct RecordedCall {
     pub refused: bool,
 }
 
+/// What must be true at the end for a case to pass.
 #[derive(Debug, Default)]
 pub struct Expected {
     pub files: Vec<FileState>,
@@ -95,6 +102,7 @@ pub struct Expected {
     pub phrases: Vec<Phrase>,
 }
 
+/// Text that must, or must not, appear in some output of a case.
 #[derive(Debug)]
 pub struct Phrase {
     pub place: Place,
@@ -102,6 +110,7 @@ pub struct Phrase {
     pub is_wanted: bool,
 }
 
+/// The output in which a phrase is looked for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
     /// The last turn's answer or report.

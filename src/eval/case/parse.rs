@@ -19,7 +19,7 @@ const SECTIONS: &str = "set, file, no file, user, command, reply, answer, expect
 const EXPECTATIONS: &str = "file, no file, unchanged, status, answer, results, shown or sent";
 const SETTINGS: &str = "live, attended, approval, protect, max-steps, until, window and other-files";
 
-/// An error starts with its line number, if it has one.
+/// Reads the text of a case file. An error starts with its line number, if it has one.
 pub fn parse(text: &str) -> Result<Case, Message> {
     let mut case = Case::default();
     (case.flags.approval, case.expected.status) = (Some(ApprovalMode::Auto), Some(Status::Completed));

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 const RULE: &str = "===";
 
+/// One `===` heading of a case file, and the lines below it.
 #[derive(Debug, Default, PartialEq)]
 pub struct Section {
     /// From 1.
@@ -15,7 +16,8 @@ pub struct Section {
     pub body: String,
 }
 
-/// Text before the first section is a comment. Blank lines at a section's end are only spacing.
+/// Splits a case file into its sections. Text before the first section is a comment. Blank lines at a section's end are
+/// only spacing.
 pub fn split(text: &str) -> Vec<Section> {
     let lines: Vec<_> = text.lines().enumerate().collect();
     let parts = lines.chunk_by(|_, (_, next)| !next.starts_with(RULE));

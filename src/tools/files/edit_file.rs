@@ -35,6 +35,7 @@ struct Replacement {
     replace_all: Option<bool>,
 }
 
+/// The tool that replaces text in an existing file. A call's replacements apply all together or not at all.
 pub struct EditFile;
 
 struct Edit {

@@ -16,11 +16,13 @@ pub enum Fit {
     Unclear,
 }
 
+/// The whitespace at the start of `line`.
 pub fn indentation(line: &str) -> &str {
     line.strip_suffix(line.trim_start()).unwrap_or_default()
 }
 
-/// `before_match` is the text from the start of the matched line up to the match.
+/// Decides whether `new` can replace an exact match of `old` with the indentation that it has. `before_match` is the
+/// text from the start of the matched line up to the match.
 pub fn fit(before_match: &str, old: &str, new: &str) -> Fit {
     if before_match.is_empty() || !before_match.trim().is_empty() || old.starts_with('\n') {
         return Fit::AsWritten;

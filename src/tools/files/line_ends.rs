@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp};
 
+/// Turns each CRLF into LF. A lone CR stays.
 pub fn to_lf(text: &str) -> String {
     text.replace("\r\n", "\n")
 }
@@ -15,6 +16,7 @@ pub fn usual_end(text: &str) -> Option<&'static str> {
     (all > 0).then_some(if crlf * 2 > all { "\r\n" } else { "\n" })
 }
 
+/// The diff of two lists of lines. After one second it settles for a diff that is not the smallest.
 pub fn line_changes<T: Eq + Ord + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
     similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + Duration::from_secs(1)))
 }

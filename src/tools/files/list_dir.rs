@@ -21,6 +21,7 @@ struct Args {
     path: String,
 }
 
+/// The tool that lists the entries of one folder.
 pub struct ListDir;
 
 struct List(Target);
@@ -55,7 +56,7 @@ impl Call for List {
     }
 }
 
-/// Blocking. Folders come first, each with a `/`.
+/// Lists a folder for the model, with its subfolders first, each with a `/`. It blocks.
 pub fn listing(target: &Target, cx: &CallContext) -> Result<String, ToolError> {
     let entries = target.path.read_dir().map_err(|error| match error.kind() {
         ErrorKind::NotADirectory => {

@@ -19,6 +19,7 @@ const NEAREST_LINES: usize = 12;
 /// How many lines are compared to find the nearest one.
 const NEAREST_BUDGET: usize = 50_000;
 
+/// A file's whole text after a replacement, and how many places were changed.
 #[derive(Debug, PartialEq)]
 pub struct Replaced {
     pub text: String,
@@ -27,6 +28,7 @@ pub struct Replaced {
     pub loose: bool,
 }
 
+/// Why a replacement was not made. Its text tells the model what to try instead.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Miss {
     Several(String),
@@ -78,7 +80,8 @@ impl fmt::Display for Miss {
     }
 }
 
-/// `old` must not be empty.
+/// Replaces `old`, which must not be empty, at its only place in `file`, or with `all` at every exact match. If there
+/// is no exact match, one run of lines that differs only in whitespace will do.
 pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced, Miss> {
     let (old, new) = (to_lf(old), to_lf(new));
     let usual = usual_end(file).unwrap_or("\n");

@@ -21,6 +21,7 @@ pub use shared::SharedFiles;
 
 use super::Tool;
 
+/// `read_file`, `write_file`, `edit_file` and `list_dir`, in the order in which a request lists them.
 pub fn tools() -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(read_file::ReadFile),

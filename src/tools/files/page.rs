@@ -10,6 +10,7 @@ use crate::text::Charset;
 /// Where a line is cut, unless it is read by itself.
 const MAX_LINE_CHARS: usize = 2000;
 
+/// A run of a file's lines with their numbers, as `read_file` shows them.
 pub struct Page {
     first: usize,
     most_lines: usize,
@@ -31,6 +32,7 @@ pub struct Page {
 }
 
 impl Page {
+    /// An empty page that starts at line `first`, counted from 1. Its first line is exempt from the size limit.
     pub fn new(first: usize, most_lines: usize, most_chars: usize) -> Self {
         let (text, line) = Default::default();
         let line_limit = if most_lines == 1 { most_chars.max(MAX_LINE_CHARS) } else { MAX_LINE_CHARS };
@@ -50,6 +52,7 @@ impl Page {
         }
     }
 
+    /// Reads `source` from the file's start until the page is full or the text ends. It blocks.
     pub fn fill(&mut self, mut source: impl Read, charset: Charset, cancel: &CancellationToken) -> io::Result<()> {
         let mut decoder = charset.encoding.new_decoder_with_bom_removal();
         let mut bytes = vec![0; 1 << 15];

@@ -32,6 +32,7 @@ struct Args {
     limit: Option<usize>,
 }
 
+/// The tool that reads numbered lines of a text file, or attaches an image.
 pub struct ReadFile;
 
 struct Reading {
@@ -81,7 +82,8 @@ impl Call for Reading {
     }
 }
 
-/// Blocking.
+/// Reads `lines` lines from line `first`, counted from 1, and notes them as seen by the model. An image is attached
+/// instead. It blocks.
 pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallContext) -> Result<Output, ToolError> {
     let Target { path, shown, correction } = target;
     let unreadable = |error| cx.unreadable(path, &error);

@@ -15,6 +15,7 @@ pub struct SharedFiles {
 }
 
 impl SharedFiles {
+    /// Keeps a file's content under its hash, unless it is large. Only the latest few are kept.
     pub fn remember(&self, hash: String, bytes: &[u8]) {
         if bytes.len() <= MAX_RECENT_FILE_BYTES {
             let mut recent = self.recent.lock();
@@ -28,6 +29,7 @@ impl SharedFiles {
         self.recent.lock().iter().find(|(known, _)| known == hash).map(|(_, bytes)| crate::text::decode(bytes).into())
     }
 
+    /// The contents that are kept, as text, the latest first.
     pub fn recent_texts(&self) -> Vec<String> {
         self.recent.lock().iter().map(|(_, bytes)| crate::text::decode(bytes).into()).collect()
     }

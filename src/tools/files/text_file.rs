@@ -20,8 +20,9 @@ pub const MAX_EDIT_BYTES: u64 = 16 << 20;
 const FOLDER_LOCK_PATIENCE: Duration = Duration::from_secs(5);
 const FOLDER_LOCK_RETRY: Duration = Duration::from_millis(2);
 
-/// Held from a file's read to its write. The workspace's own lock does not reach a PaiCLI that was started in
-/// another folder or with another `PAICLI_HOME`. This one does, and leaves no file behind.
+/// Locks the folder that holds `file`. It blocks, and gives `None` if the lock can't be had in time. Held from a file's
+/// read to its write. The workspace's own lock does not reach a PaiCLI that was started in another folder or with
+/// another `PAICLI_HOME`. This one does, and leaves no file behind.
 pub fn lock_folder_of(file: &Path) -> Option<FolderLock> {
     let deadline = Instant::now() + FOLDER_LOCK_PATIENCE;
     loop {
@@ -45,6 +46,7 @@ pub fn remember(shown: &str, bytes: &[u8], part: Option<SeenPart>, cx: &CallCont
     seen
 }
 
+/// A file's text as read for an edit, with the encoding and the hash that saving it safely needs.
 pub struct TextFile<'a> {
     target: &'a Target,
     cx: &'a CallContext,
@@ -55,7 +57,7 @@ pub struct TextFile<'a> {
 }
 
 impl<'a> TextFile<'a> {
-    /// A file that does not exist opens as empty.
+    /// Reads the file. One that does not exist opens as empty; a read-only or binary one is refused.
     pub fn open(target: &'a Target, cx: &'a CallContext) -> Result<Self, ToolError> {
         let Target { path, shown, .. } = target;
         let bytes = match read_limited(path, MAX_EDIT_BYTES) {
@@ -82,6 +84,7 @@ impl<'a> TextFile<'a> {
         Ok(Self { target, cx, charset, hash: Some(content_hash(&bytes)), text })
     }
 
+    /// Whether the file existed when it was opened.
     pub fn exists(&self) -> bool {
         self.hash.is_some()
     }
@@ -167,12 +170,13 @@ impl<'a> TextFile<'a> {
         })
     }
 
+    /// The diff between two texts of this file, with a remark if the file is new.
     pub fn diff(&self, before: &str, after: &str) -> FileDiff {
         let diff = text::diff(&self.target.shown, before, after);
         if self.exists() || !before.is_empty() { diff } else { FileDiff { remark: Some(message!("new file")), ..diff } }
     }
 
-    /// `detail` is added to the result's first line.
+    /// Writes `new`, unless the file has changed since it was opened. `detail` is added to the result's first line.
     pub fn save(self, new: String, detail: &str) -> Result<Output, ToolError> {
         let Target { path, shown, correction } = self.target;
         let bytes = self.encode(&new)?;

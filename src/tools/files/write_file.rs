@@ -23,6 +23,7 @@ struct Args {
     append: bool,
 }
 
+/// The tool that creates a file, replaces one that the model has read, or appends to one.
 pub struct WriteFile;
 
 struct Write {

@@ -13,6 +13,7 @@ use crate::tools::image;
 
 const MAX_IMAGES: usize = 8;
 
+/// An MCP server's answer, in the form that a model can be sent.
 #[derive(Default)]
 pub struct Content {
     pub text: String,
@@ -20,7 +21,8 @@ pub struct Content {
 }
 
 impl Content {
-    /// Blocking. Whatever can't be shown is named instead. With no `viewer`, that is every image.
+    /// Converts a server's blocks. It blocks. Whatever can't be shown is named instead. With no `viewer`, that is every
+    /// image.
     pub fn of(blocks: Vec<ContentBlock>, viewer: Option<&Capabilities>) -> Self {
         let mut content = Self::default();
         let lines: Vec<_> = blocks.into_iter().map(|block| content.take(block, viewer)).collect();
@@ -77,7 +79,7 @@ fn decode(base64: &str) -> Option<Vec<u8>> {
     STANDARD_NO_PAD.decode(base64.replace(['\r', '\n', ' ', '='], "")).ok()
 }
 
-/// Structured content is added unless the text says the same, which it usually does.
+/// The blocks of a tool's result. Structured content is added unless the text says the same, which it usually does.
 pub fn of_result(result: CallToolResult) -> Vec<ContentBlock> {
     let mut blocks = result.content;
     let repeats = |structured: &Value, text: &str| {
@@ -98,10 +100,12 @@ pub fn of_result(result: CallToolResult) -> Vec<ContentBlock> {
     blocks
 }
 
+/// Reads the server's resource at `uri`.
 pub async fn resource(connection: &Connection, uri: &str) -> Result<Vec<ContentBlock>, McpError> {
     Ok(connection.read(uri).await?.into_iter().map(ContentBlock::resource).collect())
 }
 
+/// Lists the server's resources for the model, one on each line.
 pub async fn resource_list(connection: &Connection) -> Result<String, McpError> {
     let resources = connection.resources().await?;
     let lines =

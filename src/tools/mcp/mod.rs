@@ -33,6 +33,7 @@ pub struct McpTools {
 }
 
 impl McpTools {
+    /// Nothing is on offer until the first `refresh`.
     pub fn new(servers: Arc<Mcp>, settings: McpSettings, prompts: Prompts) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             servers,

@@ -17,6 +17,7 @@ use crate::text::one_line;
 use crate::tools::untrusted;
 use crate::tools::{Call, CallContext, Drafts, Output, Tool, ToolError, blocking, unquote};
 
+/// A tool of an MCP server, wrapped so that its calls take the pipeline.
 pub struct Remote {
     pub tool: Arc<RemoteTool>,
     pub servers: Arc<Mcp>,

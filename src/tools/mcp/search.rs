@@ -31,6 +31,7 @@ struct Args {
     query: String,
 }
 
+/// The tool that finds MCP tools by name or keyword, and adds their schemas to later requests.
 pub struct SearchTools {
     tools: Weak<McpTools>,
     /// A line for each server.
@@ -43,7 +44,8 @@ struct Search {
 }
 
 impl SearchTools {
-    /// Each server gets an equal share of the index for the names of its tools.
+    /// Builds the index of `tools` that the description shows. Each server gets an equal share of the index for the
+    /// names of its tools.
     pub fn new(owner: Weak<McpTools>, tools: &[Arc<RemoteTool>], connecting: &[String], context_window: u64) -> Self {
         let servers: Vec<_> = tools.chunk_by(|a, b| a.server == b.server).collect();
         let share = (context_window / 25).min(1200) / servers.len().max(1) as u64;

@@ -84,7 +84,7 @@ impl Slot {
     }
 }
 
-/// Leaves only the approved calls able to run.
+/// Judges each call, and asks the user where the policy says so. Only the approved calls are left able to run.
 pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
     let mut open = VecDeque::new();
     let mut drafts = Drafts::default();
@@ -186,7 +186,7 @@ fn refuse_unattended(slot: &mut Slot, reason: &Message) {
     slot.refuse(Approver::Policy, &why);
 }
 
-/// An edit that misses quotes the nearest lines, which would read a secret file with no yes.
+/// An edit that misses quotes the nearest lines, which would read a secret file without approval.
 fn without_file_text(error: ToolError, slot: &Slot) -> ToolError {
     match &slot.access {
         Some(Access::Write(path)) if slot.cx.policy.holds_secrets(path) => ToolError::new(message!(
@@ -247,7 +247,7 @@ fn lift_rules(slot: &mut Slot, cx: &CallContext) {
     cx.policy.set_pinned(main.pinned_rules());
 }
 
-/// The user's own version needs no second yes, but the guards still judge it.
+/// The user's own version needs no second approval, but the guards still judge it.
 fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContext) {
     if !matches!(slot.access, Some(Access::Command { .. })) {
         return slot.refuse(Approver::Hitl, &message!("the user said no: %{reason}", reason = command));

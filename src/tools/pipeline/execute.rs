@@ -22,7 +22,8 @@ const GRACE: Duration = Duration::from_secs(2);
 /// Each running call holds open files, and perhaps a process.
 const MAX_PARALLEL_CALLS: usize = 16;
 
-/// The time that a reply's calls have together, and their places. It runs only while a timed call does.
+/// The time limit that a reply's calls share, and the limit on how many run at once. The clock runs only while a timed
+/// call does.
 pub struct BatchClock {
     places: Semaphore,
     limit: Duration,
@@ -36,6 +37,7 @@ struct Spent {
 }
 
 impl BatchClock {
+    /// The shared limit is the setting's, or the longest that one of the calls has for itself.
     pub fn new(slots: &[Slot], cx: &CallContext) -> Self {
         let own = slots.iter().filter_map(|slot| match slot.state.as_ref().ok()?.time_limit() {
             TimeLimit::Own(limit) => Some(limit),
@@ -65,11 +67,13 @@ impl BatchClock {
     }
 }
 
+/// The result of a call that the user interrupted before it began.
 pub fn not_started() -> Output {
     Output::with_outcome(Outcome::Interrupted, message!("Not run: the user interrupted the turn."))
 }
 
-/// Emits `started` if the call does start. Returns the output, the files changed and the time taken.
+/// Runs an approved call, with its snapshot and with the protected files guarded. Emits `started` if the call does
+/// start. Returns the output, the files changed and the time taken.
 pub async fn run(
     call: Box<dyn Call>,
     may_write_anywhere: bool,

@@ -9,7 +9,8 @@ use crate::prompt::template;
 use crate::protocol::{ApprovalMode, Block, Choice, Level};
 use crate::tools::{CallContext, Output};
 
-/// Asks before the guards judge, so that a write to a folder that is added now goes the usual way.
+/// Offers the user to add the folder of each call that would write outside the workspace. Asks before the guards judge,
+/// so that a write to a folder that is added now goes the usual way.
 pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
     for slot in slots {
         match slot.footprint() {

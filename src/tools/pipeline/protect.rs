@@ -14,14 +14,15 @@ use crate::tools::{CallContext, Output, ToolError, blocking};
 
 const MAX_NAMED_PATHS: usize = 10;
 
-/// While it lives, no other call can change a protected file.
+/// A lock on the protected files. While it lives, no other call can change one.
 pub struct Watch {
     protected_files: OwnedMutexGuard<ProtectedFiles>,
     /// `None` for an edit that the user has agreed to.
     saved: Option<Arc<Protected>>,
 }
 
-/// `None` if the call can't reach a protected path.
+/// Locks the protected files for a call, and saves them if it may write anywhere. Background hooks give way to it.
+/// Returns `None` if the call can't reach a protected path.
 pub async fn begin(
     access: &Access,
     may_write_anywhere: bool,
@@ -32,7 +33,7 @@ pub async fn begin(
     begin_in_turn(access, may_write_anywhere, waived_rules, cx).await
 }
 
-/// The same, but it waits for a background hook that has the files.
+/// Does what `begin` does, but waits for a background hook that has the files.
 pub async fn begin_in_turn(
     access: &Access,
     may_write_anywhere: bool,

@@ -76,6 +76,7 @@ pub fn bound(output: &mut Output, cx: &CallContext) {
     output.text = text;
 }
 
+/// Adds the call to the audit log, unless it only reads files or needs no access. A failure is only a warning.
 pub fn audit(call: &ToolCall, access: Option<&Access>, clearance: Clearance, result: &ToolResult, cx: &CallContext) {
     let is_audited = match access {
         Some(access) => !matches!(access, Access::Free | Access::Read(_)),

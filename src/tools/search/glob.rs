@@ -9,6 +9,7 @@ use crate::platform::{slashed, with_slashes};
 use crate::text::one_line;
 use crate::tools::ToolError;
 
+/// A compiled glob, which may be relative to the workspace or to the folder being searched.
 pub struct Glob {
     matcher: GlobMatcher,
     /// It may be written from any of these folders.
@@ -17,7 +18,7 @@ pub struct Glob {
 }
 
 impl Glob {
-    /// With no `/` it matches a name at any depth. A leading `!` turns it round.
+    /// Compiles a glob. With no `/` it matches a name at any depth. A leading `!` negates it.
     pub fn new(written: &str, root: &Path, start: &Path) -> Result<Self, ToolError> {
         super::check_pattern(written.trim())?;
         let (is_negated, glob) = written.trim().strip_prefix('!').map_or((false, written.trim()), |rest| (true, rest));
@@ -42,6 +43,7 @@ impl Glob {
         Ok(Self { matcher: built.compile_matcher(), bases: [root.into(), start.into()], is_negated })
     }
 
+    /// Whether the glob selects this absolute path.
     pub fn matches(&self, path: &Path) -> bool {
         let mut relative = self.bases.iter().filter_map(|base| path.strip_prefix(base).ok());
         relative.any(|path| self.matcher.is_match(path)) != self.is_negated

@@ -22,6 +22,7 @@ struct Args {
     path: Option<String>,
 }
 
+/// The tool that lists the files whose paths match a glob.
 pub struct GlobFiles;
 
 struct Listing {

@@ -35,6 +35,7 @@ struct Args {
     files_only: Option<bool>,
 }
 
+/// The tool that searches files for a literal text or a regex, line by line.
 pub struct GrepCode;
 
 struct Search {

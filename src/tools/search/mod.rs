@@ -16,6 +16,7 @@ const MAX_PATTERN_BYTES: usize = 4096;
 const CLOSING_CHARS: usize = 600;
 const LEFT_OUT: &str = "Ignored and secret files are left out; to search an ignored folder, give it as path.";
 
+/// `glob_files`, `grep_code` and `search_code`, in the order in which a request lists them.
 pub fn tools(index: &Arc<CodeIndex>) -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(glob_files::GlobFiles),

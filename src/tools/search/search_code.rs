@@ -28,6 +28,7 @@ struct Args {
     top_k: Option<usize>,
 }
 
+/// The tool that finds code in the search index, from a question in words.
 pub struct SearchCode(pub Arc<CodeIndex>);
 
 struct Question {

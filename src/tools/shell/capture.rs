@@ -13,6 +13,7 @@ use crate::tools::Output;
 const LIVE_BYTES: usize = 8192;
 const RECENT_BYTES: usize = 2000;
 
+/// Decodes and masks one command's output, and holds it until it is read.
 pub struct Capture {
     config: Arc<Config>,
     secrets: Secrets,
@@ -39,6 +40,7 @@ struct Unread {
 }
 
 impl Capture {
+    /// `limit` is the most characters of output that one `read` gives.
     pub fn new(config: Arc<Config>, secrets: Secrets, limit: usize) -> Self {
         let (decoder, held, unread, live) = Default::default();
         Self {
@@ -55,6 +57,7 @@ impl Capture {
         }
     }
 
+    /// Takes the next bytes of output, which may end in the middle of a character or a secret.
     pub fn push(&mut self, bytes: &[u8]) {
         let text = self.decoder.decode(bytes, false);
         let text = self.secrets.mask_piece(&mut self.held, &text);
@@ -108,6 +111,7 @@ impl Capture {
         lines[lines.len().saturating_sub(count)..].join("\n")
     }
 
+    /// Whether `read` would give any output.
     pub fn has_unread(&self) -> bool {
         self.unread.chars > 0 || !self.frames.is_empty()
     }

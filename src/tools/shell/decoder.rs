@@ -10,6 +10,7 @@ const MAX_PENDING_BYTES: usize = 8192;
 /// An escape sequence that is longer never ends, and must not swallow the output.
 const MAX_ESCAPE_BYTES: usize = 512;
 
+/// Turns a stream of bytes in an unknown encoding into text, without escape sequences or binary data.
 #[derive(Default)]
 pub struct Decoder {
     /// The start of a character, or of a line that is not UTF-8.
@@ -22,7 +23,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// `last` says that no more bytes follow.
+    /// The text of these bytes, apart from an unfinished end, which waits for more. `last` says that no more follow.
     pub fn decode(&mut self, bytes: &[u8], last: bool) -> String {
         if !std::mem::replace(&mut self.started, true) {
             let encoding = Charset::detect(bytes.get(..1024).unwrap_or(bytes)).map(|charset| charset.encoding);

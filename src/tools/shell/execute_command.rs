@@ -36,6 +36,7 @@ struct Args {
     unsandboxed: Option<bool>,
 }
 
+/// The tool that runs a bash command, and either waits for it or starts it as a job.
 pub struct ExecuteCommand(pub Arc<Shell>);
 
 /// A command that the settings ask for, and not a model. `pipeline::run_own` runs it.
@@ -47,6 +48,7 @@ pub struct OwnCommand<'a> {
 }
 
 impl OwnCommand<'_> {
+    /// The call that runs the command at the workspace's root, in the sandbox.
     pub fn into_call(self, shell: &Arc<Shell>, cx: &CallContext) -> Box<dyn Call> {
         Box::new(Execution {
             shell: shell.clone(),

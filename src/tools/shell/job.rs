@@ -24,6 +24,7 @@ const WAIT_FOR_NEWS: Duration = Duration::from_secs(2);
 /// A new job gets this long to fail or to say that it is up.
 const WAIT_AT_START: Duration = Duration::from_millis(500);
 
+/// The processes' names and ids, on one line of limited length.
 pub fn names(members: &[Member]) -> String {
     let names: Vec<_> = members.iter().map(|member| format!("{} (pid {})", member.name, member.pid)).collect();
     one_line(&names.join(", "), 200)
@@ -96,6 +97,7 @@ enum JobAction {
     Stop,
 }
 
+/// The tool that reads a job's new output, waits for its end, or stops it.
 pub struct Job(pub Arc<Shell>);
 
 struct JobCall {

@@ -29,7 +29,7 @@ struct JobEntry {
     is_told: bool,
 }
 
-/// A job as it stands.
+/// A job's state and latest output at one moment.
 pub struct JobStatus {
     pub id: u32,
     pub command: String,
@@ -37,6 +37,7 @@ pub struct JobStatus {
     pub last_lines: String,
 }
 
+/// Whether a job still runs, was stopped by us, or ended by itself with an exit code.
 #[derive(Clone, Copy, PartialEq)]
 pub enum JobState {
     Running,
@@ -54,7 +55,7 @@ impl JobStatus {
         Self { id, command: process.command.clone(), state, last_lines: process.capture.lock().last_lines(LAST_LINES) }
     }
 
-    /// One sentence on how the job stands.
+    /// One sentence on the job's state.
     pub fn headline(&self) -> Message {
         let (id, command) = (self.id, one_line(&self.command, 60));
         match self.state {
@@ -98,6 +99,7 @@ impl Jobs {
         entries.iter().filter(|(_, job)| !job.process.has_ended()).map(|(id, job)| (*id, job.process.clone())).collect()
     }
 
+    /// Every job that is remembered, running or not, the oldest first.
     pub fn all(&self) -> Vec<JobStatus> {
         self.entries.lock().iter().map(|(id, job)| JobStatus::of(*id, &job.process)).collect()
     }
@@ -118,7 +120,7 @@ impl Jobs {
         }
     }
 
-    /// Stops a job for the user, and says how it stands then.
+    /// Stops a job for the user, and returns its status afterwards.
     pub async fn stop(&self, id: u32) -> Result<JobStatus, ToolError> {
         let process = self.get(id)?;
         if !process.has_ended() {
@@ -127,6 +129,7 @@ impl Jobs {
         Ok(JobStatus::of(id, &process))
     }
 
+    /// The status of one job. If there is no such job, the error lists those that run.
     pub fn status(&self, id: u32) -> Result<JobStatus, ToolError> {
         Ok(JobStatus::of(id, &*self.get(id)?))
     }

@@ -60,6 +60,7 @@ const UNATTENDED: &[(&str, &str)] = &[
 /// A downloaded repository's own settings could make `git status` run a program.
 const GIT_ONLY_READS: &str = "'core.fsmonitor=false' 'safe.bareRepository=explicit'";
 
+/// `execute_command` and `job`, in the order in which a request lists them.
 pub fn tools(shell: &Arc<Shell>) -> Vec<Arc<dyn Tool>> {
     vec![Arc::new(execute_command::ExecuteCommand(shell.clone())), Arc::new(job::Job(shell.clone()))]
 }
@@ -79,7 +80,7 @@ impl Shell {
         Self { config, secrets, sandbox, jobs: Jobs::default(), backgrounding: Notify::new() }
     }
 
-    /// Has the client told when a job starts or ends.
+    /// Sets the client that is told when a job starts or ends. Only the first call has an effect.
     pub fn report_to(&self, client: &Client) {
         self.jobs.client.get_or_init(|| client.clone());
     }

@@ -20,6 +20,7 @@ const DRAIN: Duration = Duration::from_millis(100);
 const LEFTOVER_CHECK: Duration = Duration::from_secs(1);
 const READ_BYTES: usize = 64 * 1024;
 
+/// How far a command has got. It has ended, with its shell's exit code, only when all its processes have.
 #[derive(Clone, Debug)]
 pub enum State {
     Running,
@@ -28,6 +29,7 @@ pub enum State {
     Ended(i32),
 }
 
+/// A command that has been started, with its output. Cancelling `stop` ends all its processes.
 pub struct Process {
     pub command: String,
     pub capture: Mutex<Capture>,
@@ -38,6 +40,7 @@ pub struct Process {
 }
 
 impl Process {
+    /// Spawns `program` with no input, and a task that reads its output. `command` is the text to show for it.
     pub fn start(program: Program, command: &str, capture: Capture) -> io::Result<Arc<Self>> {
         // One pipe for both streams keeps their lines in the order in which they were written.
         let (reader, writer) = io::pipe()?;
@@ -64,11 +67,13 @@ impl Process {
         matches!(*self.state.borrow(), State::Ended(_))
     }
 
+    /// Waits until the shell has exited. Processes that it started may still run.
     pub async fn shell_exited(&self) {
         // The sender is ours, so the wait can't fail.
         let _ = self.state.subscribe().wait_for(|state| !matches!(state, State::Running)).await;
     }
 
+    /// Waits until the shell and all that it started have ended, and the output is captured.
     pub async fn ended(&self) {
         let _ = self.state.subscribe().wait_for(|state| matches!(state, State::Ended(_))).await;
     }

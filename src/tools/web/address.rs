@@ -11,7 +11,7 @@ use crate::tools::ToolError;
 
 const MAX_URL_BYTES: usize = 8192;
 
-/// An address with no scheme is taken as HTTPS.
+/// Parses and checks a URL that the model wrote. An address with no scheme is taken as HTTPS.
 pub fn parse(written: &str) -> Result<Url, ToolError> {
     let written = written.trim();
     let has_scheme = written.split_once(':').is_some_and(|(scheme, rest)| {
@@ -23,6 +23,7 @@ pub fn parse(written: &str) -> Result<Url, ToolError> {
     })?)
 }
 
+/// Passes a URL on if it is HTTP or HTTPS, and within the length limit.
 pub fn checked(url: Url) -> Result<Url, ToolError> {
     if !matches!(url.scheme(), "http" | "https") {
         let scheme = one_line(url.scheme(), 20);
@@ -37,11 +38,12 @@ pub fn checked(url: Url) -> Result<Url, ToolError> {
     Ok(url)
 }
 
-/// `host:port`, which is what a yes covers.
+/// The URL's `host:port`, which is what an approval covers.
 pub fn authority(url: &Url) -> String {
     format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
 }
 
+/// Whether the setting `web.allowPrivate` covers this URL's host, or its host and port.
 pub fn is_allowed(url: &Url, setting: &AllowPrivate) -> bool {
     match setting {
         AllowPrivate::All(allowed) => *allowed,
@@ -52,7 +54,7 @@ pub fn is_allowed(url: &Url, setting: &AllowPrivate) -> bool {
     }
 }
 
-/// What can be told without a lookup.
+/// Whether the host is known to be private without a DNS lookup: a private IP address, or `localhost`.
 pub fn is_plainly_private(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => is_private(address.into()),
@@ -62,6 +64,7 @@ pub fn is_plainly_private(url: &Url) -> bool {
     }
 }
 
+/// Whether the address is outside the public internet: loopback, private, link-local or reserved.
 pub fn is_private(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => is_private_v4(address),

@@ -16,6 +16,7 @@ use crate::tools::{CallContext, ToolError};
 const MAX_REDIRECTS: usize = 5;
 const PROXY_VARIABLES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
 
+/// A server's final response. `cut` says that the body was over the size limit.
 pub struct Download {
     /// After any redirects.
     pub url: Url,
@@ -26,6 +27,7 @@ pub struct Download {
     pub cut: bool,
 }
 
+/// Fetches one URL, and asks the user before it connects to a private address that is not yet allowed.
 pub struct Downloader<'a> {
     cx: &'a CallContext,
     /// The private `host:port`s that the user has said yes to in this call.
@@ -34,11 +36,13 @@ pub struct Downloader<'a> {
 }
 
 impl<'a> Downloader<'a> {
+    /// Starts the time limit. `approved` is a private URL that the user has already approved for this call.
     pub fn new(cx: &'a CallContext, approved: Option<&Url>) -> Self {
         let deadline = Instant::now() + cx.config.settings.web.fetch_time();
         Self { cx, approved: approved.map(address::authority).into_iter().collect(), deadline }
     }
 
+    /// Follows redirects and reads the body. An HTTP error status is returned in the `Download`, not as an error.
     pub async fn get(mut self, mut url: Url) -> Result<Download, ToolError> {
         for _ in 0..=MAX_REDIRECTS {
             let host = url.host_str().unwrap_or_default().to_string();

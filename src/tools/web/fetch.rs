@@ -41,6 +41,7 @@ struct Document {
 /// The latest document, so that its later pages come from the same text as its first.
 type Latest = Arc<Mutex<Option<Arc<Document>>>>;
 
+/// The tool that fetches a URL, and gives the model its text a page at a time, or its image.
 #[derive(Default)]
 pub struct WebFetch(Latest);
 

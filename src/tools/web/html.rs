@@ -20,6 +20,7 @@ const CONTAINERS: [&str; 7] = ["div", "span", "p", "section", "header", "ul", "f
 const SELF_ENDING: [&str; 14] =
     ["br", "hr", "img", "input", "meta", "link", "wbr", "p", "li", "td", "tr", "dd", "dt", "option"];
 
+/// Converts a page's main text, with its links made absolute from `url`. Too deep a page gives only its words.
 pub fn to_markdown(html: &str, url: &Url) -> String {
     structured(html, url).unwrap_or_else(|| words_only(html))
 }

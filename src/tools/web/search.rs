@@ -23,6 +23,7 @@ struct Args {
     query: String,
 }
 
+/// The tool that searches the web through the configured service.
 pub struct WebSearch {
     service: SearchService,
     has_told_cost: AtomicBool,

@@ -27,6 +27,7 @@ const KINDS: [(Kind, &str, &str); 4] = [
     (Kind::Zhipu, "zhipu", "GLM_API_KEY"),
 ];
 
+/// A web search service that is set up, with its address and key.
 #[derive(Clone)]
 pub struct SearchService {
     kind: Kind,
@@ -37,7 +38,7 @@ pub struct SearchService {
     key: String,
 }
 
-/// The services differ only in their names for things.
+/// A search service's response. The services differ only in their names for things.
 #[derive(Deserialize)]
 pub struct Results {
     #[serde(alias = "search_result", alias = "organic_results")]
@@ -55,6 +56,7 @@ impl Results {
     }
 }
 
+/// One result of a web search.
 #[derive(Deserialize)]
 pub struct Hit {
     pub title: Option<String>,
@@ -67,7 +69,8 @@ pub struct Hit {
 }
 
 impl SearchService {
-    /// `None` if no service is set. The error says what is wrong with the one that was asked for.
+    /// The service that the settings name, or else the first that is set up. `None` if no service is set. The error
+    /// says what is wrong with the one that was asked for.
     pub fn choose(config: &Config) -> Result<Option<Self>, Message> {
         let Some(wanted) = config.var("SEARCH_PROVIDER").or(config.settings.web.search_provider.as_deref()) else {
             return KINDS.into_iter().find_map(|kind| Self::set_up(kind, config).transpose()).transpose();
@@ -104,6 +107,7 @@ impl SearchService {
         Ok(Some(Self { kind, name, variable, url, key }))
     }
 
+    /// Builds the search request in this service's own format, with its key.
     pub fn request(&self, client: &reqwest::Client, query: &str) -> reqwest::RequestBuilder {
         let (get, post) = (client.get(self.url.clone()), client.post(self.url.clone()));
         match self.kind {
@@ -119,6 +123,7 @@ impl SearchService {
         }
     }
 
+    /// Whether its address is plainly private, so that a request to it should use no proxy.
     pub fn is_local(&self) -> bool {
         super::address::is_plainly_private(&self.url)
     }

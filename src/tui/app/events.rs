@@ -15,6 +15,7 @@ use crate::tui::view::footer;
 use crate::tui::{dialog, markdown, report};
 
 impl App {
+    /// Applies one event from the engine.
     pub fn event(&mut self, Event { kind, actor }: Event) {
         let speaks_to_user = matches!(actor.role, Role::Main | Role::Planner);
         if matches!(kind, EventKind::ReasoningDelta { .. } | EventKind::TextDelta { .. } | EventKind::ReplyEnded) {

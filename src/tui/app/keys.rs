@@ -16,6 +16,7 @@ const DOUBLE_ESC: Duration = Duration::from_millis(700);
 const WARM_UP_INTERVAL: Duration = Duration::from_secs(10);
 
 impl App {
+    /// Handles a key that was pressed at `now`: as a shortcut, or in the pager, the open question or the composer.
     pub fn key(&mut self, key: Key, now: Instant) {
         let hint = self.hint.take();
         let leave_hint = tr!("Ctrl-C again to leave");
@@ -87,7 +88,7 @@ impl App {
         }
     }
 
-    /// SIGINT, which a raw terminal never sends itself.
+    /// Handles SIGINT, which a raw terminal never sends itself: it stops the work in progress, or else leaves.
     pub fn interrupt_or_leave(&mut self) {
         if self.activity.is_busy() { self.interrupt() } else { self.leave() }
     }

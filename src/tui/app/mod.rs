@@ -36,6 +36,7 @@ pub enum Effect {
     Suspend,
 }
 
+/// Which text is open in the user's external editor.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Editing {
     Draft,
@@ -63,6 +64,7 @@ struct Queued {
     text: String,
 }
 
+/// The whole state of the interface. Its caller draws each `frame`, and performs its effects.
 #[derive(Default)]
 pub struct App {
     pub settings: Ui,
@@ -100,6 +102,7 @@ pub struct App {
 }
 
 impl App {
+    /// An interface with only its title line. `user_home` is the folder that the footer shows as `~`.
     pub fn new(size: Size, user_home: Option<PathBuf>) -> Self {
         let mut app = Self { user_home, ..Self::default() };
         app.resize(size);
@@ -108,6 +111,7 @@ impl App {
         app
     }
 
+    /// Lays out later rows for the new size. Rows that are already finished stay as they are.
     pub fn resize(&mut self, size: Size) {
         self.transcript.width = size.width;
         if let Some(asking) = &mut self.asking {
@@ -115,6 +119,7 @@ impl App {
         }
     }
 
+    /// The effects that have been asked for since the last call, in order.
     pub fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.effects)
     }
@@ -148,11 +153,13 @@ impl App {
         self.running.is_some() && !self.in_turn
     }
 
+    /// Asks the engine to shut down. `exit` is set once it has.
     pub fn leave(&mut self) {
         (self.is_leaving, self.pager) = (true, None);
         self.send(Op::Shutdown);
     }
 
+    /// Applies the result of a background job.
     pub fn loaded(&mut self, loaded: Loaded) {
         match loaded {
             Loaded::Settings(settings) => {
@@ -167,7 +174,7 @@ impl App {
         }
     }
 
-    /// The user's editor has closed.
+    /// Takes the text from the user's editor, which has closed, or shows why it failed.
     pub fn edited(&mut self, editing: Editing, result: Result<String, Message>) {
         match (editing, result) {
             (_, Err(trouble)) => self.transcript.notice(Level::Error, &for_user(trouble)),
@@ -176,7 +183,7 @@ impl App {
         }
     }
 
-    /// Ends the transcript with the cost and the way back.
+    /// Ends the transcript with the cost, and the command that resumes the conversation.
     pub fn say_goodbye(&mut self) {
         self.transcript.end_stream();
         let Some(state) = self.state.as_ref().filter(|state| state.turns > 0 && !state.is_scripted) else {

@@ -18,6 +18,7 @@ const CHIPS: std::ops::RangeInclusive<char> = '\u{10fe00}'..='\u{10fffd}';
 const NEARBY_LINES: usize = 40;
 const UNDO_STEPS: usize = 100;
 
+/// A text field of any number of lines, with undo. A long paste is folded to a placeholder, called a chip.
 #[derive(Clone, Default)]
 pub struct Editor {
     text: String,
@@ -37,13 +38,14 @@ struct Layout {
 }
 
 impl Editor {
+    /// An editor with this text, and the caret at its end.
     pub fn holding(text: &str) -> Self {
         let mut editor = Self::default();
         editor.insert(text);
         editor
     }
 
-    /// Shows a dot for each character.
+    /// An editor for a secret, which shows a dot for each character.
     pub fn hidden() -> Self {
         Self { is_hidden: true, ..Self::default() }
     }
@@ -57,18 +59,22 @@ impl Editor {
         self.text.chars().map(|c| self.chip(c).map_or_else(|| c.to_string(), String::from)).collect()
     }
 
+    /// The text before the caret. A chip in it is still one character.
     pub fn before_caret(&self) -> &str {
         self.text.split_at(self.caret).0
     }
 
+    /// The text after the caret. A chip in it is still one character.
     pub fn after_caret(&self) -> &str {
         self.text.split_at(self.caret).1
     }
 
+    /// Replaces the whole text, and puts the caret at its end.
     pub fn set(&mut self, text: &str) {
         self.replace(0..self.text.len(), text);
     }
 
+    /// Inserts `text` at the caret. Unlike `paste`, it never folds it.
     pub fn insert(&mut self, text: &str) {
         self.replace(self.caret..self.caret, text);
     }
@@ -107,11 +113,12 @@ impl Editor {
         true
     }
 
+    /// Whether the text holds a folded paste.
     pub fn has_chip(&self) -> bool {
         self.text.chars().any(|c| self.chip(c).is_some())
     }
 
-    /// Whether the key was one of its own. Up on the first row and Down on the last are not.
+    /// Handles a key, and returns whether it was an editing key. Up on the first row and Down on the last are not.
     pub fn press(&mut self, key: &Key) -> bool {
         let (before, after) = self.text.split_at(self.caret);
         let left = self.caret - before.graphemes(true).next_back().map_or(0, str::len);

@@ -16,6 +16,7 @@ pub enum Word {
     File(String),
 }
 
+/// One entry of a completion menu.
 pub struct Offer {
     pub label: String,
     pub about: String,
@@ -24,6 +25,7 @@ pub struct Offer {
 }
 
 impl Word {
+    /// The `/command` or `@file` that `text` ends with, if any. A command must be the whole text.
     pub fn ending(text: &str) -> Option<Self> {
         if let Some(name) =
             text.strip_prefix(SLASHES).filter(|name| !name.contains(|c: char| c.is_whitespace() || c == '/'))
@@ -35,6 +37,7 @@ impl Word {
         (!before.ends_with(|c: char| c.is_ascii_alphanumeric())).then(|| Self::File(path.into()))
     }
 
+    /// What has been typed after the sign.
     pub fn typed(&self) -> &str {
         let (Self::Command(typed) | Self::File(typed)) = self;
         typed
@@ -46,7 +49,7 @@ impl Word {
         sign.map_or(0, char::len_utf8) + self.typed().len()
     }
 
-    /// The best first.
+    /// The commands or files that match the word, the best first.
     pub fn offers(&self, commands: &[CommandInfo], files: &[String]) -> Vec<Offer> {
         match self {
             Self::Command(typed) => {

@@ -19,6 +19,7 @@ use crate::text::input_method::{SLASHES, WIDE_EXCLAMATION_MARK};
 const MENU_ROWS: usize = 8;
 const SEARCH_ROWS: usize = 5;
 
+/// The input area: the draft, its completion menus, and the search of earlier input.
 #[derive(Default)]
 pub struct Composer {
     pub editor: Editor,
@@ -51,11 +52,13 @@ struct Menu {
 }
 
 impl Composer {
+    /// Sets the commands that the `/` menu offers, and updates the menu if it is open.
     pub fn set_commands(&mut self, commands: Vec<CommandInfo>) {
         self.commands = commands;
         self.refill_menu();
     }
 
+    /// Sets the paths that the `@` menu offers, and updates the menu if it is open.
     pub fn set_files(&mut self, files: Vec<String>) {
         self.files = Some(files);
         self.refill_menu();
@@ -66,12 +69,12 @@ impl Composer {
         std::mem::take(&mut self.wants_files)
     }
 
-    /// No draft, and no search under way.
+    /// Whether there is no draft, and no search under way.
     pub fn is_empty(&self) -> bool {
         self.editor.is_empty() && self.search.is_none()
     }
 
-    /// Whether a search was open.
+    /// Closes the search, and returns whether one was open.
     pub fn close_search(&mut self) -> bool {
         self.search.take().is_some()
     }
@@ -99,7 +102,7 @@ impl Composer {
         self.editor.set("");
     }
 
-    /// Returns the text when the key sends it.
+    /// Handles a key. Returns the draft's text if the key sends it.
     pub fn press(&mut self, key: &Key) -> Option<String> {
         if *key == Key::Char(WIDE_EXCLAMATION_MARK) && self.is_empty() {
             // In two steps, so that the editor's undo gives the mark back.
@@ -154,7 +157,7 @@ impl Composer {
         None
     }
 
-    /// Empties the editor. Up brings the text back.
+    /// Empties the editor, and returns its text unless that is blank. Up brings the text back.
     pub fn take(&mut self) -> Option<String> {
         let text = std::mem::take(&mut self.editor).text().trim_end().to_string();
         (self.menu, self.guess) = (None, None);
@@ -268,7 +271,7 @@ impl Composer {
     }
 }
 
-/// An editor after a prompt.
+/// Draws `editor` after `prompt`, with `placeholder` while it is empty.
 pub fn field(prompt: &'static str, editor: &mut Editor, placeholder: &str, size: Size) -> Panel {
     let prompt = Span::styled(prompt, style::KEY);
     let width = size.width.saturating_sub(prompt.width()).max(2);

@@ -1,4 +1,4 @@
-//! Calls that need a yes. Neighbouring writes are reviewed together, and anything else by itself.
+//! Calls that need approval. Neighbouring writes are reviewed together, and anything else by itself.
 
 use super::{Dialog, Reaction, handled_if, room_left};
 use crate::i18n::tr;
@@ -19,6 +19,7 @@ enum Typing {
     Command(Editor),
 }
 
+/// The dialog that asks for the approval of calls, a group at a time.
 pub struct Approvals {
     calls: Vec<Approval>,
     owner: Option<String>,

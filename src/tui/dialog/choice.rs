@@ -17,6 +17,7 @@ use crate::tui::view::{Panel, Row, Size, hints, style, wrap};
 
 const LIST_ROWS: usize = 10;
 
+/// The dialog for picking one choice from a list.
 pub struct Picker {
     title: String,
     detail: Vec<Block>,
@@ -30,6 +31,7 @@ pub struct Picker {
 }
 
 impl Picker {
+    /// If no choice has a key, the picker gets a search field.
     pub fn new(title: String, detail: Vec<Block>, choices: Vec<Choice>) -> Self {
         let query = choices.iter().all(|choice| choice.key.is_none()).then(Editor::default);
         let matching = (0..choices.len()).collect();

@@ -10,6 +10,7 @@ use super::terminal::Key;
 use super::view::{Panel, Row, Size};
 use crate::protocol::{Actor, Answer, Question};
 
+/// What a dialog did with a key.
 pub enum Reaction {
     Handled,
     /// The key means nothing here.
@@ -21,12 +22,13 @@ pub enum Reaction {
     EditPlan(String),
 }
 
+/// An open question, which takes keys and draws itself.
 pub trait Dialog {
     fn press(&mut self, key: &Key) -> Reaction;
 
     fn draw(&mut self, size: Size) -> Panel;
 
-    /// Esc. Whether it only went back a step, and the question stays open.
+    /// Handles Esc. Returns whether it only went back a step, so that the question stays open.
     fn back(&mut self) -> bool {
         false
     }
@@ -42,6 +44,7 @@ pub trait Dialog {
     }
 }
 
+/// Makes the dialog for this kind of question. `actor` is who asks.
 pub fn open(question: Question, actor: &Actor) -> Box<dyn Dialog> {
     match question {
         Question::Approval { calls } => Box::new(approval::Approvals::new(calls, actor)),

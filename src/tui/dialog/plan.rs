@@ -10,6 +10,7 @@ use crate::tui::view::scroll::Scroll;
 use crate::tui::view::wrap::{self, Break};
 use crate::tui::view::{Panel, Row, Size, Span, hints, plan, style};
 
+/// The dialog in which the user runs, edits, sends back or cancels a plan.
 pub struct Review {
     plan: Plan,
     remark: Option<Editor>,

@@ -10,6 +10,7 @@ use crate::tui::view::scroll::Scroll;
 use crate::tui::view::wrap::{self, Break};
 use crate::tui::view::{Panel, Row, Size, Span, hints, list, style, tool};
 
+/// The dialog for a question whose answer is text.
 pub struct Text {
     prompt: String,
     options: Vec<String>,
@@ -20,6 +21,7 @@ pub struct Text {
 }
 
 impl Text {
+    /// With `is_hidden`, as for a key, the answer is shown as dots and is left out of the transcript.
     pub fn new(prompt: String, options: Vec<String>, is_hidden: bool, actor: &Actor) -> Self {
         let prompt = tool::owner(actor).map(|owner| format!("[{owner}] ")).unwrap_or_default() + &prompt;
         let editor = if is_hidden { Editor::hidden() } else { Editor::default() };

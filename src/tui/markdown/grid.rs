@@ -6,6 +6,7 @@ use super::inline;
 use crate::tui::view::table::{self, Cell};
 use crate::tui::view::{Row, style};
 
+/// A table that is still being read.
 pub struct Grid {
     header: Vec<Cell>,
     alignments: Vec<Alignment>,
@@ -13,7 +14,7 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// `None` unless `rule` is a line such as `|---|--:|`.
+    /// Starts a table from its first two lines. Returns `None` unless `rule` is a line such as `|---|--:|`.
     pub fn start(header: &str, rule: &str) -> Option<Self> {
         let alignment = |cell: &String| match (cell.starts_with(':'), cell.ends_with(':')) {
             _ if !cell.contains('-') || cell.contains(|c| c != '-' && c != ':') => None,
@@ -28,6 +29,7 @@ impl Grid {
         Some(Self { header: cells(header), alignments, body: Vec::new() })
     }
 
+    /// Adds a line of the table's body.
     pub fn push(&mut self, line: &str) {
         self.body.push(cells(line));
     }

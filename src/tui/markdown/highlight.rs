@@ -96,6 +96,7 @@ pub struct Code {
 }
 
 impl Code {
+    /// `language` is the name after the opening fence. Code in an unknown language stays plain.
     pub fn new(language: &str) -> Self {
         let language = language.to_lowercase();
         let grammar = GRAMMARS.iter().find(|grammar| grammar.names.contains(&language.as_str()));
@@ -106,6 +107,7 @@ impl Code {
         Self { grammar, is_diff: language == "diff", highlighter: Highlighter::new(), inside: None }
     }
 
+    /// Colours the block's next line. Lines must come in order, since a comment or a string may span several.
     pub fn line(&mut self, line: &str) -> Vec<Span> {
         let whole = |style| vec![Span::styled(line.to_string(), style)];
         if let Some((_, close, style)) = self.inside {

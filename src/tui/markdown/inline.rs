@@ -10,12 +10,14 @@ use crate::tui::view::{Span, style, wrap};
 /// A noncharacter, which the parser takes for a letter and which is never shown.
 const FILLER: char = '\u{fdd0}';
 
+/// One line's text as styled spans.
 pub struct Inline {
     pub spans: Vec<Span>,
     /// It holds a mark that later text may still close.
     pub is_open: bool,
 }
 
+/// Styles the inline Markdown of `text`, on top of `base`.
 pub fn parse(text: &str, base: Style) -> Inline {
     if !text.contains(['*', '_', '`', '[', '~', '\\', '<', '&']) {
         return Inline { spans: vec![Span::styled(text.to_string(), base)], is_open: false };

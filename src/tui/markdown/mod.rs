@@ -38,6 +38,7 @@ enum Block {
     Table(Grid),
 }
 
+/// Renders a text that arrives in pieces, and gives out each row once it is final.
 #[derive(Default)]
 pub struct Markdown {
     /// The unparsed end of the current line.
@@ -49,6 +50,7 @@ pub struct Markdown {
     finished: Vec<Row>,
 }
 
+/// Renders a complete Markdown text.
 pub fn rows(text: &str, width: usize) -> Vec<Row> {
     let mut markdown = Markdown::default();
     let mut rows = markdown.push(text, width);
@@ -57,7 +59,7 @@ pub fn rows(text: &str, width: usize) -> Vec<Row> {
 }
 
 impl Markdown {
-    /// The rows that `text` finishes.
+    /// Takes the next piece of the text, and returns the rows that it finishes.
     pub fn push(&mut self, text: &str, width: usize) -> Vec<Row> {
         for piece in text.split_inclusive('\n') {
             self.partial += piece;
@@ -71,6 +73,7 @@ impl Markdown {
         std::mem::take(&mut self.finished)
     }
 
+    /// Ends the text, and returns the rows that were still held back.
     pub fn finish(mut self, width: usize) -> Vec<Row> {
         if !self.partial.is_empty() || matches!(self.block, Block::Prose(_)) {
             self.end_line(width);

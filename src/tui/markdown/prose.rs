@@ -8,6 +8,7 @@ use crate::tui::view::{Row, Span, style};
 
 const MAX_QUOTE_DEPTH: usize = 4;
 
+/// A line that is being wrapped into rows, with its bullet or quote marks.
 #[derive(Clone)]
 pub struct Prose {
     /// What goes before the next row, and before those after it.
@@ -63,6 +64,7 @@ impl Prose {
         self.marked(rows)
     }
 
+    /// Takes the last `text` of the line, and returns all the rows that are left.
     pub fn finish(mut self, text: &str, width: usize) -> Vec<Row> {
         self.take(text.trim_end(), false);
         let rows = self.wrapped(width);
@@ -79,6 +81,7 @@ impl Prose {
     }
 }
 
+/// The width of the line's leading whitespace, with a tab as four columns.
 pub fn indentation(line: &str) -> usize {
     line.chars().map_while(|c| [(' ', 1), ('\t', 4)].into_iter().find(|pair| pair.0 == c)).map(|pair| pair.1).sum()
 }

@@ -17,6 +17,7 @@ const UNFINISHED_GAP: Duration = Duration::from_secs(2);
 /// A line this long is gathered before it is shown, so that it folds as a whole.
 const LONG_BURST: usize = 512;
 
+/// Turns the terminal's bytes into input, and uses their timing to recognise a paste.
 #[derive(Default)]
 pub struct Keyboard {
     decoder: Decoder,
@@ -30,6 +31,7 @@ pub struct Keyboard {
 }
 
 impl Keyboard {
+    /// Takes bytes that arrived at `now`, and returns the input that is certain. The rest waits for `deadline`.
     pub fn feed(&mut self, bytes: &[u8], now: Instant) -> Vec<Input> {
         let mut inputs = Vec::new();
         let tokens = self.decoder.feed(bytes);
@@ -54,6 +56,7 @@ impl Keyboard {
         self.deadline
     }
 
+    /// Gives out what was held back, since the deadline has passed with no more bytes.
     pub fn settle(&mut self, now: Instant) -> Vec<Input> {
         let mut inputs = Vec::new();
         let unfinished = self.decoder.give_up();

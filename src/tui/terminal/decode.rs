@@ -11,6 +11,7 @@ const PASTE_END: &[u8] = b"\x1b[201~";
 const BACKGROUND_REPLY: &[u8] = b"\x1b]11;";
 const MAX_SEQUENCE_BYTES: usize = 64;
 
+/// A key press or a paste.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Key {
     Char(char),
@@ -48,6 +49,7 @@ impl Key {
     }
 }
 
+/// What the terminal sent: a key, text that may have been pasted, or a report on its focus or background.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Key(Key),
@@ -61,6 +63,7 @@ pub enum Input {
     },
 }
 
+/// One decoded piece of the terminal's bytes, before typing and pasting are told apart.
 #[derive(Debug, PartialEq)]
 pub enum Token {
     /// Text, a tab or a line end: what a bare paste is made of.
@@ -68,6 +71,7 @@ pub enum Token {
     Input(Input),
 }
 
+/// Decodes UTF-8 and escape sequences, wherever the reads happen to split them.
 #[derive(Default)]
 pub struct Decoder {
     unread: Vec<u8>,
@@ -79,6 +83,7 @@ pub struct Decoder {
 type Step = Option<(usize, Option<Token>)>;
 
 impl Decoder {
+    /// Returns the tokens that these bytes complete, and keeps an unfinished one for the next call.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Token> {
         let mut tokens = Vec::new();
         if self.unread == [ESC] && !matches!(bytes.first(), Some(b'[' | b']')) {
@@ -108,16 +113,17 @@ impl Decoder {
         tokens
     }
 
+    /// Whether a character, a sequence or a bracketed paste has begun and not ended.
     pub fn is_waiting(&self) -> bool {
         !self.unread.is_empty() || self.searched.is_some()
     }
 
-    /// A lone Esc is the only unfinished input that is usually finished.
+    /// Whether it holds an Esc and at most one more byte. That is usually the Esc key, and not a sequence's start.
     pub fn holds_escape(&self) -> bool {
         self.searched.is_none() && self.unread.starts_with(&[ESC]) && self.unread.len() <= 2
     }
 
-    /// Nothing more is coming.
+    /// Stops waiting for more bytes. A lone Esc or an unfinished paste is returned, and anything else is dropped.
     pub fn give_up(&mut self) -> Option<Token> {
         let unread = std::mem::take(&mut self.unread);
         match self.searched.take() {

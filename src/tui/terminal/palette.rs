@@ -15,6 +15,7 @@ enum Depth {
     True,
 }
 
+/// How many colours the terminal has, and whether its background is light, if that is known.
 #[derive(Clone, Copy)]
 pub struct Palette {
     depth: Depth,
@@ -25,6 +26,7 @@ pub struct Palette {
 struct Tint(u8, u32);
 
 impl Palette {
+    /// Guesses from `TERM`, `COLORTERM`, `NO_COLOR` and `COLORFGBG`.
     pub fn detect(environment: &Environment) -> Self {
         let term = environment.get("TERM").unwrap_or_default();
         let depth = match environment.get("COLORTERM") {
@@ -38,6 +40,7 @@ impl Palette {
         Self { depth, is_light: background.map(|colour| matches!(colour, 7 | 9..=15)) }
     }
 
+    /// Whether the terminal has the 256 or more colours that a soft background needs.
     pub fn can_tint(self) -> bool {
         matches!(self.depth, Depth::Indexed | Depth::True)
     }

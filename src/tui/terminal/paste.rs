@@ -13,6 +13,7 @@ const BRACKETING_TERMS: [&str; 9] =
     ["xterm", "tmux", "rxvt", "kitty", "alacritty", "foot", "ghostty", "wezterm", "256color"];
 const TMUX_TIME: Duration = Duration::from_millis(500);
 
+/// Whether `burst` should be taken as pasted, and not as typed. Inside tmux it may ask tmux, for up to `TMUX_TIME`.
 pub async fn was_pasted(burst: &str, environment: &Environment, settings: &Ui) -> bool {
     let in_tmux = environment.get("TMUX").is_some();
     let is_known = |term: &str| BRACKETING_TERMS.iter().any(|name| term.contains(name));

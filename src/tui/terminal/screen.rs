@@ -35,6 +35,7 @@ struct Drawn {
     text: String,
 }
 
+/// Remembers what the terminal shows, and computes the bytes that update it. The caller writes them.
 pub struct Screen {
     palette: Palette,
     has_fixed_theme: bool,
@@ -50,6 +51,7 @@ pub struct Screen {
 }
 
 impl Screen {
+    /// `size` is in columns and rows. What the terminal can do is guessed from `environment`.
     pub fn new(environment: &Environment, size: (usize, usize)) -> Self {
         let term = environment.get("TERM").unwrap_or_default();
         Self {
@@ -71,6 +73,7 @@ impl Screen {
         format!("{}\r{ERASE_ROW}{}", " ".repeat(self.size.0), if self.palette.can_tint() { ASK_BACKGROUND } else { "" })
     }
 
+    /// Lets the user's `theme` and `reflow` settings override what was guessed.
     pub fn configure(&mut self, settings: &Ui) {
         self.reflows = settings.reflow.unwrap_or(self.reflows);
         self.has_fixed_theme = settings.theme != Theme::Auto;
@@ -79,6 +82,7 @@ impl Screen {
         }
     }
 
+    /// Takes the terminal's report of its background, unless the user has set a theme.
     pub fn learn_background(&mut self, is_light: bool) {
         if !self.has_fixed_theme {
             self.palette.is_light = Some(is_light);

@@ -18,11 +18,13 @@ const USUAL_SIZE: (usize, usize) = (80, 24);
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 static IS_ALTERNATE: AtomicBool = AtomicBool::new(false);
 
+/// The terminal, in raw mode. Dropping it restores the terminal.
 pub struct Tty {
     input: TerminalInput,
 }
 
 impl Tty {
+    /// Takes the terminal, and installs a panic hook that restores it.
     pub fn open() -> io::Result<Self> {
         let tty = Self { input: TerminalInput::open()? };
         let (report, ui_thread) = (std::panic::take_hook(), std::thread::current().id());
@@ -38,6 +40,7 @@ impl Tty {
         Ok(tty)
     }
 
+    /// Turns on raw mode, bracketed paste and focus reports, at the start and after `release`.
     pub fn take(&self) -> io::Result<()> {
         platform::enable_raw_mode()?;
         IS_TAKEN.store(true, Ordering::Relaxed);
@@ -45,6 +48,7 @@ impl Tty {
         Ok(())
     }
 
+    /// Restores the terminal's usual modes, for the shell or an editor.
     pub fn release(&self) {
         restore();
     }
@@ -56,11 +60,12 @@ impl Tty {
         self.take()
     }
 
+    /// Enters or leaves the alternate screen, unless the terminal is already there.
     pub fn use_alternate_screen(&self, wanted: bool) {
         use_alternate_screen(wanted);
     }
 
-    /// Columns and rows.
+    /// The terminal's columns and rows, or `USUAL_SIZE` if it reports none.
     pub fn size(&self) -> (usize, usize) {
         match platform::terminal_size() {
             Ok((columns @ 1.., rows @ 1..)) => (columns.into(), rows.into()),
@@ -68,6 +73,7 @@ impl Tty {
         }
     }
 
+    /// Writes to the terminal. Errors are ignored, since the next read notices a terminal that has gone.
     pub fn write(&self, text: &str) {
         write(text);
     }
@@ -109,6 +115,7 @@ fn write(text: &str) {
     let _ = platform::write_to_terminal(text);
 }
 
+/// What a signal from the system means to the interface.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Signal {
     Resized,
@@ -116,9 +123,11 @@ pub enum Signal {
     Terminate,
 }
 
+/// The system's signals that the interface handles.
 pub struct Signals(Vec<(SignalStream, Signal)>);
 
 impl Signals {
+    /// Starts catching the signals, which then no longer end the process by themselves.
     pub fn listen() -> io::Result<Self> {
         let kinds = [
             (SignalKind::Resize, Signal::Resized),
@@ -131,12 +140,13 @@ impl Signals {
         streams.collect::<io::Result<_>>().map(Self)
     }
 
+    /// Waits for the next signal.
     pub async fn next(&mut self) -> Signal {
         let waits = self.0.iter_mut().map(|(stream, signal)| Box::pin(stream.recv().map(|_| *signal)));
         select_all(waits).await.0
     }
 
-    /// A Ctrl-C typed in an editor was meant for the editor.
+    /// Drops any waiting interrupt, since a Ctrl-C typed in an editor was meant for the editor.
     pub fn forget_interrupts(&mut self) {
         for (stream, _) in self.0.iter_mut().filter(|(_, signal)| *signal == Signal::Interrupt) {
             stream.recv().now_or_never();

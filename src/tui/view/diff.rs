@@ -14,7 +14,7 @@ const MAX_MARKED_LINES: usize = 1000;
 /// Below this likeness a line was rewritten, and marks would be noise.
 const MIN_LIKENESS: f32 = 0.4;
 
-/// ` +3 -1`.
+/// The numbers of added and removed lines, as in ` +3 -1`. A zero is left out.
 pub fn counts(added: usize, removed: usize) -> Vec<Span> {
     let both = [('+', added, style::GOOD), ('-', removed, style::BAD)];
     let changed = both.into_iter().filter(|(_, count, _)| *count > 0);
@@ -34,7 +34,7 @@ pub fn titled(diff: &FileDiff, width: usize) -> Vec<Row> {
     wrap::wrap(&title, width, Break::Words).into_iter().chain(rows(diff, width)).collect()
 }
 
-/// Lazy, so that showing the start of a huge diff costs little.
+/// The diff's numbered lines. They are made lazily, so that showing the start of a huge diff costs little.
 pub fn rows(diff: &FileDiff, width: usize) -> impl Iterator<Item = Row> {
     let last = diff.hunks.last().map_or(0, |hunk| hunk.old_start.max(hunk.new_start) + hunk.lines.len());
     let digits = last.to_string().len();

@@ -12,7 +12,8 @@ const MAX_FOLDER_CHARS: usize = 28;
 /// From this share of the window on, the figure stands out.
 const CROWDED_PERCENT: u64 = 80;
 
-/// `folder` is the workspace as the user would write it.
+/// The status under the composer: the model, the modes, the folder, the context used and the cost. `folder` is the
+/// workspace as the user would write it.
 pub fn footer(state: &State, folder: &str, branch: Option<&str>, jobs: usize, width: usize) -> Vec<Row> {
     let approval = match state.approval {
         ApprovalMode::Ask => style::DIM,
@@ -68,7 +69,8 @@ pub fn turn_end(summary: &TurnSummary, width: usize) -> Vec<Row> {
     figures
 }
 
-/// The command is left for the terminal to wrap, so that it can be copied as one line.
+/// The total cost and the `resume` command, for when the user leaves. The command is left for the terminal to wrap, so
+/// that it can be copied as one line.
 pub fn farewell(total: &Spend, resume: String, width: usize) -> Vec<Row> {
     let usage = total.usage;
     let items = [

@@ -5,6 +5,7 @@ use crate::i18n::tr;
 use crate::text::{one_line, width};
 use crate::tui::terminal::Key;
 
+/// One entry of a list: its label, and a dim description beside it.
 pub struct Item<'a> {
     pub label: &'a str,
     pub about: &'a str,

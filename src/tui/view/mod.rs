@@ -13,7 +13,9 @@ pub mod wrap;
 
 use std::time::Duration;
 
+/// One row of the screen, made of spans.
 pub type Row = ratatui::text::Line<'static>;
+/// A piece of text in one style.
 pub type Span = ratatui::text::Span<'static>;
 
 /// The room to draw in.
@@ -23,6 +25,7 @@ pub struct Size {
     pub height: usize,
 }
 
+/// A position within a panel, in rows and screen columns from 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Caret {
     pub row: usize,
@@ -45,6 +48,7 @@ impl From<Vec<Row>> for Panel {
 }
 
 impl Panel {
+    /// Adds rows at the bottom. If `below` has a caret, that becomes the panel's.
     pub fn append(&mut self, below: impl Into<Self>) {
         let below = below.into();
         self.caret = below.caret.map(|caret| Caret { row: caret.row + self.rows.len(), ..caret }).or(self.caret);
@@ -52,12 +56,13 @@ impl Panel {
         self.growth += below.growth;
     }
 
+    /// Puts `margin` before every row, and moves the caret with the text.
     pub fn indented(self, margin: &Span) -> Self {
         let caret = self.caret.map(|caret| Caret { column: caret.column + margin.width(), ..caret });
         Self { rows: wrap::indent(self.rows, margin), caret, ..self }
     }
 
-    /// Drops rows from the top, and then from below the caret.
+    /// Cuts the panel to `height`. It drops rows from the top, and then from below the caret.
     pub fn keep_within(&mut self, height: usize) {
         let excess = self.rows.len().saturating_sub(height).min(self.caret.map_or(usize::MAX, |caret| caret.row));
         self.rows.drain(..excess);
@@ -66,7 +71,7 @@ impl Panel {
     }
 }
 
-/// `12 ms`, `3.4 s`, `2 m 05 s`.
+/// A length of time as text: `12 ms`, `3.4 s`, `2 m 05 s`.
 pub fn duration(time: Duration) -> String {
     match time.as_millis() {
         milliseconds @ ..1000 => format!("{milliseconds} ms"),
@@ -85,6 +90,7 @@ pub fn clock(time: Duration) -> String {
 
 pub const SPINNER_STEP: Duration = Duration::from_millis(100);
 
+/// The spinner's frame after it has turned for `time`. It is two columns wide.
 pub fn spinner(time: Duration) -> Span {
     const FRAMES: [&str; 10] = ["⠋ ", "⠙ ", "⠹ ", "⠸ ", "⠼ ", "⠴ ", "⠦ ", "⠧ ", "⠇ ", "⠏ "];
     Span::styled(FRAMES[(time.as_millis() / SPINNER_STEP.as_millis()) as usize % FRAMES.len()], style::ACCENT)
@@ -112,6 +118,7 @@ pub fn hints(keys: &[(&str, &str)], width: usize) -> Vec<Row> {
     flow(keys.iter().map(hint), "  ", width)
 }
 
+/// The rows as plain text without trailing spaces, for tests.
 #[cfg(test)]
 pub fn texts(rows: &[Row]) -> Vec<String> {
     rows.iter().map(|row| row.to_string().trim_end().to_string()).collect()

@@ -8,7 +8,8 @@ use super::{Row, Span, clock, spinner, style};
 use crate::i18n::tr;
 use crate::protocol::{Plan, Task, TaskId, TaskProgress, TaskState};
 
-/// Each task hangs under the last listed task that it depends on, and names the others.
+/// The plan's summary, and its tasks as a tree. Each task hangs under the last listed task that it depends on, and
+/// names the others.
 pub fn tree(plan: &Plan, width: usize) -> Vec<Row> {
     let places: HashMap<_, _> = plan.tasks.iter().enumerate().map(|(at, task)| (task.id.as_str(), at)).collect();
     let parent = |task: &Task| task.dependencies.iter().filter_map(|id| places.get(id.as_str()).copied()).max();
@@ -49,7 +50,7 @@ pub fn tree(plan: &Plan, width: usize) -> Vec<Row> {
     rows
 }
 
-/// `doing` is the tool that the task runs now.
+/// One task's row in the checklist. `doing` is the tool that the task runs now.
 pub fn checklist_row(progress: &TaskProgress, doing: Option<String>, time: Option<Duration>, width: usize) -> Row {
     let (mark, state) = match progress.state {
         TaskState::Waiting => (style::dim("○ "), None),

@@ -4,6 +4,7 @@ use super::{Row, Size, Span, style, wrap};
 use crate::i18n::tr;
 use crate::tui::terminal::Key;
 
+/// A scroll position, and the cached rows that it moves over. New content needs a new `Scroll`.
 #[derive(Default)]
 pub struct Scroll {
     /// Laid out once for each width.
@@ -15,7 +16,7 @@ pub struct Scroll {
 }
 
 impl Scroll {
-    /// Whether the key scrolls.
+    /// Scrolls if the key is one that does, and returns whether it was.
     pub fn press(&mut self, key: &Key) -> bool {
         self.top = match key {
             Key::Up => self.top.saturating_sub(1),
@@ -38,7 +39,8 @@ impl Scroll {
         self.found.inspect(|at| self.top = *at).is_some()
     }
 
-    /// If some rows are out of sight, the last row says so and names `keys`.
+    /// The visible rows. `lay_out` makes all the rows, and is called again only when the width changes. If some rows
+    /// are out of sight, the last row says so and names `keys`.
     pub fn draw(&mut self, size: Size, keys: &str, lay_out: impl FnOnce(usize) -> Vec<Row>) -> Vec<Row> {
         if self.rows.take_if(|(width, _)| *width != size.width).is_some() {
             self.found = None;

@@ -23,18 +23,22 @@ pub const ADDED_WORD: Style = GOOD.bg(Color::LightGreen);
 pub const REMOVED: Style = Style::new().bg(Color::Red);
 pub const REMOVED_WORD: Style = BAD.bg(Color::LightRed);
 
+/// A span in the terminal's default style.
 pub fn plain(text: impl Into<String>) -> Span {
     Span::raw(text.into())
 }
 
+/// A faint span, for text of less importance.
 pub fn dim(text: impl Into<String>) -> Span {
     Span::styled(text.into(), DIM)
 }
 
+/// A bold span, for titles and names.
 pub fn bold(text: impl Into<String>) -> Span {
     Span::styled(text.into(), BOLD)
 }
 
+/// A blank span that is `count` columns wide.
 pub fn spaces(count: usize) -> Span {
     Span::raw(" ".repeat(count))
 }

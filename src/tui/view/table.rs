@@ -10,8 +10,10 @@ const GAP: usize = 2;
 /// A table whose columns would have to shrink below this is shown a record at a time.
 const MIN_CELL_COLUMNS: usize = 10;
 
+/// The styled text of one table cell.
 pub type Cell = Vec<Span>;
 
+/// Lays out a table within `room` columns. If it can't fit, each record is shown as `name: value` lines.
 pub fn rows(header: Vec<Cell>, body: &[Vec<Cell>], alignments: &[Alignment], room: usize) -> Vec<Row> {
     let embolden = |cell: Cell| cell.into_iter().map(|span| span.patch_style(style::BOLD)).collect();
     let header: Vec<Cell> = header.into_iter().map(embolden).collect();

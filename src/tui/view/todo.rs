@@ -4,7 +4,7 @@ use super::{Row, Span, style, wrap};
 use crate::i18n::tr;
 use crate::protocol::{Todo, TodoStatus};
 
-/// At most `max_rows`. A longer list starts just above the first item that is not done.
+/// The checklist in at most `max_rows` rows. A longer list starts just above the first item that is not done.
 pub fn rows(items: &[Todo], max_rows: usize, width: usize) -> Vec<Row> {
     let fits = items.len() <= max_rows;
     let shown = if fits { items.len() } else { max_rows.saturating_sub(1).max(1) };

@@ -18,6 +18,7 @@ const GLIMPSE: (usize, usize) = (0, 4);
 const IN_FULL: (usize, usize) = (15, 45);
 const MAX_SHOWN_CHARS: usize = 40_000;
 
+/// The word that the user sees for a tool. An unknown tool keeps its name, without `mcp__`.
 pub fn verb(name: &str) -> &str {
     match name {
         "read_file" => tr!("Read"),
@@ -57,7 +58,8 @@ pub fn owner(actor: &Actor) -> Option<String> {
     }
 }
 
-/// Colour codes carry no words, so output reads better without them. Other codes stay visible.
+/// Removes the terminal's colour codes from `output`. Colour codes carry no words, so output reads better without them.
+/// Other codes stay visible.
 pub fn without_colours(output: &str) -> String {
     static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*[mK]").ok());
     match output.contains('\x1b').then(|| COLOUR.as_ref()).flatten() {
@@ -77,6 +79,7 @@ fn headline(mark: Span, actor: &Actor, name: &str, summary: &str, after: Vec<Spa
     row
 }
 
+/// The row of a call that has been running for `time`.
 pub fn running(actor: &Actor, name: &str, summary: &str, time: Duration, width: usize) -> Row {
     let mut row = headline(spinner(time), actor, name, summary, Vec::new(), width);
     row.spans.push(style::dim(format!(" · {}", clock(time))));
@@ -90,6 +93,7 @@ pub fn last_lines(output: &str, lines: usize, width: usize) -> Vec<Row> {
     last.into_iter().rev().map(|line| wrap::fit(vec![margin(), style::dim(line)].into(), width)).collect()
 }
 
+/// The rows of a finished call: its outcome, and then its diff or as much of its output as the user needs.
 pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
     let (mark, ink, state) = match report.outcome {
         Outcome::Ok => ("✓ ", style::GOOD, ""),

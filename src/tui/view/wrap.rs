@@ -10,6 +10,7 @@ use crate::text::{head, printable, width};
 /// These never start a row, even inside a word that is too long for one.
 const CLOSING: &str = "，。、；：！？）】》」』〉”’…,.;:!?)]}";
 
+/// Where a line may be broken into rows.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Break {
     /// Where Unicode allows it. Spaces at a break are dropped.
@@ -23,6 +24,7 @@ pub fn clean(text: &str) -> String {
     printable(text).replace('\t', "    ")
 }
 
+/// A byte range of `text`. It is empty if the range is out of bounds or splits a character.
 pub fn part<'a>(text: &'a str, range: &Range<usize>) -> &'a str {
     text.get(range.clone()).unwrap_or_default()
 }
@@ -62,12 +64,14 @@ pub struct Styled {
 }
 
 impl Styled {
+    /// Appends text that has already been through `clean`.
     pub fn push(&mut self, clean_text: &str, style: ratatui::style::Style) {
         self.text += clean_text;
         self.ends.pop_if(|last| last.1 == style);
         self.ends.push((self.text.len(), style));
     }
 
+    /// A byte range of the text as a row, with its styles.
     pub fn row(&self, range: Range<usize>) -> Row {
         let (mut spans, mut start) = (Vec::new(), range.start);
         for (end, style) in &self.ends[self.ends.partition_point(|(end, _)| *end <= range.start)..] {
@@ -91,6 +95,7 @@ impl Styled {
     }
 }
 
+/// Cleans the spans' text, and breaks it into rows of `columns`. There is always at least one row.
 pub fn wrap(spans: &[Span], columns: usize, at: Break) -> Vec<Row> {
     let mut styled = Styled::default();
     for span in spans.iter() {
@@ -106,6 +111,7 @@ pub fn wrap(spans: &[Span], columns: usize, at: Break) -> Vec<Row> {
     styled.ranges(columns, at).into_iter().map(row).collect()
 }
 
+/// Wraps one span between words.
 pub fn words(span: Span, columns: usize) -> Vec<Row> {
     wrap(&[span], columns, Break::Words)
 }
@@ -120,6 +126,7 @@ pub fn hang(mark: Span, spans: &[Span], columns: usize, at: Break) -> Vec<Row> {
     rows
 }
 
+/// Puts `margin` before every row.
 pub fn indent(mut rows: Vec<Row>, margin: &Span) -> Vec<Row> {
     for row in rows.iter_mut() {
         row.spans.insert(0, margin.clone());
