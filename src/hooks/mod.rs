@@ -64,11 +64,13 @@ impl Hooks {
         Arc::new(Self { scripts, config, workspace, secrets, background: Mutex::default() })
     }
 
+    /// Whether any hook is configured for this event.
     pub fn has(&self, event: HookEvent) -> bool {
         self.config.hooks.iter().any(|hook| hook.event == event)
     }
 
-    /// `None` if no hook matches. It asks the user about each hook whose script has changed.
+    /// Selects the hooks that match an event, and builds their input. `None` if no hook matches. It asks the user about
+    /// each hook whose script has changed.
     pub async fn prepare(
         self: &Arc<Self>,
         occasion: Occasion<'_>,
@@ -80,7 +82,8 @@ impl Hooks {
             return None;
         }
         let names = exchange::matched_names(&occasion);
-        let (mut hooks, mut held) = (Vec::<Hook>::new(), HookAnswer::default());
+        let mut hooks = Vec::<Hook>::new();
+        let mut held = HookAnswer::default();
         for hook in self.config.hooks.iter().filter(|hook| hook.event == event) {
             let is_named = hook
                 .pattern
@@ -182,7 +185,8 @@ impl Batch {
     }
 
     async fn run_one(&self, hook: &Hook, cancel: &CancellationToken) -> HookAnswer {
-        let (config, started) = (&self.owner.config, Instant::now());
+        let config = &self.owner.config;
+        let started = Instant::now();
         let (answer, failure) = match process::run(hook, &self.input, config, cancel).await {
             Ending::Exited { code, stdout, stderr } => {
                 let failure = exchange::is_failure(code).then(|| {

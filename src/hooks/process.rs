@@ -20,6 +20,7 @@ use crate::text::decode;
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 const LEFTOVER_CHECK: Duration = Duration::from_millis(500);
 
+/// How a hook's process ended.
 pub enum Ending {
     Exited {
         code: i32,
@@ -30,6 +31,7 @@ pub enum Ending {
     Stopped(Message),
 }
 
+/// Runs one hook with `input` on its standard input, until it exits, passes a limit or is cancelled.
 pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &CancellationToken) -> Ending {
     let (group, mut stdin, mut stdout, mut stderr) = match start(hook, config) {
         Ok(started) => started,

@@ -19,6 +19,7 @@ pub struct Stat {
     pub changed: i64,
 }
 
+/// The type of an entry in a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     File,

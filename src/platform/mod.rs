@@ -35,7 +35,7 @@ pub use windows::*;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The facts that other modules go by.
+/// The facts about this operating system that other modules depend on.
 pub struct System {
     /// Commands run in Git Bash, the console needs no locale, and the names of variables have no letter case.
     pub is_windows: bool,

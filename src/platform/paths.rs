@@ -59,7 +59,7 @@ pub fn slashed(path: &Path) -> Cow<'_, str> {
     if SYSTEM.is_windows { text.replace('\\', "/").into() } else { text }
 }
 
-/// The same for a path of any bytes.
+/// As `slashed`, for a path that may not be UTF-8.
 pub fn slashed_bytes(path: &Path) -> Cow<'_, [u8]> {
     let bytes = path.as_os_str().as_encoded_bytes();
     if !SYSTEM.is_windows {

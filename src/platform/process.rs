@@ -39,6 +39,7 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// Allows writes only under `writable`. Only macOS can keep `_closed` read-only inside such a folder.
     pub fn new(writable: Vec<PathBuf>, _closed: &Path, network: bool) -> Self {
         Self {
             writable,
@@ -49,6 +50,7 @@ impl Limits {
         }
     }
 
+    /// Runs the program in this private network, if there is one.
     pub fn within(mut self, private_network: Option<Arc<PrivateNetwork>>) -> Self {
         self.private_network = private_network;
         self

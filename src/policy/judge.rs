@@ -196,7 +196,8 @@ impl Policy {
         if let Some(why) = sandbox::refusal(&self.config) {
             return deny(why);
         }
-        let (mut broken_rules, mut bans) = (Vec::new(), Vec::new());
+        let mut broken_rules = Vec::new();
+        let mut bans = Vec::new();
         for (ban, found) in broken {
             bans.push(match found {
                 Match::Certain => Message::of(&ban),
@@ -233,11 +234,13 @@ impl Policy {
         }
     }
 
-    /// Every part needs a rule of its own.
+    /// Allows a command if the user's rules cover each of its concerns, and asks otherwise.
     pub(super) fn by_allow_rules(&self, analysis: &Analysis) -> Ruling {
         let written = self.config.settings.safety.allow.iter().filter_map(|text| Rule::written(text));
         let known: Vec<_> = written.chain(self.saved.in_force()).chain(self.rules_for_parts(analysis)).collect();
-        let (mut used, mut reasons, mut offer) = (Vec::new(), Vec::new(), Some(Vec::new()));
+        let mut used = Vec::new();
+        let mut reasons = Vec::new();
+        let mut offer = Some(Vec::new());
         for concern in &analysis.concerns {
             if let Some(rule) = known.iter().find(|rule| rule.covers(concern)) {
                 push_new(&mut used, rule.clone());
@@ -280,7 +283,8 @@ impl Policy {
             return Vec::new();
         }
         // In a script file only a sure match counts, since most run something that is held in a variable.
-        let (mut files, mut scripts) = (analysis.scripts.clone(), Vec::new());
+        let mut files = analysis.scripts.clone();
+        let mut scripts = Vec::new();
         while let Some(file) = files.pop()
             && scripts.len() < MAX_SCRIPTS
         {

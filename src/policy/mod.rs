@@ -46,7 +46,7 @@ pub enum Access {
         rule: String,
         may_write: bool,
     },
-    /// Needs the user's yes for this reason, even in `auto`.
+    /// Needs the user's approval for this reason, even in `auto`.
     Consent(Message),
     /// Changes long-term memory. With a reason it asks in every mode, `read-only` too.
     Memory {
@@ -66,6 +66,7 @@ pub enum Reach {
     Unsandboxed,
 }
 
+/// The policy's answer to a call. In `Ask`, `always` describes what an answer of "always" would allow.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Allow,
@@ -94,6 +95,7 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Fails if a protected pattern of the flags or the settings can't be used.
     pub fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets) -> Result<Self, ConfigError> {
         protected::check_patterns(&config, &workspace)?;
         let saved = RuleStore::new(&config).into();
@@ -141,12 +143,13 @@ impl Policy {
         *self.mode.lock() = mode;
     }
 
-    /// The conversation's pinned rules, all of them.
+    /// Replaces all of the conversation's pinned rules.
     pub fn set_pinned(&self, rules: Vec<PinnedRule>) {
         *self.protected.lock() = Protected::new(&self.config, &self.workspace, &rules).into();
         *self.pinned.lock() = rules;
     }
 
+    /// The protected paths. They are worked out again if the workspace's folders have changed.
     pub fn protected(&self) -> Arc<Protected> {
         let mut protected = self.protected.lock();
         if !protected.covers(&self.workspace) {
@@ -175,7 +178,7 @@ impl Policy {
         self.paths.is_secret(path)
     }
 
-    /// Also finds a private key by its content, so it opens the file.
+    /// As `is_secret`, but it also finds a private key by its content, so it opens the file.
     pub fn holds_secrets(&self, path: &Path) -> bool {
         self.paths.holds_secrets(path)
     }
@@ -207,6 +210,7 @@ impl Policy {
         }
     }
 
+    /// The verdict on one call in `mode`. `rule_on` also gives the grounds.
     pub fn judge(&self, access: &Access, mode: ApprovalMode) -> Verdict {
         self.rule_on(access, mode).verdict
     }

@@ -17,6 +17,7 @@ impl Policy {
         self.workspace.folders_to_offer(path)
     }
 
+    /// Notes that the user declined to add this folder, so that it is not offered again.
     pub fn decline_folder(&self, folder: PathBuf) {
         self.declined_folders.lock().push(folder);
     }

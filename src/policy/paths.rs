@@ -1,4 +1,4 @@
-//! The path guard: which files can be read or written at all, and which need a yes.
+//! The path guard: which files can be read or written at all, and which need approval.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ const PROJECT_SETTINGS: &[&str] = &[".paicli", ".mcp.json", ".env"];
 /// A file that is larger is not a private key.
 const MAX_KEY_BYTES: u64 = 16 * 1024;
 
-/// All paths given to it are resolved.
+/// Decides which paths may be read or written, and which hold secrets. All paths given to it are resolved.
 pub struct PathGuard {
     config: Arc<Config>,
     pub(super) workspace: Workspace,
@@ -30,6 +30,7 @@ impl PathGuard {
         Self { config, workspace, readable: OnceLock::new(), opened: Mutex::default() }
     }
 
+    /// The workspace's folder.
     pub fn root(&self) -> &Path {
         self.config.root()
     }
@@ -38,17 +39,19 @@ impl PathGuard {
         self.config.environment.user_home()
     }
 
+    /// Lets everything in `folder` be read from now on. It does nothing if the folder does not exist.
     pub fn open_for_reading(&self, folder: &Path) {
         let mut opened = self.opened.lock();
         let new = folder.real_path().ok().filter(|folder| !opened.contains(folder));
         opened.extend(new);
     }
 
+    /// Whether a path is in the project, in a folder that is open for reading, or in the temp folder.
     pub fn may_read(&self, path: &Path) -> bool {
         self.workspace.is_in_project(path) || self.is_lent(path) || self.is_scratch(path)
     }
 
-    /// The places where a sandboxed command may write for its work are those where a file tool may.
+    /// Whether a file tool may write here. These are the places where a sandboxed command may write for its work.
     pub fn may_write(&self, path: &Path) -> bool {
         let mut named = self.config.settings.safety.writable.iter().filter_map(|name| self.config.user_folder(name));
         self.workspace.folder_of(path).is_some()
@@ -85,12 +88,12 @@ impl PathGuard {
         readable.iter().chain(self.opened.lock().iter()).any(|folder| path.starts_with(folder))
     }
 
-    /// Part of PaiCLI's own data, which a workspace such as the home folder can hold.
+    /// Whether a path is part of PaiCLI's own data, which a workspace such as the home folder can hold.
     pub fn is_ours(&self, path: &Path) -> bool {
         path.starts_with(&self.config.home) && !self.root().starts_with(&self.config.home)
     }
 
-    /// By its name and place alone, so that a search can ask about every file.
+    /// Whether a file is secret by its name and place alone, so that a search can ask about every file.
     pub fn is_secret(&self, path: &Path) -> bool {
         let inner = self.inner(path);
         let is_shared = || ["spill", "skills"].iter().any(|folder| path.starts_with(self.config.home.join(folder)));
@@ -101,12 +104,12 @@ impl PathGuard {
             || (self.is_ours(path) && !is_shared())
     }
 
-    /// Also finds a private key of any name, and the file that `.env` links to.
+    /// As `is_secret`, but it also finds a private key of any name, and the file that `.env` links to.
     pub fn holds_secrets(&self, path: &Path) -> bool {
         self.is_secret(path) || starts_like_a_key(path) || (path.is_file() && self.reaches(".env", path))
     }
 
-    /// Why writing here needs a yes in every mode.
+    /// Why writing here needs approval in every mode.
     pub fn why_sensitive(&self, path: &Path) -> Option<Message> {
         let inner = self.inner(path);
         let has_part = |name: &str| inner.iter().any(|part| part.eq_ignore_ascii_case(name));

@@ -72,7 +72,8 @@ impl Policy {
     /// Every part that is not proven to only read needs a rule that grants it this reach.
     fn by_saved_reach(&self, analysis: &Analysis, reach: Reach, wish: Message) -> Ruling {
         let saved = self.saved.in_force();
-        let (mut used, mut offer) = (Vec::new(), Vec::new());
+        let mut used = Vec::new();
+        let mut offer = Vec::new();
         for concern in &analysis.concerns {
             match (saved.iter().find(|rule| rule.grants(reach, concern)), Rule::narrowest_for(concern)) {
                 (Some(rule), _) => used.push(rule.clone()),

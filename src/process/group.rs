@@ -13,7 +13,8 @@ use crate::platform::{Member, ProcessTree, Program, Streams};
 /// How long processes have between being asked to end and being killed.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-/// Dropping it kills what is left, unless all of that has left the process group. `end` finds those too.
+/// A running child and all that it starts. Dropping it kills what is left, unless all of that has left the process
+/// group. `end` finds those too.
 pub struct ProcessGroup {
     tree: Arc<ProcessTree>,
     status: watch::Receiver<Option<ExitStatus>>,

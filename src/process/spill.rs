@@ -16,10 +16,12 @@ pub fn folder(config: &Config) -> PathBuf {
     config.data_folder("spill")
 }
 
+/// Removes the spill files of all workspaces that are too old or over the quota.
 pub fn prune(home: &Path) {
     SPILLS.prune(&home.join("spill"));
 }
 
+/// A file that takes the whole of a long output, up to `MAX_SPILL_BYTES`.
 pub struct Spill {
     path: PathBuf,
     file: File,
@@ -28,12 +30,13 @@ pub struct Spill {
 }
 
 impl Spill {
+    /// Creates an empty private file with a random name in the workspace's spill folder.
     pub fn create(config: &Config) -> io::Result<Self> {
         let path = folder(config).join(format!("{:012x}.txt", fastrand::u64(..1 << 48)));
         Ok(Self { file: open_private(&path)?, path, room: MAX_SPILL_BYTES, cut: false })
     }
 
-    /// `text` must be masked already. What does not fit is dropped.
+    /// Adds to the end of the file. `text` must be masked already. What does not fit is dropped.
     pub fn append(&mut self, text: &str) {
         if self.cut {
             return;

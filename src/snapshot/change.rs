@@ -32,7 +32,8 @@ const GENERATED_FOLDERS: &[&str] = &[
     "node_modules",
 ];
 
-/// A path of any bytes: relative in the workspace, and absolute in a folder that the user added. A folder sorts before what it holds.
+/// The name by which snapshots know a file. A path of any bytes: relative in the workspace, and absolute in a folder
+/// that the user added. A folder sorts before what it holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "StoredPath", into = "StoredPath")]
 pub struct RelPath(PathBuf);
@@ -69,6 +70,7 @@ impl RelPath {
         Self(self.0.join(files::path_of(name)))
     }
 
+    /// The full path, for the workspace at `root`.
     pub fn under(&self, root: &Path) -> PathBuf {
         if self.0.as_os_str().is_empty() { root.into() } else { root.join(&self.0) }
     }
@@ -101,6 +103,7 @@ impl RelPath {
         Some(Self(self.0.iter().take(depth + 1).collect()))
     }
 
+    /// Whether it is a `.git` entry, or lies in one.
     pub fn is_in_git(&self) -> bool {
         self.0.iter().any(|name| name == ".git")
     }
@@ -143,6 +146,7 @@ impl TryFrom<StoredPath> for RelPath {
     }
 }
 
+/// What a path holds at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
@@ -163,6 +167,7 @@ pub enum State {
 }
 
 impl State {
+    /// The saved content of a file or a symlink.
     pub fn blob(self) -> Option<BlobId> {
         match self {
             Self::File { blob, .. } | Self::Link { blob } => Some(blob),
@@ -178,6 +183,7 @@ impl State {
         self.blob().is_some_and(BlobId::is_empty)
     }
 
+    /// Whether it is a folder whose owner lacks the right to read, write or enter it.
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Folder { mode } if mode & OWNER_MAY_WORK != OWNER_MAY_WORK)
     }
@@ -232,6 +238,7 @@ impl fmt::Display for UnsavedReason {
     }
 }
 
+/// What one path held before a call or a restore, and after it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub path: RelPath,
@@ -261,6 +268,7 @@ impl Change {
         Self::new(path, State::Unsaved(why), State::Unsaved(why))
     }
 
+    /// Why one of its two states has no saved copy, if one has none.
     pub fn why_unsaved(&self) -> Option<UnsavedReason> {
         self.before.why_unsaved().or(self.after.why_unsaved())
     }
@@ -279,10 +287,12 @@ impl Change {
         !self.is_void() && (is_file(self.before) || is_file(self.after))
     }
 
+    /// The change that takes this one back.
     pub fn reversed(&self) -> Self {
         Self { before: self.after, after: self.before, ..self.clone() }
     }
 
+    /// The saved contents of both states.
     pub fn blobs(&self) -> impl Iterator<Item = BlobId> + use<> {
         self.before.blob().into_iter().chain(self.after.blob())
     }
@@ -310,7 +320,7 @@ pub fn by_path<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<Re
     paths
 }
 
-/// The same, for the paths that belong in a list of changed files.
+/// As `by_path`, for the paths that belong in a list of changed files.
 pub fn by_file<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<RelPath, Vec<Change>> {
     let mut paths = by_path(changes);
     paths.retain(|_, chain| chain.iter().any(Change::is_to_a_file));

@@ -18,13 +18,14 @@ const COUNTING_TIME: Duration = Duration::from_millis(300);
 /// How many of the files that a command changed are shown when it ends.
 const MAX_SHOWN_FILES: usize = 10;
 
+/// The diffs of the changed files, sorted by path and with secrets masked.
 pub fn of_files(shared: &Shared, changes: &[Change]) -> Vec<FileDiff> {
     let blobs = shared.blobs();
     let files = by_path(changes).into_values().flatten().filter(Change::is_to_a_file);
     files.map(|change| describe(&change, &blobs, shared)).collect()
 }
 
-/// The start of what one command changed.
+/// The first few diffs of what one command changed, shortened.
 pub fn of_command(shared: &Shared, changes: &[Change]) -> TurnDiffs {
     let blobs = shared.blobs();
     let review = Review::of(by_path(changes).into_values().flatten().filter(Change::is_to_a_file), &blobs);
@@ -39,6 +40,7 @@ pub fn of_command(shared: &Shared, changes: &[Change]) -> TurnDiffs {
     TurnDiffs { more: review.items.len() - diffs.len(), diffs, ignored: Vec::new() }
 }
 
+/// Each changed file with its added and removed lines. The counts are zero once `COUNTING_TIME` has passed.
 pub fn line_counts(shared: &Shared, changes: &[Change]) -> Vec<ChangedFile> {
     let blobs = shared.blobs();
     let started = Instant::now();

@@ -13,6 +13,7 @@ use crate::config::Config;
 
 const OWNER_MAY_READ: u32 = 0o400;
 
+/// Looks at single paths of the workspace, and saves their content as blobs.
 pub struct Disk<'a> {
     pub root: &'a Path,
     pub blobs: Blobs<'a>,
@@ -30,6 +31,7 @@ impl<'a> Disk<'a> {
         GitFolder::find(self.root)
     }
 
+    /// The full path on disk.
     pub fn locate(&self, path: &RelPath) -> PathBuf {
         path.under(self.root)
     }
@@ -48,7 +50,8 @@ impl<'a> Disk<'a> {
         Some(opened)
     }
 
-    /// A path behind a symlink counts as absent, so that nothing is ever done through one.
+    /// What a path holds now, with its content saved. A path behind a symlink counts as absent, so that nothing is ever
+    /// done through one.
     pub fn look(&self, path: &RelPath) -> Result<State> {
         let Some(_opened) = self.reach(&path.parents()) else { return Ok(State::Absent) };
         let file = self.locate(path);
@@ -78,7 +81,7 @@ impl<'a> Disk<'a> {
         Ok(saved?.map_or_else(State::Unsaved, |blob| State::File { blob, mode: stat.mode }))
     }
 
-    /// False if a folder on the way lists no entry of exactly that name.
+    /// Whether each folder on the way lists an entry of exactly that name, in the same letter case.
     pub fn is_spelt_so(&self, path: &RelPath) -> bool {
         let _opened = self.reach(&path.parents());
         path.parents().iter().zip(path.as_path()).all(|(folder, name)| {
@@ -94,6 +97,7 @@ impl<'a> Disk<'a> {
         Some(names.iter().map(|name| folder.join(name)).collect())
     }
 
+    /// The path's metadata, without following symlinks. `None` if nothing can be reached there.
     pub fn metadata(&self, path: &RelPath) -> Option<Metadata> {
         let _opened = self.reach(&path.parents())?;
         self.locate(path).symlink_metadata().ok()
@@ -101,7 +105,8 @@ impl<'a> Disk<'a> {
 
     /// Which file this is, if it has other names too.
     pub fn linked_file(&self, path: &RelPath) -> Option<FileId> {
-        let (file, metadata) = (self.locate(path), self.metadata(path)?);
+        let file = self.locate(path);
+        let metadata = self.metadata(path)?;
         files::has_other_names(&file, &metadata).then(|| FileId::of(&file, &metadata))
     }
 

@@ -9,8 +9,10 @@ use crate::i18n::{Message, message};
 use crate::ledger::LedgerError;
 use crate::protocol::SessionId;
 
+/// The result of work on snapshots.
 pub type Result<T> = std::result::Result<T, SnapshotError>;
 
+/// Why saving, reading or restoring a snapshot failed.
 #[derive(Debug, thiserror::Error)]
 pub enum SnapshotError {
     Io { path: PathBuf, source: io::Error },

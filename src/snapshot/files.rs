@@ -11,6 +11,7 @@ pub use crate::platform::{FileId, Kind, OpenFolder, SECOND, Stat, free_bytes, ha
 /// The bits that let a folder's owner list it and reach its entries.
 const OWNER_MAY_LOOK: u32 = 0o500;
 
+/// A time as nanoseconds since 1970, to compare with the times of a `Stat`.
 pub fn nanoseconds(time: Timestamp) -> i64 {
     time.as_nanosecond().try_into().unwrap_or(i64::MAX)
 }
@@ -73,7 +74,7 @@ pub fn read_content(path: &Path, stat: &Stat, most: u64) -> io::Result<Vec<u8>> 
     Ok(bytes)
 }
 
-/// Fails if the file exists.
+/// Creates a private file, open for appending. It fails if the file exists.
 pub fn create_private(path: &Path) -> io::Result<File> {
     platform::private_options().append(true).create_new(true).open(path)
 }
@@ -98,11 +99,12 @@ pub fn create_like(path: &Path, bytes: &[u8], mode: u32, like: &Path) -> io::Res
     platform::set_file_mode(&file, mode)
 }
 
+/// Creates a symlink at `path` whose target is these bytes.
 pub fn create_link(path: &Path, target: &[u8]) -> io::Result<()> {
     platform::create_link(path, path_of(target))
 }
 
-/// Does nothing if the mode is already right, since only an owner may set it.
+/// Sets the permission bits, except on a symlink. It does nothing if they are right, since only an owner may set them.
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     match Stat::of(path)? {
         stat if stat.mode == mode || stat.kind == Kind::Link => Ok(()),

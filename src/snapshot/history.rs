@@ -12,6 +12,7 @@ use crate::ledger::{self, Body, Ledger, Tally};
 use crate::protocol::{Actor, FileDiff, SessionId};
 use crate::workspace::read_limited;
 
+/// The recorded turns and undos of a workspace, in all its conversations.
 pub struct History {
     /// The newest first.
     pub turns: Vec<TurnKey>,
@@ -64,12 +65,13 @@ impl History {
 }
 
 impl Turn {
+    /// The files that differ after the turn, sorted. Folders and build output are left out.
     pub fn changed_files(&self) -> Vec<RelPath> {
         by_file(self.changes()).into_keys().collect()
     }
 }
 
-/// In the order that they were made, also where turns overlapped.
+/// The changes of these turns in the order that they were made, also where turns overlapped.
 pub(super) fn changes_of(turns: &[Turn]) -> Vec<Change> {
     let mut calls: Vec<_> = turns.iter().rev().flat_map(Turn::calls).collect();
     calls.sort_by_key(|call| call.at);
@@ -88,6 +90,7 @@ impl Shared {
 }
 
 impl Snapshots {
+    /// Reads which turns and undos are on record. It fails on a store of a newer format.
     pub fn history(&self) -> Result<History> {
         self.0.history()
     }
@@ -114,6 +117,7 @@ impl Snapshots {
         Ok(self.0.read_turns(&keys)?.into_iter().map(|turn| history.rest_of(turn)).collect())
     }
 
+    /// Reads a turn's whole record, also the parts that are undone. What is missing becomes a gap.
     pub fn read_turn(&self, key: &TurnKey) -> Result<Turn> {
         self.0.store.read_turn(key)
     }

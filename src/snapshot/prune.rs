@@ -22,6 +22,7 @@ const PRUNE_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
 /// How long `snapshots prune` waits for a scan or a call to end.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// How much a prune removes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
     /// As PaiCLI does by itself.
@@ -31,6 +32,7 @@ pub enum Depth {
     Everything,
 }
 
+/// How many turns a prune removed, and the store's size before and after.
 pub struct Pruned {
     pub turns: usize,
     pub bytes_before: u64,
@@ -47,6 +49,7 @@ struct Record {
 }
 
 impl Snapshots {
+    /// Removes old records and the blobs that nothing needs. It fails with `Busy` if the store stays in use.
     pub fn prune(&self, depth: Depth) -> Result<Pruned> {
         let store = &self.0.store;
         let bytes_before = self.bytes_used();
@@ -54,12 +57,14 @@ impl Snapshots {
         Ok(Pruned { turns, bytes_before, bytes_after: self.bytes_used() })
     }
 
+    /// The store's size on disk, without the files that it shares with the project's repository.
     pub fn bytes_used(&self) -> u64 {
         bytes_in(self.0.store.folder())
     }
 }
 
-/// A store that is in use is pruned another time.
+/// Prunes the store if it has grown much, or has not been pruned for a day. A store that is in use is pruned another
+/// time.
 pub fn if_due(config: &Config, store: &Store) {
     let settings = &config.settings.snapshots;
     let Usage { bytes, bytes_after_prune, pruned } = store.usage();

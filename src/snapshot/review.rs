@@ -24,6 +24,7 @@ pub struct Item {
     pub moved_from: Option<RelPath>,
 }
 
+/// A set of changes in the order that people review them, with moves found and ignored paths set apart.
 pub struct Review {
     /// Files come first, then folders, and then what can't be shown.
     pub items: Vec<Item>,
@@ -50,7 +51,7 @@ impl Item {
 }
 
 impl Review {
-    /// The changes come sorted by path.
+    /// Arranges changes, which must come sorted by path.
     pub fn of(changes: impl IntoIterator<Item = Change>, blobs: &Blobs) -> Self {
         let mut shown = Vec::new();
         let mut ignored = Vec::new();

@@ -2,7 +2,7 @@
 
 use crate::platform::{Member, ProcessId};
 
-/// Those in the leader's session, and those elsewhere that carry its `mark`.
+/// The live processes in the leader's session, and those elsewhere that have `mark` in their environment.
 pub fn members(leader: ProcessId, mark: &str) -> Vec<Member> {
     let our_start = Status::of("self").map_or(0, |ours| ours.started);
     let is_marked = |pid: ProcessId| {

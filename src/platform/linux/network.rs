@@ -7,7 +7,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-/// The namespaces last as long as these files are open.
+/// A network with only a loopback, for isolated commands. The namespaces last as long as these files are open.
 pub struct PrivateNetwork {
     /// Whoever is not root needs a user namespace to own the network.
     user: Option<File>,
@@ -15,7 +15,8 @@ pub struct PrivateNetwork {
 }
 
 impl PrivateNetwork {
-    /// `None` where the system forbids it, as many containers and some distributions do.
+    /// Makes the namespaces, and blocks while a helper process runs. `None` where the system forbids it, as many
+    /// containers and some distributions do.
     pub fn create() -> Option<Self> {
         let made = Self::by_helper(false).or_else(|_| Self::by_helper(true));
         made.inspect_err(|error| tracing::info!("no private loopback: {error}")).ok()

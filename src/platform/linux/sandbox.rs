@@ -17,6 +17,7 @@ use crate::platform::{Limits, PrivateNetwork};
 const MIN_ABI_VERSION: libc::c_long = 2;
 const ASK_FOR_VERSION: libc::c_uint = 1;
 
+/// Why commands can't be sandboxed on this system, or `None` if they can.
 pub fn why_no_sandbox() -> Option<Message> {
     // SAFETY: with this flag the call reads no memory and only returns a number.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) };
@@ -31,6 +32,7 @@ pub struct Restriction {
 }
 
 impl Restriction {
+    /// Builds the rules before the fork, so that `apply` need not allocate.
     pub fn new(limits: &Limits) -> io::Result<Self> {
         let ruleset = ruleset(limits).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
         let private_network = limits.private_network.clone();

@@ -21,6 +21,7 @@ pub const SYSTEM: System = System {
     closes_inner_folders: true,
 };
 
+/// Why commands can't be sandboxed on this system, or `None` if they can.
 pub fn why_no_sandbox() -> Option<Message> {
     (!Path::new(SANDBOX_LAUNCHER).exists()).then_some(message!("this system has neither Landlock nor sandbox-exec"))
 }
@@ -39,12 +40,12 @@ pub(super) fn members(leader: ProcessId, _mark: &str) -> Vec<Member> {
     nix::sys::signal::killpg(leader.pid(), None).map(|()| group).into_iter().collect()
 }
 
-/// Not known here, so a job always counts as busy.
+/// Always `None`: the counters are not known here, so a job always counts as busy.
 pub fn work_counts(_pid: ProcessId) -> Option<super::WorkCounts> {
     None
 }
 
-/// Not known here.
+/// Always empty: a process's open files are not known here.
 pub fn files_open_for_writing(_pid: ProcessId) -> Vec<std::path::PathBuf> {
     Vec::new()
 }
@@ -53,6 +54,7 @@ pub fn files_open_for_writing(_pid: ProcessId) -> Vec<std::path::PathBuf> {
 pub enum PrivateNetwork {}
 
 impl PrivateNetwork {
+    /// Always `None`.
     pub fn create() -> Option<Self> {
         None
     }

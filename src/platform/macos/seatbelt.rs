@@ -5,7 +5,8 @@ use std::path::Path;
 
 use crate::platform::Limits;
 
-/// Paths go in as parameters, so none can be read as part of the profile. A later rule wins.
+/// The arguments that make `sandbox-exec` enforce `limits`. Paths go in as parameters, so none can be read as part of
+/// the profile. A later rule wins.
 pub fn arguments(limits: &Limits) -> Vec<OsString> {
     let mut arguments = Vec::new();
     let mut define = |name: &str, path: &Path| {

@@ -16,12 +16,12 @@ use crate::i18n::{Message, message};
 use crate::platform::{FileId, Kind, SECOND, Stat};
 
 impl Stat {
-    /// It does not follow a symlink.
+    /// The stat of `path`. It does not follow a symlink.
     pub fn of(path: &Path) -> io::Result<Self> {
         Ok(nix::sys::stat::lstat(path)?.into())
     }
 
-    /// `metadata` is that of `path`. Windows has to ask again, since it leaves most of this out.
+    /// Converts the `metadata` of `path`. Windows has to ask again, since its metadata leaves most of this out.
     pub fn from_metadata(_path: &Path, metadata: &Metadata) -> Self {
         Self {
             kind: kind_of(metadata.mode() as _),
@@ -61,7 +61,7 @@ fn nanoseconds(seconds: i64, nanoseconds: i64) -> i64 {
 }
 
 impl FileId {
-    /// `metadata` is that of `path`.
+    /// The identity of the file at `path`, given its `metadata`.
     pub fn of(_path: &Path, metadata: &Metadata) -> Self {
         Self { device: metadata.dev(), inode: metadata.ino() }
     }
@@ -72,21 +72,24 @@ pub fn has_other_names(_path: &Path, metadata: &Metadata) -> bool {
     metadata.is_file() && metadata.nlink() > 1
 }
 
-/// Asking an open folder for a name spares the system a walk down the whole path.
+/// A folder whose entries can be looked up by name. Asking an open folder for a name spares the system a walk down the
+/// whole path.
 pub struct OpenFolder(OwnedFd);
 
 impl OpenFolder {
+    /// Fails if `path` is not a folder, or is a symlink to one.
     pub fn open(path: &Path) -> io::Result<Self> {
         let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
         Ok(Self(nix::fcntl::open(path, flags, Mode::empty())?))
     }
 
+    /// The stat of one entry. It does not follow a symlink.
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
         Ok(nix::sys::stat::fstatat(&self.0, name, AtFlags::AT_SYMLINK_NOFOLLOW)?.into())
     }
 }
 
-/// The reverse of `as_encoded_bytes`.
+/// The path that these bytes encode. The reverse of `as_encoded_bytes`.
 pub fn path_of(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
@@ -114,7 +117,7 @@ pub fn describe_special(kind: FileType) -> Message {
     }
 }
 
-/// It does not wait if a pipe has taken the file's place.
+/// Opens a file for reading. It does not wait if a pipe has taken the file's place.
 pub fn open_to_read(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)
 }
@@ -138,10 +141,12 @@ pub fn direct_options() -> OpenOptions {
     options
 }
 
+/// Creates a folder and its missing parents, for their owner alone. It may exist already.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// Creates a symlink at `path` that points to `target`.
 pub fn create_link(path: &Path, target: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, path)
 }
@@ -151,24 +156,27 @@ pub fn temp_file_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(".paicli-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)
 }
 
+/// Moves a temporary file to `path`, and replaces any file there.
 pub fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
     file.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
-/// It replaces a file at `to`.
+/// Moves `from` to `to`, and replaces any file there.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
-/// It removes a link, and not what that leads to.
+/// Removes a file. Of a symlink it removes the link, and not the target.
 pub fn remove_file(path: &Path) -> io::Result<()> {
     fs::remove_file(path)
 }
 
+/// Sets the permission bits of `path`. It follows a symlink.
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
+/// Sets the permission bits of an open file.
 pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(mode))
 }
@@ -178,10 +186,12 @@ pub fn copy_owner(file: &File, like: &Metadata) -> io::Result<()> {
     fchown(file, Some(like.uid()), Some(like.gid()))
 }
 
+/// Fills `bytes` from the offset `start`. It fails if the file ends first.
 pub fn read_exact_at(file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
     file.read_exact_at(bytes, start)
 }
 
+/// Writes all of `bytes` at the offset `start`.
 pub fn write_all_at(file: &File, bytes: &[u8], start: u64) -> io::Result<()> {
     file.write_all_at(bytes, start)
 }

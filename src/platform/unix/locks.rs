@@ -9,8 +9,8 @@ use nix::fcntl::{FcntlArg, fcntl};
 
 use crate::platform::LockKind;
 
-/// Locks a file that has content. The standard library's locks are only for empty files, since on Windows they keep
-/// readers out.
+/// Takes an exclusive lock on a file that has content, and blocks until it has it. The standard library's locks are
+/// only for empty files, since on Windows they keep readers out.
 pub fn lock(file: &File) -> io::Result<()> {
     file.lock()
 }
@@ -23,6 +23,7 @@ pub fn try_lock(file: &File, kind: LockKind) -> Result<(), TryLockError> {
     }
 }
 
+/// Releases a lock that `lock` or `try_lock` took.
 pub fn unlock(file: &File) -> io::Result<()> {
     file.unlock()
 }
@@ -47,6 +48,7 @@ pub fn try_lock_like_java(file: &File) -> Result<(), TryLockError> {
 pub struct FolderLock(File);
 
 impl FolderLock {
+    /// Fails with `WouldBlock` if someone else holds the lock.
     pub fn try_take(folder: &Path) -> Result<Self, TryLockError> {
         // The last dot makes sure that it is a folder, since opening a pipe would block.
         let folder = File::open(folder.join(".")).map_err(TryLockError::Error)?;

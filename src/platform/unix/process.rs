@@ -70,10 +70,12 @@ impl ProcessTree {
         members(self.leader, &self.mark)
     }
 
+    /// Sends SIGTERM to every process of the tree, and does not wait.
     pub fn ask_to_end(&self) {
         self.signal(Signal::SIGTERM);
     }
 
+    /// Sends SIGKILL to every process of the tree, and does not wait.
     pub fn kill(&self) {
         self.signal(Signal::SIGKILL);
     }
@@ -122,7 +124,7 @@ fn lead_own_session(report: Option<RawFd>) -> io::Result<()> {
     Ok(())
 }
 
-/// As a shell reports it: 128 plus the signal, if one ended the process.
+/// The exit code as a shell reports it: 128 plus the signal, if one ended the process.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1)
 }
@@ -151,7 +153,7 @@ pub fn bare_bash() -> Option<Command> {
     Some(command)
 }
 
-/// As in git, `editor` is shell text, so it may hold flags.
+/// The command that opens `file` in the user's editor. As in git, `editor` is shell text, so it may hold flags.
 pub fn editor_command(editor: &str, file: &Path) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file);
@@ -163,6 +165,7 @@ pub fn variables() -> BTreeMap<OsString, OsString> {
     std::env::vars_os().collect()
 }
 
+/// Whether this process's effective user is root.
 pub fn is_root() -> bool {
     nix::unistd::geteuid().is_root()
 }

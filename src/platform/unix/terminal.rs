@@ -17,6 +17,7 @@ use crate::platform::SignalKind;
 pub struct TerminalInput(AsyncFd<Stdin>);
 
 impl TerminalInput {
+    /// Starts watching standard input. It needs a tokio runtime.
     pub fn open() -> io::Result<Self> {
         // SAFETY: standard input stays open, and is never replaced, for as long as the process runs.
         Ok(Self(unsafe { AsyncFd::register_with_interest(io::stdin(), Interest::READABLE) }?))
@@ -47,7 +48,7 @@ impl TerminalInput {
     }
 }
 
-/// One system call where it fits: the line buffer of `Stdout` would split a frame in two.
+/// Writes to standard output, in one system call where it fits: the line buffer of `Stdout` would split a frame in two.
 pub fn write_to_terminal(text: &str) -> io::Result<()> {
     struct Unbuffered;
     impl Write for Unbuffered {
@@ -62,7 +63,7 @@ pub fn write_to_terminal(text: &str) -> io::Result<()> {
     Unbuffered.write_all(text.as_bytes())
 }
 
-/// Columns and rows.
+/// The terminal's size, as columns and rows.
 pub fn terminal_size() -> io::Result<(u16, u16)> {
     crossterm::terminal::window_size().map(|size| (size.columns, size.rows))
 }
@@ -96,6 +97,7 @@ impl Drop for EchoOff {
 pub struct SignalStream(unix::Signal);
 
 impl SignalStream {
+    /// Starts catching these signals. It needs a tokio runtime.
     pub fn listen(kind: SignalKind) -> io::Result<Self> {
         let kind = match kind {
             SignalKind::Resize => unix::SignalKind::window_change(),
@@ -107,6 +109,7 @@ impl SignalStream {
         unix::signal(kind).map(Self)
     }
 
+    /// Waits for the next signal.
     pub async fn recv(&mut self) {
         self.0.recv().await;
     }

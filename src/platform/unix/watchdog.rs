@@ -36,6 +36,7 @@ pub fn watch(start: impl FnOnce(Option<RawFd>) -> io::Result<Child>) -> io::Resu
     leader
 }
 
+/// Takes a process group that has ended off the watchdog's list.
 pub fn forget(group: Pid) {
     let mut watchdog = WATCHDOG.lock();
     watchdog.groups.retain(|known| *known != group);

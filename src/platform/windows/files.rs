@@ -42,11 +42,13 @@ pub(super) const MAX_PATH_LENGTH: usize = 32_768;
 const UNREACHABLE: Stat = Stat { kind: Kind::Special, mode: 0, inode: 0, size: 0, modified: 0, changed: 0 };
 
 impl Stat {
+    /// The stat of `path`. It does not follow a link.
     pub fn of(path: &Path) -> io::Result<Self> {
         let file = open_to_look(path, false)?;
         Ok(Self::of_open(Some(&file), &file.metadata()?))
     }
 
+    /// Asks the file again, and uses `metadata` only if that fails.
     pub fn from_metadata(path: &Path, metadata: &Metadata) -> Self {
         // What a folder's listing says of a file can lag behind the file.
         let file = open_to_look(path, !metadata.is_symlink()).ok();
@@ -98,6 +100,7 @@ fn information(path: &Path, metadata: &Metadata) -> Option<winapi_util::file::In
 }
 
 impl FileId {
+    /// The identity of the file at `path`. It is all zeros if the file can't be opened.
     pub fn of(path: &Path, metadata: &Metadata) -> Self {
         match information(path, metadata) {
             Some(found) => Self { device: found.volume_serial_number(), inode: found.file_index() },
@@ -106,18 +109,22 @@ impl FileId {
     }
 }
 
+/// Whether a file has hard links. `metadata` is that of `path`.
 pub fn has_other_names(path: &Path, metadata: &Metadata) -> bool {
     metadata.is_file() && information(path, metadata).is_some_and(|found| found.number_of_links() > 1)
 }
 
+/// A folder whose entries can be looked up by name. It holds no handle.
 pub struct OpenFolder(PathBuf);
 
 impl OpenFolder {
+    /// Fails if `path` is not a folder, or is a link to one.
     pub fn open(path: &Path) -> io::Result<Self> {
         if path.symlink_metadata()?.is_dir() { Ok(Self(path.into())) } else { Err(io::ErrorKind::NotADirectory.into()) }
     }
 
-    /// One entry that can't be opened must not hide its neighbours from a snapshot.
+    /// The stat of one entry. One that can't be opened counts as special, so that it does not hide its neighbours from
+    /// a snapshot.
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
         if !str::from_utf8(name).is_ok_and(|name| check_name(name).is_ok()) {
             return Ok(UNREACHABLE);
@@ -129,7 +136,7 @@ impl OpenFolder {
     }
 }
 
-/// A name that is not Unicode becomes one that no file can have.
+/// The path that these bytes encode. A name that is not Unicode becomes one that no file can have.
 pub fn path_of(bytes: &[u8]) -> &Path {
     Path::new(str::from_utf8(bytes).unwrap_or("?"))
 }
@@ -175,11 +182,13 @@ pub fn true_spelling(path: PathBuf) -> PathBuf {
     path
 }
 
+/// The user's temp folder, in its true spelling.
 pub fn default_temp_folder() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| true_spelling(std::env::temp_dir()));
     &FOLDER
 }
 
+/// What something is that is neither a file nor a folder: here always a device.
 pub fn describe_special(_kind: FileType) -> Message {
     message!("a device")
 }
@@ -216,41 +225,48 @@ fn patiently<T>(path: &Path, patience: Duration, attempt: impl Fn() -> io::Resul
     }
 }
 
+/// Opens a file for reading. It blocks for a moment if another program holds the file.
 pub fn open_to_read(path: &Path) -> io::Result<File> {
     patiently(path, READ_PATIENCE, || File::open(path))
 }
 
-/// Nobody else may have it open, since a lock on some of its bytes would stop the write halfway.
+/// Opens a file that exists, to be written in place. Nobody else may have it open, since a lock on some of its bytes
+/// would stop the write halfway.
 pub fn open_to_overwrite(path: &Path) -> io::Result<File> {
     patiently(path, WRITE_PATIENCE, || OpenOptions::new().write(true).share_mode(0).open(path))
 }
 
-/// A new file has the access rights of its folder. It is readable, since a handle that only appends can't be locked.
+/// Options for a file of our own. A new file has the access rights of its folder. It is readable, since a handle that
+/// only appends can't be locked.
 pub fn private_options() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.read(true);
     options
 }
 
-/// The flag for not following links would also keep OneDrive from fetching a file. Callers have looked at its kind.
+/// The default options. The flag for not following links would also keep OneDrive from fetching a file. Callers have
+/// looked at its kind.
 pub fn direct_options() -> OpenOptions {
     OpenOptions::new()
 }
 
+/// Creates a folder and its missing parents, with the access rights of the folder above.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
+/// Creates a symlink at `path` that points to `target`, which not every user may do.
 pub fn create_link(path: &Path, target: &Path) -> io::Result<()> {
     let is_folder = path.parent().is_some_and(|folder| folder.join(target).is_dir());
     if is_folder { symlink_dir(target, path) } else { symlink_file(target, path) }
 }
 
-/// Made by hand, since `tempfile` would mark the file as temporary.
+/// A file that is to replace another one in `folder`. It is made by hand, since `tempfile` would mark it as temporary.
 pub fn temp_file_in(folder: &Path, _mode: u32) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(".paicli-").make_in(folder, |path| File::create_new(path))
 }
 
+/// Closes a temporary file and moves it to `path`, as `rename` does.
 pub fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
     let mut closed = file.into_temp_path();
     rename(&closed, path)?;
@@ -258,10 +274,12 @@ pub fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Moves `from` to `to`, also over a read-only file. It blocks for a moment if another program holds `to`.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     despite_read_only(to, || patiently(to, WRITE_PATIENCE, || fs::rename(from, to)))
 }
 
+/// Removes a link or a file, also a read-only one. It blocks for a moment if another program holds the file.
 pub fn remove_file(path: &Path) -> io::Result<()> {
     if path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_symlink_dir()) {
         return fs::remove_dir(path);
@@ -283,12 +301,14 @@ fn despite_read_only(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Re
     }
 }
 
+/// Makes a file read-only unless `mode` lets its owner write. A folder stays as it is.
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     let metadata = path.metadata()?;
     // On a folder the flag means that Explorer has settings for it.
     if metadata.is_dir() { Ok(()) } else { fs::set_permissions(path, with_mode(&metadata, mode)) }
 }
 
+/// As `set_mode`, for an open file.
 pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(with_mode(&file.metadata()?, mode))
 }
@@ -299,10 +319,12 @@ fn with_mode(metadata: &Metadata, mode: u32) -> fs::Permissions {
     permissions
 }
 
+/// Does nothing on Windows.
 pub fn copy_owner(_file: &File, _like: &Metadata) -> io::Result<()> {
     Ok(())
 }
 
+/// Fills `bytes` from the offset `start`. Unlike on Unix, it moves the file's cursor.
 pub fn read_exact_at(file: &File, mut bytes: &mut [u8], mut start: u64) -> io::Result<()> {
     while !bytes.is_empty() {
         let length = file.seek_read(bytes, start)?;
@@ -315,11 +337,13 @@ pub fn read_exact_at(file: &File, mut bytes: &mut [u8], mut start: u64) -> io::R
     Ok(())
 }
 
+/// Writes all of `bytes` at the offset `start`. Unlike on Unix, it moves the file's cursor.
 pub fn write_all_at(mut file: &File, bytes: &[u8], start: u64) -> io::Result<()> {
     file.seek(SeekFrom::Start(start))?;
     file.write_all(bytes)
 }
 
+/// Shortens a file through a second handle, since one that only appends may not do that.
 pub fn truncate(file: &File, length: u64) -> io::Result<()> {
     let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
     // SAFETY: the handle is open.
@@ -331,6 +355,7 @@ pub fn truncate(file: &File, length: u64) -> io::Result<()> {
     unsafe { File::from_raw_handle(handle) }.set_len(length)
 }
 
+/// The room that is left on a folder's disk, or the largest number if that is not known.
 pub fn free_bytes(folder: &Path) -> u64 {
     let mut free = 0;
     // SAFETY: the name ends in a NUL, and the figures that we don't want may be null.

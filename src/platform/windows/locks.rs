@@ -34,30 +34,36 @@ fn busy_if(error: io::Error, codes: &[u32]) -> TryLockError {
     }
 }
 
+/// Takes an exclusive lock that keeps no reader out, and blocks until it has it.
 pub fn lock(file: &File) -> io::Result<()> {
     lock_far_byte(file, LOCKFILE_EXCLUSIVE_LOCK)
 }
 
+/// As `lock`, without waiting.
 pub fn try_lock(file: &File, kind: LockKind) -> Result<(), TryLockError> {
     let exclusive = if kind == LockKind::Exclusive { LOCKFILE_EXCLUSIVE_LOCK } else { 0 };
     lock_far_byte(file, LOCKFILE_FAIL_IMMEDIATELY | exclusive).map_err(|error| busy_if(error, &[ERROR_LOCK_VIOLATION]))
 }
 
+/// Releases a lock that `lock` or `try_lock` took.
 pub fn unlock(file: &File) -> io::Result<()> {
     // SAFETY: the handle is open.
     check(unsafe { UnlockFile(file.as_raw_handle(), 0, FAR_OFFSET, 1, 0) })
 }
 
+/// Locks the whole file, as Java's `FileChannel.lock` does, but without waiting.
 pub fn try_lock_like_java(file: &File) -> Result<(), TryLockError> {
     file.try_lock()
 }
 
-/// A folder can't be locked, so a file in the temp folder stands for it. That is removed when it is closed.
+/// A lock on a folder. A folder can't be locked, so a file in the temp folder stands for it. That is removed when it is
+/// closed.
 pub struct FolderLock {
     _file: File,
 }
 
 impl FolderLock {
+    /// Fails with `WouldBlock` if someone else holds the lock.
     pub fn try_take(folder: &Path) -> Result<Self, TryLockError> {
         let mut hasher = DefaultHasher::new();
         folder.hash(&mut hasher);

@@ -28,16 +28,17 @@ pub const SYSTEM: System = System {
     closes_inner_folders: false,
 };
 
+/// Why commands can't be sandboxed, which on Windows they never can.
 pub fn why_no_sandbox() -> Option<Message> {
     Some(message!("PaiCLI has no sandbox on Windows"))
 }
 
-/// Not known here, so a job always counts as busy.
+/// Always `None`: the counters are not known here, so a job always counts as busy.
 pub fn work_counts(_pid: ProcessId) -> Option<WorkCounts> {
     None
 }
 
-/// Not known here.
+/// Always empty: a process's open files are not known here.
 pub fn files_open_for_writing(_pid: ProcessId) -> Vec<PathBuf> {
     Vec::new()
 }
@@ -46,6 +47,7 @@ pub fn files_open_for_writing(_pid: ProcessId) -> Vec<PathBuf> {
 pub enum PrivateNetwork {}
 
 impl PrivateNetwork {
+    /// Always `None`.
     pub fn create() -> Option<Self> {
         None
     }

@@ -10,9 +10,12 @@ const BUFFER_BYTES: usize = 64 * 1024;
 /// How long a thread may take to pass on what is in its pipe.
 const HANDOVER_TIME: Duration = Duration::from_millis(200);
 
+/// Our end of a child's output.
 pub type Receiver = DuplexStream;
+/// Our end of a child's input.
 pub type Sender = DuplexStream;
 
+/// Starts a thread that passes a child's output on to async code.
 pub fn receiver(mut pipe: io::PipeReader) -> io::Result<Receiver> {
     let (ours, mut theirs) = duplex(BUFFER_BYTES);
     let runtime = Handle::current();
@@ -25,6 +28,7 @@ pub fn receiver(mut pipe: io::PipeReader) -> io::Result<Receiver> {
     Ok(ours)
 }
 
+/// Starts a thread that passes what async code writes on to a child's input.
 pub fn sender(mut pipe: io::PipeWriter) -> io::Result<Sender> {
     let (ours, mut theirs) = duplex(BUFFER_BYTES);
     let runtime = Handle::current();
@@ -37,6 +41,7 @@ pub fn sender(mut pipe: io::PipeWriter) -> io::Result<Sender> {
     Ok(ours)
 }
 
+/// Reads what has been written already. It returns 0 if nothing comes within `HANDOVER_TIME`.
 pub async fn read_rest(pipe: &mut Receiver, bytes: &mut [u8]) -> usize {
     match tokio::time::timeout(HANDOVER_TIME, pipe.read(bytes)).await {
         Ok(Ok(length)) => length,

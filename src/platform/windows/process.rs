@@ -43,6 +43,7 @@ unsafe extern "system" {
 }
 
 impl Program {
+    /// Git Bash running `script`. It fails if Git Bash can't be found.
     pub fn bash(script: &str, mut environment: BTreeMap<OsString, OsString>, folder: &Path) -> io::Result<Self> {
         let name = find_bash(&environment)?.into();
         environment.insert(SCRIPT_VARIABLE.into(), script.into());
@@ -70,6 +71,7 @@ fn find_program(program: &Program) -> io::Result<PathBuf> {
         .map_err(|_| io::Error::new(io::ErrorKind::NotFound, message!("there is no such program")))
 }
 
+/// A child and all that it starts, in one Job Object.
 pub struct ProcessTree(OwnedHandle);
 
 /// A `JOBOBJECT_BASIC_PROCESS_ID_LIST` with room for more than one id.
@@ -81,6 +83,7 @@ struct MemberList {
 }
 
 impl ProcessTree {
+    /// Starts `program` in a new job. The caller has to wait for the child.
     pub fn start(program: Program, [input, output, errors]: Streams) -> io::Result<(Self, Child)> {
         let tree = Self::create()?;
         let mut command = Command::new(find_program(&program)?);
@@ -100,7 +103,8 @@ impl ProcessTree {
         let job = owned(unsafe { CreateJobObjectW(null(), null()) })?;
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
-        let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+        let class = JobObjectExtendedLimitInformation;
+        let size = size_of_val(&limits) as u32;
         // SAFETY: the handle is open, and the buffer has the type and size that this class of information needs.
         check(unsafe { SetInformationJobObject(job.as_raw_handle(), class, (&raw const limits).cast(), size) })?;
         Ok(Self(job))
@@ -122,7 +126,8 @@ impl ProcessTree {
 
     pub fn members(&self) -> Vec<Member> {
         let mut list = MemberList { assigned: 0, listed: 0, ids: [0; MAX_LISTED_MEMBERS] };
-        let (job, size) = (self.0.as_raw_handle(), size_of_val(&list) as u32);
+        let job = self.0.as_raw_handle();
+        let size = size_of_val(&list) as u32;
         // SAFETY: the handle is open, and the buffer has the size given. With more members, it is filled all the same.
         unsafe {
             QueryInformationJobObject(job, JobObjectBasicProcessIdList, (&raw mut list).cast(), size, null_mut())
@@ -133,7 +138,7 @@ impl ProcessTree {
         members.filter(|member| member.name != "conhost").collect()
     }
 
-    /// A program without a window or a shared console can't be asked.
+    /// Kills the tree, since a program without a window or a shared console can't be asked to end.
     pub fn ask_to_end(&self) {
         self.kill();
     }
@@ -143,6 +148,7 @@ impl ProcessTree {
         unsafe { TerminateJobObject(self.0.as_raw_handle(), ENDED_CODE) };
     }
 
+    /// Does nothing, since Windows needs no watchdog.
     pub fn release(&self) {}
 }
 
@@ -168,16 +174,19 @@ fn name_of(pid: ProcessId) -> Option<String> {
     Some(programs::name_of(&String::from_utf16_lossy(path.get(..length as usize)?)))
 }
 
+/// The process's exit code, or -1 if it has none.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(-1)
 }
 
+/// Git Bash without the user's `BASH_ENV`. `None` if it can't be found.
 pub fn bare_bash() -> Option<Command> {
     let mut command = Command::new(find_bash(&variables()).ok()?);
     command.env_remove("BASH_ENV").creation_flags(CREATE_NO_WINDOW);
     Some(command)
 }
 
+/// The command that opens `file` in the user's editor. `editor` is text for `cmd`, so it may hold flags.
 pub fn editor_command(editor: &str, file: &Path) -> Command {
     let mut command = Command::new("cmd.exe");
     // cmd would find a `notepad.bat` of the project's first.
@@ -186,12 +195,13 @@ pub fn editor_command(editor: &str, file: &Path) -> Command {
     command
 }
 
-/// `Path` is renamed, so that a `PATH` in a server's settings replaces it.
+/// This process's environment. `Path` is renamed, so that a `PATH` in a server's settings replaces it.
 pub fn variables() -> BTreeMap<OsString, OsString> {
     let usual = |name: OsString| if name.eq_ignore_ascii_case("PATH") { "PATH".into() } else { name };
     std::env::vars_os().map(|(name, value)| (usual(name), value)).collect()
 }
 
+/// Always false on Windows.
 pub fn is_root() -> bool {
     false
 }

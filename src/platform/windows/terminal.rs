@@ -27,6 +27,7 @@ static USUAL_MODES: Mutex<Option<(u32, u32)>> = Mutex::new(None);
 /// A change of size comes among the keys, and not as a signal.
 static RESIZED: Notify = Notify::const_new();
 
+/// Turns off echo and line editing, and turns on escape sequences for input and output.
 pub fn enable_raw_mode() -> io::Result<()> {
     let modes = (console::mode(HandleRef::stdin())?, console::mode(HandleRef::stdout())?);
     let (input, output) = *USUAL_MODES.lock().get_or_insert(modes);
@@ -35,13 +36,14 @@ pub fn enable_raw_mode() -> io::Result<()> {
     console::set_mode(HandleRef::stdin(), raw | ENABLE_VIRTUAL_TERMINAL_INPUT | ENABLE_WINDOW_INPUT)
 }
 
+/// Restores the modes from before `enable_raw_mode`, if that was called.
 pub fn disable_raw_mode() -> io::Result<()> {
     let Some((input, output)) = USUAL_MODES.lock().take() else { return Ok(()) };
     console::set_mode(HandleRef::stdin(), input)?;
     console::set_mode(HandleRef::stdout(), output)
 }
 
-/// It reads key events, which are UTF-16 in every code page.
+/// What is typed, as the bytes that an xterm sends. It reads key events, which are UTF-16 in every code page.
 pub struct TerminalInput {
     translator: Mutex<KeyTranslator>,
     /// Has a thread wait once for input, without taking it, and then fire `ready`.
@@ -50,6 +52,7 @@ pub struct TerminalInput {
 }
 
 impl TerminalInput {
+    /// Starts the thread that waits for input.
     pub fn open() -> io::Result<Self> {
         let (watch, requests) = sync_channel(1);
         let ready = Arc::new(Notify::new());
@@ -64,6 +67,7 @@ impl TerminalInput {
         Ok(Self { translator: Mutex::default(), watch, ready })
     }
 
+    /// The next bytes, or `None` once the console has gone.
     pub async fn read(&self) -> Option<Vec<u8>> {
         loop {
             let bytes = self.read_waiting()?;
@@ -76,6 +80,7 @@ impl TerminalInput {
         }
     }
 
+    /// What has been typed already, which may be nothing. `None` once the console has gone.
     pub fn read_waiting(&self) -> Option<Vec<u8>> {
         let mut text = String::new();
         for record in waiting_events().ok()? {
@@ -90,7 +95,8 @@ impl TerminalInput {
 }
 
 fn waiting_events() -> io::Result<Vec<INPUT_RECORD>> {
-    let (input, mut count) = (io::stdin().as_raw_handle(), 0);
+    let input = io::stdin().as_raw_handle();
+    let mut count = 0;
     // SAFETY: the handle is open.
     check(unsafe { GetNumberOfConsoleInputEvents(input, &mut count) })?;
     let mut records = vec![INPUT_RECORD::default(); count.min(MAX_EVENTS_AT_ONCE) as usize];
@@ -114,25 +120,28 @@ fn key_of(record: &INPUT_RECORD) -> KeyEvent {
     }
 }
 
-/// `Stdout` writes UTF-16 to a console, so the code page does not matter.
+/// Writes to standard output, and flushes it. `Stdout` writes UTF-16 to a console, so the code page does not matter.
 pub fn write_to_terminal(text: &str) -> io::Result<()> {
     let mut output = io::stdout().lock();
     output.write_all(text.as_bytes())?;
     output.flush()
 }
 
+/// The console's size, as columns and rows.
 pub fn terminal_size() -> io::Result<(u16, u16)> {
     crossterm::terminal::size()
 }
 
-/// Windows has no job control.
+/// Does nothing, since Windows has no job control.
 pub fn suspend() -> io::Result<()> {
     Ok(())
 }
 
+/// What is typed is not shown for as long as this lives.
 pub struct EchoOff(u32);
 
 impl EchoOff {
+    /// `None` if the input is not a console.
     pub fn new() -> Option<Self> {
         let usual = console::mode(HandleRef::stdin()).ok()?;
         console::set_mode(HandleRef::stdin(), usual & !ENABLE_ECHO_INPUT).ok()?;
@@ -146,6 +155,7 @@ impl Drop for EchoOff {
     }
 }
 
+/// The console events that stand for one kind of signal.
 pub enum SignalStream {
     Resize,
     Interrupt(control::CtrlC),
@@ -155,6 +165,7 @@ pub enum SignalStream {
 }
 
 impl SignalStream {
+    /// Starts catching these events.
     pub fn listen(kind: SignalKind) -> io::Result<Self> {
         Ok(match kind {
             SignalKind::Resize => Self::Resize,
@@ -165,6 +176,7 @@ impl SignalStream {
         })
     }
 
+    /// Waits for the next event.
     pub async fn recv(&mut self) {
         match self {
             Self::Resize => RESIZED.notified().await,

@@ -23,6 +23,7 @@ const BACKSPACE_KEY: u16 = 0x08;
 const TAB_KEY: u16 = 0x09;
 const ESCAPE_KEY: u16 = 0x1b;
 
+/// One press or release of a key, as the console reports it.
 #[derive(Clone, Copy)]
 pub struct KeyEvent {
     pub is_down: bool,
@@ -33,6 +34,7 @@ pub struct KeyEvent {
     pub modifiers: u32,
 }
 
+/// Turns key events into the text that an xterm would send.
 #[derive(Default)]
 pub struct KeyTranslator {
     /// The first half of a character that takes two units.
@@ -87,7 +89,8 @@ mod tests {
     }
 
     fn sent(keys: impl IntoIterator<Item = KeyEvent>) -> String {
-        let (mut translator, mut text) = (KeyTranslator::default(), String::new());
+        let mut translator = KeyTranslator::default();
+        let mut text = String::new();
         for key in keys {
             translator.translate(key, &mut text);
             translator.translate(KeyEvent { is_down: false, ..key }, &mut text);

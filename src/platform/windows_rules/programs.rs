@@ -2,7 +2,7 @@
 
 const ENDINGS: [&str; 4] = [".exe", ".com", ".cmd", ".bat"];
 
-/// `C:\Git\cmd\GIT.EXE` is `git`.
+/// A program's name in lower case, without its folder and ending: `C:\Git\cmd\GIT.EXE` is `git`.
 pub fn name_of(written: &str) -> String {
     let name = written.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(' ').to_lowercase();
     ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name).into()

@@ -17,7 +17,7 @@ const TRUSTED_FOLDERS: &str = "/bin /usr/bin";
 const PROGRAM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin";
 
 impl Walker<'_> {
-    /// `settings` are the `NAME=value` words before the program.
+    /// Judges one program with its arguments. `settings` are the `NAME=value` words before the program.
     pub fn call(&mut self, settings: &[Word], words: &[Word], input: Printed) -> Printed {
         let [first, arguments @ ..] = words else {
             if !settings.is_empty() {
@@ -73,6 +73,7 @@ impl Walker<'_> {
         }
     }
 
+    /// Records an objection to the call `words` as a concern.
     pub fn object(&mut self, objection: Objection, words: &[Word]) {
         let spelled = match objection.blame {
             RuleScope::Program => 1,
@@ -120,6 +121,7 @@ impl Walker<'_> {
         None
     }
 
+    /// Judges a program that is not a wrapper by the table of readers, and guesses what it prints.
     pub fn program(&mut self, program: &str, words: &[Word], input: Printed) -> Printed {
         let arguments = &words[1..];
         if let Err(objection) = readers::prove(program, arguments, &self.around) {

@@ -21,6 +21,7 @@ const FORMATTERS: &str = "mke2fs mkswap mkdosfs mkntfs newfs wipefs blkdiscard f
 const FIND_TAKES_ALL: &str =
     "-delete -depth -d -xdev -mount -mindepth -maxdepth -print -print0 -type -true -L -H -P --";
 
+/// Why this call is destructive, or `None` if it is not known to be.
 pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Option<Message> {
     let has = |words: &str| arguments.iter().any(|word| listed(words, &word.text));
     if has("--help --version") && arguments.len() == 1 {
@@ -163,7 +164,7 @@ fn opens_to_all(mode: &str) -> bool {
     }
 }
 
-/// A function that starts itself in a pipeline or in the background.
+/// The reason to refuse a function, if it starts itself in a pipeline or in the background.
 pub fn fork_bomb(function: Node, source: &str) -> Option<Message> {
     let name = text(*field(function, "name").first()?, source);
     let mut waiting: Vec<_> = field(function, "body").into_iter().map(|body| (body, false)).collect();

@@ -13,6 +13,7 @@ const PATTERNS: &str = "-path -ipath -wholename -regex -iregex -perm -printf -ln
 const MAX_GUESSED_WORDS: usize = 100;
 
 impl Walker<'_> {
+    /// Judges a call of `find`, and the command of each `-exec`.
     pub fn find(&mut self, words: &[Word]) -> Printed {
         let (own, commands) = split_off_commands(&words[1..]);
         // An `-exec` that is really a value, as in `-name -exec`, would hide the actions after it.
@@ -32,6 +33,7 @@ impl Walker<'_> {
         prints_names.then(|| found.at_best(Certainty::Listed))
     }
 
+    /// Judges the command that `xargs` would build from `input`.
     pub fn xargs(&mut self, wrapped: &Wrapped, input: Printed) -> Printed {
         let input = input.unwrap_or_else(|| Word::unknown("its input"));
         let input = if input.certainty == Certainty::Listed { input } else { input.at_best(Certainty::Unknown) };
@@ -56,7 +58,9 @@ fn split_off_commands(arguments: &[Word]) -> (Vec<Word>, Vec<Vec<Word>>) {
     let ends = |word: &Word, command: &[Word]| {
         word.text == ";" || (word.text == "+" && command.last().is_some_and(|last| last.text == "{}"))
     };
-    let (mut own, mut commands, mut rest) = (Vec::new(), Vec::new(), arguments.iter());
+    let mut own = Vec::new();
+    let mut commands = Vec::new();
+    let mut rest = arguments.iter();
     while let Some(word) = rest.next() {
         if !word.is_literal() || !listed("-exec -execdir", &word.text) {
             own.push(word.clone());

@@ -26,6 +26,7 @@ const LISTING_MODES: &str = "-l --list --contains --no-contains --merged --no-me
 const CONFIG_OPTIONS: &str =
     "--get --get-all --get-regexp --list -l --local --global --system --show-origin --show-scope";
 
+/// Proves that git only reads when it is given these arguments.
 pub fn prove(arguments: &[Word], around: &Surroundings) -> Proof {
     let [first, rest @ ..] = arguments else { return Ok(()) };
     if !first.is_plain() {

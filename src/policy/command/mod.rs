@@ -36,6 +36,7 @@ use crate::i18n::Message;
 /// Linux takes no single argument much longer than this.
 pub const MAX_COMMAND_BYTES: usize = 100_000;
 
+/// What a command would do, as far as its text shows.
 #[derive(Debug, Default)]
 pub struct Analysis {
     /// What it would destroy, if it is destructive.

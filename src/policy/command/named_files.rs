@@ -9,6 +9,7 @@ const READERS: &str = "cat head tail less more sed awk grep egrep rg cut sort un
 const WRITERS: &str = "tee rm mv touch truncate unlink shred";
 
 impl Walker<'_> {
+    /// Records the files that a well-known program is told to read or change.
     pub fn note_named_files(&mut self, program: &str, arguments: &[Word]) {
         let operands: Vec<_> = arguments.iter().filter(|word| !word.text.starts_with('-')).collect();
         let is_in_place = |word: &Word| word.text.starts_with("-i") || word.text.starts_with("--in-place");
@@ -30,6 +31,7 @@ impl Walker<'_> {
         }
     }
 
+    /// Records every path that `word` may name as written.
     pub fn note_written_file(&mut self, word: &Word) {
         let paths = self.paths_of(word);
         self.analysis.written_paths.extend(paths);

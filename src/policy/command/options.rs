@@ -23,10 +23,12 @@ pub fn gives(argument: &str, options: &str, valued: &str) -> bool {
     false
 }
 
+/// Whether any of the arguments may give one of the space-separated `options`.
 pub fn any_gives(arguments: &[Word], options: &str) -> bool {
     arguments.iter().any(|argument| gives(&argument.text, options, ""))
 }
 
+/// An option with its value, or an operand.
 pub enum Argument<'a> {
     /// Its name is the last option of a cluster that takes a value, or else the whole word.
     Option {
@@ -38,7 +40,8 @@ pub enum Argument<'a> {
 
 /// Each argument with the index of its last word. The `valued` options take a value.
 pub fn parse<'a>(words: &'a [Word], valued: &str) -> Vec<(usize, Argument<'a>)> {
-    let (mut arguments, mut options_ended) = (Vec::new(), false);
+    let mut arguments = Vec::new();
+    let mut options_ended = false;
     let mut rest = words.iter().map(|word| word.text.as_str()).enumerate();
     while let Some((at, text)) = rest.next() {
         if options_ended || !text.starts_with('-') || text == "-" {
@@ -68,6 +71,7 @@ fn split_option<'a>(text: &'a str, valued: &str) -> (String, Option<&'a str>) {
     }
 }
 
+/// The words that are neither options nor values of the `valued` options.
 pub fn operands<'a>(words: &'a [Word], valued: &str) -> Vec<&'a Word> {
     let is_operand = |(_, argument): &(usize, Argument)| matches!(argument, Argument::Operand(_));
     parse(words, valued).into_iter().filter(is_operand).map(|(at, _)| &words[at]).collect()

@@ -22,14 +22,17 @@ pub enum RuleScope {
     Everything,
 }
 
+/// `Ok` if a call is proven to only read what it may, or else the objection to it.
 pub type Proof = Result<(), Objection>;
 
 impl Objection {
+    /// The program is not known to only read.
     pub fn unknown(name: &str) -> Self {
         let reason = message!("`%{name}` is not known to only read", name = one_line(name, 60));
         Self { reason, may_write: true, blame: RuleScope::Program }
     }
 
+    /// This argument may make the program write or run something.
     pub fn acts(program: &str, argument: &str) -> Self {
         let reason = message!(
             "with `%{argument}`, %{program} may do more than read",
@@ -39,20 +42,24 @@ impl Objection {
         Self { may_write: true, ..Self::reads(reason, argument) }
     }
 
+    /// This argument names something that may be read only with approval.
     pub fn reads(reason: Message, argument: &str) -> Self {
         Self { reason, may_write: false, blame: RuleScope::Argument(argument.into()) }
     }
 
+    /// The word's value is known only when the command runs.
     pub fn unseen(word: &Word, may_write: bool) -> Self {
         let reason = message!("what `%{text}` stands for is known only when it runs", text = one_line(&word.text, 60));
         Self { may_write, ..Self::reads(reason, &word.text) }
     }
 
+    /// The call prints the environment, which may hold secrets.
     pub fn shows_environment() -> Self {
         Self { reason: message!("the environment may hold secrets"), may_write: false, blame: RuleScope::Everything }
     }
 }
 
+/// What a program takes its operands for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operands {
     Paths,
@@ -64,7 +71,7 @@ pub enum Operands {
     OnePath,
 }
 
-/// The lists are separated by spaces.
+/// A row of the table of programs that only read. The lists are separated by spaces.
 #[derive(Clone, Copy)]
 pub struct Reader {
     pub programs: &'static str,
@@ -125,10 +132,12 @@ const VERSIONED: &str = "cargo rustc node npm python python3 pip pip3 go java ja
 /// Of the options that take a value, those whose value names files.
 const NAMING_FILES: &str = "-f -g --file --glob --iglob --include";
 
+/// Whether a variable sets only the locale, the time zone, colours or the terminal's size.
 pub fn is_harmless_variable(name: &str) -> bool {
     name.starts_with("LC_") || listed("LANG LANGUAGE TZ NO_COLOR COLUMNS LINES", name)
 }
 
+/// Proves that a program only reads with these arguments, and reads nothing that needs approval.
 pub fn prove(program: &str, arguments: &[Word], around: &Surroundings) -> Proof {
     let texts: Vec<_> = arguments.iter().map(|word| word.text.as_str()).collect();
     let asks_version = matches!(
@@ -150,6 +159,7 @@ pub fn prove(program: &str, arguments: &[Word], around: &Surroundings) -> Proof 
 }
 
 impl Reader {
+    /// Checks the arguments against this row: no option may act, and no path may need approval.
     pub fn prove(&self, program: &str, arguments: &[Word], around: &Surroundings) -> Proof {
         if self.operands == Operands::Text {
             return prove_text(program, arguments);
@@ -187,7 +197,8 @@ impl Reader {
 
     /// All that may be a path, each with the index of its word.
     fn paths<'a>(&self, program: &str, arguments: &'a [Word]) -> Vec<(usize, &'a str)> {
-        let (mut paths, mut skips_pattern) = (Vec::new(), self.has_pattern_operand(program, arguments));
+        let mut paths = Vec::new();
+        let mut skips_pattern = self.has_pattern_operand(program, arguments);
         for (at, argument) in parse(arguments, self.valued) {
             match argument {
                 Argument::Operand(_) if std::mem::take(&mut skips_pattern) => {}
@@ -275,7 +286,7 @@ fn prove_text(program: &str, arguments: &[Word]) -> Proof {
     odd.map_or(Ok(()), |word| Err(Objection::acts(program, &word.text)))
 }
 
-/// With each wildcard followed by its matches, since a file can be a secret, a link, or named `-o`.
+/// The arguments with each wildcard followed by its matches, since a file can be a secret, a link, or named `-o`.
 pub fn expanded(arguments: &[Word], around: &Surroundings) -> Result<Vec<Word>, Objection> {
     let mut words = Vec::new();
     for word in arguments {

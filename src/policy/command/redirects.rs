@@ -60,7 +60,8 @@ impl Walker<'_> {
         }
     }
 
-    /// The grammar keeps the rest of the line inside a here-document's node.
+    /// Judges the commands that follow a here-document on its first line. The grammar keeps the rest of the line inside
+    /// a here-document's node.
     pub fn after_here_documents(&mut self, redirects: &[Node], source: &str, mut flowing: Printed) -> Printed {
         for redirect in redirects.iter().filter(|redirect| redirect.kind() == "heredoc_redirect") {
             let pipelines = children(*redirect).into_iter().filter(|part| part.kind() == "pipeline");

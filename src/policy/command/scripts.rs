@@ -3,20 +3,20 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-/// Output can be redirected or piped only after a `print`.
+/// Whether an awk program is sure to do nothing but print. Output can be redirected or piped only after a `print`.
 pub fn awk_only_prints(program: &str) -> bool {
     let after_print = program.split_once("print").map_or("", |(_, after)| after);
     !["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "@", "\\\n"].iter().any(|word| program.contains(word))
         && !after_print.replace("||", "").contains(['>', '|'])
 }
 
-/// It neither shows the environment nor loads a module.
+/// Whether a jq filter neither shows the environment nor loads a module.
 pub fn jq_only_filters(filter: &str) -> bool {
     let mut words = filter.split(|c: char| !c.is_alphanumeric() && c != '.');
     !words.any(|word| ["env", "ENV", "import", "include"].contains(&word.split('.').next().unwrap_or_default()))
 }
 
-/// `-v` and `%n` assign to a variable.
+/// Whether `printf` does nothing but print with this first argument. `-v` and `%n` assign to a variable.
 pub fn printf_only_prints(format: &str) -> bool {
     let is_modifier = |c: char| !c.is_ascii_alphabetic() || "hjlLtz".contains(c);
     let format = format.replace("\\n", "N");
@@ -24,7 +24,7 @@ pub fn printf_only_prints(format: &str) -> bool {
         && format.split('%').skip(1).all(|rest| !rest.trim_start_matches(is_modifier).starts_with('n'))
 }
 
-/// Accepts only addresses and the commands that print, skip and substitute.
+/// Whether a sed script has only addresses and the commands that print, skip and substitute.
 pub fn sed_only_prints(script: &str) -> bool {
     let mut chars = script.chars().peekable();
     while let Some(c) = chars.next() {

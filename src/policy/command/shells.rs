@@ -13,6 +13,7 @@ const JOINERS: &str = "eval ssh watch parallel trap";
 const BASH_ONLY: &[&str] = &["&>", "$'", "[[", "{"];
 
 impl Walker<'_> {
+    /// Judges a call of a shell, and the script that it is given.
     pub fn shell(&mut self, program: &str, words: &[Word], input: Printed) -> Printed {
         let arguments = &words[1..];
         let mut parsed = parse(arguments, "-o -O --rcfile").into_iter();
@@ -55,7 +56,7 @@ impl Walker<'_> {
         variables
     }
 
-    /// A shell that reads its commands from a file, or else from its input.
+    /// Notes that a shell reads its commands from `file`, or else judges its input as a script.
     pub fn script_file(&mut self, file: Option<&Word>, input: Printed) {
         self.analysis.hides_code = true;
         match (file.filter(|file| file.text != "-" && file.text != "/dev/stdin"), input) {

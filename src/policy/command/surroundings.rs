@@ -16,6 +16,7 @@ const MAX_ENTRIES: usize = 50_000;
 const MAX_MATCHES: usize = 2000;
 const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
+/// Where a part of a command runs, which decides the files that its words name.
 #[derive(Clone)]
 pub struct Surroundings<'a> {
     pub guard: &'a PathGuard,
@@ -23,11 +24,12 @@ pub struct Surroundings<'a> {
     pub folders: Vec<PathBuf>,
 }
 
+/// Whether the word is `/dev/null` or the path of a standard stream.
 pub fn is_stream(word: &Word) -> bool {
     word.is_literal() && STREAMS.contains(&word.text.as_str())
 }
 
-/// With `.` and `..` taken out, and no regard for symlinks.
+/// The path with `.` and `..` taken out, with no regard for symlinks.
 pub fn normalised(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
@@ -50,11 +52,12 @@ impl Surroundings<'_> {
         places
     }
 
+    /// The surroundings after a `cd` to `folder`.
     pub fn within(&self, folder: &str) -> Self {
         Self { guard: self.guard, folders: self.places(folder) }
     }
 
-    /// Why a program that reads `written` needs a yes.
+    /// Why a program that reads `written` needs approval.
     pub fn objection(&self, written: &str) -> Option<Message> {
         if STREAMS.contains(&written) {
             return None;
@@ -67,7 +70,7 @@ impl Surroundings<'_> {
         paths.any(|path| !self.guard.may_read(&path)).then(|| message!("%{shown} is outside the workspace", shown))
     }
 
-    /// Also as the end of `HEAD:.env` or `--include=.env`.
+    /// Whether `written` names a file of secrets, also as the end of `HEAD:.env` or `--include=.env`.
     pub fn is_secret(&self, written: &str) -> bool {
         let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&reached_from(folder, written)).ok());
         let name = written.trim_end_matches('*').rsplit(['/', ':', '=']).next().unwrap_or_default();

@@ -56,7 +56,8 @@ fn check<'a>(policy: &Policy, mode: ApprovalMode, cases: impl IntoIterator<Item 
 }
 
 fn table() -> Vec<(&'static str, String)> {
-    let (mut cases, mut verdict) = (Vec::new(), "");
+    let mut cases = Vec::new();
+    let mut verdict = "";
     for line in TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         match line {
             "[allow]" | "[ask]" | "[deny]" => verdict = line.trim_matches(['[', ']']),
@@ -111,8 +112,9 @@ fn no_text_makes_the_classifier_panic() {
         "'", "\"", "`", "$(", ")", "${", "}", "{", ",", "\\", "\n", "<<", "|", "&", "码", "\0", "~", "*", "[", "$'\\",
         "-", "=", " ",
     ];
-    let ((policy, _scratch), commands, mut random) =
-        (shop(r#"{"safety": {"deny": ["git push -f"]}}"#), table(), fastrand::Rng::with_seed(5));
+    let (policy, _scratch) = shop(r#"{"safety": {"deny": ["git push -f"]}}"#);
+    let commands = table();
+    let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..3000 {
         let mut chars: Vec<char> = random.choice(&commands).unwrap().1.chars().collect();
         for _ in 0..random.usize(1..5) {
@@ -151,7 +153,9 @@ fn bash_agrees_that_what_is_allowed_writes_nothing() {
         "'", "\"", "`", "\\", "\n", "\t", " ", "#", "$", "(", ")", "{", "}", ";", "<", ">", "|", "=", "E", "\nE\n",
         "\\\n",
     ];
-    let ((policy, scratch), mut random, mut allowed) = (shop("{}"), fastrand::Rng::with_seed(18), 0);
+    let (policy, scratch) = shop("{}");
+    let mut random = fastrand::Rng::with_seed(18);
+    let mut allowed = 0;
     let folder = tempfile::tempdir_in(scratch.path()).unwrap();
     for _ in 0..2500 {
         let mut chars: Vec<char> = random.choice(QUIET).unwrap().chars().collect();

@@ -9,6 +9,7 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 /// In the parser's own progress steps. Only input that sends it into endless error recovery needs more.
 const MAX_STEPS: usize = 2000;
 
+/// Parses bash text into a tree, which may hold errors. `None` if that takes too many steps.
 pub fn parse(source: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
@@ -21,14 +22,17 @@ pub fn parse(source: &str) -> Option<Tree> {
     parser.parse_with_options(&mut |at, _| source.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
 }
 
+/// All children of a node, with the unnamed ones such as operators.
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.children(&mut node.walk()).collect()
 }
 
+/// The children of a node that the grammar puts in the field `name`.
 pub fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
     node.children_by_field_name(name, &mut node.walk()).collect()
 }
 
+/// The part of `source` that a node covers.
 pub fn text<'s>(node: Node, source: &'s str) -> &'s str {
     source.get(node.byte_range()).unwrap_or_default()
 }
@@ -39,7 +43,8 @@ pub fn with_lines_joined(source: &str) -> Option<String> {
     (splits_a_word || source.contains("\n\\")).then(|| source.replace("\\\n", "").replace("\n\\", "\n:;\\"))
 }
 
-/// The grammar can't read a command that starts like `{ls,-l}`, but it can after empty quotes.
+/// The command with `""` before its first word that starts like `{ls,-l}`, if it has one. The grammar can't read a
+/// command that starts like `{ls,-l}`, but it can after empty quotes.
 pub fn with_braces_as_words(source: &str) -> Option<String> {
     let starts_word = |at: usize| {
         let (before, after) = source.split_at(at);
@@ -50,7 +55,7 @@ pub fn with_braces_as_words(source: &str) -> Option<String> {
     Some(format!("{before}\"\"{after}"))
 }
 
-/// The grammar takes these for spaces, and bash does not.
+/// Whether `source` has characters that the grammar takes for spaces, and bash does not.
 pub fn has_odd_spaces(source: &str) -> bool {
     source.contains(|c: char| (c.is_control() && !"\n\t".contains(c)) || c == '\u{feff}')
 }
@@ -69,6 +74,7 @@ pub fn gaps_are_blank(node: Node, source: &str) -> bool {
         && is_blank(source.get(from..end))
 }
 
+/// Whether bash also reads this comment node as a comment.
 pub fn is_true_comment(node: Node, source: &str) -> bool {
     source.get(..node.start_byte()).is_some_and(|before| {
         before.is_empty() || (before.ends_with([' ', '\t', '\n', ';']) && !before.trim_end().ends_with('\\'))

@@ -21,10 +21,11 @@ const MAX_FOLDERS: usize = 16;
 /// What a statement prints, as far as that is known.
 pub type Printed = Option<Word>;
 
+/// Goes through a command's syntax tree, and collects what it finds in an `Analysis`.
 pub struct Walker<'a> {
     pub analysis: Analysis,
     pub around: Surroundings<'a>,
-    /// Where the shell is left if the `&&` chain under way breaks off.
+    /// The folders that the shell may stay in if the current `&&` chain stops early.
     pub stranded: Vec<PathBuf>,
     pub variables: HashMap<String, Word>,
     /// Inside a branch or a subshell, where an assignment may not hold.
@@ -35,6 +36,7 @@ pub struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
+    /// Starts in `folder`, with `HOME` as the only known variable.
     pub fn new(guard: &'a PathGuard, folder: &Path) -> Self {
         let home = guard.user_home().map(|home| ("HOME".into(), Word::literal(home.to_string_lossy())));
         Self {
@@ -49,15 +51,17 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// A concern that no rule can allow.
+    /// Records a concern that no rule can allow.
     pub fn doubt(&mut self, reason: Message) {
         self.analysis.concerns.push(Concern { reason, may_write: true, words: Vec::new(), spelled: 0 });
     }
 
+    /// Records a program's words with the folders that it may run in.
     pub fn place(&mut self, words: Vec<Word>) {
         self.analysis.placed.push(Placed { words, folders: self.around.folders.clone() });
     }
 
+    /// Records that the syntax can't be read with certainty, so the command may hide code.
     pub fn unreadable(&mut self) {
         self.analysis.hides_code = true;
         self.doubt(message!("its syntax can't be read with certainty"));
@@ -68,6 +72,7 @@ impl<'a> Walker<'a> {
         self.unreadable();
     }
 
+    /// Records why the command is destructive, unless an earlier reason is known.
     pub fn mark_destructive(&mut self, destruction: Option<Message>) {
         self.analysis.destruction = self.analysis.destruction.take().or(destruction);
     }
@@ -89,6 +94,7 @@ impl<'a> Walker<'a> {
         printed
     }
 
+    /// Parses shell text and judges all of it.
     pub fn script(&mut self, source: &str) -> Printed {
         self.steps += source.len() / 100;
         let joined = tree::with_lines_joined(source);
@@ -119,8 +125,8 @@ impl<'a> Walker<'a> {
 
     /// Runs `work` as something that may be skipped.
     pub fn perhaps(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
-        let (before, was_conditional) =
-            (self.around.folders.clone(), std::mem::replace(&mut self.is_conditional, true));
+        let before = self.around.folders.clone();
+        let was_conditional = std::mem::replace(&mut self.is_conditional, true);
         let printed = work(self);
         self.is_conditional = was_conditional;
         self.may_also_be_in(before);
@@ -133,7 +139,8 @@ impl<'a> Walker<'a> {
         self.around.folders.dedup();
     }
 
-    /// `trailing` are redirections that the grammar hangs on a whole list, and bash on its last command.
+    /// Judges one statement. `trailing` are redirections that the grammar hangs on a whole list, and bash on its last
+    /// command.
     pub fn statement(&mut self, node: Node, source: &str, trailing: &[Node], input: Printed) -> Printed {
         self.nested(|walker| {
             if !tree::gaps_are_blank(node, source) && node.kind() != "comment" {
@@ -164,7 +171,8 @@ impl<'a> Walker<'a> {
         redirects: &[Node],
         body: impl FnOnce(&mut Self) -> Printed,
     ) -> Printed {
-        let (mut words, mut input) = (Vec::new(), None);
+        let mut words = Vec::new();
+        let mut input = None;
         for redirect in redirects.iter() {
             self.redirect(*redirect, source, &mut words, &mut input);
         }
@@ -231,7 +239,8 @@ impl<'a> Walker<'a> {
     }
 
     fn list(&mut self, node: Node, source: &str, trailing: &[Node]) -> Printed {
-        let (parts, was_conditional) = (children(node), self.is_conditional);
+        let parts = children(node);
+        let was_conditional = self.is_conditional;
         for (at, part) in parts.iter().enumerate() {
             match part.kind() {
                 "&&" => self.stranded.extend(self.around.folders.clone()),
@@ -298,7 +307,8 @@ impl<'a> Walker<'a> {
     /// `[ … ]` and `[[ … ]]`, where arithmetic and `-v` can run what a value holds.
     fn test(&mut self, node: Node, source: &str) {
         const OPERATORS: &[&str] = &["[", "]", "[[", "]]", "!", "=", "==", "!=", "-a", "-o"];
-        let (mut waiting, mut words) = (children(node), vec![Word::literal("test")]);
+        let mut waiting = children(node);
+        let mut words = vec![Word::literal("test")];
         waiting.reverse();
         let is_double = text(node, source).starts_with("[[");
         while let Some(part) = waiting.pop() {
@@ -315,7 +325,9 @@ impl<'a> Walker<'a> {
     }
 
     fn command(&mut self, node: Node, source: &str, trailing: &[Node], mut input: Printed) -> Printed {
-        let (mut settings, mut arguments, mut redirects) = (Vec::new(), Vec::new(), Vec::new());
+        let mut settings = Vec::new();
+        let mut arguments = Vec::new();
+        let mut redirects = Vec::new();
         for part in children(node) {
             match part.kind() {
                 "variable_assignment" => {
@@ -342,7 +354,7 @@ impl<'a> Walker<'a> {
         self.after_here_documents(&redirects, source, printed)
     }
 
-    /// Nodes that touch are one word to bash.
+    /// Expands nodes into words, and judges their substitutions. Nodes that touch are one word to bash.
     pub fn words(&mut self, nodes: &[Node], source: &str, splits: bool) -> Vec<Word> {
         let mut words = Vec::new();
         for touching in nodes.chunk_by(|a, b| a.end_byte() == b.start_byte()) {
@@ -365,6 +377,7 @@ impl<'a> Walker<'a> {
         words
     }
 
+    /// What `pwd` would print. It is a guess if several folders are possible.
     pub fn current_folder(&self) -> Word {
         let first =
             Word::literal(self.around.folders.first().map(|folder| folder.to_string_lossy()).unwrap_or_default());
@@ -373,7 +386,8 @@ impl<'a> Walker<'a> {
 
     /// Judges the commands inside a word. Gives the start, end and output of each.
     pub fn substitutions(&mut self, word: Node, source: &str) -> Vec<(usize, usize, Word)> {
-        let (mut waiting, mut found) = (vec![word], Vec::new());
+        let mut waiting = vec![word];
+        let mut found = Vec::new();
         while let Some(node) = waiting.pop() {
             // Inside quotes, the grammar counts the spaces before a substitution as part of it.
             let written = text(node, source).trim_start();

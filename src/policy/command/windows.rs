@@ -16,6 +16,7 @@ const SYSTEM_VARIABLES: [(&str, &str); 6] = [
     ("$env:systemdrive", "C:"),
 ];
 
+/// What a Windows program would do that may be destructive.
 #[derive(Debug, PartialEq)]
 pub enum Harm {
     /// This path and all below it, which is a disaster only for some paths.
@@ -24,7 +25,7 @@ pub enum Harm {
     ShutsDown,
 }
 
-/// `program` is a bare name in lower case.
+/// The harms that a call would do, also through `cmd` or PowerShell. `program` is a bare name in lower case.
 pub fn harms(program: &str, arguments: &[&str], home: &str) -> Vec<Harm> {
     if !listed(SHELLS, program) {
         return of_program(program, arguments).into_iter().collect();

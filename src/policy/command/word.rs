@@ -14,7 +14,7 @@ const MAX_VALUE_BYTES: usize = 4096;
 /// Variables that are named like this may hold a password.
 const SECRET_VARIABLES: &[&str] = &["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
 
-/// Ordered from the best known to the least.
+/// How well a word's text is known before the command runs, ordered from the best known to the least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
     #[default]
@@ -27,6 +27,7 @@ pub enum Certainty {
     Unknown,
 }
 
+/// One word of a command after expansion, with how well its text is known.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
     pub text: String,
@@ -40,10 +41,12 @@ impl Word {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// A word whose value is known only when the command runs.
     pub fn unknown(guess: impl Into<String>) -> Self {
         Self { certainty: Certainty::Unknown, ..Self::literal(guess) }
     }
 
+    /// Whether its text is known for certain. It may still have wildcards.
     pub fn is_literal(&self) -> bool {
         self.certainty == Certainty::Literal
     }
@@ -67,11 +70,13 @@ impl Word {
             && self.text.split('{').skip(1).filter_map(size).fold(1, u128::saturating_mul) > MAX_RANGE_WORDS
     }
 
+    /// The same word, with its certainty lowered to `certainty` if it was better.
     pub fn at_best(self, certainty: Certainty) -> Self {
         Self { certainty: self.certainty.max(certainty), ..self }
     }
 }
 
+/// Whether a variable's name suggests that it holds a key or a password.
 pub fn names_a_secret_variable(name: &str) -> bool {
     SECRET_VARIABLES.iter().any(|part| name.to_uppercase().contains(part))
 }
@@ -112,6 +117,7 @@ struct Lexer<'a> {
     doubt: Option<Message>,
 }
 
+/// Expands the text of one shell word into the words that the program gets. Wildcards stay as they are.
 pub fn expand(source: &str, scope: &Scope) -> Expansion {
     let mut lexer = Lexer { source, chars: source.char_indices().peekable(), scope, pieces: Vec::new(), doubt: None };
     lexer.read();
@@ -293,7 +299,8 @@ fn split_braces(pieces: &[Piece]) -> Option<Vec<Vec<Piece>>> {
 fn assemble(pieces: &[Piece], scope: &Scope) -> Vec<Word> {
     let separates = |piece: &Piece| scope.splits && matches!(piece, Piece::Expanded(' ' | '\t' | '\n'));
     let build = |pieces: &[Piece]| {
-        let (mut word, mut in_braces) = (Word::default(), false);
+        let mut word = Word::default();
+        let mut in_braces = false;
         for piece in pieces {
             match *piece {
                 Piece::Mark(certainty) => word.certainty = word.certainty.max(certainty),

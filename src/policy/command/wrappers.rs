@@ -55,6 +55,7 @@ const WRAPPERS: &[Wrapper] = &[
     ),
 ];
 
+/// A wrapper's arguments, split into its own and the command that it starts.
 pub struct Wrapped<'a> {
     /// The wrapper's own arguments.
     pub own: &'a [Word],
@@ -63,11 +64,12 @@ pub struct Wrapped<'a> {
     pub is_clear: bool,
 }
 
+/// Whether this bare program name is that of a Unix shell.
 pub fn is_shell(program: &str) -> bool {
     listed(SHELLS, program)
 }
 
-/// Also with a version, as in `python3.12`.
+/// Whether the program is a shell or runs code that it is given. Its name may have a version, as in `python3.12`.
 pub fn is_interpreter(program: &str) -> bool {
     let name = &*program_name(program);
     if SYSTEM.is_windows && listed(WINDOWS_INTERPRETERS, name) {
@@ -77,19 +79,21 @@ pub fn is_interpreter(program: &str) -> bool {
     [name, unversioned].into_iter().any(|name| is_shell(name) || listed(INTERPRETERS, name))
 }
 
-/// Runs a project's own tools, so `npx tsc …` is as narrow as `tsc …`.
+/// Whether the program runs a project's own tools, so that `npx tsc …` is as narrow as `tsc …`.
 pub fn is_runner(program: &str) -> bool {
     listed("npx bunx uvx uv poetry pipenv pdm npm pnpm yarn bundle", program)
 }
 
-/// `None` if the program is no wrapper.
+/// Splits a wrapper's arguments from its command. `None` if the program is no wrapper.
 pub fn wrapped<'a>(program: &str, arguments: &'a [Word]) -> Option<Wrapped<'a>> {
     let with_subcommand = format!("{program}:{}", arguments.first().map_or("", |first| &first.text));
     let (wrapper, arguments) = WRAPPERS.iter().find_map(|wrapper| {
         let skipped = [program, &with_subcommand].iter().position(|name| listed(wrapper.programs, name))?;
         Some((wrapper, arguments.get(skipped..)?))
     })?;
-    let (mut own_operands, mut is_clear, mut start) = (wrapper.operands, wrapper.harmless.is_some(), arguments.len());
+    let mut own_operands = wrapper.operands;
+    let mut is_clear = wrapper.harmless.is_some();
+    let mut start = arguments.len();
     for (at, argument) in parse(arguments, wrapper.valued) {
         match argument {
             Argument::Option { name, .. } => {

@@ -50,6 +50,7 @@ enum Content {
     Watched,
 }
 
+/// What `ProtectedFiles::restore` put back, and what it could not.
 #[derive(Default)]
 pub struct Restoration {
     pub put_back: Vec<PathBuf>,
@@ -64,13 +65,16 @@ impl ProtectedFiles {
         Self { config, workspace, secrets, saved: BTreeMap::new() }
     }
 
-    /// Blocking. A file that has not changed since the last time is not copied again.
+    /// Copies the protected files, and blocks meanwhile. One that has not changed since the last time is not copied
+    /// again.
     pub fn save(&mut self, protected: &Protected) -> io::Result<()> {
         let entries = protected.entries(MAX_ENTRIES);
         if entries.len() >= MAX_ENTRIES {
             return Err(io::Error::other(message!("there are more than %{limit}", limit = MAX_ENTRIES)));
         }
-        let (mut earlier, mut store, mut room) = (std::mem::take(&mut self.saved), None, MAX_BYTES);
+        let mut earlier = std::mem::take(&mut self.saved);
+        let mut store = None;
+        let mut room = MAX_BYTES;
         for (path, metadata) in entries {
             let full = protected.root.join(&path);
             let stat = Stat::from_metadata(&full, &metadata);

@@ -1,4 +1,4 @@
-//! The paths that change only with the user's explicit yes.
+//! The paths that change only with the user's explicit approval.
 
 mod files;
 
@@ -15,6 +15,7 @@ use crate::protocol::PinnedRule;
 use crate::text::one_line;
 use crate::workspace::{Workspace, resolve_links};
 
+/// The patterns of the protected paths, each with the flag, setting or pinned rule that it comes from.
 pub struct Protected {
     /// The innermost folder that holds the repository and all added folders. Other paths here are relative to it.
     root: PathBuf,
@@ -40,7 +41,8 @@ fn given(config: &Config) -> impl Iterator<Item = (&String, &'static str)> {
     flags.chain(config.settings.safety.protect.iter().map(|pattern| (pattern, "safety.protect")))
 }
 
-/// A pattern that protects nothing must not pass for one that does.
+/// Fails if a pattern of the flags or the settings can't be used. A pattern that protects nothing must not pass for one
+/// that does.
 pub fn check_patterns(config: &Config, workspace: &Workspace) -> Result<(), ConfigError> {
     given(config).try_for_each(|(pattern, source)| {
         if elsewhere_in_project(pattern, workspace).is_some() {
@@ -109,8 +111,10 @@ fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 }
 
 impl Protected {
+    /// Joins the patterns of the flags, the settings and the `pinned` rules. One that can't be used is left out.
     pub fn new(config: &Config, workspace: &Workspace, pinned: &[PinnedRule]) -> Self {
-        let (folders, top) = (folders_of(workspace), workspace.top());
+        let folders = folders_of(workspace);
+        let top = workspace.top();
         let root = top.ancestors().find(|root| folders.iter().all(|folder| folder.starts_with(root))).unwrap_or(top);
         let mut protected =
             Self { root: root.into(), folders: folders.clone(), data: config.home.clone(), patterns: Vec::new() };
@@ -177,7 +181,8 @@ impl Protected {
 
     /// Every protected entry that exists, relative to the root, up to `most`. Symlinks are not followed.
     fn entries(&self, most: usize) -> Vec<(PathBuf, Metadata)> {
-        let (mut found, mut waiting) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut waiting = Vec::new();
         for folder in &self.folders {
             let is_inner = self.folders.iter().any(|other| other != folder && folder.starts_with(other));
             if !is_inner && let Ok(relative) = folder.strip_prefix(&self.root) {

@@ -6,6 +6,7 @@ use crate::i18n::{Message, message};
 use crate::policy::command::{Analysis, Certainty, Word};
 use crate::protocol::PinnedRule;
 
+/// A command that the user has denied, given by its leading words.
 pub struct Ban {
     words: Vec<String>,
     /// Where the user said so.
@@ -14,6 +15,7 @@ pub struct Ban {
     pub rule: Option<PinnedRule>,
 }
 
+/// How sure it is that a command breaks a ban.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
     /// A word that decides it is known only when the command runs.
@@ -22,10 +24,12 @@ pub enum Match {
 }
 
 impl Ban {
+    /// Reads a rule as the user wrote it. `None` if it has no words.
     pub fn new(text: &str, source: Message, rule: Option<&PinnedRule>) -> Option<Self> {
         Some(Self { words: super::leading_words(text)?, source, rule: rule.cloned() })
     }
 
+    /// How surely a command breaks this ban, or `None` if it does not.
     pub fn broken_by(&self, command: &str, analysis: &Analysis) -> Option<Match> {
         if analysis.hides_code && self.is_spelled_in(command) {
             return Some(Match::Certain);
@@ -73,7 +77,9 @@ fn has_option(arguments: &[Word], option: &str) -> bool {
 
 /// Whether the first operands are `wanted`. Options may come between, each perhaps with a value.
 fn leads_with(arguments: &[Word], wanted: &[&String]) -> Option<Match> {
-    let (mut wanted, mut may_be_value, mut passed_unknown) = (wanted.iter().peekable(), false, false);
+    let mut wanted = wanted.iter().peekable();
+    let mut may_be_value = false;
+    let mut passed_unknown = false;
     for word in arguments {
         let Some(next) = wanted.peek() else { break };
         let is_option = word.text.starts_with(['-', '+']);

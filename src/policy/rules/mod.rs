@@ -28,6 +28,7 @@ const PACKAGE_OPTIONS: &str = "--filter -F -C --dir --prefix --workspace -w --cw
 /// So that the prompt can show a rule whole.
 const MAX_OFFER_BYTES: usize = 200;
 
+/// A rule that allows a command, a host or an MCP tool without approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Rule {
@@ -46,6 +47,7 @@ pub enum Rule {
     },
 }
 
+/// The rules as one list, for the user to read.
 pub fn shown(rules: &[Rule]) -> Message {
     Message::list(rules)
 }
@@ -67,10 +69,12 @@ fn leading_words(text: &str) -> Option<Vec<String>> {
 }
 
 impl Rule {
+    /// Reads a command rule from the settings, which any further words may follow. `None` if it has no words.
     pub fn written(text: &str) -> Option<Self> {
         Some(Self::Command { words: leading_words(text)?, open: true })
     }
 
+    /// Whether this is a command rule that allows the part of a command that `concern` is about.
     pub fn covers(&self, concern: &Concern) -> bool {
         let Self::Command { words, open } = self else { return false };
         let is_long_enough = words.len() == concern.words.len() || (*open && words.len() >= concern.spelled);
@@ -79,6 +83,7 @@ impl Rule {
             && words.iter().zip(&concern.words).all(|(wanted, word)| word.is_literal() && word.text == *wanted)
     }
 
+    /// Whether this rule gives that part of a command the `wanted` reach.
     pub fn grants(&self, wanted: Reach, concern: &Concern) -> bool {
         matches!(self, Self::Reach { reach, command } if *reach == wanted && command.covers(concern))
     }

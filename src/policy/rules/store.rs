@@ -14,6 +14,7 @@ use crate::workspace::{open_private, read_user_text, write_private};
 const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
+/// Why the saved rules can't be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     Unusable { path: PathBuf, source: io::Error },
@@ -52,7 +53,8 @@ struct Stored {
     rules: Vec<Rule>,
 }
 
-/// The file is read at each use, so that a rule removed in another PaiCLI stops counting here too.
+/// The file of one workspace's saved rules. The file is read at each use, so that a rule removed in another PaiCLI
+/// stops counting here too.
 pub struct RuleStore {
     path: PathBuf,
     workspace: String,
@@ -64,6 +66,7 @@ impl RuleStore {
         Self { path, workspace: config.root().to_string_lossy().into() }
     }
 
+    /// Reads the rules. There are none if the file is missing or empty.
     pub fn list(&self) -> Result<Vec<Rule>, StoreError> {
         let text = read_user_text(&self.path, MAX_FILE_BYTES).map_err(|error| self.unusable(error))?;
         let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(Vec::new()) };
@@ -74,11 +77,12 @@ impl RuleStore {
         serde_json::from_str(&text).map(|stored: Stored| stored.rules).map_err(|error| self.unusable(error))
     }
 
-    /// A file that can't be used allows nothing.
+    /// As `list`, but a file that can't be used allows nothing.
     pub fn in_force(&self) -> Vec<Rule> {
         self.list().inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default()
     }
 
+    /// Saves these rules after the others, without duplicates. It blocks while another process changes the file.
     pub fn add(&self, new: &[Rule]) -> Result<(), StoreError> {
         self.change(|rules| {
             rules.retain(|rule| !new.contains(rule));
@@ -86,6 +90,7 @@ impl RuleStore {
         })
     }
 
+    /// Deletes a rule if it is saved. It blocks while another process changes the file.
     pub fn remove(&self, old: &Rule) -> Result<(), StoreError> {
         self.change(|rules| rules.retain(|rule| rule != old))
     }

@@ -62,6 +62,7 @@ const CACHES: &[Cache] = &[
 ];
 const GRADLE_FOLDERS: &[&str] = &["caches", "daemon", "native", "notifications", "workers", "wrapper", ".tmp"];
 
+/// The folders and devices that sandboxed commands may write to.
 pub struct Folders {
     pub temp: PathBuf,
     /// Open to a command that only reads.
@@ -72,8 +73,10 @@ pub struct Folders {
 }
 
 impl Folders {
+    /// Works them out from the settings, the environment and the workspace's repository.
     pub fn find(config: &Config) -> Self {
-        let (root, home) = (config.root(), config.environment.user_home());
+        let root = config.root();
+        let home = config.environment.user_home();
         let named =
             |variable: &str| config.environment.get(variable).map(PathBuf::from).filter(|path| path.is_absolute());
         let temp = config.temp_folder();
@@ -100,13 +103,15 @@ impl Folders {
         Self { temp, scratch, work, caches }
     }
 
+    /// The scratch paths, and under `Confinement::Workspace` also the work folders and the caches.
     pub fn writable(&self, confinement: Confinement) -> impl Iterator<Item = &Path> {
         let for_work = self.work.iter().chain(self.caches.iter().map(|(path, _)| path));
         let for_work = (confinement == Confinement::Workspace).then_some(for_work);
         for_work.into_iter().flatten().chain(&self.scratch).map(PathBuf::as_path)
     }
 
-    /// A tool can't make its own cache, since the folder around it is closed.
+    /// Creates the cache folders of the tools that `script` names. A tool can't make its own cache, since the folder
+    /// around it is closed.
     pub fn make_caches_for(&self, script: &str) {
         let words: Vec<_> = script.split(|c: char| c.is_whitespace() || ";&|()/'\"".contains(c)).collect();
         for (path, _) in self.caches.iter().filter(|(_, programs)| programs.iter().any(|name| words.contains(name))) {

@@ -33,6 +33,7 @@ const NETWORK_ERRORS: &[&str] = &[
 ];
 const MAX_DENIED_PATHS: usize = 20;
 
+/// How tightly the sandbox confines one command.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Confinement {
     None,
@@ -41,6 +42,7 @@ pub enum Confinement {
     Reading,
 }
 
+/// One workspace's sandbox, which works out the limits of each command.
 pub struct Sandbox {
     config: Arc<Config>,
     workspace: Workspace,
@@ -109,7 +111,7 @@ impl Sandbox {
         if self.warned.swap(true, Ordering::Relaxed) { None } else { self.weakness() }
     }
 
-    /// For a run whose `PAICLI_HOME` is thrown away afterwards.
+    /// Turns `warning` off if the sandbox is on, for a run whose `PAICLI_HOME` is thrown away afterwards.
     pub fn hush_about_home(&self) {
         self.warned.fetch_or(self.is_on(), Ordering::Relaxed);
     }
@@ -170,7 +172,7 @@ impl Sandbox {
         )
     }
 
-    /// For the model.
+    /// What a sandboxed command may do, as a phrase for the model.
     pub fn limits_in_words(&self) -> String {
         let network = if self.has_network() { "" } else { ", and has no network" };
         format!("writes only to the workspace, {} and build caches{network}", self.folders().temp.display())

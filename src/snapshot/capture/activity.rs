@@ -12,10 +12,12 @@ use crate::snapshot::error::{At, Result, found};
 use crate::snapshot::store::Store;
 use crate::workspace::open_private;
 
+/// The activity file's length in bytes, to be given to `since` later.
 pub fn position(store: &Store) -> u64 {
     store.activity_file().metadata().map_or(0, |metadata| metadata.len())
 }
 
+/// Appends changes to the activity file, so that running commands don't take them for their own.
 pub fn announce(store: &Store, changes: &[Change]) -> Result<()> {
     if changes.is_empty() {
         return Ok(());
@@ -27,6 +29,7 @@ pub fn announce(store: &Store, changes: &[Change]) -> Result<()> {
     open_private(&file).and_then(|mut file| file.write_all(&line)).at(&file)
 }
 
+/// The changes that were announced after `position`, by path and oldest first.
 pub fn since(store: &Store, position: u64) -> Result<BTreeMap<RelPath, Vec<Change>>> {
     let path = store.activity_file();
     let mut bytes = Vec::new();

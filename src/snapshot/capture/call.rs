@@ -55,6 +55,7 @@ pub struct CallFile {
 }
 
 impl CallFile {
+    /// The files of all calls that are running, or that a crash cut short.
     pub fn all(store: &Store) -> Result<Vec<Self>> {
         let parse = |name: String| {
             let turn = TurnKey::from_file_stem(name.split_once('_')?.1)?;
@@ -64,6 +65,7 @@ impl CallFile {
     }
 }
 
+/// A call whose first snapshot is on disk, and whose changes are not recorded yet.
 pub struct OpenCall {
     file: CallFile,
     pub opening: Opening,
@@ -73,6 +75,7 @@ pub struct OpenCall {
 }
 
 impl OpenCall {
+    /// Writes the first snapshot to a new file in the store.
     pub fn create(store: &Store, turn: &TurnKey, opening: Opening, tree: Option<Arc<Cache>>) -> Result<Self> {
         let path = store.area(Area::Calls).join(format!("{:016x}_{}", fastrand::u64(..), turn.file_stem()));
         let mut bytes = json_line(&opening).at(&path)?;
@@ -81,7 +84,7 @@ impl OpenCall {
         Ok(Self { file: CallFile { path, turn: turn.clone() }, opening, tree, has_begun: false })
     }
 
-    /// `None` if the file or its tree is damaged.
+    /// Reads back the file of a call that has begun. `None` if the file or its tree is damaged.
     pub fn load(store: &Store, file: &CallFile) -> Option<Self> {
         let bytes = fs::read(&file.path).ok()?;
         let stored = bytes.splitn(2, |byte| *byte == b'\n').nth(1)?;
@@ -138,8 +141,8 @@ impl OpenCall {
         for change in changes {
             if matches!(change.after, State::File { .. })
                 && !change.in_place
-// Windows gives a file the birth time of the one that it replaces.
-&& (!SYSTEM.is_windows || change.before == State::Absent)
+                // Windows gives a file the birth time of the one that it replaces.
+                && (!SYSTEM.is_windows || change.before == State::Absent)
                 && let Some(metadata) = disk.metadata(&change.path)
                 && files::birth_time(&metadata).is_some_and(|born| files::nanoseconds(born) < turn_started)
             {
@@ -191,6 +194,7 @@ impl OpenCall {
         Ok(running.filter_map(|other| Some((other.turn, first_line(&fs::read(other.path).ok()?)?))).collect())
     }
 
+    /// Removes the call's file, once its changes are recorded.
     pub fn close(mut self) {
         self.has_begun = false;
     }

@@ -27,6 +27,7 @@ const GRACE: i64 = 4 * BEAT.as_nanos() as i64;
 pub struct Heartbeat(JoinHandle<()>);
 
 impl Heartbeat {
+    /// Starts a task that updates the times of these files until this is dropped.
     pub fn start(files: Vec<PathBuf>) -> Self {
         Self(tokio::spawn(async move {
             loop {
@@ -45,11 +46,12 @@ impl Drop for Heartbeat {
     }
 }
 
+/// The calls that were left open by turns that no longer run.
 pub fn crashed_calls(store: &Store) -> Result<Vec<CallFile>> {
     Ok(CallFile::all(store)?.into_iter().filter(|call| !store.is_running(&call.turn) && call.path.exists()).collect())
 }
 
-/// The caller holds the lock for restores.
+/// Records the changes of the calls that a crash cut short. The caller holds the lock for restores.
 pub fn record_crashed_calls(config: &Config, store: &Store) -> Result<()> {
     for file in crashed_calls(store)? {
         let record = store.reopen_turn(&file.turn)?;

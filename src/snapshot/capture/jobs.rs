@@ -38,6 +38,7 @@ struct JobState {
 }
 
 impl JobSample {
+    /// Reads the counters and open files of each running job. It may block.
     pub fn take(source: &JobSource) -> Self {
         let state = |job: RunningJob| JobState {
             counts: job.processes.iter().map(|pid| (*pid, platform::work_counts(*pid))).collect(),
@@ -79,6 +80,7 @@ impl JobHistory {
         }
     }
 
+    /// Keeps a command's second scan if jobs still run, to compare the next command's first scan with.
     pub fn command_ends(&mut self, store: &Store, jobs: &JobSample, now: &Arc<Cache>) {
         self.last = (!jobs.is_empty()).then(|| (now.clone(), activity::position(store)));
     }
@@ -102,6 +104,7 @@ pub struct JobEvidence {
 }
 
 impl JobEvidence {
+    /// Compares the jobs before and after `command`, and reads which files each side names.
     pub fn gather(root: &Path, command: &str, before: &JobSample, after: &JobSample, history: &JobHistory) -> Self {
         let mut evidence = Self::default();
         if before.is_empty() && after.is_empty() {

@@ -19,6 +19,7 @@ pub enum Mention {
     Named,
 }
 
+/// The file names that appear in some commands and their scripts.
 #[derive(Default)]
 pub struct Mentions {
     names: BTreeSet<String>,
@@ -28,7 +29,7 @@ pub struct Mentions {
 }
 
 impl Mentions {
-    /// Relative paths of scripts start at `folder`.
+    /// Adds the names in a command and in the scripts that it runs. Relative paths of scripts start at `folder`.
     pub fn add_command(&mut self, command: &str, folder: &Path) {
         let scripts = scripts_in(command);
         self.add_text(command, &scripts);
@@ -51,6 +52,7 @@ impl Mentions {
         self.stems.remove("");
     }
 
+    /// How plainly the commands name this path.
     pub fn of(&self, path: &RelPath) -> Mention {
         if self.names.contains(&*path.name()) {
             return Mention::Named;
@@ -59,10 +61,12 @@ impl Mentions {
         if names_folder || self.stems.contains(stem(&path.name())) { Mention::Vague } else { Mention::None }
     }
 
+    /// Whether this word appears, by itself or as a part of a path.
     pub fn has_word(&self, word: &str) -> bool {
         self.names.contains(word)
     }
 
+    /// Whether a `>` writes to a file of this name, in any folder.
     pub fn redirects_to(&self, path: &RelPath) -> bool {
         self.redirections.contains(&*path.name())
     }

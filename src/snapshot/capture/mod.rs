@@ -1,4 +1,4 @@
-//! The snapshots round each writing call of a turn.
+//! The snapshots before and after each writing call of a turn.
 
 pub mod activity;
 mod call;
@@ -65,6 +65,7 @@ pub struct CallChanges {
     pub shown: TurnDiffs,
 }
 
+/// The snapshots of one running turn. Each writing call runs between `before` and `after`.
 pub struct TurnSnapshot {
     recorder: Arc<Recorder>,
     warm_up: AbortHandle,
@@ -95,7 +96,8 @@ impl TurnSnapshot {
         Self { recorder, warm_up, captures: 0.into(), open: Mutex::default() }
     }
 
-    /// Taken before a file tool's first snapshot and kept until after its second, so that all between is its own work.
+    /// Waits for the lock on edits. A file tool takes it before its first snapshot and keeps it until after its second,
+    /// so that all between is its own work.
     pub async fn lock_edits(&self) -> Result<EditLock> {
         let shared = &self.recorder.shared;
         let _in_process = shared.editing.clone().lock_owned().await;
@@ -164,6 +166,7 @@ impl TurnSnapshot {
         self.run(move |recorder| Ok(diffs::of_files(&recorder.shared, &changes))).await.unwrap_or_default()
     }
 
+    /// Closes the calls that are still open, ends the turn's record, and lists the files that the turn changed.
     pub async fn finish(&self) -> Vec<ChangedFile> {
         self.warm_up.abort();
         let unclosed: Vec<_> = self.open.lock().keys().copied().collect();

@@ -20,6 +20,7 @@ use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnKey, TurnRecord};
 use crate::snapshot::{Shared, diffs, prune};
 use crate::text::one_line;
 
+/// Takes one turn's snapshots, and writes their differences to the turn's record. Its methods may block.
 pub struct Recorder {
     pub shared: Arc<Shared>,
     pub client: Client,
@@ -33,7 +34,7 @@ pub struct Recorder {
 
 struct Progress {
     turn: Turn,
-    /// What file tools have written. It is saved round later commands too, also if it is ignored.
+    /// What file tools have written. It is saved around later commands too, also if it is ignored.
     edited: BTreeSet<RelPath>,
     warned_of: BTreeSet<RelPath>,
     moment: Moment,
@@ -70,6 +71,7 @@ struct CommandStart {
 }
 
 impl Recorder {
+    /// Creates the turn's record. If that fails, `failure` says why.
     pub fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, jobs: JobSource, client: Client) -> Self {
         let file = shared.store.start_turn(&key, prompt).map_err(Message::of);
         if file.is_ok() {
@@ -85,11 +87,12 @@ impl Recorder {
         Self { shared, client, key, jobs, file, tidied: Once::new(), progress }
     }
 
+    /// Why the turn can't be recorded, if it can't.
     pub fn failure(&self) -> Option<&Message> {
         self.file.as_ref().err()
     }
 
-    /// Every use of the store in a turn begins here, so a prune that is due comes first.
+    /// Takes the store's shared lock. Every use of the store in a turn begins here, so a prune that is due comes first.
     pub fn share(&self) -> Result<Lock> {
         self.tidied.call_once(|| prune::if_due(&self.shared.config, &self.shared.store));
         self.shared.store.share()
@@ -111,6 +114,7 @@ impl Recorder {
         if self.claim_first_scan() { Moment::TurnStart } else { Moment::MidTurn }
     }
 
+    /// Takes the first snapshot for a file tool: the file, its other hard links and its missing folders.
     pub fn open_edit(&self, file: &Path, other_names: Vec<RelPath>) -> Result<Held> {
         let _lock = self.share()?;
         let store = &self.shared.store;
@@ -132,7 +136,7 @@ impl Recorder {
         })
     }
 
-    /// Without a scan, only the files that tools have edited are watched.
+    /// Takes the first snapshot for a command. Without a scan, only the files that tools have edited are watched.
     pub fn open_command(&self, text: String, with_scan: bool) -> Result<Held> {
         let Shared { config, store, scanner, .. } = &*self.shared;
         let _lock = self.share()?;
@@ -275,7 +279,7 @@ impl Recorder {
         activity::announce(store, &all).map(|()| all)
     }
 
-    /// For the turn's list of files, when the snapshot has failed.
+    /// Adds a path to the turn's list of files, when its snapshot has failed.
     pub fn note_lost(&self, path: RelPath, task: Option<TaskId>) -> Vec<Change> {
         let changes = vec![Change::unsaved(path, UnsavedReason::Lost)];
         self.progress.lock().turn.add(Line::Call(Call { at: Timestamp::now(), task, changes: changes.clone() }));
@@ -299,6 +303,7 @@ impl Recorder {
         progress.turn.add(line);
     }
 
+    /// Whether the turn has given up scans, so that only the files that tools edit are saved.
     pub fn has_stopped_scanning(&self) -> bool {
         self.progress.lock().turn.gaps.iter().any(|gap| matches!(gap, Gap::Uncovered(_)))
     }
@@ -308,17 +313,19 @@ impl Recorder {
         std::mem::replace(&mut self.progress.lock().moment, Moment::MidTurn) == Moment::TurnStart
     }
 
+    /// Whether the turn's first scan has been claimed.
     pub fn has_scanned(&self) -> bool {
         self.progress.lock().moment == Moment::MidTurn
     }
 
-    /// Those of one task, or all.
+    /// The changes so far of one task, or of all.
     pub fn changes(&self, task: Option<&TaskId>) -> Vec<Change> {
         let progress = self.progress.lock();
         let calls = progress.turn.calls().iter().filter(|call| task.is_none() || call.task.as_ref() == task);
         calls.flat_map(|call| call.changes.iter().cloned()).collect()
     }
 
+    /// Unlocks the turn's record, which tells other processes that the turn has ended.
     pub fn end(&self) {
         if let Ok(file) = &self.file {
             file.release();
@@ -340,6 +347,7 @@ impl Recorder {
         }
     }
 
+    /// The name that snapshots use for a resolved path. It stays absolute if it is outside the workspace.
     pub fn inside(&self, file: &Path) -> Option<RelPath> {
         RelPath::of(file, self.shared.config.root())
     }

@@ -20,6 +20,7 @@ pub struct Position {
     pub stash: Option<Stash>,
 }
 
+/// The newest entry of git's stash, and how many entries there are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stash {
     /// That of the newest entry.
@@ -28,6 +29,7 @@ pub struct Stash {
 }
 
 impl Position {
+    /// Whether both have the same branch and commit, whatever their stashes.
     pub fn has_same_head(&self, other: &Self) -> bool {
         self.branch == other.branch && self.commit == other.commit
     }
@@ -52,6 +54,7 @@ pub fn short(commit: &str) -> &str {
     crate::text::head(commit, 7)
 }
 
+/// A value before a change and after it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transition<T> {
     pub before: T,
@@ -75,6 +78,7 @@ pub enum SavedIndex {
 }
 
 impl SavedIndex {
+    /// Parses the copy. An absent index is empty, and one that is lost or damaged is `None`.
     pub fn load(self, git: &GitFolder, blobs: &Blobs) -> Option<Index> {
         match self {
             Self::Absent => Some(Index::default()),
@@ -84,6 +88,7 @@ impl SavedIndex {
     }
 }
 
+/// A change to `HEAD`, the stash, the branches and the index.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GitChange {
     pub before: Position,
@@ -105,6 +110,7 @@ pub struct GitStep {
 }
 
 impl GitChange {
+    /// A change that does nothing, and only says where git stood.
     pub fn none_at(position: Position) -> Self {
         Self { before: position.clone(), after: position, branches: BTreeMap::new(), index: None }
     }
@@ -137,6 +143,7 @@ impl GitChange {
         Some(all)
     }
 
+    /// The change that takes this one back.
     pub fn reversed(&self) -> Self {
         Self {
             before: self.after.clone(),
@@ -146,6 +153,7 @@ impl GitChange {
         }
     }
 
+    /// The saved copies of the index that it needs.
     pub fn blobs(&self) -> impl Iterator<Item = BlobId> {
         let copies = self.index.iter().flat_map(|index| [index.before, index.after]);
         copies.filter_map(|copy| if let SavedIndex::Blob(blob) = copy { Some(blob) } else { None })

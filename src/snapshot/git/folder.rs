@@ -39,12 +39,12 @@ impl GitFolder {
         self.own.join("index")
     }
 
-    /// Refs in a reftable are not read: `HEAD` then names no real branch.
+    /// Whether the refs are in a reftable, which is not read: `HEAD` then names no real branch.
     pub fn has_reftable(&self) -> bool {
         self.common.join("reftable").is_dir()
     }
 
-    /// `None` if `HEAD` can't be understood.
+    /// Where `HEAD` and the stash point now. `None` if `HEAD` can't be understood.
     pub fn position(&self) -> Option<Position> {
         let head = line_of(&self.own.join("HEAD"))?;
         let stash = self.read_ref("refs/stash").map(|commit| {
@@ -57,6 +57,7 @@ impl GitFolder {
         })
     }
 
+    /// The id of a branch's commit, or `None` if there is no such branch.
     pub fn tip_of(&self, branch: &str) -> Option<String> {
         self.read_ref(&format!("{BRANCHES}{branch}"))
     }
@@ -79,7 +80,7 @@ impl GitFolder {
         refs
     }
 
-    /// The files of such refs.
+    /// The files of the loose refs under `prefix`, each with the rest of its name.
     pub fn loose_refs(&self, prefix: &str) -> Vec<(String, PathBuf)> {
         let mut refs = Vec::new();
         let mut folders = vec![String::new()];

@@ -42,7 +42,8 @@ impl Index {
         }
     }
 
-    /// The shared part of a split index is looked for in `git`.
+    /// Parses the bytes of an index, or gives `None` if they are damaged. The shared part of a split index is looked
+    /// for in `git`.
     pub fn parse(bytes: &[u8], git: &GitFolder) -> Option<Self> {
         let entries = ID_LENGTHS.into_iter().find_map(|id_length| match parse_file(bytes, id_length)? {
             (entries, None) => Some(entries),
@@ -51,16 +52,17 @@ impl Index {
         Some(Self(entries.into_iter().map(|entry| ((entry.path, entry.stage), entry.staged)).collect()))
     }
 
-    /// Sorted. A folder that a sparse index holds as one entry ends with a slash.
+    /// The staged paths, sorted. A folder that a sparse index holds as one entry ends with a slash.
     pub fn into_paths(self) -> Vec<Vec<u8>> {
         self.0.into_keys().map(|(path, _)| path).collect()
     }
 
-    /// `None` also for a path that is in conflict.
+    /// What is staged for a path. `None` also for a path that is in conflict.
     pub fn get(&self, path: &[u8]) -> Option<&Staged> {
         self.0.get(&(path.to_vec(), 0))
     }
 
+    /// The paths that are staged differently in the two, or in only one.
     pub fn paths_that_differ<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a [u8]> {
         let keys = self.0.keys().chain(other.0.keys());
         keys.filter(|key| self.0.get(key) != other.0.get(key)).map(|(path, _)| path.as_slice()).collect()

@@ -1,6 +1,6 @@
 //! What a turn does to the project's git repository, and taking that back.
 //!
-//! Git's files are read directly. That is cheap enough to do round every command, runs no program that a repository
+//! Git's files are read directly. That is cheap enough to do around every command, runs no program that a repository
 //! could configure, and works with the formats that libgit2 can't open. Only `apply` writes.
 
 mod apply;

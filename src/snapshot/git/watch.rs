@@ -34,13 +34,13 @@ enum IndexContent {
 }
 
 impl GitWatch {
-    /// `None` outside a repository.
+    /// Notes git's state before a command. `None` outside a repository.
     pub fn begin(workspace: &Path) -> Option<Self> {
         let git = GitFolder::find(workspace)?;
         Some(Self { position: git.position()?, branches: git.refs(BRANCHES), index: open_index(&git), git })
     }
 
-    /// `None` if the repository is gone.
+    /// What has changed in git since `begin`. `None` if the repository is gone.
     pub fn end(&self, blobs: &Blobs) -> Option<GitChange> {
         let after = self.git.position()?;
         let now = self.git.refs(BRANCHES);

@@ -61,7 +61,7 @@ pub fn apply(
     }
 }
 
-/// Returns what it did, if a restore had been cut short.
+/// Rolls back a restore that was cut short, and returns what it did. `None` if there was none.
 pub fn roll_back_unfinished(store: &Store, disk: &Disk) -> Result<Option<Plan>> {
     let file = store.restoring_file();
     let Some(bytes) = found(fs::read(&file)).at(&file)? else { return Ok(None) };

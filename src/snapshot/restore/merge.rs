@@ -19,7 +19,7 @@ struct Edit<'a> {
     lines: &'a [&'a [u8]],
 }
 
-/// `None` for a conflict, and for binary data.
+/// Joins the edits that `ours` and `theirs` each made to `base`. `None` for a conflict, and for binary data.
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let charset = Charset::detect(base)?;
     let is_utf16 = charset.encoding.output_encoding() != charset.encoding;

@@ -33,6 +33,7 @@ pub struct Selection {
     pub with_git: bool,
 }
 
+/// An undo or a redo, to be previewed or performed.
 #[derive(Clone)]
 pub enum RestoreAction {
     Undo(Selection),
@@ -63,13 +64,13 @@ impl Snapshots {
         self.0.take_charge().map(|(_locks, notice)| notice)
     }
 
-    /// Changes nothing in the workspace.
+    /// What `perform` would do. It changes nothing in the workspace.
     pub fn preview(&self, action: &RestoreAction) -> Result<Outcome> {
         let _charge = self.0.take_charge()?;
         Ok(self.0.prepare(action, &self.0.disk())?.outcome)
     }
 
-    /// It changes nothing at all if anything that `force` does not cover stands in its way.
+    /// Does the undo or redo. It changes nothing at all if there is a conflict that `force` does not cover.
     pub fn perform(&self, action: &RestoreAction, force: &Force) -> Result<Outcome> {
         let _charge = self.0.take_charge()?;
         let store = &self.0.store;

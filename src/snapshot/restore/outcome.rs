@@ -9,6 +9,7 @@ use crate::snapshot::git::{GitConflict, GitTrace};
 use crate::snapshot::review::{Item, Review, fold};
 use crate::snapshot::store::{Blobs, Gap};
 
+/// What a restore did, or would do if `is_done` is false.
 #[derive(Default)]
 pub struct Outcome {
     pub is_done: bool,
@@ -32,6 +33,7 @@ pub struct Outcome {
     overrides: Vec<Change>,
 }
 
+/// One file that a restore changes, with its counts of added and removed lines.
 pub struct RestoredFile {
     pub path: String,
     /// Both ends of a move, or else the one path.
@@ -84,6 +86,7 @@ impl Outcome {
         }
     }
 
+    /// Whether a conflict or a failed snapshot stops the restore unless it is forced.
     pub fn needs_force(&self) -> bool {
         !self.conflicts.is_empty()
             || !self.git_conflicts.is_empty()

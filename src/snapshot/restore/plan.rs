@@ -47,7 +47,8 @@ impl fmt::Display for Conflict {
     }
 }
 
-/// The steps override every conflict, so they may run only if there is none or the user says so.
+/// What a restore is to write, and what it leaves. The steps override every conflict, so they may run only if there is
+/// none or the user says so.
 #[derive(Default)]
 pub struct Plan {
     /// From what is on disk to what should be, a folder before its entries.

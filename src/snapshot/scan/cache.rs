@@ -21,6 +21,7 @@ const VERSION: u32 = 1;
 /// A patch is written before every command, so it must stay small.
 const MAX_PATCH_BYTES: usize = 48 * 1024;
 
+/// The tree of one scan, stored as a base and a patch.
 #[derive(Clone)]
 pub struct Cache {
     base_id: u64,
@@ -54,12 +55,14 @@ impl Cache {
         Ok(cache)
     }
 
+    /// The cache for a newer tree. It writes a new base only if the patch has grown too large.
     pub fn updated(&self, store: &Store, added: Option<&Path>, tree: Entry, index: Option<Stat>) -> Result<Self> {
         let mut cache = Self { base_id: self.base_id, base: self.base.clone(), tree, index, stored: Vec::new() };
         cache.stored = cache.encode(store)?;
         if cache.stored.len() > MAX_PATCH_BYTES { Self::create(store, added, cache.tree, index) } else { Ok(cache) }
     }
 
+    /// Rebuilds a cache from its `stored` bytes. `None` if they or their base are damaged, gone or of another version.
     pub fn load(store: &Store, stored: Vec<u8>) -> Option<Self> {
         let Stored { version, base_id, index, patch } = postcard::from_bytes(&stored).ok()?;
         if version != VERSION {
@@ -70,18 +73,22 @@ impl Cache {
         Some(Self { base_id, tree: patch.apply(Some(&base))?, base, index, stored })
     }
 
+    /// The last saved cache of an added folder, or of the workspace if `added` is `None`.
     pub fn latest(store: &Store, added: Option<&Path>) -> Option<Self> {
         Self::load(store, fs::read(latest_file(store, added)).ok()?)
     }
 
+    /// Makes this the cache that `latest` returns.
     pub fn save_as_latest(&self, store: &Store, added: Option<&Path>) -> Result<()> {
         store.write(&latest_file(store, added), &self.stored)
     }
 
+    /// Whether its base still exists. If not, a prune may have removed its blobs too.
     pub fn is_valid(&self, store: &Store) -> bool {
         base_file(store, self.base_id).exists()
     }
 
+    /// Removes every stored tree, which makes the caches of all processes invalid.
     pub fn remove_all(store: &Store) -> Result<()> {
         store.names(Area::Trees)?.iter().try_for_each(|name| remove(&store.area(Area::Trees).join(name)))
     }

@@ -6,6 +6,7 @@ use super::tree::{Entry, differing, find};
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::files::Kind;
 
+/// The changes from one tree to another, with paths relative to their root.
 pub fn changes(old: &Entry, new: &Entry) -> Vec<Change> {
     let mut comparison = Comparison::default();
     comparison.note_departures(old, Some(new));

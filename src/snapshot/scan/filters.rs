@@ -12,10 +12,11 @@ use crate::workspace::read_user_text;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const CONVERSIONS: [&str; 2] = ["filter=", "working-tree-encoding="];
 
+/// The patterns of the files that git's attributes may convert.
 pub struct Filters(Vec<Gitignore>);
 
 impl Filters {
-    /// `None` if any file at all may be converted.
+    /// Reads the attribute files that apply to the `tracked` paths. `None` if any file at all may be converted.
     pub fn find<'a>(top: &Path, git_folder: &Path, tracked: impl Iterator<Item = &'a Path>) -> Option<Self> {
         let repository = Repository::open(git_folder).ok()?;
         let config = repository.config().ok()?;
@@ -48,6 +49,7 @@ impl Filters {
         Some(Self(matchers))
     }
 
+    /// Whether git may have converted the file at this absolute path.
     pub fn may_apply_to(&self, path: &Path) -> bool {
         self.0.iter().any(|matcher| path.starts_with(matcher.path()) && matcher.matched(path, false).is_ignore())
     }

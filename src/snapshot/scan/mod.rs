@@ -39,7 +39,8 @@ pub enum Moment {
     MidTurn,
 }
 
-/// The caller holds the store's shared lock for each of its methods.
+/// Scans one folder again and again, each time from its last tree. The caller holds the store's shared lock for each of
+/// its methods.
 #[derive(Default)]
 pub struct Scanner {
     /// The added folder that it scans, or `None` for the workspace.
@@ -58,11 +59,13 @@ impl Scanner {
         Self { added, cache: Some(cache), ..Self::default() }
     }
 
+    /// A scanner for a folder that the user added, and not for the workspace.
     pub fn of_added(folder: PathBuf) -> Self {
         Self { added: Some(folder), ..Self::default() }
     }
 
-    /// Returns whether there is an earlier scan to start from.
+    /// Loads the latest stored scan, unless it holds a valid one. Returns whether there is an earlier scan to start
+    /// from.
     pub fn load(&mut self, store: &Store) -> bool {
         if !self.cache.as_ref().is_some_and(|cache| cache.is_valid(store)) {
             self.cache = Cache::latest(store, self.added.as_deref()).map(Arc::new);
@@ -71,6 +74,7 @@ impl Scanner {
         self.cache.is_some()
     }
 
+    /// Walks the folder, saves the files that have changed, and returns the new tree. It blocks.
     pub fn scan(&mut self, config: &Config, store: &Store, moment: Moment) -> Result<Arc<Cache>> {
         if let Some(limit) = self.too_many_files {
             return Err(SnapshotError::TooManyFiles(limit));

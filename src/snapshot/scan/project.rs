@@ -22,6 +22,7 @@ const STAGE_OR_ASSUMED_VALID: u16 = 0xb000;
 const REGULAR_FILE: u32 = 0o100000;
 const FILE_TYPE: u32 = 0o170000;
 
+/// The index and the objects of the project's own git repository.
 pub struct Project {
     top: PathBuf,
     git_folder: PathBuf,
@@ -42,7 +43,7 @@ struct ObjectSource {
 }
 
 impl Project {
-    /// `None` if it has no index. All files are then saved by their bytes.
+    /// Reads the repository's index. `None` if it has no index. All files are then saved by their bytes.
     pub fn open(git: &GitFolder) -> Option<Self> {
         let index_file = git.index_file();
         let index_written = Stat::of(&index_file).ok().filter(|stat| stat.kind == Kind::File)?.modified;

@@ -14,7 +14,8 @@ pub const IGNORE_FILE: &str = ".gitignore";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_COMPILED_PATTERNS: usize = 2000;
 
-/// Compiling patterns takes longer than a whole scan of a small tree, so they are kept, by fingerprint.
+/// A cache of compiled ignore patterns. Compiling patterns takes longer than a whole scan of a small tree, so they are
+/// kept, by fingerprint.
 #[derive(Default)]
 pub struct Compiled(Mutex<HashMap<u64, Arc<Gitignore>>>);
 
@@ -44,10 +45,12 @@ impl Rules {
         })
     }
 
+    /// These rules, with those of the `.gitignore` in `folder` over them.
     pub fn with_file_in(self: &Arc<Self>, folder: &Path) -> Arc<Self> {
         Self::new(Some(self.clone()), folder, read(folder))
     }
 
+    /// Whether the rules ignore a path. The innermost file with a matching pattern decides.
     pub fn ignores(&self, path: &Path, is_folder: bool, compiled: &Compiled) -> bool {
         let chain = std::iter::successors(Some(self), |rules| rules.outer.as_deref());
         let mut verdicts =

@@ -10,6 +10,7 @@ use crate::snapshot::change::{RelPath, State, UnsavedReason};
 use crate::snapshot::files::{Kind, Stat};
 use crate::snapshot::store::BlobId;
 
+/// One file or folder as a scan saw it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
     pub name: Box<[u8]>,
@@ -32,6 +33,7 @@ pub enum Coverage {
     Kept,
 }
 
+/// What a scan kept of an entry.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Content {
     Blob(BlobId),
@@ -40,6 +42,7 @@ pub enum Content {
     Unsaved(UnsavedReason),
 }
 
+/// The entries of a folder that a scan listed.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Folder {
     /// The fingerprint of the ignore rules that judged the entries.
@@ -71,6 +74,7 @@ impl Entry {
         }
     }
 
+    /// `None` unless this is a folder whose entries are known.
     pub fn folder(&self) -> Option<&Folder> {
         if let Content::Folder(folder) = &self.content { Some(folder) } else { None }
     }
@@ -79,6 +83,7 @@ impl Entry {
         self.folder().map_or(&[], |folder| &folder.entries)
     }
 
+    /// Whether nothing but the name differs. Folders count as the same only if they are shared.
     pub fn is_same(&self, other: &Self) -> bool {
         (self.stat, self.is_settled, self.cover) == (other.stat, other.is_settled, other.cover)
             && self.content == other.content
@@ -113,6 +118,7 @@ impl Entry {
     }
 }
 
+/// The entry of this name among `entries`, which must be sorted by name.
 pub fn find<'a>(entries: &'a [Entry], name: &[u8]) -> Option<&'a Entry> {
     entries.binary_search_by(|entry| (*entry.name).cmp(name)).ok().map(|at| &entries[at])
 }
@@ -144,6 +150,7 @@ pub enum Patch {
 }
 
 impl Patch {
+    /// The patch that turns `old` into `new`. `None` stands for no entry.
     pub fn between(old: Option<&Entry>, new: Option<&Entry>) -> Self {
         let Some(new) = new else { return Self::Removed };
         let (Some(before), Some(after)) = (old.and_then(Entry::folder), new.folder()) else {
@@ -154,6 +161,7 @@ impl Patch {
         Self::Folder { stat, is_settled, cover, rules: after.rules, entries: entries.collect() }
     }
 
+    /// The entry that `old` becomes. `None` if it is removed, or if a folder's patch has no `old` to start from.
     pub fn apply(self, old: Option<&Entry>) -> Option<Entry> {
         match self {
             Self::Removed => None,

@@ -38,6 +38,7 @@ pub struct RescanOptions {
     pub is_ahead: bool,
 }
 
+/// One parallel pass over a folder, which saves the files that have changed.
 pub struct Walk<'a> {
     config: &'a Config,
     store: &'a Store,
@@ -91,6 +92,7 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Builds the tree of `root`, and reuses what has not changed since `old`.
     pub fn run(self, root: &Path, old: Option<&Entry>) -> Result<Entry> {
         if old.is_none() {
             self.new_files.store(NEW_FILES_BEFORE_LENDING, Ordering::Relaxed);

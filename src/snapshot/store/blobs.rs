@@ -23,14 +23,17 @@ const KEEP_FREE: u64 = 64 << 20;
 /// How much may be written before it is counted, and so how much a kill can leave uncounted.
 const COUNT_EVERY: u64 = 8 << 20;
 
+/// The SHA-1 id that git gives to a file's content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlobId([u8; 20]);
 
 impl BlobId {
+    /// `None` if the id is not SHA-1.
     pub fn of(oid: Oid) -> Option<Self> {
         oid.as_bytes().try_into().ok().map(Self)
     }
 
+    /// `None` unless `hex` is a whole id of 40 digits.
     pub fn from_hex(hex: &str) -> Option<Self> {
         if hex.len() == 40 { Self::of(Oid::from_str(hex).ok()?) } else { None }
     }
@@ -76,7 +79,7 @@ pub fn open_objects(store: &Store) -> std::result::Result<Odb<'static>, git2::Er
     Ok(objects)
 }
 
-/// One job's use of the blobs.
+/// Reads and writes the store's blobs for one piece of work, and counts the room that they take.
 pub struct Blobs<'a> {
     store: &'a Store,
     largest: u64,
@@ -87,11 +90,12 @@ pub struct Blobs<'a> {
 }
 
 impl<'a> Blobs<'a> {
+    /// `largest` limits one file and `quota` the whole store, both in bytes.
     pub fn new(store: &'a Store, largest: u64, quota: Option<u64>) -> Self {
         Self { store, largest, quota, room: OnceLock::new(), uncounted: 0.into(), objects: OnceLock::new() }
     }
 
-    /// Checked against its id, so damage is an error and never wrong bytes.
+    /// A blob's content. It is checked against its id, so damage is an error and never wrong bytes.
     pub fn read(&self, id: BlobId) -> Result<Vec<u8>> {
         let failed = |error: &git2::Error| SnapshotError::Blob(error.message().into());
         let objects = self.objects.get_or_init(|| open_objects(self.store)).as_ref().map_err(failed)?;
@@ -134,6 +138,7 @@ impl<'a> Blobs<'a> {
         Stat::of(&id.loose_file(&self.store.area(Area::Objects))).is_ok_and(|stat| stat.size > 0)
     }
 
+    /// Whether this many more bytes fit in the quota and on the disk.
     pub fn has_room_for(&self, bytes: u64) -> bool {
         self.room().load(Ordering::Relaxed) >= bytes
     }

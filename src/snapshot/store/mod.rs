@@ -30,6 +30,7 @@ const LOCK_RETRY: Duration = Duration::from_millis(5);
 /// How long an edit or a restore waits for those of other processes.
 pub const EDIT_LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
+/// The folder that holds one workspace's blobs, records and locks.
 pub struct Store {
     folder: PathBuf,
 }
@@ -64,6 +65,7 @@ pub struct Usage {
     pub pruned: Timestamp,
 }
 
+/// One of the store's locks, held until this is dropped.
 pub struct Lock(File);
 
 impl Drop for Lock {
@@ -82,6 +84,7 @@ impl Store {
         &self.folder
     }
 
+    /// The path of one of its folders, which may not exist yet.
     pub fn area(&self, area: Area) -> PathBuf {
         self.folder.join(match area {
             Area::Objects => "objects",
@@ -162,22 +165,23 @@ impl Store {
             .at(path)
     }
 
-    /// Held while blobs are being saved or used, to keep a prune away.
+    /// Waits for the shared lock, which keeps a prune away while blobs are being saved or used.
     pub fn share(&self) -> Result<Lock> {
         self.lock("lock", File::lock_shared)
     }
 
-    /// Held by the one process that restores files or repairs after a crash.
+    /// Waits for the lock of the one process that restores files or repairs after a crash.
     pub fn lock_for_restore(&self) -> Result<Lock> {
         self.lock("restore-lock", File::lock)
     }
 
-    /// For a prune, which must have the store to itself.
+    /// Takes the whole store for a prune. It fails with `Busy` after `patience`.
     pub fn lock_alone(&self, patience: Duration) -> Result<Lock> {
         self.lock_within("lock", patience)
     }
 
-    /// Held by a file tool or a restore, from its look at the files to its last write.
+    /// Takes the lock that a file tool or a restore holds from its look at the files to its last write. It fails with
+    /// `Busy` after `patience`.
     pub fn lock_edits(&self, patience: Duration) -> Result<Lock> {
         self.lock_within("edit-lock", patience)
     }
@@ -201,12 +205,13 @@ impl Store {
         open_private(&path).and_then(|file| take(&file).map(|()| Lock(file))).at(&path)
     }
 
-    /// A count that can't be read is zero, and so old that the next prune repairs it.
+    /// Reads the count of bytes. A count that can't be read is zero, and so old that the next prune repairs it.
     pub fn usage(&self) -> Usage {
         let read = |mut file: File| file.lock_shared().ok().and_then(|()| read_usage(&mut file));
         File::open(self.usage_file()).ok().and_then(read).unwrap_or_default()
     }
 
+    /// Changes the count of bytes under a lock, for which it may block.
     pub fn update_usage(&self, update: impl FnOnce(&mut Usage)) -> Result<()> {
         let path = self.usage_file();
         let rewrite = || {
@@ -222,7 +227,7 @@ impl Store {
         rewrite().at(&path)
     }
 
-    /// The count only steers pruning, so a failure to keep it stops nothing.
+    /// Adds to the count of bytes. The count only steers pruning, so a failure to keep it stops nothing.
     pub fn count_bytes(&self, bytes: u64) {
         if bytes > 0 {
             let _ = self.update_usage(|usage| usage.bytes = usage.bytes.saturating_add(bytes));
@@ -246,17 +251,19 @@ pub fn in_folder<T>(path: &Path, make: impl Fn() -> io::Result<T>) -> io::Result
     }
 }
 
-/// A file that is already gone is no error.
+/// Removes a file or a symlink. One that is already gone is no error.
 pub fn remove(path: &Path) -> Result<()> {
     found(platform::remove_file(path)).map(drop).at(path)
 }
 
+/// A value as one line of JSON, with its newline.
 pub fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(value)?;
     line.push(b'\n');
     Ok(line)
 }
 
+/// Parses the first line of `bytes` as JSON. `None` if it is not a valid `T`.
 pub fn first_line<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     serde_json::from_slice(bytes.split(|byte| *byte == b'\n').next()?).ok()
 }

@@ -38,7 +38,8 @@ impl Store {
         first_line(&fs::read(self.origin_file()).ok()?)
     }
 
-    /// The note only serves a hint, so a failure to write it stops nothing.
+    /// Records which folder the store belongs to, for `former_path`. The note only serves a hint, so a failure to write
+    /// it stops nothing.
     pub fn note_workspace(&self, root: &Path) {
         if let Some(origin) = Origin::of(root)
             && self.origin().as_ref() != Some(&origin)

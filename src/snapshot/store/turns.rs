@@ -18,6 +18,7 @@ use crate::snapshot::files;
 use crate::snapshot::git::GitStep;
 use crate::workspace::open_private;
 
+/// Identifies a turn among all conversations of a workspace. Keys sort by their start time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TurnKey {
     pub started: Timestamp,
@@ -27,20 +28,22 @@ pub struct TurnKey {
 }
 
 impl TurnKey {
-    /// The ledger and the record each have their own time for a turn.
+    /// Compares without the start time, since the ledger and the record each have their own time for a turn.
     pub fn is_same_turn(&self, other: &Self) -> bool {
         self.number == other.number && self.session == other.session
     }
 
-    /// `None` stands for any conversation.
+    /// Whether the turn belongs to this conversation. `None` stands for any conversation.
     pub fn is_of(&self, session: Option<&SessionId>) -> bool {
         session.is_none_or(|id| *id == self.session)
     }
 
+    /// The key as a part of a file name: `NANOSECONDS_NUMBER_SESSION`.
     pub fn file_stem(&self) -> String {
         format!("{}_{}_{}", files::nanoseconds(self.started), self.number, self.session)
     }
 
+    /// The reverse of `file_stem`.
     pub fn from_file_stem(stem: &str) -> Option<Self> {
         let (started, rest) = stem.split_once('_')?;
         let (number, session) = rest.split_once('_')?;
@@ -49,6 +52,7 @@ impl TurnKey {
     }
 }
 
+/// One line of a turn's record.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Line {
@@ -58,6 +62,7 @@ pub enum Line {
     Git(GitStep),
 }
 
+/// The changes that one call made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
     /// Orders the calls of parallel tasks, which end in another order than they write.
@@ -71,7 +76,7 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Gap {
-    /// Commands ran with no snapshot round them, by a rule that the user was told of.
+    /// Commands ran with no snapshot around them, by a rule that the user was told of.
     Uncovered(Message),
     Failed(Message),
 }
@@ -91,6 +96,7 @@ impl fmt::Display for Gap {
     }
 }
 
+/// A turn's record in memory: its prompt, its changes to files and git, and its gaps.
 #[derive(Clone, Debug)]
 pub struct Turn {
     pub key: TurnKey,
@@ -106,6 +112,7 @@ impl Turn {
         Self { key, prompt: String::new(), calls: Vec::new(), gaps: Vec::new(), git: Vec::new() }
     }
 
+    /// Takes in one line of the record. Calls are kept in order of time, and a repeated gap is dropped.
     pub fn add(&mut self, line: Line) {
         match line {
             Line::Prompt(prompt) => self.prompt = prompt,
@@ -128,11 +135,13 @@ impl Turn {
         &self.calls
     }
 
+    /// The changes of all its calls, oldest first.
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.calls.iter().flat_map(|call| &call.changes)
     }
 }
 
+/// The open file of a turn's record.
 pub struct TurnRecord {
     path: PathBuf,
     file: File,
@@ -143,7 +152,8 @@ impl TurnRecord {
         json_line(line).and_then(|line| (&self.file).write_all(&line)).at(&self.path)
     }
 
-    /// A record that can't say what it lacks must not pass for whole. Cutting it works on a full disk too.
+    /// Appends a line, or else cuts the record's end off: a record that can't say what it lacks must not pass for
+    /// whole. Cutting works on a full disk too.
     pub fn append_or_spoil(&self, line: &Line) {
         if self.append(line).is_err() {
             let _ = self
@@ -164,6 +174,7 @@ impl Store {
         self.area(Area::Turns).join(key.file_stem() + ".jsonl")
     }
 
+    /// Creates a turn's record with its prompt, and the store if need be. The record is locked until its release.
     pub fn start_turn(&self, key: &TurnKey, prompt: &str) -> Result<TurnRecord> {
         self.create()?;
         let path = self.turn_file(key);
@@ -183,12 +194,13 @@ impl Store {
         Ok(TurnRecord { path, file })
     }
 
+    /// Whether any process still holds the lock on the turn's record.
     pub fn is_running(&self, key: &TurnKey) -> bool {
         File::open(self.turn_file(key))
             .is_ok_and(|file| matches!(platform::try_lock(&file, LockKind::Shared), Err(TryLockError::WouldBlock)))
     }
 
-    /// The newest first.
+    /// The keys of all recorded turns, the newest first.
     pub fn turn_keys(&self) -> Result<Vec<TurnKey>> {
         let names = self.names(Area::Turns)?;
         let mut keys: Vec<_> =
@@ -197,7 +209,7 @@ impl Store {
         Ok(keys)
     }
 
-    /// What is missing or damaged becomes a gap.
+    /// Reads a turn's record. What is missing or damaged becomes a gap.
     pub fn read_turn(&self, key: &TurnKey) -> Result<Turn> {
         let path = self.turn_file(key);
         let mut turn = Turn::new(key.clone());

@@ -39,12 +39,13 @@ pub enum Extent {
 }
 
 impl Extent {
+    /// Whether the turns count as undone after an undo of this extent.
     pub fn uses_up_turns(&self) -> bool {
         matches!(self, Self::Whole | Self::OneTurn)
     }
 }
 
-/// The first line of the file. The second has the changes.
+/// The record of one undo. It is the first line of its file, and the second line has the changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Undo {
     pub time: Timestamp,
@@ -66,6 +67,7 @@ pub struct Undo {
 }
 
 impl Undo {
+    /// Its time in nanoseconds, with the ending `undone` or `redone`.
     pub fn file_name(&self) -> String {
         format!("{:020}.{}", files::nanoseconds(self.time), if self.is_redone { "redone" } else { "undone" })
     }
@@ -75,6 +77,7 @@ impl Undo {
         !self.is_redone && self.turns.iter().any(|key| key.is_same_turn(turn))
     }
 
+    /// The same record as it is after a redo.
     pub fn redone(&self) -> Self {
         Self { is_redone: true, ..self.clone() }
     }
@@ -85,7 +88,7 @@ impl Store {
         self.area(Area::Undos).join(undo.file_name())
     }
 
-    /// The oldest first. One that can't be read is passed over.
+    /// All undos, the oldest first. One that can't be read is skipped.
     pub fn undos(&self) -> Result<Vec<Undo>> {
         let read = |name: String| {
             let mut line = Vec::new();
@@ -95,17 +98,20 @@ impl Store {
         Ok(self.names(Area::Undos)?.into_iter().filter_map(read).collect())
     }
 
+    /// Reads what an undo changed on disk, which a redo reverses.
     pub fn undo_changes(&self, undo: &Undo) -> Result<Vec<Change>> {
         let path = self.undo_file(undo);
         let bytes = fs::read(&path).at(&path)?;
         bytes.split(|byte| *byte == b'\n').nth(1).and_then(first_line).ok_or(SnapshotError::Damaged(path))
     }
 
+    /// Writes the undo's file, from which moment the undo counts.
     pub fn record_undo(&self, undo: &Undo, changes: &[Change]) -> Result<()> {
         let path = self.undo_file(undo);
         self.write(&path, &[json_line(undo).at(&path)?, json_line(&changes).at(&path)?].concat())
     }
 
+    /// Renames the undo's file, from which moment it counts as redone.
     pub fn record_redo(&self, undo: &Undo) -> Result<()> {
         let path = self.undo_file(undo);
         fs::rename(&path, self.undo_file(&undo.redone())).at(&path)
