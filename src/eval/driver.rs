@@ -35,7 +35,8 @@ pub struct Seen {
 impl Driver {
     /// Starts an engine. All its ops together must end within `limit`.
     pub fn start(launch: Launch, limit: Duration, stop: &CancellationToken) -> Self {
-        let (deadline, stop) = (Instant::now() + limit, stop.clone());
+        let deadline = Instant::now() + limit;
+        let stop = stop.clone();
         Self { engine: EngineHandle::start(launch), limit, deadline, stop, seen: Seen::default() }
     }
 

@@ -87,23 +87,26 @@ pub fn status(expected: &Expected, seen: &Seen) -> Result<(), Message> {
 /// Checks the phrases that must or must not appear. Without `sent`, as in a live run, only the answer is judged: a
 /// model may take any way there.
 pub fn phrases(expected: &Expected, seen: &Seen, sent: Option<&str>) -> Result<(), Message> {
-    expected.phrases.iter().try_for_each(|Phrase { place, text, is_wanted }| {
+    for Phrase { place, text, is_wanted } in &expected.phrases {
         let (name, found) = match (place, sent) {
             (Place::Answer, _) => (message!("the answer"), seen.last_turn.as_ref().map_or("", |turn| &turn.result)),
-            (_, None) => return Ok(()),
+            (_, None) => continue,
             (Place::Results, _) => (message!("the tools' results"), seen.results.as_str()),
             (Place::Shown, _) => (message!("what was shown"), seen.shown.as_str()),
             (Place::Sent, Some(sent)) => (message!("the last request"), sent),
         };
         match (found.contains(text), is_wanted) {
-            (false, true) => Err(message!(
-                "\"%{text}\" is not in %{name}, which ends: %{found}",
-                text,
-                name,
-                found = one_line(tail(found, 200), 260)
-            )),
-            (true, false) => Err(message!("\"%{text}\" should not be in %{name}", text, name)),
-            _ => Ok(()),
+            (false, true) => {
+                return Err(message!(
+                    "\"%{text}\" is not in %{name}, which ends: %{found}",
+                    text,
+                    name,
+                    found = one_line(tail(found, 200), 260)
+                ));
+            }
+            (true, false) => return Err(message!("\"%{text}\" should not be in %{name}", text, name)),
+            _ => {}
         }
-    })
+    }
+    Ok(())
 }

@@ -108,7 +108,10 @@ pub fn total_titles() -> [&'static str; 6] {
 
 /// The sums of some rows, as cells under `total_titles`.
 pub fn totals<'a>(rows: impl IntoIterator<Item = &'a CaseResult>) -> Vec<String> {
-    let (mut cases, mut passed, mut steps, mut spend) = (0, 0, 0, Spend::default());
+    let mut cases = 0;
+    let mut passed = 0;
+    let mut steps = 0;
+    let mut spend = Spend::default();
     for row in rows {
         (cases, passed, steps) = (cases + 1, passed + usize::from(row.passed), steps + u64::from(row.steps));
         spend.add(&row.spend);

@@ -35,7 +35,9 @@ impl Scratch {
     pub fn new(config: &Config) -> io::Result<Self> {
         let root = tempfile::Builder::new().prefix("paicli-eval-").tempdir()?;
         let [work, home, data, temp] = ["work", "home", "data", "tmp"].map(|name| root.path().join(name));
-        [&work, &home, &temp].into_iter().try_for_each(fs::create_dir)?;
+        for folder in [&work, &home, &temp] {
+            fs::create_dir(folder)?;
+        }
         let mut environment = Environment::default();
         for (name, folder) in [("HOME", &home), ("PAICLI_HOME", &data), ("TMPDIR", &temp)] {
             environment.set(name, folder);
@@ -83,12 +85,16 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Copies every regular file under `from` to the same place under `to`. File modes are not kept.
 pub fn copy_files(from: &Path, to: &Path) -> io::Result<()> {
-    files_in(from)?.iter().try_for_each(|(path, bytes)| write(&to.join(path), bytes))
+    for (path, bytes) in files_in(from)? {
+        write(&to.join(path), &bytes)?;
+    }
+    Ok(())
 }
 
 /// Every regular file, ignored and hidden ones too.
 fn files_in(folder: &Path) -> io::Result<Files> {
-    let (mut files, mut room) = (Files::new(), MAX_TREE_BYTES);
+    let mut files = Files::new();
+    let mut room = MAX_TREE_BYTES;
     for entry in ignore::WalkBuilder::new(folder).standard_filters(false).build() {
         let entry = entry.map_err(io::Error::other)?;
         if entry.file_type().is_some_and(|kind| kind.is_file()) {

@@ -40,14 +40,16 @@ pub async fn run(source: &Source, setup: &Setup) -> Vec<CaseResult> {
 }
 
 async fn run_all(source: &Source, setup: &Setup) -> Result<Vec<CaseResult>, Message> {
-    let (cases, project) = (parse(&source.text()?)?, source.path.with_extension(""));
+    let cases = parse(&source.text()?)?;
+    let project = source.path.with_extension("");
     let unusable =
         |error| message!("its project %{project} can't be copied: %{error}", project = project.display(), error);
     let scratch = Scratch::new(&setup.config).map_err(unusable)?;
     copy_files(&project, scratch.workspace.root()).map_err(unusable)?;
     let provider = Arc::new(Scripted::new(|_| Err("A search needs no model.".into())));
     let launch = Launch { provider: Some(provider), ..scratch.launch(Flags::default()) };
-    let (mut driver, mut rows) = (Driver::start(launch, setup.time_limit, &setup.stop), Vec::new());
+    let mut driver = Driver::start(launch, setup.time_limit, &setup.stop);
+    let mut rows = Vec::new();
     for case in cases {
         let row = CaseResult::new(&format!("{}: {}", source.name, case.query), Kind::Search);
         rows.push(row.judged(ask(&case, &mut driver, &scratch).await));

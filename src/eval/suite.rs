@@ -165,9 +165,11 @@ fn find(options: &Options, config: &Config) -> Result<Vec<Source>, CommandError>
 /// In the order of `sources`. After an interruption, no more come.
 fn rows(sources: Vec<Source>, setup: Setup, jobs: u8) -> impl Stream<Item = CaseResult> {
     let secrets = setup.secrets.clone();
-    let (stop, setup) = (setup.stop.clone(), Arc::new(setup));
+    let stop = setup.stop.clone();
+    let setup = Arc::new(setup);
     let start = move |source: Source| {
-        let (setup, crashed) = (setup.clone(), CaseResult::new(&source.name, source.kind));
+        let setup = setup.clone();
+        let crashed = CaseResult::new(&source.name, source.kind);
         let running = tokio::spawn(async move {
             match source.kind {
                 _ if setup.stop.is_cancelled() => Vec::new(),
@@ -195,7 +197,8 @@ async fn run_live(
     setup: Setup,
     cx: &Context<'_>,
 ) -> Result<(Vec<Block>, Vec<CaseResult>), CommandError> {
-    let (config, provider) = (&cx.project.config, cx.controls.models.current()?);
+    let config = &cx.project.config;
+    let provider = cx.controls.models.current()?;
     let chosen = options.compare.as_ref().map(|name| SavedRun::named(config, name)).transpose()?;
     let mut run = SavedRun::new(provider.as_ref());
     let rounds = options.repeat.unwrap_or(1);

@@ -100,7 +100,8 @@ fn check_visible_test(case: &Case, config: &Config) -> Result<(), Message> {
 
 /// Judges a copy in which nothing was done, since a check may leave files behind.
 async fn passes_untouched(case: &Case, config: &Config) -> Result<bool, Message> {
-    let (copy, mut given) = (Scratch::new(config).map_err(trouble)?, Files::new());
+    let copy = Scratch::new(config).map_err(trouble)?;
+    let mut given = Files::new();
     for file in case.steps.iter().filter_map(Step::file) {
         give(file, &copy, &mut given)?;
     }

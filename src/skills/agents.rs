@@ -35,7 +35,8 @@ pub struct AgentFile {
 impl Skills {
     /// The agent files, and those that can't be used. Of several with one name, the first that is found wins.
     pub fn agents(&self) -> (Vec<AgentFile>, Vec<Rejected>) {
-        let (mut agents, mut rejected) = (Vec::<AgentFile>::new(), Vec::new());
+        let mut agents = Vec::<AgentFile>::new();
+        let mut rejected = Vec::new();
         for file in markdown_files("agents", &self.config) {
             match AgentFile::parse(&file) {
                 Ok(agent) if agents.iter().any(|known| known.name == agent.name) => {}

@@ -26,7 +26,8 @@ impl Skill {
 
     /// Where `file` really is. Neither `..` nor a symlink leads out of the skill's folder.
     pub fn locate(&self, file: &str) -> Result<PathBuf, Message> {
-        let (name, shown) = (&self.manifest.name, one_line(file, 200));
+        let name = &self.manifest.name;
+        let shown = one_line(file, 200);
         let missing = || match self.files() {
             files if files.is_empty() => message!("The skill %{name} has no other files. Leave `file` out.", name),
             files => message!(

@@ -94,7 +94,8 @@ impl CallContext {
 
     /// Explains a failed read, with the path probably meant if nothing is there.
     pub fn unreadable(&self, path: &Path, error: &io::Error) -> ToolError {
-        let (shown, root) = (self.workspace.display(path), self.workspace.root().display());
+        let shown = self.workspace.display(path);
+        let root = self.workspace.root().display();
         ToolError::new(match error.kind() {
             io::ErrorKind::NotFound => match self.workspace.probably_meant(path) {
                 Some(meant) => {

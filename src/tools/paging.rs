@@ -15,7 +15,8 @@ impl<'a> Page<'a> {
     /// Page `number` of `text`, by default the first. Fails if there is no such page. Pages count from 1, have at most
     /// `chars` characters, and end at a line's end where they can.
     pub fn of(text: &'a str, number: Option<usize>, chars: usize) -> Result<Self, ToolError> {
-        let (pages, number) = (split(text, chars), number.unwrap_or(1).max(1));
+        let pages = split(text, chars);
+        let number = number.unwrap_or(1).max(1);
         let total = pages.len();
         let text = pages.get(number - 1).ok_or_else(|| {
             ToolError::new(message!(

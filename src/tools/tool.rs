@@ -177,7 +177,11 @@ fn trim_schema(schema: &mut Value) {
         match (name.as_str(), value) {
             ("type", value) if value.is_array() => *value = value[0].take(),
             ("enum", Value::Array(choices)) => choices.retain(|choice| !choice.is_null()),
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(trim_schema),
+            ("properties", Value::Object(properties)) => {
+                for property in properties.values_mut() {
+                    trim_schema(property);
+                }
+            }
             ("items", items) => trim_schema(items),
             _ => {}
         }

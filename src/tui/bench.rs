@@ -93,7 +93,8 @@ fn keystrokes(rig: &mut Harness) {
 
 /// A frame for every delta, which is more than the real loop draws.
 fn stream(answer: &str) {
-    let (mut rig, chars) = (Harness::new(), answer.chars().collect::<Vec<_>>());
+    let mut rig = Harness::new();
+    let chars = answer.chars().collect::<Vec<_>>();
     for delta in chars.chunks(DELTA_CHARS) {
         rig.show(EventKind::TextDelta { text: delta.iter().collect() });
     }

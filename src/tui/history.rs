@@ -28,7 +28,8 @@ pub fn load(path: &Path) -> io::Result<Vec<String>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         bytes => bytes?,
     };
-    let (mut texts, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    let mut texts = Vec::new();
+    let mut seen = std::collections::HashSet::new();
     let lines = String::from_utf8_lossy(&bytes);
     for entry in
         lines.lines().rev().filter_map(|line| serde_json::from_str::<Entry>(line.trim_start_matches('\u{feff}')).ok())
@@ -66,7 +67,8 @@ pub fn append(path: &Path, text: &str) -> io::Result<()> {
 
 /// Whole lines only.
 fn read_end(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (open_regular(path)?, Vec::new());
+    let mut file = open_regular(path)?;
+    let mut bytes = Vec::new();
     let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(KEPT_BYTES)))?;
     file.read_to_end(&mut bytes)?;
     let partial = match memchr::memchr(b'\n', &bytes) {

@@ -70,7 +70,9 @@ struct Tui {
 
 impl Tui {
     fn open(launch: Launch, first_input: Option<String>) -> io::Result<Self> {
-        let (signals, tty, environment) = (Signals::listen()?, Tty::open()?, launch.runtime.environment.clone());
+        let signals = Signals::listen()?;
+        let tty = Tty::open()?;
+        let environment = launch.runtime.environment.clone();
         let mut screen = Screen::new(&environment, tty.size());
         let mut app = App::new(room(tty.size()), environment.user_home());
         if let Some(text) = first_input {
@@ -199,7 +201,8 @@ impl Tui {
     }
 
     fn draw(&mut self) {
-        let (size, now) = (self.tty.size(), Instant::now());
+        let size = self.tty.size();
+        let now = Instant::now();
         if let Some(pause) = self.screen.resize(size) {
             self.app.resize(room(size));
             self.still_until = now + pause;

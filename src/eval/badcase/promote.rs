@@ -30,7 +30,8 @@ struct Draft<'a> {
 
 /// Writes a conversation, up to turn `last` (by default the latest), as a new case file in `folder`.
 pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Path) -> Result<Report, CommandError> {
-    let (id, workspace) = (&listing.id, listing.workspace()?);
+    let id = &listing.id;
+    let workspace = listing.workspace()?;
     if !Path::new(&workspace).is_dir() {
         return Err(CommandError::new(tr!(
             "Conversation %{id} worked in %{workspace}, which is gone. Put it back first.",
@@ -91,8 +92,9 @@ fn case_text(project: &Project, id: &SessionId, turns: &[Turn], runs_commands: b
     let changes = turns.iter().map(|turn| project.snapshots.turn_files(id, turn.number));
     let changes: Vec<_> = changes.collect::<Result<_, _>>().map_err(unreadable)?;
     let paths = start_files::choose(project, turns, changes.iter().flatten().map(|file| file.path.clone()));
-    let (mut draft, mut changed, mut given) =
-        (Draft { project, text: String::new(), files: Files::new() }, BTreeSet::new(), Files::new());
+    let mut draft = Draft { project, text: String::new(), files: Files::new() };
+    let mut changed = BTreeSet::new();
+    let mut given = Files::new();
     for (turn, changes) in turns.iter().zip(changes) {
         for path in &paths {
             let before = project.snapshots.file_before(id, turn.number, Path::new(path)).map_err(unreadable)?;
@@ -117,8 +119,8 @@ fn case_text(project: &Project, id: &SessionId, turns: &[Turn], runs_commands: b
         draft.file("expect ", path);
     }
 
-    let (live, others) =
-        (if draft.files == given { "no" } else { "yes" }, if runs_commands { "any" } else { "unchanged" });
+    let live = if draft.files == given { "no" } else { "yes" };
+    let others = if runs_commands { "any" } else { "unchanged" };
     let settings = format!("live: {live}\nattended: yes\napproval: ask\nwindow: {WINDOW}\nother-files: {others}");
     let mut text = String::new();
     sections::append(&mut text, "set", &[], &settings);
@@ -158,11 +160,9 @@ impl Draft<'_> {
             let lines: Vec<_> = text.chain(reply.calls.iter().map(|made| self.call_line(made))).collect();
             let marks = Vec::from_iter(reply.cut_off.then_some("cut-off"));
             self.add(&format!("reply {}", turn.speaker(reply)), &marks, &lines.join("\n"));
-            reply
-                .calls
-                .iter()
-                .filter_map(|made| made.answer.as_ref())
-                .for_each(|answer| self.add("answer", &[], answer));
+            for answer in reply.calls.iter().filter_map(|made| made.answer.as_ref()) {
+                self.add("answer", &[], answer);
+            }
         }
     }
 

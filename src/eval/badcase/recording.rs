@@ -39,7 +39,8 @@ pub struct Call {
 
 /// The turns up to `last`, by default the latest. Of those that were undone, only `last` is kept.
 pub fn turns(entries: impl Iterator<Item = Entry>, last: Option<u32>) -> Vec<Turn> {
-    let (mut turns, mut tally) = (Vec::<Turn>::new(), Tally::default());
+    let mut turns = Vec::<Turn>::new();
+    let mut tally = Tally::default();
     for entry in entries {
         match (&entry.body, turns.last_mut()) {
             (Body::TurnStarted { .. }, _) if last.is_some_and(|last| entry.turn > last) => break,

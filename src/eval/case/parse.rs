@@ -173,7 +173,8 @@ fn call(line: &str) -> RecordedCall {
 }
 
 fn expect(case: &mut Case, what: &str, section: &Section) -> Result<(), Message> {
-    let (expected, (kind, rest)) = (&mut case.expected, first_word(what));
+    let expected = &mut case.expected;
+    let (kind, rest) = first_word(what);
     let lines = || [rest].into_iter().filter(|rest| !rest.is_empty()).chain(filled_lines(&section.body));
     let mut phrases = |place| {
         expected.phrases.extend(lines().map(|line| {

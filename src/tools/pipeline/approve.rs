@@ -44,7 +44,8 @@ impl Slot {
 
     /// `None` if the call is not going to run anyway.
     pub(super) fn ruling(&self) -> Option<Ruling> {
-        let (access, policy) = (self.footprint()?, &self.cx.policy);
+        let access = self.footprint()?;
+        let policy = &self.cx.policy;
         // The file tools check this against the file's own text.
         if self.may_write_anywhere && self.call.arguments.contains(MASK) {
             let why = message!(
@@ -104,7 +105,8 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 let slot = &mut slots[at];
                 match preview(slot, &mut drafts).await {
                     Ok(preview) => {
-                        let (call_id, tool) = (slot.call.id.clone(), slot.call.name.clone());
+                        let call_id = slot.call.id.clone();
+                        let tool = slot.call.name.clone();
                         let reason = for_user(with_folder(reason, slot));
                         let always = always.map(for_user);
                         let lifts_rules = !ruling.broken_rules.is_empty();
@@ -156,7 +158,8 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
 async fn preview(slot: &mut Slot, drafts: &mut Drafts) -> Result<Preview, ToolError> {
     let call =
         std::mem::replace(&mut slot.state, Err(Output::default())).map_err(|output| ToolError::new(output.text))?;
-    let (cx, mut lent) = (slot.cx.clone(), std::mem::take(drafts));
+    let cx = slot.cx.clone();
+    let mut lent = std::mem::take(drafts);
     let (preview, call, lent) = blocking(move || Ok((call.preview(&cx, &mut lent), call, lent))).await?;
     (slot.state, *drafts) = (Ok(call), lent);
     preview

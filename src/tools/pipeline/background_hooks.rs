@@ -66,7 +66,8 @@ pub(super) async fn start(batch: Batch, cx: &CallContext) {
 
 async fn observe(batch: Batch, watch: Option<protect::Watch>, capture: Capture, cx: CallContext) {
     let state = &cx.turn.background_hooks;
-    let (over, mut output) = (CancellationToken::new(), Output::default());
+    let over = CancellationToken::new();
+    let mut output = Output::default();
     let running = async {
         let answer = state.turn_ended.run_until_cancelled(batch.run_in_background()).await;
         over.cancel();

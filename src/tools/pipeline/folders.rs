@@ -44,7 +44,8 @@ async fn offer(path: &Path, cx: &CallContext) -> Option<PathBuf> {
     if cx.read_only || cx.policy.mode() == ApprovalMode::ReadOnly || !cx.client.is_interactive() {
         return None;
     }
-    let (workspace, folders) = (&cx.workspace, cx.policy.folders_to_offer(path));
+    let workspace = &cx.workspace;
+    let folders = cx.policy.folders_to_offer(path);
     let narrowest = folders.first()?;
     let mut choices = Vec::new();
     for (folder, key) in folders.iter().zip(['y', 'r']) {

@@ -179,7 +179,8 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
     let clock = execute::BatchClock::new(&slots, cx);
     let waits: Vec<_> = (0..slots.len()).map(|at| blockers(&slots, at)).collect();
     let done: Vec<_> = slots.iter().map(|_| CancellationToken::new()).collect();
-    let (done, clock) = (&done, &clock);
+    let done = &done;
+    let clock = &clock;
     let mut running = FuturesOrdered::new();
     for (at, (mut slot, waits)) in slots.into_iter().zip(waits).enumerate() {
         running.push_back(async move {
@@ -195,7 +196,8 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
         });
     }
 
-    let (mut finished, mut recorded) = (Vec::new(), Ok(()));
+    let mut finished = Vec::new();
+    let mut recorded = Ok(());
     while let Some(call) = running.next().await {
         recorded = recorded.and_then(|()| cx.conversation.record(Body::ToolResult(call.result.clone().into())));
         finished.push(call);

@@ -40,7 +40,8 @@ pub async fn begin_in_turn(
     waived_rules: &[PinnedRule],
     cx: &CallContext,
 ) -> Result<Option<Watch>, ToolError> {
-    let (policy, protected) = (&cx.policy, cx.policy.protected());
+    let policy = &cx.policy;
+    let protected = cx.policy.protected();
     if matches!(access, Access::Write(path) if protected.source_of(path).is_some()) {
         return Ok(Some(Watch { protected_files: policy.protected_files.clone().lock_owned().await, saved: None }));
     }

@@ -33,7 +33,8 @@ impl Glob {
             glob += "**";
         }
         let built = GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| {
-            let (written, cause) = (one_line(written, 200), error.kind());
+            let written = one_line(written, 200);
+            let cause = error.kind();
             ToolError::new(message!(
                 "\"%{written}\" is not a glob: %{cause}. Write one like src/**/*.{js,ts}.",
                 written,

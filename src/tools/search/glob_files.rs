@@ -92,7 +92,8 @@ impl Listing {
         }
         // When the list is cut, the files nearest the top say most about a project.
         paths.sort_by_cached_key(|path| (path.matches('/').count(), path.clone()));
-        let (total, mut used) = (paths.len(), 0);
+        let total = paths.len();
+        let mut used = 0;
         let fitting = paths.iter().take(MAX_FILES).take_while(|path| {
             used += path.chars().count() + 1;
             used <= super::room(cx)

@@ -181,7 +181,9 @@ impl Findings {
         let rows = self.first.iter().flat_map(|(path, file)| {
             first_matches(&file.lines, share, context_lines).iter().map(move |line| (path, line))
         });
-        let (mut text, mut used, mut shown) = (String::new(), 0, 0);
+        let mut text = String::new();
+        let mut used = 0;
+        let mut shown = 0;
         let mut expected = None;
         for (path, line) in rows {
             let gap =
@@ -206,7 +208,8 @@ impl Findings {
     }
 
     fn render_paths(&self, mut room: usize) -> String {
-        let (mut text, mut shown) = (String::new(), 0);
+        let mut text = String::new();
+        let mut shown = 0;
         for path in self.first.keys() {
             let Some(left) = room.checked_sub(path.chars().count() + 1) else { break };
             room = left;

@@ -122,7 +122,8 @@ impl Capture {
         self.store(&last_line);
         let unread = std::mem::take(&mut self.unread);
         let Some(head) = unread.head else { return Output { bounded: true, ..Output::text(unread.tail) } };
-        let (tail, left_out) = (tail(&unread.tail, self.limit - self.limit / 2), unread.chars - self.limit);
+        let tail = tail(&unread.tail, self.limit - self.limit / 2);
+        let left_out = unread.chars - self.limit;
         let pointer = self.spill.as_ref().map(Spill::pointer).unwrap_or_default();
         let text = format!("{head}\n[… {left_out} characters left out …]\n{}\n{pointer}", tail.trim_end());
         Output { spill: self.spill.as_ref().map(|spill| spill.path().into()), bounded: true, ..Output::text(text) }

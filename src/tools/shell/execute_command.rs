@@ -170,7 +170,8 @@ impl Call for Execution {
             let may_become_job = !matches!(self.limit, TimeLimit::Setting(..));
             shell.follow(process, may_become_job, &cx.cancel, &live).await
         };
-        let (is_confined, has_failed) = (self.confinement == Confinement::Workspace, output.outcome == Outcome::Error);
+        let is_confined = self.confinement == Confinement::Workspace;
+        let has_failed = output.outcome == Outcome::Error;
         if is_confined && isolated && has_failed && Sandbox::may_lack_network(&output.text) {
             output.text += "\n";
             output.text += &cx.prompts.render(template!("notes/no_network"), &[]);

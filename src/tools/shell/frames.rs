@@ -51,7 +51,8 @@ mod tests {
     fn only_the_last_frame_counts_wherever_the_output_is_cut() {
         let output = "\r1%\r2%\nerror: 坏\r\n\r\n3%\r4%\r";
         for (at, _) in output.char_indices() {
-            let (mut frames, (first, second)) = (LastFrames::default(), output.split_at(at));
+            let mut frames = LastFrames::default();
+            let (first, second) = output.split_at(at);
             assert_eq!(
                 frames.push(first) + &frames.push(second) + &frames.take_unfinished(),
                 "2%\nerror: 坏\r\n\r\n4%"

@@ -57,7 +57,8 @@ impl JobStatus {
 
     /// One sentence on the job's state.
     pub fn headline(&self) -> Message {
-        let (id, command) = (self.id, one_line(&self.command, 60));
+        let id = self.id;
+        let command = one_line(&self.command, 60);
         match self.state {
             JobState::Running => message!("Job %{id} (%{command}) is running.", id, command),
             JobState::Stopped => message!("Job %{id} (%{command}) was stopped.", id, command),

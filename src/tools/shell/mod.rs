@@ -99,7 +99,8 @@ impl Shell {
         cancel: &CancellationToken,
         live: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Output, ToolError> {
-        let (root, limits) = (self.config.root(), &self.config.settings.limits);
+        let root = self.config.root();
+        let limits = &self.config.settings.limits;
         let process = self.start(command, root, confinement, false, limits.output_chars())?;
         Ok(self.follow(process, true, cancel, live).await)
     }
@@ -189,13 +190,15 @@ impl Shell {
             stop(&process).await;
         }
         show();
-        let (state, output) = (process.state(), process.capture.lock().read());
+        let state = process.state();
+        let output = process.capture.lock().read();
         let command = process.command.clone();
         let (code, heading) = match state {
             State::Ended(code) if finished => (code, describe_exit(code)),
             State::Lingering(code, left) if finished => {
                 stop_if_dropped.disarm();
-                let (id, left) = (self.jobs.add(process), job::names(&left));
+                let id = self.jobs.add(process);
+                let left = job::names(&left);
                 (
                     code,
                     message!(

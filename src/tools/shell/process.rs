@@ -47,7 +47,8 @@ impl Process {
         let pipe = platform::receiver(reader)?;
         let streams = [Stdio::null(), writer.try_clone()?.into(), writer.into()];
         let group = ProcessGroup::spawn(program, streams)?;
-        let (stop, state) = (CancellationToken::new(), watch::Sender::new(State::Running));
+        let stop = CancellationToken::new();
+        let state = watch::Sender::new(State::Running);
         let process = Arc::new(Self {
             command: command.into(),
             capture: capture.into(),

@@ -103,7 +103,8 @@ impl<'a> Downloader<'a> {
     }
 
     async fn permit(&mut self, url: &Url, reason: &Message) -> Result<(), ToolError> {
-        let (cx, authority) = (self.cx, address::authority(url));
+        let cx = self.cx;
+        let authority = address::authority(url);
         if self.approved.contains(&authority) || address::is_allowed(url, &cx.config.settings.web.allow_private) {
             return Ok(());
         }

@@ -104,7 +104,9 @@ impl Fetch {
             return self.show(&document, cx);
         }
         let download = Downloader::new(cx, self.needs_consent.then_some(&self.url)).get(self.url.clone()).await?;
-        let (reached, status, cut) = (download.url.clone(), download.status, download.cut);
+        let reached = download.url.clone();
+        let status = download.status;
+        let cut = download.cut;
         if status.is_success() && !cut && ::image::guess_format(&download.body).is_ok_and(|kind| kind.reading_enabled())
         {
             let capabilities = cx.capabilities;

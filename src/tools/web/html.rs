@@ -49,7 +49,8 @@ fn structured(html: &str, url: &Url) -> Option<String> {
 
 /// Every element in document order, or `None` if they nest too deeply.
 fn elements(root: Node<'_>) -> Option<Vec<Node<'_>>> {
-    let (mut found, mut pending) = (Vec::new(), vec![(root, 0)]);
+    let mut found = Vec::new();
+    let mut pending = vec![(root, 0)];
     while let Some((node, depth)) = pending.pop() {
         if depth > MAX_TREE_DEPTH {
             return None;
@@ -115,7 +116,9 @@ fn tags(html: &str) -> impl Iterator<Item = (String, &str)> {
 }
 
 fn most_unclosed(html: &str) -> usize {
-    let (mut open, mut now, mut most) = (HashMap::<String, usize>::new(), 0, 0);
+    let mut open = HashMap::<String, usize>::new();
+    let mut now = 0;
+    let mut most = 0;
     for (name, _) in tags(html) {
         if let Some(count) = name.strip_prefix('/').and_then(|name| open.get_mut(name)).filter(|count| **count > 0) {
             *count -= 1;
@@ -130,7 +133,8 @@ fn most_unclosed(html: &str) -> usize {
 }
 
 fn words_only(html: &str) -> String {
-    let (mut lines, mut skipped_until) = (Vec::new(), None);
+    let mut lines = Vec::new();
+    let mut skipped_until = None;
     for (name, text) in tags(html) {
         if skipped_until.is_none() && NEVER_TEXT.contains(&&*name) {
             skipped_until = Some(format!("/{name}"));

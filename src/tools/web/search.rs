@@ -93,7 +93,8 @@ impl Call for Search {
 
 impl Search {
     async fn hits(&self, cx: &CallContext) -> Result<Vec<Hit>, ToolError> {
-        let (service, name) = (&self.service, self.service.name);
+        let service = &self.service;
+        let name = self.service.name;
         let client = if service.is_local() { client().no_proxy() } else { client() };
         let exchange = async {
             let client = client.timeout(cx.config.settings.web.fetch_time()).build()?;

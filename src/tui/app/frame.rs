@@ -45,7 +45,8 @@ impl App {
     /// A terminal that narrows rewraps these rows, and those that it pushes off the top can't be erased. So the
     /// question is kept short enough to fit even then.
     fn question(&mut self, size: Size) -> Option<Panel> {
-        let (OpenDialog { dialog, extent, .. }, width) = (self.asking.as_mut()?, size.width.saturating_sub(2));
+        let OpenDialog { dialog, extent, .. } = self.asking.as_mut()?;
+        let width = size.width.saturating_sub(2);
         let draft = (!self.composer.editor.is_empty()).then(|| one_line(&self.composer.editor.text(), width));
         let narrowed = (size.width * 2 / 5).max(MIN_PANEL_COLUMNS);
         // A few rows stay free, so that the words which led to the question can be read.

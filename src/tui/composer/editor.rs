@@ -205,7 +205,9 @@ impl Editor {
         let Some(from) = panel.caret else { return false };
         let on_row = stops.into_iter().filter(|(_, stop)| Some(stop.row) == from.row.checked_add_signed(rows));
         let nearest = on_row.min_by_key(|(_, stop)| stop.column.abs_diff(from.column));
-        nearest.inspect(|(offset, _)| self.caret = *offset).is_some()
+        let Some((offset, _)) = nearest else { return false };
+        self.caret = offset;
+        true
     }
 
     fn shown(&self, grapheme: &str) -> (String, Style) {
@@ -226,7 +228,8 @@ impl Editor {
         let start = self.before_caret().rmatch_indices('\n').nth(NEARBY_LINES).map_or(0, |(at, _)| at + 1);
         let end =
             self.after_caret().match_indices('\n').nth(NEARBY_LINES).map_or(self.text.len(), |(at, _)| self.caret + at);
-        let (mut styled, mut offsets) = (Styled::default(), Vec::new());
+        let mut styled = Styled::default();
+        let mut offsets = Vec::new();
         for (at, grapheme) in wrap::part(&self.text, &(start..end)).grapheme_indices(true) {
             offsets.push((start + at, styled.text.len()));
             let (text, style) = self.shown(grapheme);
@@ -287,7 +290,8 @@ mod tests {
             Key::Ctrl('y'),
             Key::Ctrl('_'),
         ];
-        let (mut random, mut editor) = (fastrand::Rng::with_seed(2), Editor::default());
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut editor = Editor::default();
         for _ in 0..600 {
             editor.press(&keys[random.usize(..keys.len())]);
             let panel = editor.draw(Size { width: 13, height: 4 });

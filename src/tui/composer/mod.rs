@@ -231,7 +231,9 @@ impl Composer {
             }
             Key::Ctrl('s') | Key::Up => search.skipped = search.skipped.saturating_sub(1),
             Key::Enter | Key::Tab => {
-                self.recall.matches(&query).nth(search.skipped).inspect(|entry| self.editor.set(entry));
+                if let Some(entry) = self.recall.matches(&query).nth(search.skipped) {
+                    self.editor.set(entry);
+                }
                 self.search = None;
             }
             _ if search.query.press(key) => search.skipped = 0,

@@ -45,7 +45,8 @@ impl Picker {
 
     /// Whole words match first; scattered letters only if no choice has the words.
     fn search(&mut self, query: &str) {
-        let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
+        let mut matcher = Matcher::new(Config::DEFAULT);
+        let mut buffer = Vec::new();
         for kind in [AtomKind::Substring, AtomKind::Fuzzy] {
             let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, kind);
             let matches = |at: &usize| {

@@ -48,7 +48,9 @@ fn cells(line: &str) -> Vec<Cell> {
 fn split(line: &str) -> Vec<String> {
     let line = line.trim();
     let has_paired_ticks = line.matches('`').count().is_multiple_of(2);
-    let (mut cells, mut cell, mut in_code) = (Vec::new(), String::new(), false);
+    let mut cells = Vec::new();
+    let mut cell = String::new();
+    let mut in_code = false;
     for c in line.strip_prefix('|').unwrap_or(line).chars() {
         in_code ^= c == '`' && has_paired_ticks;
         match c {

@@ -139,7 +139,8 @@ impl Code {
     }
 
     fn parse(&mut self, grammar: &Grammar, line: &str) -> Option<Vec<Span>> {
-        let (mut spans, mut styles) = (Vec::new(), Vec::new());
+        let mut spans = Vec::new();
+        let mut styles = Vec::new();
         for event in self.highlighter.highlight(grammar.configuration()?, line.as_bytes(), None, None, |_| None).ok()? {
             match event.ok()? {
                 HighlightEvent::HighlightStart(capture) => styles.push(CAPTURES.get(capture.0)?.1),

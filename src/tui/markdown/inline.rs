@@ -25,7 +25,10 @@ pub fn parse(text: &str, base: Style) -> Inline {
     // The guards keep spaces at both ends, and stop the line from being read as a block.
     let guard = (format!("{FILLER}. "), format!(" .{FILLER}"));
     let source = format!("{}{}{}", guard.0, with_fillers(text), guard.1);
-    let (mut spans, mut styles, mut links, mut is_open) = (Vec::<Span>::new(), vec![base], Vec::new(), false);
+    let mut spans = Vec::<Span>::new();
+    let mut styles = vec![base];
+    let mut links = Vec::new();
+    let mut is_open = false;
     let mut literal = String::new();
     for (event, range) in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH).into_offset_iter() {
         let current = styles.last().copied().unwrap_or(base);
@@ -55,7 +58,9 @@ pub fn parse(text: &str, base: Style) -> Inline {
             }
             Event::End(TagEnd::Link | TagEnd::Image) => {
                 styles.pop();
-                links.pop().flatten().inspect(|address| show(&format!(" ({address})"), style::DIM));
+                if let Some(address) = links.pop().flatten() {
+                    show(&format!(" ({address})"), style::DIM);
+                }
             }
             Event::Code(code) => show(&code, current.patch(style::ACCENT)),
             Event::InlineHtml(tag) if matches!(&*tag, "<br>" | "<br/>" | "<br />") => show("\n", current),
@@ -87,7 +92,8 @@ fn is_code(source: &str, range: &Range<usize>) -> bool {
 /// none. A letter between the punctuation and the stars makes the rule hold.
 fn with_fillers(text: &str) -> String {
     let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && c != '\\';
-    let (mut filled, mut chars) = (String::with_capacity(text.len()), text.chars().peekable());
+    let mut filled = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         if c != '*' {
             filled.push(c);

@@ -141,7 +141,8 @@ impl Markdown {
     }
 
     fn start_block(&mut self, line: &str, width: usize) {
-        let (text, depth) = (line.trim(), indentation(line));
+        let text = line.trim();
+        let depth = indentation(line);
         let is_rule = |mark| text.matches(mark).count() >= 3 && text.chars().all(|c| c == mark || c == ' ');
         if text.is_empty() {
             self.owes_gap = self.has_begun;
@@ -251,7 +252,9 @@ mod tests {
     fn any_split_of_the_stream_gives_the_same_rows() {
         let mut random = fastrand::Rng::with_seed(47);
         for _ in 0..200 {
-            let (width, mut markdown, mut streamed) = (random.usize(20..90), Markdown::default(), Vec::new());
+            let width = random.usize(20..90);
+            let mut markdown = Markdown::default();
+            let mut streamed = Vec::new();
             let mut chars = ANSWER.chars().peekable();
             while chars.peek().is_some() {
                 streamed.extend(markdown.push(&chars.by_ref().take(random.usize(1..9)).collect::<String>(), width));

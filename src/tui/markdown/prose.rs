@@ -23,7 +23,9 @@ pub struct Prose {
 impl Prose {
     /// Reads the marks at the start of a line, and returns the text after them.
     pub fn start(line: &str, width: usize) -> (Self, &str) {
-        let (mut margin, mut ink, mut rest) = (Vec::new(), style::PLAIN, line);
+        let mut margin = Vec::new();
+        let mut ink = style::PLAIN;
+        let mut rest = line;
         while let Some(quoted) = rest.trim_start().strip_prefix('>')
             && margin.len() < MAX_QUOTE_DEPTH
         {

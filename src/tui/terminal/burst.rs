@@ -131,7 +131,9 @@ mod tests {
 
     /// What the pieces type, `gap` milliseconds apart, with `⏎` for Enter.
     fn typed<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, gap: u64) -> String {
-        let (mut keyboard, mut now, mut inputs) = (Keyboard::default(), Instant::now(), Vec::new());
+        let mut keyboard = Keyboard::default();
+        let mut now = Instant::now();
+        let mut inputs = Vec::new();
         for piece in pieces {
             if keyboard.deadline().is_some_and(|deadline| deadline <= now) {
                 inputs.extend(keyboard.settle(now));
@@ -175,7 +177,8 @@ mod tests {
 
     #[test]
     fn a_hasty_enter_names_its_whole_burst_and_no_earlier_text() {
-        let (mut keyboard, start) = (Keyboard::default(), Instant::now());
+        let mut keyboard = Keyboard::default();
+        let start = Instant::now();
         for (piece, at) in [("typed ", 0), ("一", 100), ("行\r", 105)] {
             keyboard.feed(piece.as_bytes(), start + Duration::from_millis(at));
         }
@@ -184,7 +187,8 @@ mod tests {
 
     #[test]
     fn typed_keys_do_not_wait() {
-        let (mut keyboard, now) = (Keyboard::default(), Instant::now());
+        let mut keyboard = Keyboard::default();
+        let now = Instant::now();
         assert_eq!(keyboard.feed(b"a", now), [Input::Key(Key::Char('a'))]);
         assert_eq!(keyboard.feed(b"\r", now + Duration::from_millis(80)), [Input::Key(Key::Enter)]);
         assert_eq!(keyboard.deadline(), None);

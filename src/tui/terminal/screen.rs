@@ -187,7 +187,9 @@ impl Screen {
     /// All text passes here, so no escape code in it can reach the terminal.
     fn paint(&self, row: &Row) -> Drawn {
         let plain = self.palette.codes(Style::new());
-        let (mut codes, mut text, mut current) = (String::new(), String::new(), plain.clone());
+        let mut codes = String::new();
+        let mut text = String::new();
+        let mut current = plain.clone();
         let mut write = |style: String, content: &str| {
             if style != current {
                 codes += &style;

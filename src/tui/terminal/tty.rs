@@ -27,7 +27,8 @@ impl Tty {
     /// Takes the terminal, and installs a panic hook that restores it.
     pub fn open() -> io::Result<Self> {
         let tty = Self { input: TerminalInput::open()? };
-        let (report, ui_thread) = (std::panic::take_hook(), std::thread::current().id());
+        let report = std::panic::take_hook();
+        let ui_thread = std::thread::current().id();
         std::panic::set_hook(Box::new(move |panic| {
             // The engine survives its own panics, and their text would land in the live area.
             if std::thread::current().id() != ui_thread && IS_TAKEN.load(Ordering::Relaxed) {

@@ -33,10 +33,14 @@ impl Scroll {
 
     /// Marks the next row that holds `query` and moves to it, going round at the end.
     pub fn find(&mut self, query: &str) -> bool {
-        let (Some((_, rows)), query) = (&self.rows, query.to_lowercase()) else { return false };
+        let Some((_, rows)) = &self.rows else { return false };
+        let query = query.to_lowercase();
         let next = self.found.map_or(self.top, |at| at + 1).min(rows.len());
         self.found = (next..rows.len()).chain(0..next).find(|at| rows[*at].to_string().to_lowercase().contains(&query));
-        self.found.inspect(|at| self.top = *at).is_some()
+        if let Some(at) = self.found {
+            self.top = at;
+        }
+        self.found.is_some()
     }
 
     /// The visible rows. `lay_out` makes all the rows, and is called again only when the width changes. If some rows

@@ -50,7 +50,8 @@ fn table_row(cells: &[Cell], widths: &[usize], alignments: &[Alignment]) -> Vec<
     let wrapped: Vec<_> =
         cells.iter().zip(widths).map(|(cell, width)| wrap::wrap(cell, *width, Break::Words)).collect();
     let line = |at: usize| {
-        let (mut spans, mut owed) = (Vec::new(), 0);
+        let mut spans = Vec::new();
+        let mut owed = 0;
         for (column, (cell, width)) in wrapped.iter().zip(widths).enumerate() {
             let Some(part) = cell.get(at).filter(|part| part.width() > 0) else {
                 owed += width + GAP;

@@ -31,10 +31,13 @@ pub fn part<'a>(text: &'a str, range: &Range<usize>) -> &'a str {
 
 /// The bytes of each row of one clean line. There is always at least one.
 pub fn ranges(line: &str, columns: usize, at: Break) -> Vec<Range<usize>> {
-    let (mut rows, mut start) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut start = 0;
     if line.len() > columns {
         let mut allowed = unicode_linebreak::linebreaks(line).map(|(offset, _)| offset).peekable();
-        let (mut used, mut best, mut bearable) = (0, 0, 0);
+        let mut used = 0;
+        let mut best = 0;
+        let mut bearable = 0;
         for (offset, grapheme) in line.grapheme_indices(true) {
             if at == Break::Words {
                 while allowed.next_if(|next| *next < offset).is_some() {}
@@ -43,7 +46,8 @@ pub fn ranges(line: &str, columns: usize, at: Break) -> Vec<Range<usize>> {
                     best = if allowed.peek() == Some(&offset) { offset } else { best };
                 }
             }
-            let (needed, hangs) = (width(grapheme), at == Break::Words && grapheme == " ");
+            let needed = width(grapheme);
+            let hangs = at == Break::Words && grapheme == " ";
             while used + needed > columns && offset > start && !hangs {
                 let cut = [best, bearable].into_iter().find(|cut| *cut > start).unwrap_or(offset);
                 rows.push(start..cut);
@@ -73,7 +77,8 @@ impl Styled {
 
     /// A byte range of the text as a row, with its styles.
     pub fn row(&self, range: Range<usize>) -> Row {
-        let (mut spans, mut start) = (Vec::new(), range.start);
+        let mut spans = Vec::new();
+        let mut start = range.start;
         for (end, style) in &self.ends[self.ends.partition_point(|(end, _)| *end <= range.start)..] {
             if start >= range.end {
                 break;
@@ -86,7 +91,8 @@ impl Styled {
 
     /// The bytes of each row of all its lines.
     pub fn ranges(&self, columns: usize, at: Break) -> Vec<Range<usize>> {
-        let (mut rows, mut start) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut start = 0;
         for line in self.text.split('\n') {
             rows.extend(ranges(line, columns, at).into_iter().map(|row| start + row.start..start + row.end));
             start += line.len() + 1;
