@@ -223,8 +223,8 @@ impl Policy {
             analysis.is_partial.then(|| message!("it is too long or too deeply nested to judge")),
             (!bans.is_empty()).then(|| Message::clauses(&bans)),
         ];
-        let needs_yes = even_in_auto.into_iter().flatten().reduce(|all, next| Message::clauses([all, next]));
-        match (needs_yes, analysis.concerns.first(), mode) {
+        let needs_approval = even_in_auto.into_iter().flatten().reduce(|all, next| Message::clauses([all, next]));
+        match (needs_approval, analysis.concerns.first(), mode) {
             (Some(reason), _, ApprovalMode::ReadOnly) => only_reading(&reason),
             (Some(reason), ..) => ask_to_break(reason, broken_rules),
             (None, None, _) => allow(message!("it only reads")),

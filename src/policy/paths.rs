@@ -48,7 +48,7 @@ impl PathGuard {
 
     /// Whether a path is in the project, in a folder that is open for reading, or in the temp folder.
     pub fn may_read(&self, path: &Path) -> bool {
-        self.workspace.is_in_project(path) || self.is_lent(path) || self.is_scratch(path)
+        self.workspace.is_in_project(path) || self.is_in_readable_folder(path) || self.is_scratch(path)
     }
 
     /// Whether a file tool may write here. These are the places where a sandboxed command may write for its work.
@@ -75,7 +75,7 @@ impl PathGuard {
     }
 
     /// In a spill or skill folder, or one that the user added.
-    fn is_lent(&self, path: &Path) -> bool {
+    fn is_in_readable_folder(&self, path: &Path) -> bool {
         let config = &self.config;
         let readable = self.readable.get_or_init(|| {
             let safety = &config.settings.safety;

@@ -54,23 +54,23 @@ pub fn birth_time(metadata: &fs::Metadata) -> Option<Timestamp> {
     metadata.created().ok()?.try_into().ok()
 }
 
-/// At most `most` of a folder's names, sorted.
-pub fn names_in(folder: &Path, most: usize) -> io::Result<Vec<Box<[u8]>>> {
-    let entries = folder.read_dir()?.take(most);
+/// At most `limit` of a folder's names, sorted.
+pub fn names_in(folder: &Path, limit: usize) -> io::Result<Vec<Box<[u8]>>> {
+    let entries = folder.read_dir()?.take(limit);
     let mut names =
         entries.map(|entry| Ok(entry?.file_name().into_encoded_bytes().into())).collect::<io::Result<Vec<_>>>()?;
     names.sort_unstable();
     Ok(names)
 }
 
-/// At most `most` bytes of a file, or the target of a symlink.
-pub fn read_content(path: &Path, stat: &Stat, most: u64) -> io::Result<Vec<u8>> {
+/// At most `limit` bytes of a file, or the target of a symlink.
+pub fn read_content(path: &Path, stat: &Stat, limit: u64) -> io::Result<Vec<u8>> {
     if stat.kind == Kind::Link {
         return Ok(path.read_link()?.into_os_string().into_encoded_bytes());
     }
     let file = platform::direct_options().read(true).open(path)?;
-    let mut bytes = Vec::with_capacity(stat.size.min(most) as usize + 1);
-    file.take(most).read_to_end(&mut bytes)?;
+    let mut bytes = Vec::with_capacity(stat.size.min(limit) as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -122,14 +122,14 @@ impl Snapshots {
         self.0.store.read_turn(key)
     }
 
-    /// What these turns, the newest first, changed together, with at most `most` diffs.
-    pub fn diffs(&self, turns: &[Turn], most: usize) -> TurnDiffs {
+    /// What these turns, the newest first, changed together, with at most `limit` diffs.
+    pub fn diffs(&self, turns: &[Turn], limit: usize) -> TurnDiffs {
         let blobs = self.0.blobs();
         let review = Review::of(by_path(&changes_of(turns)).into_values().flatten(), &blobs);
-        let shown = review.items.iter().take(most).map(|item| item.describe(&blobs, &self.0));
+        let shown = review.items.iter().take(limit).map(|item| item.describe(&blobs, &self.0));
         TurnDiffs {
             diffs: shown.collect(),
-            more: review.items.len().saturating_sub(most),
+            more: review.items.len().saturating_sub(limit),
             ignored: review.ignored_names(&self.0.workspace),
         }
     }

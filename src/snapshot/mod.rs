@@ -117,7 +117,7 @@ impl Shared {
     }
 
     /// Why this workspace is never scanned, if it is no project but a folder that holds everything.
-    fn standing_gap(&self) -> Option<Gap> {
+    fn permanent_gap(&self) -> Option<Gap> {
         let root = self.config.root();
         let user_home = self.config.environment.user_home().and_then(|home| home.real_path().ok());
         let what = match root {

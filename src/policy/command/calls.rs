@@ -62,7 +62,7 @@ impl Walker<'_> {
         let Some(name) = names.find(|name| !readers::is_harmless_variable(name)) else { return };
         if self.analysis.concerns.len() == before {
             let reason = message!("it sets %{name}, which can change what a program does", name = one_line(name, 40));
-            self.object(Objection { reason, may_write: true, blame: RuleScope::Everything }, words);
+            self.object(Objection { reason, may_write: true, rule_scope: RuleScope::Everything }, words);
         }
         for concern in self.analysis.concerns.iter_mut().skip(before) {
             concern.may_write = true;
@@ -75,7 +75,7 @@ impl Walker<'_> {
 
     /// Records an objection to the call `words` as a concern.
     pub fn object(&mut self, objection: Objection, words: &[Word]) {
-        let spelled = match objection.blame {
+        let spelled = match objection.rule_scope {
             RuleScope::Program => 1,
             RuleScope::Argument(text) => {
                 words.iter().rposition(|word| word.text == text).map_or(words.len(), |at| at + 1)
@@ -156,7 +156,7 @@ impl Walker<'_> {
         let inside = self.around.within(&target.text);
         let before = std::mem::replace(&mut self.around, inside);
         if !self.around.folders.iter().all(|folder| folder.is_dir()) {
-            self.stranded.extend(before.folders);
+            self.fallback_folders.extend(before.folders);
         }
     }
 
@@ -178,7 +178,8 @@ impl Walker<'_> {
             }
         };
         // These three run a `cd` in the shell itself.
-        let printed = if listed("command builtin time", program) { self.perhaps(run) } else { self.in_subshell(run) };
+        let printed =
+            if listed("command builtin time", program) { self.conditionally(run) } else { self.in_subshell(run) };
         if program == "env" && command.is_empty() && is_clear {
             self.object(Objection::shows_environment(), words);
         } else if !is_clear {
@@ -186,8 +187,8 @@ impl Walker<'_> {
             self.analysis.concerns.truncate(before);
             let tool =
                 command.first().filter(|inner| wrappers::is_runner(program) && !wrappers::is_interpreter(&inner.text));
-            let blame = tool.map_or(RuleScope::Everything, |tool| RuleScope::Argument(tool.text.clone()));
-            self.object(Objection { blame, ..Objection::unknown(program) }, words);
+            let rule_scope = tool.map_or(RuleScope::Everything, |tool| RuleScope::Argument(tool.text.clone()));
+            self.object(Objection { rule_scope, ..Objection::unknown(program) }, words);
         }
         printed
     }

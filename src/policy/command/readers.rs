@@ -11,7 +11,7 @@ use crate::text::one_line;
 pub struct Objection {
     pub reason: Message,
     pub may_write: bool,
-    pub blame: RuleScope,
+    pub rule_scope: RuleScope,
 }
 
 /// How much of a call an allow rule has to name.
@@ -29,7 +29,7 @@ impl Objection {
     /// The program is not known to only read.
     pub fn unknown(name: &str) -> Self {
         let reason = message!("`%{name}` is not known to only read", name = one_line(name, 60));
-        Self { reason, may_write: true, blame: RuleScope::Program }
+        Self { reason, may_write: true, rule_scope: RuleScope::Program }
     }
 
     /// This argument may make the program write or run something.
@@ -44,7 +44,7 @@ impl Objection {
 
     /// This argument names something that may be read only with approval.
     pub fn reads(reason: Message, argument: &str) -> Self {
-        Self { reason, may_write: false, blame: RuleScope::Argument(argument.into()) }
+        Self { reason, may_write: false, rule_scope: RuleScope::Argument(argument.into()) }
     }
 
     /// The word's value is known only when the command runs.
@@ -55,7 +55,11 @@ impl Objection {
 
     /// The call prints the environment, which may hold secrets.
     pub fn shows_environment() -> Self {
-        Self { reason: message!("the environment may hold secrets"), may_write: false, blame: RuleScope::Everything }
+        Self {
+            reason: message!("the environment may hold secrets"),
+            may_write: false,
+            rule_scope: RuleScope::Everything,
+        }
     }
 }
 

@@ -66,7 +66,7 @@ impl Walker<'_> {
         for redirect in redirects.iter().filter(|redirect| redirect.kind() == "heredoc_redirect") {
             let pipelines = children(*redirect).into_iter().filter(|part| part.kind() == "pipeline");
             for rest in pipelines.chain(field(*redirect, "right")) {
-                flowing = self.perhaps(|walker| walker.statement(rest, source, &[], flowing));
+                flowing = self.conditionally(|walker| walker.statement(rest, source, &[], flowing));
             }
         }
         flowing

@@ -26,7 +26,7 @@ pub struct Walker<'a> {
     pub analysis: Analysis,
     pub around: Surroundings<'a>,
     /// The folders that the shell may stay in if the current `&&` chain stops early.
-    pub stranded: Vec<PathBuf>,
+    pub fallback_folders: Vec<PathBuf>,
     pub variables: HashMap<String, Word>,
     /// Inside a branch or a subshell, where an assignment may not hold.
     is_conditional: bool,
@@ -42,7 +42,7 @@ impl<'a> Walker<'a> {
         Self {
             analysis: Analysis::default(),
             around: Surroundings { guard, folders: vec![folder.into()] },
-            stranded: Vec::new(),
+            fallback_folders: Vec::new(),
             variables: home.into_iter().chain([("IFS".into(), Word::unknown(" "))]).collect(),
             is_conditional: false,
             in_loop: false,
@@ -117,14 +117,14 @@ impl<'a> Walker<'a> {
 
     /// Runs `work` as a child shell would, whose `cd` ends with it.
     pub fn in_subshell(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
-        let outer = (self.around.folders.clone(), std::mem::take(&mut self.stranded));
-        let printed = self.perhaps(work);
-        (self.around.folders, self.stranded) = outer;
+        let outer = (self.around.folders.clone(), std::mem::take(&mut self.fallback_folders));
+        let printed = self.conditionally(work);
+        (self.around.folders, self.fallback_folders) = outer;
         printed
     }
 
     /// Runs `work` as something that may be skipped.
-    pub fn perhaps(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
+    pub fn conditionally(&mut self, work: impl FnOnce(&mut Self) -> Printed) -> Printed {
         let before = self.around.folders.clone();
         let was_conditional = std::mem::replace(&mut self.is_conditional, true);
         let printed = work(self);
@@ -213,22 +213,22 @@ impl<'a> Walker<'a> {
     }
 
     fn sequence(&mut self, parts: &[Node], source: &str) -> Printed {
-        let outer = std::mem::take(&mut self.stranded);
+        let outer = std::mem::take(&mut self.fallback_folders);
         let mut outputs = Vec::new();
         for (at, part) in parts.iter().enumerate().filter(|(_, part)| part.is_named()) {
             let walk = |walker: &mut Self| walker.statement(*part, source, &[], None);
             let in_background = parts.get(at + 1).is_some_and(|next| next.kind() == "&");
-            outputs.push(if in_background { self.perhaps(walk) } else { walk(self) });
-            let stranded = std::mem::take(&mut self.stranded);
-            self.may_also_be_in(stranded);
+            outputs.push(if in_background { self.conditionally(walk) } else { walk(self) });
+            let fallback_folders = std::mem::take(&mut self.fallback_folders);
+            self.may_also_be_in(fallback_folders);
         }
-        self.stranded = outer;
+        self.fallback_folders = outer;
         if outputs.len() == 1 { outputs.pop().flatten() } else { None }
     }
 
     fn branches(&mut self, parts: &[Node], source: &str) {
         for part in parts {
-            self.perhaps(|walker| walker.sequence(&[*part], source));
+            self.conditionally(|walker| walker.sequence(&[*part], source));
         }
     }
 
@@ -243,10 +243,10 @@ impl<'a> Walker<'a> {
         let was_conditional = self.is_conditional;
         for (at, part) in parts.iter().enumerate() {
             match part.kind() {
-                "&&" => self.stranded.extend(self.around.folders.clone()),
+                "&&" => self.fallback_folders.extend(self.around.folders.clone()),
                 "||" => {
-                    self.may_also_be_in(self.stranded.clone());
-                    self.stranded.extend(self.around.folders.clone());
+                    self.may_also_be_in(self.fallback_folders.clone());
+                    self.fallback_folders.extend(self.around.folders.clone());
                 }
                 _ => drop(self.statement(*part, source, if at + 1 == parts.len() { trailing } else { &[] }, None)),
             }
@@ -261,7 +261,7 @@ impl<'a> Walker<'a> {
         for (at, stage) in stages.iter().enumerate() {
             let trailing = if at + 1 == stages.len() { trailing } else { &[] };
             // Not a subshell, since the grammar takes all of `cd a && b 2>&1 | c` for a pipeline.
-            flowing = self.perhaps(|walker| walker.statement(*stage, source, trailing, flowing));
+            flowing = self.conditionally(|walker| walker.statement(*stage, source, trailing, flowing));
         }
         flowing
     }

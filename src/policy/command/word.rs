@@ -177,8 +177,8 @@ impl Lexer<'_> {
         while self.chars.next_if(|(at, _)| *at < end).is_some() {}
     }
 
-    fn take_while(&mut self, most: usize, wanted: impl Fn(char) -> bool) -> String {
-        std::iter::from_fn(|| self.chars.next_if(|(_, c)| wanted(*c))).take(most).map(|(_, c)| c).collect()
+    fn take_while(&mut self, limit: usize, wanted: impl Fn(char) -> bool) -> String {
+        std::iter::from_fn(|| self.chars.next_if(|(_, c)| wanted(*c))).take(limit).map(|(_, c)| c).collect()
     }
 
     fn single_quotes(&mut self, with_escapes: bool) {
@@ -197,7 +197,8 @@ impl Lexer<'_> {
     /// After a backslash in `$'…'`.
     fn escape(&mut self) -> char {
         let octal = self.take_while(3, |c| c.is_digit(8));
-        let hex = |lexer: &mut Self, most| u32::from_str_radix(&lexer.take_while(most, |c| c.is_ascii_hexdigit()), 16);
+        let hex =
+            |lexer: &mut Self, limit| u32::from_str_radix(&lexer.take_while(limit, |c| c.is_ascii_hexdigit()), 16);
         let code = u32::from_str_radix(&octal, 8).ok().or_else(|| match self.chars.next()?.1 {
             'n' => Some(10),
             'r' => Some(13),

@@ -179,8 +179,8 @@ impl Protected {
         Some(&pattern.source)
     }
 
-    /// Every protected entry that exists, relative to the root, up to `most`. Symlinks are not followed.
-    fn entries(&self, most: usize) -> Vec<(PathBuf, Metadata)> {
+    /// Every protected entry that exists, relative to the root, up to `limit`. Symlinks are not followed.
+    fn entries(&self, limit: usize) -> Vec<(PathBuf, Metadata)> {
         let mut found = Vec::new();
         let mut waiting = Vec::new();
         for folder in &self.folders {
@@ -190,7 +190,7 @@ impl Protected {
             }
         }
         while let Some((folder, is_inside)) = waiting.pop()
-            && found.len() < most
+            && found.len() < limit
         {
             for entry in self.root.join(&folder).read_dir().into_iter().flatten().flatten() {
                 let path = folder.join(entry.file_name());

@@ -17,9 +17,9 @@ use crate::i18n::{Message, message};
 const PLAIN_TOOLS: &str =
     "pytest mypy ruff black flake8 pylint tsc eslint prettier jest vitest rustfmt gofmt ctest mkdir touch";
 /// Their arguments decide how much harm they do.
-const BLUNT_TOOLS: &str = "rm rmdir mv cp ln dd tee chmod chown chgrp truncate shred install rsync scp tar unzip patch \
+const RISKY_TOOLS: &str = "rm rmdir mv cp ln dd tee chmod chown chgrp truncate shred install rsync scp tar unzip patch \
                            curl wget nc kill pkill killall crontab vi vim nano emacs ed gdb sqlite3 psql mysql";
-const BLUNT_SUBCOMMANDS: &str = "push reset clean checkout restore config rebase branch tag stash rm delete exec \
+const RISKY_SUBCOMMANDS: &str = "push reset clean checkout restore config rebase branch tag stash rm delete exec \
                                  publish remote submodule bisect difftool mergetool filter-branch x dlx eval";
 /// The word after them says what is done.
 const SUBCOMMAND_GROUPS: &str = "run run-script compose pip mod tool pr issue repo";
@@ -124,10 +124,10 @@ fn naming_words(words: &[&str], spelled: usize) -> Option<Option<usize>> {
             Some(2)
         }
         _ if is_interpreter(name) => return None,
-        _ if listed(BLUNT_TOOLS, name) => None,
+        _ if listed(RISKY_TOOLS, name) => None,
         _ if listed(PLAIN_TOOLS, name) => Some(1),
         [subcommand, ..]
-            if listed(BLUNT_SUBCOMMANDS, subcommand) || (*subcommand == "run" && listed("docker podman", name)) =>
+            if listed(RISKY_SUBCOMMANDS, subcommand) || (*subcommand == "run" && listed("docker podman", name)) =>
         {
             None
         }

@@ -17,7 +17,7 @@ use crashed::Heartbeat;
 pub use crashed::{crashed_calls, record_crashed_calls};
 pub use jobs::{JobHistory, JobSource, RunningJob};
 use parking_lot::Mutex;
-use recorder::{Held, Recorder};
+use recorder::{PendingCall, Recorder};
 use tokio::sync::OwnedMutexGuard;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout};
@@ -79,7 +79,7 @@ pub struct Capture(u64);
 
 enum Captured {
     Saved {
-        held: Box<Held>,
+        pending: Box<PendingCall>,
         _heartbeat: Heartbeat,
     },
     /// A file that could not be saved, as it was.
@@ -88,7 +88,7 @@ enum Captured {
 
 impl TurnSnapshot {
     pub(super) fn start(shared: Arc<Shared>, key: TurnKey, prompt: &str, jobs: JobSource, client: Client) -> Self {
-        if let Some(gap) = shared.standing_gap() {
+        if let Some(gap) = shared.permanent_gap() {
             shared.tell_once(&gap, &client);
         }
         let recorder = Arc::new(Recorder::start(shared, key, prompt, jobs, client));
@@ -124,9 +124,9 @@ impl TurnSnapshot {
             (None, Scope::Workspace(command)) => self.open_command(command).await.map_err(Message::of),
         };
         let captured = match (opened.map_err(|failure| self.recorder.add_gap(Gap::Failed(failure))), scope) {
-            (Ok(mut held), _) => {
-                let files = held.begin();
-                Some(Captured::Saved { _heartbeat: Heartbeat::start(files), held: held.into() })
+            (Ok(mut pending), _) => {
+                let files = pending.begin();
+                Some(Captured::Saved { _heartbeat: Heartbeat::start(files), pending: pending.into() })
             }
             (Err(()), Scope::File(file)) => Some(Captured::Watched(file.clone(), Stat::of(&file).ok())),
             (Err(()), Scope::Workspace(_)) => None,
@@ -146,8 +146,8 @@ impl TurnSnapshot {
         let captured = self.open.lock().remove(&capture.0);
         let task = task.cloned();
         match captured {
-            Some(Captured::Saved { held, _heartbeat }) => self
-                .run(move |recorder| Ok(recorder.close(*held, task)))
+            Some(Captured::Saved { pending, _heartbeat }) => self
+                .run(move |recorder| Ok(recorder.close(*pending, task)))
                 .await
                 .unwrap_or_else(|crash| self.failed(&crash)),
             Some(Captured::Watched(file, before)) if Stat::of(&file).ok() != before => {
@@ -194,7 +194,7 @@ impl TurnSnapshot {
     /// What is ignored is settled by the turn's first scan, so that must see the rules that the turn began with.
     async fn scan_before_new_rules(&self, file: &Path) {
         if file.ends_with(IGNORE_FILE)
-            && self.recorder.shared.standing_gap().is_none()
+            && self.recorder.shared.permanent_gap().is_none()
             && self.recorder.claim_first_scan()
         {
             self.warm_up.abort();
@@ -206,7 +206,7 @@ impl TurnSnapshot {
     /// Only an edit of a hard-linked file waits for the scan that finds its other names.
     async fn other_names(&self, file: &Path) -> Vec<RelPath> {
         let is_linked = file.symlink_metadata().is_ok_and(|metadata| files::has_other_names(file, &metadata));
-        if !is_linked || self.recorder.shared.standing_gap().is_some() || self.recorder.has_stopped_scanning() {
+        if !is_linked || self.recorder.shared.permanent_gap().is_some() || self.recorder.has_stopped_scanning() {
             return Vec::new();
         }
         let Some(path) = self.recorder.inside(file) else { return Vec::new() };
@@ -229,9 +229,9 @@ impl TurnSnapshot {
     }
 
     /// The scan must begin after this call, or it would take what the user has just saved for the command's work.
-    async fn open_command(&self, command: String) -> Result<Held> {
+    async fn open_command(&self, command: String) -> Result<PendingCall> {
         self.warm_up.abort();
-        if let Some(gap) = self.recorder.shared.standing_gap() {
+        if let Some(gap) = self.recorder.shared.permanent_gap() {
             self.recorder.add_gap(gap);
         }
         if !self.recorder.has_stopped_scanning() {
@@ -266,7 +266,7 @@ async fn warm_up(recorder: Arc<Recorder>) -> Result<()> {
     }
     let shared = &recorder.shared;
     let loader = recorder.clone();
-    let expects_commands = shared.standing_gap().is_none() && shared.config.approval() != ApprovalMode::ReadOnly;
+    let expects_commands = shared.permanent_gap().is_none() && shared.config.approval() != ApprovalMode::ReadOnly;
     let has_cache = blocking(move || {
         let _lock = loader.share()?;
         Ok(expects_commands && loader.shared.scanner.lock().load(&loader.shared.store))

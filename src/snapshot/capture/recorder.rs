@@ -43,7 +43,7 @@ struct Progress {
 }
 
 /// An open call, and the lock that keeps a prune from its blobs.
-pub struct Held {
+pub struct PendingCall {
     call: OpenCall,
     /// The same call in each added folder.
     in_added: Vec<OpenCall>,
@@ -51,7 +51,7 @@ pub struct Held {
     _lock: Lock,
 }
 
-impl Held {
+impl PendingCall {
     /// From now on the call may run, so its files stay until its changes are recorded. Returns those files.
     pub fn begin(&mut self) -> Vec<PathBuf> {
         let mut files = Vec::new();
@@ -115,7 +115,7 @@ impl Recorder {
     }
 
     /// Takes the first snapshot for a file tool: the file, its other hard links and its missing folders.
-    pub fn open_edit(&self, file: &Path, other_names: Vec<RelPath>) -> Result<Held> {
+    pub fn open_edit(&self, file: &Path, other_names: Vec<RelPath>) -> Result<PendingCall> {
         let _lock = self.share()?;
         let store = &self.shared.store;
         let path = self.inside(file).ok_or(std::io::Error::other(message!("it is outside the workspace"))).at(file)?;
@@ -128,7 +128,7 @@ impl Recorder {
         if let Some(position) = disk.git().and_then(|git| git.position()) {
             self.record_git(opening.started, GitChange::none_at(position))?;
         }
-        Ok(Held {
+        Ok(PendingCall {
             call: OpenCall::create(store, &self.key, opening, None)?,
             in_added: Vec::new(),
             command: None,
@@ -137,7 +137,7 @@ impl Recorder {
     }
 
     /// Takes the first snapshot for a command. Without a scan, only the files that tools have edited are watched.
-    pub fn open_command(&self, text: String, with_scan: bool) -> Result<Held> {
+    pub fn open_command(&self, text: String, with_scan: bool) -> Result<PendingCall> {
         let Shared { config, store, scanner, .. } = &*self.shared;
         let _lock = self.share()?;
         let mut scanner = with_scan.then(|| scanner.lock());
@@ -164,7 +164,7 @@ impl Recorder {
             self.record_git(opening.started, GitChange::none_at(git.position.clone()))?;
         }
         let command = Some(CommandStart { text, jobs, git });
-        Ok(Held { call: OpenCall::create(store, &self.key, opening, tree)?, in_added, command, _lock })
+        Ok(PendingCall { call: OpenCall::create(store, &self.key, opening, tree)?, in_added, command, _lock })
     }
 
     fn open_in_added(&self, moment: Moment) -> Result<Vec<OpenCall>> {
@@ -197,24 +197,24 @@ impl Recorder {
     }
 
     /// Takes the second snapshot, and records the difference.
-    pub fn close(&self, held: Held, task: Option<TaskId>) -> CallChanges {
+    pub fn close(&self, pending: PendingCall, task: Option<TaskId>) -> CallChanges {
         let Shared { config, store, scanner, .. } = &*self.shared;
         // Held until the changes are recorded, so that parallel commands record in the order that they scan.
-        let mut scanner = held.call.tree.is_some().then(|| scanner.lock());
+        let mut scanner = pending.call.tree.is_some().then(|| scanner.lock());
         let tree = scanner.as_mut().map(|scanner| scanner.scan(config, store, Moment::MidTurn)).transpose();
-        let recorded = tree.and_then(|tree| self.record(&held, tree.as_ref(), task.clone()));
+        let recorded = tree.and_then(|tree| self.record(&pending, tree.as_ref(), task.clone()));
         drop(scanner);
         let changes = recorded.unwrap_or_else(|error| {
             self.add_gap(Gap::Failed(Message::of(error)));
-            held.call.written_file(&self.shared.disk()).map(|path| self.note_lost(path, task)).unwrap_or_default()
+            pending.call.written_file(&self.shared.disk()).map(|path| self.note_lost(path, task)).unwrap_or_default()
         });
-        for call in held.in_added.into_iter().chain([held.call]) {
+        for call in pending.in_added.into_iter().chain([pending.call]) {
             call.close();
         }
         self.warn_of_unsaved(&changes);
         let files = changes.iter().filter(|change| change.is_to_a_file()).map(|change| self.absolute(&change.path));
         let mut found = CallChanges { files: files.collect(), ..CallChanges::default() };
-        if held.command.is_some() {
+        if pending.command.is_some() {
             found.shown = diffs::of_command(&self.shared, &changes);
         }
         found
@@ -244,19 +244,19 @@ impl Recorder {
         }
     }
 
-    fn record(&self, held: &Held, tree: Option<&Arc<Cache>>, task: Option<TaskId>) -> Result<Vec<Change>> {
+    fn record(&self, pending: &PendingCall, tree: Option<&Arc<Cache>>, task: Option<TaskId>) -> Result<Vec<Change>> {
         let store = &self.shared.store;
         let disk = self.shared.disk();
-        let call = &held.call;
+        let call = &pending.call;
         let mut seen = call.differences(&disk, tree.map(Arc::as_ref))?;
-        for other in &held.in_added {
+        for other in &pending.in_added {
             let Some(folder) = &other.opening.added else { continue };
             let now = self.scan_added(folder.as_path(), Moment::MidTurn)?;
             let mut changes = other.differences(&disk, Some(&now))?;
             changes.retain(|change| call.opening.paths.iter().all(|(path, _)| *path != change.path));
             seen.extend(changes);
         }
-        if let Some(command) = &held.command {
+        if let Some(command) = &pending.command {
             self.set_jobs_apart(command, tree, &mut seen);
             if let Some(change) = command.git.as_ref().and_then(|git| git.end(&disk.blobs)) {
                 self.record_git(call.opening.started, change)?;

@@ -61,18 +61,18 @@ impl Snapshots {
         if !self.0.store.exists()? || !self.needs_recovery() {
             return Ok(None);
         }
-        self.0.take_charge().map(|(_locks, notice)| notice)
+        self.0.lock_and_recover().map(|(_locks, notice)| notice)
     }
 
     /// What `perform` would do. It changes nothing in the workspace.
     pub fn preview(&self, action: &RestoreAction) -> Result<Outcome> {
-        let _charge = self.0.take_charge()?;
+        let _locks = self.0.lock_and_recover()?;
         Ok(self.0.prepare(action, &self.0.disk())?.outcome)
     }
 
     /// Does the undo or redo. It changes nothing at all if there is a conflict that `force` does not cover.
     pub fn perform(&self, action: &RestoreAction, force: &Force) -> Result<Outcome> {
-        let _charge = self.0.take_charge()?;
+        let _locks = self.0.lock_and_recover()?;
         let store = &self.0.store;
         let disk = self.0.disk();
         let Prepared { steps, git, record, mut outcome } = self.0.prepare(action, &disk)?;
@@ -95,7 +95,7 @@ impl Snapshots {
 
 impl Shared {
     /// Becomes the one process that may restore or edit, and first repairs what a crash left.
-    fn take_charge(&self) -> Result<([Lock; 3], Option<String>)> {
+    fn lock_and_recover(&self) -> Result<([Lock; 3], Option<String>)> {
         self.store.create()?;
         let locks = [self.store.share()?, self.store.lock_for_restore()?, self.store.lock_edits(EDIT_LOCK_PATIENCE)?];
         let notice = apply::roll_back_unfinished(&self.store, &self.disk())?.map(|plan| {

@@ -14,7 +14,7 @@ const CONTAINERS: &[&str] = &[
     "zip", "zst",
 ];
 /// Commands delete such files in passing, so that alone casts no doubt on what else they make.
-const LITTER: &[&str] = &["class", "lock", "log", "o", "pid", "pyc", "swp", "tmp"];
+const TEMPORARY_ENDINGS: &[&str] = &["class", "lock", "log", "o", "pid", "pyc", "swp", "tmp"];
 /// How many losses are compared with each new file.
 const MAX_LOSSES: usize = 200;
 
@@ -83,7 +83,9 @@ fn may_hold(written: &Change, lost: &Change, is_same_call: bool) -> bool {
         !lost.path.as_path().starts_with(folder.as_path())
             && (folder.name().contains(&*lost.path.name()) || folder.name().contains("backup"))
     });
-    is_namesake || is_container || (is_new && (is_in_namesake || (is_same_call && !has_ending(&lost.path, LITTER))))
+    is_namesake
+        || is_container
+        || (is_new && (is_in_namesake || (is_same_call && !has_ending(&lost.path, TEMPORARY_ENDINGS))))
 }
 
 fn has_ending(path: &RelPath, endings: &[&str]) -> bool {

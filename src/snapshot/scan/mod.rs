@@ -88,8 +88,8 @@ impl Scanner {
             Moment::Ahead | Moment::TurnStart => repository.as_ref().and_then(|git| Stat::of(&git.index_file()).ok()),
             Moment::MidTurn => last_index,
         };
-        let judging = RescanOptions {
-            keeps: moment == Moment::MidTurn,
+        let options = RescanOptions {
+            keeps_saved: moment == Moment::MidTurn,
             index_changed: index != last_index,
             is_ahead: moment == Moment::Ahead,
         };
@@ -97,7 +97,7 @@ impl Scanner {
             Some(threads) => threads,
             None => start_threads()?,
         };
-        let walk = Walk::new(config, store, &self.compiled, repository.as_ref(), judging);
+        let walk = Walk::new(config, store, &self.compiled, repository.as_ref(), options);
         let old = self.cache.clone();
         let walked = self.threads.insert(threads).install(|| walk.run(root, old.as_ref().map(|cache| &cache.tree)));
         if let Err(SnapshotError::TooManyFiles(limit)) = walked {

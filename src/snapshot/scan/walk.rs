@@ -31,7 +31,7 @@ const NEW_FILES_BEFORE_LENDING: usize = 200;
 #[derive(Clone, Copy)]
 pub struct RescanOptions {
     /// What was saved stays saved, though the rules have come to ignore it.
-    pub keeps: bool,
+    pub keeps_saved: bool,
     /// Git may have begun or ceased to track an ignored file.
     pub index_changed: bool,
     /// Closed folders stay as the last walk saw them, since this one may not live to close them again.
@@ -44,7 +44,7 @@ pub struct Walk<'a> {
     store: &'a Store,
     compiled: &'a Compiled,
     repository: Option<&'a GitFolder>,
-    judging: RescanOptions,
+    options: RescanOptions,
     started: i64,
     blobs: Blobs<'a>,
     project: OnceLock<Option<Project>>,
@@ -75,7 +75,7 @@ impl<'a> Walk<'a> {
         store: &'a Store,
         compiled: &'a Compiled,
         repository: Option<&'a GitFolder>,
-        judging: RescanOptions,
+        options: RescanOptions,
     ) -> Self {
         let settings = &config.settings.snapshots;
         Self {
@@ -83,7 +83,7 @@ impl<'a> Walk<'a> {
             store,
             compiled,
             repository,
-            judging,
+            options,
             started: files::nanoseconds(Timestamp::now()),
             blobs: Blobs::new(store, settings.max_file_bytes(), Some(settings.quota_bytes())),
             project: OnceLock::new(),
@@ -129,21 +129,21 @@ impl<'a> Walk<'a> {
         }
         let Ok(open) = OpenFolder::open(&place.path) else { return Ok(unknown) };
 
-        let most_files = self.config.settings.snapshots.max_files();
+        let max_files = self.config.settings.snapshots.max_files();
         let known = old.map_or(&[][..], Entry::children);
         let listed;
         let names: Vec<(&[u8], Option<&Entry>)> = if unchanged.and_then(Entry::folder).is_some() {
             known.iter().map(|entry| (&*entry.name, Some(entry))).collect()
         } else {
-            let most = if is_ignored { IGNORED_ENTRIES } else { most_files };
-            listed = match files::names_in(&place.path, most + 1) {
-                Ok(names) if !is_ignored || names.len() <= most => names,
+            let limit = if is_ignored { IGNORED_ENTRIES } else { max_files };
+            listed = match files::names_in(&place.path, limit + 1) {
+                Ok(names) if !is_ignored || names.len() <= limit => names,
                 _ => return Ok(unknown),
             };
             listed.iter().map(|name| (&**name, find(known, name))).collect()
         };
-        if self.entries_seen.fetch_add(names.len(), Ordering::Relaxed) + names.len() > most_files {
-            return Err(SnapshotError::TooManyFiles(most_files));
+        if self.entries_seen.fetch_add(names.len(), Ordering::Relaxed) + names.len() > max_files {
+            return Err(SnapshotError::TooManyFiles(max_files));
         }
 
         let has_rules_file = names.binary_search_by(|(name, _)| (*name).cmp(IGNORE_FILE.as_bytes())).is_ok();
@@ -198,7 +198,7 @@ impl<'a> Walk<'a> {
                 }
                 let mut opened = OpenedFolders::default();
                 if files::hides_entries(stat.mode) && cover != Coverage::Ignored && self.may_open(alike) {
-                    if self.judging.is_ahead {
+                    if self.options.is_ahead {
                         return Ok(Visit::Same);
                     }
                     opened.open(&path, &stat);
@@ -232,18 +232,18 @@ impl<'a> Walk<'a> {
     /// A folder that a turn closed is looked into from then on. One that the user closed is not.
     fn may_open(&self, old: Option<&Entry>) -> bool {
         match old {
-            Some(old) => old.folder().is_some() && (self.judging.keeps || files::hides_entries(old.stat.mode)),
-            None => self.judging.keeps,
+            Some(old) => old.folder().is_some() && (self.options.keeps_saved || files::hides_entries(old.stat.mode)),
+            None => self.options.keeps_saved,
         }
     }
 
     fn cover(&self, place: &Place, name: &[u8], stat: &Stat, old: Option<&Entry>) -> Coverage {
-        let RescanOptions { keeps, index_changed, .. } = self.judging;
+        let RescanOptions { keeps_saved, index_changed, .. } = self.options;
         let last = old.map(|old| old.cover);
         match last {
             _ if place.cover == Coverage::Ignored => return Coverage::Ignored,
             _ if !place.has_same_rules => {}
-            Some(Coverage::Kept) if !keeps => {}
+            Some(Coverage::Kept) if !keeps_saved => {}
             Some(Coverage::Ignored | Coverage::Tracked) if index_changed => {}
             Some(cover) => return cover,
             None => {}
@@ -255,7 +255,7 @@ impl<'a> Walk<'a> {
             Coverage::Covered
         } else if self.project().is_some_and(|project| project.tracks(&path, is_folder)) {
             Coverage::Tracked
-        } else if keeps && last.is_some_and(|cover| cover != Coverage::Ignored) {
+        } else if keeps_saved && last.is_some_and(|cover| cover != Coverage::Ignored) {
             Coverage::Kept
         } else {
             Coverage::Ignored

@@ -82,7 +82,7 @@ pub fn open_objects(store: &Store) -> std::result::Result<Odb<'static>, git2::Er
 /// Reads and writes the store's blobs for one piece of work, and counts the room that they take.
 pub struct Blobs<'a> {
     store: &'a Store,
-    largest: u64,
+    max_file_bytes: u64,
     quota: Option<u64>,
     room: OnceLock<AtomicU64>,
     uncounted: AtomicU64,
@@ -90,9 +90,9 @@ pub struct Blobs<'a> {
 }
 
 impl<'a> Blobs<'a> {
-    /// `largest` limits one file and `quota` the whole store, both in bytes.
-    pub fn new(store: &'a Store, largest: u64, quota: Option<u64>) -> Self {
-        Self { store, largest, quota, room: OnceLock::new(), uncounted: 0.into(), objects: OnceLock::new() }
+    /// `max_file_bytes` limits one file and `quota` the whole store, both in bytes.
+    pub fn new(store: &'a Store, max_file_bytes: u64, quota: Option<u64>) -> Self {
+        Self { store, max_file_bytes, quota, room: OnceLock::new(), uncounted: 0.into(), objects: OnceLock::new() }
     }
 
     /// A blob's content. It is checked against its id, so damage is an error and never wrong bytes.
@@ -105,11 +105,11 @@ impl<'a> Blobs<'a> {
 
     /// Saves a file or a symlink. The inner error is about that file; the outer is about the store.
     pub fn save(&self, path: &Path, stat: &Stat) -> Result<std::result::Result<BlobId, UnsavedReason>> {
-        if stat.size > self.largest {
+        if stat.size > self.max_file_bytes {
             return Ok(Err(UnsavedReason::TooLarge));
         }
-        let bytes = match files::read_content(path, stat, self.largest + 1) {
-            Ok(bytes) if bytes.len() as u64 > self.largest => return Ok(Err(UnsavedReason::TooLarge)),
+        let bytes = match files::read_content(path, stat, self.max_file_bytes + 1) {
+            Ok(bytes) if bytes.len() as u64 > self.max_file_bytes => return Ok(Err(UnsavedReason::TooLarge)),
             Ok(bytes) => bytes,
             Err(_) => return Ok(Err(UnsavedReason::Unreadable)),
         };
