@@ -10,10 +10,12 @@ use crate::protocol::{
 };
 use crate::text::one_line;
 
+/// A call's one-line title: the actor's tag, the tool's name and the call's summary.
 pub fn title(actor: &Actor, call: &CallInfo) -> String {
     one_line(&format!("{}{} {}", actor.tag(), call.name, call.summary), 300)
 }
 
+/// The protocol's closest kind of tool. A kind with no match is `Other`.
 pub fn kind(kind: ToolKind) -> acp::ToolKind {
     match kind {
         ToolKind::Read | ToolKind::Skill => acp::ToolKind::Read,
@@ -63,6 +65,7 @@ pub fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
+/// A report's blocks as one Markdown text. Plain text of several lines goes in a code block, to keep its layout.
 pub fn markdown(blocks: &[Block]) -> String {
     let row = |cells: &Vec<String>| {
         let cells: Vec<_> = cells.iter().map(|cell| one_line(cell, 400).replace('|', "\\|")).collect();
@@ -80,7 +83,8 @@ pub fn markdown(blocks: &[Block]) -> String {
     blocks.iter().map(describe).collect::<Vec<_>>().join("\n\n")
 }
 
-/// The protocol has no state for a task that failed or was skipped, so its text says that.
+/// A plan's progress as the protocol's plan. The protocol has no state for a task that failed or was skipped, so its
+/// text says that.
 pub fn plan(tasks: &[TaskProgress]) -> acp::Plan {
     let entry = |TaskProgress { task, state }: &TaskProgress| match state {
         TaskState::Waiting => entry(&task.description, acp::PlanEntryStatus::Pending),
@@ -93,6 +97,7 @@ pub fn plan(tasks: &[TaskProgress]) -> acp::Plan {
     acp::Plan::new(tasks.iter().map(entry).collect())
 }
 
+/// The model's checklist as the protocol's plan.
 pub fn checklist(todos: &[Todo]) -> acp::Plan {
     let status = |todo: &Todo| match todo.status {
         TodoStatus::Pending => acp::PlanEntryStatus::Pending,

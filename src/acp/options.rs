@@ -13,11 +13,13 @@ const APPROVAL: &str = "approval";
 const MODE: &str = "mode";
 const MODEL: &str = "model";
 
+/// All approval modes as the protocol's session modes, with `current` selected.
 pub fn modes(current: ApprovalMode) -> acp::SessionModeState {
     let modes = names::<ApprovalMode>().into_iter().map(|name| acp::SessionMode::new(name.clone(), name));
     acp::SessionModeState::new(current.to_string(), modes.collect())
 }
 
+/// The editor's three menus, for the approval mode, the model and the mode, with the values of `state` selected.
 pub fn all(state: &State, config: &Config) -> Vec<acp::SessionConfigOption> {
     let model = format!("{}/{}", state.provider, state.model);
     let models = models(&model, config);
@@ -47,6 +49,7 @@ pub fn op_for(request: &acp::SetSessionConfigOptionRequest) -> Result<Op, acp::E
     }
 }
 
+/// Parses the name of a mode, in any letter case. The error lists the valid names.
 pub fn switch<T: ValueEnum + ToString>(name: &str) -> Result<T, acp::Error> {
     T::from_str(name, true).map_err(|_| {
         invalid_params(tr!(

@@ -19,10 +19,13 @@ const MAX_RESOURCE_CHARS: usize = 200_000;
 /// These would leave the conversation that the client knows the session by.
 const UNAVAILABLE_COMMANDS: &[&str] = &["clear", "new", "resume", "fork", "exit", "quit"];
 
+/// Whether an editor may run this slash command, which is given without its slash and in any spelling.
 pub fn is_available(command: &str) -> bool {
     commands::standard_spelling(command).is_none_or(|name| !UNAVAILABLE_COMMANDS.contains(&name.as_str()))
 }
 
+/// Turns a prompt into a message or a command for the engine. It fails if the prompt is empty, has too many
+/// attachments, holds content that we can't take, or is a command that an editor may not run.
 pub fn op_for(blocks: Vec<acp::ContentBlock>, project: &Project) -> Result<Op, acp::Error> {
     let read = |text: &str| {
         // Only a line that starts with a slash needs the list, which is read from the disk.

@@ -24,6 +24,7 @@ impl Form {
         self.options.push((acp::PermissionOption::new(id.to_string(), one_line(label, 200), kind), answer));
     }
 
+    /// The answer that the chosen option stands for. An option that was not offered dismisses the question.
     pub fn answer(&self, chosen: &acp::PermissionOptionId) -> Answer {
         let found = self.options.iter().find(|(option, _)| option.option_id == *chosen);
         found.map_or(Answer::Dismissed, |(_, answer)| answer.clone())
@@ -38,7 +39,8 @@ impl Form {
     }
 }
 
-/// `None` if the question needs typed text, which the protocol has no way to ask for.
+/// Turns a question into a permission request, with the form that reads its answer. Returns `None` if the question
+/// needs typed text, which the protocol has no way to ask for.
 pub fn form(question: Question, actor: &Actor, updates: &mut Updates) -> Option<(Form, acp::RequestPermissionRequest)> {
     let mut form = Form::default();
     let (title, detail) = match question {

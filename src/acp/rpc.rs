@@ -53,21 +53,24 @@ pub struct Responder {
     id: Value,
 }
 
+/// A JSON-RPC error with this code and message.
 pub fn error(code: ErrorCode, message: impl Into<String>) -> Error {
     Error::new(code.into(), message)
 }
 
+/// The error for a request whose parameters can't be used.
 pub fn invalid_params(message: impl Into<String>) -> Error {
     error(ErrorCode::InvalidParams, message)
 }
 
+/// Deserializes a request's parameters. A failure is an "invalid params" error that gives the cause.
 pub fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
     serde_json::from_value(params).map_err(|cause| {
         invalid_params(tr!("The params are not valid: %{cause}.", cause = one_line(&for_user(&cause), 300)))
     })
 }
 
-/// The channel closes at the end of the input.
+/// Reads the lines of stdin on a thread of its own. The channel closes at the end of the input.
 pub fn read_stdin() -> mpsc::Receiver<Line> {
     let (sender, lines) = mpsc::channel(1);
     std::thread::spawn(move || {
@@ -91,7 +94,7 @@ pub fn read_stdin() -> mpsc::Receiver<Line> {
 }
 
 impl Peer {
-    /// `gone` fires when stdout can't be written to any more.
+    /// Starts the thread that writes our messages to stdout. `gone` fires when stdout can't be written to any more.
     pub fn on_stdout(gone: CancellationToken) -> Arc<Self> {
         let (outgoing, mut queue) = mpsc::unbounded_channel();
         std::thread::spawn(move || {
@@ -111,7 +114,8 @@ impl Peer {
         Arc::new(Self { outgoing, next_id: 0.into(), asked: Mutex::default() })
     }
 
-    /// Answers a malformed line with an error, and hands an answer to whoever awaits it.
+    /// Parses one line into a request or a notification. Returns `None` for any other line: a malformed one is answered
+    /// with an error, and an answer is handed to whoever awaits it.
     pub fn receive(self: &Arc<Self>, line: Line) -> Option<Incoming> {
         let refuse = |id, code, message: String| {
             Responder { peer: self.clone(), id }.fail(error(code, message));
@@ -156,6 +160,7 @@ impl Peer {
         }
     }
 
+    /// Queues a notification, which gets no answer.
     pub fn notify(&self, method: &str, params: &impl Serialize) {
         self.send(json!({"jsonrpc": "2.0", "method": method, "params": to_value(params)}));
     }
@@ -185,10 +190,12 @@ impl Peer {
 }
 
 impl Responder {
+    /// Answers the request with a result.
     pub fn succeed(self, result: &impl Serialize) {
         self.peer.send(json!({"jsonrpc": "2.0", "id": self.id, "result": to_value(result)}));
     }
 
+    /// Answers the request with an error.
     pub fn fail(self, error: Error) {
         self.peer.send(json!({"jsonrpc": "2.0", "id": self.id, "error": to_value(&error)}));
     }

@@ -44,6 +44,7 @@ struct Asking {
     reply: oneshot::Receiver<Value>,
 }
 
+/// One of the editor's sessions: its engine, and the requests and the question that still await an answer.
 pub struct Session {
     engine: EngineHandle,
     project: Arc<Project>,
@@ -65,12 +66,13 @@ impl Session {
         &self.updates.session_id.0
     }
 
-    /// The modes and the options, as they stand.
+    /// The current modes and options, for the editor's menus.
     pub fn switches(&self) -> (acp::SessionModeState, Vec<acp::SessionConfigOption>) {
         (options::modes(self.state.approval), options::all(&self.state, &self.project.config))
     }
 
-    /// Returns when the engine has closed and its processes have ended.
+    /// Passes the client's commands to the engine, and its events back. Returns when the engine has closed and its
+    /// processes have ended.
     pub async fn serve(mut self, mut commands: mpsc::UnboundedReceiver<Command>, closing: &CancellationToken) {
         let mut closers = Vec::new();
         let mut is_closing = false;

@@ -27,6 +27,7 @@ struct OpenCall {
     output_sent: Option<Instant>,
 }
 
+/// Sends one session's `session/update` notifications, and remembers what the client has been told.
 pub struct Updates {
     pub session_id: acp::SessionId,
     pub workspace: PathBuf,
@@ -55,10 +56,12 @@ impl Updates {
         }
     }
 
+    /// Sends one `session/update` notification for this session.
     pub fn send(&self, update: SessionUpdate) {
         self.peer.notify("session/update", &acp::SessionNotification::new(self.session_id.clone(), update));
     }
 
+    /// Sends the updates that an event stands for. An event that the protocol has no place for is dropped.
     pub fn show(&mut self, Event { kind, actor }: Event) {
         let speaks_to_user = matches!(actor.role, Role::Main | Role::Planner);
         match kind {
@@ -129,7 +132,8 @@ impl Updates {
         self.needs_break = false;
     }
 
-    /// The protocol has room for one currency, so a mixed or unknown cost is left out.
+    /// Reports the context's size and the total cost. With no `context_window`, the last known one is sent. The
+    /// protocol has room for one currency, so a mixed or unknown cost is left out.
     pub fn usage(&mut self, total: &Spend, context_tokens: u64, context_window: Option<u64>) {
         self.context_window = context_window.unwrap_or(self.context_window);
         let cost = match (total.unpriced, total.usd > 0.0, total.cny > 0.0) {
@@ -154,6 +158,7 @@ impl Updates {
         self.needs_break = false;
     }
 
+    /// Reserves a call id that is unique in this session: `wanted`, with a suffix if that is taken.
     pub fn unused_call_id(&mut self, wanted: &str) -> acp::ToolCallId {
         let mut id = wanted.to_string();
         while !self.used_call_ids.insert(id.clone()) {
@@ -168,6 +173,7 @@ impl Updates {
         self.calls[&(actor.clone(), call_id.clone())].announced.clone()
     }
 
+    /// Changes some fields of a call that the client already knows.
     pub fn update_call(&self, id: acp::ToolCallId, fields: acp::ToolCallUpdateFields) {
         self.send(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(id, fields)));
     }

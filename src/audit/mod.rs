@@ -43,6 +43,7 @@ impl fmt::Display for AuditError {
     }
 }
 
+/// Whether an audited call was allowed, was denied or failed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
@@ -51,6 +52,7 @@ pub enum Outcome {
     Error,
 }
 
+/// Who decided whether a call may run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Approver {
@@ -63,7 +65,7 @@ pub enum Approver {
     None,
 }
 
-/// The other PaiCLIs write the same file, with fewer fields.
+/// One line of the audit log. The other PaiCLIs write the same file, with fewer fields.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
@@ -90,6 +92,7 @@ pub struct Record {
     pub summary: String,
 }
 
+/// Adds a record to today's log, with secrets masked and long fields cut. It blocks.
 pub fn append(config: &Config, secrets: &Secrets, mut record: Record) -> Result<(), AuditError> {
     for text in [&mut record.args, &mut record.reason, &mut record.summary] {
         let masked = secrets.mask(text);

@@ -37,6 +37,7 @@ pub struct Args {
     pub command: Option<Command>,
 }
 
+// What `-p` prints on stdout: the answer, one JSON object, or a JSON line for each event.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum OutputFormat {
     Text,
@@ -44,6 +45,7 @@ pub enum OutputFormat {
     Jsonl,
 }
 
+// The subcommands of `paicli`.
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Try PaiCLI on a scratch project, with scripted replies and no key
@@ -64,6 +66,7 @@ pub enum Command {
 }
 
 impl Args {
+    /// The conversation that `-c`, `--resume` and `--fork` ask for.
     pub fn resume(&self) -> Resume {
         let resume = match &self.resume {
             Some(Some(id)) => Resume::Id(id.clone()),

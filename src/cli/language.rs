@@ -10,8 +10,8 @@ use crate::config::sections::ui::LanguageSetting;
 use crate::config::{Environment, read_object};
 use crate::i18n::Language;
 
-/// `PAICLI_LANG`, then the project's `ui.language`, then the user's. Files that can't be used are named later, when
-/// the settings load.
+/// The language that `PAICLI_LANG` sets, or else the project's `ui.language`, or else the user's. Files that can't be
+/// used are named later, when the settings load.
 pub fn choose(environment: &Environment, folder: &Path) -> Language {
     let in_file = |folder: &Path| {
         let settings = read_object(&folder.join("config.json")).ok()?;

@@ -15,6 +15,7 @@ use crate::workspace::{Retention, open_private};
 const MAX_LOG_BYTES: u64 = 64 << 20;
 const LOGS: Retention = Retention { age: Duration::from_hours(14 * 24), bytes: 4 * MAX_LOG_BYTES };
 
+/// Sends `tracing` to the log file, and prunes old logs and spill files in the background. Call it only once.
 pub fn start(runtime: Arc<Runtime>) {
     let environment = &runtime.environment;
     let Ok(home) = environment.paicli_home() else { return };

@@ -27,6 +27,7 @@ use crate::engine::{Controls, Project, Runtime};
 use crate::i18n::{Language, for_user, tr};
 use crate::protocol::{Client, Exit, Report};
 
+/// Runs PaiCLI with the process's arguments and environment, and returns its exit code.
 pub fn run() -> Exit {
     let environment = Environment::of_process();
     language::choose(&environment, Path::new(".")).activate();

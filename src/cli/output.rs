@@ -8,7 +8,7 @@ use crate::protocol::{
 };
 use crate::text::{one_line, printable, width};
 
-/// A closed pipe is not an error: its reader has seen enough.
+/// Writes `text` to stdout as it is, and flushes. A closed pipe is not an error: its reader has seen enough.
 pub fn try_out(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -17,7 +17,7 @@ pub fn try_out(text: &str) -> io::Result<()> {
     }
 }
 
-/// For the line interface, whose reader is there to see that output has stopped.
+/// As `try_out`, but ignores errors. It is for the line interface, whose user can see that output has stopped.
 pub fn out(text: &str) {
     let _ = try_out(text);
 }
@@ -27,6 +27,7 @@ pub fn deliver(text: &str, exit: Exit) -> Exit {
     try_out(text).map_or_else(|error| not_delivered(&error), |()| exit)
 }
 
+/// Says on stderr that the output could not be written, and returns `Exit::Failure`.
 pub fn not_delivered(error: &io::Error) -> Exit {
     fail(Exit::Failure, &tr!("Can't write the output: %{error}. Free some space, or send it elsewhere.", error))
 }
@@ -44,14 +45,17 @@ pub fn printable_json(json: &str) -> String {
     safe
 }
 
+/// Prints a line on stdout, with its control codes made visible.
 pub fn say(line: &str) {
     out(&format!("{}\n", printable(line)));
 }
 
+/// Prints a line on stderr, with its control codes made visible.
 pub fn err(line: &str) {
     let _ = std::io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
 }
 
+/// Prints `message` on stderr as an error, and returns `exit`.
 pub fn fail(exit: Exit, message: &str) -> Exit {
     err(&tr!("error: %{message}", message));
     exit
@@ -62,12 +66,13 @@ pub fn turn_result(turn: &TurnSummary) -> String {
     if turn.status == Status::Failed { tr!("error: %{message}", message = turn.result) } else { turn.result.clone() }
 }
 
+/// Prints a report on stdout, and returns the exit code for it.
 pub fn report(report: &Report) -> Exit {
     let text: String = report.blocks.iter().map(block_text).collect();
     deliver(&text, if report.failed { Exit::Failure } else { Exit::Success })
 }
 
-/// Safe to print, and ending in a newline.
+/// A block as plain text that is safe to print and ends in a newline.
 pub fn block_text(block: &Block) -> String {
     let text = match block {
         Block::Json(json) => json.clone(),
@@ -92,12 +97,14 @@ fn table(header: &[String], rows: &[Vec<String>]) -> String {
     cells.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// Prints the event's progress line on stderr, if it has one.
 pub fn progress(event: &Event) {
     if let Some(line) = progress_line(event) {
         err(&line);
     }
 }
 
+/// The text that shows a finished call, a notice, a retry or progress. `None` for any other event.
 pub fn progress_line(event: &Event) -> Option<String> {
     let line = match &event.kind {
         EventKind::ToolFinished(tool) => tool_line(tool),

@@ -33,7 +33,7 @@ impl fmt::Display for PipedInputError {
     }
 }
 
-/// All of stdin, unless that is a terminal or blank.
+/// Reads all of stdin. Returns `None` if that is a terminal or blank.
 pub async fn read() -> Result<Option<String>, PipedInputError> {
     if io::stdin().is_terminal() {
         return Ok(None);

@@ -48,6 +48,7 @@ fn cost(spend: &Spend) -> Option<Cost> {
     (!spend.unpriced).then_some(Cost { cny: spend.cny, usd: spend.usd })
 }
 
+/// Runs `text` and any piped input as one turn or slash command, prints the result and returns the exit code.
 pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
     let op = match (super::piped::read().await, crate::commands::read_input(&text, &[])) {
         (Err(error), _) => return output::fail(Exit::Usage, &for_user(error)),
@@ -68,9 +69,12 @@ pub async fn run(launch: Launch, text: String, format: OutputFormat) -> Exit {
     let mut unwritten = None;
     let mut refusals = Refusals::default();
 
-    let (mut session_id, mut total, mut turn, mut reported) =
-        (SessionId::default(), Spend::default(), None, String::new());
-    let (mut has_succeeded, mut was_interrupted) = (false, false);
+    let mut session_id = SessionId::default();
+    let mut total = Spend::default();
+    let mut turn = None;
+    let mut reported = String::new();
+    let mut has_succeeded = false;
+    let mut was_interrupted = false;
     loop {
         let event = tokio::select! {
             Some(event) = engine.events.recv() => event,

@@ -29,6 +29,7 @@ pub struct Refusals {
 }
 
 impl Refusals {
+    /// Takes the run's next event, and records it if it is a refused call.
     pub fn follow(&mut self, event: &EventKind) {
         match event {
             EventKind::FlagNeeded { call_id, flags } => {

@@ -7,6 +7,7 @@ use crate::protocol::Report;
 use crate::snapshot::{Force, RestoreAction};
 use crate::text::one_line;
 
+// The `attempt` subcommand, which has no slash command.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Bring back an attempt that --attempts discarded
@@ -17,6 +18,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Redoes the discarded attempt. If a file conflicts, it fails and changes nothing.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Attempt { id } = self;
         let shown = one_line(&id, 80);

@@ -8,6 +8,7 @@ use crate::code::{Found, Hit, Search, SearchError};
 use crate::i18n::{for_user, tr};
 use crate::protocol::{Level, Report};
 
+// The `search` command.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Find code by what it does, in Chinese or English
@@ -34,12 +35,14 @@ struct SearchResult {
 }
 
 impl Command {
+    /// Searches the code index, and lists the hits. Dropping the future cancels the search.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Search { query, top, json } = self;
         let cancel = CancellationToken::new();
         let _stop_when_dropped = cancel.clone().drop_guard();
         let search = Search { question: query.join(" "), top: top.into(), client: cx.client.clone(), cancel };
-        let (index, policy) = (cx.project.code.clone(), cx.controls.policy.clone());
+        let index = cx.project.code.clone();
+        let policy = cx.controls.policy.clone();
         let hits = match tokio::task::spawn_blocking(move || index.search(&search, &policy)).await {
             Ok(Ok(Found { hits, left_out })) => {
                 for folder in left_out {

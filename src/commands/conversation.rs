@@ -12,6 +12,7 @@ use crate::protocol::{Block, EventKind, Layer, Op, Profile, Report, Resume};
 use crate::provider::ASSUMED_WINDOW;
 use crate::text::{estimate_tokens, one_line};
 
+// The `prompt` command.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Show the nine layers of the system prompt
@@ -22,6 +23,7 @@ pub enum Command {
     },
 }
 
+// The slash commands that switch or leave the conversation, and `/help`, `/copy` and `/tools`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// List the commands
@@ -52,6 +54,7 @@ struct LayerRow {
 }
 
 impl Command {
+    /// Shows the layers of the open conversation's system prompt, or else those that a new one would get.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Prompt { json } = self;
         let layers = match cx.session.and_then(|session| session.main.layers()) {
@@ -82,6 +85,7 @@ impl Command {
 }
 
 impl Slash {
+    /// Returns the command's report, or the request that it stands for.
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         Ok(match self {
             Self::Help => Effect::Report(super::help::report(&session.project)),
@@ -112,7 +116,8 @@ async fn first_layers(cx: &Context<'_>) -> Result<Vec<Layer>, CommandError> {
         (window, config.profile_variable()?.or(traits.profile).unwrap_or(Profile::for_window(window)))
     };
     let overview = overview::describe(&cx.project, profile).await;
-    let (role, approval) = (roles::mode_layer(config.mode()), cx.controls.policy.mode());
+    let role = roles::mode_layer(config.mode());
+    let approval = cx.controls.policy.mode();
     Ok(cx.project.layers(&PromptChoice { role, approval, window, profile, overview: &overview }))
 }
 
@@ -130,8 +135,8 @@ pub fn held_back(cx: &Context<'_>, profile: Profile) -> Option<String> {
     if profile == Profile::Full {
         return None;
     }
-    let (tools, full) =
-        (main_tools(cx.project, cx.controls, profile), main_tools(cx.project, cx.controls, Profile::Full));
+    let tools = main_tools(cx.project, cx.controls, profile);
+    let full = main_tools(cx.project, cx.controls, Profile::Full);
     let mut names = tools.held_back();
     names.retain(|name| !full.held_back().contains(name));
     Some(tr!(

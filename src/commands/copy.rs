@@ -11,7 +11,7 @@ use crate::protocol::{EventKind, Report};
 /// Terminals drop a longer sequence without a word.
 const MAX_COPIED_BYTES: usize = 74_000;
 
-/// `block` counts from 1.
+/// Sends the last answer to the clipboard, or only its code block number `block`, which counts from 1.
 pub fn copy(block: Option<usize>, session: &Session) -> Result<Report, CommandError> {
     let mut answer = None;
     for entry in session.ledger().live_entries()? {
@@ -47,7 +47,8 @@ pub fn copy(block: Option<usize>, session: &Session) -> Result<Report, CommandEr
 }
 
 fn code_blocks(markdown: &str) -> Vec<String> {
-    let (mut blocks, mut open) = (Vec::new(), None::<String>);
+    let mut blocks = Vec::new();
+    let mut open = None::<String>;
     for event in Parser::new(markdown) {
         match (event, &mut open) {
             (Event::Start(Tag::CodeBlock(_)), _) => open = Some(String::new()),

@@ -34,11 +34,14 @@ fi
 echo "ok: 1 test passed"
 "#;
 
+/// The demo's scratch folder, which is deleted when this is dropped.
 pub struct Demo {
     _scratch: TempDir,
 }
 
 impl Demo {
+    /// Creates and opens the scratch project, with a `PAICLI_HOME` of its own, and offers its task as a draft. Of
+    /// `flags`, only the approval and sandbox modes are kept.
     pub fn prepare(runtime: &Runtime, flags: Flags, client: &Client) -> Result<(Self, Arc<Project>), CommandError> {
         let failed = |error| {
             CommandError::new(tr!("Can't make the demo's folder: %{error}. Set TMPDIR to a writable one.", error))

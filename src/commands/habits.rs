@@ -11,7 +11,7 @@ use crate::workspace::create_private_dir;
 /// They are no part of the grammar, so that a user's own command of such a name keeps working.
 pub const NAMES: &[&str] = &["status", "config", "index", "graph", "task", "cancel", "history"];
 
-/// `None` if `name` is not one of [`NAMES`].
+/// Answers a command of the other PaiCLIs, mostly with what to use here. `None` if `name` is not one of [`NAMES`].
 pub async fn run(name: &str, session: &Session) -> Option<Result<Report, CommandError>> {
     let advice = match name {
         "status" => return Some(status(session).await),

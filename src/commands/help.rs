@@ -19,6 +19,7 @@ fn groups() -> [(&'static str, &'static [&'static str]); 6] {
     ]
 }
 
+/// The text of `/help`: a table of commands for each group.
 pub fn report(project: &Project) -> Report {
     let mut commands = super::list(project);
     let mut blocks = Vec::new();

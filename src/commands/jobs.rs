@@ -7,6 +7,7 @@ use crate::protocol::Report;
 use crate::text::one_line;
 use crate::tools::shell::JobState;
 
+// The slash command `/jobs`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// List the background jobs, or show or stop one
@@ -25,8 +26,10 @@ pub enum JobsAction {
 }
 
 impl Slash {
+    /// Lists the jobs, or reports one job's state and last lines, after stopping it if that was asked for.
     pub async fn run(self, session: &Session) -> Result<Effect, CommandError> {
-        let (Self::Jobs { action }, jobs) = (self, &session.controls.shell.jobs);
+        let Self::Jobs { action } = self;
+        let jobs = &session.controls.shell.jobs;
         let job = match action {
             Some(JobsAction::Show { id }) => jobs.status(id),
             Some(JobsAction::Stop { id }) => jobs.stop(id).await,

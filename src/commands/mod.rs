@@ -42,6 +42,7 @@ use crate::i18n::for_user;
 use crate::ledger::LedgerError;
 use crate::protocol::{Client, Op, Report};
 
+// The commands that work both as subcommands and as slash commands.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     #[command(flatten)]
@@ -86,6 +87,7 @@ pub enum Effect {
     Request(Op),
 }
 
+/// Why a command failed. A subcommand exits with 1, unless the variant says otherwise.
 #[derive(Debug, thiserror::Error)]
 pub enum CommandError {
     /// Exit code 2.
@@ -103,13 +105,15 @@ pub enum CommandError {
 }
 
 impl CommandError {
+    /// A `Failed` error with this message, in the user's language.
     pub fn new(message: impl std::fmt::Display) -> Self {
         Self::Failed(for_user(message))
     }
 }
 
 impl Command {
-    /// In a conversation, Esc drops the future at any await. Only undo and redo run to their end.
+    /// Runs the command, and returns what it prints. In a conversation, Esc drops the future at any await. Only undo
+    /// and redo run to their end.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Undo(command) => command.run(cx, &CancellationToken::new()).await,

@@ -11,6 +11,7 @@ use crate::i18n::tr;
 use crate::protocol::{ApprovalMode, Mode, Op, Report, Submission};
 use crate::text::input_method::to_half_width;
 
+// The slash commands `/mode`, `/plan`, `/team` and `/until`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// Show or set how tasks are worked on: react, plan or team
@@ -56,6 +57,7 @@ impl ValueEnum for ModeName {
 }
 
 impl Slash {
+    /// Returns the request that sets a mode, or that runs one task in it. `/until` sets its check at once.
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         let (mode, task) = match self {
             Self::Mode { mode: None } => (session.controls.mode(), None),

@@ -18,6 +18,7 @@ use crate::workspace::write_user_file;
 /// How many conversations the picker offers.
 const MAX_PICKER_ROWS: usize = 500;
 
+// The `sessions` command.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List this folder's conversations, or show or export one
@@ -40,6 +41,7 @@ pub enum SessionsAction {
     Export { id: String },
 }
 
+// The slash commands `/export`, `/fork` and `/rename`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// Write this conversation to a Markdown file
@@ -67,6 +69,7 @@ struct SessionSummary {
 }
 
 impl Command {
+    /// Lists this folder's conversations, or shows one of any folder, by its id or the start of that.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Sessions { action, json } = self;
         let config = &cx.project.config;
@@ -102,6 +105,7 @@ fn list(listings: Vec<Listing>, json: bool) -> Report {
 }
 
 impl Slash {
+    /// Returns the command's report, or for `/fork` the request that opens the copy.
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         match self {
             Self::Export { file } => export(file, session),
@@ -139,7 +143,7 @@ async fn fork(kept: Option<usize>, pick: bool, session: &Session) -> Result<Effe
     Ok(Effect::Request(Op::Open(Resume::Fork { of, last_turn })))
 }
 
-/// What to open instead of a conversation that another PaiCLI has open.
+/// Asks what to open instead of a conversation that another PaiCLI has open: a copy, or a new one.
 pub async fn offer_fork(id: SessionId, client: &Client) -> Result<Resume, CommandError> {
     let choice = |label: &str, key| Choice { label: label.into(), key: Some(key), ..Choice::default() };
     let choices = vec![choice(tr!("Continue in a copy of it"), 'f'), choice(tr!("Start a new conversation"), 'n')];
@@ -151,7 +155,8 @@ pub async fn offer_fork(id: SessionId, client: &Client) -> Result<Resume, Comman
 }
 
 fn export(file: Option<PathBuf>, session: &Session) -> Result<Effect, CommandError> {
-    let (config, id) = (&session.project.config, session.ledger().id());
+    let config = &session.project.config;
+    let id = session.ledger().id();
     let listing = ledger::find(config, id).map_err(|_| CommandError::new(tr!("There is nothing to export yet.")))?;
     let name = file.unwrap_or_else(|| format!("paicli-{id}.md").into());
     let failed = |error| {
@@ -174,7 +179,8 @@ pub async fn choose_conversation(
     let config = &project.config;
     let Resume::Fork { of, last_turn } = resume else { return find_conversation(resume, config, client).await };
     let Some(source) = find_conversation(*of, config, client).await? else { return Ok(None) };
-    let (config, secrets) = (config.clone(), project.secrets.clone());
+    let config = config.clone();
+    let secrets = project.secrets.clone();
     let copying = tokio::task::spawn_blocking(move || ledger::fork(&source, last_turn, &config, &secrets));
     let copy = copying.await.map_err(|crash| CommandError::new(crash.to_string()))??;
     client.notice(Level::Info, tr!("This is a copy under a new id. The original stays as it is, and so do the files."));

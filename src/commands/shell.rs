@@ -15,12 +15,15 @@ use crate::tools::Output;
 /// The tool name under which a `!command` is reported.
 const NAME: &str = "shell";
 
+/// Runs a `!command` without approval or sandbox, shows it as a call, and gives the model its output in a note.
 pub async fn run_user_command(
     command: &str,
     session: &Session,
     cancel: &CancellationToken,
 ) -> Result<Effect, CommandError> {
-    let (client, project, started) = (&session.client, &session.project, Instant::now());
+    let client = &session.client;
+    let project = &session.project;
+    let started = Instant::now();
     let call_id = CallId::from(format!("user-{:08x}", fastrand::u32(..)));
     let summary = one_line(command, 300);
     let kind = ToolKind::UserCommand;

@@ -45,6 +45,7 @@ enum Line {
     Shared(Command),
 }
 
+/// The slash commands on offer: the built-in ones, then those of skills and MCP prompts. It reads the skill folders.
 pub fn list(project: &Project) -> Vec<CommandInfo> {
     let grammar = Line::command();
     let info = |command: &clap::Command| CommandInfo {
@@ -181,7 +182,7 @@ fn flags_and_text(mut rest: &str) -> Vec<String> {
     arguments
 }
 
-/// The command that is a slip of the finger away from `typed`, or whose name `typed` starts or holds.
+/// The command that is a typo away from `typed`, or whose name `typed` starts or holds.
 fn nearest_command(typed: &str, project: &Project) -> Option<String> {
     let typed = to_half_width(typed).to_lowercase();
     let length = typed.chars().count();

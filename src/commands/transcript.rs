@@ -23,6 +23,7 @@ pub struct Joined {
     audit: Option<audit::Record>,
 }
 
+/// Every entry of a conversation, also the undone ones, each with its audit record if it has one. It blocks.
 pub fn joined(config: &Config, listing: &Listing) -> Result<Vec<Joined>, CommandError> {
     let records = audit::latest(config, usize::MAX, |record| record.session_id == listing.id);
     // Some servers use one call id again and again, so each id has a queue.
@@ -47,6 +48,7 @@ pub fn joined(config: &Config, listing: &Listing) -> Result<Vec<Joined>, Command
     Ok(entries.into_iter().map(join).collect())
 }
 
+/// A whole conversation as a Markdown document. It blocks.
 pub fn markdown(config: &Config, listing: &Listing) -> Result<String, CommandError> {
     let title = tr!(
         "# %{title}\n\nConversation `%{id}` in `%{folder}`",
@@ -97,7 +99,8 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
                 duration_ms = result.duration_ms
             );
             if let Some(record) = audit {
-                let (outcome, approver) = (wire_name(&record.outcome), wire_name(&record.approver));
+                let outcome = wire_name(&record.outcome);
+                let approver = wire_name(&record.approver);
                 facts += tr!(
                     " · audit: %{outcome}, approver %{approver}. %{reason}",
                     outcome,

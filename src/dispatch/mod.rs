@@ -37,7 +37,7 @@ struct Dispatcher {
 }
 
 impl EngineHandle {
-    /// Returns at once. Settings are read in the background, and requests wait for that.
+    /// Starts an engine, and returns at once. Settings are read in the background, and requests wait for that.
     pub fn start(launch: Launch) -> Self {
         let (client, events) = Client::new(launch.interactive);
         let (requests, incoming) = mpsc::unbounded_channel();

@@ -13,7 +13,8 @@ use crate::plan;
 use crate::protocol::{EventKind, Level, Op, OpResult, Status, Submission};
 
 impl Dispatcher {
-    /// A slash command may stand for a typed request, which is then performed in its place.
+    /// Performs one request to its end. A slash command may stand for a typed request, which is then performed in its
+    /// place.
     pub(super) async fn perform(
         &self,
         mut op: Op,

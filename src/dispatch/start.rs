@@ -32,7 +32,7 @@ pub struct Launch {
 }
 
 impl Dispatcher {
-    /// `None` if the user left during set-up.
+    /// Loads the project, and opens the first conversation. Returns `None` if the user left during set-up.
     pub(super) async fn start(&self, launch: Launch) -> Result<Option<(Arc<Session>, Option<Demo>)>, CommandError> {
         let Launch { runtime, flags, resume, mut provider, project, demo, .. } = launch;
         let onboarded = match project {
@@ -73,7 +73,8 @@ impl Dispatcher {
         resume: Resume,
     ) -> Result<Arc<Session>, CommandError> {
         let path = commands::choose_conversation(resume, &project, &self.client).await?;
-        let (client, inbox) = (self.client.clone(), self.inbox.clone());
+        let client = self.client.clone();
+        let inbox = self.inbox.clone();
         let opening = spawn_blocking(move || Session::open(project, controls, path, client, inbox));
         let session = opening.await.map_err(|crash| CommandError::new(crash.to_string()))??;
         let previous = self.session.lock().replace(session.clone());
@@ -91,7 +92,8 @@ impl Dispatcher {
 fn announce_commands(session: &Arc<Session>) {
     let announce =
         |session: &Session| session.client.emit(EventKind::Commands { commands: commands::list(&session.project) });
-    let (mut servers, mut skills) = (session.project.mcp.changes(), session.skills_changed.subscribe());
+    let mut servers = session.project.mcp.changes();
+    let mut skills = session.skills_changed.subscribe();
     announce(session);
     let session = Arc::downgrade(session);
     tokio::spawn(async move {

@@ -94,7 +94,8 @@ fn obedient(name: &'static str) -> Scripted {
 
 /// The events of one request, up to its end. Each question is answered with a no.
 async fn perform(engine: &mut EngineHandle, op: Op) -> (Vec<EventKind>, OpResult) {
-    let (request, mut events) = (engine.send(op), Vec::new());
+    let request = engine.send(op);
+    let mut events = Vec::new();
     loop {
         match engine.events.recv().await.unwrap().kind {
             EventKind::OpEnded { id, result } if id == request => return (events, result),

@@ -62,6 +62,7 @@ impl Agent {
         }
     }
 
+    /// Renders a template with the project's overrides, and fills in its `values`.
     pub fn render(&self, text: Template, values: &[(&str, &str)]) -> String {
         self.project().prompts.render(text, values)
     }
@@ -81,7 +82,8 @@ impl Agent {
         self.conversation.window(&*self.provider).await
     }
 
-    /// How many characters fill at most one `part`th of the window, were each a token.
+    /// A budget in characters: one `part`th of the window, were each character a token. A window counts as at most
+    /// 200,000 tokens.
     pub async fn share(&self, part: u64) -> usize {
         (self.window().await.min(200_000) / part) as usize
     }
@@ -89,7 +91,8 @@ impl Agent {
     /// Renders the system prompt if there is none. Otherwise appends each layer that has changed,
     /// since rewriting the prompt would cost the whole cache.
     pub async fn sync_layers(&self) -> Result<(), LedgerError> {
-        let (project, known) = (self.project(), self.conversation.layers());
+        let project = self.project();
+        let known = self.conversation.layers();
         let profile = self.provider.capabilities().await.profile;
         let describe = || overview::describe(project, profile);
         let overview = match known {

@@ -13,13 +13,15 @@ use crate::tools::{CallContext, ToolError, blocking, files, image};
 const MAX_ATTACHMENTS: usize = 20;
 const MAX_MISSING_NAMED: usize = 5;
 
+/// What a message's mentions add to it: a note for each text file or folder, and the images.
 #[derive(Default)]
 pub struct Attached {
     pub notes: Vec<Body>,
     pub images: Vec<Image>,
 }
 
-/// An image that the model can't take fails the turn; any other trouble is only shown.
+/// Reads the files that `text` mentions. An image that the model can't take fails the turn; any other trouble is only
+/// shown.
 pub async fn collect(text: &str, cx: CallContext) -> Result<Attached, TurnError> {
     if !text.contains(AT_SIGNS) {
         return Ok(Attached::default());

@@ -26,7 +26,7 @@ const MAX_NOTED_ATTEMPTS: usize = 3;
 const MAX_NOTED_OUTPUT_CHARS: usize = 800;
 const MAX_NAMED_FILES: usize = 10;
 
-/// Why a failed attempt stays as it is.
+/// Why a failed attempt can't be rolled back.
 #[derive(Debug, thiserror::Error)]
 pub enum Obstacle {
     Git,
@@ -64,6 +64,7 @@ pub fn attempt_id(session: &SessionId, turn: u32) -> String {
 }
 
 impl Attempts {
+    /// Begins a task with at most `allowed` attempts. With more than one, it notes git's state, to notice a change.
     pub async fn start(session: &Arc<Session>, allowed: u32) -> Self {
         let git_at_start = if allowed > 1 { git_fingerprint(session).await } else { None };
         Self { session: session.clone(), allowed, git_at_start, discarded: Vec::new(), lessons: Vec::new() }
@@ -74,6 +75,7 @@ impl Attempts {
         self.discarded.len() as u32 + 1
     }
 
+    /// Whether another attempt is allowed after the current one.
     pub fn has_more(&self) -> bool {
         self.number() < self.allowed
     }
@@ -143,7 +145,10 @@ impl Attempts {
     /// Repeats what the user said during the attempts before.
     pub fn repeat_steering(&self, turn: &Turn) -> Result<(), LedgerError> {
         let messages = turn.steering.lock().clone();
-        messages.into_iter().try_for_each(|message| self.session.main.record(message))
+        for message in messages {
+            self.session.main.record(message)?;
+        }
+        Ok(())
     }
 
     /// Says how to get each discarded attempt back.

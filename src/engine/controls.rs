@@ -28,6 +28,7 @@ pub struct Controls {
 }
 
 impl Controls {
+    /// The controls as the project's settings and flags start them.
     pub fn new(project: &Project) -> Arc<Self> {
         let config = &project.config;
         Arc::new(Self {

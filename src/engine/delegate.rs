@@ -35,6 +35,7 @@ struct Args {
     agent: Option<String>,
 }
 
+/// The `delegate` tool. Its clones share one limit on how many sub-agents run at once.
 #[derive(Clone)]
 pub struct Delegate {
     /// `None` if the tool is only being listed.
@@ -51,10 +52,12 @@ struct DelegatedTask {
 }
 
 impl Delegate {
+    /// The tool for a turn, whose sub-agents work within that turn.
     pub fn new(session: &Arc<Session>, turn: &Arc<Turn>) -> Self {
         Self { turn: Some((session.clone(), turn.clone())), ..Self::idle(&session.project) }
     }
 
+    /// The tool outside any turn. It can be listed, but runs no sub-agent.
     pub fn idle(project: &Project) -> Self {
         let places = Arc::new(Semaphore::new(MAX_PARALLEL_SUBAGENTS as usize));
         Self { turn: None, places, skills: project.skills.clone() }

@@ -46,6 +46,7 @@ impl Inbox {
         Self { client, state: Mutex::default(), arrived: Notify::new() }
     }
 
+    /// Adds a request to the end of the queue, and wakes `next`.
     pub fn push(&self, request: Request, order: Order) {
         let mut state = self.state.lock();
         state.waiting.push_back((request, order));
@@ -72,7 +73,8 @@ impl Inbox {
     /// Takes the steering messages that the running turn should see now, and tells the client so.
     pub fn take_messages(&self) -> Vec<String> {
         let mut state = self.state.lock();
-        let (mut messages, mut is_held) = (Vec::new(), false);
+        let mut messages = Vec::new();
+        let mut is_held = false;
         state.waiting.retain(|(Request { id, op }, order)| {
             is_held |= *order == Order::Strict;
             let (Op::Steer(text), false) = (op, is_held) else { return true };

@@ -16,6 +16,7 @@ use crate::tools::todo::TodoList;
 use crate::tools::{Tool, ToolSet};
 
 impl Agent {
+    /// The agent of the main context, with the current model and all tools. It fails if no model is set up.
     pub fn main(session: &Arc<Session>, turn: &Arc<Turn>) -> Result<Self, ConfigError> {
         Ok(Self {
             session: session.clone(),

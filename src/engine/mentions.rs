@@ -19,7 +19,7 @@ pub struct Mentions {
     pub missing: Vec<String>,
 }
 
-/// Blocking, since only the disk tells where a path ends.
+/// Finds the paths that `text` mentions. It blocks, since only the disk tells where a path ends.
 pub fn find(text: &str, cx: &CallContext) -> Mentions {
     let mut found = Mentions::default();
     for (at, _) in text.match_indices(AT_SIGNS).take(MAX_MENTIONS) {
@@ -39,7 +39,8 @@ pub fn find(text: &str, cx: &CallContext) -> Mentions {
             continue;
         }
         let is_marked = image.is_some() || split_quotation(mention).is_some();
-        let meant = paths.iter().find(|path| looks_like_a_path(path)).or(paths.first().filter(|_| is_marked));
+        let marked = if is_marked { paths.first() } else { None };
+        let meant = paths.iter().find(|path| looks_like_a_path(path)).or(marked);
         if let Some(path) = meant
             && !found.missing.iter().any(|known| known == path)
         {

@@ -19,7 +19,7 @@ const CLOCK_MARGIN: Duration = Duration::from_secs(1);
 /// The countdown shows seconds only at its end, since a plain terminal prints a line for each change.
 const FINAL_COUNTDOWN_SECONDS: u64 = 10;
 
-/// A turn is starting, so the user's own model is used again if it may be back.
+/// At the start of a turn, switches from a fallback back to the user's own model, if that may be available again.
 pub async fn return_to_chosen_model(session: &Session) {
     if let Some(chosen) = session.controls.models.end_outages() {
         session.client.notice(Level::Info, tr!("Going back to %{model}.", model = chosen.full_name()));
@@ -28,7 +28,8 @@ pub async fn return_to_chosen_model(session: &Session) {
 }
 
 impl Agent {
-    /// Returns whether the request is worth sending again. If so, `provider` is the model to send it to.
+    /// Handles an outage by switching to a fallback, or by asking the user. Returns whether the request is worth
+    /// sending again. If so, `provider` is the model to send it to.
     pub(super) async fn outlast(&mut self, error: &ProviderError) -> Result<bool, TurnError> {
         let Some(outage) = error.outage() else { return Ok(false) };
         let models = &self.session.controls.models;

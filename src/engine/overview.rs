@@ -31,7 +31,8 @@ const SMALL_PROJECT_FILES: usize = 30;
 /// A few lines about the workspace. What takes too long is left out.
 pub async fn describe(project: &Project, profile: Profile) -> String {
     let root = project.workspace.root();
-    let (workspace, config) = (project.workspace.clone(), project.config.clone());
+    let workspace = project.workspace.clone();
+    let config = project.config.clone();
     let gathered = within_budget(move || {
         let folder = workspace.root();
         let top = entries(folder, Some(1), MAX_SCANNED_ENTRIES);
@@ -44,7 +45,8 @@ pub async fn describe(project: &Project, profile: Profile) -> String {
         Some(top) => {
             let place =
                 if top == root { "here".into() } else { format!("at {}", one_line(&top.to_string_lossy(), 300)) };
-            let (folder, wants_status) = (root.to_path_buf(), !is_crowded);
+            let folder = root.to_path_buf();
+            let wants_status = !is_crowded;
             let state = within_budget(move || git_state(&top, &folder, wants_status)).await.flatten();
             lines.push(format!("Git repository: its root is {place}.{}", state.unwrap_or_default()));
         }
@@ -58,7 +60,8 @@ pub async fn describe(project: &Project, profile: Profile) -> String {
 
 /// A missing program is named, or the model would spend a step on finding that out.
 fn checks(workspace: &Workspace, config: &Config) -> Option<String> {
-    let (mut commands, mut place) = (check_commands(workspace.root()), String::new());
+    let mut commands = check_commands(workspace.root());
+    let mut place = String::new();
     // The packages of a monorepo often leave their checks to its root.
     if commands.is_empty() && workspace.top() != workspace.root() {
         commands = check_commands(workspace.top());

@@ -51,6 +51,7 @@ pub struct PromptChoice<'a> {
 }
 
 impl Project {
+    /// Opens the workspace, and sets up the project's services. The keys of `config` are masked from here on.
     pub fn open(runtime: Arc<Runtime>, config: Config) -> Result<Arc<Self>, ConfigError> {
         let config = Arc::new(config);
         let workspace = config.open_workspace()?;

@@ -48,7 +48,8 @@ impl Agent {
     }
 
     async fn run_steps(mut self) -> Result<String, Stop> {
-        let (mut repeats, mut retries) = (RepeatDetector::default(), Retries::default());
+        let mut repeats = RepeatDetector::default();
+        let mut retries = Retries::default();
         let policy = self.session.controls.policy.clone();
         let mut approval = policy.mode();
         loop {

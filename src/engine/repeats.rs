@@ -66,7 +66,8 @@ impl Streak {
 impl RepeatDetector {
     /// Takes the calls of one reply, with their results.
     pub fn watch(&mut self, finished: &[Finished]) -> Repetition {
-        let (mut exact, mut but_for_numbers) = (DefaultHasher::new(), DefaultHasher::new());
+        let mut exact = DefaultHasher::new();
+        let mut but_for_numbers = DefaultHasher::new();
         for Finished { call, result, .. } in finished {
             let fingerprint = call.fingerprint();
             (fingerprint, &result.text).hash(&mut exact);

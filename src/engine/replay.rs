@@ -8,10 +8,14 @@ use crate::protocol::{Event, EventKind, Level, RequestId, Spend, TurnSummary};
 
 const MAX_EVENTS: usize = 1000;
 
+/// The events that show `entries` again. Only the last `MAX_EVENTS` are kept, after a notice that says so.
 pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Result<Vec<Event>, LedgerError> {
-    let (mut events, mut is_cut) = (VecDeque::new(), false);
-    let (mut started, mut steps, mut spend, mut awaits_prompt) =
-        (jiff::Timestamp::UNIX_EPOCH, 0, Spend::default(), false);
+    let mut events = VecDeque::new();
+    let mut is_cut = false;
+    let mut started = jiff::Timestamp::UNIX_EPOCH;
+    let mut steps = 0;
+    let mut spend = Spend::default();
+    let mut awaits_prompt = false;
     let mut work = TurnWork::default();
     for entry in entries {
         let Entry { turn, time, actor, body, .. } = entry?;

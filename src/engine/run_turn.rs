@@ -54,7 +54,9 @@ pub async fn run_turn(
     cancel: CancellationToken,
 ) -> TurnSummary {
     let started = Instant::now();
-    let (config, ledger, client) = (&session.project.config, session.ledger(), &session.client);
+    let config = &session.project.config;
+    let ledger = session.ledger();
+    let client = &session.client;
     let mode = submission.mode.unwrap_or(session.controls.mode());
     let check = session.controls.until.lock().clone();
     let allowed_attempts = if check.is_some() { config.flags.attempts.unwrap_or(1) } else { 1 };
@@ -106,7 +108,8 @@ async fn run_attempts(
     totals: &mut Totals,
     cancel: CancellationToken,
 ) -> Result<Message, Stop> {
-    let (ledger, client) = (session.ledger(), &session.client);
+    let ledger = session.ledger();
+    let client = &session.client;
     let text = &task.submission.text;
     let mut earlier: Option<Arc<Turn>> = None;
     loop {

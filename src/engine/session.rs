@@ -95,7 +95,7 @@ impl Session {
         }
     }
 
-    /// Tells the client how things stand.
+    /// Sends the client a `State` event. It sends none while no model can be used.
     pub async fn announce(&self) {
         let Ok(provider) = self.controls.models.current() else { return };
         let context_window = provider.capabilities().await.context_window;

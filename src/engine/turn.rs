@@ -52,6 +52,7 @@ pub struct Turn {
 }
 
 impl Turn {
+    /// A turn with no steps yet. `max_steps` limits the requests of all roles together; `None` is no limit.
     pub fn new(snapshot: TurnSnapshot, max_steps: Option<u32>, cancel: CancellationToken) -> Arc<Self> {
         Arc::new(Self {
             state: Arc::new(TurnState { snapshot, background_hooks: BackgroundHooks::default() }),

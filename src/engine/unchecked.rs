@@ -10,9 +10,11 @@ use crate::policy::Verdict;
 use crate::prompt::template;
 
 impl Agent {
-    /// Returns whether it reminded the model, which then gets another request.
+    /// Reminds the model, once in a turn, to check the source files that it changed. Returns whether it did, in which
+    /// case the model gets another request.
     pub fn remind_of_checks(&self) -> Result<bool, TurnError> {
-        let (project, work) = (&self.session.project, self.session.ledger().turn_work());
+        let project = &self.session.project;
+        let work = self.session.ledger().turn_work();
 
         // A script has no reply for a request that it did not foresee.
         if !work.has_unchecked_source || work.met_refusal || !self.turn.has_steps_left() || self.provider.is_scripted()

@@ -8,10 +8,12 @@ pub enum Language {
 }
 
 impl Language {
+    /// The language that was last activated. It is English until then.
     pub fn current() -> Self {
         if &*rust_i18n::locale() == "zh" { Self::Chinese } else { Self::English }
     }
 
+    /// Makes this the language of the whole process.
     pub fn activate(self) {
         rust_i18n::set_locale(match self {
             Self::English => "en",
@@ -28,7 +30,7 @@ impl Language {
         }
     }
 
-    /// That of the system's locale, or else English.
+    /// The language of the system's locale, or else English.
     pub fn of_system() -> Self {
         sys_locale::get_locale().and_then(|locale| Self::from_tag(&locale)).unwrap_or(Self::English)
     }

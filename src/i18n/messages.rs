@@ -18,7 +18,7 @@ pub struct Message {
 }
 
 impl Message {
-    /// Use `message!`, which the catalogue's tests can see.
+    /// Fills a sentence in both languages. Use `message!` instead, which the catalogue's tests can see.
     pub fn new(sentence: &'static str, values: &Values) -> Self {
         Self::from_both(fill(sentence, values, |value| value.to_string()), || translate_with(sentence, values))
     }
@@ -28,7 +28,7 @@ impl Message {
         Self::from_both(error.to_string(), || for_user(&error))
     }
 
-    /// For a case where the model is told one thing, and the user something else.
+    /// A message whose two forms are written separately. `translate` is not called if the user reads English.
     pub fn from_both(english: String, translate: impl FnOnce() -> String) -> Self {
         let translation = (Language::current() != Language::English).then(|| translate().into());
         Self { english, translation }
@@ -76,12 +76,12 @@ impl Message {
         Self::from_both(change(&self.english), || change(self.translated()))
     }
 
-    /// For the model, stored files and JSON.
+    /// The English text, for the model, stored files and JSON.
     pub fn english(&self) -> &str {
         &self.english
     }
 
-    /// For the user.
+    /// The text in the user's language.
     pub fn translated(&self) -> &str {
         self.translation.as_deref().unwrap_or(&self.english)
     }
@@ -119,7 +119,8 @@ pub fn for_user(value: impl Display) -> String {
     format!("{value:#}")
 }
 
-/// `1 file`, `2 files`. Chinese needs a measure word, so the catalogue's key is `%{number} file`.
+/// A number with its noun: `1 file`, `2 files`. Chinese needs a measure word, so the catalogue's key is `%{number}
+/// file`.
 pub fn count(number: usize, noun: &str) -> Message {
     let english = format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     let translation = lookup(&format!("%{{number}} {noun}"))

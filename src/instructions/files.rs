@@ -1,4 +1,4 @@
-//! PAI.md and its kin: the files that tell the model how to work here.
+//! PAI.md and files like it, which tell the model how to work here.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -78,6 +78,7 @@ impl<'a> InstructionFiles<'a> {
         instructions
     }
 
+    /// The instruction files of this one folder, without those of the folders above it.
     pub fn of_folder(workspace: &'a Workspace, folder: &Path) -> Self {
         let mut instructions = Self::none(workspace);
         instructions.add_folder(folder);
@@ -91,6 +92,7 @@ impl<'a> InstructionFiles<'a> {
         self.sections.iter().map(render).collect::<Vec<_>>().join("\n\n")
     }
 
+    /// The estimated tokens of all sections, before any is cut.
     pub fn tokens(&self) -> u64 {
         self.sections.iter().map(|section| estimate_tokens(&section.text)).sum()
     }
@@ -137,7 +139,8 @@ impl<'a> InstructionFiles<'a> {
         if text.contains('\0') {
             return Err(UnusableFile::NotText);
         }
-        let (mut lines, mut in_code) = (Vec::new(), false);
+        let mut lines = Vec::new();
+        let mut in_code = false;
         for line in head(&text, USED_CHARS).lines() {
             in_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
             let import = if in_code { None } else { line.trim().strip_prefix('@') };
@@ -157,7 +160,8 @@ impl<'a> InstructionFiles<'a> {
         if written.is_empty() || !(is_path || file.is_file()) {
             return None;
         }
-        let (written, from) = (one_line(written, 200), workspace.display(from));
+        let written = one_line(written, 200);
+        let from = workspace.display(from);
         let expanded = self.expand(&file, is_own && is_beside, depth + 1);
         if let Err(why) = &expanded
             && self.problems.len() < MAX_FILES

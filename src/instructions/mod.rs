@@ -1,4 +1,4 @@
-//! PAI.md and its kin, trimmed to their share of a model's window.
+//! PAI.md and files like it, trimmed to their share of a model's window.
 
 mod files;
 

@@ -14,6 +14,7 @@ use crate::workspace::{open_regular, read_user_text};
 /// How much of a ledger is searched for its first prompt.
 const TITLE_SEARCH_BYTES: u64 = 256 * 1024;
 
+/// A stored conversation, as its file's name and metadata describe it.
 #[derive(Clone, Debug)]
 pub struct Listing {
     pub id: SessionId,
@@ -23,10 +24,12 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// The folder that the conversation was started in. It reads the header, and is empty if that is damaged.
     pub fn workspace(&self) -> Result<String, LedgerError> {
         Ok(reader::header(&self.path)?.workspace)
     }
 
+    /// The time of the last change, to the minute, in the system's time zone.
     pub fn updated_locally(&self) -> String {
         self.updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
     }
@@ -47,15 +50,17 @@ impl Listing {
     }
 }
 
+/// The folder that holds this workspace's ledgers.
 pub fn folder(config: &Config) -> PathBuf {
     config.data_folder("sessions")
 }
 
-/// A title is kept beside the ledger, so that a list need not read each ledger to its end.
+/// The file that holds a ledger's title. It is beside the ledger, so that a list need not read each ledger to its end.
 pub fn title_file(ledger: &Path) -> PathBuf {
     ledger.with_extension("title")
 }
 
+/// A conversation's id, which is the name of its ledger's file without the extension.
 pub fn id_of(path: &Path) -> SessionId {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned().into()
 }

@@ -14,7 +14,7 @@ use crate::protocol::{
 /// Version 2 keeps a reply as ordered parts with their author. `AssistantMessage` reads both forms.
 pub const VERSION: u32 = 2;
 
-/// The first line.
+/// The first line of a ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub version: u32,
@@ -23,6 +23,7 @@ pub struct Header {
     pub created: Timestamp,
 }
 
+/// One line of a ledger: what happened, when, and in whose context.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// Rises by one a line, from 1.
@@ -36,6 +37,7 @@ pub struct Entry {
     pub body: Body,
 }
 
+/// What an entry records. Its names in JSON are part of the stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Body {
@@ -110,6 +112,7 @@ pub enum Body {
     },
 }
 
+/// What kind of note an entry is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
@@ -127,6 +130,7 @@ pub enum Topic {
     UserCommand,
 }
 
+/// A call's result as the ledger keeps it. `text` and `images` are what the model is sent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToolResult {
@@ -158,6 +162,7 @@ pub struct ToolResult {
     pub duration_ms: u64,
 }
 
+/// A file that the model has seen, with the hash of its content at that time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SeenFile {
     /// Relative, if it is in the workspace.
@@ -224,12 +229,14 @@ impl Topic {
 }
 
 impl Body {
+    /// A note with no subject.
     pub fn note(topic: Topic, text: impl Into<String>) -> Self {
         Self::Note { topic, subject: None, text: text.into() }
     }
 }
 
 impl ToolResult {
+    /// The tool's kind. For an older entry that has none, it is inferred from the tool's name.
     pub fn kind(&self) -> ToolKind {
         self.kind.unwrap_or_else(|| ToolKind::of_stored_name(&self.name))
     }

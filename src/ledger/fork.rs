@@ -10,7 +10,8 @@ use crate::text::Secrets;
 /// Copies the ledger at `source` under a new id, up to the end of `last_turn` or of all its turns. A turn that is
 /// still running in another PaiCLI is left out. It blocks, and returns the copy's path.
 pub fn fork(source: &Path, last_turn: Option<u32>, config: &Config, secrets: &Secrets) -> Result<PathBuf, LedgerError> {
-    let (mut whole, mut unfinished) = (Tally::default(), None);
+    let mut whole = Tally::default();
+    let mut unfinished = None;
     for entry in read(source)? {
         let entry = entry?;
         whole.count(&entry);

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::PinnedRule;
 
+/// A change to what the model remembers: a compaction, a rule or a constraint, or a change to long-term facts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum MemoryRecord {

@@ -32,6 +32,7 @@ use crate::protocol::{Actor, Mode, Part, PlanRecord, SessionId, Spend};
 use crate::text::Secrets;
 use crate::workspace::{open_private, write_private};
 
+/// Why a conversation can't be found, opened, read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
     Io { path: PathBuf, source: io::Error },
@@ -93,6 +94,7 @@ impl Tally {
         (1..=self.turn).rev().find(|turn| !self.undone.contains(turn)).unwrap_or(0)
     }
 
+    /// Adds the ledger's next entry to the sums.
     pub fn count(&mut self, entry: &Entry) {
         self.seq = self.seq.max(entry.seq);
         self.turn = self.turn.max(entry.turn);
@@ -117,6 +119,7 @@ impl Tally {
     }
 }
 
+/// The writer of one conversation's file. It locks the file against other writers, and masks secrets in each entry.
 pub struct Ledger {
     header: Header,
     path: PathBuf,
@@ -134,6 +137,7 @@ struct State {
 }
 
 impl Ledger {
+    /// A new conversation with a fresh id. Nothing is written until its first entry.
     pub fn create(config: &Config, secrets: &Secrets) -> Self {
         let created = Timestamp::now();
         let id = format!("{}-{:06x}", created.strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
@@ -170,6 +174,7 @@ impl Ledger {
         write_private(&path, self.secrets.mask(title).as_bytes()).map_err(failed(&path))
     }
 
+    /// A copy of the running sums. It reads no file.
     pub fn tally(&self) -> Tally {
         self.state.lock().tally.clone()
     }
@@ -179,7 +184,7 @@ impl Ledger {
         self.state.lock().work.clone()
     }
 
-    /// Returns the entry as it was stored, with secrets masked.
+    /// Writes one entry, and returns it as it was stored, with secrets masked. It blocks.
     pub fn append(&self, actor: &Actor, body: Body) -> Result<Entry, LedgerError> {
         let mut state = self.state.lock();
         let turn = match body {
@@ -205,7 +210,7 @@ impl Ledger {
         Ok(started.then(|| read(&self.path)).transpose()?.into_iter().flatten())
     }
 
-    /// The same, without the turns that are undone.
+    /// As `entries`, without the turns that are undone.
     pub fn live_entries(&self) -> Result<impl Iterator<Item = Result<Entry, LedgerError>> + use<>, LedgerError> {
         let undone = self.tally().undone;
         Ok(self.entries()?.filter(move |entry| !entry.as_ref().is_ok_and(|entry| undone.contains(&entry.turn))))

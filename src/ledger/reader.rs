@@ -15,7 +15,8 @@ pub fn read(path: &Path) -> Result<impl Iterator<Item = Result<Entry, LedgerErro
     Ok(lines(path)?.filter_map(|line| line.map(|line| parse(&line)).transpose()))
 }
 
-/// A damaged header is made up from the file's name, so that the entries below it still load.
+/// Reads a ledger's header, and fails if its version is too new. A damaged header is made up from the file's name, so
+/// that the entries below it still load.
 pub fn header(path: &Path) -> Result<Header, LedgerError> {
     #[derive(serde::Deserialize)]
     struct Versioned {
@@ -56,7 +57,7 @@ fn lines_of(source: impl Read) -> impl Iterator<Item = io::Result<Vec<u8>>> {
     })
 }
 
-/// After a power cut, a good line can follow a run of NULs.
+/// The entry on a line, or `None` if it holds none. Leading NULs are skipped, since a power cut can leave them.
 pub fn parse(line: &[u8]) -> Option<Entry> {
     let start = line.iter().position(|byte| *byte != 0)?;
     serde_json::from_slice(&line[start..]).ok()

@@ -49,7 +49,10 @@ impl ToolResult {
 
 impl Ledger {
     pub(super) fn recover(&self, mut file: File) -> Result<Vec<String>, LedgerError> {
-        let (mut tally, mut loose, mut damaged, mut notices) = (Tally::default(), Unfinished::default(), 0, Vec::new());
+        let mut tally = Tally::default();
+        let mut loose = Unfinished::default();
+        let mut damaged = 0;
+        let mut notices = Vec::new();
         for (number, line) in reader::lines(&self.path)?.enumerate() {
             let line = line?;
             let entry = reader::parse(&line);

@@ -16,6 +16,7 @@ pub struct TurnWork {
 }
 
 impl TurnWork {
+    /// Takes the ledger's next entry. The start of a turn resets everything.
     pub fn follow(&mut self, body: &Body) {
         let result = match body {
             Body::TurnStarted { .. } => return *self = Self::default(),

@@ -11,6 +11,7 @@ use crate::text::head_and_tail;
 const MAX_EARLIER_MESSAGES: usize = 400;
 const MAX_EARLIER_MESSAGE_BYTES: usize = 6000;
 
+/// What a role is told before it starts: the earlier conversation in short, and the request that the plan is for.
 #[derive(Clone, Default)]
 pub struct Background {
     earlier: VecDeque<EarlierMessage>,
@@ -25,7 +26,7 @@ struct EarlierMessage {
 }
 
 impl Background {
-    /// The request is what the user has said from `first_turn` on.
+    /// Reads it from the ledger. The request is what the user has said from `first_turn` on.
     pub fn read(main: &Agent, first_turn: u32) -> Result<Self, LedgerError> {
         let mut background = Self::default();
         for entry in main.session.ledger().live_entries()? {
@@ -63,17 +64,22 @@ impl Background {
         });
     }
 
+    /// Adds more of the user's words to the request, for the roles that start later.
     pub fn add(&mut self, words: Body) {
         self.request.push(words);
     }
 
+    /// Appends the earlier conversation, cut to a quarter of the window, and then the request to `agent`'s context.
     pub async fn tell(&self, agent: &Agent) -> Result<(), LedgerError> {
         let earlier = self.digest(agent.share(4).await);
         if !earlier.is_empty() {
             let text = agent.render(template!("plan/earlier"), &[("conversation", &earlier)]);
             agent.conversation.record(Body::note(Topic::Plan, text))?;
         }
-        self.request.iter().try_for_each(|body| agent.conversation.record(body.clone()))
+        for body in &self.request {
+            agent.conversation.record(body.clone())?;
+        }
+        Ok(())
     }
 
     /// The latest messages that fit. Those that may hold rules have first claim.

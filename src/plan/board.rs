@@ -2,6 +2,7 @@
 
 use crate::protocol::{Mode, Plan, PlanRecord, Task, TaskId, TaskProgress, TaskState};
 
+/// A plan's tasks, with the state of each.
 #[derive(Clone, Debug, Default)]
 pub struct Board {
     pub mode: Mode,
@@ -12,6 +13,7 @@ pub struct Board {
     pub replans: u32,
 }
 
+/// One task on the board, with its state and its result.
 #[derive(Clone, Debug)]
 pub struct TaskEntry {
     pub task: Task,
@@ -23,6 +25,7 @@ pub struct TaskEntry {
 }
 
 impl Board {
+    /// Takes the plan's next record. `Accepted` starts the board afresh.
     pub fn apply(&mut self, record: PlanRecord) {
         match record {
             PlanRecord::Accepted { plan, mode } => {
@@ -73,11 +76,12 @@ impl Board {
         }
     }
 
-    /// Tasks that were cut short wait to be started again.
+    /// Sets the tasks that are running or in review back to waiting, so that they start again on a resume.
     pub fn pause(&mut self) {
         self.turn(&[TaskState::Running, TaskState::Reviewing], TaskState::Waiting);
     }
 
+    /// The entry of the current plan's task with this id.
     pub fn row(&self, id: &TaskId) -> Option<&TaskEntry> {
         self.rows.iter().find(|row| row.task.id == *id)
     }
@@ -89,14 +93,17 @@ impl Board {
         self.rows.iter().find(is_ready).map(|row| row.task.clone())
     }
 
+    /// The tasks that are done. Failed and skipped ones are not among them.
     pub fn finished(&self) -> Vec<Task> {
         self.rows.iter().filter(|row| row.state == TaskState::Done).map(|row| row.task.clone()).collect()
     }
 
+    /// Whether every task is done, with none failed or skipped.
     pub fn is_done(&self) -> bool {
         self.rows.iter().all(|row| row.state == TaskState::Done)
     }
 
+    /// The tasks with their states, for a front end's checklist.
     pub fn progress(&self) -> Vec<TaskProgress> {
         self.rows.iter().map(|row| TaskProgress { task: row.task.clone(), state: row.state }).collect()
     }

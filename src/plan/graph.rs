@@ -11,6 +11,7 @@ const MAX_TASKS: usize = 50;
 const MAX_ID_CHARS: usize = 64;
 const MAX_TEXT_CHARS: usize = 8000;
 
+/// Why a plan can't be run.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Flaw {
     Empty,
@@ -77,7 +78,9 @@ pub fn complete(plan: Plan, finished: &[Task]) -> Result<Plan, Flaw> {
         return Err(Flaw::Empty);
     }
     check_names(&tasks)?;
-    cycle(&tasks).map_or(Ok(()), |cycle| Err(Flaw::Cycle(cycle)))?;
+    if let Some(ids) = cycle(&tasks) {
+        return Err(Flaw::Cycle(ids));
+    }
     Ok(Plan { summary: plan.summary, tasks })
 }
 
@@ -95,10 +98,12 @@ fn check_names(tasks: &[Task]) -> Result<(), Flaw> {
             return Err(Flaw::Undescribed(shown));
         }
     }
-    tasks.iter().try_for_each(|task| match task.dependencies.iter().find(|id| !ids.contains(id)) {
-        Some(missing) => Err(Flaw::Unknown { task: task.id.clone(), missing: one_line(missing, MAX_ID_CHARS) }),
-        None => Ok(()),
-    })
+    for task in tasks {
+        if let Some(missing) = task.dependencies.iter().find(|id| !ids.contains(id)) {
+            return Err(Flaw::Unknown { task: task.id.clone(), missing: one_line(missing, MAX_ID_CHARS) });
+        }
+    }
+    Ok(())
 }
 
 /// Takes away the tasks that could run. Each one left waits for another, so a walk among them must loop.
@@ -110,7 +115,8 @@ fn cycle(tasks: &[Task]) -> Option<Vec<TaskId>> {
     while let Some(free) = left.iter().position(|task| waits_for(task, &left).is_none()) {
         left.remove(free);
     }
-    let (mut walk, mut task) = (Vec::new(), *left.first()?);
+    let mut walk = Vec::new();
+    let mut task = *left.first()?;
     while !walk.contains(&task.id) {
         walk.push(task.id.clone());
         task = waits_for(task, &left)?;

@@ -10,6 +10,7 @@ use crate::protocol::{Answer, Level, Plan, PlanDecision, Question, Task};
 use crate::text::one_line;
 use crate::workspace::write_private;
 
+/// How a round of planning ended.
 pub enum Planned {
     Agreed(Plan),
     /// The planner replied in words instead.
@@ -18,6 +19,8 @@ pub enum Planned {
 }
 
 impl Run<'_> {
+    /// Runs the planner until it answers in words, or the user accepts or cancels its plan. With no user there, a valid
+    /// plan is accepted.
     pub async fn plan(&self) -> Result<Planned, Stop> {
         let finished = self.board.lock().finished();
         let (submit_plan, submitted) = submit::submit_plan(finished.clone());
@@ -31,6 +34,7 @@ impl Run<'_> {
         }
     }
 
+    /// Tells the planner what is done and what failed, and plans the rest as `plan` does.
     pub async fn plan_again(&self) -> Result<Planned, Stop> {
         if self.planner.turn.cancel.is_cancelled() {
             return Err(Stop::Interrupted);
@@ -47,7 +51,8 @@ impl Run<'_> {
 
     /// `None` if the plan went back to the planner.
     async fn review(&self, mut plan: Plan, finished: &[Task]) -> Result<Option<Planned>, Stop> {
-        let (client, mut was_edited) = (&self.planner.client, false);
+        let client = &self.planner.client;
+        let mut was_edited = false;
         while client.is_interactive() {
             let asking = client.ask(Question::Plan { plan: plan.clone() });
             match self.main.turn.cancel.run_until_cancelled(asking).await.ok_or(Stop::Interrupted)? {

@@ -21,6 +21,7 @@ fn label(task: &Task) -> String {
     }
 }
 
+/// Each task with its result or failure, for replanning. The texts are cut to shares of `room` characters.
 pub fn for_planner(board: &Board, room: usize) -> String {
     let each = room / board.rows.len().max(1);
     let line = |row: &TaskEntry| {
@@ -34,6 +35,7 @@ pub fn for_planner(board: &Board, room: usize) -> String {
     board.rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// The turn's answer after the user cancelled `plan`, with an outline of it.
 pub fn cancelled(plan: &Plan) -> Message {
     message!(
         "The plan was cancelled, and nothing was changed. It was:\n\n%{outline}",
@@ -41,6 +43,7 @@ pub fn cancelled(plan: &Plan) -> Message {
     )
 }
 
+/// The progress in a few words, such as "2 of 5 tasks done".
 pub fn tally(board: &Board) -> Message {
     message!("%{number} of %{tasks} done", number = board.finished().len(), tasks = count(board.rows.len(), "task"))
 }

@@ -1,4 +1,4 @@
-//! Finding a plan that was cut short, and deciding whether a new message carries it on.
+//! Finding a plan that was cut short, and deciding whether a new message resumes it.
 
 use super::board::Board;
 use super::report;
@@ -7,10 +7,11 @@ use crate::i18n::tr;
 use crate::ledger::{Body, Ledger, LedgerError};
 use crate::protocol::{Actor, Block, Choice, Level, PlanRecord, Role};
 
-/// Messages that can only mean "carry on", so that no question is needed.
+/// Messages that can only mean "resume", so that no question is needed.
 const GO_ON: &[&str] =
     &["continue", "carry on", "go on", "keep going", "resume", "继续", "接着做", "继续执行", "继续吧"];
 
+/// A plan that was interrupted, with the turn in which it was accepted.
 pub struct Unfinished {
     pub first_turn: u32,
     pub board: Board,
@@ -41,6 +42,7 @@ fn find(ledger: &Ledger) -> Result<Option<Unfinished>, LedgerError> {
     Ok(Some(found).filter(|found| !found.board.rows.is_empty()))
 }
 
+/// Tells the user, if one is there, that the conversation has an interrupted plan, and how to resume it.
 pub fn announce_unfinished(session: &Session) -> Result<(), LedgerError> {
     if session.client.is_interactive()
         && let Some(Unfinished { board, .. }) = find(session.ledger())?
@@ -52,7 +54,7 @@ pub fn announce_unfinished(session: &Session) -> Result<(), LedgerError> {
     Ok(())
 }
 
-/// The plan to resume, if there is one and the user wants that. Otherwise it is set aside for good.
+/// The plan to resume, if there is one and the user wants that. A plan that they decline is ended permanently.
 pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, Stop> {
     let Some(unfinished) = find(main.session.ledger())? else { return Ok(None) };
     let words = request.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();

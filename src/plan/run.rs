@@ -21,6 +21,7 @@ use crate::provider::Provider;
 const PLAN_WORKERS: usize = 4;
 const TEAM_WORKERS: usize = 2;
 
+/// What the roles share while they work on one plan.
 pub struct Run<'a> {
     pub main: &'a Agent,
     /// The turn in which the user asked for this plan.
@@ -36,6 +37,8 @@ pub struct Run<'a> {
     pub last_word: Mutex<Option<Message>>,
 }
 
+/// Plans the current turn's request, and runs the plan if it is accepted. Returns the turn's answer. A plan that ends
+/// with tasks not done is an error.
 pub async fn start(main: &Agent, mode: Mode) -> Result<Message, Stop> {
     let run = Run::new(main, main.session.ledger().tally().turn, mode, Board::default())?;
     run.introduce(&run.planner).await?;
@@ -49,6 +52,7 @@ pub async fn start(main: &Agent, mode: Mode) -> Result<Message, Stop> {
     }
 }
 
+/// Runs the rest of an interrupted plan, and ends as `start` does.
 pub async fn resume(main: &Agent, Unfinished { first_turn, board }: Unfinished) -> Result<Message, Stop> {
     let run = Run::new(main, first_turn, board.mode, board)?;
     run.show_progress();

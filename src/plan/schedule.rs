@@ -11,12 +11,13 @@ use crate::protocol::{Plan, PlanRecord, Task};
 
 const MAX_REPLANS: u32 = 2;
 
+/// How a task ended: with its result, or with the reason for its failure.
 pub enum TaskEnd {
     Done(String),
     Failed(String),
 }
 
-/// Those who do what the schedule decides.
+/// Does the work that the scheduler orders: running a task, recording progress and replanning.
 #[async_trait]
 pub trait TaskRunner: Sync {
     fn board(&self) -> &Mutex<Board>;
@@ -27,7 +28,7 @@ pub trait TaskRunner: Sync {
     async fn replan(&self) -> Result<Option<Plan>, Stop>;
 }
 
-/// Runs the plan as far as it goes, `width` tasks at a time. After a `Stop` it can be carried on.
+/// Runs the plan as far as it goes, `width` tasks at a time. After a `Stop` it can be resumed.
 pub async fn execute(runner: &impl TaskRunner, width: usize) -> Result<(), Stop> {
     loop {
         run_what_can_run(runner, width).await?;
@@ -44,7 +45,8 @@ pub async fn execute(runner: &impl TaskRunner, width: usize) -> Result<(), Stop>
 
 /// After a stop nothing new starts, but the running tasks are awaited, so that each call gets its result.
 async fn run_what_can_run(runner: &impl TaskRunner, width: usize) -> Result<(), Stop> {
-    let (mut running, mut outcome) = (FuturesUnordered::new(), Ok(()));
+    let mut running = FuturesUnordered::new();
+    let mut outcome = Ok(());
     loop {
         while outcome.is_ok() && running.len() < width {
             let Some(task) = runner.board().lock().next() else { break };
@@ -179,14 +181,17 @@ mod tests {
 
     #[tokio::test]
     async fn no_task_starts_early_late_or_twice_over_random_graphs_failures_and_stops() {
-        let (mut resumed, mut gave_up) = (0, 0);
+        let mut resumed = 0;
+        let mut gave_up = 0;
         for seed in 0..2000 {
             let mut seen = Seen { random: fastrand::Rng::with_seed(seed), ..Seen::default() };
-            let (plan, width) = (seen.draw_plan(), seen.random.usize(1..=4));
+            let plan = seen.draw_plan();
+            let width = seen.random.usize(1..=4);
             let runner = RandomRunner { width, board: Mutex::default(), seen: Mutex::new(seen) };
             runner.log(PlanRecord::Accepted { plan, mode: Mode::Plan }).unwrap();
             while execute(&runner, width).await.is_err() {
-                let (mut seen, mut board) = (runner.seen.lock(), Board::default());
+                let mut seen = runner.seen.lock();
+                let mut board = Board::default();
                 for record in &seen.records {
                     board.apply(record.clone());
                 }
@@ -194,7 +199,8 @@ mod tests {
                 (*runner.board.lock(), seen.stopped) = (board, false);
                 resumed += 1;
             }
-            let (seen, board) = (runner.seen.lock(), runner.board.lock());
+            let seen = runner.seen.lock();
+            let board = runner.board.lock();
             assert!(seen.replans <= MAX_REPLANS && seen.could_start() == 0, "seed {seed}");
             for row in &board.rows {
                 let expected = match (seen.done.contains(&row.task.id), seen.failed.contains(&row.task.id)) {

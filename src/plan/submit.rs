@@ -14,6 +14,7 @@ use crate::prompt::{Prompts, template};
 use crate::protocol::{Plan, Task, ToolKind, ToolSpec};
 use crate::tools::{Call, CallContext, Output, Tool, ToolError, parse_arguments, spec_of};
 
+// A reviewer's verdict on a task. A doc comment would go into the tool's schema.
 #[derive(Deserialize, JsonSchema)]
 pub struct Review {
     pub approved: bool,
@@ -30,13 +31,14 @@ struct Failure {
 /// Reads the arguments into what is handed in, and a few words about it.
 type Reader<T> = Box<dyn Fn(&str) -> Result<(T, Message), ToolError> + Send + Sync>;
 
+/// A tool whose call submits a value and ends the role's loop.
 pub struct SubmitTool<T> {
     describe: fn(&Prompts) -> ToolSpec,
     read: Reader<T>,
     submissions: Submissions<T>,
 }
 
-/// Where the caller finds what was handed in.
+/// The values that a `SubmitTool` has received.
 pub struct Submissions<T>(Arc<Mutex<Vec<T>>>);
 
 struct Delivery<T> {
@@ -46,6 +48,7 @@ struct Delivery<T> {
 }
 
 impl<T> Submissions<T> {
+    /// Removes and returns the values so far, the oldest first.
     pub fn take(&self) -> Vec<T> {
         std::mem::take(&mut self.0.lock())
     }
@@ -60,7 +63,7 @@ fn hand_in<T>(describe: fn(&Prompts) -> ToolSpec, read: Reader<T>) -> (SubmitToo
     (SubmitTool { describe, read, submissions: submissions.share() }, submissions)
 }
 
-/// A new plan keeps the `finished` tasks.
+/// The planner's `submit_plan` tool, and where its valid plans arrive. A new plan keeps the `finished` tasks.
 pub fn submit_plan(finished: Vec<Task>) -> (SubmitTool<Plan>, Submissions<Plan>) {
     let read = move |arguments: &str| {
         let plan = graph::complete(parse_arguments(arguments)?, &finished).map_err(|flaw| {
@@ -72,6 +75,7 @@ pub fn submit_plan(finished: Vec<Task>) -> (SubmitTool<Plan>, Submissions<Plan>)
     hand_in(|prompts| spec_of::<Plan>(template!("tools/submit_plan"), prompts), Box::new(read))
 }
 
+/// The reviewer's `submit_review` tool, and where its verdicts arrive.
 pub fn submit_review() -> (SubmitTool<Review>, Submissions<Review>) {
     let read = |arguments: &str| {
         let review: Review = parse_arguments(arguments)?;
@@ -87,6 +91,7 @@ pub fn submit_review() -> (SubmitTool<Review>, Submissions<Review>) {
     hand_in(|prompts| spec_of::<Review>(template!("tools/submit_review"), prompts), Box::new(read))
 }
 
+/// The `fail_task` tool, with which a worker gives up, and where its reasons arrive.
 pub fn fail_task() -> (SubmitTool<String>, Submissions<String>) {
     let read = |arguments: &str| parse_arguments(arguments).map(|Failure { reason }| (reason.clone(), reason.into()));
     hand_in(|prompts| spec_of::<Failure>(template!("tools/fail_task"), prompts), Box::new(read))

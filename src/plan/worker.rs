@@ -25,6 +25,7 @@ struct WorkerCall {
 }
 
 impl Run<'_> {
+    /// Has a worker do the task. In a team, a reviewer judges it, and can send it back `MAX_REWORKS` times.
     pub async fn do_task(&self, task: &Task) -> Result<TaskEnd, Stop> {
         let (fail_task, failure) = submit::fail_task();
         let worker = self.role(Role::Worker, task, &self.worker_model).await?.with_tool(fail_task);
@@ -93,7 +94,8 @@ impl Run<'_> {
         self.log(PlanRecord::TaskInReview { id: task.id.clone() })?;
         let (submit_review, reviews) = submit::submit_review();
         let reviewer = self.role(Role::Reviewer, task, model).await?.with_tool(submit_review);
-        let (made, room) = (self.calls_of(task)?, reviewer.share(8).await);
+        let made = self.calls_of(task)?;
+        let room = reviewer.share(8).await;
         let values = [
             ("id", task.id.as_str()),
             ("task", &task.description),
@@ -113,7 +115,8 @@ impl Run<'_> {
         let earlier = made.iter().filter(|made| made.turn < turn).filter_map(|made| made.result.diff.clone());
         let mut diffs: Vec<_> = earlier.collect();
         diffs.extend(self.main.turn.state.snapshot.task_diffs(&task.id).await);
-        let (policy, workspace) = (&self.main.session.controls.policy, &self.main.session.project.workspace);
+        let policy = &self.main.session.controls.policy;
+        let workspace = &self.main.session.project.workspace;
         let texts = diffs.iter().map(|diff| match policy.is_secret(&workspace.root().join(&diff.path)) {
             true => format!("# {}: changed; it holds secrets, so its lines are not shown\n", diff.path),
             false => diff.to_string(),

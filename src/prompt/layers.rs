@@ -12,6 +12,7 @@ pub const STATIC_LAYERS: usize = 4;
 /// Stands for instructions or skills where there are none.
 const NONE: &str = "(none)";
 
+/// The values that fill the system prompt's layers.
 pub struct LayerInput<'a> {
     /// The text of the mode layer: ReAct's, or a role's.
     pub role: Template,
@@ -26,6 +27,7 @@ pub struct LayerInput<'a> {
 }
 
 impl Prompts {
+    /// Renders all nine layers, in order. A layer with nothing to say has an empty text.
     pub fn layers(&self, input: &LayerInput) -> Vec<Layer> {
         let approval = match input.approval {
             ApprovalMode::ReadOnly => template!("approval/read-only"),
@@ -34,10 +36,12 @@ impl Prompts {
             ApprovalMode::Sandboxed => template!("approval/sandboxed"),
             ApprovalMode::Auto => template!("approval/auto"),
         };
-        let (folder, date) = (slashed(input.workspace), jiff::ZonedDateTime::now().date().to_string());
+        let folder = slashed(input.workspace);
+        let date = jiff::ZonedDateTime::now().date().to_string();
         let os = if SYSTEM.is_windows { self.render(template!("windows"), &[]) } else { std::env::consts::OS.into() };
         let or_none = |text: &str| if text.is_empty() { NONE.into() } else { text.to_string() };
-        let (instructions, skills) = (or_none(input.instructions), or_none(input.skills));
+        let instructions = or_none(input.instructions);
+        let skills = or_none(input.skills);
         let values = [
             ("workspace", &*folder),
             ("os", &os),
@@ -69,6 +73,7 @@ impl Prompts {
     }
 }
 
+/// The system prompt as one text: the layers that are not empty, with blank lines between them.
 pub fn system_text(layers: &[Layer]) -> String {
     let texts: Vec<_> = layers.iter().map(|layer| layer.text.as_str()).filter(|text| !text.is_empty()).collect();
     texts.join("\n\n")

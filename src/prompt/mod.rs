@@ -56,12 +56,14 @@ pub struct Prompts {
 }
 
 impl Prompts {
+    /// The full profile's prompts, with the user's overrides and, if the project is trusted, the project's.
     pub fn new(config: &Config) -> Self {
         let project = config.trusted.then(|| config.root().join(".paicli/prompts"));
         let folders = project.into_iter().chain([config.home.join("prompts")]);
         Self { profile: Profile::Full, folders: folders.filter(|folder| folder.is_dir()).collect() }
     }
 
+    /// The same prompts and overrides, with the texts of `profile`.
     pub fn for_profile(&self, profile: Profile) -> Self {
         Self { profile, ..self.clone() }
     }

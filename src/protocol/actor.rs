@@ -3,6 +3,7 @@
 use super::TaskId;
 use serde::{Deserialize, Serialize};
 
+/// Who speaks to the model. `Main` is the agent that the user talks to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {

@@ -10,6 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::{Actor, Answer, Block, Choice, Event, EventKind, Level, Question, QuestionId};
 use crate::i18n::for_user;
 
+/// The engine's handle on its front end, for emitting events and asking questions. Clones share one event queue.
 #[derive(Clone)]
 pub struct Client {
     line: Arc<Line>,
@@ -26,17 +27,19 @@ struct Line {
 }
 
 impl Client {
+    /// A client, and the receiver of its events. `interactive` says whether someone is there to answer questions.
     pub fn new(interactive: bool) -> (Self, mpsc::UnboundedReceiver<Event>) {
         let (events, receiver) = mpsc::unbounded_channel();
         let line = Line { events, interactive, asking: Default::default(), open: Mutex::default(), asked: 0.into() };
         (Self { line: Arc::new(line), actor: Actor::default() }, receiver)
     }
 
-    /// The same line, with events marked as `actor`'s.
+    /// A client for the same front end, whose events are marked as `actor`'s.
     pub fn as_actor(&self, actor: Actor) -> Self {
         Self { line: self.line.clone(), actor }
     }
 
+    /// Whether both send to the same event queue, whatever their actors.
     pub fn is_same_front_end(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.line, &other.line)
     }
@@ -46,6 +49,7 @@ impl Client {
         self.line.interactive
     }
 
+    /// Sends an event as this client's actor. It never waits, and does nothing if the front end has gone.
     pub fn emit(&self, kind: EventKind) {
         // A client that has gone needs no news.
         let _ = self.line.events.send(Event { kind, actor: self.actor.clone() });
@@ -62,7 +66,8 @@ impl Client {
         Progress(self)
     }
 
-    /// Dismissed at once if nobody can answer. Dropping the future closes the question.
+    /// Asks the user, and waits for the answer. It is dismissed at once if nobody can answer. Dropping the future
+    /// closes the question.
     pub async fn ask(&self, question: Question) -> Answer {
         if !self.is_interactive() {
             return Answer::Dismissed;
@@ -84,7 +89,7 @@ impl Client {
         }
     }
 
-    /// A late answer, to a question that has closed, is ignored.
+    /// Delivers the front end's answer to the open question. A late answer, to a question that has closed, is ignored.
     pub fn answer(&self, id: QuestionId, answer: Answer) {
         if let Some((_, sender)) = self.line.open.lock().take_if(|open| open.0 == id) {
             let _ = sender.send(answer);
@@ -92,6 +97,7 @@ impl Client {
     }
 }
 
+/// Keeps a progress text on show until it is dropped.
 #[must_use]
 pub struct Progress<'a>(&'a Client);
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::i18n::Message;
 
+/// The changes to one file. `Display` writes them in the unified format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileDiff {
     /// Relative to the workspace.
@@ -19,6 +20,7 @@ pub struct FileDiff {
     pub totals: Option<(usize, usize)>,
 }
 
+/// A run of changed lines with their context. The lines have no line ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hunk {
     /// Line numbers, from 1.
@@ -27,6 +29,7 @@ pub struct Hunk {
     pub lines: Vec<(LineKind, String)>,
 }
 
+/// Whether a line of a diff is unchanged, removed or added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LineKind {
@@ -36,6 +39,7 @@ pub enum LineKind {
 }
 
 impl LineKind {
+    /// The character that starts such a line in a unified diff.
     pub fn sign(self) -> char {
         match self {
             Self::Context => ' ',
@@ -52,6 +56,7 @@ impl Hunk {
 }
 
 impl FileDiff {
+    /// How many lines are of this kind. Added and removed lines count also if they were cut from `hunks`.
     pub fn count(&self, kind: LineKind) -> usize {
         match (self.totals, kind) {
             (Some((added, _)), LineKind::Added) => added,

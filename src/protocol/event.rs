@@ -9,6 +9,7 @@ use super::{
     Report, RequestId, SessionId, Spend, Status, TaskProgress, Todo, ToolKind,
 };
 
+/// One thing that the engine tells its front end, with the actor that it comes from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Event {
     #[serde(flatten)]
@@ -17,6 +18,7 @@ pub struct Event {
     pub actor: Actor,
 }
 
+/// What an event says.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
@@ -131,6 +133,7 @@ pub enum EventKind {
     Closed,
 }
 
+/// How serious a notice is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
@@ -139,6 +142,7 @@ pub enum Level {
     Error,
 }
 
+/// The open conversation's model, modes and totals, for a front end to show.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct State {
     pub session_id: SessionId,
@@ -161,6 +165,7 @@ pub struct State {
     pub todos: Vec<Todo>,
 }
 
+/// A slash command for menus and help: its name without the slash, and a short description.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct CommandInfo {
     pub name: String,
@@ -214,6 +219,7 @@ impl ToolReport {
     }
 }
 
+/// How a turn ended, and what it changed and cost.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct TurnSummary {
     pub status: Status,

@@ -64,7 +64,7 @@ text_id! {
 }
 
 text_id! {
-    /// Names a task of a plan, or the errand of a sub-agent.
+    /// Names a task of a plan, or the task of a sub-agent.
     TaskId
 }
 

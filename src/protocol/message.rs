@@ -6,12 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{AssistantMessage, CallId};
 
+/// An image for the model: its media type, and its bytes in base64.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub mime: String,
     pub base64: String,
 }
 
+/// A model's request to use a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: CallId,
@@ -31,6 +33,7 @@ impl ToolCall {
     }
 }
 
+/// A tool as a model is told of it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ToolSpec {
     pub name: String,
@@ -39,6 +42,7 @@ pub struct ToolSpec {
     pub parameters: serde_json::Value,
 }
 
+/// One message of a model request.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     System(String),
@@ -48,6 +52,7 @@ pub enum Message {
 }
 
 impl Message {
+    /// A user message with no images.
     pub fn user(text: impl Into<String>) -> Self {
         Self::User { text: text.into(), images: Vec::new() }
     }

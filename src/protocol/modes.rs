@@ -27,6 +27,7 @@ macro_rules! switch {
     };
 }
 
+// How a task is worked on: by one agent, by a plan, or by a plan with a reviewer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
@@ -50,6 +51,7 @@ pub enum ApprovalMode {
 }
 switch!(ApprovalMode);
 
+// Whether commands are confined: where the system can do it, always, or never.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum SandboxMode {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Answer, ApprovalMode, Mode, QuestionId};
 
-/// Chosen by the front end, and carried by the events that answer the request.
+/// Names a request. The front end chooses it, and the events that answer the request carry it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct RequestId(u64);
 
@@ -19,7 +19,7 @@ impl RequestId {
     }
 }
 
-/// Each request ends with one `OpEnded` event of the same id.
+/// What a front end sends to the engine. Each request ends with one `OpEnded` event of the same id.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub id: RequestId,
@@ -103,6 +103,7 @@ pub enum Op {
     Shutdown,
 }
 
+/// The message that starts a turn, with all that comes with it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Submission {
     /// The user's own words. Each `@path` in them attaches that file.

@@ -5,12 +5,14 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Mode, TaskId};
 
+// The tasks that a planner proposes. A doc comment would go into the tool's schema.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
     pub summary: String,
     pub tasks: Vec<Task>,
 }
 
+// One task of a plan. A doc comment would go into the tool's schema.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     #[serde(deserialize_with = "id")]
@@ -48,6 +50,7 @@ fn ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<TaskId>, D::Error> {
     Ok(Option::<Vec<WrittenId>>::deserialize(from)?.into_iter().flatten().map(WrittenId::into_id).collect())
 }
 
+/// The user's answer to a proposed plan.
 #[derive(Clone, Debug, PartialEq)]
 pub enum PlanDecision {
     Run,
@@ -58,6 +61,7 @@ pub enum PlanDecision {
     Cancel,
 }
 
+/// How far a plan's task has got. It is `Skipped` if the plan ended while it was still waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskState {

@@ -4,10 +4,11 @@ use serde::Serialize;
 
 use super::{Block, CallId, FileDiff, Plan, PlanDecision};
 
+/// What the engine asks the user. Any question can also be answered by `Answer::Dismissed`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Question {
-    /// The calls of one reply that need a yes. Answered by `Answer::Decisions`: one for each, up to the first no.
+    /// The calls of one reply that need approval. Answered by `Answer::Decisions`: one for each, up to the first no.
     Approval { calls: Vec<Approval> },
     /// Answered by `Answer::Text`: one of the options, or free text.
     Text { prompt: String, options: Vec<String>, hidden: bool },
@@ -17,12 +18,13 @@ pub enum Question {
     Plan { plan: Plan },
 }
 
+/// One call that waits for the user's approval.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Approval {
     pub call_id: CallId,
     pub tool: String,
     pub preview: Preview,
-    /// Why this call needs a yes.
+    /// Why this call needs approval.
     pub reason: String,
     /// The rule that "always" would save. Without one, "always" is not offered.
     pub always: Option<String>,
@@ -32,6 +34,7 @@ pub struct Approval {
     pub lifts_rules: bool,
 }
 
+/// What the user is shown of a call before they approve it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Preview {
@@ -40,6 +43,7 @@ pub enum Preview {
     Text(String),
 }
 
+/// One item of a list that the user picks from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Choice {
     pub label: String,
@@ -60,6 +64,7 @@ impl Choice {
     }
 }
 
+/// The reply to a `Question`. `Dismissed` means that it was closed, or that nobody could answer.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Decisions(Vec<Decision>),
@@ -69,6 +74,7 @@ pub enum Answer {
     Dismissed,
 }
 
+/// The user's answer about one call that needs approval.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     Once,

@@ -149,6 +149,7 @@ impl AssistantMessage {
         }
     }
 
+    /// Its tool calls, in order.
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
         self.parts.iter().filter_map(|part| match &part.content {
             Content::Call(call) => Some(call),
@@ -193,6 +194,7 @@ impl Part {
         }
     }
 
+    /// Its text, or the arguments of its call, for changing.
     pub fn body_mut(&mut self) -> &mut String {
         match &mut self.content {
             Content::Text { text } | Content::Reasoning { text } => text,

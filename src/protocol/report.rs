@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::FileDiff;
 use crate::i18n::tr;
 
+/// The output of a command.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Report {
     pub blocks: Vec<Block>,
@@ -12,6 +13,7 @@ pub struct Report {
     pub failed: bool,
 }
 
+/// One piece of a report, or of a question's detail.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Block {
@@ -33,10 +35,12 @@ impl From<Block> for Report {
 }
 
 impl Report {
+    /// A report of one block of plain text.
     pub fn text(text: impl Into<String>) -> Self {
         Block::Text(text.into()).into()
     }
 
+    /// A report of `value` as indented JSON. If that can't be written, it is a failed report that says why.
     pub fn json(value: &impl Serialize) -> Self {
         match serde_json::to_string_pretty(value) {
             Ok(json) => Block::Json(json).into(),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A constraint that the guards enforce, as protected paths and denied commands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PinnedRule {
     /// The user's own words.

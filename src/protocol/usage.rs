@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::i18n::tr;
 
+/// The token counts of one model request, or the sums of several.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     /// All input, the cached part included.
@@ -31,6 +32,7 @@ pub struct Spend {
 }
 
 impl Spend {
+    /// Adds `other`'s tokens and money. The sum is `unpriced` if either part is.
     pub fn add(&mut self, other: &Self) {
         let (sum, more) = (&mut self.usage, other.usage);
         sum.input_tokens = sum.input_tokens.saturating_add(more.input_tokens);

@@ -49,6 +49,7 @@ pub struct Todo {
     pub status: TodoStatus,
 }
 
+// How far an item of the checklist has got. The aliases are other spellings that a model may send.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TodoStatus {

@@ -17,6 +17,8 @@ const MAX_COMPARED_LINES: usize = 200_000;
 /// How many lines of each side such a comparison keeps.
 const MAX_SAMPLE_LINES: usize = 200;
 
+/// The line differences between two texts, with three lines of context. `path` is only a label. For a very large
+/// change, the hunks hold only the start, and `totals` is set.
 pub fn diff(path: &str, before: &str, after: &str) -> FileDiff {
     if line_count(before).max(line_count(after)) <= MAX_COMPARED_LINES {
         return diff_lines(path, before, after);
@@ -99,7 +101,8 @@ fn unseen_change(before: &str, after: &str) -> Option<Message> {
 /// The start of a diff that is too long to keep in a ledger. The snapshot still has all of it.
 pub fn shortened(mut diff: FileDiff) -> FileDiff {
     let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
-    let (mut room, mut is_cut) = (KEPT_BYTES, false);
+    let mut room = KEPT_BYTES;
+    let mut is_cut = false;
     diff.hunks.retain_mut(|hunk| {
         hunk.lines.retain(|(_, line)| {
             is_cut |= line.len() + 16 > room;

@@ -18,7 +18,7 @@ impl Default for Charset {
 }
 
 impl Charset {
-    /// `None` for binary data. `bytes` may be just the start of the data.
+    /// Guesses the charset, or returns `None` for binary data. `bytes` may be just the start of the data.
     pub fn detect(bytes: &[u8]) -> Option<Self> {
         if let Some((encoding, _)) = Encoding::for_bom(bytes) {
             return Some(Self { encoding, bom: true });
@@ -33,12 +33,12 @@ impl Charset {
         Some(Self { encoding, bom: false })
     }
 
-    /// Without the BOM. Bytes that don't fit become U+FFFD.
+    /// The text of `bytes`, without the BOM. Bytes that don't fit become U+FFFD.
     pub fn decode(self, bytes: &[u8]) -> Cow<'_, str> {
         self.encoding.decode_with_bom_removal(bytes).0
     }
 
-    /// Fails with the first character that this charset can't hold.
+    /// The bytes of `text`, with the BOM if there is one. Fails with the first character that this charset can't hold.
     pub fn encode(self, text: &str) -> Result<Vec<u8>, char> {
         let text: Cow<str> = if self.bom { format!("\u{feff}{text}").into() } else { text.into() };
         if self.encoding == UTF_16LE {

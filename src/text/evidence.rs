@@ -7,8 +7,8 @@ use crate::protocol::{CommandRun, Evidence, Status, TurnSummary};
 const MAX_NAMED_COMMANDS: usize = 3;
 const MAX_COMMAND_COLUMNS: usize = 60;
 
-/// What ran after the last change and how it ended, or that nothing did. A turn that broke off before it used a
-/// tool claims nothing, so it has no such line.
+/// The line that closes a turn: what ran after the last change and how it ended, or that nothing did. A turn that broke
+/// off before it used a tool claims nothing, so it has no such line.
 pub fn last_line(turn: &TurnSummary) -> Option<String> {
     (turn.evidence.used_tools || turn.status == Status::Completed).then(|| describe_evidence(&turn.evidence))
 }

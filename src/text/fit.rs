@@ -9,7 +9,7 @@ pub struct WindowShare {
 }
 
 impl WindowShare {
-    /// In tokens.
+    /// The share of a window of this size, in tokens.
     pub fn of(&self, window: u64) -> u64 {
         (window / self.one_in).min(self.max_tokens)
     }
@@ -29,7 +29,8 @@ pub fn fit(text: &str, tokens: u64) -> String {
 
 /// How many characters of `text` make about `tokens`.
 pub fn chars_within(text: &str, tokens: u64) -> usize {
-    let (chars, size) = (text.chars().count() as u64, estimate_tokens(text).max(1));
+    let chars = text.chars().count() as u64;
+    let size = estimate_tokens(text).max(1);
     (chars * tokens.min(size) / size) as usize
 }
 

@@ -51,7 +51,7 @@ const KEY_ENDINGS: &[&str] = &["pem", "key", "p12", "pfx", "jks", "keystore", "p
 /// `.env.example` and the like hold no real values.
 const SAMPLE_ENDINGS: &[&str] = &["example", "sample", "template", "dist", "defaults", "pub"];
 
-/// Clones share their keys, so one that a login adds later is masked everywhere.
+/// The keys to mask in text. Clones share their keys, so one that a login adds later is masked everywhere.
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// The longest first, so that a key that holds another is masked whole.
@@ -59,6 +59,7 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    /// Starts with those of `values` that `add` would take.
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
         let secrets = Self::default();
         secrets.add(values);
@@ -66,6 +67,7 @@ impl Secrets {
         secrets
     }
 
+    /// Masks these values too from now on. One that is too short, or a known dummy key, is ignored.
     pub fn add(&self, values: impl IntoIterator<Item = String>) {
         let mut known = self.values.write();
         let values = values.into_iter().map(|value| value.trim().to_string());
@@ -79,7 +81,7 @@ impl Secrets {
         self.values.read().clone()
     }
 
-    /// Borrowed when there was nothing to hide.
+    /// Replaces each known key in `text` by `MASK`. The result is borrowed if there was nothing to hide.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
         for value in self.values().iter() {
@@ -161,6 +163,7 @@ pub fn is_secret_name(name: &str) -> bool {
     (is_key || is_secret || is_login || SECRET_NAMES.contains(&name.as_str())) && !SAMPLE_ENDINGS.contains(&ending)
 }
 
+/// Whether any part of `path` is a folder that usually holds keys, such as `.ssh`.
 pub fn is_in_secret_folder(path: &Path) -> bool {
     path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part == *folder))
 }
@@ -197,7 +200,8 @@ mod tests {
         let secrets = Secrets::new(["sk-made-up-0123".to_string(), "none".to_string()]);
         let text = "密钥 sk-made-up-0123, none, sk-made";
         for (at, _) in text.char_indices() {
-            let (mut held, (first, second)) = (String::new(), text.split_at(at));
+            let mut held = String::new();
+            let (first, second) = text.split_at(at);
             let masked = secrets.mask_piece(&mut held, first) + &secrets.mask_piece(&mut held, second);
             assert_eq!(masked + &held, format!("密钥 {MASK}, none, sk-made"));
         }

@@ -3,6 +3,7 @@
 use base64::Engine;
 use unicode_width::UnicodeWidthStr;
 
+/// How many terminal columns `text` takes. A Han character takes two.
 pub fn width(text: &str) -> usize {
     text.width()
 }

@@ -1,10 +1,11 @@
 //! A token estimate that needs no vocabulary.
 
+/// Whether `c` is a Chinese character. Punctuation, kana and Hangul are not.
 pub fn is_han(c: char) -> bool {
     matches!(c, '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
 }
 
-/// Han characters / 1.5, plus the others / 4.
+/// Estimates the tokens of `text`: its Han characters / 1.5, plus the others / 4.
 pub fn estimate_tokens(text: &str) -> u64 {
     let twelfths: u64 = text.chars().map(|c| if is_han(c) { 8 } else { 3 }).sum();
     twelfths.div_ceil(12)

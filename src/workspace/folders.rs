@@ -101,7 +101,7 @@ impl Workspace {
         Ok(folder)
     }
 
-    /// None lies inside another, but one may hold the start folder.
+    /// The folders that the user has added. None lies inside another, but one may hold the start folder.
     pub fn added_folders(&self) -> Vec<PathBuf> {
         self.added.read().clone()
     }

@@ -31,6 +31,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Resolves the start folder, which must exist. `in_repository` finds the repository around it.
     pub fn open(folder: &Path) -> io::Result<Self> {
         let root = folder.real_path()?;
         if !root.is_dir() {
@@ -39,17 +40,17 @@ impl Workspace {
         Ok(Self { top: root.clone(), root, user_home: None, added: Arc::default() })
     }
 
-    /// Absolute, with no symlinks in it.
+    /// The start folder: absolute, with no symlinks in it.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// `path` must be resolved.
+    /// Whether a resolved path is in the start folder. Added folders don't count.
     pub fn contains(&self, path: &Path) -> bool {
         path.starts_with(&self.root)
     }
 
-    /// Relative if the path is inside the workspace or its repository.
+    /// A path as text, with forward slashes. It is relative if it is inside the workspace or its repository.
     pub fn display(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
@@ -66,12 +67,12 @@ pub fn key_of(root: &Path) -> String {
     format!("{name}-{}", crate::text::head(&content_hash(root.as_os_str().as_encoded_bytes()), 12))
 }
 
-/// SHA-256, in hex.
+/// The SHA-256 of `bytes`, in hex.
 pub fn content_hash(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
 }
 
-/// The same hash for a file of any size.
+/// As `content_hash`, for a file of any size.
 pub fn file_hash(path: &Path) -> io::Result<String> {
     use io::BufRead;
     let mut reader = io::BufReader::with_capacity(1 << 16, open_regular(path)?);

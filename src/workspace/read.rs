@@ -18,6 +18,7 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     Err(io::Error::other(message!("it is %{what}, not a file", what)))
 }
 
+/// Reads a whole plain file. It fails with `FileTooLarge` if the file is over the limit.
 pub fn read_limited(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
     let file = open_regular(path)?;
     let mut bytes = Vec::new();

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+/// How old a folder's files may get, and how many bytes they may take together.
 pub struct Retention {
     pub age: Duration,
     pub bytes: u64,

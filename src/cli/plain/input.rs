@@ -11,17 +11,19 @@ use crate::text::{decode, printable};
 
 const MAX_LINE_BYTES: u64 = 10 << 20;
 
+/// Where the line interface gets its lines: stdin, or the demo's script.
 pub enum Input {
     Stdin { lines: mpsc::Receiver<String>, is_terminal: bool },
     Playing(VecDeque<String>),
 }
 
 impl Input {
-    /// A line that ends in a backslash goes on in the next.
+    /// Reads stdin on a thread of its own. A line that ends in a backslash continues in the next.
     pub fn from_stdin() -> Self {
         let (sender, lines) = mpsc::channel(1);
         std::thread::spawn(move || {
-            let (mut bytes, mut text) = (Vec::new(), String::new());
+            let mut bytes = Vec::new();
+            let mut text = String::new();
             while stdin().lock().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes).is_ok_and(|length| length > 0) {
                 text += decode(&std::mem::take(&mut bytes)).trim_end_matches(['\r', '\n']);
                 if text.ends_with('\\') {
@@ -38,6 +40,7 @@ impl Input {
         Self::Stdin { lines, is_terminal: stdin().is_terminal() }
     }
 
+    /// Scripted input that gives these lines in order, and answers `y` to every question.
     pub fn playing<const N: usize>(lines: [&str; N]) -> Self {
         Self::Playing(lines.map(String::from).into())
     }
@@ -47,7 +50,7 @@ impl Input {
         matches!(self, Self::Stdin { is_terminal: true, lines } if !lines.is_closed())
     }
 
-    /// `None` at the end of the input.
+    /// Waits for the next line. Returns `None` at the end of the input.
     pub async fn line(&mut self) -> Option<String> {
         match self {
             Self::Stdin { lines, .. } => lines.recv().await,
@@ -70,6 +73,7 @@ impl Input {
         line.map(|line| line.trim().into())
     }
 
+    /// As `answer`, but the terminal does not show what is typed.
     pub async fn hidden_answer(&mut self, prompt: &str) -> Option<String> {
         let _hidden = EchoOff::new();
         out(&printable(prompt));

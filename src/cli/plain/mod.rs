@@ -16,6 +16,7 @@ use crate::protocol::{
 use crate::text::input_method::WIDE_EXCLAMATION_MARK;
 use crate::text::{last_line, printable};
 
+/// Runs the line interface on stdin until the engine closes. `first_input` is sent as if it had been typed.
 pub async fn run(launch: Launch, first_input: Option<String>) -> Exit {
     Repl::new(launch, Input::from_stdin()).run(first_input).await
 }

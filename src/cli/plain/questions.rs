@@ -17,7 +17,7 @@ pub fn previewed(question: &Question) -> Vec<CallId> {
     calls.iter().map(|call| call.call_id.clone()).collect()
 }
 
-/// The end of the input dismisses the question.
+/// Prints a question, and reads its answer. The end of the input dismisses the question.
 pub async fn ask(question: Question, actor: &Actor, input: &mut Input) -> Answer {
     let tag = actor.tag();
     let answer = match question {

@@ -7,6 +7,7 @@ use crate::mcp::browser::{self, Profile, SERVER};
 use crate::mcp::file::{self, Scope};
 use crate::protocol::Report;
 
+// The options of `mcp init-chrome`, which `/browser` takes too.
 #[derive(Debug, Default, clap::Args)]
 pub struct InitChrome {
     /// Use your own running Chrome, with its logins; give a debugging port or URL if it has one
@@ -20,6 +21,7 @@ pub struct InitChrome {
     headless: bool,
 }
 
+// The arguments of `/browser`.
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Browser {
@@ -47,6 +49,7 @@ enum BrowserAction {
 }
 
 impl InitChrome {
+    /// Saves the browser as an MCP server in the user's own file, in place of any earlier entry.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let config = &cx.project.config;
         let profile = match self.attach {
@@ -68,7 +71,7 @@ impl InitChrome {
 }
 
 impl Browser {
-    /// By itself it takes the next step: it sets the browser up, switches it on, or shows it.
+    /// Runs `/browser`. With no arguments it takes the next step: it sets the browser up, switches it on, or shows it.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let known = servers::find(SERVER, cx.project.mcp.listed()).ok();
         let InitChrome { attach, browser, headless } = &self.options;

@@ -19,7 +19,8 @@ const MAX_LOGIN_MINUTES: u64 = 10;
 
 /// Sends the user to the login page, and saves the tokens once they are back.
 pub async fn complete(login: Login, name: &str, cx: &Context<'_>) -> Result<(), CommandError> {
-    let (config, secrets) = (&cx.project.config, &cx.project.secrets);
+    let config = &cx.project.config;
+    let secrets = &cx.project.secrets;
     cx.client.notice(Level::Info, tr!("Open this page to log in to %{name}:\n%{page}", name, page = login.page));
     // The interface wraps a long address, which then can't be selected in one piece.
     if !open_browser(&login.page, config) && cx.session.is_some() && cx.client.is_interactive() {
@@ -41,6 +42,7 @@ pub async fn complete(login: Login, name: &str, cx: &Context<'_>) -> Result<(), 
     login.finish(&address).await.map_err(|error| failure(name, &error, secrets))
 }
 
+/// The error for a failed login to the server `name`, with secrets masked.
 pub fn failure(name: &str, error: &LoginError, secrets: &Secrets) -> CommandError {
     CommandError::new(secrets.mask(&tr!("Can't log in to %{name}. %{error}", name, error)))
 }

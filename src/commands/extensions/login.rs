@@ -9,6 +9,7 @@ use crate::mcp::oauth::{self, Login, LoginError};
 use crate::protocol::{Answer, Client, Level, Question, Report};
 use crate::text::one_line;
 
+/// Asks for a server's inputs and runs its OAuth login, if it needs one. In a conversation, it restarts the server.
 pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let config = &cx.project.config;
     let entry = servers::find(name, cx.project.mcp.listed())?;
@@ -38,6 +39,7 @@ pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError
     restarted(tr!("Logged in to %{name}.", name), name, cx).await
 }
 
+/// Removes a server's saved login and inputs. In a conversation, it then restarts the server.
 pub async fn log_out(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let entry = servers::find(name, cx.project.mcp.listed())?;
     match oauth::log_out(&entry, &cx.project.config, &cx.project.secrets) {

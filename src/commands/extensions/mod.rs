@@ -19,6 +19,7 @@ use crate::engine::Project;
 use crate::engine::Session;
 use crate::protocol::{CommandInfo, Report};
 
+// The commands that list skills, hooks and agent files, and manage MCP servers.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List the skills, and those rejected with the reason
@@ -50,6 +51,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Runs the command. `mcp` with no action lists the servers.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Skills { json } => Ok(skills::list(cx.project, json)),
@@ -60,6 +62,7 @@ impl Command {
     }
 }
 
+// The slash commands `/skill` and `/browser`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// Run a skill: /skill NAME [words]; with no name, list them
@@ -69,6 +72,7 @@ pub enum Slash {
 }
 
 impl Slash {
+    /// Returns the command's report, or the request for a turn that runs the skill.
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         let cx = Context::of(session);
         match self {
@@ -83,7 +87,7 @@ pub fn added_commands(project: &Project) -> Vec<CommandInfo> {
     skills::commands(project).into_iter().chain(prompts::commands(project)).collect()
 }
 
-/// `None` if no skill or prompt has this name.
+/// Runs the slash command of a skill or an MCP prompt. Returns `None` if none has this name.
 pub async fn run_added(name: &str, arguments: &str, session: &Arc<Session>) -> Option<Result<Effect, CommandError>> {
     if session.project.skills.scan().has(name) {
         return Some(skills::run(name, arguments, &session.project));

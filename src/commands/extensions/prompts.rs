@@ -23,6 +23,7 @@ struct Offered {
     prompt: Prompt,
 }
 
+/// A slash command for each prompt that the MCP servers offer now.
 pub fn commands(project: &Project) -> Vec<CommandInfo> {
     let info = |offered: Offered| CommandInfo {
         name: offered.name(),
@@ -31,12 +32,14 @@ pub fn commands(project: &Project) -> Vec<CommandInfo> {
     offered(project).into_iter().map(info).collect()
 }
 
+/// A prompt's command name, `SERVER:PROMPT`. Anything but letters, digits and `_` in either part becomes `-`.
 pub fn command_name(server: &str, prompt: &str) -> String {
     let word = |name: &str| name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
     format!("{}:{}", word(server), word(prompt))
 }
 
-/// `/SERVER:PROMPT`, `/mcp__SERVER__PROMPT`, or `/PROMPT` where only one server has it.
+/// Runs a prompt that is named as `/SERVER:PROMPT`, `/mcp__SERVER__PROMPT`, or `/PROMPT` where only one server has it.
+/// Returns `None` unless exactly one prompt matches.
 pub async fn run(name: &str, arguments: &str, session: &Session) -> Option<Result<Effect, CommandError>> {
     let project = &session.project;
     let full = name.strip_prefix("mcp__").map_or(name.into(), |rest| rest.replacen("__", ":", 1)).to_lowercase();
@@ -71,7 +74,8 @@ impl Offered {
 
     /// The server's text goes with the turn, but is never recorded as the user's words.
     async fn submit(&self, words: &str, project: &Project) -> Result<Effect, CommandError> {
-        let (server, arguments) = (&self.server.entry.name, self.arguments(words)?);
+        let server = &self.server.entry.name;
+        let arguments = self.arguments(words)?;
         let getting = async { self.server.connection().await?.prompt(&self.prompt.name, arguments).await };
         let messages = super::server_reports::within_limit(server, getting, project).await?;
         let text = Content::of(messages.into_iter().map(|message| message.content).collect(), None).text;
@@ -85,7 +89,8 @@ impl Offered {
     fn arguments(&self, words: &str) -> Result<Object, CommandError> {
         let declared = self.prompt.arguments.as_deref().unwrap_or_default();
 
-        let (mut given, mut unnamed) = (Object::new(), Vec::new());
+        let mut given = Object::new();
+        let mut unnamed = Vec::new();
         for word in shell_words(words, &['#', '\\']) {
             match word.split_once('=').filter(|(name, _)| declared.iter().any(|known| known.name == *name)) {
                 Some((name, value)) => drop(given.insert(name.into(), value.into())),

@@ -32,7 +32,9 @@ struct ServerSummary {
 
 impl ServerSummary {
     fn of(server: &Server, project: &Project) -> Self {
-        let (entry, state, catalog) = (&server.entry, server.state(), server.catalog());
+        let entry = &server.entry;
+        let state = server.state();
+        let catalog = server.catalog();
         let (transport, target) = entry.target();
         let mask = |text: &str| project.secrets.mask(text).into_owned();
         Self {
@@ -65,13 +67,14 @@ fn state_line(server: &Server, project: &Project) -> String {
     project.secrets.mask(&line).into_owned()
 }
 
+/// Waits a limited time for a server that is still connecting, and returns a sentence on its state.
 pub async fn settled_line(name: &str, cx: &Context<'_>) -> String {
     let Some(server) = cx.project.mcp.server(name) else { return tr!("%{name} has been removed.", name) };
     server.settle().await;
     state_line(&server, cx.project)
 }
 
-/// Where nobody can ask again in a moment, it waits for the servers first.
+/// Lists the servers with their state. With no user who could ask again in a moment, it waits for them first.
 pub async fn list(json: bool, cx: &Context<'_>) -> Report {
     let mcp = &cx.project.mcp;
     let problems = mcp.reload(None);
@@ -118,6 +121,7 @@ async fn settled(name: &str, cx: &Context<'_>) -> Result<Arc<Server>, CommandErr
     Ok(server)
 }
 
+/// Waits for a server to connect, and reports its state, tools, prompts and the end of its stderr.
 pub async fn show(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let server = settled(name, cx).await?;
     let row = ServerSummary::of(&server, cx.project);
@@ -145,6 +149,7 @@ pub async fn show(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> 
     Ok(report)
 }
 
+/// Reads the server's resource at `uri`, or lists its resources if there is no `uri`.
 pub async fn resources(name: &str, uri: Option<&str>, cx: &Context<'_>) -> Result<Report, CommandError> {
     let server = settled(name, cx).await?;
     let reading = async {
@@ -157,6 +162,7 @@ pub async fn resources(name: &str, uri: Option<&str>, cx: &Context<'_>) -> Resul
     within_limit(name, reading, cx.project).await.map(Report::text)
 }
 
+/// Awaits a request to `server` for at most the batch time limit. An error or a timeout names the server.
 pub async fn within_limit<T>(
     server: &str,
     request: impl Future<Output = Result<T, McpError>>,

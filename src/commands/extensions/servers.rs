@@ -11,6 +11,7 @@ use crate::text::one_line;
 
 const MAX_NAME_BYTES: usize = 64;
 
+// The subcommands of `mcp`.
 #[derive(Debug, clap::Subcommand)]
 pub enum McpAction {
     /// List the servers with their state
@@ -43,6 +44,7 @@ pub enum McpAction {
     InitChrome(browser::InitChrome),
 }
 
+// The arguments of `mcp add`.
 #[derive(Debug, clap::Args)]
 pub struct Add {
     name: String,
@@ -64,6 +66,7 @@ pub struct Add {
 }
 
 impl McpAction {
+    /// Runs the action. Outside a conversation, it then stops the servers that it started.
     pub async fn run(self, json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
         let report = match self {
             Self::List => Ok(server_reports::list(json, cx).await),
@@ -87,7 +90,8 @@ impl McpAction {
 
 impl Add {
     async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
-        let (config, name) = (&cx.project.config, self.name.trim());
+        let config = &cx.project.config;
+        let name = self.name.trim();
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
         if !is_plain || !(1..=MAX_NAME_BYTES).contains(&name.chars().count()) {
             let message = tr!(
@@ -96,7 +100,8 @@ impl Add {
             );
             return Err(CommandError::Usage(message));
         }
-        let (scope, written) = (if self.project { Scope::Project } else { Scope::User }, self.entry()?);
+        let scope = if self.project { Scope::Project } else { Scope::User };
+        let written = self.entry()?;
         if let Some(taken) = Listed::read(config, scope).entries.iter().find(|entry| entry.name == name) {
             let file = taken.file.display();
             return Err(CommandError::new(tr!(
@@ -166,7 +171,8 @@ async fn restart(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     Ok(Report::text(server_reports::settled_line(name, cx).await))
 }
 
-/// A project's file is shared, and a change to it ends the trust, so a conversation leaves it alone.
+/// Enables or disables a server. A project's file is shared, and a change to it ends the trust, so in a conversation
+/// its server is switched only until PaiCLI exits.
 pub async fn switch(name: &str, on: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
     let entry = find(name, cx.project.mcp.listed())?;
     let done = if on { tr!("Enabled") } else { tr!("Disabled") };
@@ -185,6 +191,7 @@ pub async fn switch(name: &str, on: bool, cx: &Context<'_>) -> Result<Report, Co
         .await)
 }
 
+/// The first entry with this name. The error lists the known names, and any problems with their files.
 pub fn find(name: &str, listed: Listed) -> Result<Entry, CommandError> {
     listed.entries.iter().find(|entry| entry.name == name).cloned().ok_or_else(|| {
         let names: Vec<_> = listed.entries.iter().map(|entry| entry.name.as_str()).collect();

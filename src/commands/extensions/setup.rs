@@ -20,6 +20,7 @@ struct HookSummary<'a> {
     status: &'static str,
 }
 
+/// Lists the hooks with their source, and whether each is on, off, or held because its script has changed.
 pub fn hooks(cx: &Context<'_>, json: bool) -> Report {
     let config = &cx.project.config;
     let is_on = |hook: &Hook| config.hooks.iter().any(|known| known.source == hook.source);
@@ -72,6 +73,7 @@ struct AgentSummary {
     unsupported: Vec<String>,
 }
 
+/// Lists the agent files. The table is followed by what is not supported in them, and by the rejected files.
 pub fn agents(cx: &Context<'_>, json: bool) -> Report {
     let config = &cx.project.config;
     let current = cx.controls.models.current().map(|provider| provider.model().to_string()).unwrap_or_default();
@@ -130,8 +132,8 @@ pub fn describe_files(cx: &Context<'_>) -> Option<String> {
     if commands + agents.len() == 0 {
         return None;
     }
-    let (commands, agents) =
-        (crate::i18n::count(commands, "command file"), crate::i18n::count(agents.len(), "agent file"));
+    let commands = crate::i18n::count(commands, "command file");
+    let agents = crate::i18n::count(agents.len(), "agent file");
     Some(tr!(
         "%{commands} and %{agents}. /skills and /agents list them, and name what is not supported.",
         commands,

@@ -33,6 +33,7 @@ fn summary<'a>(skill: &'a Skill, status: &'static str, project: &Project) -> Ski
     }
 }
 
+/// Lists the skills, including those that are disabled or were rejected.
 pub fn list(project: &Project, json: bool) -> Report {
     let found = project.skills.scan();
     let shown = |folder: &std::path::Path| project.workspace.display(folder);
@@ -77,6 +78,7 @@ pub fn list(project: &Project, json: bool) -> Report {
     report
 }
 
+/// A slash command for each enabled skill that the user may run. It reads the skill folders.
 pub fn commands(project: &Project) -> Vec<CommandInfo> {
     let manifests = project.skills.scan().skills.into_iter().map(|skill| skill.manifest);
     let mut commands = Vec::new();
@@ -88,7 +90,8 @@ pub fn commands(project: &Project) -> Vec<CommandInfo> {
     commands
 }
 
-/// A skill that is called `list` or `off` goes before the action of that name.
+/// Runs `/skill`, whose `text` starts with a skill's name or an action. A skill that is called `list` or `off` goes
+/// before the action of that name.
 pub fn slash(text: &str, session: &Session) -> Result<Effect, CommandError> {
     let project = &session.project;
     let (name, arguments) = crate::text::first_word(text);
@@ -129,7 +132,7 @@ fn switch(name: &str, is_enabled: bool, project: &Project) -> Result<Report, Com
     }))
 }
 
-/// The turn sees the skill's name at the start of the text, and loads it.
+/// Returns the request for a turn that runs a skill. The turn loads it by the name at the start of its text.
 pub fn run(name: &str, arguments: &str, project: &Project) -> Result<Effect, CommandError> {
     let skill = project.skills.find(name).map_err(|why| CommandError::Usage(for_user(why)))?;
     Ok(Effect::Request(Op::Submit(Submission::new(format!("/{} {arguments}", skill.manifest.name).trim_end()))))

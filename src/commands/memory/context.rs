@@ -13,6 +13,7 @@ const BAR_CELLS: u64 = 50;
 const SHADES: [char; 7] = ['█', '▓', '◆', '●', '▒', '░', '○'];
 const FREE: char = '·';
 
+/// Runs `/compact`, unless a hook refuses. `focus` is what the summary should focus on, and may be empty.
 pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Report, CommandError> {
     if let Some(refusal) = crate::engine::hooks::refusal_to_compact(session, focus).await {
         return Err(CommandError::new(refusal));
@@ -30,6 +31,7 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
     Ok(Report::text(shrunk.map_or_else(nothing, |shrunk| shrunk.to_string())))
 }
 
+/// Runs `/context`: what fills the window, by part and with `entries` by entry too. The JSON has only the entries.
 pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report, CommandError> {
     let project = &session.project;
     let provider = session.controls.models.current()?;

@@ -11,6 +11,7 @@ use crate::memory::{Checked, Draft, Fact, Facts, Finding, Scope, Source, Status}
 use crate::protocol::{Block, EventKind, Level, Report};
 use crate::tools::memory::evidence;
 
+// The subcommands of `memory`.
 #[derive(Debug, clap::Subcommand)]
 pub enum MemoryAction {
     /// Show the facts that are visible here
@@ -67,6 +68,7 @@ pub enum MemoryAction {
 }
 
 impl MemoryAction {
+    /// Runs the action, and reports the facts that it found or changed. With `json`, they are as the file has them.
     pub async fn run(self, json: bool, cx: &Context<'_>) -> Result<Report, CommandError> {
         let memory = &cx.project.memory;
         let client = cx.client;

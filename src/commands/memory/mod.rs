@@ -16,6 +16,7 @@ use crate::memory::FactError;
 use crate::prompt::template;
 use crate::protocol::{Mode, Op, Report, Submission};
 
+// The `memory` command.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List, search, add and check remembered facts
@@ -28,6 +29,7 @@ pub enum Command {
     },
 }
 
+// The slash commands for the context, and `/save` and `/init`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// Summarise all but the last three turns
@@ -63,6 +65,7 @@ pub enum Slash {
 }
 
 impl Command {
+    /// Runs the action. With none, it lists the facts that are visible here.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let Self::Memory { action, json } = self;
         super::habits::mention_python_memory(cx.project, cx.client);
@@ -71,6 +74,7 @@ impl Command {
 }
 
 impl Slash {
+    /// Returns the command's report, or for `/init` the request for a turn.
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         let report = match self {
             Self::Compact { verify, text } => context::compact(session, &text.join(" "), verify).await?,

@@ -10,7 +10,7 @@ use crate::protocol::{Block, Report, Spend};
 /// Earlier turns share one row.
 const LISTED_TURNS: u32 = 20;
 
-/// Turns that were taken back count too, since they were paid for.
+/// The table of `/cost`. Turns that were undone count too, since they were paid for.
 pub fn report(ledger: &Ledger) -> Result<Report, CommandError> {
     let tally = ledger.tally();
     let last_folded = tally.turn.saturating_sub(LISTED_TURNS);

@@ -71,6 +71,7 @@ impl Finding {
     }
 }
 
+/// Runs every check, which includes real requests to the model. The report fails if any check does.
 pub async fn run(cx: &Context<'_>, json: bool) -> Report {
     let config = &cx.project.config;
     let mut findings = files(config);

@@ -18,6 +18,7 @@ use crate::config::sections::providers::Effort;
 use crate::engine::Session;
 use crate::protocol::{Block, Report};
 
+// The commands `doctor` and `trust`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Check the settings, the model, the sandbox and the terminal
@@ -35,6 +36,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Runs the checks of `doctor`, or records or revokes the user's trust in the project.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Doctor { json } => Ok(doctor::run(cx, json).await),
@@ -65,6 +67,7 @@ fn trust(cx: &Context<'_>, revoke: bool) -> Result<Report, CommandError> {
     Ok(report)
 }
 
+// The slash commands `/model`, `/effort` and `/cost`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// Switch to another model, keeping the conversation
@@ -85,6 +88,7 @@ pub enum Slash {
 }
 
 impl Slash {
+    /// Returns the command's report, or the request that switches the model.
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         match self {
             Self::Model { name, save } => picker::run(session, name.as_deref(), save).await,

@@ -18,6 +18,7 @@ struct Offer<'a> {
     is_current: bool,
 }
 
+/// Runs `/model`. `name` is a model to switch to, `info` or `list`; with none, the user picks from a list.
 pub async fn run(session: &Session, name: Option<&str>, save: bool) -> Result<Effect, CommandError> {
     let config = &*session.project.config;
     let models = &session.controls.models;

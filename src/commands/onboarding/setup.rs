@@ -10,7 +10,7 @@ use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::provider::{Models, check};
 use crate::text::one_line;
 
-/// What the user settled on.
+/// What the user chose in the first set-up.
 pub enum SetupEnd {
     Saved,
     Demo,
@@ -23,7 +23,8 @@ struct Setup<'a> {
     client: &'a Client,
 }
 
-/// `None` if the user closed the first question. Closing a later one goes back to it.
+/// Asks for a provider, tests it and saves it. Returns `None` if the user closed the list of providers. Closing a later
+/// question goes back to that list.
 pub async fn run(config: &Config, models: &Models, client: &Client) -> Result<Option<SetupEnd>, ConfigError> {
     let setup = Setup { models, config, client };
     if let Some(connection) = setup.adopted().await {

@@ -12,6 +12,8 @@ const NAMED_IN_WARNING: usize = 8;
 /// The place of "yes" among a question's choices.
 const YES: usize = 1;
 
+/// Asks whether to trust the project's settings and the user's `~/.claude`, where that is undecided, and warns of what
+/// is ignored. Returns the settings that apply after the answers.
 pub async fn settle(mut config: Config, client: &Client) -> Result<Config, ConfigError> {
     let trust = &config.trust;
     let is_open = trust.any_part_is(TrustStatus::Unasked) || trust.any_part_is(TrustStatus::Changed);
@@ -71,7 +73,7 @@ pub fn grants_of(config: &Config) -> Result<Vec<String>, ConfigError> {
     Ok(skills.iter().filter_map(|skill| skill.grant_to_approve(&workspace)).collect())
 }
 
-/// Makes these the only ones that count.
+/// Saves `grants` as the project's approved `allowed-tools`, in place of all earlier ones.
 pub fn record_grants(config: &Config, grants: &[String]) -> Result<(), ConfigError> {
     Approvals::change(config, |approvals| approvals.grants = grants.iter().cloned().collect())
 }
@@ -93,6 +95,7 @@ fn question(config: &Config, grants: &[String]) -> Question {
     }
 }
 
+/// Lists the project's settings that need trust, and then `grants`, with keys masked.
 pub fn wants(config: &Config, grants: &[String]) -> Block {
     listed(config.trust.wants().into_iter(), grants, config)
 }
@@ -104,6 +107,7 @@ fn listed<'a>(wants: impl Iterator<Item = &'a TrustedSetting>, grants: &[String]
     Block::Text(Secrets::new(config.keys()).mask(&lines.collect::<Vec<_>>().join("\n")).into())
 }
 
+/// A warning that names the settings which are ignored for lack of trust. `None` if there are none.
 pub fn ignored_settings(config: &Config) -> Option<String> {
     let mut wants = config.trust.ignored();
     wants.dedup_by_key(|want| (&want.file, &want.setting));

@@ -15,6 +15,7 @@ use crate::policy::{Policy, Verdict};
 use crate::protocol::{ApprovalMode, Op, Report, wire_name};
 use crate::text::one_line;
 
+// The commands `policy`, `rules` and `audit`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Ask what the guards would say to a command
@@ -44,6 +45,7 @@ pub enum PolicyCommand {
 }
 
 impl Command {
+    /// Runs the command. `policy check` always judges as in the approval mode `ask`.
     pub async fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         match self {
             Self::Policy(PolicyCommand::Check { command }) => Ok(check(&command.join(" "), &cx.controls.policy)),
@@ -73,12 +75,14 @@ fn check(command: &str, policy: &Policy) -> Report {
 }
 
 fn audit_row(record: &Record) -> Vec<String> {
-    let (outcome, approver) = (wire_name(&record.outcome), wire_name(&record.approver));
+    let outcome = wire_name(&record.outcome);
+    let approver = wire_name(&record.approver);
     let time = record.timestamp.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M:%S").to_string();
     let call = one_line(if record.summary.is_empty() { &record.args } else { &record.summary }, 48);
     vec![time, one_line(&record.tool, 40), call, outcome, approver, one_line(&record.reason, 48)]
 }
 
+// The slash commands `/approval` and `/add-dir`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// Show or set what runs without asking: read-only, ask, edits, sandboxed or auto
@@ -102,6 +106,7 @@ fn approval_mode(written: &str) -> Result<ApprovalMode, String> {
 }
 
 impl Slash {
+    /// Runs the command. With no argument, each shows its current value.
     pub async fn run(self, session: &Arc<Session>) -> Result<Effect, CommandError> {
         let workspace = &session.project.workspace;
         match self {

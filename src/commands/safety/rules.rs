@@ -9,6 +9,7 @@ use crate::ledger::Constraint;
 use crate::policy::{Rule, StoreError};
 use crate::protocol::{Block, PinnedRule, Report};
 
+// The arguments of `rules`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -56,6 +57,7 @@ impl From<StoreError> for CommandError {
 }
 
 impl Args {
+    /// Lists the rules, adds a constraint, or removes the rule that has the given number in the list.
     pub fn run(self, cx: &Context<'_>) -> Result<Report, CommandError> {
         let rows = rows(cx)?;
         match self.action {
@@ -121,7 +123,8 @@ fn rows(cx: &Context<'_>) -> Result<Vec<RuleSummary>, CommandError> {
     for rule in cx.controls.policy.saved.list()? {
         add("allow", for_user(&rule), tr!("always"), Origin::Saved(rule));
     }
-    let (flags, safety) = (&cx.project.config.flags, &cx.project.config.settings.safety);
+    let flags = &cx.project.config.flags;
+    let safety = &cx.project.config.settings.safety;
     let given = [
         ("allow", &safety.allow, "safety.allow"),
         ("allow", &safety.allow_external, "safety.allowExternal"),

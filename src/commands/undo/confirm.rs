@@ -9,7 +9,7 @@ use crate::text::one_line;
 
 const MAX_PICKER_FILES: usize = 500;
 
-/// What the user wants.
+/// The user's answer to the preview of an undo.
 pub enum Decision {
     Cancel,
     Go {
@@ -50,7 +50,7 @@ impl Offer {
     }
 }
 
-/// `y` never overrides a conflict unless `--force` was typed.
+/// Shows the preview of an undo, and asks what to do. `y` never overrides a conflict unless `--force` was typed.
 pub async fn ask(cx: &Context<'_>, mut chosen: Chosen, preview: &Outcome, force: bool) -> Decision {
     let offers = offers(&chosen, preview, force);
     let title = tr!("Undo %{name}?", name = chosen.name());

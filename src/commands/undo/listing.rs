@@ -30,6 +30,7 @@ struct TurnListing {
     state: &'static str,
 }
 
+/// Shows what the last `wanted` turns changed, or all turns if there are fewer.
 pub async fn diff(cx: &Context<'_>, wanted: usize) -> Result<Report, CommandError> {
     let turns = last_turns(cx, wanted).await?;
     if turns.is_empty() {
@@ -55,7 +56,7 @@ fn blocks_of(snapshots: &Snapshots, turns: &[Turn], most_files: usize) -> Vec<Bl
     found.diffs.into_iter().map(Block::Diff).chain(notes.into_iter().map(Block::Text)).collect()
 }
 
-/// Returns how many turns to undo.
+/// Lets the user pick a turn, and returns how many turns to undo to get back to before it. `None` if they cancel.
 pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> {
     if !cx.client.is_interactive() {
         return Err(CommandError::Usage(tr!("/rewind needs someone to pick a turn. Use /undo N here.").into()));
@@ -76,6 +77,7 @@ pub async fn pick_turn(cx: &Context<'_>) -> Result<Option<usize>, CommandError> 
     Ok(cx.client.choose(tr!("Go back to before which turn?"), Vec::new(), choices.await?).await.map(|at| at + 1))
 }
 
+/// Lists the turns that have a snapshot, the newest first, and the disk space that the snapshots use.
 pub async fn snapshots(cx: &Context<'_>, json: bool) -> Result<Report, CommandError> {
     let session = session_id(cx);
     let workspace = cx.project.workspace.clone();
@@ -149,6 +151,7 @@ fn row(turn: Turn, number: Option<usize>, undone: Option<Parts>, workspace: &Wor
     }
 }
 
+/// Prunes the snapshot store, and reports how many turns and bytes that removed.
 pub async fn prune(cx: &Context<'_>, depth: Depth) -> Result<Report, CommandError> {
     let pruned = cx.project.snapshots.run(move |snapshots| snapshots.prune(depth)).await?;
     let freed = size(pruned.bytes_before.saturating_sub(pruned.bytes_after));

@@ -20,6 +20,7 @@ use crate::protocol::{Level, Report, SessionId};
 use crate::snapshot::{Depth, SnapshotError, Snapshots, Turn};
 use crate::text::one_line;
 
+// The commands `undo`, `redo`, `diff` and `snapshots`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Take back the last turns: their changes to files, and their part of the conversation
@@ -55,6 +56,7 @@ pub enum Command {
     },
 }
 
+// The subcommands of `snapshots`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Task {
     /// Remove old turns, and what no turn needs
@@ -65,6 +67,7 @@ pub enum Task {
     },
 }
 
+// The slash command `/rewind`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Slash {
     /// Pick a turn by its changes, and take back all since, that turn alone, or one file
@@ -83,7 +86,8 @@ impl From<SnapshotError> for CommandError {
 }
 
 impl Command {
-    /// `cancel` closes a question. A restore that has begun runs to its end.
+    /// Finishes any restore that a crash interrupted, and runs the command. `cancel` closes a question. A restore that
+    /// has begun runs to its end.
     pub async fn run(self, cx: &Context<'_>, cancel: &CancellationToken) -> Result<Report, CommandError> {
         if let Self::Snapshots { task: Some(Task::Prune { all: true }), .. } = self {
             // This is the way out of a damaged store, so fixing it is only tried.
@@ -102,6 +106,7 @@ impl Command {
 }
 
 impl Slash {
+    /// Lets the user pick a turn, and continues as `/undo N` does. `cancel` closes a question.
     pub async fn run(self, session: &Arc<Session>, cancel: &CancellationToken) -> Result<Effect, CommandError> {
         let cx = Context::of(session);
         recover(&cx).await?;

@@ -13,12 +13,15 @@ const MAX_PATH_COLUMNS: usize = 48;
 /// How many ignored folders one line names.
 const MAX_NAMED_FOLDERS: usize = 12;
 
+/// Whether a report is about an undo or a redo.
 #[derive(Clone, Copy)]
 pub enum Verb {
     Undo,
     Redo,
 }
 
+/// Says what was or would be restored, with `subject` naming the turns. The report fails if the outcome needed `force`
+/// and did not have it.
 pub fn report(verb: Verb, subject: &str, outcome: &Outcome, force: bool) -> Report {
     let is_refused = outcome.needs_force() && !force;
     let mut lines = Vec::new();

@@ -11,6 +11,7 @@ use crate::workspace::{Workspace, resolve_links};
 
 const MAX_NAMED_PATHS: usize = 3;
 
+// The arguments of `undo` that say what to take back.
 #[derive(Debug, Default, clap::Args)]
 pub struct UndoArgs {
     /// How many turns; 1 by default
@@ -50,6 +51,7 @@ impl UndoArgs {
         Self { turns: NonZeroUsize::new(turns), ..Self::default() }
     }
 
+    /// Reads the turns that the arguments name. It fails if there are too few, or a path is outside the project.
     pub async fn choose(&self, cx: &Context<'_>) -> Result<Chosen, CommandError> {
         let wanted = self.only.or(self.turns).map_or(1, NonZeroUsize::get);
         // A plain undo names `--git`. Whoever follows that advice means the same turns, and not the ones before.
@@ -91,6 +93,7 @@ impl UndoArgs {
 }
 
 impl Chosen {
+    /// The same choice in the form that the snapshot store takes. Unless the user chose a part, it covers both.
     pub fn selection(&self) -> Selection {
         Selection {
             turns: self.turns.iter().map(|turn| turn.key.clone()).collect(),
@@ -100,16 +103,18 @@ impl Chosen {
         }
     }
 
+    /// Narrows the choice to the files of its oldest turn, so that the later turns stay.
     pub fn oldest_alone(mut self) -> Self {
         let turns = Vec::from_iter(self.turns.pop());
         Self { turns, parts: Some(Parts::Files), extent: Extent::OneTurn, ..self }
     }
 
+    /// Narrows the choice to the files at or below `paths`, without the conversation or git.
     pub fn at_paths(self, paths: Vec<RelPath>) -> Self {
         Self { parts: Some(Parts::Files), extent: Extent::Paths(paths), with_git: false, ..self }
     }
 
-    /// In words that can follow "undo".
+    /// The choice in words that can follow "undo".
     pub fn name(&self) -> String {
         let prompt = self.turns.last().map(|oldest| one_line(&oldest.prompt, 60)).unwrap_or_default();
         let turns = match (self.turns.len(), prompt.is_empty()) {

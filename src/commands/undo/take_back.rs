@@ -14,6 +14,7 @@ use crate::ledger::{self, Ledger, LedgerError};
 use crate::protocol::{EventKind, Level, Report};
 use crate::snapshot::{Force, Outcome, Parts, RestoreAction, SnapshotError};
 
+// The flags that `undo` and `redo` share.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Options {
     /// Show what would change, and change nothing
@@ -24,6 +25,7 @@ pub struct Options {
     force: bool,
 }
 
+/// Undoes what the arguments name. If a user is there, they confirm a preview first; `cancel` closes that question.
 pub async fn undo(
     cx: &Context<'_>,
     what: &UndoArgs,
@@ -73,6 +75,7 @@ async fn agree(cx: &Context<'_>, mut chosen: Chosen, force: bool) -> Result<Opti
     }
 }
 
+/// Reverses the last undo, without asking. In a conversation, only its own undos count.
 pub async fn redo(cx: &Context<'_>, options: Options) -> Result<Report, CommandError> {
     let session = session_id(cx);
     let last = cx.project.snapshots.run(move |snapshots| {

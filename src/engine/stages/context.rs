@@ -43,7 +43,7 @@ pub async fn fit(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
     Ok(())
 }
 
-/// The server found the request too large. Returns whether it is now worth sending again.
+/// Compacts the context after the server found a request too large. Returns whether it is worth sending again.
 pub async fn make_room(agent: &Agent, overflow: Overflow) -> Result<bool, TurnError> {
     let conversation = &agent.conversation;
     let model = agent.provider.model();

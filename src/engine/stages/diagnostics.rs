@@ -22,7 +22,8 @@ const CHECK_CHARS_ON_SCREEN: usize = 600;
 
 /// Reports the syntax errors that the calls' edits brought in, and runs the check command of the settings.
 pub async fn check_edits(agent: &Agent, calls: &[Finished]) -> Result<(), TurnError> {
-    let (edits, settings) = (net_edits(calls), &agent.project().config.settings.code);
+    let edits = net_edits(calls);
+    let settings = &agent.project().config.settings.code;
     if edits.is_empty() {
         return Ok(());
     }
@@ -51,7 +52,8 @@ fn net_edits(calls: &[Finished]) -> Vec<FileEdit> {
 
 async fn report_syntax(agent: &Agent, edits: Vec<FileEdit>) -> Result<(), TurnError> {
     let project = &agent.session.project;
-    let (workspace, secrets) = (project.workspace.clone(), project.secrets.clone());
+    let workspace = project.workspace.clone();
+    let secrets = project.secrets.clone();
     let check = move || edits.iter().filter_map(|edit| errors_of(edit, &workspace, &secrets)).collect::<Vec<_>>();
     // The edits are made, so a check that crashes must not fail the turn.
     let mut files = tokio::task::spawn_blocking(check).await.unwrap_or_default();

@@ -25,7 +25,7 @@ async fn prepare(session: &Session, occasion: Occasion<'_>) -> Option<Batch> {
     session.project.hooks.prepare(occasion, None, caller).await
 }
 
-/// A conversation takes the place of `previous`, if there was one.
+/// Runs the end hooks of `previous`, if there was one, and starts the start hooks of the `session` that replaces it.
 pub async fn switch(previous: Option<&Session>, session: &Session) {
     session.project.hooks.scripts.open();
     let why = match previous {
@@ -49,7 +49,7 @@ pub async fn start(session: &Session, why: Transition) {
     }
 }
 
-/// PaiCLI is about to exit.
+/// Runs the hooks for the conversation's end, when PaiCLI is about to exit.
 pub async fn close(session: &Session) {
     if let Some(batch) = prepare(session, Occasion::Closed(Transition::Process)).await {
         batch.run(&CancellationToken::new()).await;
@@ -107,7 +107,7 @@ impl Agent {
         Some(Body::note(Topic::Attachment, remark(texts, &self.call_context().await)))
     }
 
-    /// The note that goes before a message of the user's, or else why a hook refuses the message.
+    /// Runs the hooks for a message of the user's. Returns the note that goes before it, or else why a hook refuses it.
     pub(in crate::engine) async fn screen_prompt(&self, text: &str) -> Result<Option<Body>, Message> {
         let Some(mut waiting) = self.turn.cancel.run_until_cancelled(self.session.hook_context.lock()).await else {
             return Ok(None);

@@ -20,7 +20,7 @@ use super::turn::TurnError;
 use crate::tools::ToolSet;
 use crate::tools::pipeline::Finished;
 
-/// A conversation was started or resumed. The first request waits for this.
+/// Prepares a conversation that was started or resumed. The first request waits for this.
 pub async fn session_opened(session: &Session) -> Result<(), TurnError> {
     undo::recover(session).await?;
     servers::start(session);
@@ -29,7 +29,7 @@ pub async fn session_opened(session: &Session) -> Result<(), TurnError> {
     Ok(())
 }
 
-/// For the main context, before the user's `text` is recorded. Esc drops it at any await.
+/// Brings the main context up to date, before the user's `text` is recorded. Esc drops it at any await.
 pub async fn turn_starting(agent: &Agent, text: &str) -> Result<(), TurnError> {
     undo::catch_up(&agent.session).await?;
     undo::tell_of_restored_files(&agent.session)?;
@@ -40,7 +40,7 @@ pub async fn turn_starting(agent: &Agent, text: &str) -> Result<(), TurnError> {
     Ok(agent.sync_layers().await?)
 }
 
-/// The next request will offer `tools`. Esc drops it at any await.
+/// Appends pending notes, and fits the context for a request that will offer `tools`. Esc drops it at any await.
 pub async fn before_request(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
     guards::keep_up(&agent.session)?;
     jobs::tell_of_ended(agent)?;
@@ -49,7 +49,8 @@ pub async fn before_request(agent: &Agent, tools: &ToolSet) -> Result<(), TurnEr
     context::fit(agent, tools).await
 }
 
-/// The results of a reply's calls have been recorded. `active_skills` are those from before the calls.
+/// Follows up on a reply's calls, once their results are recorded: skills, folder instructions and diagnostics.
+/// `active_skills` are those from before the calls.
 pub async fn after_calls(agent: &Agent, calls: &[Finished], active_skills: Vec<String>) -> Result<(), TurnError> {
     skills::follow_calls(agent, calls, active_skills).await?;
     context::enter_folders(agent, calls).await?;

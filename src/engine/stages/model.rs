@@ -6,6 +6,7 @@ use crate::i18n::tr;
 use crate::protocol::Level;
 use crate::tools::ToolSet;
 
+/// Warns, once in a conversation, if the model ignores the effort, can't call tools, or takes fewer than `tools`.
 pub async fn warn_of_limits(agent: &Agent, tools: &ToolSet) {
     let provider = &agent.provider;
     let model = provider.model();
@@ -32,9 +33,10 @@ pub async fn warn_of_limits(agent: &Agent, tools: &ToolSet) {
     }
 }
 
-/// A resumed conversation goes on with today's settings, so the user is told where it last had others.
+/// Tells the user if a resumed conversation last used another model or mode, since it continues with today's settings.
 pub fn tell_of_earlier_choices(session: &Session) {
-    let (tally, controls) = (session.ledger().tally(), &session.controls);
+    let tally = session.ledger().tally();
+    let controls = &session.controls;
     let tell = |text: String| session.client.notice(Level::Info, text);
     if let (Some(earlier), Ok(now)) = (tally.model, controls.models.current())
         && earlier != now.model()

@@ -34,7 +34,8 @@ pub async fn pass_on_instructions(agent: &Agent) -> Result<(), LedgerError> {
     let chars = agent.share(32).await / servers.len();
     let told = agent.conversation.noted(Topic::Attachment);
     for server in servers {
-        let (catalog, source) = (server.catalog(), format!("MCP server {}", server.entry.name));
+        let catalog = server.catalog();
+        let source = format!("MCP server {}", server.entry.name);
         let subject = format!("{source} {}", content_hash(catalog.instructions.as_bytes()));
         if !told.contains(&subject) {
             let marked = untrusted::mark(&agent.project().prompts, &source, head(&catalog.instructions, chars));

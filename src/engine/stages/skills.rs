@@ -17,8 +17,8 @@ use crate::tools::{Requested, load_skill};
 
 const MAX_INLINE_COMMANDS: usize = 30;
 
-/// `/NAME words` stays in the ledger as the user typed it, after a note with the skill's body. The skill may give the
-/// turn its model and some allow rules.
+/// Loads the skill that `text` names, if it starts with one. `/NAME words` stays in the ledger as the user typed it,
+/// after a note with the skill's body. The skill may give the turn its model and some allow rules.
 pub async fn load_named(agent: &mut Agent, text: &str) -> Result<(), TurnError> {
     let Some((name, arguments)) = text.trim().strip_prefix('/').map(first_word) else { return Ok(()) };
     let Ok(skill) = agent.project().skills.find(name) else { return Ok(()) };
@@ -34,7 +34,8 @@ pub async fn load_named(agent: &mut Agent, text: &str) -> Result<(), TurnError> 
         agent.provider = provider;
     }
     let values = Values { arguments: Some(arguments), ..without_arguments };
-    let (mut body, mut commands) = (String::new(), 0);
+    let mut body = String::new();
+    let mut commands = 0;
     for piece in values.pieces(&skill.manifest.body) {
         match piece {
             Piece::Text(text) => body += &text,

@@ -37,7 +37,8 @@ async fn follow_with_facts(session: &Session) -> Result<(), TurnError> {
         .map_err(|crash| TurnError::Other(Message::of(crash)))
 }
 
-/// A store that can't be read is reported when a snapshot needs it, and stops no turn.
+/// Applies the undos and redos that were made elsewhere to the conversation. A store that can't be read is reported
+/// when a snapshot needs it, and stops no turn.
 pub async fn catch_up(session: &Session) -> Result<(), TurnError> {
     match session.project.snapshots.catch_up(session.ledger()) {
         Ok(true) => {
@@ -53,8 +54,8 @@ pub async fn catch_up(session: &Session) -> Result<(), TurnError> {
     }
 }
 
-/// After an undo of files alone, the model still reads of edits that are gone. The notes are checked
-/// against the live conversation, since a note leaves with its turn if that is undone too.
+/// Tells the model of an undo or a redo of files alone, since its context still shows the earlier state. The notes are
+/// checked against the live conversation, since a note leaves with its turn if that is undone too.
 pub fn tell_of_restored_files(session: &Session) -> Result<(), TurnError> {
     let undos = session.project.snapshots.undos_of_files(session.ledger().id()).unwrap_or_default();
     if undos.is_empty() {
