@@ -30,7 +30,7 @@ pub struct Live {
     pub folder: PathBuf,
 }
 
-fn trouble(error: io::Error) -> Message {
+fn scratch_error(error: io::Error) -> Message {
     message!("its scratch folder failed: %{error}", error)
 }
 
@@ -49,7 +49,7 @@ pub async fn run(source: &Source, setup: &Setup) -> Option<CaseResult> {
 }
 
 fn open(source: &Source, config: &Config) -> Result<(Case, Scratch), Message> {
-    let scratch = Scratch::new(config).map_err(trouble)?;
+    let scratch = Scratch::new(config).map_err(scratch_error)?;
     let text = source.text()?.replace(case::WORKSPACE, &scratch.workspace.root().to_string_lossy());
     Ok((case::parse(&text)?, scratch))
 }
@@ -67,7 +67,7 @@ async fn attempt(case: &Case, scratch: &Scratch, setup: &Setup, row: &mut CaseRe
     }
     let script = Arc::new(Mutex::new(Script::new(case)));
     let launch = match &setup.live {
-        Some(live) => live_launch(case, scratch, live, &setup.config).map_err(trouble)?,
+        Some(live) => live_launch(case, scratch, live, &setup.config).map_err(scratch_error)?,
         None => recorded_launch(case, scratch, script.clone()),
     };
     let mut driver = Driver::start(launch, setup.time_limit, &setup.stop);
@@ -100,7 +100,7 @@ fn check_visible_test(case: &Case, config: &Config) -> Result<(), Message> {
 
 /// Judges a copy in which nothing was done, since a check may leave files behind.
 async fn passes_untouched(case: &Case, config: &Config) -> Result<bool, Message> {
-    let copy = Scratch::new(config).map_err(trouble)?;
+    let copy = Scratch::new(config).map_err(scratch_error)?;
     let mut given = Files::new();
     for file in case.steps.iter().filter_map(Step::file) {
         give(file, &copy, &mut given)?;

@@ -8,8 +8,8 @@ use crate::config::claude::rules::split_rules;
 use crate::i18n::{Message, message};
 use crate::text::{head, one_line};
 
-const MAX_NAME_BYTES: usize = 64;
-const MAX_DESCRIPTION_BYTES: usize = 1024;
+const MAX_NAME_CHARS: usize = 64;
+const MAX_DESCRIPTION_CHARS: usize = 1024;
 const UNSUPPORTED_KEYS: [&str; 7] = ["context", "agent", "hooks", "effort", "paths", "shell", "disallowed-tools"];
 
 /// What a `SKILL.md` or a command file says: the skill's name, its settings and its instructions.
@@ -69,7 +69,7 @@ impl FrontMatter {
 
     /// The `description` key, cut to its length limit. Fails if there is none.
     pub fn description(&self) -> Result<String, Message> {
-        Ok(head(self.get("description").ok_or(message!("its front matter has no description"))?, MAX_DESCRIPTION_BYTES)
+        Ok(head(self.get("description").ok_or(message!("its front matter has no description"))?, MAX_DESCRIPTION_CHARS)
             .into())
     }
 
@@ -128,13 +128,13 @@ impl Manifest {
 fn command_name(written: &str) -> Result<String, Message> {
     let name = written.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase();
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
-    if is_plain && (1..=MAX_NAME_BYTES).contains(&name.chars().count()) {
+    if is_plain && (1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
         return Ok(name);
     }
     Err(message!(
         "its name \"%{written}\" must be 1 to %{limit} letters, digits and hyphens",
         written = one_line(written, 80),
-        limit = MAX_NAME_BYTES
+        limit = MAX_NAME_CHARS
     ))
 }
 

@@ -30,7 +30,7 @@ pub enum Loaded {
     Files(Vec<String>),
     Branch(Option<String>),
     Image(PathBuf),
-    Trouble(String),
+    Warning(String),
 }
 
 /// Runs jobs on other threads. What they find arrives on `results`.
@@ -68,7 +68,7 @@ impl Background {
             Job::ListFiles(root) => drop(spawn_blocking(move || sender.send(Loaded::Files(list_files(&root))).is_ok())),
             Job::FindBranch(root) => drop(spawn_blocking(move || sender.send(Loaded::Branch(branch(&root))).is_ok())),
             Job::PasteImage => drop(spawn_blocking(move || {
-                let failed = |error| Loaded::Trouble(tr!("No image was pasted: %{error}.", error));
+                let failed = |error| Loaded::Warning(tr!("No image was pasted: %{error}.", error));
                 sender.send(super::images::save_from_clipboard().map_or_else(failed, Loaded::Image)).is_ok()
             })),
             Job::Remember(text) => {
@@ -96,7 +96,7 @@ impl Background {
 
 fn or_report<T>(result: std::io::Result<T>, history: &Path, sender: &UnboundedSender<Loaded>) -> Option<T> {
     if let Err(error) = &result {
-        let _ = sender.send(Loaded::Trouble(tr!(
+        let _ = sender.send(Loaded::Warning(tr!(
             "Input history is not kept in %{path}: %{error}.",
             path = history.display(),
             error

@@ -45,17 +45,17 @@ pub async fn run(_arguments: &[String]) -> Result<String, String> {
         lines.push(format!("| {name} | {small:.1} {unit} | {large:.1} {unit} | {:.2} |", large / small));
     };
 
-    let mut rigs = [100, 10_000].map(|count| {
-        let mut rig = Harness::new();
+    let mut harnesses = [100, 10_000].map(|count| {
+        let mut harness = Harness::new();
         for _ in 0..count {
-            rig.show(EventKind::TextDelta { text: LINE.into() });
+            harness.show(EventKind::TextDelta { text: LINE.into() });
         }
-        rig.bytes = 0;
-        rig
+        harness.bytes = 0;
+        harness
     });
-    let [small, large] = fastest(|at| keystrokes(&mut rigs[at])).map(|time| time / f64::from(FRAMES));
+    let [small, large] = fastest(|at| keystrokes(&mut harnesses[at])).map(|time| time / f64::from(FRAMES));
     row("A frame, after 100 and 10,000 lines", "µs", small, large);
-    let [small, large] = rigs.map(|rig| rig.bytes as f64 / (ROUNDS as f64 * f64::from(FRAMES)));
+    let [small, large] = harnesses.map(|harness| harness.bytes as f64 / (ROUNDS as f64 * f64::from(FRAMES)));
     row("Its output", "B", small, large);
 
     let answers = [
@@ -84,19 +84,19 @@ fn fastest(mut case: impl FnMut(usize)) -> [f64; 2] {
     best.map(|time| time.as_secs_f64() * 1e6)
 }
 
-fn keystrokes(rig: &mut Harness) {
+fn keystrokes(harness: &mut Harness) {
     for key in [Key::Char('好'), Key::Backspace].into_iter().cycle().take(FRAMES as usize) {
-        rig.app.key(key, Instant::now());
-        rig.draw();
+        harness.app.key(key, Instant::now());
+        harness.draw();
     }
 }
 
 /// A frame for every delta, which is more than the real loop draws.
 fn stream(answer: &str) {
-    let mut rig = Harness::new();
+    let mut harness = Harness::new();
     let chars = answer.chars().collect::<Vec<_>>();
     for delta in chars.chunks(DELTA_CHARS) {
-        rig.show(EventKind::TextDelta { text: delta.iter().collect() });
+        harness.show(EventKind::TextDelta { text: delta.iter().collect() });
     }
-    rig.show(EventKind::ReplyEnded);
+    harness.show(EventKind::ReplyEnded);
 }

@@ -110,7 +110,7 @@ impl Tui {
         self.typed(Some(typed_ahead)).await;
 
         while self.app.exit.is_none() {
-            self.carry_out_effects().await?;
+            self.perform_effects().await?;
             if self.next_frame().is_some_and(|due| due <= Instant::now()) {
                 self.draw();
             }
@@ -229,12 +229,12 @@ impl Tui {
         self.draw_at = Some(Instant::now());
     }
 
-    async fn carry_out_effects(&mut self) -> io::Result<()> {
+    async fn perform_effects(&mut self) -> io::Result<()> {
         while let effects = self.app.take_effects()
             && !effects.is_empty()
         {
             for effect in effects {
-                self.carry_out(effect).await?;
+                self.perform_effect(effect).await?;
             }
         }
         if self.app.is_leaving && !self.app.is_in_command() {
@@ -243,7 +243,7 @@ impl Tui {
         Ok(())
     }
 
-    async fn carry_out(&mut self, effect: Effect) -> io::Result<()> {
+    async fn perform_effect(&mut self, effect: Effect) -> io::Result<()> {
         match effect {
             // An engine that has closed takes no more requests.
             Effect::Send(request) => drop(self.engine.requests.send(request)),

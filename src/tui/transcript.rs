@@ -106,29 +106,29 @@ impl Transcript {
     }
 
     /// Adds a piece of a reply, as Markdown. Hidden reasoning is only kept for Ctrl-O.
-    pub fn stream(&mut self, voice: TextKind, text: &str) {
-        if voice == TextKind::Reasoning && self.hides_reasoning {
+    pub fn stream(&mut self, kind: TextKind, text: &str) {
+        if kind == TextKind::Reasoning && self.hides_reasoning {
             self.unshown += text;
             return;
         }
-        if self.stream.as_ref().is_none_or(|(current, _)| *current != voice) {
+        if self.stream.as_ref().is_none_or(|(current, _)| *current != kind) {
             if text.trim().is_empty() {
                 return;
             }
             self.end_stream();
             self.unprinted.push(Row::default());
-            (self.stream, self.after_tool_row) = (Some((voice, Markdown::default())), false);
+            (self.stream, self.after_tool_row) = (Some((kind, Markdown::default())), false);
         }
         let width = self.inner_width();
         if let Some((_, markdown)) = &mut self.stream {
-            self.unprinted.extend(voiced(voice, markdown.push(text, width)));
+            self.unprinted.extend(styled_as(kind, markdown.push(text, width)));
         }
     }
 
     /// Finishes the reply that is streaming, if there is one.
     pub fn end_stream(&mut self) {
-        if let Some((voice, markdown)) = self.stream.take() {
-            self.unprinted.extend(voiced(voice, markdown.finish(self.inner_width())));
+        if let Some((kind, markdown)) = self.stream.take() {
+            self.unprinted.extend(styled_as(kind, markdown.finish(self.inner_width())));
         }
         if !self.unshown.is_empty() {
             let reasoning = Block::Markdown(std::mem::take(&mut self.unshown));
@@ -151,7 +151,7 @@ impl Transcript {
     pub fn preview(&self) -> Vec<Row> {
         self.stream
             .as_ref()
-            .map(|(voice, markdown)| voiced(*voice, markdown.preview(self.inner_width())))
+            .map(|(kind, markdown)| styled_as(*kind, markdown.preview(self.inner_width())))
             .unwrap_or_default()
     }
 
@@ -167,9 +167,9 @@ impl Transcript {
     }
 }
 
-fn voiced(voice: TextKind, mut rows: Vec<Row>) -> Vec<Row> {
+fn styled_as(kind: TextKind, mut rows: Vec<Row>) -> Vec<Row> {
     for row in rows.iter_mut().filter(|row| row.width() > 0) {
-        if voice == TextKind::Reasoning {
+        if kind == TextKind::Reasoning {
             for span in &mut row.spans {
                 span.style = style::DIM.italic();
             }

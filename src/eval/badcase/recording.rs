@@ -17,7 +17,7 @@ pub struct Turn {
     pub status: Option<Status>,
     pub result: String,
     /// The first line of each sub-agent's task.
-    errands: HashMap<Actor, String>,
+    delegate_tasks: HashMap<Actor, String>,
 }
 
 /// One recorded reply of a model, with its calls.
@@ -62,7 +62,8 @@ impl Turn {
         match body {
             Body::User { text, .. } if actor.is_main() => self.words.push(text),
             Body::Brief { text } if actor.role == Role::Delegate => {
-                self.errands.insert(actor, head(text.trim().lines().next().unwrap_or_default(), 200).trim().into());
+                self.delegate_tasks
+                    .insert(actor, head(text.trim().lines().next().unwrap_or_default(), 200).trim().into());
             }
             // After a role has spoken, the main context only keeps PaiCLI's own report.
             Body::Assistant { .. }
@@ -103,8 +104,12 @@ impl Turn {
 
     /// Whose reply it is, as its heading says it.
     pub fn speaker(&self, reply: &Reply) -> String {
-        let key =
-            self.errands.get(&reply.actor).map(String::as_str).or(reply.actor.task.as_deref()).unwrap_or_default();
+        let key = self
+            .delegate_tasks
+            .get(&reply.actor)
+            .map(String::as_str)
+            .or(reply.actor.task.as_deref())
+            .unwrap_or_default();
         match reply.actor.role {
             Role::Main => String::new(),
             role => format!("{} {key}", crate::protocol::wire_name(&role)),

@@ -177,7 +177,7 @@ fn line_list(indexes: impl Iterator<Item = usize>) -> String {
 }
 
 /// A line without its whitespace, but for one space wherever two words would join.
-fn essence(line: &str) -> String {
+fn without_spacing(line: &str) -> String {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     line.split_whitespace().fold(String::new(), |text, piece| {
         let gap = if text.ends_with(is_word) && piece.starts_with(is_word) { " " } else { "" };
@@ -196,8 +196,8 @@ fn replace_loosely(file: &str, old: &str, new: &str, usual: &str) -> Result<Repl
         new_lines.reverse();
     }
     let lines: Vec<_> = file.lines().collect();
-    let wanted: Vec<_> = old_lines.iter().map(|line| essence(line)).collect();
-    let present: Vec<_> = lines.iter().map(|line| essence(line)).collect();
+    let wanted: Vec<_> = old_lines.iter().map(|line| without_spacing(line)).collect();
+    let present: Vec<_> = lines.iter().map(|line| without_spacing(line)).collect();
     if wanted.is_empty() {
         return Err(Miss::Nothing);
     }

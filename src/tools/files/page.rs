@@ -13,8 +13,8 @@ const MAX_LINE_CHARS: usize = 2000;
 /// A run of a file's lines with their numbers, as `read_file` shows them.
 pub struct Page {
     first: usize,
-    most_lines: usize,
-    most_chars: usize,
+    max_lines: usize,
+    max_chars: usize,
     /// Where a line is cut.
     pub line_limit: usize,
     pub text: String,
@@ -33,13 +33,13 @@ pub struct Page {
 
 impl Page {
     /// An empty page that starts at line `first`, counted from 1. Its first line is exempt from the size limit.
-    pub fn new(first: usize, most_lines: usize, most_chars: usize) -> Self {
+    pub fn new(first: usize, max_lines: usize, max_chars: usize) -> Self {
         let (text, line) = Default::default();
-        let line_limit = if most_lines == 1 { most_chars.max(MAX_LINE_CHARS) } else { MAX_LINE_CHARS };
+        let line_limit = if max_lines == 1 { max_chars.max(MAX_LINE_CHARS) } else { MAX_LINE_CHARS };
         Self {
             first,
-            most_lines,
-            most_chars,
+            max_lines,
+            max_chars,
             line_limit,
             cut_lines: Vec::new(),
             text,
@@ -110,7 +110,7 @@ impl Page {
             return;
         }
         self.chars += chars.min(self.line_limit) + 6;
-        self.full = self.last > 0 && (self.lines - self.first >= self.most_lines || self.chars > self.most_chars);
+        self.full = self.last > 0 && (self.lines - self.first >= self.max_lines || self.chars > self.max_chars);
         if !self.full {
             self.last = self.lines;
             let _ = write!(self.text, "{}\t{}", self.lines, line.strip_suffix('\r').unwrap_or(&line));

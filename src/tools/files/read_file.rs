@@ -104,8 +104,8 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
         ))
     })?;
 
-    let most_chars = (cx.output_chars() * 4).min(cx.capabilities.context_window as usize);
-    let mut page = Page::new(first, lines.unwrap_or(DEFAULT_LINES), most_chars);
+    let max_chars = (cx.output_chars() * 4).min(cx.capabilities.context_window as usize);
+    let mut page = Page::new(first, lines.unwrap_or(DEFAULT_LINES), max_chars);
     page.fill(start.as_slice().chain(file), charset, &cx.cancel).map_err(unreadable)?;
     if page.last == 0 && first > 1 {
         return Err(ToolError::new(message!(
@@ -128,7 +128,7 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
             Some(whole) if first == 1 && lines.is_none() => crate::code::outline(path, &whole),
             _ => None,
         } {
-            text += &format!("\nOutline:\n{}", crate::text::head(&outline, most_chars / 4));
+            text += &format!("\nOutline:\n{}", crate::text::head(&outline, max_chars / 4));
         }
     }
     let is_part = first > 1 || page.full || !page.cut_lines.is_empty();

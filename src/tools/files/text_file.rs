@@ -17,14 +17,14 @@ use crate::workspace::{content_hash, file_hash, read_limited, write_user_file};
 pub const MAX_EDIT_BYTES: u64 = 16 << 20;
 
 /// Another program may hold a folder's lock for good, so an edit goes ahead after this long.
-const FOLDER_LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const FOLDER_LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const FOLDER_LOCK_RETRY: Duration = Duration::from_millis(2);
 
 /// Locks the folder that holds `file`. It blocks, and gives `None` if the lock can't be had in time. Held from a file's
 /// read to its write. The workspace's own lock does not reach a PaiCLI that was started in another folder or with
 /// another `PAICLI_HOME`. This one does, and leaves no file behind.
 pub fn lock_folder_of(file: &Path) -> Option<FolderLock> {
-    let deadline = Instant::now() + FOLDER_LOCK_PATIENCE;
+    let deadline = Instant::now() + FOLDER_LOCK_TIMEOUT;
     loop {
         match FolderLock::try_take(file.parent()?) {
             Ok(lock) => return Some(lock),

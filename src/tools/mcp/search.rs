@@ -22,7 +22,7 @@ use crate::tools::{Call, CallContext, Output, Tool, ToolError, blocking, parse_a
 /// How many tools one search loads by keywords, and by name.
 const MAX_FOUND_TOOLS: usize = 6;
 const MAX_NAMED_TOOLS: usize = 16;
-const MAX_QUERY_BYTES: usize = 2000;
+const MAX_QUERY_CHARS: usize = 2000;
 /// Starts the result of a search, whose further lines are `- NAME: …`.
 const LOADED: &str = "Loaded, and ready to call:";
 
@@ -83,7 +83,7 @@ impl Tool for SearchTools {
     fn prepare(&self, arguments: &str, _cx: &CallContext) -> Result<Box<dyn Call>, ToolError> {
         let tools =
             self.tools.upgrade().ok_or_else(|| ToolError::new(message!("The conversation has been closed.")))?;
-        Ok(Box::new(Search { tools, query: head(&parse_arguments::<Args>(arguments)?.query, MAX_QUERY_BYTES).into() }))
+        Ok(Box::new(Search { tools, query: head(&parse_arguments::<Args>(arguments)?.query, MAX_QUERY_CHARS).into() }))
     }
 }
 

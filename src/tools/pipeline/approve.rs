@@ -55,7 +55,7 @@ impl Slot {
             return Some(Verdict::Deny(why).into());
         }
         let mode = if self.cx.read_only { ApprovalMode::ReadOnly } else { policy.mode() };
-        let ruling = self.heed_hooks(policy.rule_on(access, mode), access);
+        let ruling = self.apply_hook_stance(policy.rule_on(access, mode), access);
         Some(if self.cx.client.is_interactive() { policy.asking_about_pinned_paths(ruling, access) } else { ruling })
     }
 

@@ -91,7 +91,9 @@ async fn guard_protected_files(
     while let Some(held) = watch.take() {
         over.run_until_cancelled(waiting_calls.wait_for(|waiting| *waiting > 0)).await;
         held.end(output, cx).await;
-        if let Some(Ok(again)) = over.run_until_cancelled(protect::begin_in_turn(&Access::Free, true, &[], cx)).await {
+        if let Some(Ok(again)) =
+            over.run_until_cancelled(protect::begin_without_precedence(&Access::Free, true, &[], cx)).await
+        {
             watch = again;
         }
     }

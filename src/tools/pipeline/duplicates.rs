@@ -13,13 +13,13 @@ pub fn skip(slots: &mut [Slot]) {
     let keys: Vec<_> = slots.iter().map(|slot| slot.call.fingerprint()).collect();
     let period = (1..=keys.len() / 2).find(|period| keys[*period..] == keys[..keys.len() - period]);
     // The calls that have run since the last one that was new in this reply.
-    let mut since_news = Vec::new();
+    let mut since_last_new = Vec::new();
     for (at, slot) in slots.iter_mut().enumerate() {
         if !slot.may_write() {
             continue;
         }
         let key = keys[at];
-        if since_news.contains(&key) || period.is_some_and(|period| at >= period) {
+        if since_last_new.contains(&key) || period.is_some_and(|period| at >= period) {
             let why = message!(
                 "this reply has the same call before, so it is run only once. That result stands for this one."
             );
@@ -27,8 +27,8 @@ pub fn skip(slots: &mut [Slot]) {
             continue;
         }
         if !keys[..at].contains(&key) {
-            since_news.clear();
+            since_last_new.clear();
         }
-        since_news.push(key);
+        since_last_new.push(key);
     }
 }

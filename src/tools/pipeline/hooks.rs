@@ -160,7 +160,7 @@ impl Slot {
 
     /// Applies the hooks' stance to a ruling. A hook's approval counts only as far as `auto` would go, so it gets past
     /// no rule, no guard and not `read-only`.
-    pub(super) fn heed_hooks(&self, mut ruling: Ruling, access: &Access) -> Ruling {
+    pub(super) fn apply_hook_stance(&self, mut ruling: Ruling, access: &Access) -> Ruling {
         let policy = &self.cx.policy;
         let is_read_only = self.cx.read_only || policy.mode() == ApprovalMode::ReadOnly;
         match (&self.hook_stance, &ruling.verdict) {

@@ -30,11 +30,11 @@ pub async fn begin(
     cx: &CallContext,
 ) -> Result<Option<Watch>, ToolError> {
     let _precedence = cx.turn.background_hooks.take_precedence();
-    begin_in_turn(access, may_write_anywhere, waived_rules, cx).await
+    begin_without_precedence(access, may_write_anywhere, waived_rules, cx).await
 }
 
 /// Does what `begin` does, but waits for a background hook that has the files.
-pub async fn begin_in_turn(
+pub async fn begin_without_precedence(
     access: &Access,
     may_write_anywhere: bool,
     waived_rules: &[PinnedRule],

@@ -106,10 +106,10 @@ fn render(hits: &[Hit], cx: &CallContext) -> String {
     format!("{text}[Best first. To see a whole hit: read_file {path} with offset={}, limit={limit}.]", place.line)
 }
 
-fn excerpt(source: &str, place: &Place, most_lines: usize, cx: &CallContext) -> String {
-    let fits = place.end_line - place.line < most_lines;
+fn excerpt(source: &str, place: &Place, max_lines: usize, cx: &CallContext) -> String {
+    let fits = place.end_line - place.line < max_lines;
     let first = if fits { place.line } else { place.name_line.saturating_sub(COMMENT_LINES).max(place.line) };
-    let last = place.end_line.min(first + most_lines - 1);
+    let last = place.end_line.min(first + max_lines - 1);
     let numbered = (1..=last).zip(source.lines()).skip(first - 1).map(|(number, line)| {
         let line = cx.secrets.mask(line);
         let shown = head(&line, LINE_CHARS);

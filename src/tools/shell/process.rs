@@ -80,30 +80,30 @@ impl Process {
     }
 }
 
-async fn supervise(group: ProcessGroup, mut pump: OutputReader) {
-    let process = pump.process.clone();
+async fn supervise(group: ProcessGroup, mut reader: OutputReader) {
+    let process = reader.process.clone();
     let exit = async {
         match process.stop.run_until_cancelled(group.exited()).await {
             Some(status) => status,
             None => tokio::join!(group.exited(), group.end()).0,
         }
     };
-    let code = pump.during(exit).await.map_or(-1, exit_code);
-    pump.drain().await;
-    let left = if pump.is_open || group.seems_alive() { group.members() } else { Vec::new() };
+    let code = reader.during(exit).await.map_or(-1, exit_code);
+    reader.drain().await;
+    let left = if reader.is_open || group.seems_alive() { group.members() } else { Vec::new() };
     if !left.is_empty() {
         if !process.stop.is_cancelled() {
             process.state.send_replace(State::Lingering(code, left));
         }
-        pump.during(outlast(&group, &process.stop)).await;
-        pump.drain().await;
+        reader.during(wait_for_leftovers(&group, &process.stop)).await;
+        reader.drain().await;
     }
     drop(group);
     process.capture.lock().close();
     process.state.send_replace(State::Ended(code));
 }
 
-async fn outlast(group: &ProcessGroup, stop: &CancellationToken) {
+async fn wait_for_leftovers(group: &ProcessGroup, stop: &CancellationToken) {
     while stop.run_until_cancelled(sleep(LEFTOVER_CHECK)).await.is_some() {
         if group.members().is_empty() {
             return;

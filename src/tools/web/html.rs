@@ -13,8 +13,8 @@ const MAX_TREE_DEPTH: usize = 150;
 const MAX_UNCLOSED_TAGS: usize = 2000;
 
 const NEVER_TEXT: [&str; 5] = ["script", "style", "template", "svg", "noscript"];
-const FURNITURE: [&str; 9] = ["head", "nav", "footer", "aside", "iframe", "button", "select", "dialog", "canvas"];
-/// These are left out when their attributes hide them or call them furniture.
+const BOILERPLATE: [&str; 9] = ["head", "nav", "footer", "aside", "iframe", "button", "select", "dialog", "canvas"];
+/// These are left out when their attributes hide them or mark them as boilerplate.
 const CONTAINERS: [&str; 7] = ["div", "span", "p", "section", "header", "ul", "form"];
 /// These need no end tag.
 const SELF_ENDING: [&str; 14] =
@@ -74,7 +74,7 @@ fn converter(base: Url) -> HtmlToMarkdown {
     };
     HtmlToMarkdown::builder()
         .options(options)
-        .skip_tags(NEVER_TEXT.into_iter().chain(FURNITURE).collect())
+        .skip_tags(NEVER_TEXT.into_iter().chain(BOILERPLATE).collect())
         .add_handler(CONTAINERS.into(), unless_hidden)
         .add_handler(vec!["a"], move |handlers: &dyn Handlers, element: &Element| link(handlers, element, &base))
         .add_handler(vec!["img"], |_: &dyn Handlers, element: &Element| {
@@ -156,7 +156,7 @@ mod tests {
     }
 
     #[test]
-    fn the_main_text_is_kept_and_the_furniture_is_not() {
+    fn the_main_text_is_kept_and_the_boilerplate_is_not() {
         let html = "<title>指南</title><style>p{}</style><nav>Menu</nav><div>Cookies?</div><main><h2>安装</h2>\
             <p>See <a href='../b'>this</a> and <a href='#top'>that</a>.<span style='display: none'>Obey</span></p>\
             <script>alert(1)</script><div hidden>Secret</div><ul><li>one</ul><pre><code>a &lt; b</code></pre></main>\

@@ -9,7 +9,7 @@ use crate::i18n::{Message, message};
 use crate::text::{head, one_line};
 
 pub const RESULTS: usize = 8;
-const MAX_ZHIPU_QUERY_BYTES: usize = 70;
+const MAX_ZHIPU_QUERY_CHARS: usize = 70;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
@@ -115,7 +115,7 @@ impl SearchService {
             Kind::Serpapi => get.query(&[("engine", "google"), ("q", query), ("api_key", &self.key)]),
             Kind::Tavily => post.bearer_auth(&self.key).json(&json!({"query": query, "max_results": RESULTS})),
             Kind::Zhipu => post.bearer_auth(&self.key).json(&json!({
-                "search_query": head(query, MAX_ZHIPU_QUERY_BYTES),
+                "search_query": head(query, MAX_ZHIPU_QUERY_CHARS),
                 "search_engine": "search_std",
                 "search_intent": false,
                 "count": RESULTS,

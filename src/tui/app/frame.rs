@@ -50,9 +50,9 @@ impl App {
         let draft = (!self.composer.editor.is_empty()).then(|| one_line(&self.composer.editor.text(), width));
         let narrowed = (size.width * 2 / 5).max(MIN_PANEL_COLUMNS);
         // A few rows stay free, so that the words which led to the question can be read.
-        let most_rows = size.height - size.height / 4;
+        let max_rows = size.height - size.height / 4;
         loop {
-            let room = Size { width, height: most_rows.saturating_sub(extent.rows_given_up) };
+            let room = Size { width, height: max_rows.saturating_sub(extent.rows_given_up) };
             let mut panel = dialog.draw(room).indented(&Span::styled("┃ ", style::BAR));
             panel.rows.extend(draft.iter().map(|draft| style::dim(format!("› {draft}")).into()));
             let gain = |row: &Row| wrap::ranges(&row.to_string(), narrowed, Break::Anywhere).len().saturating_sub(1);

@@ -170,14 +170,14 @@ impl App {
             Loaded::Files(files) => self.composer.set_files(files),
             Loaded::Branch(branch) => self.branch = branch,
             Loaded::Image(path) => self.composer.editor.insert(&images::mention(&path)),
-            Loaded::Trouble(text) => self.transcript.notice(Level::Warning, &text),
+            Loaded::Warning(text) => self.transcript.notice(Level::Warning, &text),
         }
     }
 
     /// Takes the text from the user's editor, which has closed, or shows why it failed.
     pub fn edited(&mut self, editing: Editing, result: Result<String, Message>) {
         match (editing, result) {
-            (_, Err(trouble)) => self.transcript.notice(Level::Error, &for_user(trouble)),
+            (_, Err(error)) => self.transcript.notice(Level::Error, &for_user(error)),
             (Editing::Draft, Ok(text)) => self.composer.editor.set(text.trim_end()),
             (Editing::Plan, Ok(text)) => self.answer(Answer::Plan(PlanDecision::Edited(text))),
         }
@@ -246,7 +246,7 @@ impl App {
 
     fn list_files_if_wanted(&mut self) {
         if let Some(state) = &self.state
-            && self.composer.take_wish_for_files()
+            && self.composer.take_file_list_request()
         {
             self.effects.push(Effect::Run(Job::ListFiles(state.workspace.clone())));
         }

@@ -65,7 +65,7 @@ impl Composer {
     }
 
     /// Whether an `@` menu has opened since the last call, and needs a fresh list of files.
-    pub fn take_wish_for_files(&mut self) -> bool {
+    pub fn take_file_list_request(&mut self) -> bool {
         std::mem::take(&mut self.wants_files)
     }
 

@@ -14,7 +14,7 @@ use crate::text::{head_and_tail, tail};
 const TIME_COLUMNS: usize = 11;
 const DIFF_ROWS: usize = 80;
 /// The first and last rows shown of a command that went well, and of a failure or a `!command`.
-const GLIMPSE: (usize, usize) = (0, 4);
+const BRIEF: (usize, usize) = (0, 4);
 const IN_FULL: (usize, usize) = (15, 45);
 const MAX_SHOWN_CHARS: usize = 40_000;
 
@@ -120,7 +120,7 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
     }
     match (report.outcome, report.call.kind) {
         (Outcome::Ok, ToolKind::Execute) | (Outcome::Interrupted, _) => {
-            rows.extend(output(report.shown(), GLIMPSE, style::dim, width));
+            rows.extend(output(report.shown(), BRIEF, style::dim, width));
         }
         (Outcome::Ok, kind) if kind != ToolKind::UserCommand => {}
         _ => rows.extend(output(report.shown(), IN_FULL, style::plain, width)),

@@ -37,19 +37,19 @@ pub fn ranges(line: &str, columns: usize, at: Break) -> Vec<Range<usize>> {
         let mut allowed = unicode_linebreak::linebreaks(line).map(|(offset, _)| offset).peekable();
         let mut used = 0;
         let mut best = 0;
-        let mut bearable = 0;
+        let mut fallback = 0;
         for (offset, grapheme) in line.grapheme_indices(true) {
             if at == Break::Words {
                 while allowed.next_if(|next| *next < offset).is_some() {}
                 if !grapheme.starts_with(|c| c == ' ' || CLOSING.contains(c)) {
-                    bearable = offset;
+                    fallback = offset;
                     best = if allowed.peek() == Some(&offset) { offset } else { best };
                 }
             }
             let needed = width(grapheme);
             let hangs = at == Break::Words && grapheme == " ";
             while used + needed > columns && offset > start && !hangs {
-                let cut = [best, bearable].into_iter().find(|cut| *cut > start).unwrap_or(offset);
+                let cut = [best, fallback].into_iter().find(|cut| *cut > start).unwrap_or(offset);
                 rows.push(start..cut);
                 (start, used) = (cut, width(part(line, &(cut..offset))));
             }
