@@ -82,17 +82,17 @@ impl Session {
                     Some(event) if event.kind != EventKind::Closed => self.follow(event),
                     _ => break,
                 },
-                Some(command) = commands.recv() => self.obey(command, &mut closers),
+                Some(command) = commands.recv() => self.handle_command(command, &mut closers),
                 reply = next_reply(&mut self.asking) => self.take_reply(reply),
                 () = closing.cancelled(), if !is_closing => {
                     is_closing = true;
-                    self.obey(Command::Close(None), &mut closers);
+                    self.handle_command(Command::Close(None), &mut closers);
                 }
             }
         }
         commands.close();
         while let Ok(command) = commands.try_recv() {
-            self.obey(command, &mut closers);
+            self.handle_command(command, &mut closers);
         }
         for pending in &mut self.pending {
             pending
@@ -105,7 +105,7 @@ impl Session {
         }
     }
 
-    fn obey(&mut self, command: Command, closers: &mut Vec<Responder>) {
+    fn handle_command(&mut self, command: Command, closers: &mut Vec<Responder>) {
         match command {
             Command::Prompt(blocks, responder) => match prompt::op_for(blocks, &self.project) {
                 Ok(op) => self.submit(op, responder, true),

@@ -152,7 +152,7 @@ impl Attempts {
     }
 
     /// Says how to get each discarded attempt back.
-    pub fn way_back(&self) -> Option<String> {
+    pub fn recovery_hint(&self) -> Option<String> {
         if self.discarded.is_empty() {
             return None;
         }

@@ -30,7 +30,7 @@ pub async fn return_to_chosen_model(session: &Session) {
 impl Agent {
     /// Handles an outage by switching to a fallback, or by asking the user. Returns whether the request is worth
     /// sending again. If so, `provider` is the model to send it to.
-    pub(super) async fn outlast(&mut self, error: &ProviderError) -> Result<bool, TurnError> {
+    pub(super) async fn handle_outage(&mut self, error: &ProviderError) -> Result<bool, TurnError> {
         let Some(outage) = error.outage() else { return Ok(false) };
         let models = &self.session.controls.models;
         for unusable in models.fallbacks().filter_map(Result::err) {

@@ -47,7 +47,7 @@ struct Streak {
 }
 
 impl Streak {
-    fn follow(&mut self, step: u64, patience: &RepeatLimits) -> Repetition {
+    fn follow(&mut self, step: u64, limits: &RepeatLimits) -> Repetition {
         if self.known.contains(&step) {
             self.repeated.push(step);
         } else {
@@ -56,8 +56,8 @@ impl Streak {
             self.known.truncate(REMEMBERED_STEPS);
         }
         match 1 + self.repeated.iter().filter(|earlier| **earlier == step).count() {
-            times if times >= patience.stop_at => Repetition::Stop,
-            times if times >= patience.remind_at => Repetition::Remind,
+            times if times >= limits.stop_at => Repetition::Stop,
+            times if times >= limits.remind_at => Repetition::Remind,
             _ => Repetition::None,
         }
     }
@@ -85,9 +85,9 @@ impl RepeatDetector {
             return Repetition::None;
         }
         let changed_files = finished.iter().any(|call| call.result.effect.is_some_and(|effect| effect.changed_files));
-        let patience = if changed_files { OTHER_NUMBERS_AND_FILES } else { OTHER_NUMBERS };
+        let limits = if changed_files { OTHER_NUMBERS_AND_FILES } else { OTHER_NUMBERS };
         let by_results = self.exact.follow(exact.finish(), &SAME_RESULT);
-        let verdict = by_results.max(self.but_for_numbers.follow(but_for_numbers.finish(), &patience));
+        let verdict = by_results.max(self.but_for_numbers.follow(but_for_numbers.finish(), &limits));
         self.has_reminded &= !self.but_for_numbers.repeated.is_empty();
         if verdict == Repetition::Remind && std::mem::replace(&mut self.has_reminded, true) {
             return Repetition::None;

@@ -99,7 +99,7 @@ impl Agent {
                 self.client.emit(EventKind::ReplyEnded);
                 stream.filter = MarkupFilter::default();
             }
-            if self.outlast(&error).await? {
+            if self.handle_outage(&error).await? {
                 continue;
             }
             overflows += 1;

@@ -129,7 +129,7 @@ async fn run_attempts(
         );
         let turn = Turn::new(snapshot, session.project.config.flags.max_steps, cancel.clone());
         if let Some(earlier) = &earlier {
-            turn.go_on_from(earlier);
+            turn.continue_from(earlier);
         }
         let ending = work(session, &turn, task, attempts).await;
         stages::hooks::finish_turn(session, &turn).await;
@@ -194,8 +194,8 @@ fn report_check(
         );
         session.client.notice(Level::Warning, warning);
     }
-    if let Some(way_back) = attempts.way_back() {
-        session.client.notice(Level::Info, way_back);
+    if let Some(recovery_hint) = attempts.recovery_hint() {
+        session.client.notice(Level::Info, recovery_hint);
     }
     UntilReport {
         command: session.project.secrets.mask(check).into(),

@@ -66,7 +66,7 @@ impl Turn {
     }
 
     /// Takes over the step count and the steering messages of the attempt before.
-    pub fn go_on_from(&self, earlier: &Self) {
+    pub fn continue_from(&self, earlier: &Self) {
         self.steps.store(earlier.steps(), Ordering::Relaxed);
         self.steering.lock().clone_from(&earlier.steering.lock());
     }

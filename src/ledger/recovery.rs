@@ -50,7 +50,7 @@ impl ToolResult {
 impl Ledger {
     pub(super) fn recover(&self, mut file: File) -> Result<Vec<String>, LedgerError> {
         let mut tally = Tally::default();
-        let mut loose = Unfinished::default();
+        let mut unfinished = Unfinished::default();
         let mut damaged = 0;
         let mut notices = Vec::new();
         for (number, line) in reader::lines(&self.path)?.enumerate() {
@@ -65,7 +65,7 @@ impl Ledger {
             }
             if let Some(entry) = entry {
                 tally.count(&entry);
-                loose.follow(entry);
+                unfinished.follow(entry);
             }
         }
         if damaged > 0 {
@@ -77,10 +77,10 @@ impl Ledger {
         }
         let is_empty = file.metadata().map_err(failed(&self.path))?.len() == 0;
         *self.state.lock() = State { file: (!is_empty).then_some(file), tally, ..State::default() };
-        for (actor, call) in &loose.calls {
+        for (actor, call) in &unfinished.calls {
             self.append(actor, Body::ToolResult(ToolResult::unknown(call).into()))?;
         }
-        if loose.turn {
+        if unfinished.turn {
             let result = "PaiCLI stopped during this turn.".to_string();
             self.append(
                 &Actor::default(),

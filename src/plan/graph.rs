@@ -13,7 +13,7 @@ const MAX_TEXT_CHARS: usize = 8000;
 
 /// Why a plan can't be run.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Flaw {
+pub enum PlanError {
     Empty,
     TooMany(usize),
     BadId(String),
@@ -25,7 +25,7 @@ pub enum Flaw {
     Taken(TaskId),
 }
 
-impl fmt::Display for Flaw {
+impl fmt::Display for PlanError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
             Self::Empty => message!("the plan is empty: it has no tasks to run"),
@@ -58,49 +58,49 @@ impl fmt::Display for Flaw {
 }
 
 /// The plan to run: the `finished` tasks, which `plan` may list or leave out, and then its new ones.
-pub fn complete(plan: Plan, finished: &[Task]) -> Result<Plan, Flaw> {
+pub fn complete(plan: Plan, finished: &[Task]) -> Result<Plan, PlanError> {
     if plan.tasks.len() > MAX_TASKS + finished.len() {
-        return Err(Flaw::TooMany(plan.tasks.len()));
+        return Err(PlanError::TooMany(plan.tasks.len()));
     }
     let is_long = |text: &str| text.chars().count() > MAX_TEXT_CHARS;
     if is_long(&plan.summary) || plan.tasks.iter().any(|task| is_long(&task.description)) {
-        return Err(Flaw::TooLong);
+        return Err(PlanError::TooLong);
     }
     let mut tasks = finished.to_vec();
     for task in plan.tasks {
         match finished.iter().find(|done| done.id == task.id) {
             Some(done) if done.description.trim() == task.description.trim() => {}
-            Some(_) => return Err(Flaw::Taken(task.id)),
+            Some(_) => return Err(PlanError::Taken(task.id)),
             None => tasks.push(task),
         }
     }
     if tasks.len() == finished.len() {
-        return Err(Flaw::Empty);
+        return Err(PlanError::Empty);
     }
     check_names(&tasks)?;
     if let Some(ids) = cycle(&tasks) {
-        return Err(Flaw::Cycle(ids));
+        return Err(PlanError::Cycle(ids));
     }
     Ok(Plan { summary: plan.summary, tasks })
 }
 
-fn check_names(tasks: &[Task]) -> Result<(), Flaw> {
+fn check_names(tasks: &[Task]) -> Result<(), PlanError> {
     let mut ids = HashSet::new();
     for Task { id, description, .. } in tasks {
         let shown = one_line(id, MAX_ID_CHARS);
         if id.is_empty() || shown != id.as_str() {
-            return Err(Flaw::BadId(shown));
+            return Err(PlanError::BadId(shown));
         }
         if !ids.insert(id) {
-            return Err(Flaw::Repeated(shown));
+            return Err(PlanError::Repeated(shown));
         }
         if description.trim().is_empty() {
-            return Err(Flaw::Undescribed(shown));
+            return Err(PlanError::Undescribed(shown));
         }
     }
     for task in tasks {
         if let Some(missing) = task.dependencies.iter().find(|id| !ids.contains(id)) {
-            return Err(Flaw::Unknown { task: task.id.clone(), missing: one_line(missing, MAX_ID_CHARS) });
+            return Err(PlanError::Unknown { task: task.id.clone(), missing: one_line(missing, MAX_ID_CHARS) });
         }
     }
     Ok(())
@@ -155,18 +155,18 @@ mod tests {
         let finished = plan("a").tasks;
         assert_eq!(complete(plan("b:a"), &finished), Ok(plan("a b:a")));
         assert_eq!(complete(plan("b:a a"), &finished), Ok(plan("a b:a")));
-        assert_eq!(complete(plan("a"), &finished), Err(Flaw::Empty));
+        assert_eq!(complete(plan("a"), &finished), Err(PlanError::Empty));
         let mut reused = plan("a");
         reused.tasks[0].description = "something else".into();
-        assert_eq!(complete(reused, &finished), Err(Flaw::Taken("a".into())));
+        assert_eq!(complete(reused, &finished), Err(PlanError::Taken("a".into())));
     }
 
     #[test]
     fn sizes_and_ids_are_bounded() {
         let many: String = (0..51).map(|number| format!("t{number} ")).collect();
-        assert_eq!(complete(plan(&many), &[]), Err(Flaw::TooMany(51)));
-        assert!(matches!(complete(plan("a\u{1b}[2J"), &[]), Err(Flaw::BadId(_))));
-        assert!(matches!(complete(plan(&"x".repeat(65)), &[]), Err(Flaw::BadId(_))));
-        assert_eq!(complete(Plan { summary: "长".repeat(8001), ..plan("a") }, &[]), Err(Flaw::TooLong));
+        assert_eq!(complete(plan(&many), &[]), Err(PlanError::TooMany(51)));
+        assert!(matches!(complete(plan("a\u{1b}[2J"), &[]), Err(PlanError::BadId(_))));
+        assert!(matches!(complete(plan(&"x".repeat(65)), &[]), Err(PlanError::BadId(_))));
+        assert_eq!(complete(Plan { summary: "长".repeat(8001), ..plan("a") }, &[]), Err(PlanError::TooLong));
     }
 }

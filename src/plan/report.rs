@@ -49,7 +49,7 @@ pub fn tally(board: &Board) -> Message {
 }
 
 /// What was and was not done, in Markdown.
-pub fn outcome(board: &Board, last_word: Option<&Message>) -> Message {
+pub fn outcome(board: &Board, replan_failure: Option<&Message>) -> Message {
     let verdict = if board.is_done() { message!("The plan is finished") } else { message!("The plan is not finished") };
     let (done, undone): (Vec<_>, Vec<_>) = board.rows.iter().partition(|row| row.state == TaskState::Done);
     let lists = [
@@ -64,7 +64,7 @@ pub fn outcome(board: &Board, last_word: Option<&Message>) -> Message {
         parts.push(message!("%{title}:", title));
         parts.extend(rows.iter().map(|row| item(row, board)));
     }
-    parts.extend(last_word.map(|word| word.map(|text| head_and_tail(text, MAX_RESULT_BYTES))));
+    parts.extend(replan_failure.map(|why| why.map(|text| head_and_tail(text, MAX_RESULT_BYTES))));
     Message::join(parts, "\n\n")
 }
 

@@ -34,7 +34,7 @@ pub struct Run<'a> {
     /// Only a team has one.
     pub reviewer_model: Option<Arc<dyn Provider>>,
     /// Why no new plan came after a failure.
-    pub last_word: Mutex<Option<Message>>,
+    pub replan_failure: Mutex<Option<Message>>,
 }
 
 /// Plans the current turn's request, and runs the plan if it is accepted. Returns the turn's answer. A plan that ends
@@ -72,7 +72,7 @@ impl<'a> Run<'a> {
             planner: roles::agent(&main.session, &main.turn, planner, model(Role::Planner)?, &main.tools),
             worker_model: model(Role::Worker)?,
             reviewer_model: (mode == Mode::Team).then(|| model(Role::Reviewer)).transpose()?,
-            last_word: Mutex::default(),
+            replan_failure: Mutex::default(),
         })
     }
 
@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
             self.show_progress();
         }
         let board = self.board.lock().clone();
-        let report = report::outcome(&board, self.last_word.lock().as_ref());
+        let report = report::outcome(&board, self.replan_failure.lock().as_ref());
         if stopped.is_none() && board.is_done() {
             return self.say(report);
         }
@@ -161,7 +161,7 @@ impl TaskRunner for Run<'_> {
             Ok(Planned::Cancelled(_)) => message!("The new plan was cancelled."),
             Err(stop) => message!("Replanning failed: %{cause}", cause = self.main.own_failure(stop)?),
         };
-        *self.last_word.lock() = Some(why_not);
+        *self.replan_failure.lock() = Some(why_not);
         Ok(None)
     }
 }

@@ -58,7 +58,7 @@ impl<T> Submissions<T> {
     }
 }
 
-fn hand_in<T>(describe: fn(&Prompts) -> ToolSpec, read: Reader<T>) -> (SubmitTool<T>, Submissions<T>) {
+fn submit_tool<T>(describe: fn(&Prompts) -> ToolSpec, read: Reader<T>) -> (SubmitTool<T>, Submissions<T>) {
     let submissions = Submissions(Arc::default());
     (SubmitTool { describe, read, submissions: submissions.share() }, submissions)
 }
@@ -72,7 +72,7 @@ pub fn submit_plan(finished: Vec<Task>) -> (SubmitTool<Plan>, Submissions<Plan>)
         let summary = count(plan.tasks.len() - finished.len(), "task");
         Ok((plan, summary))
     };
-    hand_in(|prompts| spec_of::<Plan>(template!("tools/submit_plan"), prompts), Box::new(read))
+    submit_tool(|prompts| spec_of::<Plan>(template!("tools/submit_plan"), prompts), Box::new(read))
 }
 
 /// The reviewer's `submit_review` tool, and where its verdicts arrive.
@@ -88,13 +88,13 @@ pub fn submit_review() -> (SubmitTool<Review>, Submissions<Review>) {
         let summary = if review.approved { message!("approved") } else { message!("not approved") };
         Ok((review, summary))
     };
-    hand_in(|prompts| spec_of::<Review>(template!("tools/submit_review"), prompts), Box::new(read))
+    submit_tool(|prompts| spec_of::<Review>(template!("tools/submit_review"), prompts), Box::new(read))
 }
 
 /// The `fail_task` tool, with which a worker gives up, and where its reasons arrive.
 pub fn fail_task() -> (SubmitTool<String>, Submissions<String>) {
     let read = |arguments: &str| parse_arguments(arguments).map(|Failure { reason }| (reason.clone(), reason.into()));
-    hand_in(|prompts| spec_of::<Failure>(template!("tools/fail_task"), prompts), Box::new(read))
+    submit_tool(|prompts| spec_of::<Failure>(template!("tools/fail_task"), prompts), Box::new(read))
 }
 
 impl<T: Send + Sync + 'static> Tool for SubmitTool<T> {

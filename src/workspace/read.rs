@@ -19,19 +19,19 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
 }
 
 /// Reads a whole plain file. It fails with `FileTooLarge` if the file is over the limit.
-pub fn read_limited(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
+pub fn read_limited(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
     let file = open_regular(path)?;
     let mut bytes = Vec::new();
-    if file.metadata()?.len() > most_bytes || file.take(most_bytes + 1).read_to_end(&mut bytes)? as u64 > most_bytes {
-        let message = message!("it is larger than the limit of %{number} KiB", number = most_bytes / 1024);
+    if file.metadata()?.len() > max_bytes || file.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 > max_bytes {
+        let message = message!("it is larger than the limit of %{number} KiB", number = max_bytes / 1024);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     Ok(bytes)
 }
 
 /// A file that a person wrote, in whatever encoding, with LF line ends. `None` if it is absent.
-pub fn read_user_text(path: &Path, most_bytes: u64) -> io::Result<Option<String>> {
-    match read_limited(path, most_bytes) {
+pub fn read_user_text(path: &Path, max_bytes: u64) -> io::Result<Option<String>> {
+    match read_limited(path, max_bytes) {
         Ok(bytes) => Ok(Some(crate::text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
         Err(error) => Err(error),

@@ -67,7 +67,7 @@ impl Repl {
                 biased;
                 stop = signals.next() => self.stop(stop),
                 Some(event) = self.engine.events.recv() => match event.kind {
-                    EventKind::Closed => return self.farewell(),
+                    EventKind::Closed => return self.finish(),
                     EventKind::Commands { commands } => self.commands = commands,
                     EventKind::State(state) => {
                         if self.state.is_none() {
@@ -227,7 +227,7 @@ impl Repl {
         }
     }
 
-    fn farewell(mut self) -> Exit {
+    fn finish(mut self) -> Exit {
         self.end_line();
         if let Some(state) = self.state.take().filter(|state| state.turns > 0 && !state.is_scripted) {
             self.line(&tr!(

@@ -40,8 +40,8 @@ pub async fn diff(cx: &Context<'_>, wanted: usize) -> Result<Report, CommandErro
     Ok(Report { blocks, failed: false })
 }
 
-fn blocks_of(snapshots: &Snapshots, turns: &[Turn], most_files: usize) -> Vec<Block> {
-    let found = snapshots.diffs(turns, most_files);
+fn blocks_of(snapshots: &Snapshots, turns: &[Turn], max_files: usize) -> Vec<Block> {
+    let found = snapshots.diffs(turns, max_files);
     let mut notes = Vec::new();
     if found.more > 0 {
         notes.push(tr!("And %{files}.", files = count(found.more, "more file")));

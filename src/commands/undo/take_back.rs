@@ -44,7 +44,7 @@ pub async fn undo(
             return Ok(Report::text(tr!("Nothing was undone.")));
         };
         chosen = confirmed;
-        let outcome = carry_out(cx, RestoreAction::Undo(chosen.selection()), force).await?;
+        let outcome = perform_restore(cx, RestoreAction::Undo(chosen.selection()), force).await?;
         if !outcome.is_done {
             cx.client.notice(
                 Level::Warning,
@@ -93,7 +93,7 @@ async fn run_unasked(cx: &Context<'_>, action: RestoreAction, options: Options) 
     if options.dry_run {
         return preview(cx, action).await;
     }
-    carry_out(cx, action, if options.force { Force::All } else { Force::None }).await
+    perform_restore(cx, action, if options.force { Force::All } else { Force::None }).await
 }
 
 async fn preview(cx: &Context<'_>, action: RestoreAction) -> Result<Outcome, CommandError> {
@@ -101,7 +101,7 @@ async fn preview(cx: &Context<'_>, action: RestoreAction) -> Result<Outcome, Com
 }
 
 /// The files change first. A conversation that then can't be told finds out when it is next used.
-async fn carry_out(cx: &Context<'_>, action: RestoreAction, force: Force) -> Result<Outcome, CommandError> {
+async fn perform_restore(cx: &Context<'_>, action: RestoreAction, force: Force) -> Result<Outcome, CommandError> {
     let _progress = cx.session.map(|_| cx.client.progress(tr!("Restoring the files. This can't be interrupted…")));
     let memory = cx.project.memory.clone();
     let client = cx.client.clone();

@@ -6,7 +6,7 @@ use crate::ledger::LedgerError;
 use crate::protocol::ApprovalMode;
 
 /// Records the folders that have been added, and says once if the mode `sandboxed` can't do as it promises.
-pub fn keep_up(session: &Session) -> Result<(), LedgerError> {
+pub fn record_folders_and_warn(session: &Session) -> Result<(), LedgerError> {
     let policy = &session.controls.policy;
     if policy.mode() == ApprovalMode::Sandboxed
         && let Some(why) = policy.why_not_sandboxed()

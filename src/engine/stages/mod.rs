@@ -42,7 +42,7 @@ pub async fn turn_starting(agent: &Agent, text: &str) -> Result<(), TurnError> {
 
 /// Appends pending notes, and fits the context for a request that will offer `tools`. Esc drops it at any await.
 pub async fn before_request(agent: &Agent, tools: &ToolSet) -> Result<(), TurnError> {
-    guards::keep_up(&agent.session)?;
+    guards::record_folders_and_warn(&agent.session)?;
     jobs::tell_of_ended(agent)?;
     agent.tell_of_background_hooks().await?;
     model::warn_of_limits(agent, tools).await;
