@@ -37,7 +37,8 @@ fn baseline(questions: &[String]) -> Result<String, Box<dyn std::error::Error>> 
     let files = index::scan(Walk { config: &config, workspace: &workspace, policy: &policy, cancel: &cancel })?.files;
     let read = |path: &str| {
         let terms = terms(&searchable_text(&config.root().join(path))?);
-        let (length, mut counts) = (terms.len() as f32, HashMap::<_, f32>::new());
+        let length = terms.len() as f32;
+        let mut counts = HashMap::<_, f32>::new();
         for term in terms {
             *counts.entry(term).or_default() += 1.0;
         }

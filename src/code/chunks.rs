@@ -15,6 +15,7 @@ const MAX_PARAGRAPH_LINES: usize = 40;
 /// How many lines after a declaration can still be its documentation.
 const DOCSTRING_LINES: usize = 12;
 
+/// What kind of code or text a chunk holds, which affects its rank.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Shape {
     Function,
@@ -28,7 +29,7 @@ pub enum Shape {
     Test,
 }
 
-/// Lines count from 1.
+/// Where a chunk is in its file. Lines count from 1.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Place {
     pub line: usize,
@@ -38,6 +39,7 @@ pub struct Place {
     pub symbol: String,
 }
 
+/// One piece of a file that a search can find: a definition or a paragraph.
 pub struct Chunk<'a> {
     pub place: Place,
     pub shape: Shape,
@@ -49,6 +51,7 @@ pub struct Chunk<'a> {
     pub body: Vec<&'a str>,
 }
 
+/// Cuts a file into its definitions, followed by the paragraphs outside them.
 pub fn chunks<'a>(path: &str, text: &'a str) -> Vec<Chunk<'a>> {
     let lines: Vec<_> = text.lines().collect();
     let mut found = definitions(path.as_ref(), text).unwrap_or_default();
@@ -88,7 +91,8 @@ impl Chunk<'_> {
         };
         let symbol = definition.symbol();
         let place = Place { line: first_row + 1, name_line: name_row + 1, end_line: last_row + 1, symbol };
-        let (name, owner) = (definition.name.clone(), definition.owner.clone());
+        let name = definition.name.clone();
+        let owner = definition.owner.clone();
         Self { place, shape, name, owner, summary: Vec::new(), body: Vec::new() }
     }
 }
@@ -108,7 +112,9 @@ fn summary_end(definition: &Definition, lines: &[&str]) -> usize {
 fn paragraphs<'a>(path: &str, lines: &[&'a str], owners: &[Option<usize>]) -> Vec<Chunk<'a>> {
     let headings = if is_markdown(path) { headings(lines) } else { Vec::new() };
     let blanks_part = Role::of(path) != Role::Data;
-    let (mut chunks, mut is_open, mut heading) = (Vec::<Chunk>::new(), false, String::new());
+    let mut chunks = Vec::<Chunk>::new();
+    let mut is_open = false;
+    let mut heading = String::new();
     for (row, line) in lines.iter().enumerate() {
         let is_heading = headings.binary_search(&row).is_ok();
         if is_heading {
@@ -120,7 +126,8 @@ fn paragraphs<'a>(path: &str, lines: &[&'a str], owners: &[Option<usize>]) -> Ve
         }
         if is_heading || !is_open || chunks.last().is_some_and(|chunk| chunk.body.len() >= MAX_PARAGRAPH_LINES) {
             let place = Place { line: row + 1, name_line: row + 1, end_line: row + 1, symbol: heading.clone() };
-            let (name, owner) = (String::new(), heading.clone());
+            let name = String::new();
+            let owner = heading.clone();
             chunks.push(Chunk { place, shape: Shape::Paragraph, name, owner, summary: Vec::new(), body: Vec::new() });
         }
         is_open = true;

@@ -16,6 +16,7 @@ const TOP_LEVEL_DEPTH: usize = 3;
 pub const MAX_NESTING_DEPTH: usize = 8;
 pub const MAX_NAME_BYTES: usize = 120;
 
+/// What a definition defines.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Function,
@@ -25,7 +26,7 @@ pub enum Kind {
     Scope,
 }
 
-/// Rows count from 0.
+/// A function, type, value or scope in a source file. Rows count from 0.
 #[derive(Debug)]
 pub struct Definition {
     pub kind: Kind,
@@ -42,12 +43,13 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// Its name, as `Owner.name` if it has an owner.
     pub fn symbol(&self) -> String {
         if self.owner.is_empty() { self.name.clone() } else { format!("{}.{}", self.owner, self.name) }
     }
 }
 
-/// In the order of the file, each before those inside it. `None` if it is in no language that we can read.
+/// The definitions in file order, each before those inside it. `None` if the file is in no language that we can read.
 pub fn definitions(path: &Path, text: &str) -> Option<Vec<Definition>> {
     if let Some(language) = Language::of(path, text) {
         return Some(by_grammar(language, text));
@@ -86,7 +88,8 @@ impl Finder<'_> {
             if !node.is_named() {
                 return false;
             }
-            let (start, last_row) = (node.start_position(), top_row + last_row_of(node));
+            let start = node.start_position();
+            let last_row = top_row + last_row_of(node);
             let row = top_row + start.row;
             while self.open.pop_if(|(_, end)| *end <= (row, start.column)).is_some() {}
             match node.kind() {

@@ -9,6 +9,7 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     entries.map(|(chinese, english)| Entry { chinese, english }).collect()
 });
 
+/// The Chinese and English words for one programming concept.
 pub struct Entry {
     chinese: &'static str,
     english: &'static str,
@@ -19,16 +20,18 @@ impl Entry {
         self.chinese.split_ascii_whitespace()
     }
 
-    /// As terms of the index.
+    /// Its English words, as terms of the index.
     pub fn english(&self) -> impl Iterator<Item = String> {
         terms(self.english).into_iter()
     }
 }
 
+/// The entry that has this Chinese word.
 pub fn with_chinese(word: &str) -> Option<&'static Entry> {
     ENTRIES.iter().find(|entry| entry.chinese().any(|known| known == word))
 }
 
+/// The entries that have this English term, which must be stemmed as the index's are.
 pub fn with_english(term: &str) -> impl Iterator<Item = &'static Entry> {
     // Stemming changes only the end of a word, so few entries need it.
     let start = crate::text::head(term, 3);

@@ -21,6 +21,7 @@ const MAX_LINE_BYTES: usize = 64 << 20;
 const MAX_REGEX_BYTES: usize = 10 << 20;
 const SHOWN_LINE_CHARS: usize = 240;
 
+/// A compiled search pattern, which matches within one line.
 #[derive(Clone)]
 pub struct Pattern {
     matcher: RegexMatcher,
@@ -29,6 +30,7 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// Compiles `text` as a regular expression or, without `is_regex`, as literal text.
     pub fn new(text: &str, is_regex: bool, case_sensitive: bool) -> Result<Self, grep_regex::Error> {
         let mut builder = RegexMatcherBuilder::new();
         builder.fixed_strings(!is_regex).case_insensitive(!case_sensitive).size_limit(MAX_REGEX_BYTES);
@@ -38,6 +40,7 @@ impl Pattern {
     }
 }
 
+/// A line that matches, or one of context around it. Its number counts from 1, and a long text is cut.
 pub struct Line {
     pub number: u64,
     pub text: String,
@@ -45,13 +48,14 @@ pub struct Line {
     pub is_match: bool,
 }
 
+/// What was found in one file. `count` includes the matches past `MAX_MATCHES`, whose lines are not kept.
 #[derive(Default)]
 pub struct Matches {
     pub lines: Vec<Line>,
     pub count: usize,
 }
 
-/// One thread's means of searching.
+/// Searches files for one pattern, and reuses its buffers. Each thread needs its own.
 pub struct Grep<'a> {
     pattern: Pattern,
     builder: SearcherBuilder,
@@ -62,6 +66,7 @@ pub struct Grep<'a> {
 }
 
 impl<'a> Grep<'a> {
+    /// A searcher that keeps `context_lines` lines before and after each match.
     pub fn new(pattern: &Pattern, context_lines: usize, secrets: &'a Secrets, cancel: &'a CancellationToken) -> Self {
         let mut builder = SearcherBuilder::new();
         builder.before_context(context_lines).after_context(context_lines).heap_limit(Some(MAX_LINE_BYTES));
@@ -69,7 +74,7 @@ impl<'a> Grep<'a> {
         Self { pattern: pattern.clone(), searcher: builder.build(), builder, bytes, secrets, cancel }
     }
 
-    /// A binary file has no matches.
+    /// Searches one file. A binary file has no matches.
     pub fn file(&mut self, path: &Path) -> io::Result<Matches> {
         let Self { pattern: Pattern { matcher, is_ascii_literal }, bytes, .. } = self;
         let mut found = Collector { matches: Matches::default(), matcher, secrets: self.secrets };

@@ -11,6 +11,7 @@ pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 /// Recovery from errors can take quadratic time.
 const PARSE_LIMIT: Duration = Duration::from_secs(5);
 
+/// A programming language that has a tree-sitter grammar here.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
     Bash,
@@ -26,7 +27,7 @@ pub enum Language {
 }
 
 impl Language {
-    /// By the extension or, with none, by the `#!` line.
+    /// The language of a file, by its extension or, with none, by its `#!` line.
     pub fn of(path: &Path, text: &str) -> Option<Self> {
         let Some(extension) = path.extension() else { return Self::of_script(text) };
         Some(match extension.to_str()?.to_ascii_lowercase().as_str() {
@@ -55,7 +56,7 @@ impl Language {
         })
     }
 
-    /// `None` if the text is too large or too slow to parse.
+    /// The syntax tree, or `None` if the text is too large or too slow to parse.
     pub fn parse(self, text: &str) -> Option<Tree> {
         if text.len() > MAX_SOURCE_BYTES {
             return None;
@@ -85,7 +86,8 @@ impl Language {
 /// Visits nodes in order, each with its depth, and goes into those for which `visit` is true.
 /// It does not recurse, since a file may nest without limit.
 pub fn descend<'tree>(top: Node<'tree>, mut visit: impl FnMut(Node<'tree>, usize) -> bool) {
-    let (mut cursor, mut depth) = (top.walk(), 0);
+    let mut cursor = top.walk();
+    let mut depth = 0;
     loop {
         if visit(cursor.node(), depth) && cursor.goto_first_child() {
             depth += 1;
@@ -100,6 +102,7 @@ pub fn descend<'tree>(top: Node<'tree>, mut visit: impl FnMut(Node<'tree>, usize
     }
 }
 
+/// The part of `text` that `node` covers.
 pub fn text_of<'a>(node: Node, text: &'a str) -> &'a str {
     text.get(node.byte_range()).unwrap_or_default()
 }

@@ -36,6 +36,7 @@ use crate::policy::Policy;
 use crate::protocol::Client;
 use crate::workspace::Workspace;
 
+/// Why a search of the code index gave no result.
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {
     NoWords,
@@ -69,6 +70,7 @@ impl From<Damaged> for SearchError {
     }
 }
 
+/// One chunk that a search found, with its score.
 #[derive(Debug)]
 pub struct Hit {
     /// As tools show it: relative to the workspace, or absolute in an added folder outside the repository.
@@ -77,6 +79,7 @@ pub struct Hit {
     pub score: f32,
 }
 
+/// The result of a search of the code index.
 pub struct Found {
     /// The best is first.
     pub hits: Vec<Hit>,
@@ -84,6 +87,7 @@ pub struct Found {
     pub left_out: Vec<String>,
 }
 
+/// A question for the code index. `top` is the most hits that it returns.
 pub struct Search {
     pub question: String,
     pub top: usize,
@@ -92,6 +96,7 @@ pub struct Search {
     pub cancel: CancellationToken,
 }
 
+/// The search index of one workspace. It is kept on disk, and brought up to date by each search.
 pub struct CodeIndex {
     config: Arc<Config>,
     workspace: Workspace,

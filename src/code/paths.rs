@@ -13,6 +13,7 @@ const NOT_INDEXED: &[&str] = &[
     "woff", "woff2", "ttf", "mp3", "mp4", "wasm", "lock", "sum", "map",
 ];
 
+/// The part that a file plays in a project, which affects its rank.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Role {
     Source,
@@ -24,6 +25,7 @@ pub enum Role {
 }
 
 impl Role {
+    /// Judges a file by its path alone.
     pub fn of(path: &str) -> Self {
         match () {
             () if has_extension(path, DATA) => Self::Data,
@@ -36,6 +38,7 @@ impl Role {
     }
 }
 
+/// Whether a file is a test, by its folders or by its name.
 pub fn is_test_path(path: &str) -> bool {
     let stem = folders_and_stem(path).1;
     is_under(path, TEST_FOLDERS)
@@ -44,6 +47,7 @@ pub fn is_test_path(path: &str) -> bool {
         || ["_test", "_tests", ".test", ".spec", "_spec", "Test", "Tests"].iter().any(|end| stem.ends_with(end))
 }
 
+/// Whether a file may be worth searching, by its name. Binary, minified and lock files are not.
 pub fn is_worth_indexing(path: &str) -> bool {
     let stem = folders_and_stem(path).1;
     !has_extension(path, NOT_INDEXED) && !stem.ends_with(".min") && !stem.ends_with("-lock")
@@ -66,6 +70,7 @@ fn is_under(path: &str, names: &[&str]) -> bool {
     folders_and_stem(path).0.split('/').any(|folder| names.iter().any(|name| folder.eq_ignore_ascii_case(name)))
 }
 
+/// Whether the path has one of Markdown's extensions.
 pub fn is_markdown(path: &str) -> bool {
     has_extension(path, &["md", "mdx", "markdown"])
 }

@@ -66,6 +66,7 @@ fn letters(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// A question, parsed into the terms to look up and the hints for ranking.
 pub struct Query {
     pub name: Option<Name>,
     pub concepts: Vec<Concept>,
@@ -76,7 +77,7 @@ pub struct Query {
 }
 
 impl Query {
-    /// `is_indexed` says whether any file has a term.
+    /// Parses a question. `is_indexed` says whether any file has a term.
     pub fn new(text: &str, mut is_indexed: impl FnMut(&str) -> bool) -> Self {
         let text: String = text.nfkc().take(MAX_CHARS).collect();
         let latin = text.replace(is_han, " ");
@@ -96,7 +97,8 @@ impl Query {
         let mut identifiers: Vec<_> = latin.iter().filter(is_code).filter_map(|word| terms(word).pop()).collect();
         identifiers.extend(name.iter().map(|name| name.term.clone()));
         let mentions = |wanted: &[&str]| concepts.iter().any(|concept| wanted.contains(&concept[0].0.as_str()));
-        let (wants_tests, wants_prose) = (mentions(&["test", "测试"]), mentions(&["readm", "doc", "guid", "文档"]));
+        let wants_tests = mentions(&["test", "测试"]);
+        let wants_prose = mentions(&["readm", "doc", "guid", "文档"]);
         Self { name, concepts, identifiers, wants_tests, wants_prose }
     }
 }
@@ -115,7 +117,9 @@ fn english(term: String) -> Concept {
 
 /// Every known word in `run`, overlapping or not. Only the longest from left to right are translated.
 fn chinese(run: &[char], is_indexed: &mut impl FnMut(&str) -> bool) -> Vec<Concept> {
-    let (mut concepts, mut translated_to, mut covered_to) = (Vec::new(), 0, 0);
+    let mut concepts = Vec::new();
+    let mut translated_to = 0;
+    let mut covered_to = 0;
     for start in 0..run.len() {
         for end in (start + 1..=run.len().min(start + MAX_HAN_WORD_CHARS)).rev() {
             let is_lone = end - start == 1;

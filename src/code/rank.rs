@@ -43,6 +43,7 @@ const OUTSIDE_WORKSPACE: f32 = 0.7;
 /// Each further hit in a file is worth this much of the one before.
 const SAME_FILE: f32 = 0.7;
 
+/// The best `top` chunks for the question `text`, the best first.
 pub fn rank(index: &Index, text: &str, top: usize) -> Result<Vec<Hit>, Damaged> {
     // A damaged term is taken as known, so that looking it up reports the damage.
     let query = Query::new(text, |term| !index.postings(term).is_ok_and(|postings| postings.is_empty()));
@@ -77,10 +78,14 @@ struct Ranker<'a> {
 impl<'a> Ranker<'a> {
     fn new(index: &'a Index, query: &'a Query) -> Self {
         let chunks = index.chunks();
-        let (mut files, mut file_of) = (Vec::new(), Vec::with_capacity(chunks.len()));
-        let (mut live_files, mut live_chunks, mut live_terms) = (0_u64, 0_u64, 0_u64);
+        let mut files = Vec::new();
+        let mut file_of = Vec::with_capacity(chunks.len());
+        let mut live_files = 0_u64;
+        let mut live_chunks = 0_u64;
+        let mut live_terms = 0_u64;
         for (row, is_live) in index.files() {
-            let (first_chunk, at) = (file_of.len(), files.len() as u32);
+            let first_chunk = file_of.len();
+            let at = files.len() as u32;
             file_of.resize(first_chunk + row.chunks as usize, is_live.then_some(at));
             files.push(File { row, first_chunk, score: 0.0, is_in_name: false });
             if is_live && row.chunks > 0 {
@@ -109,7 +114,8 @@ impl<'a> Ranker<'a> {
 
     /// Each chunk and file gains the score of whichever of the concept's terms suits it best.
     fn add(&mut self, concept: &Concept) -> Result<(), Damaged> {
-        let (mut in_chunks, mut in_files) = (Vec::new(), Vec::new());
+        let mut in_chunks = Vec::new();
+        let mut in_files = Vec::new();
         // A stand-in counts as no rarer than the word that was asked for.
         let mut ceiling = (f32::MAX, f32::MAX, f32::MAX);
         for (at, (term, weight)) in concept.iter().enumerate() {

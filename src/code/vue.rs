@@ -23,13 +23,16 @@ pub struct Script {
     pub code: String,
 }
 
+/// Whether the path has the extension `.vue`, in any letter case.
 pub fn is_vue(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vue"))
 }
 
-/// `None` if the file has no script in JavaScript or TypeScript.
+/// Extracts the script of a Vue file. Returns `None` if it has none in JavaScript or TypeScript.
 pub fn script(text: &str) -> Option<Script> {
-    let (mut language, mut code, mut copied_to) = (None, String::new(), 0);
+    let mut language = None;
+    let mut code = String::new();
+    let mut copied_to = 0;
     for block in BLOCK.as_ref()?.captures_iter(text) {
         let Some(inside) = block.name("code") else { continue };
         let attributes = block.name("attributes").map_or("", |attributes| attributes.as_str());
@@ -50,7 +53,7 @@ pub fn script(text: &str) -> Option<Script> {
     Some(Script { language: language?, code })
 }
 
-/// A component has no declaration. It is named after its file, and its script stands for it.
+/// The definition of a Vue file's component. Having no declaration, it is named after its file and spans its script.
 pub fn component(path: &str, text: &str) -> Option<Definition> {
     let code = script(text)?.code;
     let first_row = code.lines().position(|line| !line.trim().is_empty())?;

@@ -15,6 +15,7 @@ const VERSION_STORES: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
 /// Entered only by a search that starts in them, since many projects have no ignore file.
 const DEPENDENCIES: [&str; 3] = ["node_modules", ".venv", "__pycache__"];
 
+/// Walks the files that a search may read. It skips ignored files, secrets and version control folders.
 #[derive(Clone, Copy)]
 pub struct Walk<'a> {
     pub config: &'a Config,
@@ -44,7 +45,8 @@ impl Walk<'_> {
         V: FnMut(&DirEntry) + Send,
     {
         let start_depth = start.components().count() - top.components().count();
-        let (start, home) = (start.to_path_buf(), self.config.home.clone());
+        let start = start.to_path_buf();
+        let home = self.config.home.clone();
         let is_wanted = move |entry: &DirEntry| {
             if entry.depth() <= start_depth {
                 return start.starts_with(entry.path());

@@ -23,7 +23,7 @@ pub struct AnswerSchema {
 }
 
 impl AnswerSchema {
-    /// The error says what is wrong with the file.
+    /// Reads and compiles the schema in a file. The error says what is wrong with the file.
     pub fn read(path: &str) -> Result<Self, Message> {
         let text = read_user_text(path.as_ref(), MAX_SCHEMA_BYTES).map_err(Message::of)?;
         let text = text.ok_or(message!("there is no such file"))?;
@@ -44,7 +44,7 @@ impl AnswerSchema {
         Ok(Self { text, compiled: Arc::new(compiled), root })
     }
 
-    /// The error says where `answer` does not fit.
+    /// Checks that `answer` is JSON that fits the schema. The error says where it does not.
     pub fn check(&self, answer: &str) -> Result<(), Message> {
         let value = serde_json::from_str(answer).map_err(|error| message!("it is not JSON: %{error}", error))?;
         self.compiled.validate(&value, self.root).map_err(|error| {

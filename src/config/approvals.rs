@@ -12,6 +12,7 @@ use crate::workspace::{open_private, read_user_text, write_private};
 const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
+/// The hook scripts and tool grants that the user has approved in one workspace.
 #[derive(Default, PartialEq, Clone, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Approvals {
@@ -23,7 +24,7 @@ pub struct Approvals {
 }
 
 impl Approvals {
-    /// A damaged file approves nothing, and the next change replaces it.
+    /// Reads this workspace's approvals. A damaged file approves nothing, and the next change replaces it.
     pub fn read(config: &Config) -> Result<Self, ConfigError> {
         let text = read_user_text(&file(config), MAX_FILE_BYTES).ok().flatten().unwrap_or_default();
         let stored: Self = serde_json::from_str(&text).unwrap_or_default();

@@ -9,7 +9,8 @@ use crate::protocol::{Api, Profile};
 use crate::text::one_line;
 
 impl Config {
-    /// Without an address or a model, those of the preset and the settings are used.
+    /// Builds a connection to `vendor` from the given parts. Without an address or a model, those of the preset and the
+    /// settings are used.
     pub fn assemble(
         &self,
         vendor: &Vendor,
@@ -18,7 +19,9 @@ impl Config {
         model: Option<Sourced<String>>,
     ) -> Result<Connection, ConfigError> {
         let missing = |what: Message, variable: &str, field: &str| {
-            let (title, name, file) = (&vendor.title, &vendor.name, self.user.path.display());
+            let title = &vendor.title;
+            let name = &vendor.name;
+            let file = self.user.path.display();
             let set =
                 message!("Set %{variable}, or providers.%{name}.%{field} in %{file}", variable, name, field, file);
             ConfigError::Invalid(message!("The provider %{title} has no %{what}. %{set}.", title, what, set))

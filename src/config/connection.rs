@@ -9,6 +9,7 @@ use super::sections::providers::{Endpoint, Traits, Vendor};
 use crate::i18n::{Message, message, tr, translate};
 use crate::protocol::Api;
 
+/// All that a request to one model needs: its vendor, address, key, wire and traits.
 #[derive(Clone)]
 pub struct Connection {
     pub vendor: Vendor,
@@ -22,12 +23,14 @@ pub struct Connection {
     pub own_traits: Traits,
 }
 
+/// A value together with where it was read, so that a message can name the place.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sourced<T> {
     pub value: T,
     pub origin: Origin,
 }
 
+/// Where the value of a setting came from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
     BuiltIn,
@@ -43,6 +46,7 @@ pub enum Origin {
 }
 
 impl Origin {
+    /// The variable's name, if the value came from the environment or from `.env`.
     pub fn variable(&self) -> Option<&str> {
         match self {
             Self::Variable(name) | Self::DotEnv(name) => Some(name),
@@ -70,6 +74,7 @@ impl Connection {
         self.vendor.endpoints.iter().find(|endpoint| self.base_url.value.belongs_to(endpoint))
     }
 
+    /// The vendor's endpoints other than the one in use.
     pub fn other_endpoints(&self) -> impl Iterator<Item = &Endpoint> {
         self.vendor.endpoints.iter().filter(|endpoint| !self.base_url.value.belongs_to(endpoint))
     }
@@ -88,7 +93,7 @@ impl Connection {
         if self.endpoint()?.is_plan() { self.vendor.plan_terms.as_deref().map(translate) } else { None }
     }
 
-    /// A server of the user's own: it may be slow, and can be asked about itself.
+    /// Whether the server is the user's own. Such a server may be slow, and can be asked about itself.
     pub fn is_local(&self) -> bool {
         self.vendor.local || (!self.vendor.needs_key() && self.base_url.value.is_nearby())
     }
@@ -104,7 +109,8 @@ impl Connection {
 pub struct BaseUrl(Url);
 
 impl BaseUrl {
-    /// The error is the rest of a sentence about the address.
+    /// Reads an address as people write it. Only a local or private one may lack its scheme. The error is the rest of a
+    /// sentence about the address.
     pub fn parse(text: &str) -> Result<Self, Message> {
         let text = text.trim();
         let mut base = match Url::parse(&if text.contains("://") { text.into() } else { format!("http://{text}") }) {
@@ -125,6 +131,7 @@ impl BaseUrl {
         Ok(base)
     }
 
+    /// Whether `other` parses to the same address.
     pub fn is(&self, other: &str) -> bool {
         Self::parse(other).is_ok_and(|other| other == *self)
     }
@@ -149,6 +156,7 @@ impl BaseUrl {
         Self(self.beside("v1"))
     }
 
+    /// Whether `other` is an address on the same host, whatever its port and path.
     pub fn has_same_host(&self, other: &str) -> bool {
         Self::parse(other).is_ok_and(|other| other.0.host() == self.0.host())
     }
@@ -169,15 +177,17 @@ impl BaseUrl {
         url
     }
 
-    /// With its password and query, for saving.
+    /// The address with its password and query, for saving.
     pub fn in_full(&self) -> &str {
         self.0.as_str()
     }
 
+    /// Whether the address uses HTTPS.
     pub fn is_secure(&self) -> bool {
         self.0.scheme() == "https"
     }
 
+    /// Whether the address is on this machine.
     pub fn is_loopback(&self) -> bool {
         is_loopback(&self.0)
     }
@@ -194,7 +204,8 @@ impl BaseUrl {
     }
 }
 
-/// On this machine, where no proxy could reach it. Servers print 0.0.0.0 as their address.
+/// Whether `url` is on this machine, where no proxy could reach it. 0.0.0.0 counts, since servers print it as their
+/// address.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",

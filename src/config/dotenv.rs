@@ -7,7 +7,8 @@ use super::file::MAX_SETTINGS_FILE_BYTES;
 use crate::i18n::tr;
 use crate::workspace::read_user_text;
 
-/// Trouble is only a warning, since the file is mostly some other program's.
+/// Reads the variables of a `.env` file whose names `concerns_us` accepts. Trouble is only a warning, since the file is
+/// mostly some other program's.
 pub fn read(path: &Path, concerns_us: impl Fn(&str) -> bool, warnings: &mut Vec<String>) -> BTreeMap<String, String> {
     let text = read_user_text(path, MAX_SETTINGS_FILE_BYTES).unwrap_or_else(|error| {
         warnings.push(tr!("%{path} is not used: %{error}.", path = path.display(), error));

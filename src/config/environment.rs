@@ -9,10 +9,12 @@ use crate::i18n::message;
 use crate::platform::{self, SYSTEM};
 use crate::workspace::resolve_links;
 
+/// A set of environment variables, apart from those of the process.
 #[derive(Clone, Default)]
 pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
+    /// A copy of this process's variables.
     pub fn of_process() -> Self {
         Self(platform::variables())
     }
@@ -21,7 +23,7 @@ impl Environment {
         self.0.insert(name.into(), value.into());
     }
 
-    /// Trimmed. An empty variable counts as unset.
+    /// The trimmed value of a variable. An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
         let in_any_case = || self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value);
         let value = if SYSTEM.is_windows { in_any_case() } else { self.0.get(OsStr::new(name)) };
@@ -32,10 +34,12 @@ impl Environment {
         self.0.iter()
     }
 
+    /// The user's home folder: `HOME`, or else what the system reports.
     pub fn user_home(&self) -> Option<PathBuf> {
         self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
     }
 
+    /// The folder for PaiCLI's data, with its symlinks followed: `PAICLI_HOME`, or else `~/.paicli`.
     pub fn paicli_home(&self) -> Result<PathBuf, ConfigError> {
         let named = self.get("PAICLI_HOME").unwrap_or("~/.paicli");
         let home = match named.strip_prefix("~/") {

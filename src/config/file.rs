@@ -13,7 +13,7 @@ use crate::workspace::{open_private, read_user_text, write_private};
 
 pub const MAX_SETTINGS_FILE_BYTES: u64 = 1 << 20;
 
-/// Free of nulls, with providers under their own names, and known to fit the settings' types.
+/// One parsed `config.json`. It has no nulls, has providers under their own names, and fits the settings' types.
 #[derive(Clone, Debug, Default)]
 pub struct SettingsFile {
     pub path: PathBuf,
@@ -21,7 +21,7 @@ pub struct SettingsFile {
 }
 
 impl SettingsFile {
-    /// An absent or blank file holds nothing.
+    /// Reads and checks the file, and warns of likely typos. An absent or blank file holds nothing.
     pub fn read(path: PathBuf, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
         let (text, mut tree) = parse(&path)?;
         tree::drop_nulls(&mut tree);
@@ -56,10 +56,12 @@ impl SettingsFile {
         Ok(Self { path, tree })
     }
 
+    /// The trimmed text at a path of keys, or `None` if it is absent, blank or not text.
     pub fn text(&self, path: &[&str]) -> Option<&str> {
         tree::get(&self.tree, path)?.as_str().map(str::trim).filter(|text| !text.is_empty())
     }
 
+    /// The values of all settings whose names mark them as secret, without any `Bearer` prefix.
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let leaves = tree::leaves(&self.tree).into_iter();
         let secret = leaves.filter(|(path, _)| path.last().is_some_and(|key| names_a_key(key)));
@@ -67,6 +69,7 @@ impl SettingsFile {
     }
 }
 
+/// Whether the name of a setting or variable suggests that its value is a secret.
 pub fn names_a_key(name: &str) -> bool {
     let name = name.to_lowercase();
     ["key", "token", "secret", "password", "authorization"].iter().any(|ending| name.ends_with(ending))

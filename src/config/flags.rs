@@ -14,6 +14,7 @@ use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 
 const MAX_ATTEMPTS: i64 = 20;
 
+// The command-line flags that override the settings for one run.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Flags {
     /// How a task is worked on [default: react]

@@ -102,6 +102,7 @@ pub enum Occasion<'a> {
 }
 
 impl Occasion<'_> {
+    /// The event whose hooks run on this occasion.
     pub fn event(&self) -> HookEvent {
         match self {
             Self::BeforeCall(_) => HookEvent::PreToolUse,

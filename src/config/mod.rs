@@ -54,6 +54,7 @@ use crate::workspace::{Workspace, key_of, resolve_links};
 
 const SEARCH_VARIABLES: [&str; 4] = ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_KEY", "TAVILY_API_KEY"];
 
+/// Why settings can't be loaded, used or saved. Its text tells the user what to do.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     Workspace {
@@ -127,6 +128,7 @@ pub struct Config {
 }
 
 impl Config {
+    /// Reads the user's and the project's settings, and keeps of the project's only what its trust allows. Blocking.
     pub fn load(flags: Flags, environment: Environment) -> Result<Self, ConfigError> {
         let workspace = open_workspace(flags.cwd.as_deref().unwrap_or(Path::new(".")), &flags.add_dir, &environment)?;
         let home = environment.paicli_home()?;
@@ -270,7 +272,8 @@ impl Config {
             _ if written.trim().is_empty() => return None,
             Ok(rest) => self.environment.user_home()?.join(rest),
             Err(_) => {
-                let (root, written) = (self.root(), written.trim());
+                let root = self.root();
+                let written = written.trim();
                 platform::locate(root, written).unwrap_or_else(|_| root.join(written))
             }
         };
@@ -298,14 +301,17 @@ impl Config {
         which::which_in(name, self.environment.get("PATH"), &self.root).ok()
     }
 
+    /// The approval mode to start with: from the flag, or else the settings, or else the default.
     pub fn approval(&self) -> ApprovalMode {
         self.flags.approval.or(self.settings.approval).unwrap_or_default()
     }
 
+    /// The sandbox mode: from the flag, or else the settings, or else the default.
     pub fn sandbox(&self) -> SandboxMode {
         self.flags.sandbox.or(self.settings.sandbox).unwrap_or_default()
     }
 
+    /// The mode to start with: from the flag, or else the settings, or else the default.
     pub fn mode(&self) -> Mode {
         self.flags.mode.or(self.settings.mode).unwrap_or_default()
     }

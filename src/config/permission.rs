@@ -17,6 +17,7 @@ pub enum Stance {
 }
 
 impl Stance {
+    /// The English word for the stance, as settings files spell it.
     pub fn label(self) -> &'static str {
         match self {
             Self::Allow => "allow",
@@ -56,6 +57,7 @@ pub enum Subject {
 pub struct Wildcard(pub String);
 
 impl Wildcard {
+    /// Whether the pattern matches all of `text`.
     pub fn matches(&self, text: &str) -> bool {
         fits(&self.0, text) || self.0.strip_suffix(" *").is_some_and(|bare| fits(bare, text))
     }
@@ -89,8 +91,10 @@ pub struct PathPattern {
 }
 
 impl PathPattern {
+    /// Compiles `pattern` relative to `folder`. It reads the disk, to follow the symlinks in the leading parts.
     pub fn new(folder: &Path, pattern: &str) -> Result<Self, globset::Error> {
-        let (mut base, pattern) = (folder.to_path_buf(), with_slashes(pattern));
+        let mut base = folder.to_path_buf();
+        let pattern = with_slashes(pattern);
         let mut parts = pattern.split('/').filter(|part| !["", "."].contains(part)).peekable();
         while let Some(part) = parts.next_if(|part| !part.contains(['*', '?', '[', '{', '\\'])) {
             base.push(part);
@@ -110,7 +114,7 @@ impl PathPattern {
         Ok(Self { base, glob: Some(glob.compile_matcher()) })
     }
 
-    /// `path` is resolved.
+    /// Whether the pattern matches `path` or a folder that holds it. `path` must be resolved.
     pub fn matches(&self, path: &Path) -> bool {
         let Ok(inner) = path.strip_prefix(&self.base) else { return false };
         self.glob.as_ref().is_none_or(|glob| inner.ancestors().any(|part| glob.is_match(part)))

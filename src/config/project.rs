@@ -45,6 +45,7 @@ impl TrustedSetting {
     }
 }
 
+/// All the settings that a project's own files give, whether or not it is trusted.
 #[derive(Default)]
 pub struct Project {
     pub settings: SettingsFile,
@@ -58,6 +59,7 @@ pub struct Project {
 }
 
 impl Project {
+    /// Reads the project's `config.json`, server lists and prompts, and the variables of `.env` that concern PaiCLI.
     pub fn read(
         root: &Path,
         home: &Path,
@@ -119,6 +121,7 @@ impl Project {
         Ok(())
     }
 
+    /// A hash of what was read, apart from `borrowed`. Trust lasts only while it stays the same.
     pub fn hash(&self) -> String {
         content_hash(json!([self.settings.tree, self.variables, self.texts]).to_string().as_bytes())
     }
@@ -136,6 +139,7 @@ impl Project {
         (SettingsFile { path: self.settings.path.clone(), tree }, variables)
     }
 
+    /// The settings that count only with trust, for showing to the user. `user` is as in `harmless_part`.
     pub fn wants(&self, user: &Settings) -> Vec<TrustedSetting> {
         let want = TrustedSetting::new;
         let settings = tree::leaves(&self.settings.tree).into_iter();
@@ -165,7 +169,7 @@ impl Project {
     }
 }
 
-/// Started in the home folder, `.paicli` is the user's and not the project's.
+/// Whether the project has a `.paicli` folder of its own. In the home folder, that one is the user's.
 pub fn has_own_folder(root: &Path, home: &Path) -> bool {
     root.join(".paicli").real_path().is_ok_and(|folder| folder != home)
 }
@@ -196,7 +200,8 @@ fn shown(value: &Value) -> String {
 fn shown_server(server: &Value) -> String {
     let Some(fields) = server.as_object() else { return shown(server) };
     let field = |(path, value): (Vec<&str>, &Value)| {
-        let (name, value) = (path.join("."), shown(value));
+        let name = path.join(".");
+        let value = shown(value);
         format!("{name}={}", if names_a_key(&name) && !value.contains('$') { "…" } else { &value })
     };
     tree::leaves(fields).into_iter().map(field).collect::<Vec<_>>().join(" ")

@@ -10,7 +10,7 @@ use crate::text::one_line;
 
 /// The Python port's provider when its settings hold a key and name none.
 const PYTHON_DEFAULT: &str = "deepseek";
-/// In tokens. Anything less is a mistake or a placeholder.
+/// The smallest context window that is accepted. Anything less is a mistake or a placeholder.
 pub const MIN_WINDOW_TOKENS: u64 = 256;
 
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ impl Config {
         self.connection_to(self.starting_vendor()?, None)
     }
 
-    /// With the vendor's configured model, unless another is given.
+    /// The connection to `vendor`, with its configured model unless another is given.
     pub fn connection_to(&self, vendor: &Vendor, model: Option<&str>) -> Result<Connection, ConfigError> {
         let key = self.value(vendor, Field::Key);
         if key.is_none() && vendor.needs_key() && self.value(vendor, Field::BaseUrl).is_none() {
@@ -123,7 +123,7 @@ impl Config {
         [Field::Key, Field::BaseUrl].into_iter().any(|field| self.value(vendor, field).is_some())
     }
 
-    /// Says so when the settings' default has no key and another provider stands in.
+    /// A warning, if the settings' default provider has no key and another is used instead.
     pub fn fallback_warning(&self) -> Option<String> {
         let named = self.named_vendor()?.ok()?;
         let used = self.starting_vendor().ok()?;

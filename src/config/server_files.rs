@@ -6,7 +6,7 @@ use super::project::has_own_folder;
 use super::tree::Tree;
 use crate::i18n::{Message, message};
 
-/// Ours first, then the spellings of other programs.
+/// The keys under which a file may list its servers: ours first, then the spellings of other programs.
 pub const SECTIONS: [&str; 3] = ["mcpServers", "mcp_servers", "servers"];
 
 /// Servers for one run, from `--mcp-config` or from an editor.
@@ -37,7 +37,7 @@ impl GivenServers {
     }
 }
 
-/// Relative to `root`, the stronger first.
+/// The files that may list a project's servers, relative to `root`, the stronger first.
 pub fn of_project(root: &Path, home: &Path) -> &'static [&'static str] {
     if has_own_folder(root, home) { &[".paicli/mcp.json", ".mcp.json"] } else { &[".mcp.json"] }
 }

@@ -16,7 +16,8 @@ pub const LLM_FIELDS: [&str; 4] = ["provider", "model", "apiKey", "baseUrl"];
 const MAX_TYPOS: usize = 10;
 
 static LAYOUT: LazyLock<Value> = LazyLock::new(|| {
-    let (mut entry, traits) = (keys_of::<Vendor>(), keys_of::<Traits>());
+    let mut entry = keys_of::<Vendor>();
+    let traits = keys_of::<Traits>();
     entry.extend(traits.clone());
     entry.insert("models".into(), json!({"additionalProperties": {"properties": traits}}));
     let mut keys = keys_of::<Settings>();

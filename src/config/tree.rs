@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+/// A JSON object of settings.
 pub type Tree = Map<String, Value>;
 
 /// A value of the wrong type.
@@ -22,6 +23,7 @@ pub fn merge(base: &mut Tree, over: &Tree) {
     }
 }
 
+/// Removes the nulls from the tree and from the objects and lists in it, so that they count as absent.
 pub fn drop_nulls(tree: &mut Tree) {
     tree.retain(|_, value| !value.is_null());
     for value in tree.values_mut() {
@@ -38,12 +40,13 @@ pub fn drop_nulls(tree: &mut Tree) {
     }
 }
 
+/// The value at a path of keys, if there is one.
 pub fn get<'a>(tree: &'a Tree, path: &[&str]) -> Option<&'a Value> {
     let (first, rest) = path.split_first()?;
     rest.iter().try_fold(tree.get(*first)?, |value, key| value.get(key))
 }
 
-/// Whatever is in the way and is no object is replaced by one.
+/// Sets the value at a path of keys. Whatever is in the way and is no object is replaced by one.
 pub fn set(tree: &mut Tree, path: &[&str], value: Value) {
     match path {
         [] => {}
@@ -71,6 +74,7 @@ pub fn leaves(tree: &Tree) -> Vec<(Vec<&str>, &Value)> {
     found
 }
 
+/// Deserializes `value`. The error names the keys that lead to what does not fit.
 pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Mismatch> {
     serde_path_to_error::deserialize(value).map_err(|error| Mismatch {
         path: error.path().iter().map(ToString::to_string).collect(),

@@ -14,6 +14,7 @@ use crate::workspace::{Workspace, content_hash, read_user_text, write_private};
 const VERSION: u32 = 1;
 const MAX_RECORD_BYTES: u64 = 64 * 1024;
 
+/// The user's answer on whether to trust a project's settings, as it applies to their present content.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TrustStatus {
     Unasked,
@@ -23,6 +24,7 @@ pub enum TrustStatus {
     Changed,
 }
 
+/// Which of a project's settings need trust, and what the user has answered about them.
 pub struct Trust {
     pub standing: TrustStatus,
     /// Claude Code's files have an answer of their own, so that an answer from before they were read still stands.

@@ -33,6 +33,7 @@ pub fn is_built_in_prefix(prefix: &str) -> bool {
     presets.filter_map(|preset| preset["variablePrefixes"].as_array()).flatten().any(|known| known == prefix)
 }
 
+/// The table of vendors: the presets, with the settings files laid over them.
 pub struct Vendors {
     all: Vec<Vendor>,
     /// The `providers` of each file, the weakest first.
@@ -65,20 +66,22 @@ impl Vendors {
         self.all.iter()
     }
 
+    /// The vendor with this name or alias, in any letter case.
     pub fn find(&self, name: &str) -> Option<&Vendor> {
         let name = canonical(name);
         let has_alias = |vendor: &&Vendor| vendor.aliases.iter().any(|alias| alias.trim().to_lowercase() == name);
         self.iter().find(|vendor| vendor.name == name).or_else(|| self.iter().find(has_alias))
     }
 
-    /// Later wins: the preset, the preset's model, then each file's provider and its model.
+    /// The traits of a model on one wire. Later wins: the preset, the preset's model, then each file's provider and its
+    /// model.
     pub fn traits(&self, vendor: &str, model: &str, api: Api) -> Traits {
         let is_gateway = !PRESETS.contains_key(vendor) || vendor == "openrouter";
         let start = if is_gateway { facts_behind_gateway(model, api) } else { Tree::new() };
         layered(start, [&*PRESETS].into_iter().chain(&self.overrides), vendor, model, Some(api))
     }
 
-    /// Only what the files set. Without `api`, what they set for a single wire is left out.
+    /// Only the traits that the settings files set. Without `api`, what they set for a single wire is left out.
     pub fn own_traits(&self, vendor: &str, model: &str, api: Option<Api>) -> Traits {
         layered(Tree::new(), self.overrides.iter(), vendor, model, api)
     }
@@ -90,7 +93,7 @@ impl Vendors {
 }
 
 impl Vendor {
-    /// Such as `KIMI_API_KEY` and `MOONSHOT_API_KEY` for the suffix `API_KEY`.
+    /// The names of its variables, such as `KIMI_API_KEY` and `MOONSHOT_API_KEY` for the suffix `API_KEY`.
     pub fn variables(&self, suffix: &str) -> Vec<String> {
         let mut names: Vec<_> = self.variable_prefixes.iter().map(|prefix| format!("{prefix}_{suffix}")).collect();
         if self.name == claude::variables::VENDOR && self.last_resort {
@@ -109,6 +112,7 @@ impl Vendor {
         format!("{} {} {kind}", self.name, self.aliases.join(" "))
     }
 
+    /// Whether it is a built-in hosted vendor. A local one, or one that the user has added, may work without a key.
     pub fn needs_key(&self) -> bool {
         !self.local && PRESETS.contains_key(&self.name)
     }

@@ -8,7 +8,7 @@ use super::view::{Item, Kind, View};
 use crate::i18n::{Message, message};
 use crate::text::one_line;
 
-/// Sizes are in tokens, corrected by the provider's counts.
+/// What fills a context's window, by kind and by entry. Sizes are in tokens, corrected by the provider's counts.
 pub struct ContextBreakdown {
     pub window: u64,
     pub threshold: u64,

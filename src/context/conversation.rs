@@ -130,6 +130,7 @@ impl Conversation {
         Ok(())
     }
 
+    /// Appends an entry to the ledger, and applies it to the view.
     pub fn record(&self, body: Body) -> Result<(), LedgerError> {
         let mut view = self.view.lock();
         let entry = self.ledger.append(&self.actor, body)?;
@@ -225,7 +226,8 @@ impl Conversation {
         Ok(self.record_step(MemoryRecord::ConstraintAdded { text: text.into() })?)
     }
 
-    /// The next turn tells the model, and the next summary takes the words out of their message.
+    /// Takes a constraint off the record. The next turn tells the model, and the next summary takes the words out of
+    /// their message.
     pub fn remove_constraint(&self, constraint: Constraint) -> Result<(), LedgerError> {
         self.record_step(MemoryRecord::ConstraintRemoved { constraint })
     }
@@ -241,7 +243,7 @@ impl Conversation {
         Ok(())
     }
 
-    /// Returns the rule as it now holds, with its quote spelled as the user typed it.
+    /// Pins a rule that quotes the user. Returns the rule as it now holds, with its quote spelled as they typed it.
     pub fn pin_rule(&self, rule: PinnedRule) -> Result<PinnedRule, RuleError> {
         let quote = {
             let view = self.view.lock();
@@ -254,7 +256,7 @@ impl Conversation {
         Ok(rule)
     }
 
-    /// Does nothing if the rule is not in force. The next turn tells the model.
+    /// Ends a pinned rule, if it is in force. The next turn tells the model.
     pub fn lift_rule(&self, rule: &PinnedRule) -> Result<(), LedgerError> {
         if !self.pinned_rules().contains(rule) {
             return Ok(());
@@ -272,8 +274,8 @@ impl Conversation {
         self.view.lock().seen.keys().cloned().collect()
     }
 
-    /// Whether any role has read web or MCP content in a turn that stands. Replies and summaries may echo it from
-    /// then on, so what the model wants may be a stranger's wish.
+    /// Whether any role has read web or MCP content in a turn that is not undone. Replies and summaries may echo it
+    /// from then on, so what the model asks for may come from a third party.
     pub fn has_read_external(&self) -> bool {
         self.main_context().has_read_external.load(Ordering::Relaxed)
     }

@@ -39,6 +39,7 @@ pub enum Cue {
     Orders,
 }
 
+/// The strongest sign in `text` that it is worded as a rule.
 pub fn cue_in(text: &str) -> Cue {
     let cues = [(&ORDER, Cue::Orders), (&PROHIBITION, Cue::Forbids), (&REQUIREMENT, Cue::Requires)];
     cues.into_iter().find(|(pattern, _)| hits(pattern, text).next().is_some()).map_or(Cue::None, |(_, cue)| cue)

@@ -15,6 +15,7 @@ pub const MAX_CONSTRAINT_CHARS: usize = 1000;
 /// What the constraints from `/rules add` may take together. No compaction drops them.
 pub const MAX_ADDED_TOKENS: u64 = 2000;
 
+/// Why a rule can't be pinned, or a constraint can't be added.
 #[derive(Debug, thiserror::Error)]
 pub enum RuleError {
     NotSaid,
@@ -46,6 +47,7 @@ impl fmt::Display for RuleError {
     }
 }
 
+/// The pinned rules of a conversation, and those that the user has lifted.
 #[derive(Default)]
 pub struct Rules {
     pub in_force: Vec<PinnedRule>,
@@ -58,12 +60,14 @@ impl Rules {
         self.in_force.push(rule.clone());
     }
 
+    /// Ends a rule. `seq` is the ledger entry that lifts it: only later words of the user's can pin it again.
     pub fn lift(&mut self, rule: &PinnedRule, seq: u64) {
         self.in_force.retain(|kept| kept != rule);
         self.lifted.retain(|(quote, _)| *quote != rule.quote);
         self.lifted.push((rule.quote.clone(), seq));
     }
 
+    /// The quotes of the rules that were lifted and not pinned again.
     pub fn lifted_quotes(&self) -> Vec<String> {
         let quotes = self.lifted.iter().map(|(quote, _)| quote);
         quotes.filter(|quote| self.in_force.iter().all(|rule| rule.quote != **quote)).cloned().collect()
@@ -91,13 +95,15 @@ pub fn is_too_short(quote: &str) -> bool {
     quote.chars().filter(|c| c.is_alphanumeric()).map(|c| if is_han(c) { 2 } else { 1 }).sum::<usize>() < 4
 }
 
+/// Removes all white space from `text`.
 pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
 /// The part of `text` that is `quote` but for spaces, which models add and drop around Han characters.
 pub fn spelled_in<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
-    let (squeezed, quote) = (squeeze(text), squeeze(quote));
+    let squeezed = squeeze(text);
+    let quote = squeeze(quote);
     let skipped = squeezed.split_once(&quote)?.0.chars().count();
     let mut found = text.char_indices().filter(|(_, c)| !c.is_whitespace()).skip(skipped).take(quote.chars().count());
     let first = found.next()?;

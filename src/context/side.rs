@@ -15,6 +15,7 @@ use crate::text::Secrets;
 /// How many side requests are under way at once.
 pub const PARALLEL_REQUESTS: usize = 8;
 
+/// Sends model requests outside the loop, with secrets masked, and records their cost.
 pub struct SideRequests<'a> {
     pub provider: &'a dyn Provider,
     pub prompts: &'a Prompts,
@@ -26,6 +27,7 @@ pub struct SideRequests<'a> {
 }
 
 impl<'a> SideRequests<'a> {
+    /// Without a `conversation`, the cost of the requests is not recorded.
     pub fn new(
         provider: &'a dyn Provider,
         prompts: &'a Prompts,

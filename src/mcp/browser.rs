@@ -36,6 +36,7 @@ const ALWAYS: [&str; 5] = [
     "--no-category-memory",
 ];
 
+/// Which browser the server controls.
 pub enum Profile {
     /// A browser of its own, whose profile is thrown away.
     Clean { browser: Option<String>, headless: bool },

@@ -18,6 +18,7 @@ const MAX_REQUEST_BYTES: u64 = 64 << 10;
 const MAX_REQUEST_TIME: Duration = Duration::from_secs(10);
 const MAX_CONNECTIONS: usize = 32;
 
+/// A small HTTP server on loopback that receives the redirect at the end of an OAuth login.
 pub struct CallbackListener {
     listener: TcpListener,
     port: u16,
@@ -25,7 +26,7 @@ pub struct CallbackListener {
 }
 
 impl CallbackListener {
-    /// Port 0 takes any free port.
+    /// Starts listening on 127.0.0.1. Port 0 takes any free port.
     pub async fn bind(port: u16) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         // A client that was registered by hand for Claude Code has `localhost` in its address.
@@ -81,6 +82,7 @@ impl CallbackListener {
     }
 }
 
+/// The decoded value of the first query parameter with this name.
 pub fn query_parameter(url: &Url, name: &str) -> Option<String> {
     url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into())
 }

@@ -19,6 +19,7 @@ const MAX_DESCRIPTION_BYTES: usize = 2048;
 const SERVER_CHARS: usize = 20;
 const HASH_CHARS: usize = 8;
 
+/// The tools, prompts and instructions that one server offers.
 #[derive(Default)]
 pub struct Catalog {
     /// In order of name, so that a server that shuffles its list costs no cache.
@@ -30,6 +31,7 @@ pub struct Catalog {
     pub instructions: String,
 }
 
+/// A tool of an MCP server, as it is offered to the model.
 pub struct RemoteTool {
     pub server: String,
     /// As the server knows it.
@@ -42,6 +44,7 @@ pub struct RemoteTool {
     pub action: RemoteAction,
 }
 
+/// What using a `RemoteTool` does: call the server's own tool, or list or read the server's resources.
 #[derive(Clone, Copy, PartialEq)]
 pub enum RemoteAction {
     Call,
@@ -63,7 +66,8 @@ impl Catalog {
         };
         let prompts = prompts.into_iter().flatten().filter_map(|item| serde_json::from_value(item).ok()).collect();
 
-        let (mut tools, mut skipped) = (BTreeMap::new(), Vec::new());
+        let mut tools = BTreeMap::new();
+        let mut skipped = Vec::new();
         for item in &listed {
             match RemoteTool::listed(server, item) {
                 Ok(tool) => drop(tools.entry(tool.alias.clone()).or_insert(tool)),
@@ -86,7 +90,8 @@ impl Catalog {
 
 impl RemoteTool {
     fn new(server: &str, name: &str, schema: Value, action: RemoteAction) -> Self {
-        let (alias, read_only) = (alias(server, name), action != RemoteAction::Call);
+        let alias = alias(server, name);
+        let read_only = action != RemoteAction::Call;
         Self { server: server.into(), name: name.into(), alias, description: String::new(), schema, read_only, action }
     }
 
@@ -144,7 +149,8 @@ mod tests {
     #[test]
     fn aliases_are_valid_and_never_shared() {
         let valid = regex::Regex::new("^mcp__[A-Za-z0-9_-]{1,59}$").unwrap();
-        let (mut random, mut seen) = (fastrand::Rng::with_seed(45), HashMap::new());
+        let mut random = fastrand::Rng::with_seed(45);
+        let mut seen = HashMap::new();
         let parts = ["a", "_", "__", ".", "查", "询", " ", "-", "a_very_long_part_of_a_name"];
         for _ in 0..3000 {
             let mut name = || (0..random.usize(1..5)).map(|_| parts[random.usize(..parts.len())]).collect::<String>();

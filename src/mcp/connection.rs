@@ -41,6 +41,7 @@ const MAX_ITEMS: usize = 5000;
 const SSE_PROBE_TIME: Duration = Duration::from_secs(3);
 const CLOSING_TIME: Duration = Duration::from_millis(500);
 
+/// Why a request to an MCP server failed: it answered with an error, or there is no connection.
 #[derive(Debug, thiserror::Error)]
 pub enum McpError {
     /// The server is there, and said no.
@@ -108,6 +109,7 @@ impl ClientHandler for Handler {
     }
 }
 
+/// An open connection to one MCP server, after its handshake.
 pub struct Connection {
     service: RunningService<RoleClient, Handler>,
     /// Fires when the transport has gone.
@@ -115,7 +117,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// A process that it starts is left in `process`, so that the caller can end it whatever happens.
+    /// Starts or contacts the server, and does the handshake. A process that it starts is left in `process`, so that
+    /// the caller can end it whatever happens.
     pub(super) async fn open(
         launch: &Launch,
         era: HandshakeStyle,
@@ -242,21 +245,24 @@ impl Connection {
         let _ = tokio::time::timeout(CLOSING_TIME, self.closed.cancelled()).await;
     }
 
-    /// Dropping the future tells the server to cancel.
+    /// Calls a tool by the server's own name for it. Dropping the future tells the server to cancel.
     pub async fn call(&self, tool: &str, arguments: Object) -> Result<CallToolResult, McpError> {
         self.answer(self.service.call_tool(CallToolRequestParams::new(tool.to_string()).with_arguments(arguments)))
             .await
     }
 
+    /// Fetches the messages of a prompt, with `arguments` filled in by the server.
     pub async fn prompt(&self, name: &str, arguments: Object) -> Result<Vec<PromptMessage>, McpError> {
         let request = GetPromptRequestParams::new(name).with_arguments(arguments);
         Ok(self.answer(self.service.get_prompt(request)).await?.messages)
     }
 
+    /// Reads the resource at `uri`.
     pub async fn read(&self, uri: &str) -> Result<Vec<ResourceContents>, McpError> {
         Ok(self.answer(self.service.read_resource(ReadResourceRequestParams::new(uri))).await?.contents)
     }
 
+    /// Lists the server's resources, and then its resource templates if it has any.
     pub async fn resources(&self) -> Result<Vec<Resource>, McpError> {
         let plain = self.list("resources", |page| ListResourcesRequest::with_param(page).into());
         let templates = self.list("resourceTemplates", |page| ListResourceTemplatesRequest::with_param(page).into());
@@ -270,8 +276,10 @@ impl Connection {
         key: &str,
         request: fn(PaginatedRequestParams) -> ClientRequest,
     ) -> Result<Vec<Value>, McpError> {
-        let (mut items, mut cursor) = (Vec::new(), None::<String>);
-        let (mut seen_cursors, mut seen_items) = (HashSet::new(), HashSet::new());
+        let mut items = Vec::new();
+        let mut cursor = None::<String>;
+        let mut seen_cursors = HashSet::new();
+        let mut seen_items = HashSet::new();
         for _ in 0..MAX_PAGES {
             let asked = PaginatedRequestParams::default().with_cursor(cursor.clone());
             // An empty cursor is a cursor, but some servers mean the end by it. They refuse it, or start again.

@@ -19,6 +19,7 @@ const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const LOCK_RETRY: Duration = Duration::from_millis(50);
 
+/// The content of a `CredentialFile`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Saved {
@@ -32,12 +33,14 @@ pub struct Saved {
     pub inputs: BTreeMap<String, Answered>,
 }
 
+/// The user's answer for one `${input:ID}`.
 #[derive(Serialize, Deserialize)]
 pub struct Answered {
     pub value: String,
     pub is_secret: bool,
 }
 
+/// The private file that holds one server's login or input answers.
 #[derive(Clone)]
 pub struct CredentialFile {
     path: PathBuf,
@@ -45,12 +48,13 @@ pub struct CredentialFile {
 }
 
 impl CredentialFile {
-    /// Tokens belong to an address, so that a server of the same name elsewhere never gets them.
+    /// The file for a server's login. Tokens belong to an address, so a server of the same name elsewhere never gets
+    /// them.
     pub fn of_address(url: &url::Url, config: &Config, secrets: &Secrets) -> Self {
         Self::named(url.as_str(), config, secrets)
     }
 
-    /// Answers belong to an entry, and are asked for again if it is pointed elsewhere.
+    /// The file for a server's inputs. Answers belong to an entry, and are asked for again if it is pointed elsewhere.
     pub fn of_entry(entry: &Entry, config: &Config, secrets: &Secrets) -> Self {
         Self::named(&format!("{}\n{}\n{}", entry.file.display(), entry.name, entry.target().1), config, secrets)
     }
@@ -60,6 +64,7 @@ impl CredentialFile {
         Self { path, secrets: secrets.clone() }
     }
 
+    /// Reads the file, and adds its secrets to those that are masked. An absent file holds nothing.
     pub fn read(&self) -> io::Result<Saved> {
         let unusable = |cause: Message| {
             io::Error::other(message!(
@@ -77,6 +82,7 @@ impl CredentialFile {
         Ok(saved)
     }
 
+    /// Reads the file, applies `edit` and writes it back. It takes no lock.
     pub fn change(&self, edit: impl FnOnce(&mut Saved)) -> io::Result<()> {
         let mut saved = self.read()?;
         edit(&mut saved);
@@ -85,7 +91,7 @@ impl CredentialFile {
         write_private(&self.path, &serde_json::to_vec_pretty(&saved)?)
     }
 
-    /// Returns whether there was a file.
+    /// Deletes the file. Returns whether there was one.
     pub fn remove(&self) -> io::Result<bool> {
         match std::fs::remove_file(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),

@@ -10,8 +10,10 @@ use crate::workspace::{open_private, resolve_links, write_private, write_user_fi
 
 const MAX_SERVERS: usize = 100;
 
+/// A JSON object.
 pub type Object = Map<String, Value>;
 
+/// Where a server is configured.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
     User,
@@ -32,6 +34,7 @@ pub struct Entry {
     pub inputs: Value,
 }
 
+/// The servers that some files configure, each name once.
 #[derive(Clone, Default)]
 pub struct Listed {
     pub entries: Vec<Entry>,
@@ -40,6 +43,7 @@ pub struct Listed {
 }
 
 impl Scope {
+    /// The English word for the scope.
     pub fn label(self) -> &'static str {
         match self {
             Self::User => "user",
@@ -74,6 +78,7 @@ impl Scope {
 }
 
 impl Listed {
+    /// Reads the servers of all files of `scope`. A file that can't be used is listed in `problems`.
     pub fn read(config: &Config, scope: Scope) -> Self {
         let read = |(file, content): (PathBuf, Result<Object, ConfigError>)| match content.and_then(|mut root| {
             Ok((std::mem::take(servers(&mut root, &file)?), root.remove("inputs").unwrap_or_default()))
@@ -105,7 +110,7 @@ impl Listed {
         scope.files(config).into_iter().map(read).fold(Self::default(), Self::followed_by)
     }
 
-    /// Of two servers with one name, the earlier stays.
+    /// Adds the servers and problems of `weaker`. Of two servers with one name, the earlier stays.
     pub fn followed_by(mut self, weaker: Self) -> Self {
         for entry in weaker.entries {
             if !self.entries.iter().any(|known| known.name == entry.name) {

@@ -13,6 +13,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 /// Some older servers ignore `server/discover`, and rmcp's own ten seconds are more than `-p` waits.
 const PROBE_TIME: Duration = Duration::from_secs(2);
 
+/// How a connection is opened: by the current `server/discover`, by the older `initialize`, or by either.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum HandshakeStyle {
     /// Probe with `server/discover`, and fall back to `initialize`.
@@ -22,6 +23,7 @@ pub enum HandshakeStyle {
 }
 
 impl HandshakeStyle {
+    /// The same choice in rmcp's terms.
     pub fn lifecycle(self) -> ClientLifecycleMode {
         let preferred_versions = vec![ProtocolVersion::LATEST];
         match self {
@@ -64,6 +66,7 @@ enum Probe {
 }
 
 impl<T> Watched<T> {
+    /// Wraps `inner`, and cancels `closed` when it ends. With `hurry_probe`, an ignored probe fails after `PROBE_TIME`.
     pub fn new(inner: T, hurry_probe: bool, closed: CancellationToken) -> Self {
         Self { inner, probe: if hurry_probe { Probe::Unsent } else { Probe::Over }, open: Some(closed.drop_guard()) }
     }

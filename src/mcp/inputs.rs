@@ -51,10 +51,12 @@ impl Entry {
 }
 
 impl Input {
+    /// Whether it has a saved answer or a default.
     pub fn has_value(&self, entry: &Entry, config: &Config, secrets: &Secrets) -> bool {
         entry.input_value(&self.id, config, secrets).is_some()
     }
 
+    /// Saves the user's answer in the entry's credential file.
     pub fn save(&self, value: String, entry: &Entry, config: &Config, secrets: &Secrets) -> std::io::Result<()> {
         let answer = Answered { value, is_secret: self.is_secret };
         CredentialFile::of_entry(entry, config, secrets)

@@ -13,11 +13,13 @@ use crate::config::{Config, dotenv, names_a_key, server_files};
 use crate::i18n::{Message, message};
 use crate::text::{Secrets, one_line};
 
+/// How to reach a server, with the variables of its entry filled in.
 pub enum Launch {
     Stdio(Program),
     Http(Box<Remote>),
 }
 
+/// A server that is reached over HTTP.
 pub struct Remote {
     /// The server's name, for messages.
     pub name: String,
@@ -28,7 +30,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Such a header takes the place of a login.
+    /// Whether its entry sets an `Authorization` header, which takes the place of a login.
     pub fn has_authorization_header(&self) -> bool {
         self.headers.contains_key(&AUTHORIZATION)
     }
@@ -64,6 +66,7 @@ fn words<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D:
     })
 }
 
+/// Which of MCP's two HTTP transports a server speaks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum HttpTransport {
     Streamable,
@@ -72,6 +75,7 @@ pub enum HttpTransport {
     Either,
 }
 
+/// The command that starts a server on stdio.
 pub struct Program {
     pub command: String,
     pub args: Vec<String>,
@@ -156,7 +160,7 @@ impl Entry {
         })
     }
 
-    /// The error says what is wrong with the entry.
+    /// Works out how to reach the server. The error says what is wrong with the entry.
     pub(super) fn launch(&self, config: &Config, secrets: &Secrets) -> Result<Launch, Message> {
         let written = self.fields()?;
         let root = config.root();
@@ -174,7 +178,8 @@ impl Entry {
             given.map(|(name, value)| Ok((name.trim().to_string(), fill(&value.text())?))).collect()
         };
         if !written.command.trim().is_empty() {
-            let (mut command, cwd) = (fill(written.command.trim())?, root.join(fill(written.cwd.trim())?));
+            let mut command = fill(written.command.trim())?;
+            let cwd = root.join(fill(written.cwd.trim())?);
             let mut args = written.args.iter().map(|arg| fill(&arg.text())).collect::<Result<Vec<_>, _>>()?;
             // A whole command line given as the command. It is split before any variable is filled in.
             if args.is_empty()

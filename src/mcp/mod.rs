@@ -34,6 +34,7 @@ use crate::text::Secrets;
 /// How long anything waits for a server that is still connecting. With our own start, under 8 s.
 const PATIENCE: Duration = Duration::from_millis(7800);
 
+/// The MCP servers of one project, which all its front ends share.
 pub struct Mcp {
     shared: Arc<Shared>,
     /// Read once, because trust was judged on the files as they were at the start.
@@ -61,6 +62,7 @@ impl Shared {
 }
 
 impl Mcp {
+    /// Starts no server yet: the first `join` does.
     pub fn new(config: Arc<Config>, secrets: Secrets) -> Self {
         Self {
             shared: Arc::new(Shared { config, secrets, clients: Mutex::default(), changed: watch::Sender::new(()) }),
@@ -84,7 +86,7 @@ impl Mcp {
         }
     }
 
-    /// The last to leave stops the servers.
+    /// Stops telling `client` of trouble. The last to leave stops the servers.
     pub async fn leave(&self, client: &Client) {
         self.shared.clients.lock().retain(|known| !known.is_same_front_end(client));
         if self.shared.clients.lock().is_empty() {
@@ -112,7 +114,8 @@ impl Mcp {
         problems
     }
 
-    /// A project's server replaces the user's of the same name, once the project is trusted.
+    /// The servers that are configured, from all scopes. A project's server replaces the user's of the same name, once
+    /// the project is trusted.
     pub fn listed(&self) -> Listed {
         let config = &self.shared.config;
         let project = self.project.get_or_init(|| Listed::read(config, Scope::Project)).clone();
@@ -126,12 +129,12 @@ impl Mcp {
         listed
     }
 
-    /// Takes effect at the next `reload`.
+    /// Turns a server on or off without changing its file. It takes effect at the next `reload`.
     pub fn switch_for_this_run(&self, name: &str, on: bool) {
         self.switched.lock().insert(name.into(), on);
     }
 
-    /// In order of name.
+    /// All servers, in order of name, whatever their state.
     pub fn servers(&self) -> Vec<Arc<Server>> {
         self.servers.lock().values().cloned().collect()
     }
@@ -151,11 +154,13 @@ impl Mcp {
         self.connecting()
     }
 
+    /// The names of the servers whose first try to connect is not over.
     pub fn connecting(&self) -> Vec<String> {
         let servers = self.servers().into_iter().filter(|server| server.state() == State::Connecting);
         servers.map(|server| server.entry.name.clone()).collect()
     }
 
+    /// Stops all servers, and waits until they have ended.
     pub async fn shutdown(&self) {
         let servers = std::mem::take(&mut *self.servers.lock());
         for server in servers.values() {

@@ -26,6 +26,7 @@ const GRACE: Duration = Duration::from_millis(300);
 pub struct Stderr(Arc<Mutex<VecDeque<u8>>>);
 
 impl Stderr {
+    /// The kept output, decoded and safe to print. Secrets in it are not masked.
     pub fn text(&self) -> String {
         printable(decode(self.0.lock().make_contiguous()).trim())
     }
@@ -41,14 +42,14 @@ impl Stderr {
     }
 }
 
-/// Dropping it kills the server's whole group.
+/// The running process of a server. Dropping it kills the server's whole group.
 pub struct Process {
     group: ProcessGroup,
     draining: JoinHandle<()>,
 }
 
 impl Process {
-    /// Also returns the server's output and input.
+    /// Starts the program. Returns it with the server's output and input.
     pub fn spawn(program: &Program, config: &Config, stderr: &Stderr) -> io::Result<(Self, Receiver, Sender)> {
         let own_variables = program.env.iter().map(|(name, value)| (name.into(), value.into()));
         let program = platform::Program {
@@ -58,17 +59,21 @@ impl Process {
             folder: program.cwd.clone(),
             limits: None,
         };
-        let ((its_input, input), (output, its_output), (errors, its_errors)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        let (its_input, input) = io::pipe()?;
+        let (output, its_output) = io::pipe()?;
+        let (errors, its_errors) = io::pipe()?;
         let group = ProcessGroup::spawn(program, [its_input.into(), its_output.into(), its_errors.into()])?;
         let draining = tokio::spawn(stderr.clone().drain(platform::receiver(errors)?));
         Ok((Self { group, draining }, platform::receiver(output)?, platform::sender(input)?))
     }
 
+    /// Waits until the process has exited.
     pub async fn exited(&self) {
         self.group.exited().await;
     }
 
-    /// Call it after closing the server's input. Returns its exit status if it left by itself.
+    /// Ends the process and its group. Call it after closing the server's input. Returns its exit status if it left by
+    /// itself.
     pub async fn end(self) -> Option<ExitStatus> {
         let status = timeout(GRACE, self.group.exited()).await.ok().flatten();
         self.group.end().await;

@@ -24,6 +24,7 @@ const STEADY: Duration = Duration::from_secs(60);
 /// The pause after reading changed lists, so that a chatty server can't keep us busy.
 const REFRESH_PAUSE: Duration = Duration::from_millis(100);
 
+/// Whether a server can be used now, and if not, why.
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
     /// Its first try is not over.
@@ -35,6 +36,7 @@ pub enum State {
 }
 
 impl State {
+    /// One word for the state, without the reason of a failure.
     pub fn label(&self) -> Message {
         match self {
             Self::Connecting => message!("connecting"),
@@ -55,6 +57,7 @@ struct Status {
     failed_starts: u32,
 }
 
+/// One configured MCP server. A background task keeps it connected, and restarts it after a failure.
 pub struct Server {
     pub entry: Entry,
     shared: Arc<Shared>,
@@ -81,7 +84,8 @@ impl Server {
             _ if entry.scope == Scope::Project && !shared.config.trusted => Err(State::Untrusted),
             launch => launch.map_err(State::Failed),
         };
-        let (name, file) = (one_line(&entry.name, 60), entry.file.display());
+        let name = one_line(&entry.name, 60);
+        let file = entry.file.display();
         match &launch {
             Err(State::Untrusted) => {
                 shared.warn(&tr!("The project's MCP server %{name} starts only after `paicli trust`.", name));
@@ -129,14 +133,17 @@ impl Server {
         self.status.borrow().state.clone()
     }
 
+    /// What the server last offered. It is kept while the server is down.
     pub fn catalog(&self) -> Arc<Catalog> {
         self.status.borrow().catalog.clone()
     }
 
+    /// The protocol version that was agreed, or `None` while there is no connection.
     pub fn protocol(&self) -> Option<String> {
         Some(self.status.borrow().connection.as_ref()?.version()?.to_string())
     }
 
+    /// The end of what the server has written to stderr, with secrets masked.
     pub fn stderr(&self) -> String {
         self.shared.secrets.mask(&self.stderr.text()).into_owned()
     }
@@ -154,7 +161,8 @@ impl Server {
         let _ = timeout(PATIENCE, self.status.subscribe().wait_for(|status| status.state != State::Connecting)).await;
     }
 
-    /// A server that is down is started at once, whatever its backoff.
+    /// The live connection, after a limited wait for it. A server that is down is started at once, whatever its
+    /// backoff.
     pub async fn connection(&self) -> Result<Arc<Connection>, McpError> {
         let usable = |status: &Status| status.connection.clone().filter(|connection| !connection.closed.is_cancelled());
         let mut status = self.status.subscribe();
@@ -175,9 +183,11 @@ impl Server {
     }
 
     async fn supervise(&self, launch: &Launch) {
-        let (mut era, mut failures) = (HandshakeStyle::Either, 0);
+        let mut era = HandshakeStyle::Either;
+        let mut failures = 0;
         loop {
-            let (mut live, began) = (Live::default(), Instant::now());
+            let mut live = Live::default();
+            let began = Instant::now();
             let failure = self.stopping.run_until_cancelled(self.connect_and_serve(launch, era, &mut live)).await;
             let was_ready = self.state() == State::Ready;
             if let Some(connection) = live.connection {
@@ -293,7 +303,8 @@ impl Server {
     async fn read_lists(&self, connection: &Arc<Connection>) -> Result<(), McpError> {
         let catalog = Catalog::read(&self.entry.name, connection).await?;
         if !catalog.skipped.is_empty() && catalog.skipped != self.catalog().skipped {
-            let (name, skipped) = (one_line(&self.entry.name, 60), one_line(&catalog.skipped.join("; "), 500));
+            let name = one_line(&self.entry.name, 60);
+            let skipped = one_line(&catalog.skipped.join("; "), 500);
             self.shared.warn(&tr!("MCP server %{name}: skipped %{skipped}.", name, skipped));
         }
         self.status.send_modify(|status| {

@@ -15,7 +15,7 @@ use super::launch::Remote;
 
 type Error = StreamableHttpError<reqwest::Error>;
 
-/// rmcp's client does the HTTP, with its limits on sizes.
+/// The client side of the older HTTP+SSE transport. rmcp's client does the HTTP, with its limits on sizes.
 pub struct SseTransport<C> {
     client: C,
     endpoint: Arc<str>,
@@ -24,6 +24,7 @@ pub struct SseTransport<C> {
 }
 
 impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> SseTransport<C> {
+    /// Opens the stream, and waits until it names the address for requests. That must have the same origin.
     pub async fn open(client: C, remote: &Remote) -> Result<Self, Error> {
         let unexpected = |why: &'static str| Error::UnexpectedServerResponse(why.into());
         let mut events =
@@ -49,7 +50,9 @@ impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> Transport<RoleClien
     type Error = Error;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), Error>> + Send + 'static {
-        let (client, endpoint, headers) = (self.client.clone(), self.endpoint.clone(), self.headers.clone());
+        let client = self.client.clone();
+        let endpoint = self.endpoint.clone();
+        let headers = self.headers.clone();
         async move {
             match client.post_message(endpoint, message, None, None, headers).await {
                 // The answer comes on the stream, so the body of a success means nothing.

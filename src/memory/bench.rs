@@ -21,6 +21,7 @@ const ENGLISH: &str = "build test deploy cache queue schema index token router c
 const CHINESE: &str = "构建 测试 部署 缓存 队列 数据库 索引 路由 客户端 账单 订单 发票 搜索 上传 重试 超时 日志 监控 \
     迁移 发布 回归 接口 权限 配置 pytest OrderService";
 
+/// Runs the benchmark, and returns a Markdown table. The first argument is the number of facts.
 pub async fn run(arguments: &[String]) -> Result<String, String> {
     let entries = arguments.first().map_or(Ok(10_000), |text| text.parse()).map_err(|_| "Give a number of entries.")?;
     let mut lines = vec![
@@ -61,6 +62,7 @@ fn measure(entries: usize, words: &[&str], space: &str) -> Result<String, Box<dy
     }
     let first = milliseconds.remove(0);
     milliseconds.sort_by(f64::total_cmp);
-    let (median, slow) = (milliseconds[QUERIES / 2], milliseconds[QUERIES * 99 / 100]);
+    let median = milliseconds[QUERIES / 2];
+    let slow = milliseconds[QUERIES * 99 / 100];
     Ok(format!("{first:.0} | {median:.2} | {slow:.2} | {}", if dictionary_is_loaded() { "yes" } else { "no" }))
 }

@@ -25,7 +25,7 @@ use crate::text::fit::WindowShare;
 /// What the facts recalled for one message may take.
 const RECALL: WindowShare = WindowShare { one_in: 30, max_tokens: 1000 };
 
-/// The door to both layers of memory: it recalls facts into a context, and saves those that a compaction finds.
+/// The entry point to both kinds of memory. It recalls facts into a context, and saves those that a compaction finds.
 pub struct Memory {
     config: Arc<Config>,
     workspace: Workspace,
@@ -104,7 +104,8 @@ impl Memory {
         }
     }
 
-    /// How many stale facts are worth a word now, which is at most once a week. `files_changed` since the last call.
+    /// How many stale facts to offer a check for. It is above 0 at most once a week. `files_changed` says whether any
+    /// did since the last call.
     pub async fn take_verification_offer(&self, client: &Client, files_changed: bool) -> Result<usize, FactError> {
         let may_be_stale = self.may_be_stale.swap(false, Ordering::Relaxed) || files_changed;
         if !may_be_stale || !self.facts.has_file() {
@@ -207,7 +208,7 @@ impl Memory {
         }
     }
 
-    /// `None` if there was nothing to gain.
+    /// Compacts the context, and saves the facts found on the way. Returns `None` if there was nothing to gain.
     pub async fn compact(
         &self,
         conversation: &Conversation,

@@ -11,11 +11,12 @@ use crate::text::one_line;
 /// How much of a server's words is shown.
 const WORDS_COLUMNS: usize = 600;
 
+/// Cuts a server's error text to one line that is short enough to show.
 pub fn shorten(words: &str) -> String {
     one_line(words, WORDS_COLUMNS)
 }
 
-/// The failure's words must be free of keys.
+/// Turns a failure into an error that tells the user what to do. The failure's words must be free of keys.
 pub fn explain(failure: &Failure, connection: &Connection, model_id: &str) -> ProviderError {
     let Connection { base_url: address, model, .. } = connection;
     let resets_at = failure.available_at();

@@ -151,7 +151,8 @@ const WINDOW_PATTERNS: [&str; 4] = [
 /// A time with no zone from one of these is China's.
 const CHINESE_VENDORS: [&str; 9] = ["deepseek", "glm", "kimi", "hunyuan", "step", "xfyun", "mimo", "qwen", "minimax"];
 
-/// `status` is `None` for an error inside a successful response.
+/// Works out the cause of a failure, and any time to wait, from the error that a server sent. `status` is `None` for an
+/// error inside a successful response.
 pub fn classify(vendor: &str, status: Option<u16>, body: &str) -> Failure {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
     let json = json.get(0).unwrap_or(&json);

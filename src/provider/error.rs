@@ -28,6 +28,7 @@ pub struct Outage {
     pub until: Option<Timestamp>,
 }
 
+/// Why a model can't be used for now.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OutageKind {
     SpentQuota,
@@ -50,6 +51,7 @@ impl Display for ProviderError {
 }
 
 impl ProviderError {
+    /// The outage that this error shows, or `None` if it is of a kind that calls for no fallback model.
     pub fn outage(&self) -> Option<Outage> {
         let (kind, until) = match self.cause {
             Cause::Quota => (OutageKind::SpentQuota, self.resets_at),
@@ -62,6 +64,7 @@ impl ProviderError {
         };
         Some(Outage { kind, until })
     }
+    /// `Some` if the request failed because it was larger than the model's window.
     pub fn overflow(&self) -> Option<Overflow> {
         match self.cause {
             Cause::Overflow(window) => Some(Overflow { window }),
@@ -80,6 +83,7 @@ pub struct Failure {
     pub resets_at: Option<Timestamp>,
 }
 
+/// The kind of a failure, which decides whether to retry and what advice to give.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     Network,
@@ -104,10 +108,12 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// A failure of this cause, described by `words`, with no time to wait.
     pub fn with(self, words: impl Display) -> Failure {
         Failure { cause: self, words: Message::of(words), retry_after: None, resets_at: None }
     }
 
+    /// Whether the same request may succeed after a short wait.
     pub fn is_worth_retrying(self) -> bool {
         matches!(self, Self::Network | Self::Busy | Self::NoFirstByte | Self::Stalled)
     }

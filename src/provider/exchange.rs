@@ -23,6 +23,7 @@ const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_secs(10 * 60);
 /// How long heartbeats alone keep a request open. DeepSeek queues for up to ten minutes.
 const MAX_QUEUE_WAIT: Duration = Duration::from_secs(15 * 60);
 
+/// Sends one request and streams its reply to `sink`. It fails if the server is silent too long, and never retries.
 pub async fn exchange(
     connection: &Connection,
     http: &Http,

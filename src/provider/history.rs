@@ -20,7 +20,7 @@ pub struct Recipient<'a> {
     pub refused_seals: &'a HashSet<u64>,
 }
 
-/// Tells one sealed part from another. A part with no seal has none.
+/// A hash that tells one sealed part from another, or `None` for a part with no seal.
 pub fn seal_hash(part: &Part) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     (&part.seal.as_ref()?.fields, part.body()).hash(&mut hasher);
@@ -28,7 +28,8 @@ pub fn seal_hash(part: &Part) -> Option<u64> {
 }
 
 impl Recipient<'_> {
-    /// Each message depends only on those before it, so a longer history starts with the same bytes.
+    /// Returns the history with only the seals, reasoning and call ids that this model accepts. Each message depends
+    /// only on those before it, so a longer history starts with the same bytes.
     pub fn prepare(&self, history: &[Arc<Message>]) -> Vec<Arc<Message>> {
         let mut ids = CallIds::default();
         let mut prepared = Vec::with_capacity(history.len());

@@ -18,6 +18,7 @@ const MESSAGES_VERSION: &str = "2023-06-01";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
+/// Builds HTTP requests to one provider, with its key and headers.
 #[derive(Clone)]
 pub struct Http {
     pub base: BaseUrl,
@@ -33,6 +34,7 @@ pub struct HttpClients(Arc<[[OnceLock<BuiltClient>; 2]; 2]>);
 type BuiltClient = Result<Client, Message>;
 
 impl Http {
+    /// Prepares the headers of `connection`. It fails if one of them is not valid in HTTP.
     pub fn new(connection: &Connection, clients: &HttpClients) -> Result<Self, ConfigError> {
         let usual_header = if connection.api == Api::Messages { KeyHeader::Both } else { KeyHeader::Authorization };
         let key_header = connection.traits.key_header.unwrap_or(usual_header);
@@ -87,6 +89,7 @@ impl Http {
         }
     }
 
+    /// Starts a request that carries the key and headers. It fails only if the HTTP client can't be built.
     pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
         Ok(client(&self.clients, &self.base)?.request(method, url).headers(self.headers.clone()))
     }

@@ -33,17 +33,19 @@ pub use scripted::Scripted;
 use crate::config::Connection;
 use crate::protocol::{AssistantMessage, Message, Profile, Spend, ToolCall, ToolSpec, Usage};
 
-/// Dropping a call's future cancels it.
+/// A model that answers requests. Dropping a call's future cancels it.
 #[async_trait]
 pub trait Provider: Send + Sync {
     fn name(&self) -> &str;
     fn model(&self) -> &str;
-    /// Async, since a local server is asked for its window. The answer is kept.
+    /// What the model can do. It is async, since a local server is asked for its window. The answer is kept.
     async fn capabilities(&self) -> Capabilities;
+    /// What a request with this usage costs.
     fn price(&self, usage: Usage) -> Spend;
+    /// Sends the request, passes the reply's pieces to `sink` as they arrive, and returns the whole reply.
     async fn stream(&self, request: Request<'_>, sink: Sink<'_>) -> Result<Reply, ProviderError>;
 
-    /// `None` if no server is behind it.
+    /// The address, key and traits in use, or `None` if no server is behind this provider.
     fn connection(&self) -> Option<&Connection> {
         None
     }
@@ -72,8 +74,10 @@ pub trait Provider: Send + Sync {
     }
 }
 
+/// A callback that receives the pieces of a reply as they arrive.
 pub type Sink<'a> = &'a mut (dyn FnMut(Delta) + Send);
 
+/// What a model can do, by the settings and by what its server reports.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Capabilities {
     pub tools: bool,
@@ -84,6 +88,7 @@ pub struct Capabilities {
     pub image_limits: ImageLimits,
 }
 
+/// The largest image that is sent to a model.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ImageLimits {
     /// The longer side, in pixels.
@@ -99,12 +104,14 @@ impl Default for ImageLimits {
     }
 }
 
+/// One model request: the whole conversation and the tools on offer.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub messages: &'a [Arc<Message>],
     pub tools: &'a [ToolSpec],
 }
 
+/// A piece of a streaming reply, or news about its request.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Delta {
     Text(String),
@@ -119,6 +126,7 @@ pub enum Delta {
     Notice(String),
 }
 
+/// A model's complete answer to one request, and how it ended.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
     /// Its calls are as they came: the arguments may be cut off or not be JSON.

@@ -14,7 +14,8 @@ use crate::config::{Config, ConfigError, Connection};
 use crate::i18n::{Message, message};
 use crate::text::{Secrets, one_line};
 
-/// It is set up on first use, so commands that need no model need no key.
+/// Holds the current model and its fallbacks. The model is set up on first use, so commands that need no model need no
+/// key.
 pub struct Models {
     pub(super) config: Arc<Config>,
     pub(super) secrets: Secrets,

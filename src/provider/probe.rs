@@ -29,6 +29,7 @@ const MAX_OLLAMA_MODELS: usize = 20;
 const CACHE_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_CACHE_FILE_BYTES: u64 = 4096;
 
+/// What a server has reported about its model. A field is `None` if the server did not say.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     /// The first model that the server lists.
@@ -42,6 +43,7 @@ pub struct Facts {
     provisional: bool,
 }
 
+/// Asks a server about its model in the background, and keeps the answer.
 pub struct Probe {
     question: Question,
     wait: Duration,
@@ -65,7 +67,7 @@ enum ServerKind {
 }
 
 impl Probe {
-    /// `None` if there is nothing to ask.
+    /// Prepares the questions without sending them. Returns `None` if there is nothing to ask.
     pub fn new(config: &Config, connection: &Connection, http: &Http) -> Option<Self> {
         let Connection { vendor, traits, .. } = connection;
         let model = connection.model.value.clone();
@@ -92,6 +94,7 @@ impl Probe {
         self.answer.borrow().clone().unwrap_or_default()
     }
 
+    /// What the server reports. The first call starts asking, and all calls share one short deadline for the answer.
     pub async fn facts(&self) -> Facts {
         let deadline = *self.deadline.lock().get_or_insert_with(|| {
             self.ask();
@@ -103,7 +106,7 @@ impl Probe {
         self.known()
     }
 
-    /// The server has just answered a chat request, so its model is loaded.
+    /// Asks again if the last answer was provisional. Call it after a chat reply, when the model is loaded.
     pub fn ask_again_if_provisional(&self) {
         let take =
             |facts: &mut Option<Facts>| facts.as_mut().is_some_and(|facts| std::mem::take(&mut facts.provisional));

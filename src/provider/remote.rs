@@ -20,13 +20,14 @@ use crate::i18n::{Message, message, tr};
 use crate::protocol::{Api, Profile, Spend, Usage};
 use crate::text::{MASK, Secrets};
 
-/// For a model that nobody knows. A server that has less says so when it overflows.
+/// The window, in tokens, of a model that nobody knows. A server that has less says so when it overflows.
 pub const ASSUMED_WINDOW: u64 = 128_000;
 /// Sent to a local server that lists no model.
 const UNNAMED_MODEL: &str = "default";
 /// A connection that was used this recently is taken to be open still.
 const WARM_TIME: Duration = Duration::from_secs(45);
 
+/// The `Provider` for a model behind an HTTP server, on any wire.
 pub struct RemoteModel {
     connection: Connection,
     http: Http,
@@ -41,6 +42,7 @@ pub struct RemoteModel {
 }
 
 impl RemoteModel {
+    /// Sets the model up without contacting its server. It fails if a configured header is not valid.
     pub fn new(
         config: &Config,
         secrets: &Secrets,

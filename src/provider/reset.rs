@@ -48,7 +48,7 @@ pub fn wait_in(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds?).ok()
 }
 
-/// The time in an error's fields or in its message. `is_chinese` says where a time with no zone was read off a clock.
+/// The reset time in an error's fields or message. With `is_chinese`, a time with no zone is China's, and not UTC.
 pub fn in_error(error: &Value, message: &str, is_chinese: bool) -> Option<Timestamp> {
     let fields = [&error["resets_at"], &error["reset_at"], &error["metadata"]["headers"]["X-RateLimit-Reset"]];
     let in_seconds = || Timestamp::now().checked_add(Duration::from_secs(error["resets_in_seconds"].as_u64()?)).ok();
@@ -56,6 +56,7 @@ pub fn in_error(error: &Value, message: &str, is_chinese: bool) -> Option<Timest
     fields.into_iter().find_map(in_field).or_else(in_seconds).or_else(|| date_in(message, is_chinese))
 }
 
+/// The time at which a rate limit resets, if the response's headers name one.
 pub fn in_headers(headers: &HeaderMap) -> Option<Timestamp> {
     let names = ["anthropic-ratelimit-unified-reset", "x-ratelimit-reset"];
     names.into_iter().find_map(|name| instant(headers.get(name)?.to_str().ok()?))

@@ -10,6 +10,7 @@ use crate::protocol::{Profile, Spend, Usage};
 
 type Script = Box<dyn Fn(Request<'_>) -> Result<Reply, String> + Send + Sync>;
 
+/// A `Provider` with no server, whose replies come from a function.
 pub struct Scripted {
     script: Script,
     pub context_window: u64,
@@ -18,6 +19,7 @@ pub struct Scripted {
 }
 
 impl Scripted {
+    /// A model that answers each request with `script`. An error from the script is reported as a rejected request.
     pub fn new(script: impl Fn(Request<'_>) -> Result<Reply, String> + Send + Sync + 'static) -> Self {
         Self { script: Box::new(script), context_window: 128_000, pace: Duration::ZERO }
     }

@@ -2,7 +2,7 @@
 
 use crate::text::Secrets;
 
-/// One strand of a reply, its text or its reasoning.
+/// Filters the text or the reasoning of a reply for display: it masks the key, and skips what a retry repeats.
 pub struct Shown<'a> {
     key: &'a Secrets,
     /// The end of what came, kept back since the key may start there.
@@ -18,6 +18,7 @@ impl<'a> Shown<'a> {
         Self { key, held: String::new(), text: String::new(), repeated: 0 }
     }
 
+    /// Begins a new attempt. What it repeats of the earlier one is not shown again.
     pub fn start_again(&mut self) {
         self.held.clear();
         self.repeated = 0;
@@ -29,6 +30,7 @@ impl<'a> Shown<'a> {
         self.unseen(&text)
     }
 
+    /// Returns the text that was held back in case the key started there.
     pub fn finish(&mut self) -> String {
         let held = std::mem::take(&mut self.held);
         self.unseen(&held)
@@ -61,7 +63,8 @@ mod tests {
 
     fn screen(key: Option<&str>, attempts: &[&[&str]]) -> String {
         let key = Secrets::new(key.map(String::from));
-        let (mut shown, mut screen) = (Shown::new(&key), String::new());
+        let mut shown = Shown::new(&key);
+        let mut screen = String::new();
         for pieces in attempts {
             shown.start_again();
             screen.extend(pieces.iter().map(|piece| shown.push(piece)));

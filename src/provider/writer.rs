@@ -39,6 +39,7 @@ const OBJECTIONS: [(Optional, &[&str]); 7] = [
 const BROKEN_SEAL_SIGNS: [&str; 5] =
     ["signature", "different conversation", "cannot be modified", "encrypted_content", "encrypted content"];
 
+/// Encodes the requests to one model, and remembers which of their fields its server has refused.
 pub struct Writer {
     provider: String,
     api: Api,
@@ -83,6 +84,7 @@ impl Writer {
         }
     }
 
+    /// Encodes a request, with all the changes that earlier rejections have led to.
     pub fn encode(&mut self, model: &str, can: Capabilities, request: Request<'_>) -> serde_json::Result<Encoded> {
         let mut tools = None;
         if !request.tools.is_empty() {
@@ -127,7 +129,7 @@ impl Writer {
         }
     }
 
-    /// Returns the new limit, if it could be raised.
+    /// Raises the token limit for replies by one step. Returns the new limit, or `None` if it can't be raised.
     pub fn raise_limit(&mut self, window: u64) -> Option<u64> {
         let limit = self.traits.max_output_tokens?.get();
         if !self.may_raise_limit || limit >= window / 2 {
@@ -138,6 +140,7 @@ impl Writer {
         Some(raised)
     }
 
+    /// Whether an effort is set but no longer sent, because the server refused it.
     pub fn has_dropped_effort(&self) -> bool {
         self.traits.accepted_effort().is_some() && self.refused.contains(&Optional::Effort)
     }

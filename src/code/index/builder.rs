@@ -22,6 +22,7 @@ const MAX_REMEMBERED_WORDS: usize = 100_000;
 
 type TermId = usize;
 
+/// Collects files and their terms for one new segment.
 #[derive(Default)]
 pub struct Builder {
     head: Head,
@@ -83,6 +84,7 @@ impl Builder {
         }
     }
 
+    /// Builds the segment, and saves it at `path`. The segment can be searched even if saving failed.
     pub fn finish(self, path: &Path) -> (Segment, std::io::Result<()>) {
         let Self { mut head, mut writer, ids, mut postings } = self;
         let mut terms: Vec<_> = ids.into_iter().filter(|(_, id)| !postings[*id].is_empty()).collect();
@@ -97,7 +99,7 @@ impl Builder {
     }
 }
 
-/// One thread's share of the work.
+/// Reads files into a shared `Builder`. Each thread needs its own.
 pub struct Reader<'a> {
     builder: &'a Mutex<Builder>,
     /// Code repeats its words, and splitting and stemming them costs more than parsing does.
@@ -109,7 +111,8 @@ impl<'a> Reader<'a> {
         Self { builder, known_words: HashMap::new() }
     }
 
-    /// A file with no text gets a row too, so that it is not opened again until it changes.
+    /// Adds a file's chunks to the builder. A file with no text gets a row too, so that it is not opened again until it
+    /// changes.
     pub fn read(&mut self, walk: Walk, file: &Scanned) {
         let path = walk.config.root().join(&file.path);
         let text =
@@ -193,7 +196,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// `None` for a file that is unreadable, binary or minified.
+/// A file's decoded text, or `None` if it is unreadable, too large, binary or minified.
 pub fn searchable_text(path: &Path) -> Option<String> {
     let bytes = read_limited(path, MAX_SOURCE_BYTES as u64).ok()?;
     let lines = memchr::memchr_iter(b'\n', &bytes).count();

@@ -68,7 +68,8 @@ pub struct Index {
 }
 
 impl Index {
-    /// With `reuse` false, it is built from nothing. What was read before a cancellation is kept.
+    /// Opens the index, and brings it up to date with `files`. With `reuse` false, it is built from nothing. What was
+    /// read before a cancellation is kept.
     pub fn fresh(walk: Walk, files: &[Scanned], client: &Client, reuse: bool) -> Result<Self, SearchError> {
         let folder = folder(walk.config);
         let mut unread: HashMap<_, _> = files.iter().map(|file| (file.path.as_str(), file)).collect();
@@ -117,13 +118,15 @@ impl Index {
         self.parts.iter().flat_map(|part| part.segment.head.files.iter().zip(part.live.iter().copied()))
     }
 
+    /// The rows of all chunks, in the order of their numbers, those of changed files too.
     pub fn chunks(&self) -> Vec<ChunkRow> {
         self.parts.iter().map(|part| part.segment.head.chunks.as_slice()).collect::<Vec<_>>().concat()
     }
 
-    /// In the order of their chunks, those of changed files too.
+    /// The postings of `term` in the order of their chunks, those of changed files too.
     pub fn postings(&self, term: &str) -> Result<Vec<Posting>, Damaged> {
-        let (mut all, mut before) = (Vec::new(), 0);
+        let mut all = Vec::new();
+        let mut before = 0;
         for Part { segment, .. } in &self.parts {
             all.extend(segment.postings(term)?.into_iter().map(|it| Posting { chunk: it.chunk + before, ..it }));
             before += segment.head.chunks.len() as u32;
@@ -131,7 +134,7 @@ impl Index {
         Ok(all)
     }
 
-    /// Of the `nth` chunk of a file.
+    /// The place of the `nth` chunk of a file.
     pub fn place(&self, mut file: usize, nth: usize) -> Result<Place, Damaged> {
         for Part { segment, live } in &self.parts {
             match segment.head.files.get(file) {
@@ -146,7 +149,9 @@ impl Index {
 fn read_all(builder: Builder, files: &[&Scanned], walk: Walk, progress: &(impl Fn(String) + Sync)) -> Builder {
     let total = count(files.len(), "file");
     progress(tr!("Indexing %{total}", total));
-    let (builder, next, last_word) = (Mutex::new(builder), AtomicUsize::new(0), Mutex::new(Instant::now()));
+    let builder = Mutex::new(builder);
+    let next = AtomicUsize::new(0);
+    let last_word = Mutex::new(Instant::now());
     let work = || {
         let mut reader = Reader::new(&builder);
         while !walk.cancel.is_cancelled() {

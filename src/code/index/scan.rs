@@ -24,6 +24,7 @@ struct Size {
     bytes: u64,
 }
 
+/// A file to index, with a stamp that changes when the file does.
 pub struct Scanned {
     /// As tools show it.
     pub path: String,
@@ -41,6 +42,7 @@ impl Scanned {
     }
 }
 
+/// The files to index, and the folders that were left out.
 pub struct Scan {
     pub files: Vec<Scanned>,
     /// The folders outside the workspace for which there was no room, as tools show them.
@@ -52,7 +54,8 @@ pub fn scan(walk: Walk) -> Result<Scan, SearchError> {
     let workspace = walk.workspace;
     let mut listed = vec![workspace.root().to_path_buf()];
     let mut files = list(walk, workspace.root(), &[], MAX_WORKSPACE)?.0;
-    let (mut room, mut left_out) = (MAX_OUTSIDE, Vec::new());
+    let mut room = MAX_OUTSIDE;
+    let mut left_out = Vec::new();
     for folder in workspace.added_folders().into_iter().chain([workspace.top().into()]) {
         if listed.iter().any(|done| folder.starts_with(done)) {
             continue;
@@ -73,9 +76,11 @@ pub fn scan(walk: Walk) -> Result<Scan, SearchError> {
 
 /// The files under `folder` that are in none of the folders already `listed`, unless they are more than `limit`.
 fn list(walk: Walk, folder: &Path, listed: &[PathBuf], limit: Size) -> Result<(Vec<Scanned>, Size), SearchError> {
-    let (workspace, now) = (walk.workspace, SystemTime::now());
+    let workspace = walk.workspace;
+    let now = SystemTime::now();
     let above = folder.parent().unwrap_or(folder).as_os_str().len() + 1;
-    let (found, stop) = (Mutex::new((Vec::new(), Size::default())), walk.cancel.child_token());
+    let found = Mutex::new((Vec::new(), Size::default()));
+    let stop = walk.cancel.child_token();
     Walk { cancel: &stop, ..walk }.files(folder, || {
         |file| {
             if file.path().to_str().is_none() || listed.iter().any(|done| file.path().starts_with(done)) {

@@ -22,6 +22,7 @@ pub const TERMS_IN_BLOCK: usize = 128;
 #[derive(Debug)]
 pub struct Damaged;
 
+/// Where one stored value lies in a segment, in bytes, with its checksum.
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
 pub struct Span {
     start: u64,
@@ -29,6 +30,7 @@ pub struct Span {
     checksum: u64,
 }
 
+/// The part of a segment that is read when it is opened: its files, its chunks and the list of its blocks.
 #[derive(Default, Deserialize, Serialize)]
 pub struct Head {
     pub files: Vec<FileRow>,
@@ -41,6 +43,7 @@ pub struct Head {
 /// Terms in order, each with the place of its postings.
 pub type Block = Vec<(String, Span)>;
 
+/// What a segment stores about one file.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct FileRow {
     pub path: String,
@@ -55,6 +58,7 @@ pub struct FileRow {
     pub places: Span,
 }
 
+/// What ranking needs to know about one chunk.
 #[derive(Clone, Copy, Deserialize, Serialize)]
 pub struct ChunkRow {
     pub terms: u16,
@@ -84,11 +88,13 @@ impl Posting {
     /// The term is the whole name.
     pub const WHOLE_NAME: u8 = 32;
 
+    /// Whether the term is in any of the fields whose bits are set in `field`.
     pub fn is_in(self, field: u8) -> bool {
         self.fields & field != 0
     }
 }
 
+/// One file of the index, which covers some of the indexed files.
 pub struct Segment {
     pub head: Head,
     store: Store,
@@ -118,7 +124,7 @@ impl Store {
 }
 
 impl Segment {
-    /// `None` if there is none that this version can use.
+    /// Opens a segment and reads its head. Returns `None` if there is none that this version can use.
     pub fn open(path: &Path) -> Option<Self> {
         let file = crate::workspace::open_regular(path).ok()?;
         let size = file.metadata().ok()?.len();
@@ -129,16 +135,20 @@ impl Segment {
         Some(Self { head: store.read(Span { start, length, checksum }).ok()?, store })
     }
 
+    /// Reads the place of each chunk of `file`.
     pub fn places(&self, file: &FileRow) -> Result<Vec<Place>, Damaged> {
         self.store.read(file.places)
     }
 
+    /// Reads the block of terms at `span`.
     pub fn block(&self, span: Span) -> Result<Block, Damaged> {
         self.store.read(span)
     }
 
+    /// Reads the postings at `span`, and turns their stored steps into chunk numbers.
     pub fn postings_at(&self, span: Span) -> Result<Vec<Posting>, Damaged> {
-        let (mut postings, mut chunk): (Vec<Posting>, u32) = (self.store.read(span)?, 0);
+        let mut postings: Vec<Posting> = self.store.read(span)?;
+        let mut chunk: u32 = 0;
         for posting in &mut postings {
             chunk =
                 chunk.checked_add(posting.chunk).filter(|at| (*at as usize) < self.head.chunks.len()).ok_or(Damaged)?;
@@ -147,6 +157,7 @@ impl Segment {
         Ok(postings)
     }
 
+    /// Reads the postings of `term`. There are none if the segment does not have it.
     pub fn postings(&self, term: &str) -> Result<Vec<Posting>, Damaged> {
         let blocks = &self.head.blocks;
         let Some(at) = blocks.partition_point(|(first, _)| first.as_str() <= term).checked_sub(1) else {
@@ -157,12 +168,14 @@ impl Segment {
     }
 }
 
+/// Builds the bytes of a segment in memory.
 #[derive(Default)]
 pub struct Writer {
     bytes: Vec<u8>,
 }
 
 impl Writer {
+    /// Appends a value, and returns where it lies.
     pub fn put(&mut self, value: &impl Serialize) -> Span {
         // Lists and numbers always serialize. If one did not, reading it would find the segment damaged.
         let bytes = postcard::to_stdvec(value).unwrap_or_default();
@@ -171,7 +184,7 @@ impl Writer {
         span
     }
 
-    /// `postings` are in the order of their chunks.
+    /// Appends the postings of one term, which must be in the order of their chunks.
     pub fn put_postings(&mut self, mut postings: Vec<Posting>) -> Span {
         let mut before = 0;
         for posting in postings.iter_mut() {
@@ -180,7 +193,7 @@ impl Writer {
         self.put(&postings)
     }
 
-    /// The segment can be searched even if it could not be saved.
+    /// Appends the head, and saves the segment at `path`. The segment can be searched even if it could not be saved.
     pub fn finish(mut self, head: Head, path: &Path) -> (Segment, std::io::Result<()>) {
         let span = self.put(&head);
         self.bytes.extend([span.start, span.length, span.checksum, VERSION].into_iter().flat_map(u64::to_le_bytes));
@@ -189,6 +202,7 @@ impl Writer {
     }
 }
 
+/// A fast hash that is not cryptographic. It may differ between Rust releases.
 pub fn checksum(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(bytes);

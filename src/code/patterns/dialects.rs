@@ -13,6 +13,7 @@ const TRIPLE_QUOTED: &str = r#""""(?s:.*?)(?:"{3,}|\z)"#;
 const DOUBLE_QUOTED: &str = r#""(?:[^"\\\n]|\\.)*"?"#;
 const CHARACTER: &str = r"'(?:[^'\\\n]|\\.[0-9a-fA-F]{0,4})'";
 
+/// A language whose definitions are found by regular expressions, since it has no grammar here.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
     CSharp,
@@ -21,6 +22,7 @@ pub enum Dialect {
     Ruby,
 }
 
+/// The regular expressions that read one dialect.
 pub struct Patterns {
     /// All that is not code: a `comment`, the start of a heredoc with its `label`, or else a string.
     pub not_code: Regex,
@@ -31,6 +33,7 @@ pub struct Patterns {
 }
 
 impl Dialect {
+    /// The dialect of a file, by its extension or, with none, by its `#!` line or its name.
     pub fn of(path: &Path, text: &str) -> Option<Self> {
         let Some(extension) = path.extension() else {
             let program = text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
@@ -48,6 +51,7 @@ impl Dialect {
         }
     }
 
+    /// Its patterns, compiled on first use. `None` if one does not compile.
     pub fn patterns(self) -> Option<&'static Patterns> {
         static CSHARP: LazyLock<Option<Patterns>> = LazyLock::new(csharp);
         static KOTLIN: LazyLock<Option<Patterns>> = LazyLock::new(kotlin);

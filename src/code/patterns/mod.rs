@@ -36,13 +36,14 @@ struct Line<'a> {
     is_lead: bool,
 }
 
-/// In the order of the file, each before those inside it.
+/// The definitions in file order, each before those inside it.
 pub fn definitions(dialect: Dialect, text: &str) -> Vec<Definition> {
     let Some(patterns) = dialect.patterns() else { return Vec::new() };
     let text = text.trim_start_matches('\u{feff}');
     let code = code_only(patterns, text);
     let lines = lines_of(patterns, text, &code);
-    let (mut found, mut open) = (Vec::<Definition>::new(), Vec::<usize>::new());
+    let mut found = Vec::<Definition>::new();
+    let mut open = Vec::<usize>::new();
     let mut taken_to = 0;
     for (row, line) in lines.iter().enumerate() {
         while open.pop_if(|at| found[*at].last_row < row).is_some() {}
@@ -78,7 +79,8 @@ pub fn definitions(dialect: Dialect, text: &str) -> Vec<Definition> {
 
 /// `text` with the same lines, but with no comments and nothing in its strings.
 fn code_only(patterns: &Patterns, text: &str) -> String {
-    let (mut code, mut done) = (String::with_capacity(text.len()), 0);
+    let mut code = String::with_capacity(text.len());
+    let mut done = 0;
     while let Some(found) = patterns.not_code.captures_at(text, done).filter(|it| !it.get_match().is_empty()) {
         let (start, mut end) = (found.get_match().start(), found.get_match().end());
         code.push_str(text.get(done..start).unwrap_or_default());
@@ -118,11 +120,13 @@ fn heredoc<'a>(body: &'a str, label: &str) -> &'a str {
 }
 
 fn lines_of<'a>(patterns: &Patterns, text: &str, code: &'a str) -> Vec<Line<'a>> {
-    let (mut lines, mut depth) = (Vec::<Line>::new(), 0_usize);
+    let mut lines = Vec::<Line>::new();
+    let mut depth = 0_usize;
     // The depth at which an annotation began, while its arguments go on.
     let mut annotation_depth = None;
     for (written, code) in text.lines().zip(code.split('\n')) {
-        let (trimmed, start_depth) = (code.trim(), depth);
+        let trimmed = code.trim();
+        let start_depth = depth;
         for byte in trimmed.bytes() {
             match byte {
                 b'(' | b'[' | b'{' => depth += 1,
@@ -172,7 +176,8 @@ fn may_stand_here(dialect: Dialect, kind: Kind, lines: &[Line], row: usize, arou
 
 /// The last row of what starts at `row`: where its brackets are closed, and the next line does not continue it.
 fn end_by_brackets(lines: &[Line], row: usize) -> usize {
-    let (first, mut last) = (&lines[row], row);
+    let first = &lines[row];
+    let mut last = row;
     for (at, next) in lines.iter().enumerate().skip(row + 1).filter(|(_, line)| !line.code.is_empty()) {
         let continues = next.indent > first.indent || next.code.starts_with('{');
         if lines[last].end_depth <= first.depth && (lines[last].code.ends_with([';', '}']) || !continues) {
@@ -185,7 +190,8 @@ fn end_by_brackets(lines: &[Line], row: usize) -> usize {
 
 /// The last row of what starts at `row`: the `end` or bracket that is as far left, or else the last line to its right.
 fn end_by_indent(lines: &[Line], row: usize) -> usize {
-    let (indent, mut last) = (lines[row].indent, row);
+    let indent = lines[row].indent;
+    let mut last = row;
     for (at, next) in lines.iter().enumerate().skip(row + 1).filter(|(_, line)| !line.code.is_empty()) {
         let word = next.code.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
         // Some write a heredoc's first line at the left edge.

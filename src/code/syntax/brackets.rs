@@ -4,7 +4,7 @@
 use super::Problem;
 use crate::i18n::{Message, message};
 
-/// Of each `#if`, only the first branch is read.
+/// The first bracket, string or comment that is unbalanced, if any. Of each `#if`, only the first branch is read.
 pub fn problem(text: &str) -> Option<Problem> {
     let mut reader = Reader { text, at: 0, open: Vec::new(), branches: Vec::new() };
     let mut first = None;
@@ -133,7 +133,7 @@ impl<'a> Reader<'a> {
         true
     }
 
-    /// A backslash carries the line on.
+    /// Goes to the end of the line. A backslash continues it on the next.
     fn pass_line(&mut self, is_code: bool) {
         loop {
             match self.rest() {

@@ -25,7 +25,7 @@ const RELAXED_JSON: &[&str] = &[
     "typedoc",
 ];
 
-/// `before` shows which dialect the file is in.
+/// The first error in a data file, if its format is known. `before` is its old text, which shows its JSON dialect.
 pub fn problem(path: &Path, text: &str, before: &str) -> Option<Problem> {
     match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
         "toml" => {

@@ -43,7 +43,8 @@ const RUST: &[Rewrite] = &[
 const CPP: &[Rewrite] =
     &[(r"= (\{\})\s*[,)]", "0"), (r"\benum (: [\w: ]+)\{", ""), (r"\b(unsigned|signed|long|short)\(", "f")];
 
-/// Every line and byte offset stays as it is. `None` if there is nothing to rewrite.
+/// Rewrites valid syntax that the grammar lacks. Every line and byte offset stays as it is. `None` if there is nothing
+/// to rewrite.
 pub fn bridged(language: Language, text: &str) -> Option<String> {
     let rewrites = match language {
         Language::TypeScript | Language::Tsx => TYPESCRIPT,

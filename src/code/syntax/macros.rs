@@ -27,7 +27,8 @@ static HARD_TO_READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!("(?-u){}", signs.join("|"))).ok()
 });
 
-/// Outside functions, where declarations take endless forms, only plain files and lost semicolons are judged.
+/// Marks the problems that valid C or C++ could cause too. Outside functions, where declarations take endless forms,
+/// only plain files and lost semicolons are judged.
 pub fn mark_doubtful(problems: &mut [Problem], root: Node, text: &str) {
     if problems.is_empty() {
         return;

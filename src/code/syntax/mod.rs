@@ -21,7 +21,7 @@ use crate::protocol::LineKind;
 const REACH: usize = 2;
 const MAX_PROBLEMS: usize = 200;
 
-/// Lines and columns count from 1, and columns count characters.
+/// One syntax error. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub line: usize,

@@ -6,6 +6,7 @@ use super::{MAX_PROBLEMS, Problem};
 use crate::code::language::descend;
 use crate::i18n::{Message, message};
 
+/// The errors that Python would report in a tree that the grammar accepted.
 pub fn problems(root: Node, text: &str) -> Vec<Problem> {
     let mut found = Vec::new();
     descend(root, |node, _| {

@@ -37,7 +37,8 @@ enum Collection {
 }
 
 fn first_error(text: &str) -> Result<(), (Marker, Message)> {
-    let (mut parser, mut open) = (Parser::new_from_str(text), Vec::new());
+    let mut parser = Parser::new_from_str(text);
+    let mut open = Vec::new();
     loop {
         let (event, marker) = parser.next_token().map_err(|error| (*error.marker(), error.info().into()))?;
         let is_node =

@@ -42,6 +42,7 @@ struct Written {
 }
 
 impl HookList {
+    /// Translates the value of a `hooks` key. A hook that can't run here is listed in `unsupported`.
     pub fn read(events: &Value, origin: &RuleOrigin) -> Self {
         let mut list = Self::default();
         let Some(events) = events.as_object() else {

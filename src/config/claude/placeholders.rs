@@ -35,7 +35,8 @@ pub enum Piece {
 }
 
 impl Values<'_> {
-    /// Commands are found before anything is filled in, so no argument can become one.
+    /// Splits a body into text and inline commands. Commands are found before anything is filled in, so no argument can
+    /// become one.
     pub fn pieces(&self, body: &str) -> Vec<Piece> {
         let mut pieces = Vec::new();
         let mut done = 0;
@@ -51,7 +52,7 @@ impl Values<'_> {
         pieces
     }
 
-    /// One pass, so that a value is never searched again. What has no value stays as it is written.
+    /// Fills the placeholders in one pass, so that a value is never searched again. What has no value stays as written.
     pub fn fill(&self, text: &str) -> String {
         let words = shell_words(self.arguments.unwrap_or_default(), &['#']);
         let replace = |found: &Captures| {

@@ -23,7 +23,7 @@ pub struct RuleOrigin {
 }
 
 impl RuleOrigin {
-    /// For a flag or a file of the project.
+    /// The origin of a rule from a flag or a file of the project, where `/path` starts from the workspace.
     pub fn in_workspace(source: impl Into<String>, workspace: &Path, user_home: Option<PathBuf>) -> Self {
         Self { source: source.into(), workspace: workspace.into(), anchor: workspace.into(), user_home }
     }

@@ -14,6 +14,7 @@ const KEYWORDS: &[&str] = &["if", "then", "else", "elif", "do", "while", "until"
 const SCRIPT_ENDINGS: &[&str] = &["sh", "bash", "py", "js", "mjs", "cjs", "ts", "mts", "rb", "pl", "php"];
 const MAX_NESTING: usize = 3;
 
+/// The scripts that a hook's command runs, as sorted absolute paths. With `arguments`, `command` is a program.
 pub fn named_by(command: &str, arguments: Option<&[String]>, origin: &RuleOrigin) -> Vec<PathBuf> {
     let mut search = Search { origin, folder: origin.workspace.clone(), found: Vec::new() };
     match arguments {
@@ -46,7 +47,8 @@ impl Search<'_> {
     }
 
     fn program(&mut self, words: &[String], depth: usize) {
-        let (mut is_launched, mut has_program) = (false, false);
+        let mut is_launched = false;
+        let mut has_program = false;
         let mut words = words.iter().take_while(|word| !word.contains('>') || word.contains(' ')).peekable();
         while let Some(word) = words.next() {
             let name = word.rsplit('/').next().unwrap_or_default();
@@ -81,7 +83,8 @@ impl Search<'_> {
 
     /// `None` if the word holds a variable that is known only when it runs.
     fn path(&self, word: &str) -> Option<PathBuf> {
-        let (root, home) = (Some(self.origin.workspace.as_path()), self.origin.user_home.as_deref());
+        let root = Some(self.origin.workspace.as_path());
+        let home = self.origin.user_home.as_deref();
         let starts: [(&str, Option<&Path>); _] = [
             ("$CLAUDE_PROJECT_DIR", root),
             ("${CLAUDE_PROJECT_DIR", root),

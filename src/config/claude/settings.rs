@@ -177,7 +177,7 @@ impl ClaudeFile {
         parts
     }
 
-    /// The same, fit to be shown.
+    /// All that needs consent, in the form that is shown to the user.
     pub fn wants(&self) -> Vec<TrustedSetting> {
         let want = |(setting, value): (Message, String)| TrustedSetting {
             file: self.name.clone(),

@@ -10,6 +10,7 @@ use super::seconds;
 
 pub const HARMLESS: &[&str] = &["code.diagnostics", "code.checkSeconds"];
 
+// The settings for the checks that follow an edit.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Code {
@@ -24,11 +25,12 @@ impl Code {
         self.diagnostics.unwrap_or(true)
     }
 
-    /// Runs after the edits of each reply.
+    /// The command that runs after the edits of each reply, if one is set.
     pub fn check_command(&self) -> Option<&str> {
         self.check_command.as_deref().map(str::trim).filter(|command| !command.is_empty())
     }
 
+    /// The time limit for the check command and for `--until`.
     pub fn check_limit(&self) -> Duration {
         seconds(self.check_seconds, 120)
     }

@@ -10,6 +10,7 @@ use super::seconds;
 
 pub const HARMLESS: &[&str] = &["web.fetchSeconds", "mcp.startSeconds", "mcp.toolTokens"];
 
+// The settings for fetching pages and searching the web.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Web {
@@ -36,11 +37,13 @@ impl Default for AllowPrivate {
 }
 
 impl Web {
+    /// The time limit for one fetch or web search.
     pub fn fetch_time(&self) -> Duration {
         seconds(self.fetch_seconds, 30)
     }
 }
 
+// The settings that hold for all MCP servers.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Mcp {
@@ -50,7 +53,7 @@ pub struct Mcp {
 }
 
 impl Mcp {
-    /// Long, because a first `npx` run downloads its server.
+    /// The time limit for a server to start. It is long, because a first `npx` run downloads its server.
     pub fn start_time(&self) -> Duration {
         seconds(self.start_seconds, 60)
     }

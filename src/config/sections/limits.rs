@@ -16,6 +16,7 @@ pub const HARMLESS: &[&str] = &[
     "limits.idleSeconds",
 ];
 
+// The limits on the time and output of tools.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Limits {
@@ -27,14 +28,17 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// The time limit for a command, unless the model asks for more.
     pub fn command(&self) -> Duration {
         seconds(self.command_seconds, 60)
     }
 
+    /// The time limit for all calls of one reply.
     pub fn batch(&self) -> Duration {
         seconds(self.batch_seconds, 90)
     }
 
+    /// The time limit for a search of files.
     pub fn search(&self) -> Duration {
         seconds(self.search_seconds, 8)
     }
@@ -44,6 +48,7 @@ impl Limits {
         seconds(self.idle_seconds, 60)
     }
 
+    /// How many characters of a tool's output the model sees.
     pub fn output_chars(&self) -> usize {
         self.output_chars.map_or(12_000, NonZeroU32::get) as usize
     }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 pub const HARMLESS: &[&str] = &["memory.verifyCompaction"];
 
+// The settings for compaction and long-term memory.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Memory {

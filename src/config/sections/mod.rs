@@ -18,6 +18,7 @@ use serde::Deserialize;
 
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
 
+// The typed content of `config.json`, apart from its providers.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
@@ -59,6 +60,7 @@ pub fn harmless_keys() -> impl Iterator<Item = &'static str> {
     sections.into_iter().flatten().copied()
 }
 
+/// The duration of a setting in seconds, or `default` seconds if it is not set.
 pub fn seconds(setting: Option<NonZeroU32>, default: u32) -> Duration {
     Duration::from_secs(setting.map_or(default, NonZeroU32::get).into())
 }

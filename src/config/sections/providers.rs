@@ -38,6 +38,7 @@ pub struct Vendor {
     pub models: Map<String, Value>,
 }
 
+// One address of a vendor, such as that of a region or of a subscription plan.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Endpoint {
@@ -110,6 +111,7 @@ pub struct Traits {
     pub extra_body: Map<String, Value>,
 }
 
+// The field of a chat completions request that carries the limit on the reply's tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenLimitField {
@@ -141,6 +143,7 @@ pub struct Price {
     pub currency: Currency,
 }
 
+// The currency of a price.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Currency {
@@ -151,6 +154,7 @@ pub enum Currency {
     Cny,
 }
 
+// The field by which a vendor's requests turn thinking on or off.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum ThinkingSwitch {

@@ -8,6 +8,7 @@ use crate::config::permission::{Permission, Stance, Subject};
 /// These only tighten the guards.
 pub const HARMLESS: &[&str] = &["safety.deny", "safety.denyExternal", "safety.protect"];
 
+// The rules on commands, hosts and paths, and the sandbox's limits.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Safety {
@@ -33,7 +34,7 @@ pub struct Safety {
 }
 
 impl Safety {
-    /// Adds a rule, also to the list that does more for its kind.
+    /// Puts a rule in force. A plain command denial also joins `deny`, and a plain read permission `readable`.
     pub fn add(&mut self, rule: Permission) {
         match (rule.stance, &rule.subject) {
             // This list is also searched after options, in inline code and in scripts.

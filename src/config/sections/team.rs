@@ -19,6 +19,7 @@ pub struct Team {
 }
 
 impl Team {
+    /// The model that is set for `role`, or `None` if it uses the conversation's model.
     pub fn model(&self, role: Role) -> Option<&str> {
         let name = match role {
             Role::Main => &None,

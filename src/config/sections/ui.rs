@@ -7,6 +7,7 @@ use crate::i18n::Language;
 
 pub const HARMLESS: &[&str] = &["ui.language", "ui.theme", "ui.showReasoning", "ui.notify", "ui.notifyAfterSeconds"];
 
+// The settings for the terminal interface.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Ui {
@@ -44,6 +45,7 @@ impl Default for Ui {
     }
 }
 
+// The terminal background that the colours are chosen for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Theme {
@@ -55,6 +57,7 @@ pub enum Theme {
     Dark,
 }
 
+// How the user is notified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Notify {
@@ -66,6 +69,7 @@ pub enum Notify {
     Off,
 }
 
+/// The interface language that the user has set, or `Auto` to follow the locale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub enum LanguageSetting {
@@ -74,6 +78,7 @@ pub enum LanguageSetting {
 }
 
 impl LanguageSetting {
+    /// Reads a language tag or `auto`. Blank text means `auto`, and an unknown language gives `None`.
     pub fn parse(written: &str) -> Option<Self> {
         if written.trim().is_empty() || written.trim().eq_ignore_ascii_case("auto") {
             return Some(Self::Auto);

@@ -11,7 +11,7 @@ use crate::prompt::{Prompts, template};
 use crate::protocol::{PinnedRule, Todo};
 use crate::text::one_line;
 
-/// What is to be summarised, and how.
+/// The input for one summary: what is to be summarised, and how.
 pub struct Drafter {
     pub view: View,
     pub split: Split,
@@ -23,6 +23,7 @@ pub struct Drafter {
     pub lists_facts: bool,
 }
 
+/// A finished summary that has not been put into the context yet.
 #[derive(Clone)]
 pub struct Draft {
     /// The last exchange that it covers.
@@ -37,6 +38,7 @@ pub struct Draft {
     pub facts: Option<ListedFacts>,
 }
 
+/// What wrote a summary: the model, or the digest that needs no model.
 #[derive(Clone)]
 pub enum Author {
     Model,
@@ -54,7 +56,8 @@ pub struct ListedFacts {
 }
 
 impl Drafter {
-    /// Requests that don't need each other's answers run side by side.
+    /// Writes the summary, or a digest if the model gives none. Requests that don't need each other's answers run side
+    /// by side.
     pub async fn write(&self, side: &SideRequests<'_>) -> Draft {
         let Self { view, split, budget, .. } = self;
         let old = view.items().iter().filter(|item| item.exchange <= split.through);

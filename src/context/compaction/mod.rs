@@ -33,6 +33,7 @@ pub struct CompactionFailures {
     told_of_cramped_window: bool,
 }
 
+/// Why a context is compacted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause<'a> {
     /// The context has reached the threshold.
@@ -43,6 +44,7 @@ pub enum Cause<'a> {
     Asked { focus: &'a str, verify: bool },
 }
 
+/// One compaction of a context, with all that it needs.
 pub struct Compaction<'a> {
     pub conversation: &'a Conversation,
     pub side: &'a SideRequests<'a>,
@@ -53,6 +55,7 @@ pub struct Compaction<'a> {
     pub lists_facts: bool,
 }
 
+/// What a compaction did, and the facts that the model listed during it.
 #[derive(Default)]
 pub struct Compacted {
     /// What was done, in words for the user. Empty if nothing could be.
@@ -61,6 +64,7 @@ pub struct Compacted {
 }
 
 impl Compaction<'_> {
+    /// Makes the context smaller, and records each step in the ledger. It may send side requests.
     pub async fn run(&self) -> Result<Compacted, LedgerError> {
         let mut done = Compacted::default();
         let view = self.view();

@@ -16,6 +16,7 @@ fn ceiling(window: u64) -> u64 {
     window - 20_000.min(window / 4)
 }
 
+/// How many estimated tokens each part of a context may take.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
     /// What the history may take before it is compacted.
@@ -31,6 +32,7 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// Divides what the system prompt and the tools leave of a window of `window` tokens.
     pub fn new(view: &View, window: u64) -> Self {
         let unscaled = |tokens: u64| (tokens as f64 / view.meter.scale()) as u64;
         let whole = unscaled(window);
@@ -42,27 +44,29 @@ impl Budget {
         Self { room, most, side_request: whole / 2, cramped, recorded: view.constraints.tokens() }
     }
 
-    /// For a request that the server refused as too large, whatever we had counted.
+    /// The budget cut down to `history` tokens, after the server refused a request as too large, whatever we had
+    /// counted.
     pub fn at_most(self, history: u64) -> Self {
         let room = self.room.min(history.max(MIN_GAIN_TOKENS));
         Self { room, most: room, side_request: self.side_request.min(room.max(2000)), ..self }
     }
 
-    /// For the user's words from before the whole turns.
+    /// The tokens for the user's messages that are older than the turns kept whole.
     pub fn words(&self) -> u64 {
         (self.room * 35 / 100).min(40_000).max(self.recorded.min(self.constraints()))
     }
 
-    /// For the constraints on record, which may take more than the user's other words.
+    /// The tokens for the constraints on record, which may take more than the user's other words.
     pub fn constraints(&self) -> u64 {
         (self.room / 2).max(MIN_GAIN_TOKENS)
     }
 
+    /// The tokens for the summary.
     pub fn summary(&self) -> u64 {
         (self.room / 8).min(4000)
     }
 
-    /// For the names that the summary lost.
+    /// The tokens for the names that the summary lost.
     pub fn entities(&self) -> u64 {
         (self.room / 12).min(1500)
     }
@@ -135,6 +139,7 @@ impl Split {
     }
 }
 
+/// The estimated size of `items` together.
 pub fn tokens_of<'a>(items: impl IntoIterator<Item = &'a Item>) -> u64 {
     items.into_iter().map(|item| item.tokens).sum()
 }

@@ -82,6 +82,7 @@ impl Summariser<'_> {
     }
 }
 
+/// Whether two statements of a goal share enough of their words to count as the same.
 pub fn same_goal(before: &str, after: &str) -> bool {
     let [before, after] = [before, after].map(|goal| terms(goal).into_iter().collect::<HashSet<_>>());
     2.0 * before.intersection(&after).count() as f64 >= SAME_GOAL * (before.len() + after.len()) as f64

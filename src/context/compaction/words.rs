@@ -17,7 +17,7 @@ const SHORT_TOKENS: u64 = 40;
 const CUE_TOKENS: u64 = 300;
 const WHOLE: Kind = Kind::User { quoted: false };
 
-/// The user's messages from before the whole turns, on their way to a budget.
+/// The user's messages that are older than the turns kept whole, while they are cut to fit a budget.
 pub struct Words {
     messages: Vec<Item>,
     tokens: u64,
@@ -54,6 +54,7 @@ impl Words {
         words
     }
 
+    /// The new text of each message that was changed, for the ledger.
     pub fn cuts(&self) -> Vec<Cut> {
         let cut = |item: &Item| Cut { entry: item.seq, text: item.text().into(), quoted: item.kind != WHOLE };
         self.messages.iter().filter(|item| self.changed.contains(&item.seq)).map(cut).collect()

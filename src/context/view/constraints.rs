@@ -8,6 +8,7 @@ use crate::text::estimate_tokens;
 /// What a message's frame and the mark of a gap add to a constraint.
 const FRAME_TOKENS: u64 = 5;
 
+/// The user's constraints: those in force, those that have ended, and the messages searched for them.
 #[derive(Clone, Default)]
 pub struct Constraints {
     /// Oldest first.
@@ -21,6 +22,7 @@ pub struct Constraints {
 }
 
 impl Constraints {
+    /// Applies the record of the ledger entry `seq`, if it concerns constraints.
     pub fn follow(&mut self, record: &MemoryRecord, seq: u64) {
         match record {
             MemoryRecord::ConstraintsQuoted { read, constraints } => {
@@ -51,10 +53,12 @@ impl Constraints {
         }
     }
 
+    /// Whether a constraint with exactly this text is in force.
     pub fn has(&self, text: &str) -> bool {
         self.in_force.iter().any(|constraint| constraint.text == text)
     }
 
+    /// Whether the model has searched the message of this entry for constraints.
     pub fn was_read(&self, entry: u64) -> bool {
         self.read.contains(&entry)
     }
@@ -79,6 +83,7 @@ impl Constraints {
         self.quoted().map(Self::tokens_of).sum()
     }
 
+    /// The estimated size of a constraint in the context, with its frame.
     pub fn tokens_of(constraint: &Constraint) -> u64 {
         estimate_tokens(&constraint.text) + FRAME_TOKENS
     }

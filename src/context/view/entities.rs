@@ -15,7 +15,7 @@ const SEARCHED_CHARS: usize = 8000;
 const DEFINERS: [&str; 10] =
     ["fn", "def", "func", "function", "class", "struct", "enum", "trait", "interface", "record"];
 
-/// Each list has its latest name last.
+/// The files, symbols, lines and failing commands that the work has touched. Each list has its latest name last.
 #[derive(Clone, Debug, Default)]
 pub struct Entities {
     failing: Vec<String>,
@@ -36,6 +36,7 @@ struct Code {
 }
 
 impl Entities {
+    /// Notes the symbols and lines that a reply names, and the symbols that its calls define or search for.
     pub fn note_reply(&mut self, text: &str, calls: &[ToolCall]) {
         let quoted = head(text, SEARCHED_CHARS).split('`').skip(1).step_by(2);
         self.note_symbols(quoted.map(|span| span.trim_end_matches("()")).filter(|span| is_compound(span)));
@@ -51,6 +52,7 @@ impl Entities {
         }
     }
 
+    /// Notes the file that a call read or changed, or whether its command failed.
     pub fn note_result(&mut self, result: &ToolResult) {
         match (result.kind(), result.outcome, &result.diff, &result.seen) {
             (ToolKind::Execute, Outcome::Error | Outcome::TimedOut, ..) => {
@@ -64,6 +66,7 @@ impl Entities {
         }
     }
 
+    /// Notes that the file at `path` was changed.
     pub fn note_changed(&mut self, path: &str) {
         remember(&mut self.changed, path, MAX_NAMES);
     }

@@ -13,6 +13,7 @@ const FRAME_TOKENS: u64 = 4;
 const IMAGE_TOKENS: u64 = 1000;
 const NOTE_TAG: &str = "paicli-note";
 
+/// What an item of the context is, which decides how compaction treats it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     /// `quoted`: only its constraints are left.
@@ -33,6 +34,7 @@ pub enum Kind {
     Summary,
 }
 
+/// One message of a context, with its place in the ledger and its size.
 #[derive(Clone, Debug)]
 pub struct Item {
     /// Its entry in the ledger.
@@ -48,6 +50,7 @@ pub struct Item {
 }
 
 impl Item {
+    /// A name for reports, made of its author and its entry, such as `user-12`.
     pub fn id(&self) -> String {
         let author = match self.kind {
             Kind::Reply | Kind::Summary => "assistant",
@@ -57,6 +60,7 @@ impl Item {
         format!("{author}-{}", self.seq)
     }
 
+    /// Whether the user wrote it. Notes and briefs are sent in the user's role, but don't count.
     pub fn is_users(&self) -> bool {
         matches!(self.kind, Kind::User { .. })
     }
@@ -73,6 +77,7 @@ impl Item {
         }
     }
 
+    /// The message's text. Of a reply, it is only the first text part.
     pub fn text(&self) -> &str {
         match &*self.message {
             Message::System(text) | Message::User { text, .. } | Message::Tool { text, .. } => text,
@@ -80,7 +85,8 @@ impl Item {
         }
     }
 
-    /// Images go with the old text. A reply is never changed, since vendors check what comes back.
+    /// Replaces the text of a user message or a tool result. Images go with the old text. A reply is never changed,
+    /// since vendors check what comes back.
     pub fn shorten(&mut self, text: &str) {
         let message = match &*self.message {
             Message::User { .. } => Message::user(text),
@@ -94,6 +100,7 @@ impl Item {
     }
 }
 
+/// Estimates the tokens of a message, with its images, reasoning and calls.
 pub fn message_tokens(message: &Message) -> u64 {
     FRAME_TOKENS
         + match message {
@@ -110,7 +117,7 @@ pub fn message_tokens(message: &Message) -> u64 {
         }
 }
 
-/// Text of ours. A tag inside it, which can only come from a file or a tool, is defused.
+/// Wraps PaiCLI's own text in the note tag. Such a tag inside it can only come from a file or a tool, and is escaped.
 pub fn note(text: &str) -> Message {
     let mut pieces = text.split('<');
     let mut inner = pieces.next().unwrap_or_default().to_string();

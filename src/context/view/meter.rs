@@ -6,6 +6,7 @@ const MAX_SCALE: f64 = 4.0;
 /// Stands in until a model is known.
 const MAX_WINDOW_TOKENS: u64 = 1_000_000;
 
+/// Corrects our token estimates by the counts that the provider reports.
 #[derive(Clone, Debug, Default)]
 pub struct Meter {
     /// The estimate for the tools on offer.
@@ -26,6 +27,7 @@ struct Report {
 }
 
 impl Meter {
+    /// Notes the input tokens that the provider `counted` for a request whose messages we had `estimated`.
     pub fn observe(&mut self, counted: u64, estimated: u64) {
         if counted > 0 {
             let same = self.last.filter(|last| last.counted == counted);
@@ -34,7 +36,7 @@ impl Meter {
         }
     }
 
-    /// The context was rewritten, so the last count says nothing of its size, only of the scale.
+    /// Notes that the context was rewritten, so the last count says nothing of its size, only of the scale.
     pub fn rewritten(&mut self) {
         if let Some(last) = &mut self.last {
             last.current = false;

@@ -32,6 +32,7 @@ const SHED_MESSAGE_TOKENS: u64 = 100;
 /// How many folders' instructions outlive a summary. Another comes again when its folder is touched.
 const LASTING_FOLDERS: usize = 3;
 
+/// What one role's model sees, computed by applying the ledger's entries in order.
 #[derive(Clone, Default)]
 pub struct View {
     system: Option<Arc<Message>>,
@@ -55,7 +56,7 @@ pub struct View {
 }
 
 impl View {
-    /// The one place where entries become messages.
+    /// Applies the next entry. This is the one place where entries become messages.
     pub fn apply(&mut self, entry: Entry) {
         let Entry { seq, turn, time, body, .. } = entry;
         let item = |kind, message| Item {
@@ -241,7 +242,8 @@ impl View {
         self.recount();
     }
 
-    /// With no new summary, the old one stays.
+    /// Puts `summary` in place of the exchanges up to `through`, apart from the `lasting` entries. With no new summary,
+    /// the old one stays.
     pub fn fold(&mut self, through: u64, summary: Option<Item>) {
         let lasting = self.lasting();
         self.items.retain(|item| match item.kind {

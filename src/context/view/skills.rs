@@ -7,6 +7,7 @@ use crate::protocol::{Outcome, ToolKind};
 
 const MAX_ACTIVE_SKILLS: usize = 3;
 
+/// The most recently used skills, whose bodies stay in the context.
 #[derive(Clone, Default)]
 pub struct ActiveSkills {
     /// Each skill's name and the ledger entry that holds its body, the least recently used first.
@@ -16,6 +17,7 @@ pub struct ActiveSkills {
 }
 
 impl ActiveSkills {
+    /// Marks a skill as just used, with its body in the ledger entry `body`. The least recent one may be retired.
     pub fn activate(&mut self, name: &str, body: u64) {
         self.bodies.insert(body);
         self.active.retain(|(active, _)| active != name);
@@ -28,7 +30,8 @@ impl ActiveSkills {
         self.bodies.contains(&seq) && self.held_by(seq).is_none()
     }
 
-    /// A `load_skill` of `NAME` gives the body. One of `NAME/FILE` only counts as a use.
+    /// Activates the skill that a result loaded, if any. A `load_skill` of `NAME` gives the body. One of `NAME/FILE`
+    /// only counts as a use.
     pub fn note_result(&mut self, result: &ToolResult, seq: u64) {
         if result.kind() != ToolKind::Skill || result.outcome != Outcome::Ok {
             return;
@@ -42,6 +45,7 @@ impl ActiveSkills {
         }
     }
 
+    /// The names of the active skills, the least recently used first.
     pub fn names(&self) -> Vec<String> {
         self.active.iter().map(|(name, _)| name.clone()).collect()
     }

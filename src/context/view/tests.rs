@@ -104,7 +104,9 @@ fn a_summary_leaves_words_briefs_the_latest_three_skills_and_what_was_seen() {
 #[test]
 fn an_active_skills_result_is_never_blanked_and_outlives_a_summary_as_a_note() {
     let load = |summary: &str| {
-        let (call_id, name, text) = ("x".into(), "load_skill".into(), format!("the whole text of {summary}"));
+        let call_id = "x".into();
+        let name = "load_skill".into();
+        let text = format!("the whole text of {summary}");
         let result = ToolResult { call_id, name, text, summary: summary.into(), ..ToolResult::default() };
         [reply(&["x"]), Body::ToolResult(result.into())]
     };

@@ -19,6 +19,7 @@ const HALF_LIFE_DAYS: f64 = 90.0;
 /// An entry whose strength has decayed below this is archived.
 const FADED: f64 = 0.2;
 
+// Where a fact is visible: in one project, or everywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
@@ -26,6 +27,7 @@ pub enum Scope {
     Global,
 }
 
+// What backs a fact: the user's words, files, or only the model's inference.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
@@ -34,6 +36,7 @@ pub enum Source {
     Inferred,
 }
 
+/// Whether a fact still holds. Only an active one is recalled.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
     Active,
@@ -45,6 +48,7 @@ pub enum Status {
 /// The content hash of each file that a fact rests on. Paths are relative to its project, if it has one.
 pub type Files = BTreeMap<String, String>;
 
+/// One item of long-term memory. Its fields are read from `json`, which is what gets saved.
 #[derive(Clone, Debug)]
 pub struct Fact {
     pub json: Box<RawValue>,
@@ -65,6 +69,7 @@ pub struct Fact {
 }
 
 impl Source {
+    /// The word that stands for it in the memory file.
     pub fn name(self) -> &'static str {
         match self {
             Self::User => "user",
@@ -83,6 +88,7 @@ impl Source {
 }
 
 impl Status {
+    /// The word that stands for it in the memory file.
     pub fn name(self) -> &'static str {
         match self {
             Self::Active => "active",
@@ -93,6 +99,7 @@ impl Status {
 }
 
 impl Fact {
+    /// An active fact, dated now. Without a `project`, it is global.
     pub fn new(id: &FactId, content: &str, project: Option<&Path>, source: Source, files: &Files) -> Self {
         let metadata = match project {
             Some(project) => json!({"scope": "project", "project": project.to_string_lossy()}),
@@ -111,6 +118,7 @@ impl Fact {
         fact
     }
 
+    /// Reads a row of the memory file. A field that is missing or invalid gets its default.
     pub fn from_json(json: Box<RawValue>) -> Self {
         let row: Value = serde_json::from_str(json.get()).unwrap_or_default();
         let field = |name: &str| row[name].as_str().unwrap_or_default();
@@ -146,16 +154,18 @@ impl Fact {
         if self.project.is_some() { Scope::Project } else { Scope::Global }
     }
 
+    /// The word for its scope: `project` or `global`.
     pub fn scope_name(&self) -> &'static str {
         if self.project.is_some() { "project" } else { "global" }
     }
 
-    /// The day it was saved, here.
+    /// The day it was saved, in the local time zone, or `undated`.
     pub fn date(&self) -> String {
         let day = |time: Timestamp| time.to_zoned_datetime(jiff::tz::TimeZone::system()).date().to_string();
         self.saved.map_or("undated".into(), day)
     }
 
+    /// The full path of one of its `files`.
     pub fn path_of(&self, file: &str) -> PathBuf {
         self.project.clone().unwrap_or_default().join(file)
     }
@@ -181,20 +191,24 @@ impl Fact {
         self.confidence * 0.5f64.powf(self.idle_days(now) / HALF_LIFE_DAYS)
     }
 
+    /// Whether it has decayed enough to be archived. A fact of the user's never does.
     pub fn has_faded(&self, now: Timestamp) -> bool {
         self.source != Source::User && self.status != Status::Archived && self.strength(now) < FADED
     }
 
+    /// Sets the status, and forgets which fact replaced this one.
     pub fn set_status(&mut self, status: Status) {
         self.set_metadata("status", (status != Status::Active).then(|| status.name().into()));
         self.set_metadata("replacedBy", None);
     }
 
+    /// Archives it as replaced by the fact `id`.
     pub fn archive_in_favour_of(&mut self, id: &FactId) {
         self.set_status(Status::Archived);
         self.set_metadata("replacedBy", Some(id.to_string()));
     }
 
+    /// Sets the source, and resets the confidence to that source's own.
     pub fn set_source(&mut self, source: Source) {
         self.set_metadata("source", Some(source.name().into()));
         self.set_metadata("confidence", Some(format!("{:.1}", source.confidence())));
@@ -204,10 +218,12 @@ impl Fact {
         self.set_metadata("files", if files.is_empty() { None } else { serde_json::to_string(files).ok() });
     }
 
+    /// Notes a use now, so that its decay starts again.
     pub fn mark_used(&mut self) {
         self.set_metadata("lastUsed", Some(now()));
     }
 
+    /// Sets the time it was saved to now.
     pub fn redate(&mut self) {
         self.edit(|row| drop(row.insert("timestamp".into(), now().into())));
     }

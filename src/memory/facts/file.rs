@@ -22,6 +22,7 @@ use crate::workspace::{open_private, read_limited, write_private};
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
+/// The file that holds the facts of all projects.
 pub struct MemoryFile {
     /// An fcntl lock belongs to the whole process, so our own threads take turns here.
     writer: Arc<Mutex<()>>,
@@ -30,7 +31,7 @@ pub struct MemoryFile {
     pub warnings: Mutex<Vec<String>>,
 }
 
-/// Changes whenever the file does.
+/// The file's identity, size and time of change, which differ whenever its content does.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stamp(FileId, u64, Option<SystemTime>);
 
@@ -41,15 +42,17 @@ struct Parsed {
 }
 
 impl MemoryFile {
+    /// Names the file under `home`, without opening it. A process must use one `writer` lock for all its values.
     pub fn new(home: &Path, writer: Arc<Mutex<()>>) -> Self {
         Self { writer, path: home.join("memory/long_term_memory.json"), warnings: Mutex::default() }
     }
 
-    /// `None` if there is no file.
+    /// The file's present stamp, or `None` if there is no file.
     pub fn stamp(&self) -> Option<Stamp> {
         self.path.metadata().ok().map(|file| Stamp(FileId::of(&self.path, &file), file.len(), file.modified().ok()))
     }
 
+    /// Reads every row. A damaged file is copied aside, and rewritten with the entries that are whole.
     pub fn read(&self) -> Result<Vec<Fact>, FactError> {
         match self.parse()? {
             Parsed { facts, damage: None } => Ok(facts),

@@ -13,6 +13,7 @@ const QUERY_END_CHARS: usize = 2000;
 /// More facts than this that differ only in numbers are a list, not one fact's history.
 const MAX_REVISIONS: usize = 8;
 
+/// A BM25 index over the texts of facts. It knows a fact by its position in the list that it was built from.
 pub struct Index {
     contents: Vec<String>,
     /// For each term, the facts that have it, and how often.
@@ -41,6 +42,7 @@ pub struct Match {
 }
 
 impl Index {
+    /// Indexes `contents`. Han text is left out unless `index_han` is set, since it loads Jieba's dictionary.
     pub fn new(contents: Vec<String>, index_han: bool) -> Self {
         let mut postings = HashMap::<_, Vec<(u32, u32)>>::new();
         let mut families = HashMap::<_, Vec<_>>::new();
@@ -67,10 +69,12 @@ impl Index {
         Self { contents, postings, lengths, families, han_indexed: index_han && has_han, has_han }
     }
 
+    /// Whether it was built from exactly these texts, in this order.
     pub fn is_of<'a>(&self, contents: impl Iterator<Item = &'a String>) -> bool {
         self.contents.iter().eq(contents)
     }
 
+    /// Builds the index again with its Han text, if it has any that was left out.
     pub fn index_han(&mut self) {
         if self.has_han && !self.han_indexed {
             *self = Self::new(std::mem::take(&mut self.contents), true);

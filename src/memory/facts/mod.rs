@@ -40,6 +40,7 @@ const MAX_FACT_CHARS: usize = 2000;
 const MAX_FILES: usize = 10;
 const MAX_EVIDENCE_BYTES: u64 = 8 << 20;
 
+/// Why a fact can't be read, saved or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum FactError {
     Io { path: PathBuf, source: std::io::Error },
@@ -118,6 +119,7 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// A draft with the default scope, that rests on no files and replaces no fact.
     pub fn new(content: &str, source: Source) -> Self {
         Self {
             content: content.trim().into(),
@@ -132,6 +134,7 @@ impl Draft {
     }
 }
 
+/// The result of saving a fact. It displays as the report of what was saved.
 pub struct Saved {
     pub fact: Fact,
     pub was_known: bool,
@@ -177,6 +180,7 @@ impl std::fmt::Display for Saved {
     }
 }
 
+/// The store of long-term facts, as one workspace sees it. Its methods block on the disk.
 pub struct Facts {
     config: Arc<Config>,
     workspace: Workspace,
@@ -193,10 +197,12 @@ struct Loaded {
 }
 
 impl Facts {
+    /// Opens no file yet. All of a process's `Facts` values must share one `writer` lock.
     pub fn new(config: Arc<Config>, workspace: Workspace, secrets: Secrets, writer: Arc<Mutex<()>>) -> Self {
         Self { file: MemoryFile::new(&config.home, writer), config, workspace, secrets, loaded: Mutex::default() }
     }
 
+    /// Whether the memory file exists.
     pub fn has_file(&self) -> bool {
         self.file.stamp().is_some()
     }
@@ -227,7 +233,7 @@ impl Facts {
         Ok(facts.swap_remove(position(&facts, id, |_| true)?))
     }
 
-    /// Destroys nothing: a fact that the draft replaces is archived.
+    /// Saves a draft, or confirms a fact that says the same. It destroys nothing: a fact that it replaces is archived.
     pub fn save(&self, draft: &Draft) -> Result<Saved, FactError> {
         self.screen(draft)?;
         self.file.update(|facts| {
@@ -279,6 +285,7 @@ impl Facts {
         })
     }
 
+    /// Removes a fact from the file, whatever its project or status, and returns it.
     pub fn delete(&self, id: &str) -> Result<Fact, FactError> {
         self.file.update(|facts| Ok(facts.remove(position(facts, id, |_| true)?)))
     }
@@ -315,6 +322,7 @@ impl Facts {
         self.file.update(|facts| Ok(archive_faded(facts, self.visibility())))
     }
 
+    /// Notes a use of these facts now, so that their decay starts again.
     pub fn mark_used(&self, ids: &[FactId]) -> Result<(), FactError> {
         self.file.update(|facts| {
             for fact in facts.iter_mut().filter(|fact| ids.contains(&fact.id)) {

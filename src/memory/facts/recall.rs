@@ -32,7 +32,7 @@ struct Found {
     score: f64,
 }
 
-/// A note for the model.
+/// The facts recalled for one message, with the note that gives them to the model.
 pub struct Recalled {
     pub text: String,
     pub ids: Vec<FactId>,

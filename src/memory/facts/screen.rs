@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// A regular expression that is compiled on first use. It is `None` if it does not compile.
 pub type Pattern = LazyLock<Option<Regex>>;
 
 static UNCERTAIN: Pattern = LazyLock::new(|| {
@@ -41,10 +42,12 @@ static NAMED_SECRET: Pattern = LazyLock::new(|| {
     Regex::new(&format!(r"({name}){link}(?<value>({value})[!-~]*)")).ok()
 });
 
+/// Whether `pattern` matches anywhere in `text`.
 pub fn has(pattern: &Pattern, text: &str) -> bool {
     pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
 }
 
+/// Whether `text` seems to hold the value of a key or password, and not only to mention one.
 pub fn looks_secret(text: &str) -> bool {
     let mut named = NAMED_SECRET.iter().flat_map(|pattern| pattern.captures_iter(text));
     has(&SECRET_SHAPE, text) || named.any(|found| !has(&TECHNICAL_TERM, &found["value"]))

@@ -18,7 +18,7 @@ struct Save {
 }
 
 impl Facts {
-    /// Brings the facts in step with the turns of `ledger` that stand. Returns a line for each fact concerned.
+    /// Brings the facts in step with the turns of `ledger` that are not undone. Returns a line for each fact.
     pub fn follow_undos(&self, ledger: &Ledger) -> Result<Vec<String>, FactError> {
         let mut saves = BTreeMap::new();
         for entry in ledger.entries()? {

@@ -49,6 +49,7 @@ fn verdict(words: &str) -> Option<Regex> {
     Regex::new(&format!("^({lead_in})*({words})[了的]?$")).ok()
 }
 
+/// Whether a fact agrees with its files. `Unchecked` means that there was no clear verdict.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Finding {
     True,
@@ -56,6 +57,7 @@ pub enum Finding {
     Unchecked,
 }
 
+/// A fact, with the result of comparing it with its files.
 pub struct Checked {
     pub fact: Fact,
     pub finding: Finding,
@@ -125,6 +127,7 @@ impl Facts {
     }
 }
 
+/// Has the model compare each fact with its files, several at a time. It stores nothing.
 pub async fn check_all(facts: Vec<Fact>, side: &SideRequests<'_>, may_read: MayRead<'_>) -> Vec<Checked> {
     let _progress = side.client.progress(tr!("Comparing facts with their files…"));
     let tokens = (side.provider.capabilities().await.context_window / 2).min(MAX_EVIDENCE_TOKENS);

@@ -18,6 +18,7 @@ const NEGATING_HAN: &str = "不没别勿未无非禁";
 const HELPERS: [&str; 13] = ["do", "does", "did", "longer", "always", "要", "有", "再", "止", "能", "可", "以", "会"];
 const HAN_DIGITS: &str = "零一二两三四五六七八九十百千万";
 
+/// The text of a fact in a normal form, for finding duplicates and revisions.
 #[derive(Debug)]
 pub struct Wording {
     /// Equal for duplicates.
@@ -31,6 +32,7 @@ pub struct Wording {
 }
 
 impl Wording {
+    /// Normalises a fact's text: it drops filler words, case and punctuation, and notes numbers and negations.
     pub fn of(content: &str) -> Self {
         // A full-width colon is prose, and would pass for the one in `host:port` once it is narrow.
         let narrow: String =

@@ -25,6 +25,7 @@ pub trait EventReader: Send {
     fn read(&mut self, event: &Value, draft: &mut Draft<'_>, sink: Sink<'_>) -> Result<bool, Failure>;
 }
 
+/// The `Decoder` for Messages and Responses. It splits the stream into events, and `R` interprets them.
 pub struct TypedDecoder<'a, R> {
     reader: R,
     events: Events,

@@ -101,6 +101,7 @@ pub enum Optional {
     Thinking,
 }
 
+/// The implementation of a wire protocol.
 pub fn of(api: Api) -> &'static dyn Wire {
     match api {
         Api::Chat => &chat::Chat,

@@ -28,7 +28,8 @@ const DROPPED: &[&str] = &[
     "contains",
 ];
 
-/// With `is_strict`, a value that may be anything gets its likeliest type, and none may be null.
+/// Rewrites a tool's schema into the subset that servers accept. With `is_strict`, a value that may be anything gets
+/// its likeliest type, and none may be null.
 pub fn portable(root: &Value, is_strict: bool) -> Value {
     let mut schema = Rewriter { root, is_strict, following: Vec::new(), parts: 0 }.rewrite(root, 0);
     // The arguments are one object, so alternatives become its optional properties.

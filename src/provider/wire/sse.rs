@@ -7,12 +7,14 @@ use crate::provider::error::{Cause, Failure};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
 
+/// One server-sent event.
 #[derive(Debug, PartialEq)]
 pub struct Event {
     pub data: String,
     pub is_error: bool,
 }
 
+/// An incremental parser of server-sent events.
 #[derive(Default)]
 pub struct Events {
     /// Bytes are decoded only as whole lines, so no character is ever split.
@@ -26,6 +28,7 @@ pub struct Events {
 }
 
 impl Events {
+    /// Takes the next bytes, and returns the events that they complete. It fails on an event over the size limit.
     pub fn feed(&mut self, mut bytes: &[u8]) -> Result<Vec<Event>, Failure> {
         let mut events = Vec::new();
         while let Some(end) = memchr::memchr2(b'\n', b'\r', bytes) {
@@ -45,7 +48,8 @@ impl Events {
         Ok(events)
     }
 
-    /// A last event needs no line end. One that breaks off inside its JSON is dropped.
+    /// Returns the event that is pending when the stream ends. A last event needs no line end. One that breaks off
+    /// inside its JSON is dropped.
     pub fn finish(&mut self) -> Option<Event> {
         self.end_line().or_else(|| self.take_event().filter(|event| !is_unfinished(&event.data)))
     }
@@ -82,6 +86,7 @@ impl Events {
     }
 }
 
+/// Whether `text` is a JSON object that breaks off before its end.
 pub fn is_unfinished(text: &str) -> bool {
     text.starts_with('{') && serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof())
 }

@@ -5,6 +5,7 @@ use crate::provider::text_calls::{is_in_code, may_be_inside_a_call};
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 
+/// Separates a leading `<think>` block from the answer while text streams.
 #[derive(Default)]
 pub struct ThinkBlock {
     place: Place,
@@ -23,6 +24,7 @@ enum Place {
     Text,
 }
 
+/// A piece of streamed text, divided into reasoning and answer.
 #[derive(Default)]
 pub struct Split {
     pub reasoning: String,
@@ -30,6 +32,7 @@ pub struct Split {
 }
 
 impl ThinkBlock {
+    /// Divides the next piece. What may be the start of a tag is held back.
     pub fn push(&mut self, piece: &str) -> Split {
         let joined = std::mem::take(&mut self.held) + piece;
         let mut rest = joined.as_str();
@@ -62,6 +65,7 @@ impl ThinkBlock {
         split
     }
 
+    /// Returns what is still held back when the stream ends.
     pub fn finish(&mut self) -> Split {
         let held = std::mem::take(&mut self.held);
         if self.place == Place::Inside {

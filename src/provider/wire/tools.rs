@@ -13,7 +13,8 @@ use crate::workspace::content_hash;
 const MAX_NAME_BYTES: usize = 64;
 const HASH_DIGITS: usize = 8;
 
-/// A name that had to change ends in a hash of the real one, so that no two become the same.
+/// The name under which a tool is sent to a vendor. A name that had to change ends in a hash of the real one, so that
+/// no two become the same.
 pub fn wire_name<'a>(name: &'a str, traits: &Traits) -> Cow<'a, str> {
     let longest = traits.longest_tool_name.map_or(MAX_NAME_BYTES, |longest| longest.get() as usize);
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
@@ -34,6 +35,7 @@ pub struct ToolList {
 }
 
 impl ToolList {
+    /// Encodes the tools for `api`. Those past the model's limit on the number of tools are left out.
     pub fn new(specs: &[ToolSpec], traits: &Traits, api: Api) -> serde_json::Result<Self> {
         let entry = |spec: &ToolSpec| {
             let parameters = portable(&spec.parameters, traits.strict_schemas);

@@ -13,6 +13,7 @@ use crate::provider::error::Failure;
 use crate::provider::wire::runaway::{StreamPart, has_run_away};
 use crate::provider::wire::{MAX_CALLS, text_of, too_many_calls};
 
+/// The tool calls of one reply, as assembled so far from streamed fragments.
 #[derive(Default)]
 pub struct Calls(Vec<Draft>);
 
@@ -28,7 +29,7 @@ struct Draft {
 }
 
 impl Calls {
-    /// Returns how many bytes the fragment brought.
+    /// Adds a fragment to the call that it continues, or starts a new call. Returns how many bytes it brought.
     pub fn push(&mut self, part: CallPart) -> Result<usize, Failure> {
         let function = part.function.unwrap_or_default();
         let id = text_of(&part.id);
@@ -65,7 +66,7 @@ impl Calls {
         same_id.or(latest.filter(|at| index.is_some() && self.0[*at].id.is_empty()))
     }
 
-    /// Each call gets an id that no other has.
+    /// Returns the calls as parts of a reply, each with an id that no other has.
     pub fn finish(self) -> Vec<Part> {
         let mut ids = HashSet::new();
         let call = |mut draft: Draft| {

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use crate::protocol::Usage;
 use crate::provider::wire::text_of;
 
+/// One event of a chat completions stream, or a whole reply from a server that does not stream.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Chunk {
@@ -18,6 +19,7 @@ pub struct Chunk {
     base_resp: Value,
 }
 
+/// One of the alternative replies in a chunk. Only the first is read.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Choice {
@@ -29,6 +31,7 @@ pub struct Choice {
     error: Value,
 }
 
+/// The content of a choice: text, reasoning and fragments of calls.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Part {
@@ -40,6 +43,7 @@ pub struct Part {
     pub tool_calls: Option<Vec<CallPart>>,
 }
 
+/// A streamed fragment of one tool call.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct CallPart {
@@ -57,6 +61,7 @@ pub struct FunctionPart {
 }
 
 impl Chunk {
+    /// Whether the chunk reports a failure, in any vendor's way.
     pub fn is_error(&self) -> bool {
         let says_something = |error: &Value| match error {
             Value::Object(fields) => fields.values().any(|value| !value.is_null() && value != "" && value != 0),
@@ -71,6 +76,7 @@ impl Chunk {
 }
 
 impl Part {
+    /// The answer's text, followed by any refusal.
     pub fn text(&self) -> String {
         let content = match &self.content {
             Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
@@ -79,7 +85,7 @@ impl Part {
         content + self.refusal.as_str().unwrap_or_default()
     }
 
-    /// Some servers send it in several fields at once.
+    /// The reasoning text, from the first field that has any. Some servers send it in several fields at once.
     pub fn reasoning(&self) -> String {
         let plain = [&self.reasoning_content, &self.reasoning].into_iter().filter_map(Value::as_str);
         let details = || self.reasoning_details.iter().flatten().filter_map(|detail| detail.get("text")?.as_str());
@@ -87,6 +93,7 @@ impl Part {
     }
 }
 
+/// Reads the token counts of a `usage` object. Returns `None` if all are zero or absent.
 pub fn usage_of(usage: &Value) -> Option<Usage> {
     let input_tokens = usage["prompt_tokens"].as_u64().unwrap_or(0);
     let output_tokens = usage["completion_tokens"].as_u64().unwrap_or(0);

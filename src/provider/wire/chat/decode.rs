@@ -17,6 +17,7 @@ use crate::provider::{Delta, Reply, Sink};
 /// iFlytek reports a failure as text that starts like this.
 const FAILURE_AS_TEXT: &str = "Xunfei request failed";
 
+/// The `Decoder` for chat completions.
 #[derive(Default)]
 pub struct ChatDecoder<'a> {
     vendor: &'a str,
@@ -38,7 +39,10 @@ impl Decoder for ChatDecoder<'_> {
     }
 
     fn feed(&mut self, bytes: &[u8], sink: Sink<'_>) -> Result<(), Failure> {
-        self.events.feed(bytes)?.into_iter().try_for_each(|event| self.take_event(event, sink))
+        for event in self.events.feed(bytes)? {
+            self.take_event(event, sink)?;
+        }
+        Ok(())
     }
 
     fn finish(mut self: Box<Self>, sink: Sink<'_>) -> Result<Reply, Failure> {
@@ -108,7 +112,10 @@ impl<'a> ChatDecoder<'a> {
             return Ok(());
         };
         self.has_chunks = true;
-        choices.into_iter().take(1).try_for_each(|choice| self.take_choice(choice, sink))
+        if let Some(choice) = choices.into_iter().next() {
+            self.take_choice(choice, sink)?;
+        }
+        Ok(())
     }
 
     fn take_choice(&mut self, choice: Choice, sink: Sink<'_>) -> Result<(), Failure> {

@@ -14,6 +14,7 @@ use crate::provider::wire::{Outgoing, data_url, wire_name};
 /// What Gemini takes in place of a signature on a call that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
+/// One message in the JSON form of chat completions.
 #[derive(Default, Serialize)]
 pub struct ChatMessage<'a> {
     role: &'static str,
@@ -66,6 +67,7 @@ struct Function<'a> {
     arguments: &'a str,
 }
 
+/// Converts a request's history to chat messages. The images of tool results follow in a user message.
 pub fn spell<'a>(outgoing: &Outgoing<'a>) -> Vec<ChatMessage<'a>> {
     let mut messages = Vec::with_capacity(outgoing.messages.len());
     let mut from_tools: Vec<&Image> = Vec::new();

@@ -22,6 +22,7 @@ const DETAILS: &str = "reasoning_details";
 /// In a seal: what Gemini adds to a call, with its thought signature.
 const EXTRA_CONTENT: &str = "extra_content";
 
+/// The `Wire` for OpenAI's chat completions.
 pub struct Chat;
 
 #[derive(Serialize)]

@@ -6,6 +6,7 @@ use crate::config::merge;
 use crate::config::sections::providers::{ThinkingSwitch, TokenLimitField};
 use crate::provider::wire::{Optional, Outgoing};
 
+/// The request's fields for usage, the token limit, thinking and effort, with the user's extra fields over them.
 pub fn switches(outgoing: &Outgoing<'_>) -> Map<String, Value> {
     let traits = outgoing.traits;
     let mut fields = Map::new();

@@ -31,7 +31,9 @@ fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Decoded, Cau
         Delta::Reasoning(text) => said.reasoning += &text,
         Delta::Retrying { .. } | Delta::Notice(_) => unreachable!(),
     };
-    pieces.into_iter().try_for_each(|piece| decoder.feed(piece, &mut sink)).map_err(|failure| failure.cause)?;
+    for piece in pieces {
+        decoder.feed(piece, &mut sink).map_err(|failure| failure.cause)?;
+    }
     let reply = decoder.finish(&mut sink).map_err(|failure| failure.cause)?;
     assert_eq!(reply.text(), said.text);
     assert_eq!(inside_block(&reply.message.reasoning()).unwrap_or(&reply.message.reasoning()), said.reasoning);

@@ -12,6 +12,7 @@ use crate::provider::error::{Cause, Failure};
 use crate::provider::wire::draft::{Draft, EventReader};
 use crate::provider::wire::text_of;
 
+/// The `EventReader` for Messages, which tracks the content blocks of one reply.
 #[derive(Default)]
 pub struct Blocks {
     /// For each block's index, its place in the draft.

@@ -76,6 +76,7 @@ struct Source<'a> {
     data: &'a str,
 }
 
+/// Builds the body and headers of a streaming Messages request, with its cache marks.
 pub fn encode(outgoing: &Outgoing<'_>) -> serde_json::Result<Encoded> {
     let mut system: Vec<_> = text_block(outgoing.system_text().into()).into_iter().map(unmarked).collect();
     let mut messages = turns(outgoing);

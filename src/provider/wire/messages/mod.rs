@@ -15,6 +15,7 @@ const SIGNATURE: &str = "signature";
 /// In a seal: the content of a redacted thinking block.
 const REDACTED: &str = "data";
 
+/// The `Wire` for Anthropic's Messages.
 pub struct Messages;
 
 impl Wire for Messages {

@@ -10,7 +10,7 @@ use crate::provider::error::{Cause, Failure};
 use crate::provider::wire::draft::{Draft, EventReader};
 use crate::provider::wire::text_of;
 
-/// One slot for each part of the draft, in the same order.
+/// The `EventReader` for Responses. It has one slot for each part of the draft, in the same order.
 #[derive(Default)]
 pub struct Items(Vec<Slot>);
 

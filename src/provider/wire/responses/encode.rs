@@ -61,6 +61,7 @@ enum ItemContent<'a> {
     },
 }
 
+/// Builds the body of a streaming Responses request that stores nothing on the server.
 pub fn encode(outgoing: &Outgoing<'_>) -> serde_json::Result<Encoded> {
     let mut fields = Map::from_iter([("store".into(), false.into())]);
     if let Some(limit) = outgoing.token_limit {

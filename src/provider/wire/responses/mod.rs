@@ -15,6 +15,7 @@ const PHASE: &str = "phase";
 /// In a seal: a whole reasoning item.
 const ITEM: &str = "item";
 
+/// The `Wire` for OpenAI's Responses.
 pub struct Responses;
 
 impl Wire for Responses {
