@@ -178,7 +178,7 @@ impl<'a> Ranker<'a> {
     }
 
     /// Source comes before tests unless the question says otherwise, and the workspace before other folders.
-    fn standing(&self, file: &FileRow, shape: Shape) -> f32 {
+    fn role_weight(&self, file: &FileRow, shape: Shape) -> f32 {
         let role = file.role;
         let is_test = role == Role::Test || shape == Shape::Test;
         let by_role = match role {
@@ -203,7 +203,7 @@ impl<'a> Ranker<'a> {
             Shape::Paragraph => 0.75,
         };
         let by_length = self.length_of(file).clamp(1.0 / LENGTH_RANGE, LENGTH_RANGE).powf(LENGTH_POWER);
-        self.standing(file, shape) * by_shape * by_length
+        self.role_weight(file, shape) * by_shape * by_length
     }
 
     /// Lifts what has just this name above all that only mentions it, by one hit for each file.
@@ -230,7 +230,7 @@ impl<'a> Ranker<'a> {
             if file.is_in_name && name.is_of_file(candidate.path) {
                 lead += if shape == Shape::Paragraph { LEAD_OF_OTHER } else { LEAD_OF_CODE_FILE };
             }
-            let score = candidate.score + lead * best * self.standing(file.row, shape);
+            let score = candidate.score + lead * best * self.role_weight(file.row, shape);
             if lead > 0.0 && lifted.get(&candidate.file).is_none_or(|(_, highest)| score > *highest) {
                 lifted.insert(candidate.file, (at, score));
             }

@@ -147,13 +147,13 @@ impl Config {
         let mut claude_files = ClaudeFile::read_all(workspace.root(), &environment, &mut warnings);
         let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings), &claude_files, &asked.borrowed);
         warnings.extend(trust.obstacle());
-        let trusted = trust.standing == TrustStatus::Trusted;
+        let trusted = trust.status == TrustStatus::Trusted;
         let (project, mut dotenv) = if trusted {
             (asked.settings.clone(), asked.variables.clone())
         } else {
             asked.harmless_part(&own_settings)
         };
-        if trust.borrowed_standing == TrustStatus::Trusted {
+        if trust.borrowed_status == TrustStatus::Trusted {
             dotenv.extend(asked.borrowed.clone());
         }
 
@@ -164,7 +164,7 @@ impl Config {
         for file in &mut claude_files {
             file.has_consent = match file.owner {
                 Owner::User => claude == Some(true),
-                Owner::Project => trust.claude_standing == TrustStatus::Trusted,
+                Owner::Project => trust.claude_status == TrustStatus::Trusted,
             };
             file.apply(&mut settings.safety);
             claude_folders.extend(file.add_folders(&workspace, &temp_folder(&environment), &mut settings.safety));

@@ -26,11 +26,11 @@ pub enum TrustStatus {
 
 /// Which of a project's settings need trust, and what the user has answered about them.
 pub struct Trust {
-    pub standing: TrustStatus,
+    pub status: TrustStatus,
     /// Claude Code's files have an answer of their own, so that an answer from before they were read still stands.
-    pub claude_standing: TrustStatus,
+    pub claude_status: TrustStatus,
     /// So have the variables of `.env` that are often another program's.
-    pub(super) borrowed_standing: TrustStatus,
+    pub(super) borrowed_status: TrustStatus,
     own_wants: Vec<TrustedSetting>,
     claude_wants: Vec<TrustedSetting>,
     borrowed_wants: Vec<TrustedSetting>,
@@ -98,8 +98,7 @@ impl Trust {
             }
             _ => hash,
         };
-        let [standing, claude_standing, borrowed_standing] = match record.filter(|record| record.workspace == workspace)
-        {
+        let [status, claude_status, borrowed_status] = match record.filter(|record| record.workspace == workspace) {
             Some(record) => [
                 TrustStatus::of(record.trusted, hash.as_ref() == Ok(&record.hash)),
                 TrustStatus::of(record.claude_trusted, hash.is_ok() && claude_hash == record.claude_hash),
@@ -108,9 +107,9 @@ impl Trust {
             None => [TrustStatus::Unasked; 3],
         };
         Self {
-            standing,
-            claude_standing,
-            borrowed_standing,
+            status,
+            claude_status,
+            borrowed_status,
             borrowed_wants,
             borrowed_hash,
             own_wants,
@@ -139,9 +138,9 @@ impl Trust {
 
     fn parts(&self) -> impl Iterator<Item = (TrustStatus, &Vec<TrustedSetting>)> {
         [
-            (self.standing, &self.own_wants),
-            (self.claude_standing, &self.claude_wants),
-            (self.borrowed_standing, &self.borrowed_wants),
+            (self.status, &self.own_wants),
+            (self.claude_status, &self.claude_wants),
+            (self.borrowed_status, &self.borrowed_wants),
         ]
         .into_iter()
     }
@@ -163,9 +162,7 @@ impl Trust {
 
     /// Records a no for what is not trusted yet. What is trusted stays so.
     pub fn decline(&self) -> Result<(), ConfigError> {
-        self.write(
-            [self.standing, self.claude_standing, self.borrowed_standing].map(|part| part == TrustStatus::Trusted),
-        )
+        self.write([self.status, self.claude_status, self.borrowed_status].map(|part| part == TrustStatus::Trusted))
     }
 
     fn write(&self, [trusted, claude_trusted, borrowed_trusted]: [bool; 3]) -> Result<(), ConfigError> {

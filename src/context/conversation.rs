@@ -23,7 +23,7 @@ pub struct Conversation {
     ledger: Arc<Ledger>,
     actor: Actor,
     pub(super) view: Mutex<View>,
-    standing: Mutex<KeptAcrossUndo>,
+    kept_across_undo: Mutex<KeptAcrossUndo>,
     has_read_external: AtomicBool,
     pub(super) compaction_failures: Mutex<CompactionFailures>,
     /// The summary that is being written ahead of the threshold.
@@ -59,7 +59,7 @@ impl Conversation {
             ledger,
             actor: Actor::default(),
             view: Mutex::default(),
-            standing: Mutex::default(),
+            kept_across_undo: Mutex::default(),
             has_read_external: false.into(),
             compaction_failures: Mutex::default(),
             preparation: Mutex::default(),
@@ -93,13 +93,13 @@ impl Conversation {
     pub fn reload(&self) -> Result<(), LedgerError> {
         *self.preparation.lock() = None;
         let mut view = View::default();
-        let mut standing = KeptAcrossUndo::default();
+        let mut kept_across_undo = KeptAcrossUndo::default();
         let mut has_read_external = false;
         let undone = self.ledger.tally().undone;
         let mut undone_then = BTreeSet::new();
         for entry in self.ledger.entries()? {
             let entry = entry?;
-            standing.follow(&entry);
+            kept_across_undo.follow(&entry);
             let turn = match &entry.body {
                 Body::Undo { turns } => {
                     undone_then.extend(turns.iter().copied());
@@ -121,7 +121,7 @@ impl Conversation {
                 view.apply(entry);
             }
         }
-        *self.standing.lock() = standing;
+        *self.kept_across_undo.lock() = kept_across_undo;
         self.has_read_external.store(has_read_external, Ordering::Relaxed);
         let mut current = self.view.lock();
         view.meter.tools = current.meter.tools;
@@ -134,7 +134,7 @@ impl Conversation {
     pub fn record(&self, body: Body) -> Result<(), LedgerError> {
         let mut view = self.view.lock();
         let entry = self.ledger.append(&self.actor, body)?;
-        self.standing.lock().follow(&entry);
+        self.kept_across_undo.lock().follow(&entry);
         self.main_context().has_read_external.fetch_or(is_external(&entry.body), Ordering::Relaxed);
         view.apply(entry);
         Ok(())
@@ -191,12 +191,12 @@ impl Conversation {
 
     /// The rules in force, oldest first. An undo lifts none.
     pub fn pinned_rules(&self) -> Vec<PinnedRule> {
-        self.standing.lock().rules.in_force.clone()
+        self.kept_across_undo.lock().rules.in_force.clone()
     }
 
     /// The rules that the user has lifted and not pinned again, and the ended constraints that the model can still see.
     pub fn lifted_quotes(&self) -> Vec<String> {
-        let mut quotes = self.standing.lock().rules.lifted_quotes();
+        let mut quotes = self.kept_across_undo.lock().rules.lifted_quotes();
         let view = self.view.lock();
         for ended in &view.constraints.ended {
             let is_in_sight = view.items().iter().any(|item| states(item, ended));
@@ -247,7 +247,7 @@ impl Conversation {
     pub fn pin_rule(&self, rule: PinnedRule) -> Result<PinnedRule, RuleError> {
         let quote = {
             let view = self.view.lock();
-            self.standing.lock().rules.find_quote(&rule.quote, &view.users_words())?
+            self.kept_across_undo.lock().rules.find_quote(&rule.quote, &view.users_words())?
         };
         let rule = PinnedRule { quote, ..rule };
         if !self.pinned_rules().contains(&rule) {
@@ -314,7 +314,7 @@ impl Conversation {
     }
 
     fn learned_window(&self, model: &str) -> Option<u64> {
-        self.standing.lock().windows.get(model).copied()
+        self.kept_across_undo.lock().windows.get(model).copied()
     }
 }
 

@@ -60,13 +60,13 @@ impl fmt::Display for McpError {
 }
 
 /// Why a connection could not be opened.
-pub struct Unopened {
+pub struct ConnectFailure {
     pub reason: Message,
     /// `None` if trying again can't help.
     pub next: Option<HandshakeStyle>,
 }
 
-impl Unopened {
+impl ConnectFailure {
     fn wants_login(remote: Option<&Remote>) -> Self {
         if let Some(remote) = remote.filter(|remote| !remote.has_authorization_header()) {
             let reason = message!(
@@ -121,13 +121,13 @@ impl Connection {
     /// the caller can end it whatever happens.
     pub(super) async fn open(
         launch: &Launch,
-        era: HandshakeStyle,
+        style: HandshakeStyle,
         config: &Config,
         secrets: &Secrets,
         stderr: &Stderr,
         process: &mut Option<Process>,
-    ) -> Result<Self, Unopened> {
-        let hopeless = |reason| Unopened { reason, next: None };
+    ) -> Result<Self, ConnectFailure> {
+        let hopeless = |reason| ConnectFailure { reason, next: None };
         match launch {
             Launch::Stdio(program) => {
                 if !program.cwd.is_dir() {
@@ -141,44 +141,44 @@ impl Connection {
                     })
                 })?;
                 *process = Some(started);
-                Self::greet(AsyncRwTransport::new(output, input), era, None).await
+                Self::greet(AsyncRwTransport::new(output, input), style, None).await
             }
             Launch::Http(remote) => {
                 let client = http_client(&remote.url).build().map_err(|error| hopeless(Message::of(error)))?;
                 match Box::pin(oauth::restore(remote, config, secrets)).await {
-                    Ok(Some(login)) => Self::over_http(AuthClient::new(client, login), remote, era).await,
-                    Ok(None) => Self::over_http(client, remote, era).await,
+                    Ok(Some(login)) => Self::over_http(AuthClient::new(client, login), remote, style).await,
+                    Ok(None) => Self::over_http(client, remote, style).await,
                     Err(error) => {
                         let reason = message!("its saved login can't be used: %{error}", error);
-                        Err(Unopened { reason, next: Some(era) })
+                        Err(ConnectFailure { reason, next: Some(style) })
                     }
                 }
             }
         }
     }
 
-    async fn over_http<C>(client: C, remote: &Remote, era: HandshakeStyle) -> Result<Self, Unopened>
+    async fn over_http<C>(client: C, remote: &Remote, style: HandshakeStyle) -> Result<Self, ConnectFailure>
     where
         C: StreamableHttpClient<Error = reqwest::Error> + Sync,
     {
         let older = if remote.transport == HttpTransport::Sse {
             SseTransport::open(client, remote).await.map_err(|error| match &error {
-                StreamableHttpError::AuthRequired(_) => Unopened::wants_login(Some(remote)),
-                _ => Unopened { reason: http_failure(&error), next: Some(era) },
+                StreamableHttpError::AuthRequired(_) => ConnectFailure::wants_login(Some(remote)),
+                _ => ConnectFailure { reason: http_failure(&error), next: Some(style) },
             })?
         } else {
             let settings = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str())
                 .custom_headers(remote.headers.clone());
             let newer = StreamableHttpClientTransport::with_client(client.clone(), settings);
-            let failure = match Box::pin(Self::greet(newer, era, Some(remote))).await {
-                Err(failure) if remote.transport == HttpTransport::Either && era == HandshakeStyle::Initialize => {
+            let failure = match Box::pin(Self::greet(newer, style, Some(remote))).await {
+                Err(failure) if remote.transport == HttpTransport::Either && style == HandshakeStyle::Initialize => {
                     failure
                 }
                 opened => return opened,
             };
             match tokio::time::timeout(SSE_PROBE_TIME, SseTransport::open(client, remote)).await {
                 Ok(Ok(older)) => older,
-                Ok(Err(StreamableHttpError::AuthRequired(_))) => return Err(Unopened::wants_login(Some(remote))),
+                Ok(Err(StreamableHttpError::AuthRequired(_))) => return Err(ConnectFailure::wants_login(Some(remote))),
                 _ => return Err(failure),
             }
         };
@@ -188,18 +188,18 @@ impl Connection {
     /// `remote` is `None` for a server on stdio.
     async fn greet(
         transport: impl Transport<RoleClient> + 'static,
-        era: HandshakeStyle,
+        style: HandshakeStyle,
         remote: Option<&Remote>,
-    ) -> Result<Self, Unopened> {
-        let hurry = remote.is_none() && era == HandshakeStyle::Either;
+    ) -> Result<Self, ConnectFailure> {
+        let hurry = remote.is_none() && style == HandshakeStyle::Either;
         let closed = CancellationToken::new();
         let handler = Handler { lists_changed: Notify::new() };
-        let greeting = handler.serve_with_lifecycle(Watched::new(transport, hurry, closed.clone()), era.lifecycle());
+        let greeting = handler.serve_with_lifecycle(Watched::new(transport, hurry, closed.clone()), style.lifecycle());
         let service = greeting.await.map_err(|error| {
             if error.is_authorization_required() {
-                return Unopened::wants_login(remote);
+                return ConnectFailure::wants_login(remote);
             }
-            Unopened { reason: greeting_failure(&error), next: Some(HandshakeStyle::after(&error)) }
+            ConnectFailure { reason: greeting_failure(&error), next: Some(HandshakeStyle::after(&error)) }
         })?;
         // A cached resource would hide a change that a tool call has just made.
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;

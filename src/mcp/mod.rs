@@ -32,7 +32,7 @@ use crate::protocol::{Client, Level};
 use crate::text::Secrets;
 
 /// How long anything waits for a server that is still connecting. With our own start, under 8 s.
-const PATIENCE: Duration = Duration::from_millis(7800);
+const MAX_CONNECT_WAIT: Duration = Duration::from_millis(7800);
 
 /// The MCP servers of one project, which all its front ends share.
 pub struct Mcp {

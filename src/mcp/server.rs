@@ -8,12 +8,12 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::catalog::Catalog;
-use super::connection::{Connection, McpError, Unopened};
+use super::connection::{ConnectFailure, Connection, McpError};
 use super::file::{Entry, Scope};
 use super::handshake::HandshakeStyle;
 use super::launch::Launch;
 use super::process::{Process, Stderr};
-use super::{PATIENCE, Shared};
+use super::{MAX_CONNECT_WAIT, Shared};
 use crate::i18n::{Message, message, tr};
 use crate::text::one_line;
 
@@ -158,7 +158,8 @@ impl Server {
 
     /// Waits until its first try is over, but not for long.
     pub async fn settle(&self) {
-        let _ = timeout(PATIENCE, self.status.subscribe().wait_for(|status| status.state != State::Connecting)).await;
+        let _ = timeout(MAX_CONNECT_WAIT, self.status.subscribe().wait_for(|status| status.state != State::Connecting))
+            .await;
     }
 
     /// The live connection, after a limited wait for it. A server that is down is started at once, whatever its
@@ -170,7 +171,7 @@ impl Server {
         if usable(&status.borrow()).is_none() {
             self.wanted.notify_one();
             let tried = status.wait_for(|status| usable(status).is_some() || status.failed_starts > failed_starts);
-            let _ = self.ended.run_until_cancelled(timeout(PATIENCE, tried)).await;
+            let _ = self.ended.run_until_cancelled(timeout(MAX_CONNECT_WAIT, tried)).await;
         }
         let status = status.borrow();
         usable(&status).ok_or_else(|| match &status.state {
@@ -183,12 +184,12 @@ impl Server {
     }
 
     async fn supervise(&self, launch: &Launch) {
-        let mut era = HandshakeStyle::Either;
+        let mut style = HandshakeStyle::Either;
         let mut failures = 0;
         loop {
             let mut live = Live::default();
             let began = Instant::now();
-            let failure = self.stopping.run_until_cancelled(self.connect_and_serve(launch, era, &mut live)).await;
+            let failure = self.stopping.run_until_cancelled(self.connect_and_serve(launch, style, &mut live)).await;
             let was_ready = self.state() == State::Ready;
             if let Some(connection) = live.connection {
                 connection.close().await;
@@ -197,12 +198,12 @@ impl Server {
                 Some(process) => process.end().await,
                 None => None,
             };
-            let Some(Unopened { mut reason, next }) = failure else { return };
-            if let Some(other) = next.filter(|next| era == HandshakeStyle::Either && *next != era) {
-                era = other;
+            let Some(ConnectFailure { mut reason, next }) = failure else { return };
+            if let Some(other) = next.filter(|next| style == HandshakeStyle::Either && *next != style) {
+                style = other;
                 continue;
             }
-            era = if was_ready { era } else { HandshakeStyle::Either };
+            style = if was_ready { style } else { HandshakeStyle::Either };
             if let Some(exit) = exit.filter(|exit| !exit.success()) {
                 let last_words = self.stderr().lines().last().map(|line| format!(": {}", one_line(line, 200)));
                 reason =
@@ -247,13 +248,13 @@ impl Server {
     }
 
     /// Returns only when the connection has failed.
-    async fn connect_and_serve(&self, launch: &Launch, era: HandshakeStyle, live: &mut Live) -> Unopened {
-        let failed = |reason| Unopened { reason, next: Some(era) };
+    async fn connect_and_serve(&self, launch: &Launch, style: HandshakeStyle, live: &mut Live) -> ConnectFailure {
+        let failed = |reason| ConnectFailure { reason, next: Some(style) };
         let limit = self.shared.config.settings.mcp.start_time();
         let connecting = async {
             let opened = Connection::open(
                 launch,
-                era,
+                style,
                 &self.shared.config,
                 &self.shared.secrets,
                 &self.stderr,

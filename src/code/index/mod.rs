@@ -151,16 +151,16 @@ fn read_all(builder: Builder, files: &[&Scanned], walk: Walk, progress: &(impl F
     progress(tr!("Indexing %{total}", total));
     let builder = Mutex::new(builder);
     let next = AtomicUsize::new(0);
-    let last_word = Mutex::new(Instant::now());
+    let last_report = Mutex::new(Instant::now());
     let work = || {
         let mut reader = Reader::new(&builder);
         while !walk.cancel.is_cancelled() {
             let at = next.fetch_add(1, Ordering::Relaxed);
             let Some(file) = files.get(at) else { break };
             reader.read(walk, file);
-            let mut last_word = last_word.lock();
-            if last_word.elapsed() > PROGRESS_PAUSE {
-                *last_word = Instant::now();
+            let mut last_report = last_report.lock();
+            if last_report.elapsed() > PROGRESS_PAUSE {
+                *last_report = Instant::now();
                 progress(tr!("Indexing %{total}: %{percent}%", total, percent = at * 100 / files.len()));
             }
         }

@@ -21,7 +21,7 @@ static PERSONAL: Pattern = LazyLock::new(|| {
 });
 static LOCAL: Pattern =
     LazyLock::new(|| Regex::new(r"[本该此个]项目|^项目|仓库|(?i-u:\b(this|the) (project|repo\w*)\b)").ok());
-static STANDING: Pattern =
+static HABITUAL: Pattern =
     LazyLock::new(|| Regex::new(r"偏好|喜欢|习惯|使用|总是|一律|(?i-u:\b(prefer\w*|always|uses?)\b)").ok());
 
 /// Those of the facts that the model listed which are stable, and backed by the conversation.
@@ -37,7 +37,7 @@ fn drafts_in(answer: &str, transcript: &str, messages: &[String]) -> Vec<Draft> 
             Some((label, fact)) if label == "global" || label == "全局" => (true, fact.trim(), transcript),
             Some((label, fact)) if label == "project" || label == "项目" => (false, fact.trim(), transcript),
             // A model that ignores the form may be writing anything, so only the user can back its line.
-            _ if has(&STANDING, &line) => (true, line.as_str(), said.as_str()),
+            _ if has(&HABITUAL, &line) => (true, line.as_str(), said.as_str()),
             _ => return None,
         };
         let is_fit = content.chars().count() <= MAX_EXTRACTED_FACT_CHARS

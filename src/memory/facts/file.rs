@@ -20,7 +20,7 @@ use crate::text::decode;
 use crate::workspace::{open_private, read_limited, write_private};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
-const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+const MAX_LOCK_WAIT: Duration = Duration::from_secs(30);
 
 /// The file that holds the facts of all projects.
 pub struct MemoryFile {
@@ -120,7 +120,7 @@ impl MemoryFile {
         loop {
             match platform::try_lock_like_java(&file) {
                 Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
+                Err(TryLockError::WouldBlock) if started.elapsed() < MAX_LOCK_WAIT => {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(2..20)));
                 }
                 Err(TryLockError::WouldBlock) => return Err(FactError::Locked(path)),

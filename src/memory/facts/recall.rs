@@ -114,10 +114,10 @@ fn rank(facts: &[Fact], matches: Vec<Match>, most: usize) -> Vec<Found> {
 fn choose(facts: &[Fact], index: &mut Index, query: &str) -> Vec<Found> {
     let mut matches = index.matches(query);
     if matches.len() > MAX_RECALLED {
-        let floor = matches.iter().map(|found| found.score).fold(0.0, f64::max) * MIN_SHARE_OF_BEST;
+        let min_score = matches.iter().map(|found| found.score).fold(0.0, f64::max) * MIN_SHARE_OF_BEST;
         matches.retain(|found| {
             let is_telling = found.shared_words > 1 || found.rarest_word_facts <= MAX_FACTS_OF_TELLING_WORD;
-            found.score >= floor && (is_telling || found.is_whole_query)
+            found.score >= min_score && (is_telling || found.is_whole_query)
         });
     }
     let newest_first = |at: &usize| Reverse((facts[*at].saved, *at));

@@ -68,29 +68,29 @@ struct Function<'a> {
 }
 
 /// Converts a request's history to chat messages. The images of tool results follow in a user message.
-pub fn spell<'a>(outgoing: &Outgoing<'a>) -> Vec<ChatMessage<'a>> {
+pub fn encode<'a>(outgoing: &Outgoing<'a>) -> Vec<ChatMessage<'a>> {
     let mut messages = Vec::with_capacity(outgoing.messages.len());
     let mut from_tools: Vec<&Image> = Vec::new();
     for (at, message) in outgoing.messages.iter().enumerate() {
         messages.push(match &**message {
-            Message::System(text) => said("system", text.into()),
-            Message::User { text, images } if !outgoing.visible(images).is_empty() => pictured(text, images),
-            Message::User { text, images } => said("user", outgoing.text_beside(text, images)),
-            Message::Assistant(reply) => spell_reply(outgoing, reply),
+            Message::System(text) => text_message("system", text.into()),
+            Message::User { text, images } if !outgoing.visible(images).is_empty() => image_message(text, images),
+            Message::User { text, images } => text_message("user", outgoing.text_beside(text, images)),
+            Message::Assistant(reply) => encode_reply(outgoing, reply),
             Message::Tool { call_id, text, images } => {
                 from_tools.extend(outgoing.visible(images));
-                ChatMessage { tool_call_id: Some(call_id), ..said("tool", outgoing.text_beside(text, images)) }
+                ChatMessage { tool_call_id: Some(call_id), ..text_message("tool", outgoing.text_beside(text, images)) }
             }
         });
         // Only a user may send images, and nothing may come between a reply's results.
         if !from_tools.is_empty() && outgoing.ends_results(at) {
-            messages.push(pictured(outgoing.images_note, from_tools.drain(..)));
+            messages.push(image_message(outgoing.images_note, from_tools.drain(..)));
         }
     }
     messages
 }
 
-fn spell_reply<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage) -> ChatMessage<'a> {
+fn encode_reply<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage) -> ChatMessage<'a> {
     let mut message = ChatMessage { role: "assistant", tool_calls: calls(outgoing, reply), ..ChatMessage::default() };
     let mut text = reply.text();
     let thought = reply.parts.iter().find(|part| matches!(part.content, Content::Reasoning { .. }));
@@ -128,13 +128,13 @@ fn calls<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage) -> Vec<ChatCa
     calls
 }
 
-fn said<'a>(role: &'static str, text: Cow<'a, str>) -> ChatMessage<'a> {
+fn text_message<'a>(role: &'static str, text: Cow<'a, str>) -> ChatMessage<'a> {
     // Some vendors reject empty text.
     let text = if text.is_empty() { " ".into() } else { text };
     ChatMessage { role, content: Some(ChatContent::Text(text)), ..ChatMessage::default() }
 }
 
-fn pictured<'a>(text: &'a str, images: impl IntoIterator<Item = &'a Image>) -> ChatMessage<'a> {
+fn image_message<'a>(text: &'a str, images: impl IntoIterator<Item = &'a Image>) -> ChatMessage<'a> {
     let words = (!text.trim().is_empty()).then_some(ContentPart::Text { text });
     let images = images.into_iter().map(|url| ContentPart::ImageUrl { image_url: ImageUrl { url } });
     let content = Some(ChatContent::Parts(words.into_iter().chain(images).collect()));

@@ -50,7 +50,7 @@ impl Wire for Chat {
             model: outgoing.model,
             stream: true,
             switches: switches::switches(outgoing),
-            messages: messages::spell(outgoing),
+            messages: messages::encode(outgoing),
             tools: outgoing.tools,
         };
         Ok(Encoded { api: Api::Chat, headers: Vec::new(), body: serde_json::to_vec(&body)? })
