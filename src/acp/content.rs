@@ -8,7 +8,7 @@ use crate::i18n::{for_user, message};
 use crate::protocol::{
     Actor, Block, CallInfo, FileDiff, Hunk, LineKind, TaskProgress, TaskState, Todo, TodoStatus, ToolKind, wire_name,
 };
-use crate::text::one_line;
+use crate::text::{fenced, one_line};
 
 /// A call's one-line title: the actor's tag, the tool's name and the call's summary.
 pub fn title(actor: &Actor, call: &CallInfo) -> String {
@@ -56,13 +56,6 @@ pub fn diff(diff: &FileDiff, workspace: &Path) -> Vec<acp::ToolCallContent> {
         content.extend(diff.remark.as_ref().map(|remark| for_user(remark).into()));
     }
     content
-}
-
-/// A code block that nothing in `text` can close, so that it stays text where Markdown is drawn.
-pub fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
 /// A report's blocks as one Markdown text. Plain text of several lines goes in a code block, to keep its layout.

@@ -78,10 +78,9 @@ fn select(id: &'static str, name: &str, current: String, values: Vec<String>) ->
 fn models(current: &str, config: &Config) -> Vec<String> {
     let mut names = vec![current.to_string()];
     for vendor in config.vendors.iter().filter(|vendor| config.is_set_up(vendor)) {
-        let configured = config.connection_to(vendor, None).map(|connection| connection.model.value);
-        for model in configured.into_iter().chain(vendor.models.keys().cloned()) {
+        for model in config.known_models(vendor) {
             let name = format!("{}/{model}", vendor.name);
-            if !model.is_empty() && !model.contains('*') && !names.contains(&name) {
+            if !model.contains('*') && !names.contains(&name) {
                 names.push(name);
             }
         }

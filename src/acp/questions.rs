@@ -7,7 +7,7 @@ use super::content;
 use super::updates::Updates;
 use crate::i18n::tr;
 use crate::protocol::{Actor, Answer, Approval, Decision, Plan, PlanDecision, Preview, Question};
-use crate::text::one_line;
+use crate::text::{fenced, one_line};
 
 const MAX_CHOICES: usize = 40;
 
@@ -97,7 +97,7 @@ fn approval(call: Approval, actor: &Actor, form: &mut Form, updates: &mut Update
     form.offer("reject", tr!("Reject"), RejectOnce, decide(Decision::No { reason: None }));
     let mut shown = match &call.preview {
         Preview::Diff(diff) => content::diff(diff, &updates.workspace),
-        Preview::Command(text) | Preview::Text(text) => vec![content::fenced("", text).into()],
+        Preview::Command(text) | Preview::Text(text) => vec![fenced("", text).into()],
     };
     shown.push(tr!("This needs your approval: %{reason}.", reason = call.reason).into());
     let announced = updates.call(actor, &call.call_id, &call.tool);

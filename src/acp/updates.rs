@@ -14,7 +14,7 @@ use crate::i18n::tr;
 use crate::protocol::{
     Actor, CallId, CallInfo, Event, EventKind, Level, Outcome, Role, Spend, State, Status, ToolReport, TurnSummary,
 };
-use crate::text::{last_line, tail};
+use crate::text::{fenced, last_line, tail};
 
 const MAX_LIVE_OUTPUT_CHARS: usize = 4000;
 /// An update replaces a call's whole content, so live output is sent at most this often.
@@ -197,7 +197,7 @@ impl Updates {
         if call.output_sent.is_none_or(|sent| sent.elapsed() >= LIVE_OUTPUT_INTERVAL) {
             call.output_sent = Some(Instant::now());
             let id = call.announced.tool_call_id.clone();
-            let fields = acp::ToolCallUpdateFields::new().content(vec![content::fenced("", &call.output).into()]);
+            let fields = acp::ToolCallUpdateFields::new().content(vec![fenced("", &call.output).into()]);
             self.update_call(id, fields);
         }
     }
@@ -208,7 +208,7 @@ impl Updates {
         let Some(call) = self.calls.remove(&(actor, report.call.call_id.clone())) else { return };
         let shown = match &report.diff {
             Some(diff) => content::diff(diff, &self.workspace),
-            None => vec![content::fenced("", report.shown()).into()],
+            None => vec![fenced("", report.shown()).into()],
         };
         let is_ok = report.outcome == Outcome::Ok;
         let fields = acp::ToolCallUpdateFields::new()

@@ -145,8 +145,8 @@ async fn fork(kept: Option<usize>, pick: bool, session: &Session) -> Result<Effe
 
 /// Asks what to open instead of a conversation that another PaiCLI has open: a copy, or a new one.
 pub async fn offer_fork(id: SessionId, client: &Client) -> Result<Resume, CommandError> {
-    let choice = |label: &str, key| Choice { label: label.into(), key: Some(key), ..Choice::default() };
-    let choices = vec![choice(tr!("Continue in a copy of it"), 'f'), choice(tr!("Start a new conversation"), 'n')];
+    let choices =
+        vec![Choice::keyed('f', tr!("Continue in a copy of it")), Choice::keyed('n', tr!("Start a new conversation"))];
     match client.choose(tr!("Conversation %{id} is open in another PaiCLI.", id), Vec::new(), choices).await {
         Some(0) => Ok(Resume::Fork { of: Resume::Id(id.to_string()).into(), last_turn: None }),
         Some(_) => Ok(Resume::New),

@@ -142,9 +142,7 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
     })
 }
 
-/// The fence is longer than any run of backticks inside it.
+/// A code block without the white space at the end of `text`.
 fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+    crate::text::fenced(language, text.trim_end())
 }

@@ -6,7 +6,7 @@ use super::sections::providers::{Endpoint, Traits, Vendor};
 use super::{BaseUrl, Config, ConfigError, Connection, MIN_WINDOW_TOKENS, Origin, Sourced, claude};
 use crate::i18n::{Message, message};
 use crate::protocol::{Api, Profile};
-use crate::text::one_line;
+use crate::text::{one_line, parse_token_count};
 
 impl Config {
     /// Builds a connection to `vendor` from the given parts. Without an address or a model, those of the preset and the
@@ -86,8 +86,7 @@ impl Config {
     /// The window that `PAICLI_CONTEXT_WINDOW` gives, if it is set.
     pub fn window_variable(&self) -> Result<Option<NonZeroU64>, ConfigError> {
         let Some(text) = self.var("PAICLI_CONTEXT_WINDOW") else { return Ok(None) };
-        let digits = text.to_lowercase().replace(['_', ','], "").replace('k', "000").replace('m', "000000");
-        digits.parse().ok().filter(|tokens| *tokens >= MIN_WINDOW_TOKENS).map(NonZeroU64::new).ok_or_else(|| {
+        parse_token_count(text).filter(|tokens| *tokens >= MIN_WINDOW_TOKENS).map(NonZeroU64::new).ok_or_else(|| {
             ConfigError::Invalid(message!(
                 "PAICLI_CONTEXT_WINDOW is \"%{text}\". Give a number of tokens from %{min} up, such as 32768 or 128k.",
                 text = one_line(text, 40),

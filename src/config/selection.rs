@@ -123,6 +123,13 @@ impl Config {
         [Field::Key, Field::BaseUrl].into_iter().any(|field| self.value(vendor, field).is_some())
     }
 
+    /// The vendor's configured model, then those that its entry names. Patterns such as `gpt-*` are left out.
+    pub fn known_models(&self, vendor: &Vendor) -> Vec<String> {
+        let configured = self.connection_to(vendor, None).map(|connection| connection.model.value);
+        let models = configured.into_iter().chain(vendor.models.keys().cloned());
+        models.filter(|model| !model.is_empty() && !model.ends_with('*')).collect()
+    }
+
     /// A warning, if the settings' default provider has no key and another is used instead.
     pub fn fallback_warning(&self) -> Option<String> {
         let named = self.named_vendor()?.ok()?;

@@ -134,8 +134,8 @@ impl Scripts {
             ),
             Block::Text(head_and_tail(&self.secrets.mask(&text), MAX_SHOWN_CHARS)),
         ];
-        let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
-        let choices = vec![choice('n', tr!("No, hold the hook")), choice('y', tr!("Yes, run it as it is now"))];
+        let choices =
+            vec![Choice::keyed('n', tr!("No, hold the hook")), Choice::keyed('y', tr!("Yes, run it as it is now"))];
         client.choose(tr!("%{shown} has changed. Run it?", shown), detail, choices).await == Some(1)
     }
 

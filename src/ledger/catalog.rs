@@ -67,25 +67,19 @@ pub fn id_of(path: &Path) -> SessionId {
 
 /// This workspace's conversations, the latest first.
 pub fn list(config: &Config) -> Vec<Listing> {
-    let mut listings: Vec<_> = listings_in(&folder(config)).collect();
-    listings.sort_by(|a, b| (b.updated, &b.id).cmp(&(a.updated, &a.id)));
-    listings
+    latest_first(listings_in(&folder(config)))
 }
 
 /// The conversations of all workspaces, the latest first.
 pub fn list_everywhere(config: &Config) -> Vec<Listing> {
-    let folders = config.home.join("sessions").read_dir().into_iter().flatten().flatten();
-    let mut listings: Vec<_> = folders.flat_map(|folder| listings_in(&folder.path())).collect();
-    listings.sort_by(|a, b| (b.updated, &b.id).cmp(&(a.updated, &a.id)));
-    listings
+    latest_first(all_listings(config))
 }
 
 /// The conversation with this id, or with the only id that starts so, in any workspace.
 pub fn find(config: &Config, id: &str) -> Result<Listing, LedgerError> {
     let id = id.trim();
-    let folders = config.home.join("sessions").read_dir().into_iter().flatten().flatten();
-    let all = folders.flat_map(|folder| listings_in(&folder.path()));
-    let mut matches: Vec<_> = all.filter(|listing| !id.is_empty() && listing.id.starts_with(id)).collect();
+    let mut matches: Vec<_> =
+        all_listings(config).filter(|listing| !id.is_empty() && listing.id.starts_with(id)).collect();
     if matches.iter().any(|listing| listing.id.as_str() == id) {
         matches.retain(|listing| listing.id.as_str() == id);
         matches.truncate(1);
@@ -95,6 +89,17 @@ pub fn find(config: &Config, id: &str) -> Result<Listing, LedgerError> {
         (Some(_), false) => Err(LedgerError::Ambiguous(id.into())),
         (None, _) => Err(LedgerError::NotFound(id.into())),
     }
+}
+
+fn latest_first(listings: impl Iterator<Item = Listing>) -> Vec<Listing> {
+    let mut listings: Vec<_> = listings.collect();
+    listings.sort_by(|a, b| (b.updated, &b.id).cmp(&(a.updated, &a.id)));
+    listings
+}
+
+fn all_listings(config: &Config) -> impl Iterator<Item = Listing> + use<> {
+    let folders = config.home.join("sessions").read_dir().into_iter().flatten().flatten();
+    folders.flat_map(|folder| listings_in(&folder.path()))
 }
 
 fn listings_in(folder: &Path) -> impl Iterator<Item = Listing> + use<> {

@@ -60,13 +60,12 @@ pub async fn offer(main: &Agent, request: &str) -> Result<Option<Unfinished>, St
     let words = request.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
     let tally = report::tally(&unfinished.board);
     if main.client.is_interactive() && !GO_ON.contains(&words.as_str()) {
-        let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
         let asking = main.client.choose(
             tr!("A plan was interrupted, with %{tally}", tally),
             vec![Block::Text(unfinished.board.summary.clone())],
             vec![
-                choice('y', tr!("Resume it, with this message")),
-                choice('n', tr!("Drop it, and take this as a new request")),
+                Choice::keyed('y', tr!("Resume it, with this message")),
+                Choice::keyed('n', tr!("Drop it, and take this as a new request")),
             ],
         );
         match main.turn.cancel.run_until_cancelled(asking).await.flatten() {

@@ -6,6 +6,7 @@ use super::rules::Rule;
 use super::{Access, Policy, Reach, Verdict};
 use crate::i18n::{Message, message};
 use crate::platform::why_no_sandbox;
+use crate::process::sandbox;
 use crate::protocol::{ApprovalMode, SandboxMode};
 
 impl Policy {
@@ -46,8 +47,7 @@ impl Policy {
 
     /// Whether the sandbox can keep a command from writing to the workspace.
     pub(super) fn can_close_workspace(&self) -> bool {
-        let is_on = self.config.sandbox() != SandboxMode::Off && why_no_sandbox().is_none();
-        is_on && !self.config.root().starts_with(self.config.temp_folder())
+        sandbox::is_on(&self.config) && !self.config.root().starts_with(self.config.temp_folder())
     }
 
     pub(super) fn on_sandboxed_command(&self, analysis: &Analysis, reach: Reach) -> Ruling {

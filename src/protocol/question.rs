@@ -58,6 +58,11 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// A choice that `key` picks at once.
+    pub fn keyed(key: char, label: &str) -> Self {
+        Self { label: label.into(), key: Some(key), ..Self::default() }
+    }
+
     /// All that a search looks in.
     pub fn searched_text(&self) -> String {
         format!("{} {} {} ", self.label, self.hint, self.keywords)

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::error::{Cause, Failure};
 use super::reset;
+use crate::text::parse_token_count;
 
 struct Rule {
     cause: Cause,
@@ -233,7 +234,7 @@ fn status_in_code(code: u32) -> Option<u16> {
 
 fn named_window(message: &str) -> Option<u64> {
     let found = WINDOW_PATTERNS.iter().find_map(|pattern| Regex::new(pattern).ok()?.captures(message))?;
-    found[1].replace(',', "").replace('k', "000").replace('m', "000000").parse().ok()
+    parse_token_count(&found[1])
 }
 
 #[cfg(test)]

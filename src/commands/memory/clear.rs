@@ -31,7 +31,6 @@ async fn confirm(facts: &[Fact], cx: &Context<'_>) -> Result<bool, CommandError>
         detail
             .push(Block::Text(tr!("That includes %{number} shared by all projects.", number = count(global, "fact"))));
     }
-    let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
-    let choices = vec![choice('n', tr!("Cancel")), choice('y', tr!("Archive"))];
+    let choices = vec![Choice::keyed('n', tr!("Cancel")), Choice::keyed('y', tr!("Archive"))];
     Ok(cx.client.choose(tr!("Archive %{number}?", number), detail, choices).await == Some(1))
 }

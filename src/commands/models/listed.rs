@@ -46,8 +46,7 @@ pub async fn confirm_switch(session: &Session, name: &str) -> Result<bool, Comma
     let similar: Vec<_> = listed.iter().take(MAX_SIMILAR_MODELS).map(|id| one_line(id, 100)).collect();
     let title = tr!("The server does not list %{model}. Switch anyway?", model = one_line(provider.model(), 100));
     let detail = tr!("The closest names on its list: %{names}. /model shows them all.", names = similar.join(", "));
-    let choice = |key, label: &str| Choice { label: label.into(), key: Some(key), ..Choice::default() };
-    let choices = vec![choice('n', tr!("Cancel")), choice('y', tr!("Switch anyway"))];
+    let choices = vec![Choice::keyed('n', tr!("Cancel")), Choice::keyed('y', tr!("Switch anyway"))];
     Ok(client.choose(title, vec![Block::Text(detail)], choices).await == Some(1))
 }
 

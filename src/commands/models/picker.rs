@@ -96,11 +96,7 @@ async fn offers<'a>(session: &'a Session, current: &dyn Provider) -> Vec<Offer<'
     let _progress = session.client.progress(tr!("Asking the server for its models…"));
     let listed = current.listed_models().await;
 
-    let known = |vendor: &'a Vendor| {
-        let configured = config.connection_to(vendor, None).map(|connection| connection.model.value);
-        let models = configured.into_iter().chain(vendor.models.keys().cloned());
-        models.filter(|model| !model.is_empty() && !model.ends_with('*')).map(move |model| (vendor, model))
-    };
+    let known = |vendor: &'a Vendor| config.known_models(vendor).into_iter().map(move |model| (vendor, model));
     let set_up = here.into_iter().chain(config.vendors.iter().filter(|vendor| config.is_set_up(vendor)));
     let on_server = listed.into_iter().filter_map(|model| Some((here?, model)));
     let all =

@@ -92,8 +92,10 @@ impl Setup<'_> {
             address = connection.base_url.value
         ))];
         detail.extend(connection.plan_terms().map(|terms| Block::Text(terms.into())));
-        let answer = |key, label| Choice { key: Some(key), ..choice(label, "") };
-        let choices = vec![answer('y', tr!("Yes, test it and save a copy")), answer('n', tr!("No, pick a provider"))];
+        let choices = vec![
+            Choice::keyed('y', tr!("Yes, test it and save a copy")),
+            Choice::keyed('n', tr!("No, pick a provider")),
+        ];
         if self.client.choose(tr!("Use the provider that Claude Code is set up with?"), detail, choices).await? != 0 {
             return None;
         }

@@ -48,7 +48,7 @@ async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Con
     let question = Question::Choice {
         title: tr!("Use your Claude Code set-up here?").into(),
         detail: vec![Block::Text(scope.into()), listed(wants.iter(), &[], &config)],
-        choices: vec![choice('n', tr!("No, go on without them")), choice('y', tr!("Yes, use ~/.claude"))],
+        choices: vec![Choice::keyed('n', tr!("No, go on without them")), Choice::keyed('y', tr!("Yes, use ~/.claude"))],
     };
     let Answer::Choice(choice) = client.ask(question).await else {
         let advice = tr!("To use them, set \"claude\": true in config.json; false ends this warning.");
@@ -60,10 +60,6 @@ async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Con
     };
     config.save(&[(&["claude"], (choice == YES).into())])?;
     config.reload()
-}
-
-fn choice(key: char, label: &str) -> Choice {
-    Choice { label: label.into(), key: Some(key), ..Choice::default() }
 }
 
 /// The `allowed-tools` of the project's skills and command files, a line for each.
@@ -89,8 +85,8 @@ fn question(config: &Config, grants: &[String]) -> Question {
         title: title.into(),
         detail: vec![Block::Text(risk.into()), wants(config, grants)],
         choices: vec![
-            choice('n', tr!("No, go on without them")),
-            choice('y', tr!("Yes, trust them as they stand now")),
+            Choice::keyed('n', tr!("No, go on without them")),
+            Choice::keyed('y', tr!("Yes, trust them as they stand now")),
         ],
     }
 }

@@ -46,7 +46,7 @@ impl Offer {
             Self::OneTurn => ('t', tr!("Only that turn"), tr!("take back its files, and keep the later turns")),
             Self::OneFile => ('p', tr!("One file"), tr!("pick a file, and keep the rest")),
         };
-        Choice { label: label.into(), hint: hint.into(), key: Some(key), ..Choice::default() }
+        Choice { hint: hint.into(), ..Choice::keyed(key, label) }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::tools::mcp_wildcard;
 use crate::config::permission::{PathPattern, Permission, Stance, Subject, Wildcard};
 use crate::i18n::{Message, message};
 
@@ -78,10 +79,7 @@ pub fn parse_rule(stance: Stance, rule: &str, origin: &RuleOrigin) -> Result<Per
             Subject::Named(ToolKind::Skill, command(&pattern.trim_start_matches('/').to_lowercase()))
         }
         "agent" | "task" => Subject::Named(ToolKind::Delegate, Wildcard(pattern.to_lowercase())),
-        name if name.starts_with("mcp__") && pattern == "*" => {
-            let is_whole_server = name.matches("__").count() == 1 && !name.ends_with('*');
-            Subject::External(Wildcard(if is_whole_server { format!("{name}__*") } else { name.into() }))
-        }
+        name if name.starts_with("mcp__") && pattern == "*" => Subject::External(mcp_wildcard(name)),
         name if name.contains([':', ' ']) => return Err(RuleError::Malformed),
         _ => return Err(RuleError::UnknownTool),
     };

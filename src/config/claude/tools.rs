@@ -38,13 +38,18 @@ pub fn names_of(ours: &str) -> Vec<&str> {
     theirs.chain([ours]).collect()
 }
 
+/// The tools that an MCP name means. A server's name alone, as in `mcp__github`, means all of its tools.
+pub(super) fn mcp_wildcard(name: &str) -> Wildcard {
+    let is_whole_server = name.matches("__").count() == 1 && !name.ends_with('*');
+    Wildcard(if is_whole_server { format!("{name}__*") } else { name.into() })
+}
+
 /// Our tools for one entry of an agent file's list. Empty if we have none like it.
 pub fn tools_meant_by(written: &str) -> Vec<Wildcard> {
     let name = written.split('(').next().unwrap_or_default().trim();
     let name = if ["BashOutput", "KillBash", "KillShell"].contains(&name) { "job" } else { name };
     if name == "*" || name.starts_with("mcp__") {
-        let is_whole_server = name.matches("__").count() == 1 && !name.ends_with('*');
-        return vec![Wildcard(if is_whole_server { format!("{name}__*") } else { name.into() })];
+        return vec![mcp_wildcard(name)];
     }
     let ours = TOOLS.iter().map(|(ours, _)| *ours).chain(COMPANIONS.iter().map(|(_, ours)| *ours));
     let mut ours = ours.filter(|ours| names_of(ours).iter().any(|known| known.eq_ignore_ascii_case(name)));

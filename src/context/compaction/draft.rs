@@ -60,9 +60,7 @@ impl Drafter {
     /// by side.
     pub async fn write(&self, side: &SideRequests<'_>) -> Draft {
         let Self { view, split, budget, .. } = self;
-        let old = view.items().iter().filter(|item| item.exchange <= split.through);
-        let material: Vec<_> =
-            old.filter(|item| item.exchange > view.summarised_through || item.kind == Kind::Summary).cloned().collect();
+        let material: Vec<_> = view.items_to_summarise(split.through).cloned().collect();
         let summariser = Summariser {
             side,
             request_tokens: budget.side_request,

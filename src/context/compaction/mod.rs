@@ -16,7 +16,7 @@ pub use plan::threshold;
 use plan::{Budget, Split, tokens_of};
 
 use super::side::SideRequests;
-use super::view::{Kind, View, message_tokens};
+use super::view::{View, message_tokens};
 use super::{ContextBreakdown, Conversation};
 use crate::i18n::{count, tr};
 use crate::ledger::{LedgerError, MemoryRecord};
@@ -203,8 +203,7 @@ impl Compaction<'_> {
         let rules = self.conversation.main_context().pinned_rules();
         let summary = frame(&draft.summary, &view, &split, &budget, &rules, self.side.prompts);
         self.conversation.record_step(MemoryRecord::Summarised { through: split.through, summary })?;
-        let old = view.items().iter().filter(|item| item.exchange <= split.through);
-        let summarised = old.filter(|item| item.exchange > view.summarised_through || item.kind == Kind::Summary);
+        let summarised = view.items_to_summarise(split.through);
         done.steps.push(tr!("summarised %{messages}", messages = count(summarised.count(), "message")));
         done.steps.extend(draft.verdict.map(String::from));
         done.facts.extend(draft.facts);

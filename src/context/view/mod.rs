@@ -149,6 +149,12 @@ impl View {
         &self.items
     }
 
+    /// The items that a summary up to the exchange `through` is written from: the last summary, and what came after it.
+    pub fn items_to_summarise(&self, through: u64) -> impl Iterator<Item = &Item> {
+        let old = self.items.iter().filter(move |item| item.exchange <= through);
+        old.filter(move |item| item.exchange > self.summarised_through || item.kind == Kind::Summary)
+    }
+
     /// The size of the next request, corrected by the provider's counts.
     pub fn tokens(&self) -> u64 {
         self.meter.tokens(self.estimate())

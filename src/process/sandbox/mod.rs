@@ -53,6 +53,11 @@ pub struct Sandbox {
     warned: AtomicBool,
 }
 
+/// Whether the settings want a sandbox, and the system has one.
+pub fn is_on(config: &Config) -> bool {
+    config.sandbox() != SandboxMode::Off && why_no_sandbox().is_none()
+}
+
 /// Why no command may run, if a sandbox is required and there is none.
 pub fn refusal(config: &Config) -> Option<Message> {
     let cause = (config.sandbox() == SandboxMode::Required).then(why_no_sandbox)??;
@@ -65,7 +70,7 @@ impl Sandbox {
     }
 
     fn is_on(&self) -> bool {
-        self.config.sandbox() != SandboxMode::Off && why_no_sandbox().is_none()
+        is_on(&self.config)
     }
 
     fn has_network(&self) -> bool {

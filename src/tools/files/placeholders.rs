@@ -60,13 +60,12 @@ pub fn find<'a>(path: &Path, before: &str, after: &'a str) -> Option<&'a str> {
     }
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let mut unmatched: HashMap<&str, usize> = HashMap::new();
-    let filled = |text: &'a str| text.lines().map(str::trim).filter(|line| !line.is_empty());
-    for line in before.lines().map(str::trim).filter(|line| !line.is_empty()) {
+    for line in filled_lines(before) {
         *unmatched.entry(line).or_default() += 1;
     }
     let mut added = 0;
     let mut suspects = Vec::new();
-    for line in filled(after) {
+    for line in filled_lines(after) {
         match unmatched.get_mut(line) {
             Some(left @ 1..) => *left -= 1,
             _ => match sign_of(line, &extension) {
@@ -82,6 +81,10 @@ pub fn find<'a>(path: &Path, before: &str, after: &'a str) -> Option<&'a str> {
         Sign::Dots => lost >= 3,
     };
     suspects.into_iter().find(|(_, sign)| displaces(*sign)).map(|(line, _)| line)
+}
+
+fn filled_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty())
 }
 
 fn sign_of(line: &str, extension: &str) -> Option<Sign> {

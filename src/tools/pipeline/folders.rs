@@ -50,14 +50,9 @@ async fn offer(path: &Path, cx: &CallContext) -> Option<PathBuf> {
     let mut choices = Vec::new();
     for (folder, key) in folders.iter().zip(['y', 'r']) {
         let label = if folder.join(".git").exists() { tr!("Add the repository") } else { tr!("Add the folder") };
-        choices.push(Choice {
-            label: label.into(),
-            hint: workspace.display(folder),
-            key: Some(key),
-            ..Choice::default()
-        });
+        choices.push(Choice { hint: workspace.display(folder), ..Choice::keyed(key, label) });
     }
-    choices.push(Choice { label: tr!("No").into(), key: Some('n'), ..Choice::default() });
+    choices.push(Choice::keyed('n', tr!("No")));
     let title = tr!("%{path} is outside the workspace. Add its folder?", path = workspace.display(path));
     let detail = vec![Block::Text(tr!("An added folder gets the workspace's rights, guards and undo.").into())];
     let chosen = cx.cancel.run_until_cancelled(cx.client.choose(title, detail, choices)).await?;

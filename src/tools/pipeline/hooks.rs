@@ -59,12 +59,9 @@ pub(super) fn describe_effects(changed: &[PathBuf], output: &Output, cx: &CallCo
     let is_log = |name: &str| name.starts_with(".claude/") || name.starts_with("logs/") || name.ends_with(".log");
     names.retain(|name| !checks::is_cache(name) && !is_log(name));
     names.dedup();
-    if names.len() > MAX_NAMED_FILES {
-        let more = names.drain(MAX_NAMED_FILES..).count();
-        names.push(format!("and {more} more"));
-    }
     if !names.is_empty() {
-        notes.push(cx.prompts.render(template!("notes/hook_changed"), &[("files", &names.join(", "))]));
+        let files = Message::first_of(names, MAX_NAMED_FILES).to_string();
+        notes.push(cx.prompts.render(template!("notes/hook_changed"), &[("files", &files)]));
     }
     if output.outcome != Outcome::Interrupted && !output.text.trim().is_empty() {
         notes.push(output.text.trim().into());

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::approve::Clearance;
 use crate::audit::{self, Approver, Record};
 use crate::code::checks;
+use crate::i18n::Message;
 use crate::ledger::{Effect, ToolResult};
 use crate::policy::Access;
 use crate::process::spill::Spill;
@@ -43,12 +44,9 @@ pub fn name_changed_files(output: &mut Output, changed: &[PathBuf], cx: &CallCon
     }
     names.sort();
     names.dedup();
-    if names.len() > MAX_NAMED_FILES {
-        let more = names.drain(MAX_NAMED_FILES..).count();
-        names.push(format!("and {more} more"));
-    }
     if !names.is_empty() {
-        output.text += &format!("\n[Files changed: {}]", cx.secrets.mask(&names.join(", ")));
+        let files = Message::first_of(names, MAX_NAMED_FILES).to_string();
+        output.text += &format!("\n[Files changed: {}]", cx.secrets.mask(&files));
     }
 }
 

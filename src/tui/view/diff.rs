@@ -28,10 +28,15 @@ pub fn summary(diff: &FileDiff) -> Vec<Span> {
     spans
 }
 
+/// The file's name, with its summary.
+pub fn title(diff: &FileDiff, width: usize) -> Vec<Row> {
+    let spans = [vec![style::bold(&diff.path)], summary(diff)].concat();
+    wrap::wrap(&spans, width, Break::Words)
+}
+
 /// The file's name, and all its lines.
 pub fn titled(diff: &FileDiff, width: usize) -> Vec<Row> {
-    let title = [vec![style::bold(&diff.path)], summary(diff)].concat();
-    wrap::wrap(&title, width, Break::Words).into_iter().chain(rows(diff, width)).collect()
+    title(diff, width).into_iter().chain(rows(diff, width)).collect()
 }
 
 /// The diff's numbered lines. They are made lazily, so that showing the start of a huge diff costs little.

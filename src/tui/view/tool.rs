@@ -134,8 +134,7 @@ fn changes(report: &ToolReport, width: usize) -> Vec<Row> {
     let mut rows = Vec::new();
     let mut is_cut = false;
     for change in &report.changes {
-        let title = [vec![style::bold(&change.path)], diff::summary(change)].concat();
-        rows.extend(wrap::wrap(&title, width, Break::Words));
+        rows.extend(diff::title(change, width));
         let mut lines = diff::rows(change, width);
         rows.extend(lines.by_ref().take(DIFF_ROWS / report.changes.len()));
         is_cut |= lines.next().is_some();
