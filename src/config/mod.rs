@@ -36,7 +36,7 @@ pub use file::names_a_key;
 pub use file::{read_object, save as save_values, with_comments_of};
 pub use flags::Flags;
 use hook::Hook;
-use project::Project;
+use project::ProjectFiles;
 pub use project::TrustedSetting;
 pub use sections::Settings;
 use sections::ui::LanguageSetting;
@@ -142,7 +142,7 @@ impl Config {
             warnings.push(tr!("PAICLI_LANG is \"%{language}\", and is skipped. Set it to en, zh or auto.", language));
         }
 
-        let asked = Project::read(workspace.root(), &home, &user, &mut warnings)?;
+        let asked = ProjectFiles::read(workspace.root(), &home, &user, &mut warnings)?;
         let hash = asked.unreadable.clone().map_or_else(|| Ok(asked.hash()), Err);
         let mut claude_files = ClaudeFile::read_all(workspace.root(), &environment, &mut warnings);
         let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings), &claude_files, &asked.borrowed);

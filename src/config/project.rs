@@ -47,7 +47,7 @@ impl TrustedSetting {
 
 /// All the settings that a project's own files give, whether or not it is trusted.
 #[derive(Default)]
-pub struct Project {
+pub struct ProjectFiles {
     pub settings: SettingsFile,
     pub variables: BTreeMap<String, String>,
     /// The variables of `.env` that are often another program's, such as `ANTHROPIC_*`. They are not in `variables`.
@@ -58,7 +58,7 @@ pub struct Project {
     pub unreadable: Option<Message>,
 }
 
-impl Project {
+impl ProjectFiles {
     /// Reads the project's `config.json`, server lists and prompts, and the variables of `.env` that concern PaiCLI.
     pub fn read(
         root: &Path,
@@ -113,7 +113,8 @@ impl Project {
             }
         }
         for file in files {
-            let unreadable = |error: io::Error| tr!("%{file} can't be read: %{error}", file = file.display(), error);
+            let unreadable =
+                |error: io::Error| message!("%{file} can't be read: %{error}", file = file.display(), error);
             if let Some(text) = read_user_text(&root.join(&file), MAX_SETTINGS_FILE_BYTES).map_err(unreadable)? {
                 self.texts.insert(file.to_string_lossy().into(), text);
             }

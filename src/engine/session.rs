@@ -57,16 +57,15 @@ impl Session {
             }
         }
         controls.policy.set_pinned(main.pinned_rules());
-        let (skills_changed, warnings_shown) = Default::default();
         Ok(Arc::new(Self {
             project,
             controls,
             main,
             client,
             inbox,
-            skills_changed,
+            skills_changed: Default::default(),
             hook_context: Arc::default(),
-            warnings_shown,
+            warnings_shown: Mutex::default(),
         }))
     }
 

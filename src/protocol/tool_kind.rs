@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The kind of a tool and of its calls. Roles get their tools by it, and front ends draw a call by it.
+/// The kind of a tool and of its calls. Roles get their tools by it, and editors choose a call's icon by it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolKind {
@@ -28,7 +28,7 @@ pub enum ToolKind {
 }
 
 impl ToolKind {
-    /// The kind of the tool with this name, for a result that was stored before results had a kind.
+    /// The kind of the tool with this name, for a stored call, or a result that was stored before results had a kind.
     pub fn of_stored_name(name: &str) -> Self {
         match name {
             "read_file" | "list_dir" => Self::Read,

@@ -193,7 +193,7 @@ impl State {
     }
 }
 
-/// Why a path is not taken back.
+/// Why a path is not taken back. Its `Display` says what each means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UnsavedReason {

@@ -1,4 +1,7 @@
 //! The shape of `config.json`, a file for each section.
+//!
+//! A section's `HARMLESS` lists its keys that an untrusted project may set. The types have plain comments, since a doc
+//! comment would go into their schema.
 
 pub mod code;
 pub mod extensions;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::masking::{mask, mask_bytes};
-use super::recording::{self, Call, Turn};
+use super::recording::{self, Call, RecordedTurn};
 use super::{labels, start_files};
 use crate::commands::CommandError;
 use crate::config::{Config, Flags};
@@ -58,7 +58,7 @@ pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Pa
     }
     let commands = turns
         .iter()
-        .flat_map(Turn::calls)
+        .flat_map(RecordedTurn::calls)
         .filter(|made| ToolKind::of_stored_name(&made.call.name) == ToolKind::Execute && !made.refused)
         .count();
     let text = format!(
@@ -87,7 +87,12 @@ pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Pa
     )))
 }
 
-fn case_text(project: &Project, id: &SessionId, turns: &[Turn], runs_commands: bool) -> Result<String, CommandError> {
+fn case_text(
+    project: &Project,
+    id: &SessionId,
+    turns: &[RecordedTurn],
+    runs_commands: bool,
+) -> Result<String, CommandError> {
     let unreadable = |error| CommandError::new(tr!("The conversation's files can't be read: %{error}", error));
     let changes = turns.iter().map(|turn| project.snapshots.turn_files(id, turn.number));
     let changes: Vec<_> = changes.collect::<Result<_, _>>().map_err(unreadable)?;
@@ -151,7 +156,7 @@ impl Draft<'_> {
         self.add(&format!("{prefix}file {path}"), &marks, &body);
     }
 
-    fn turn(&mut self, turn: &Turn) {
+    fn turn(&mut self, turn: &RecordedTurn) {
         let mode = (turn.mode != Mode::React).then(|| turn.mode.to_string());
         self.add("user", &Vec::from_iter(mode.as_deref()), &turn.words.join("\n\n"));
         for reply in &turn.replies {
@@ -180,7 +185,7 @@ impl Draft<'_> {
     }
 
     /// A replay can't be interrupted or run out of steps as the turn did, so those endings are not expected.
-    fn ending(&mut self, turn: &Turn, changed_nothing: bool) {
+    fn ending(&mut self, turn: &RecordedTurn, changed_nothing: bool) {
         let status = turn.status.filter(|status| matches!(status, Status::Completed | Status::Failed));
         self.text.push('\n');
         self.add(&format!("expect status {}", status.map_or("any".into(), |status| wire_name(&status))), &[], "");

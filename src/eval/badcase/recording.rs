@@ -9,7 +9,7 @@ use crate::text::head;
 
 /// One recorded turn: the user's words, every role's replies, and how it ended.
 #[derive(Default)]
-pub struct Turn {
+pub struct RecordedTurn {
     pub number: u32,
     pub mode: Mode,
     pub words: Vec<String>,
@@ -38,15 +38,15 @@ pub struct Call {
 }
 
 /// The turns up to `last`, by default the latest. Of those that were undone, only `last` is kept.
-pub fn turns(entries: impl Iterator<Item = Entry>, last: Option<u32>) -> Vec<Turn> {
-    let mut turns = Vec::<Turn>::new();
+pub fn turns(entries: impl Iterator<Item = Entry>, last: Option<u32>) -> Vec<RecordedTurn> {
+    let mut turns = Vec::<RecordedTurn>::new();
     let mut tally = Tally::default();
     for entry in entries {
         match (&entry.body, turns.last_mut()) {
             (Body::TurnStarted { .. }, _) if last.is_some_and(|last| entry.turn > last) => break,
             (Body::TurnStarted { mode, .. }, _) => {
                 turns.retain(|turn| !tally.undone.contains(&turn.number));
-                turns.push(Turn { number: entry.turn, mode: *mode, ..Turn::default() });
+                turns.push(RecordedTurn { number: entry.turn, mode: *mode, ..RecordedTurn::default() });
             }
             (Body::Undo { .. } | Body::Redo { .. }, _) => tally.count(&entry),
             (_, Some(turn)) => turn.follow(entry),
@@ -57,7 +57,7 @@ pub fn turns(entries: impl Iterator<Item = Entry>, last: Option<u32>) -> Vec<Tur
     turns
 }
 
-impl Turn {
+impl RecordedTurn {
     fn follow(&mut self, Entry { actor, body, .. }: Entry) {
         match body {
             Body::User { text, .. } if actor.is_main() => self.words.push(text),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::recording::Turn;
+use super::recording::RecordedTurn;
 use crate::engine::Project;
 
 /// A project within both limits is taken whole, since nobody can say what its commands read.
@@ -11,7 +11,7 @@ const WHOLE_PROJECT_FILES: usize = 200;
 const WHOLE_PROJECT_BYTES: u64 = 1 << 20;
 
 /// Picks the files that a case needs, as relative paths. Some may name no file. Secret files are left out.
-pub fn choose(project: &Project, turns: &[Turn], changed: impl Iterator<Item = PathBuf>) -> BTreeSet<String> {
+pub fn choose(project: &Project, turns: &[RecordedTurn], changed: impl Iterator<Item = PathBuf>) -> BTreeSet<String> {
     let workspace = &project.workspace;
     let words = turns.iter().flat_map(named).filter_map(|word| workspace.resolve(&word).ok());
     let existing = words.filter(|path| path.is_file()).chain(small_project(project).unwrap_or_default());
@@ -26,7 +26,7 @@ pub fn choose(project: &Project, turns: &[Turn], changed: impl Iterator<Item = P
 }
 
 /// The paths of a turn's calls, and each word of its commands and of the user's that may be one.
-fn named(turn: &Turn) -> Vec<String> {
+fn named(turn: &RecordedTurn) -> Vec<String> {
     let texts = turn.calls().filter_map(|made| made.argument("command")).chain(turn.words.iter().cloned());
     let is_gap = |c: char| c.is_whitespace() || "\"'`@;|&<>()=".contains(c);
     let words = texts.flat_map(|text| text.split(is_gap).take(2000).map(String::from).collect::<Vec<_>>());

@@ -14,9 +14,10 @@ use crate::protocol::FactId;
 use crate::text::estimate_tokens;
 use crate::workspace::file_hash;
 
+/// The `kind` of all that we save. Rows that the Java program wrote may have another.
 pub const FACT_TYPE: &str = "FACT";
 const HALF_LIFE_DAYS: f64 = 90.0;
-/// An entry whose strength has decayed below this is archived.
+/// A fact whose strength has decayed below this is archived.
 const FADED: f64 = 0.2;
 
 // Where a fact is visible: in one project, or everywhere.
@@ -52,7 +53,7 @@ pub type Files = BTreeMap<String, String>;
 #[derive(Clone, Debug)]
 pub struct Fact {
     pub json: Box<RawValue>,
-    /// Empty, as `content` is, for a row that is no entry. Such a row is kept, and never shown.
+    /// Empty, as `content` is, for a row that is no fact. Such a row is kept, and never shown.
     pub id: FactId,
     pub content: String,
     pub kind: String,
@@ -146,6 +147,7 @@ impl Fact {
     }
 
     fn from_value(row: &Value) -> Self {
+        // The row is an element of the file's array, and so is indented one level.
         let indented = format!("{row:#}").replace('\n', "\n  ");
         Self::from_json(RawValue::from_string(indented).unwrap_or_default())
     }

@@ -1,4 +1,4 @@
-//! Finding the files that may be all that is left of something that was never saved.
+//! Finding the files that may be all that is left of something that no snapshot holds, such as an ignored file.
 //!
 //! After `gzip data.db` of an ignored file, undo can't bring `data.db` back, so it must not remove `data.db.gz`.
 
@@ -18,13 +18,14 @@ const TEMPORARY_ENDINGS: &[&str] = &["class", "lock", "log", "o", "pid", "pyc", 
 /// How many losses are compared with each new file.
 const MAX_LOSSES: usize = 200;
 
-/// The paths that `turns` wrote and undo has to keep, each with what it may be a copy of, if that has a path here.
-/// `since` are all the turns from the first of those on.
+/// The paths that `turns` wrote and undo has to keep, each with the path that it may be a copy of. That is `None`
+/// for a file that was moved in from a place with no snapshot. `since` are all the turns from the first of those on.
 pub fn find(disk: &Disk, turns: &[Turn], since: &[Turn]) -> BTreeMap<RelPath, Option<RelPath>> {
     let mut losses = Vec::new();
     for call in since.iter().flat_map(Turn::calls) {
         let lost: Vec<_> = call.changes.iter().filter(|change| is_loss(change)).collect();
         let moves = call.changes.iter().filter(|change| change.after == State::Unsaved(UnsavedReason::Moved)).count();
+        // A call that moved as many unsaved files as it removed has lost none.
         if lost.len() > moves {
             // What was deleted and is there again has not been lost.
             let stays_lost = |change: &&Change| change.after != State::Absent || disk.metadata(&change.path).is_none();
@@ -68,6 +69,8 @@ fn is_loss(change: &Change) -> bool {
         && change.path.generated_folder().is_none()
 }
 
+/// Whether `written` may hold the content of `lost`, going by its name, its ending, its folder, or its being made by the
+/// same call.
 fn may_hold(written: &Change, lost: &Change, is_same_call: bool) -> bool {
     if written.path == lost.path {
         return false;

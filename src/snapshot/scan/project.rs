@@ -23,7 +23,7 @@ const REGULAR_FILE: u32 = 0o100000;
 const FILE_TYPE: u32 = 0o170000;
 
 /// The index and the objects of the project's own git repository.
-pub struct Project {
+pub struct GitIndex {
     top: PathBuf,
     git_folder: PathBuf,
     objects: PathBuf,
@@ -42,7 +42,7 @@ struct ObjectSource {
     can_link: AtomicBool,
 }
 
-impl Project {
+impl GitIndex {
     /// Reads the repository's index. `None` if it has no index. All files are then saved by their bytes.
     pub fn open(git: &GitFolder) -> Option<Self> {
         let index_file = git.index_file();

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::project::Project;
+use super::project::GitIndex;
 use super::rules::{Compiled, IGNORE_FILE, Rules};
 use super::tree::{Content, Coverage, Entry, Folder, find};
 use crate::config::Config;
@@ -47,7 +47,7 @@ pub struct Walk<'a> {
     options: RescanOptions,
     started: i64,
     blobs: Blobs<'a>,
-    project: OnceLock<Option<Project>>,
+    project: OnceLock<Option<GitIndex>>,
     entries_seen: AtomicUsize,
     new_files: AtomicUsize,
 }
@@ -282,8 +282,8 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn project(&self) -> Option<&Project> {
-        self.project.get_or_init(|| self.repository.and_then(Project::open)).as_ref()
+    fn project(&self) -> Option<&GitIndex> {
+        self.project.get_or_init(|| self.repository.and_then(GitIndex::open)).as_ref()
     }
 }
 

@@ -34,7 +34,6 @@ pub struct Page {
 impl Page {
     /// An empty page that starts at line `first`, counted from 1. Its first line is exempt from the size limit.
     pub fn new(first: usize, max_lines: usize, max_chars: usize) -> Self {
-        let (text, line) = Default::default();
         let line_limit = if max_lines == 1 { max_chars.max(MAX_LINE_CHARS) } else { MAX_LINE_CHARS };
         Self {
             first,
@@ -42,12 +41,12 @@ impl Page {
             max_chars,
             line_limit,
             cut_lines: Vec::new(),
-            text,
+            text: String::new(),
             last: 0,
             lines: 0,
             full: false,
             chars: 0,
-            line,
+            line: String::new(),
             line_chars: 0,
         }
     }

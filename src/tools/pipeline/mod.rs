@@ -85,7 +85,6 @@ impl Slot {
         let summary = summary.map(|text| one_line(&cx.secrets.mask(text), 300));
         let access = prepared.map(|call| call.access());
         let may_write_anywhere = access.as_ref().is_some_and(|access| cx.policy.may_write_anywhere(access));
-        let (clearance, waived_rules, preface) = Default::default();
         let state = state.map_err(Output::from);
         Self {
             call,
@@ -94,11 +93,11 @@ impl Slot {
             summary,
             access,
             may_write_anywhere,
-            clearance,
-            waived_rules,
+            clearance: approve::Clearance::default(),
+            waived_rules: Vec::new(),
             is_own: false,
             hook_stance: None,
-            preface,
+            preface: String::new(),
             state,
         }
     }

@@ -20,10 +20,13 @@ pub struct Capture {
     /// How many characters one reading gives.
     limit: usize,
     decoder: Decoder,
-    /// What may be the start of a key.
+    /// Text that is held back, since it may be the start of a secret.
     held: String,
+    /// Drops the redraws of progress bars.
     frames: LastFrames,
+    /// What the model has not been given yet.
     unread: Unread,
+    /// What the user has not been shown yet.
     live: String,
     /// The end of the output, whatever has been read.
     recent: String,
@@ -42,16 +45,15 @@ struct Unread {
 impl Capture {
     /// `limit` is the most characters of output that one `read` gives.
     pub fn new(config: Arc<Config>, secrets: Secrets, limit: usize) -> Self {
-        let (decoder, held, unread, live) = Default::default();
         Self {
             config,
             secrets,
             limit,
-            decoder,
-            held,
+            decoder: Decoder::default(),
+            held: String::new(),
             frames: LastFrames::default(),
-            unread,
-            live,
+            unread: Unread::default(),
+            live: String::new(),
             recent: String::new(),
             spill: None,
         }

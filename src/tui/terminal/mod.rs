@@ -1,4 +1,4 @@
-//! The terminal itself: bytes in, bytes out, and its modes.
+//! The terminal itself: bytes in, bytes out, and its modes. `burst` tells typing from a paste that is not marked as one.
 
 mod burst;
 mod decode;
