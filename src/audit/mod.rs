@@ -17,7 +17,7 @@ use crate::workspace::open_private;
 
 pub const VERSION: u32 = 1;
 /// The ledger has the whole of the arguments.
-const MAX_FIELD_BYTES: usize = 2000;
+const MAX_FIELD_CHARS: usize = 2000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
@@ -96,7 +96,7 @@ pub struct Record {
 pub fn append(config: &Config, secrets: &Secrets, mut record: Record) -> Result<(), AuditError> {
     for text in [&mut record.args, &mut record.reason, &mut record.summary] {
         let masked = secrets.mask(text);
-        let kept = head(&masked, MAX_FIELD_BYTES);
+        let kept = head(&masked, MAX_FIELD_CHARS);
         *text = format!("{kept}{}", if kept.len() < masked.len() { "…" } else { "" });
     }
     let path = config.home.join("audit").join(format!("audit-{}.jsonl", ZonedDateTime::now().date()));

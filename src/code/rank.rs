@@ -1,6 +1,7 @@
 //! Scoring chunks against a query: BM25 of the chunk and of its file, and matches in names and paths.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use super::Hit;
 use super::chunks::Shape;
@@ -190,7 +191,7 @@ impl<'a> Ranker<'a> {
             Role::Data => 0.3,
             Role::Source | Role::Test => 1.0,
         };
-        let is_outside = file.path.starts_with("../") || file.path.starts_with('/');
+        let is_outside = file.path.starts_with("../") || Path::new(&file.path).is_absolute();
         if is_outside { by_role * OUTSIDE_WORKSPACE } else { by_role }
     }
 

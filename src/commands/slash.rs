@@ -102,7 +102,7 @@ pub async fn run_slash(line: &str, session: &Arc<Session>, cancel: &Cancellation
     };
     match parsed {
         // A restore that was dropped would go on unseen, beside the next turn. These heed `cancel` until it begins.
-        Line::Undo(slash) => slash.run(session, cancel).await,
+        undo @ Line::Undo(_) => run_built_in(undo, session, cancel).await,
         Line::Shared(Command::Undo(command)) => command.run(&Context::of(session), cancel).await.map(Effect::Report),
         other => unless_cancelled(run_built_in(other, session, cancel), cancel).await,
     }

@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use super::case::{Case, Recorded};
 use crate::prompt::template;
-use crate::protocol::{Answer, CallId, Decision, Message, PlanDecision, Question, Role, ToolCall};
+use crate::protocol::{Answer, Approval, CallId, Decision, Message, PlanDecision, Question, Role, ToolCall};
 use crate::provider::{Reply, Request};
 
 /// Stands in for both the model and the user while a recorded case runs.
@@ -50,7 +50,7 @@ impl Script {
         let calls = recorded.calls.into_iter().map(|call| {
             self.calls_made += 1;
             let id = CallId::from(format!("call_{}", self.calls_made));
-            self.allowed.extend((!call.refused && !leaves_sandbox(&call.arguments)).then(|| id.clone()));
+            self.allowed.extend((!call.refused).then(|| id.clone()));
             ToolCall { id, name: call.name, arguments: call.arguments }
         });
         Ok(Reply { cut_off: recorded.cut_off, ..Reply::new(recorded.text, calls.collect()) })
@@ -60,9 +60,11 @@ impl Script {
     pub fn answer(&mut self, question: &Question) -> Answer {
         match question {
             Question::Approval { calls } => {
-                let decide =
-                    |id| if self.allowed.contains(id) { Decision::Once } else { Decision::No { reason: None } };
-                Answer::Decisions(calls.iter().map(|call| decide(&call.call_id)).collect())
+                let decide = |call: &Approval| {
+                    let is_allowed = self.allowed.contains(&call.call_id) && !call.leaves_sandbox;
+                    if is_allowed { Decision::Once } else { Decision::No { reason: None } }
+                };
+                Answer::Decisions(calls.iter().map(decide).collect())
             }
             Question::Plan { .. } if !self.plan_is_refused => Answer::Plan(PlanDecision::Run),
             Question::Plan { .. } if self.replies.iter().any(|reply| reply.role == Role::Planner) => {
@@ -72,11 +74,6 @@ impl Script {
             Question::Plan { .. } | Question::Choice { .. } => Answer::Dismissed,
         }
     }
-}
-
-fn leaves_sandbox(arguments: &str) -> bool {
-    let arguments: serde_json::Value = serde_json::from_str(arguments).unwrap_or_default();
-    !arguments["unsandboxed"].is_null() && arguments["unsandboxed"] != false
 }
 
 /// `None` for a side request.

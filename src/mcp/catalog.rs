@@ -13,8 +13,8 @@ use crate::i18n::tr;
 use crate::text::{head, one_line};
 use crate::workspace::content_hash;
 
-const MAX_NAME_BYTES: usize = 64;
-const MAX_DESCRIPTION_BYTES: usize = 2048;
+const MAX_NAME_CHARS: usize = 64;
+const MAX_DESCRIPTION_CHARS: usize = 2048;
 /// In a name that has to be shortened, the room for the server's part and for the hash.
 const SERVER_CHARS: usize = 20;
 const HASH_CHARS: usize = 8;
@@ -83,7 +83,7 @@ impl Catalog {
         for tool in offered.resources.iter().flat_map(|_| RemoteTool::for_resources(server)) {
             tools.entry(tool.alias.clone()).or_insert(tool);
         }
-        let instructions = head(connection.instructions().trim(), MAX_DESCRIPTION_BYTES).into();
+        let instructions = head(connection.instructions().trim(), MAX_DESCRIPTION_CHARS).into();
         Ok(Self { tools: tools.into_values().map(Arc::new).collect(), prompts, skipped, instructions })
     }
 }
@@ -99,7 +99,7 @@ impl RemoteTool {
         let name = item["name"].as_str().filter(|name| !name.is_empty()).ok_or(UnusableTool::NoName)?;
         let mut tool = Self::new(server, name, schema::checked(&item["inputSchema"])?, RemoteAction::Call);
         let description = item["description"].as_str().or(item["title"].as_str()).unwrap_or_default();
-        tool.description = head(description.trim(), MAX_DESCRIPTION_BYTES).into();
+        tool.description = head(description.trim(), MAX_DESCRIPTION_CHARS).into();
         if !tool.alias.ends_with(name) {
             tool.description = format!("{}: {}", one_line(name, 200), tool.description);
         }
@@ -127,7 +127,7 @@ fn alias(server: &str, tool: &str) -> String {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let plain = format!("mcp__{server}__{tool}");
     let is_ambiguous = server.contains("__") || server.ends_with('_');
-    if plain.len() <= MAX_NAME_BYTES && plain.chars().all(is_safe) && !is_ambiguous {
+    if plain.len() <= MAX_NAME_CHARS && plain.chars().all(is_safe) && !is_ambiguous {
         return plain;
     }
     let safe = |name: &str, separators: &[char]| {
@@ -136,7 +136,7 @@ fn alias(server: &str, tool: &str) -> String {
     };
     let start = format!("mcp__{}__{}", head(&safe(server, &['_']), SERVER_CHARS), safe(tool, &[]));
     let hash = content_hash(json!([server, tool]).to_string().as_bytes());
-    let start = head(&start, MAX_NAME_BYTES - HASH_CHARS - 1);
+    let start = head(&start, MAX_NAME_CHARS - HASH_CHARS - 1);
     format!("{start}{}{}", if start.ends_with('_') { "" } else { "_" }, head(&hash, HASH_CHARS))
 }
 

@@ -9,7 +9,7 @@ use crate::text::head_and_tail;
 
 /// How many of the earlier messages are considered at all.
 const MAX_EARLIER_MESSAGES: usize = 400;
-const MAX_EARLIER_MESSAGE_BYTES: usize = 6000;
+const MAX_EARLIER_MESSAGE_CHARS: usize = 6000;
 
 /// What a role is told before it starts: the earlier conversation in short, and the request that the plan is for.
 #[derive(Clone, Default)]
@@ -60,7 +60,7 @@ impl Background {
         }
         self.earlier.push_back(EarlierMessage {
             is_vital,
-            line: format!("{speaker}: {}", head_and_tail(text, MAX_EARLIER_MESSAGE_BYTES)),
+            line: format!("{speaker}: {}", head_and_tail(text, MAX_EARLIER_MESSAGE_CHARS)),
         });
     }
 

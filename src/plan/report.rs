@@ -5,7 +5,7 @@ use crate::i18n::{Message, count, message};
 use crate::protocol::{Plan, Task, TaskId, TaskState};
 use crate::text::{head_and_tail, one_line};
 
-const MAX_RESULT_BYTES: usize = 2000;
+const MAX_RESULT_CHARS: usize = 2000;
 const TITLE_COLUMNS: usize = 200;
 
 /// A line for each task, in about `room` characters.
@@ -27,7 +27,7 @@ pub fn for_planner(board: &Board, room: usize) -> String {
     let line = |row: &TaskEntry| {
         let state = match row.state {
             TaskState::Done => format!("Finished: {}", head_and_tail(&row.outcome, each / 2)),
-            TaskState::Failed => format!("Failed: {}", head_and_tail(&row.outcome, each.max(MAX_RESULT_BYTES))),
+            TaskState::Failed => format!("Failed: {}", head_and_tail(&row.outcome, each.max(MAX_RESULT_CHARS))),
             _ => "Not started.".into(),
         };
         format!("- {}: {}\n  {state}", label(&row.task), one_line(&row.task.description, each))
@@ -39,7 +39,7 @@ pub fn for_planner(board: &Board, room: usize) -> String {
 pub fn cancelled(plan: &Plan) -> Message {
     message!(
         "The plan was cancelled, and nothing was changed. It was:\n\n%{outline}",
-        outline = outline(&plan.tasks, 4 * MAX_RESULT_BYTES)
+        outline = outline(&plan.tasks, 4 * MAX_RESULT_CHARS)
     )
 }
 
@@ -64,13 +64,13 @@ pub fn outcome(board: &Board, replan_failure: Option<&Message>) -> Message {
         parts.push(message!("%{title}:", title));
         parts.extend(rows.iter().map(|row| item(row, board)));
     }
-    parts.extend(replan_failure.map(|why| why.map(|text| head_and_tail(text, MAX_RESULT_BYTES))));
+    parts.extend(replan_failure.map(|why| why.map(|text| head_and_tail(text, MAX_RESULT_CHARS))));
     Message::join(parts, "\n\n")
 }
 
 fn item(row: &TaskEntry, board: &Board) -> Message {
     let is_undone = |id: &&TaskId| board.row(id).is_none_or(|row| row.state != TaskState::Done);
-    let outcome = head_and_tail(row.outcome.trim(), MAX_RESULT_BYTES);
+    let outcome = head_and_tail(row.outcome.trim(), MAX_RESULT_CHARS);
     let detail = match row.state {
         TaskState::Done => outcome.into(),
         TaskState::Failed => message!("Failed: %{outcome}", outcome),

@@ -32,6 +32,9 @@ pub struct Approval {
     pub offers_sandbox: bool,
     /// The call breaks pinned rules, and "always" lifts those instead of saving one.
     pub lifts_rules: bool,
+    /// The call is a command that would run outside the sandbox. People read that in `reason`.
+    #[serde(skip)]
+    pub leaves_sandbox: bool,
 }
 
 /// What the user is shown of a call before they approve it.

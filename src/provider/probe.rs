@@ -271,6 +271,7 @@ fn ollama_facts(model: &str, shown: &Value, running: &Value) -> Facts {
     let loaded = window_in(rows(&running["models"]).find(is_ours).map(|row| &row["context_length"]));
     let mut parameters = shown["parameters"].as_str().unwrap_or_default().lines();
     let configured = parameters.find_map(|line| line.strip_prefix("num_ctx")?.trim().parse().ok());
+    let configured = configured.filter(|tokens| *tokens >= MIN_WINDOW_TOKENS);
     let info = shown["model_info"].as_object().into_iter().flatten();
     let longest = window_in(info.filter(|(key, _)| key.ends_with(".context_length")).map(|(_, length)| length));
     Facts {

@@ -5,11 +5,12 @@ use std::io::{BufRead, IsTerminal, Read, stdin};
 
 use tokio::sync::mpsc;
 
-use crate::cli::output::{out, say};
+use crate::cli::output::{err, out, say};
+use crate::i18n::tr;
 use crate::platform::EchoOff;
 use crate::text::{decode, printable};
 
-const MAX_LINE_BYTES: u64 = 10 << 20;
+const MAX_LINE_BYTES: usize = 10 << 20;
 
 /// Where the line interface gets its lines: stdin, or the demo's script.
 pub enum Input {
@@ -21,22 +22,7 @@ impl Input {
     /// Reads stdin on a thread of its own. A line that ends in a backslash continues in the next.
     pub fn from_stdin() -> Self {
         let (sender, lines) = mpsc::channel(1);
-        std::thread::spawn(move || {
-            let mut bytes = Vec::new();
-            let mut text = String::new();
-            while stdin().lock().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes).is_ok_and(|length| length > 0) {
-                text += decode(&std::mem::take(&mut bytes)).trim_end_matches(['\r', '\n']);
-                if text.ends_with('\\') {
-                    text.pop();
-                    text.push('\n');
-                } else if sender.blocking_send(std::mem::take(&mut text)).is_err() {
-                    return;
-                }
-            }
-            if !text.is_empty() {
-                let _ = sender.blocking_send(text.trim_end().into());
-            }
-        });
+        std::thread::spawn(move || read_lines(&sender));
         Self::Stdin { lines, is_terminal: stdin().is_terminal() }
     }
 
@@ -80,5 +66,33 @@ impl Input {
         let line = self.line().await;
         out("\n");
         line.map(|line| line.trim().into())
+    }
+}
+
+fn read_lines(sender: &mpsc::Sender<String>) {
+    let mut text = String::new();
+    loop {
+        let mut bytes = Vec::new();
+        let read = stdin().lock().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes);
+        if !read.is_ok_and(|length| length > 0) {
+            break;
+        }
+        // What follows may be the rest of this line, or answers to its questions, so none of it is run.
+        if text.len() + bytes.len() > MAX_LINE_BYTES {
+            return err(&tr!(
+                "A line is over the limit of %{limit} MiB, so the input ends here. Save it in the workspace, and name the file.",
+                limit = MAX_LINE_BYTES >> 20
+            ));
+        }
+        text += decode(&bytes).trim_end_matches(['\r', '\n']);
+        if text.ends_with('\\') {
+            text.pop();
+            text.push('\n');
+        } else if sender.blocking_send(std::mem::take(&mut text)).is_err() {
+            return;
+        }
+    }
+    if !text.is_empty() {
+        let _ = sender.blocking_send(text.trim_end().into());
     }
 }

@@ -16,7 +16,7 @@ use crate::text::{head_and_tail, one_line, shell_words};
 use crate::tools::mcp::content::Content;
 use crate::tools::untrusted;
 
-const MAX_PROMPT_BYTES: usize = 100_000;
+const MAX_PROMPT_CHARS: usize = 100_000;
 
 struct Offered {
     server: Arc<Server>,
@@ -79,7 +79,7 @@ impl Offered {
         let getting = async { self.server.connection().await?.prompt(&self.prompt.name, arguments).await };
         let messages = super::server_reports::within_limit(server, getting, project).await?;
         let text = Content::of(messages.into_iter().map(|message| message.content).collect(), None).text;
-        let text = untrusted::defuse(&head_and_tail(&text, MAX_PROMPT_BYTES));
+        let text = untrusted::defuse(&head_and_tail(&text, MAX_PROMPT_CHARS));
         let context = project.prompts.render(template!("notes/mcp_prompt"), &[("server", server), ("text", &text)]);
         let typed = format!("/{} {words}", self.name());
         Ok(Effect::Request(Op::Submit(Submission { context: Some(context), ..Submission::new(typed.trim_end()) })))

@@ -9,7 +9,7 @@ use crate::mcp::file::{self, Entry, Listed, Object, Scope};
 use crate::protocol::{Block, Level, Report};
 use crate::text::one_line;
 
-const MAX_NAME_BYTES: usize = 64;
+const MAX_NAME_CHARS: usize = 64;
 
 // The subcommands of `mcp`.
 #[derive(Debug, clap::Subcommand)]
@@ -93,10 +93,10 @@ impl Add {
         let config = &cx.project.config;
         let name = self.name.trim();
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        if !is_plain || !(1..=MAX_NAME_BYTES).contains(&name.chars().count()) {
+        if !is_plain || !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
             let message = tr!(
                 "A server's name comes first, and is 1 to %{limit} letters, digits, -, _ and dots.",
-                limit = MAX_NAME_BYTES
+                limit = MAX_NAME_CHARS
             );
             return Err(CommandError::Usage(message));
         }

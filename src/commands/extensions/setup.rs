@@ -16,8 +16,26 @@ struct HookSummary<'a> {
     matcher: &'a str,
     command: String,
     source: &'a str,
-    /// `on`, `held` or `off`.
-    status: &'static str,
+    status: HookStatus,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum HookStatus {
+    On,
+    /// Its script has changed since it was trusted.
+    Held,
+    Off,
+}
+
+impl HookStatus {
+    fn label(self) -> &'static str {
+        match self {
+            Self::On => tr!("on"),
+            Self::Held => tr!("held"),
+            Self::Off => tr!("off"),
+        }
+    }
 }
 
 /// Lists the hooks with their source, and whether each is on, off, or held because its script has changed.
@@ -27,10 +45,12 @@ pub fn hooks(cx: &Context<'_>, json: bool) -> Report {
     let waiting = config.claude_files.iter().flat_map(|file| &file.hooks).filter(|hook| !is_on(hook));
     let mut rows = Vec::new();
     for hook in config.hooks.iter().chain(waiting) {
-        let status = match is_on(hook) {
-            false => tr!("off"),
-            true if cx.project.hooks.scripts.is_held(hook) => tr!("held"),
-            true => tr!("on"),
+        let status = if !is_on(hook) {
+            HookStatus::Off
+        } else if cx.project.hooks.scripts.is_held(hook) {
+            HookStatus::Held
+        } else {
+            HookStatus::On
         };
         let command = cx.project.secrets.mask(&hook.command_line()).into_owned();
         rows.push(HookSummary { event: hook.event, matcher: &hook.matcher, command, source: &hook.source, status });
@@ -38,12 +58,12 @@ pub fn hooks(cx: &Context<'_>, json: bool) -> Report {
     if json {
         return Report::json(&rows);
     }
-    let is_any_held = rows.iter().any(|row| row.status == tr!("held"));
+    let is_any_held = rows.iter().any(|row| row.status == HookStatus::Held);
     let cells = |row: HookSummary| {
         vec![
             row.event.to_string(),
             one_line(row.matcher, 40),
-            row.status.into(),
+            row.status.label().into(),
             row.source.into(),
             one_line(&row.command, 200),
         ]

@@ -93,7 +93,7 @@ impl MemoryAction {
                     ..Draft::new(&fact.join(" "), Source::User)
                 };
                 let saved = memory.with_facts(client, move |facts| facts.save(&draft)).await?;
-                shown(std::slice::from_ref(&saved.fact), saved.to_string())
+                shown(std::slice::from_ref(&saved.fact), for_user(&saved))
             }
             Self::Replace { id, fact, force } => {
                 let draft = Draft {

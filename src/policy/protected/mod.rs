@@ -82,6 +82,12 @@ fn is_full_path(written: &str) -> bool {
     written.starts_with(['/', '~']) || Path::new(written).is_absolute()
 }
 
+/// Whether this is an absolute path in the workspace. As in `.gitignore`, `/src` alone is not.
+fn is_in_root(written: &str, config: &Config) -> bool {
+    let written = written.trim();
+    is_full_path(written) && config.user_folder(written).is_some_and(|path| path.starts_with(config.root()))
+}
+
 fn folders_of(workspace: &Workspace) -> Vec<PathBuf> {
     [vec![workspace.root().into()], workspace.added_folders()].concat()
 }
@@ -127,11 +133,11 @@ impl Protected {
         for (pattern, source) in given.chain(pinned) {
             if let Some((folder, pattern)) = elsewhere_in_project(pattern, workspace) {
                 protected.add(&folder, &pattern, &source);
-            } else if let Some(pattern) = relative(pattern, config) {
+            } else if let Some(glob) = relative(pattern, config) {
                 // A pattern that names the whole workspace, or an absolute path, says nothing of other folders.
-                let count = if pattern.is_empty() { 1 } else { folders.len() };
+                let count = if glob.is_empty() || is_in_root(pattern, config) { 1 } else { folders.len() };
                 for folder in folders.iter().take(count) {
-                    protected.add(folder, &pattern, &source);
+                    protected.add(folder, &glob, &source);
                 }
             }
         }

@@ -33,7 +33,9 @@ impl Heartbeat {
             loop {
                 tokio::time::sleep(BEAT).await;
                 for file in &files {
-                    let _ = File::open(file).and_then(|file| file.set_modified(SystemTime::now()));
+                    // Windows sets the times only of a file that is open for writing.
+                    let file = File::options().write(true).open(file);
+                    let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
                 }
             }
         }))

@@ -7,7 +7,7 @@ use super::{Slot, blockers};
 use crate::audit::Approver;
 use crate::context::describe_rule;
 use crate::i18n::{Message, for_user, message, tr};
-use crate::policy::{Access, Ruling, Verdict};
+use crate::policy::{Access, Reach, Ruling, Verdict};
 use crate::prompt::template;
 use crate::protocol::{Answer, Approval, ApprovalMode, Decision, EventKind, Level, Outcome, Preview, Question};
 use crate::text::MASK;
@@ -105,18 +105,18 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 let slot = &mut slots[at];
                 match preview(slot, &mut drafts).await {
                     Ok(preview) => {
-                        let call_id = slot.call.id.clone();
-                        let tool = slot.call.name.clone();
-                        let reason = for_user(with_folder(reason, slot));
-                        let always = always.map(for_user);
-                        let lifts_rules = !ruling.broken_rules.is_empty();
-                        let offers_sandbox =
-                            slot.access.as_ref().is_some_and(|access| cx.policy.sandbox_would_allow(access));
-                        open.push_back((
-                            at,
-                            ruling,
-                            Approval { call_id, tool, preview, reason, always, offers_sandbox, lifts_rules },
-                        ));
+                        let access = slot.access.as_ref();
+                        let approval = Approval {
+                            call_id: slot.call.id.clone(),
+                            tool: slot.call.name.clone(),
+                            preview,
+                            reason: for_user(with_folder(reason, slot)),
+                            always: always.map(for_user),
+                            offers_sandbox: access.is_some_and(|access| cx.policy.sandbox_would_allow(access)),
+                            lifts_rules: !ruling.broken_rules.is_empty(),
+                            leaves_sandbox: matches!(access, Some(Access::Command { reach: Reach::Unsandboxed, .. })),
+                        };
+                        open.push_back((at, ruling, approval));
                     }
                     Err(error) => slot.state = Err(without_file_text(error, slot).into()),
                 }

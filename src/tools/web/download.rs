@@ -115,6 +115,7 @@ impl<'a> Downloader<'a> {
             preview: Preview::Text(url.to_string()),
             reason: for_user(reason),
             lifts_rules: false,
+            leaves_sandbox: false,
             always: None,
         };
         let asked = Instant::now();

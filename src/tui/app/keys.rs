@@ -167,6 +167,7 @@ mod tests {
         let preview = Preview::Command("make".into());
         let call = Approval {
             lifts_rules: false,
+            leaves_sandbox: false,
             offers_sandbox: false,
             call_id: "1".into(),
             tool: "t".into(),

@@ -95,9 +95,12 @@ go
 -> execute_command {"command": "echo \"token=[$SOME_TOKEN]\""}
 -> execute_command {"command": "touch left.txt", "unsandboxed": true}
 === reply
+-> Bash {"command": "touch left.txt", "dangerouslyDisableSandbox": true}
+=== reply
 Done.
 === expect results
 token=[]
+Refused
 Refused
 "#;
     let scratch = Scratch::new().with_env("SOME_TOKEN", "made-up").with_file("golden/a.case", case);

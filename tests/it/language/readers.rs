@@ -57,8 +57,15 @@ fn json_and_the_words_that_scripts_match_stay_english() {
     }
     let scratch = in_chinese();
     assert!(!has_han(&scratch.run(&["doctor", "--json"]).stdout));
+    let hooks = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}});
+    assert_eq!(in_chinese().with_settings(hooks).run(&["hooks", "--json"]).ok().json()[0]["status"], "on");
     assert!(!has_han(&scratch.run_with(&Model::script([]), &["-p", "/skills --json"]).ok().stdout));
     assert!(scratch.run(&["policy", "check", "make"]).ok().stdout.starts_with("ask\n无法确定 `make` 是只读的"));
+}
+
+#[test]
+fn a_saved_fact_is_confirmed_in_chinese() {
+    assert_lacks(&in_chinese().run(&["memory", "add", "测试用 pytest"]).ok().stdout, "Remembered");
 }
 
 #[test]

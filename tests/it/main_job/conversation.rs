@@ -106,6 +106,14 @@ fn a_last_line_that_ends_in_a_backslash_is_still_sent() {
 }
 
 #[test]
+fn a_line_over_the_limit_is_refused_and_not_sent_in_pieces() {
+    let model = Model::script([say("ok")]);
+    let ran = Scratch::new().feed(&model, &["--plain"], format!("one\n{}\ntwo\n", "x".repeat((10 << 20) + 1)));
+    assert_has(&ran.stderr, "over the limit of 10 MiB");
+    assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
 fn the_model_sees_the_users_own_command() {
     let model = Model::script([say("ok")]);
     let screen = Scratch::new().feed(&model, &["--plain"], "!echo $((6 * 7))\nwhy?\n").ok().stdout;

@@ -94,6 +94,16 @@ fn an_added_folder_has_the_guards_and_the_protection() {
 }
 
 #[test]
+fn protecting_an_absolute_path_leaves_its_namesake_in_an_added_folder_free() {
+    let scratch = monorepo().with_file("packages/web/keep.js", "kept");
+    let model = Model::script([calls([write("keep.js", "no"), write("../send/keep.js", "yes")]), say("Done.")]);
+    let kept = scratch.work.join("packages/web/keep.js");
+    in_web(&scratch, &model, &["--add-dir", "../send", "--protect", kept.to_str().unwrap(), "-p", "go"]);
+    assert_has(&model.last().results()[0], "protected");
+    assert_eq!([scratch.read("packages/web/keep.js"), scratch.read("packages/send/keep.js")], ["kept", "yes"]);
+}
+
+#[test]
 fn one_undo_takes_back_the_work_in_every_folder() {
     for added in ["../send", "../..", "../../../elsewhere"] {
         let scratch = monorepo();
