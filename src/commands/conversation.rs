@@ -115,7 +115,7 @@ async fn first_layers(cx: &Context<'_>) -> Result<Vec<Layer>, CommandError> {
             config.window_variable().ok().flatten().or(traits.context_window).map_or(ASSUMED_WINDOW, u64::from);
         (window, config.profile_variable()?.or(traits.profile).unwrap_or(Profile::for_window(window)))
     };
-    let overview = overview::describe(&cx.project, profile).await;
+    let overview = overview::describe(cx.project, profile).await;
     let role = roles::mode_layer(config.mode());
     let approval = cx.controls.policy.mode();
     Ok(cx.project.layers(&PromptChoice { role, approval, window, profile, overview: &overview }))
