@@ -1,14 +1,15 @@
-"""What one command step costs with and without the sandbox, and the memory that a flood of output takes."""
+"""What one command step costs with and without the sandbox, and the memory that a very large call takes. Linux only."""
 
 import argparse
-import os
+import re
 import subprocess
 import sys
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from harness import Reply, Request, model, print_table, scratch
+from harness import Call, Reply, Request, model, print_table, scratch
 
 # The first two run the same builtin. Only the second is judged to write, so it also pays for a snapshot.
 CASES = [
@@ -46,16 +47,30 @@ def bare_bash_ms(runs: int) -> float:
     return 1000 * median(once() for _ in range(runs))
 
 
-def peak_mib(command: str) -> tuple[float, float]:
-    """The peak resident memory and the seconds of a turn with this one command."""
-    replies: list[Reply] = ["done", [("execute_command", {"command": command})]]
-    with scratch() as place, model(lambda _: replies.pop()) as url:
+def peak_mib(call: Call, file_lines: int = 0) -> tuple[float, float]:
+    """The peak resident memory and the seconds of a turn with this one call, beside a file of that many lines.
+
+    It is read from /proc, since the figure that `wait4` gives includes this script's own memory.
+    """
+    peaks: list[float] = []
+
+    def answer(request: Request) -> Reply:
+        sizes = dict(re.findall(r"(Vm\w+):\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()))
+        peaks.append(int(sizes["VmHWM"]) / 1024)
+        if len(peaks) == 1:
+            return [call]
+        results.extend(message["content"] for message in request.json()["messages"] if message["role"] == "tool")
+        return "done"
+
+    results: list[str] = []
+    with scratch() as place, model(answer) as url:
+        (place.work / "lines.txt").write_text("a\n" * file_lines)
         started = perf_counter()
         process = place.start(["-p", "go", "--approval", "auto"], url)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"The turn with `{command}` failed.")
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), perf_counter() - started
+        process.communicate()
+    if process.returncode or not results or not results[0].startswith(("Exit code 0", "Changed")):
+        sys.exit(f"The turn with {call} failed: {results[:1]}")
+    return peaks[-1], perf_counter() - started
 
 
 def main() -> None:
@@ -77,8 +92,11 @@ def main() -> None:
         (f"{options.flood_mb} MB of short lines", f"yes 写入完成 | head -c {size}"),
         (f"{options.flood_mb} MB in one line", f"head -c {size} /dev/zero | tr '\\0' x"),
     ]
+    peaks = [(f"output: {name}", *peak_mib(("execute_command", {"command": command}))) for name, command in floods]
+    edit = ("edit_file", {"path": "lines.txt", "old_text": "a", "new_text": "b", "replace_all": True})
+    peaks.append(("replace_all on 7 million lines, 14 MB", *peak_mib(edit, 7_000_000)))
     print()
-    print_table(["Output", "Peak memory, MiB", "Seconds"], [(name, *peak_mib(command)) for name, command in floods])
+    print_table(["Call", "Peak memory, MiB", "Seconds"], peaks)
 
 
 if __name__ == "__main__":
