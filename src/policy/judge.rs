@@ -325,8 +325,12 @@ mod tests {
         environment.set("PAICLI_HOME", scratch.path());
         let flags = Flags { cwd: Some(scratch.path().into()), ..Flags::default() };
         let policy = Policy::of(Config::load(flags, environment).unwrap());
-        let rule_on =
-            |name: &str, mode| policy.rule_on(&Access::External { rule: name.into(), may_write: false }, mode);
+        let rule_on = |name: &str, mode| {
+            policy.rule_on(
+                &Access::External { rule: name.into(), is_host: !name.starts_with("mcp__"), may_write: false },
+                mode,
+            )
+        };
 
         assert!(rule_on("docs.example.org", ApprovalMode::Ask).by_rule);
         assert!(matches!(rule_on("docs.example.org", ApprovalMode::ReadOnly).verdict, Verdict::Deny(_)));

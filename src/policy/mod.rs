@@ -44,6 +44,7 @@ pub enum Access {
     /// A web or MCP call. `rule` is what "always" would allow: a host, or a tool's name.
     External {
         rule: String,
+        is_host: bool,
         may_write: bool,
     },
     /// Needs the user's approval for this reason, even in `auto`.

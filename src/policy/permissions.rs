@@ -153,13 +153,12 @@ impl Policy {
 }
 
 fn matches_directly(subject: &Subject, access: &Access) -> bool {
-    let is_tool = |name: &str| name.starts_with("mcp__") || name == "web_search";
     match (subject, access) {
         (Subject::Read(pattern), Access::Read(path)) | (Subject::Write(pattern), Access::Write(path)) => {
             pattern.matches(path)
         }
-        (Subject::Host(pattern), Access::External { rule, .. }) => {
-            !is_tool(rule) && pattern.matches(rule.to_lowercase().trim_end_matches('.'))
+        (Subject::Host(pattern), Access::External { rule, is_host: true, .. }) => {
+            pattern.matches(rule.to_lowercase().trim_end_matches('.'))
         }
         (Subject::External(pattern), Access::External { rule, .. }) => pattern.matches(&rule.to_lowercase()),
         _ => false,

@@ -84,7 +84,7 @@ impl Call for RemoteCall {
     }
 
     fn access(&self) -> Access {
-        Access::External { rule: self.tool.alias.clone(), may_write: !self.tool.read_only }
+        Access::External { rule: self.tool.alias.clone(), is_host: false, may_write: !self.tool.read_only }
     }
 
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {

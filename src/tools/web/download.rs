@@ -70,7 +70,7 @@ impl<'a> Downloader<'a> {
 
     /// The pipeline has judged only the first host, and not even that if it is private.
     fn refuse_if_denied(&self, host: &str) -> Result<(), ToolError> {
-        let access = Access::External { rule: host.trim_end_matches('.').into(), may_write: false };
+        let access = Access::External { rule: host.trim_end_matches('.').into(), is_host: true, may_write: false };
         match self.cx.policy.judge(&access, ApprovalMode::Auto) {
             Verdict::Deny(reason) => {
                 Err(ToolError::new(message!("Refused: it leads to %{host}, and %{reason}", host, reason)))

@@ -84,7 +84,7 @@ impl Call for Fetch {
                 host
             ));
         }
-        Access::External { rule: host.into(), may_write: false }
+        Access::External { rule: host.into(), is_host: true, may_write: false }
     }
 
     /// It keeps its own time, which stops while the user is asked.

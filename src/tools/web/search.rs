@@ -74,7 +74,7 @@ impl Call for Search {
     }
 
     fn access(&self) -> Access {
-        Access::External { rule: "web_search".into(), may_write: false }
+        Access::External { rule: "web_search".into(), is_host: false, may_write: false }
     }
 
     async fn run(self: Box<Self>, cx: &CallContext) -> Result<Output, ToolError> {
