@@ -108,7 +108,7 @@ impl Attempts {
         let values = [
             ("number", &*number.to_string()),
             ("files", &names(changed.iter().map(|file| &file.path)).to_string()),
-            ("output", &head_and_tail(&failed.output, MAX_NOTED_OUTPUT_CHARS)),
+            ("output", &head_and_tail(failed.output.english(), MAX_NOTED_OUTPUT_CHARS)),
         ];
         self.lessons.push(self.session.project.prompts.render(template!("notes/attempt_failed"), &values));
         let rewinding = self.session.project.snapshots.run(move |snapshots| {

@@ -10,7 +10,7 @@ use crate::prompt::template;
 use crate::protocol::{ChangedFile, Level, Mode, Outcome};
 use crate::text::{head_and_tail, one_line};
 use crate::tools::pipeline;
-use crate::tools::shell::OwnCommand;
+use crate::tools::shell::{OwnCommand, describe_exit};
 
 const MAX_FAILED_CHECKS: u32 = 5;
 const MAX_OUTPUT_CHARS: usize = 6000;
@@ -27,7 +27,7 @@ pub struct FailedAttempt {
     /// Why it ended, as a sentence.
     pub why: Message,
     /// What the check printed last.
-    pub output: String,
+    pub output: Message,
     /// False if the user has said no to the work itself.
     pub may_retry: bool,
 }
@@ -35,8 +35,12 @@ pub struct FailedAttempt {
 impl FailedAttempt {
     /// The reason and the check's output, for the user.
     pub fn report(&self) -> Message {
-        message!("%{why}\n%{output}", why = self.why, output = head_and_tail(&self.output, MAX_OUTPUT_CHARS_ON_SCREEN))
+        message!("%{why}\n%{output}", why = self.why, output = for_screen(&self.output))
     }
+}
+
+fn for_screen(output: &Message) -> Message {
+    output.map(|text| head_and_tail(text, MAX_OUTPUT_CHARS_ON_SCREEN))
 }
 
 impl Agent {
@@ -84,7 +88,7 @@ impl Agent {
             } else if failed_checks == MAX_FAILED_CHECKS {
                 message!("`%{shown}` failed %{limit} times.", shown, limit = MAX_FAILED_CHECKS)
             } else {
-                let on_screen = head_and_tail(&output, MAX_OUTPUT_CHARS_ON_SCREEN);
+                let on_screen = for_screen(&output);
                 self.client.notice(
                     Level::Warning,
                     tr!("`%{shown}` failed, so the work goes on. %{on_screen}", shown, on_screen),
@@ -92,7 +96,7 @@ impl Agent {
                 self.note(
                     Topic::Diagnostics,
                     template!("notes/until_failed"),
-                    &[("command", command), ("output", &output)],
+                    &[("command", command), ("output", output.english())],
                 )?;
                 answer = self.run().await.map(Message::from);
                 continue;
@@ -102,20 +106,28 @@ impl Agent {
     }
 
     /// Runs the check, and returns its output unless it passes.
-    async fn failure_of(&self, command: &str, shown: &str) -> Result<Option<String>, Stop> {
+    async fn failure_of(&self, command: &str, shown: &str) -> Result<Option<Message>, Stop> {
         let _progress = self.client.progress(tr!("Checking: %{shown}", shown));
         let cx = self.call_context().await;
         let limit = self.project().config.settings.code.check_limit();
         let call =
             OwnCommand { command, limit, setting: "code.checkSeconds" }.into_call(&self.session.controls.shell, &cx);
         let result = pipeline::run_own(call, "check", "the user gave it as the check of --until", &cx).await?;
-        if result.outcome == Outcome::Ok && result.command.is_some_and(|run| run.exit_code == Some(0)) {
+        let exit_code = result.command.and_then(|run| run.exit_code);
+        if result.outcome == Outcome::Ok && exit_code == Some(0) {
             return Ok(None);
         }
         if self.turn.cancel.is_cancelled() {
             return Err(Stop::Interrupted);
         }
-        Ok(Some(head_and_tail(result.text.trim_end(), MAX_OUTPUT_CHARS.min(cx.output_chars()))))
+        let output = head_and_tail(result.text.trim_end(), MAX_OUTPUT_CHARS.min(cx.output_chars()));
+        // A stored result is English, so its heading is made again in both languages.
+        if let Some(heading) = exit_code.map(describe_exit)
+            && let Some(printed) = output.strip_prefix(heading.english())
+        {
+            return Ok(Some(Message::join([heading, printed.into()], "")));
+        }
+        Ok(Some(output.into()))
     }
 }
 

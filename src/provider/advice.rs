@@ -16,11 +16,21 @@ pub fn shorten(words: &str) -> String {
     one_line(words, WORDS_COLUMNS)
 }
 
+/// What the failed request was for.
+#[derive(Clone, Copy)]
+pub enum Occasion {
+    Conversation,
+    ConnectionCheck,
+}
+
 /// Turns a failure into an error that tells the user what to do. The failure's words must be free of keys.
-pub fn explain(failure: &Failure, connection: &Connection, model_id: &str) -> ProviderError {
+pub fn explain(failure: &Failure, connection: &Connection, model_id: &str, occasion: Occasion) -> ProviderError {
     let Connection { base_url: address, model, .. } = connection;
     let resets_at = failure.available_at();
-    let how_to_resume = message!("The conversation is kept: send a message, or run `paicli -c`, to resume.");
+    let how_to_resume = match occasion {
+        Occasion::Conversation => message!("The conversation is kept: send a message, or run `paicli -c`, to resume."),
+        Occasion::ConnectionCheck => message!("Then try again."),
+    };
     let who = match connection.vendor.name.as_str() {
         CUSTOM => message!("The custom provider at %{address}", address = address.value),
         _ => format!("{} ({})", connection.vendor.title, connection.vendor.name).into(),

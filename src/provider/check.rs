@@ -39,7 +39,7 @@ pub async fn greets(models: &Models, connection: &Connection) -> Result<(), Prov
 
 fn explain(failure: &Failure, connection: &Connection) -> ProviderError {
     let model = if connection.model.value.is_empty() { tr!("the server's own") } else { &connection.model.value };
-    advice::explain(failure, connection, model)
+    advice::explain(failure, connection, model, advice::Occasion::ConnectionCheck)
 }
 
 /// The same key at the same host, but billed the other way: by a plan instead of each request, or the reverse.

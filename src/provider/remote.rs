@@ -86,7 +86,7 @@ impl RemoteModel {
 
     /// The failure in the user's terms.
     pub(super) fn explain(&self, failure: &Failure) -> ProviderError {
-        advice::explain(failure, &self.connection, self.model())
+        advice::explain(failure, &self.connection, self.model(), advice::Occasion::Conversation)
     }
 
     fn encode(&self, capabilities: Capabilities, request: Request<'_>) -> Result<Encoded, Failure> {

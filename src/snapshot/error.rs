@@ -94,7 +94,7 @@ impl fmt::Display for SnapshotError {
                 path = value.display()
             ),
             Self::NoSuchChange(value) => message!(
-                "There is no change to %{path} to take back. `diff` shows the paths that were changed.",
+                "The chosen turns made no change to %{path}. `snapshots` lists the turns, and `undo --only N --path PATH` reaches an older one.",
                 path = value
             ),
             Self::Ledger(inner) => Message::of(inner),

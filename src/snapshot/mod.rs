@@ -87,6 +87,11 @@ impl Snapshots {
         self.0.store.former_path(self.0.config.root())
     }
 
+    /// The nearest folder above the workspace that has turns.
+    pub fn outer_folder(&self) -> Option<PathBuf> {
+        self.0.store.outer_folder(self.0.config.root())
+    }
+
     /// Returns at once; slow work goes on while the model thinks. Trouble is shown through `client`.
     pub fn begin_turn(
         &self,

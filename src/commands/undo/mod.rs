@@ -141,7 +141,13 @@ fn no_turns(cx: &Context<'_>, verb: &str) -> String {
         }
         None => tr!("There is nothing to %{verb} in this folder.", verb),
     };
-    nothing + &former_path_hint(cx)
+    nothing + &former_path_hint(cx) + &outer_folder_hint(cx)
+}
+
+/// A sentence to add if a folder above this one has turns, or nothing.
+fn outer_folder_hint(cx: &Context<'_>) -> String {
+    let Some(path) = cx.project.snapshots.outer_folder() else { return String::new() };
+    tr!(" Turns that were started in %{path} are reached from there.", path = one_line(&path.to_string_lossy(), 1000))
 }
 
 /// A sentence to add if the folder has turns under another path, or nothing.

@@ -129,11 +129,11 @@ impl Chosen {
             (Extent::OneTurn, _) => tr!("%{turns} (its files only; later turns stay)", turns),
             (Extent::Git, _) => tr!("git's part of %{turns}", turns),
             (Extent::Paths(paths), _) if paths.len() > MAX_NAMED_PATHS => {
-                tr!("%{number} paths of %{turns}", number = paths.len(), turns)
+                tr!("the changes to %{number} paths in %{turns}", number = paths.len(), turns)
             }
             (Extent::Paths(paths), _) => {
                 let names: Vec<_> = paths.iter().map(|path| one_line(&path.to_string(), 100)).collect();
-                tr!("%{names} of %{turns}", names = names.join(", "), turns)
+                tr!("the changes to %{names} in %{turns}", names = names.join(", "), turns)
             }
         }
     }

@@ -52,17 +52,28 @@ impl Store {
     /// The path under which another store has the latest turns of this same folder.
     pub fn former_path(&self, root: &Path) -> Option<PathBuf> {
         let here = Origin::of(root)?;
+        let is_moved = |origin: &Origin| (origin.id, origin.born) == (here.id, here.born) && origin.path != here.path;
+        self.paths_with_turns(is_moved).into_iter().max().map(|(_, path)| path)
+    }
+
+    /// The nearest folder above `root` that has turns.
+    pub fn outer_folder(&self, root: &Path) -> Option<PathBuf> {
+        let is_above = |origin: &Origin| root.parent().is_some_and(|parent| parent.starts_with(&origin.path));
+        self.paths_with_turns(is_above).into_iter().map(|(_, path)| path).max()
+    }
+
+    /// The wanted workspaces that have turns, each with the start of its latest.
+    fn paths_with_turns(&self, is_wanted: impl Fn(&Origin) -> bool) -> Vec<(Timestamp, PathBuf)> {
+        let Some(Ok(folders)) = self.folder.parent().map(Path::read_dir) else { return Vec::new() };
         let mut found = Vec::new();
-        for folder in self.folder.parent()?.read_dir().ok()?.flatten() {
+        for folder in folders.flatten() {
             let store = Self::new(folder.path());
-            if let Some(origin) = store.origin()
-                && (origin.id, origin.born) == (here.id, here.born)
-                && origin.path != here.path
+            if let Some(origin) = store.origin().filter(&is_wanted)
                 && let Some(latest) = store.turn_keys().unwrap_or_default().first()
             {
-                found.push((latest.started, origin.path));
+                found.push((latest.started, origin.path.into()));
             }
         }
-        found.into_iter().max().map(|(_, path)| path.into())
+        found
     }
 }

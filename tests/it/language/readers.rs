@@ -64,6 +64,23 @@ fn json_and_the_words_that_scripts_match_stay_english() {
 }
 
 #[test]
+fn a_failed_check_is_shown_in_chinese_and_sent_in_english() {
+    let model = Model::answering(|_| say("好了"));
+    let ran = in_chinese().run_with(&model, &["-p", "go", "--until", "echo broken; false"]).exits(1);
+    assert_has(&ran.stderr, "继续修改。退出码 1\nbroken");
+    assert_lacks(&ran.stderr, "Exit code");
+    assert_has(&model.last().text(), "Exit code 1\nbroken");
+}
+
+#[test]
+fn a_doctor_that_cannot_connect_speaks_of_no_conversation() {
+    let model = Model::answering(|_| error(503, "down"));
+    let ran = in_chinese().run_with(&model, &["doctor"]);
+    assert_has(&ran.stdout, "然后重试");
+    assert_lacks(&ran.stdout, "会话已保留");
+}
+
+#[test]
 fn a_saved_fact_is_confirmed_in_chinese() {
     assert_lacks(&in_chinese().run(&["memory", "add", "测试用 pytest"]).ok().stdout, "Remembered");
 }

@@ -46,6 +46,14 @@ fn only_conflicts_where_a_later_turn_changed_the_same_lines() {
 }
 
 #[test]
+fn a_subfolder_points_to_the_folder_that_has_the_turns() {
+    let scratch = Scratch::new();
+    scratch.result(write("sub/a", "new"));
+    let ran = scratch.run(&["--cwd", "sub", "undo"]).exits(1);
+    assert_has(&ran.stderr, &format!("started in {} are reached from there", scratch.work.display()));
+}
+
+#[test]
 fn path_takes_back_some_files_and_leaves_the_rest_undoable() {
     let project = Project::new(false);
     for path in ["a", "ab", "dir/x", "dir/y"] {
