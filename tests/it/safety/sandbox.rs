@@ -95,14 +95,15 @@ fn git_commits_in_a_linked_worktree_and_a_subfolder_and_never_waits() {
     scratch.write(scratch.home.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.invalid\n");
     let setup = "git init -q main && cd main && mkdir sub && seq 9999 > sub/a \
                  && git add . && git commit -qm a && git worktree add -q ../linked";
-    assert_eq!(scratch.result(shell(setup)), "Exit code 0");
+    assert_eq!(scratch.result(shell(setup)), "Exit code 0\n[Files changed: linked/sub/a, main/sub/a]");
     for folder in ["linked", "main/sub"] {
         let steps =
             ["date > b && git add b", "git commit", "git commit -qm b", "git log -p", "git status -s"].map(shell);
         let (_, results) =
             unattended(&scratch, &["--approval", "auto", "--sandbox", "required", "--cwd", folder], steps.into());
         assert_has(&results[1], "empty commit message");
-        assert_eq!([&results[0], &results[2], &results[4]], ["Exit code 0"; 3]);
+        assert_eq!(results[0], "Exit code 0\n[Files changed: b]");
+        assert_eq!([&results[2], &results[4]], ["Exit code 0"; 2]);
         assert_has(&results[3], "+9999");
     }
 }
@@ -116,7 +117,12 @@ fn packages_install_and_build_inside_the_sandbox() {
     let is_scratch =
         |name: &str| ["PAICLI", "TMPDIR", "CARGO_BUILD", "CARGO_TARGET"].iter().any(|start| name.starts_with(start));
     scratch.env.extend(std::env::vars().filter(|(name, _)| !is_scratch(name)));
-    let commands = ["cargo build", "npm install ms", "python3 -m venv venv && venv/bin/pip install six"];
+    let commands = [
+        "cargo build",
+        "npm install ms",
+        "python3 -m venv venv && venv/bin/pip install six",
+        "venv/bin/python -B -c 'import six'",
+    ];
     let steps = commands.map(|command| command_with(command, "timeout", json!(600)));
     let (_, results) = unattended(&scratch, &["--approval", "auto", "--sandbox", "required"], steps.into());
     assert!(
