@@ -142,7 +142,9 @@ impl Planner<'_> {
         if let Some(why) = unsaved {
             return Ok(self.leave(path, why, now));
         }
-        if change.beside_job && now != *after && !now.is_folder() {
+        // A job that has written the file since may have put the same content there again.
+        let has_changed_again = now != *after || self.plan.left.get(path) == Some(&UnsavedReason::Job);
+        if change.beside_job && has_changed_again && !now.is_folder() {
             return Ok(self.leave(path, UnsavedReason::Job, now));
         }
         if change.in_doubt {

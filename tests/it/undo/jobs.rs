@@ -43,6 +43,18 @@ fn a_job_that_never_stops_writing_makes_no_conflict() {
 }
 
 #[test]
+fn a_file_that_is_listed_as_a_jobs_stays_when_it_repeats_an_earlier_content() {
+    let project = Project::new(false);
+    project.write("state.json", "old\n");
+    let writer =
+        format!("echo idle > state.json; {}; echo busy > state.json; touch $TMPDIR/done; sleep 60", wait_for("go"));
+    project.turn([job(&writer), project.run_script(format!("touch $TMPDIR/go; {}", wait_for("done")))]);
+    project.write("state.json", "idle\n");
+    assert_has(&project.undo(), "state.json: a background job");
+    assert_eq!(project.read("state.json"), "idle\n");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn an_idle_job_takes_nothing_from_a_command() {
     let project = Project::new(false);
