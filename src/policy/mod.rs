@@ -44,6 +44,7 @@ pub enum Access {
     /// A web or MCP call. `rule` is what "always" would allow: a host, or a tool's name.
     External {
         rule: String,
+        /// `rule` is a host, so the user's rules about hosts apply to it.
         is_host: bool,
         may_write: bool,
     },

@@ -69,6 +69,7 @@ impl Input {
     }
 }
 
+/// Sends each line of stdin, with its continuations, until the input ends or a line is over the limit. It blocks.
 fn read_lines(sender: &mpsc::Sender<String>) {
     let mut text = String::new();
     loop {

@@ -11,7 +11,7 @@ use crate::snapshot::files::{self, FileId};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Origin {
-    /// Only for showing.
+    /// Only for hints to the user, since a path that is not UTF-8 is stored with loss.
     path: String,
     id: FileId,
     /// Tells the folder from a later one that got the same inode.
