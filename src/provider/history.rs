@@ -1,6 +1,7 @@
 //! A history that any models may have written, made fit for one of them.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -29,15 +30,18 @@ pub fn seal_hash(part: &Part) -> Option<u64> {
 
 impl Recipient<'_> {
     /// Returns the history with only the seals, reasoning and call ids that this model accepts. Each message depends
-    /// only on those before it, so a longer history starts with the same bytes.
+    /// only on those before it, so a longer history starts with the same bytes. One that needs no change is shared.
     pub fn prepare(&self, history: &[Arc<Message>]) -> Vec<Arc<Message>> {
-        let mut ids = CallIds::default();
+        let mut ids = CallIds { used: HashSet::with_capacity(history.len()), open: Vec::new() };
         let mut prepared = Vec::with_capacity(history.len());
         for message in history {
             let changed = match &**message {
-                Message::Assistant(reply) => Some(Message::Assistant(self.reply(reply, &mut ids))),
+                Message::Assistant(reply) => match self.reply(reply, &mut ids) {
+ Cow::Owned(changed) => Some(Message::Assistant(changed)),
+ Cow::Borrowed(_) => None,
+ },
                 Message::Tool { call_id, text, images } => match ids.of_result(call_id) {
-                    Some(id) if id != *call_id => {
+                    Some(Cow::Owned(id)) => {
                         Some(Message::Tool { call_id: id, text: text.clone(), images: images.clone() })
                     }
                     _ => None,
@@ -49,9 +53,37 @@ impl Recipient<'_> {
         prepared
     }
 
-    fn reply(&self, reply: &AssistantMessage, ids: &mut CallIds) -> AssistantMessage {
+    fn reply<'a>(&self, reply: &'a AssistantMessage, ids: &mut CallIds<'a>) -> Cow<'a, AssistantMessage> {
         // Version 1 of the ledger names no author, and knew only chat completions.
         let is_own = reply.author.as_ref().map_or(self.author.api == Api::Chat, |author| author == self.author);
+        let mut fitted = Cow::Borrowed(reply);
+        if !reply.parts.iter().all(|part| self.takes_as_stored(part, is_own)) {
+            fitted.to_mut().parts = self.parts(reply, is_own);
+        }
+        ids.open.clear();
+        for call in reply.calls() {
+            ids.add_call(&call.id, is_own, self.author.api);
+        }
+        if ids.open.iter().any(|(stored, given)| *stored != &**given) {
+            for (call, (_, given)) in fitted.to_mut().calls_mut().zip(&ids.open) {
+                call.id.clone_from(given);
+            }
+        }
+        fitted
+    }
+
+    fn takes_as_stored(&self, part: &Part, is_own: bool) -> bool {
+        match &part.seal {
+            Some(seal) => is_own && seal.masked.is_empty() && !self.has_refused(part),
+            None => is_own || !matches!(part.content, Content::Reasoning { .. }),
+        }
+    }
+
+    fn has_refused(&self, part: &Part) -> bool {
+        !self.refused_seals.is_empty() && seal_hash(part).is_some_and(|hash| self.refused_seals.contains(&hash))
+    }
+
+    fn parts(&self, reply: &AssistantMessage, is_own: bool) -> Vec<Part> {
         let mut parts = Vec::new();
         for part in &reply.parts {
             if is_own && let Some(part) = self.as_written(part) {
@@ -60,17 +92,12 @@ impl Recipient<'_> {
                 parts.push(part.content.clone().into());
             }
         }
-        let mut reply = AssistantMessage { author: reply.author.clone(), parts };
-        ids.open.clear();
-        for call in reply.calls_mut() {
-            call.id = ids.of_call(&call.id, is_own, self.author.api);
-        }
-        reply
+        parts
     }
 
     /// The part as its author wrote it, or `None` if its seal can't be made valid again.
     fn as_written(&self, part: &Part) -> Option<Part> {
-        if !self.refused_seals.is_empty() && self.refused_seals.contains(&seal_hash(part).unwrap_or_default()) {
+        if self.has_refused(part) {
             return None;
         }
         let mut part = part.clone();
@@ -90,33 +117,32 @@ impl Recipient<'_> {
 }
 
 /// Gives each call an id that the wire accepts and that no earlier call of the request has.
-#[derive(Default)]
-struct CallIds {
-    used: HashSet<CallId>,
-    /// For each stored id of the latest reply, the ids that its calls were given.
-    open: HashMap<CallId, VecDeque<CallId>>,
+struct CallIds<'a> {
+    used: HashSet<Cow<'a, CallId>>,
+    /// The stored id and the given one of each call of the latest reply that has no result yet.
+    open: Vec<(&'a CallId, Cow<'a, CallId>)>,
 }
 
-impl CallIds {
-    fn of_call(&mut self, stored: &CallId, is_own: bool, api: Api) -> CallId {
+impl<'a> CallIds<'a> {
+    fn add_call(&mut self, stored: &'a CallId, is_own: bool, api: Api) {
         let is_plain = stored.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
         let is_valid = match (is_own, api) {
             (true, Api::Chat) => true,
             (true, _) => is_plain && stored.len() <= MAX_OWN_CALL_ID_BYTES,
             (false, _) => is_plain && stored.len() <= MAX_CALL_ID_BYTES,
         };
-        let mut id = stored.clone();
+        let mut id = Cow::Borrowed(stored);
         let mut is_usable = is_valid && !stored.is_empty();
-        while !is_usable || self.used.contains(&id) {
-            id = format!("call_{}", head(&content_hash(format!("{} {id}", self.used.len()).as_bytes()), 16)).into();
+        while !is_usable || !self.used.insert(id.clone()) {
+            let hash = content_hash(format!("{} {id}", self.used.len()).as_bytes());
+            id = Cow::Owned(format!("call_{}", head(&hash, 16)).into());
             is_usable = true;
         }
-        self.used.insert(id.clone());
-        self.open.entry(stored.clone()).or_default().push_back(id.clone());
-        id
+        self.open.push((stored, id));
     }
 
-    fn of_result(&mut self, stored: &CallId) -> Option<CallId> {
-        self.open.get_mut(stored)?.pop_front()
+    fn of_result(&mut self, stored: &CallId) -> Option<Cow<'a, CallId>> {
+        let at = self.open.iter().position(|(id, _)| *id == stored)?;
+        Some(self.open.remove(at).1)
     }
 }

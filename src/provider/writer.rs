@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::error::{Cause, Failure};
 use super::history::{Recipient, seal_hash};
-use super::wire::{self, Encoded, Optional, Outgoing, ToolList, wire_name};
+use super::wire::{self, Encoded, MessageCache, Optional, Outgoing, ToolList, wire_name};
 use super::{Capabilities, Reply, Request};
 use crate::config::sections::providers::{Echo, Traits};
 use crate::config::{Config, Connection};
@@ -55,6 +55,9 @@ pub struct Writer {
     left_out_note: String,
     secrets: Secrets,
     tools: Option<ToolList>,
+    messages: MessageCache,
+    /// What `messages` was encoded for. A server may say only later whether its model sees images.
+    sees_images: bool,
     refused: HashSet<Optional>,
     refused_seals: HashSet<u64>,
 }
@@ -79,6 +82,8 @@ impl Writer {
             left_out_note: prompts.render(template!("notes/image_left_out"), &[]),
             secrets: secrets.clone(),
             tools: None,
+            messages: MessageCache::default(),
+            sees_images: false,
             refused: HashSet::new(),
             refused_seals: HashSet::new(),
         }
@@ -86,6 +91,11 @@ impl Writer {
 
     /// Encodes a request, with all the changes that earlier rejections have led to.
     pub fn encode(&mut self, model: &str, can: Capabilities, request: Request<'_>) -> serde_json::Result<Encoded> {
+        if self.sees_images != can.images {
+            self.sees_images = can.images;
+            self.messages = MessageCache::default();
+        }
+        self.messages.prune();
         let mut tools = None;
         if !request.tools.is_empty() {
             if self.tools.as_ref().is_none_or(|list| list.specs != request.tools) {
@@ -100,6 +110,7 @@ impl Writer {
             model,
             traits: &self.traits,
             messages: &messages,
+            cache: &self.messages,
             tools,
             token_limit: self.token_limit(can.context_window, request, tools),
             temperature: (self.is_local && can.profile == Profile::Lean).then_some(LEAN_TEMPERATURE),
@@ -148,6 +159,8 @@ impl Writer {
     /// Makes one change that may answer the server's objection. Returns false when none is left to try.
     pub fn adapt_to(&mut self, failure: &Failure, request: Request<'_>) -> bool {
         let words = failure.words.english().to_lowercase();
+        // The change may be to how messages are spelled.
+        self.messages = MessageCache::default();
         if matches!(failure.cause, Cause::Rejected | Cause::Balance) && self.lower_limit(&words) {
             return true;
         }
@@ -248,4 +261,63 @@ fn texts_of(message: &Message) -> impl Iterator<Item = &str> {
         Message::Assistant(reply) => ("", reply.parts.as_slice()),
     };
     [text].into_iter().chain(parts.iter().map(Part::body))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::config::{Environment, Flags};
+    use crate::protocol::{AssistantMessage, Image, ToolCall, wire_name};
+    use crate::provider::ImageLimits;
+
+    fn writer(api: Api) -> Writer {
+        let home = tempfile::tempdir().unwrap();
+        let mut environment = Environment::default();
+        environment.set("HOME", home.path());
+        environment.set("PAICLI_BASE_URL", "http://127.0.0.1:1/v1");
+        environment.set("PAICLI_API", wire_name(&api));
+        let config = Config::load(Flags { cwd: Some(home.path().into()), ..Flags::default() }, environment).unwrap();
+        let connection = config.connection().unwrap();
+        // The key depends on the scratch folder.
+        Writer { cache_key: String::new(), ..Writer::new(&config, &Secrets::default(), &connection) }
+    }
+
+    /// A reply and its result. Call ids repeat, as some servers' do.
+    fn step(random: &mut fastrand::Rng) -> [Arc<Message>; 2] {
+        let id = format!("call_{}", random.u8(..20));
+        let call = ToolCall { id: id.as_str().into(), name: "f".into(), arguments: "{}".into() };
+        let reasoning = if random.bool() { "想" } else { "" };
+        let reply = AssistantMessage::new(reasoning.into(), random.u32(..).to_string(), vec![call]);
+        let images = vec![Image { mime: "image/png".into(), base64: "AAAA".into() }; random.usize(..2)];
+        let result = Message::Tool { call_id: id.into(), text: random.u32(..).to_string(), images };
+        [Message::Assistant(reply).into(), result.into()]
+    }
+
+    #[test]
+    fn a_request_has_the_same_bytes_whatever_was_encoded_before() {
+        for api in [Api::Chat, Api::Messages, Api::Responses] {
+            let mut random = fastrand::Rng::with_seed(3);
+            let mut used = writer(api);
+            let mut messages = vec![Arc::new(Message::user("go"))];
+            for _ in 0..60 {
+                if random.u8(..4) == 0 {
+                    messages.truncate(1 + 2 * random.usize(..=messages.len() / 2));
+                }
+                messages.extend(step(&mut random));
+                let can = Capabilities {
+                    tools: true,
+                    images: random.u8(..5) > 0,
+                    reasoning: true,
+                    context_window: 100_000,
+                    profile: Profile::Full,
+                    image_limits: ImageLimits::default(),
+                };
+                let request = Request { messages: &messages, tools: &[] };
+                let body = |writer: &mut Writer| writer.encode("m", can, request).unwrap().body;
+                assert_eq!(body(&mut used), body(&mut writer(api)));
+            }
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! The three wire protocols. A wire only encodes a request and decodes its reply.
 
+mod cache;
 mod chat;
 mod draft;
 mod messages;
@@ -16,10 +17,12 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+pub use cache::MessageCache;
 use reqwest::Url;
 use serde::Serializer;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use tokio_util::bytes::Bytes;
 pub use tools::{ToolList, wire_name};
 
 use super::error::{Cause, Failure};
@@ -68,6 +71,8 @@ pub struct Outgoing<'a> {
     pub model: &'a str,
     pub traits: &'a Traits,
     pub messages: &'a [Arc<Message>],
+    /// It holds only what was encoded for this wire, with these traits and this `sees_images`.
+    pub cache: &'a MessageCache,
     pub tools: Option<&'a RawValue>,
     pub token_limit: Option<u64>,
     pub temperature: Option<f64>,
@@ -86,7 +91,7 @@ pub struct Outgoing<'a> {
 pub struct Encoded {
     pub api: Api,
     pub headers: Vec<(&'static str, &'static str)>,
-    pub body: Vec<u8>,
+    pub body: Bytes,
 }
 
 /// What a request can do without, if a server objects to it.

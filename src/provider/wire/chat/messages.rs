@@ -1,4 +1,4 @@
-//! Messages as they go on the wire. They borrow their text, since histories get long.
+//! Messages as they go on the wire.
 
 use std::borrow::Cow;
 
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{DETAILS, EXTRA_CONTENT};
 use crate::config::sections::providers::Echo;
 use crate::protocol::{AssistantMessage, Content, Image, Message, Part};
+use crate::provider::wire::cache::{Json, to_json};
 use crate::provider::wire::think::inside_block;
 use crate::provider::wire::{Outgoing, data_url, wire_name};
 
@@ -16,7 +17,7 @@ const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 /// One message in the JSON form of chat completions.
 #[derive(Default, Serialize)]
-pub struct ChatMessage<'a> {
+struct ChatMessage<'a> {
     role: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<&'a str>,
@@ -68,26 +69,32 @@ struct Function<'a> {
 }
 
 /// Converts a request's history to chat messages. The images of tool results follow in a user message.
-pub fn encode<'a>(outgoing: &Outgoing<'a>) -> Vec<ChatMessage<'a>> {
+pub fn encode(outgoing: &Outgoing<'_>) -> serde_json::Result<Vec<Json>> {
     let mut messages = Vec::with_capacity(outgoing.messages.len());
     let mut from_tools: Vec<&Image> = Vec::new();
     for (at, message) in outgoing.messages.iter().enumerate() {
-        messages.push(match &**message {
-            Message::System(text) => text_message("system", text.into()),
-            Message::User { text, images } if !outgoing.visible(images).is_empty() => image_message(text, images),
-            Message::User { text, images } => text_message("user", outgoing.text_beside(text, images)),
-            Message::Assistant(reply) => encode_reply(outgoing, reply),
-            Message::Tool { call_id, text, images } => {
-                from_tools.extend(outgoing.visible(images));
-                ChatMessage { tool_call_id: Some(call_id), ..text_message("tool", outgoing.text_beside(text, images)) }
-            }
-        });
+        outgoing.cache.append(&mut messages, message, || vec![encode_message(outgoing, message)])?;
+        if let Message::Tool { images, .. } = &**message {
+            from_tools.extend(outgoing.visible(images));
+        }
         // Only a user may send images, and nothing may come between a reply's results.
         if !from_tools.is_empty() && outgoing.ends_results(at) {
-            messages.push(image_message(outgoing.images_note, from_tools.drain(..)));
+            messages.push(to_json(&image_message(outgoing.images_note, from_tools.drain(..)))?);
         }
     }
-    messages
+    Ok(messages)
+}
+
+fn encode_message<'a>(outgoing: &Outgoing<'a>, message: &'a Message) -> ChatMessage<'a> {
+    match message {
+        Message::System(text) => text_message("system", text.into()),
+        Message::User { text, images } if !outgoing.visible(images).is_empty() => image_message(text, images),
+        Message::User { text, images } => text_message("user", outgoing.text_beside(text, images)),
+        Message::Assistant(reply) => encode_reply(outgoing, reply),
+        Message::Tool { call_id, text, images } => {
+            ChatMessage { tool_call_id: Some(call_id), ..text_message("tool", outgoing.text_beside(text, images)) }
+        }
+    }
 }
 
 fn encode_reply<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage) -> ChatMessage<'a> {

@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+use super::cache::Json;
 use super::{Decoder, Encoded, Outgoing, Wire};
 use crate::config::BaseUrl;
 use crate::protocol::Api;
@@ -31,7 +32,7 @@ struct Body<'a> {
     stream: bool,
     #[serde(flatten)]
     switches: Map<String, Value>,
-    messages: Vec<messages::ChatMessage<'a>>,
+    messages: Vec<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<&'a RawValue>,
 }
@@ -50,10 +51,10 @@ impl Wire for Chat {
             model: outgoing.model,
             stream: true,
             switches: switches::switches(outgoing),
-            messages: messages::encode(outgoing),
+            messages: messages::encode(outgoing)?,
             tools: outgoing.tools,
         };
-        Ok(Encoded { api: Api::Chat, headers: Vec::new(), body: serde_json::to_vec(&body)? })
+        Ok(Encoded { api: Api::Chat, headers: Vec::new(), body: serde_json::to_vec(&body)?.into() })
     }
 
     fn decoder<'a>(&self, vendor: &'a str) -> Box<dyn Decoder + 'a> {

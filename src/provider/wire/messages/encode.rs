@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{REDACTED, SIGNATURE};
 use crate::config::sections::providers::{Echo, ThinkingSwitch};
 use crate::protocol::{Api, AssistantMessage, Content, Image, Message, Part};
+use crate::provider::wire::cache::{Json, to_json};
 use crate::provider::wire::{Encoded, Optional, Outgoing, wire_name};
 
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
@@ -23,17 +24,17 @@ struct Body<'a> {
     #[serde(flatten)]
     switches: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    system: Vec<MarkedBlock<'a>>,
-    messages: Vec<Turn<'a>>,
+    system: Vec<Json>,
+    messages: Vec<Turn>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<&'a RawValue>,
 }
 
 /// Neighbouring messages of one role, since roles have to alternate.
 #[derive(Serialize)]
-struct Turn<'a> {
+struct Turn {
     role: Role,
-    content: Vec<MarkedBlock<'a>>,
+    content: Vec<Json>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -41,14 +42,6 @@ struct Turn<'a> {
 enum Role {
     User,
     Assistant,
-}
-
-#[derive(Serialize)]
-struct MarkedBlock<'a> {
-    #[serde(flatten)]
-    block: Block<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cache_control: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -78,21 +71,24 @@ struct Source<'a> {
 
 /// Builds the body and headers of a streaming Messages request, with its cache marks.
 pub fn encode(outgoing: &Outgoing<'_>) -> serde_json::Result<Encoded> {
-    let mut system: Vec<_> = text_block(outgoing.system_text().into()).into_iter().map(unmarked).collect();
-    let mut messages = turns(outgoing);
+    let mut system = Vec::new();
+    if let Some(block) = text_block(outgoing.system_text().into()) {
+        system.push(to_json(&block)?);
+    }
+    let mut messages = turns(outgoing)?;
     // A request with no tools, such as for a summary, is not sent again, so writing it to the cache only costs.
     let is_repeated = outgoing.tools.is_some() || messages.len() > 1;
     if is_repeated && outgoing.may_send(Optional::CacheHints) {
-        mark_for_cache(&mut system);
+        mark_for_cache(&mut system)?;
         // The second mark is where the last request ended. A mark looks back only 20 blocks for a hit.
         for turn in messages.iter_mut().rev().filter(|turn| turn.role == Role::User).take(2) {
-            mark_for_cache(&mut turn.content);
+            mark_for_cache(&mut turn.content)?;
         }
     }
 
     let mut headers = Vec::new();
     let mut fields = Map::from_iter([("max_tokens".into(), outgoing.token_limit.into())]);
-    if let Some(thinking) = thinking(outgoing, &messages) {
+    if let Some(thinking) = thinking(outgoing) {
         if thinking.get("block_binding").is_some() {
             headers.push(("anthropic-beta", BINDING_BETA));
         }
@@ -106,10 +102,10 @@ pub fn encode(outgoing: &Outgoing<'_>) -> serde_json::Result<Encoded> {
         switches.shift_remove("temperature");
     }
     let body = Body { model: outgoing.model, stream: true, switches, system, messages, tools: outgoing.tools };
-    Ok(Encoded { api: Api::Messages, headers, body: serde_json::to_vec(&body)? })
+    Ok(Encoded { api: Api::Messages, headers, body: serde_json::to_vec(&body)?.into() })
 }
 
-fn thinking(outgoing: &Outgoing<'_>, turns: &[Turn<'_>]) -> Option<Value> {
+fn thinking(outgoing: &Outgoing<'_>) -> Option<Value> {
     let traits = outgoing.traits;
     let wanted = traits.wants_thinking();
     if !outgoing.may_send(Optional::Thinking) {
@@ -121,15 +117,16 @@ fn thinking(outgoing: &Outgoing<'_>, turns: &[Turn<'_>]) -> Option<Value> {
     if traits.thinking_switch == ThinkingSwitch::Toggle && traits.binds_thinking != Some(true) {
         let budget = outgoing.token_limit.unwrap_or_default() / 2;
         // With a budget, a turn that another model began without thinking can't go on with it.
-        let last_reply = turns.iter().rfind(|turn| turn.role == Role::Assistant).map_or(&[][..], |turn| &turn.content);
-        let began_without = last_reply.iter().any(|marked| matches!(marked.block, Block::ToolUse { .. }))
-            && !last_reply.iter().any(|marked| marked.block.is_thinking());
+        let began_without = replies(outgoing)
+            .next_back()
+            .is_some_and(|reply| reply.has_calls() && !reply_blocks(outgoing, reply).iter().any(Block::is_thinking));
         let is_possible = budget >= MIN_THINKING_TOKENS && !began_without;
         return (wanted == Some(true) && is_possible).then(|| json!({"type": "enabled", "budget_tokens": budget}));
     }
     // Clearing old results, a compaction or a new tool changes what a signature covers. This has the server drop
     // such a block, where it would refuse the request.
-    let has_signature = turns.iter().flat_map(|turn| &turn.content).any(|marked| marked.block.is_signed());
+    let mut thoughts = replies(outgoing).flat_map(|reply| &reply.parts).filter_map(thinking_block);
+    let has_signature = thoughts.any(|block| block.is_signed());
     let binds = traits.binds_thinking.unwrap_or(has_signature) && outgoing.may_send(Optional::ThinkingBinding);
     if !binds && wanted.is_none() && traits.thinking_switch != ThinkingSwitch::Adaptive {
         return None;
@@ -144,31 +141,45 @@ fn thinking(outgoing: &Outgoing<'_>, turns: &[Turn<'_>]) -> Option<Value> {
     Some(thinking)
 }
 
-fn turns<'a>(outgoing: &Outgoing<'a>) -> Vec<Turn<'a>> {
-    let mut turns: Vec<Turn<'a>> = Vec::new();
+fn replies<'a>(outgoing: &Outgoing<'a>) -> impl DoubleEndedIterator<Item = &'a AssistantMessage> {
+    outgoing.messages.iter().filter_map(|message| match &**message {
+        Message::Assistant(reply) => Some(reply),
+        _ => None,
+    })
+}
+
+fn turns(outgoing: &Outgoing<'_>) -> serde_json::Result<Vec<Turn>> {
+    let mut turns: Vec<Turn> = Vec::new();
     for message in outgoing.messages {
-        let (role, blocks) = match &**message {
+        let role = match &**message {
             Message::System(_) => continue,
-            Message::User { text, images } => (Role::User, text_and_images(outgoing, text, images)),
-            Message::Assistant(reply) => (Role::Assistant, reply_blocks(outgoing, reply)),
-            Message::Tool { call_id, text, images } => {
-                let content = match outgoing.visible(images) {
-                    [] => ResultContent::Text(outgoing.text_beside(text, images)),
-                    _ => ResultContent::Blocks(text_and_images(outgoing, text, images)),
-                };
-                (Role::User, vec![Block::ToolResult { tool_use_id: call_id, content }])
-            }
+            Message::Assistant(_) => Role::Assistant,
+            Message::User { .. } | Message::Tool { .. } => Role::User,
         };
         if turns.is_empty() && role == Role::Assistant {
-            turns.push(Turn { role: Role::User, content: vec![unmarked(Block::Text { text: NOTHING.into() })] });
+            turns.push(Turn { role: Role::User, content: vec![to_json(&Block::Text { text: NOTHING.into() })?] });
         }
-        let blocks = if blocks.is_empty() { vec![Block::Text { text: NOTHING.into() }] } else { blocks };
-        match turns.last_mut() {
-            Some(last) if last.role == role => last.content.extend(blocks.into_iter().map(unmarked)),
-            _ => turns.push(Turn { role, content: blocks.into_iter().map(unmarked).collect() }),
-        }
+        let mut turn = turns.pop_if(|last| last.role == role).unwrap_or(Turn { role, content: Vec::new() });
+        outgoing.cache.append(&mut turn.content, message, || message_blocks(outgoing, message))?;
+        turns.push(turn);
     }
-    turns
+    Ok(turns)
+}
+
+fn message_blocks<'a>(outgoing: &Outgoing<'a>, message: &'a Message) -> Vec<Block<'a>> {
+    let blocks = match message {
+        Message::System(_) => Vec::new(),
+        Message::User { text, images } => text_and_images(outgoing, text, images),
+        Message::Assistant(reply) => reply_blocks(outgoing, reply),
+        Message::Tool { call_id, text, images } => {
+            let content = match outgoing.visible(images) {
+                [] => ResultContent::Text(outgoing.text_beside(text, images)),
+                _ => ResultContent::Blocks(text_and_images(outgoing, text, images)),
+            };
+            vec![Block::ToolResult { tool_use_id: call_id, content }]
+        }
+    };
+    if blocks.is_empty() { vec![Block::Text { text: NOTHING.into() }] } else { blocks }
 }
 
 fn reply_blocks<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage) -> Vec<Block<'a>> {
@@ -176,7 +187,7 @@ fn reply_blocks<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage) -> Vec
     for part in &reply.parts {
         blocks.extend(match &part.content {
             Content::Text { text } => text_block(text.into()),
-            Content::Reasoning { text } => thinking_block(part, text),
+            Content::Reasoning { .. } => thinking_block(part),
             Content::Call(call) => Some(Block::ToolUse {
                 id: &call.id,
                 name: wire_name(&call.name, outgoing.traits),
@@ -195,7 +206,8 @@ fn reply_blocks<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage) -> Vec
     blocks
 }
 
-fn thinking_block<'a>(part: &'a Part, thinking: &'a str) -> Option<Block<'a>> {
+fn thinking_block(part: &Part) -> Option<Block<'_>> {
+    let Content::Reasoning { text: thinking } = &part.content else { return None };
     if let Some(data) = part.sealed(REDACTED) {
         return Some(Block::RedactedThinking { data: data.as_str()? });
     }
@@ -217,14 +229,13 @@ fn text_block(text: Cow<'_, str>) -> Option<Block<'_>> {
     (!text.trim().is_empty()).then_some(Block::Text { text })
 }
 
-fn unmarked(block: Block<'_>) -> MarkedBlock<'_> {
-    MarkedBlock { block, cache_control: None }
-}
-
-fn mark_for_cache(blocks: &mut [MarkedBlock<'_>]) {
+fn mark_for_cache(blocks: &mut [Json]) -> serde_json::Result<()> {
     if let Some(last) = blocks.last_mut() {
-        last.cache_control = Some(json!({"type": "ephemeral"}));
+        let mut fields: Map<String, Value> = serde_json::from_str(last.get())?;
+        fields.insert("cache_control".into(), json!({"type": "ephemeral"}));
+        *last = to_json(&fields)?;
     }
+    Ok(())
 }
 
 impl Block<'_> {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{ITEM, PHASE};
 use crate::protocol::{Api, AssistantMessage, Content, Image, Message, Part};
+use crate::provider::wire::cache::{Json, to_json};
 use crate::provider::wire::{Encoded, Optional, Outgoing, data_url, wire_name};
 
 #[derive(Serialize)]
@@ -18,7 +19,7 @@ struct Body<'a> {
     switches: Map<String, Value>,
     #[serde(skip_serializing_if = "String::is_empty")]
     instructions: String,
-    input: Vec<Item<'a>>,
+    input: Vec<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<&'a RawValue>,
 }
@@ -82,10 +83,10 @@ pub fn encode(outgoing: &Outgoing<'_>) -> serde_json::Result<Encoded> {
         stream: true,
         switches: outgoing.with_extra_body(fields, &["input", "instructions"]),
         instructions: outgoing.system_text(),
-        input: items(outgoing),
+        input: items(outgoing)?,
         tools: outgoing.tools,
     };
-    Ok(Encoded { api: Api::Responses, headers: Vec::new(), body: serde_json::to_vec(&body)? })
+    Ok(Encoded { api: Api::Responses, headers: Vec::new(), body: serde_json::to_vec(&body)?.into() })
 }
 
 fn reasoning(outgoing: &Outgoing<'_>) -> Map<String, Value> {
@@ -103,27 +104,31 @@ fn reasoning(outgoing: &Outgoing<'_>) -> Map<String, Value> {
     reasoning
 }
 
-fn items<'a>(outgoing: &Outgoing<'a>) -> Vec<Item<'a>> {
+fn items(outgoing: &Outgoing<'_>) -> serde_json::Result<Vec<Json>> {
     let mut items = Vec::with_capacity(outgoing.messages.len());
     let mut from_tools: Vec<&Image> = Vec::new();
     for (at, message) in outgoing.messages.iter().enumerate() {
-        match &**message {
-            Message::System(_) => {}
-            Message::User { text, images } => {
-                items.push(user_item(outgoing.text_beside(text, images), outgoing.visible(images)));
-            }
-            Message::Assistant(reply) => add_reply(outgoing, reply, &mut items),
-            Message::Tool { call_id, text, images } => {
-                from_tools.extend(outgoing.visible(images));
-                items.push(Item::FunctionCallOutput { call_id, output: outgoing.text_beside(text, images) });
-            }
+        outgoing.cache.append(&mut items, message, || message_items(outgoing, message))?;
+        if let Message::Tool { images, .. } = &**message {
+            from_tools.extend(outgoing.visible(images));
         }
         // Not every server takes images in a call's output.
         if !from_tools.is_empty() && outgoing.ends_results(at) {
-            items.push(user_item(outgoing.images_note.into(), from_tools.drain(..)));
+            items.push(to_json(&user_item(outgoing.images_note.into(), from_tools.drain(..)))?);
         }
     }
-    items
+    Ok(items)
+}
+
+fn message_items<'a>(outgoing: &Outgoing<'a>, message: &'a Message) -> Vec<Item<'a>> {
+    match message {
+        Message::System(_) => Vec::new(),
+        Message::User { text, images } => vec![user_item(outgoing.text_beside(text, images), outgoing.visible(images))],
+        Message::Assistant(reply) => reply_items(outgoing, reply),
+        Message::Tool { call_id, text, images } => {
+            vec![Item::FunctionCallOutput { call_id, output: outgoing.text_beside(text, images) }]
+        }
+    }
 }
 
 fn user_item<'a>(text: Cow<'a, str>, images: impl IntoIterator<Item = &'a Image>) -> Item<'a> {
@@ -132,7 +137,8 @@ fn user_item<'a>(text: Cow<'a, str>, images: impl IntoIterator<Item = &'a Image>
     Item::Message { role: "user", content, phase: None }
 }
 
-fn add_reply<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage, items: &mut Vec<Item<'a>>) {
+fn reply_items<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage) -> Vec<Item<'a>> {
+    let mut items = Vec::new();
     for part in &reply.parts {
         items.extend(match &part.content {
             Content::Text { text } => Some(Item::Message {
@@ -152,6 +158,7 @@ fn add_reply<'a>(outgoing: &Outgoing<'a>, reply: &'a AssistantMessage, items: &m
     while let Some(Item::Reasoning(_)) = items.last() {
         items.pop();
     }
+    items
 }
 
 /// The server has stored nothing, so an item goes back only if it holds its own content.
