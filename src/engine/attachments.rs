@@ -64,8 +64,8 @@ fn attach(text: &str, cx: &CallContext) -> Result<Attached, ToolError> {
             continue;
         }
         let content = match cx.policy.judge(&Access::Read(target.path.clone()), ApprovalMode::Ask) {
-            Verdict::Allow if target.path.is_dir() => files::listing(&target, cx),
-            Verdict::Allow => files::read_page(&target, 1, None, cx).map(|output| output.text),
+            Verdict::Allow(_) if target.path.is_dir() => files::listing(&target, cx),
+            Verdict::Allow(_) => files::read_page(&target, 1, None, cx).map(|output| output.text),
             _ => Err(ToolError::new(tr!("it is outside the workspace, or holds secrets."))),
         };
         match content {

@@ -23,13 +23,10 @@ impl Agent {
         }
         let policy = &self.session.controls.policy;
         let mut commands = check_commands(project.config.root());
-        commands.retain(|command| {
-            let ruling = policy.rule_on(&policy.command_in_root(command), policy.mode());
-            match ruling.verdict {
-                Verdict::Allow => true,
-                Verdict::Ask { .. } => self.client.is_interactive() && ruling.broken_rules.is_empty(),
-                Verdict::Deny(_) => false,
-            }
+        commands.retain(|command| match policy.judge(&policy.command_in_root(command), policy.mode()) {
+            Verdict::Allow(_) => true,
+            Verdict::Ask(ask) => self.client.is_interactive() && ask.broken_rules.is_empty(),
+            Verdict::Deny(_) => false,
         });
         if commands.is_empty() || self.turn.reminded_of_checks.swap(true, Ordering::Relaxed) {
             return Ok(false);

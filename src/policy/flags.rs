@@ -2,20 +2,21 @@
 
 use clap::ValueEnum;
 
-use super::{Access, Policy, Rule, Verdict};
+use super::{Access, Always, Ask, Policy, Rule, Verdict};
 use crate::protocol::ApprovalMode;
 
 impl Policy {
     /// The narrowest flags under which `access` needs no approval, as a user types them. `None` if there are none,
     /// or if it is allowed already.
     pub fn flags_to_allow(&self, access: &Access) -> Option<String> {
-        let ruling = self.rule_on(access, self.mode());
-        if ruling.verdict == Verdict::Allow {
-            return None;
-        }
+        let offer = match self.judge(access, self.mode()) {
+            Verdict::Allow(_) => return None,
+            Verdict::Ask(Ask { always: Some(Always::Save(rules)), .. }) => rules,
+            _ => Vec::new(),
+        };
         let mut looser = ApprovalMode::value_variants().iter().filter(|mode| **mode > self.mode());
-        let mode = looser.find(|mode| self.judge(access, **mode) == Verdict::Allow)?;
-        match ruling.offer.iter().map(flag_for).collect::<Option<Vec<_>>>() {
+        let mode = looser.find(|mode| self.judge(access, **mode).is_allowed())?;
+        match offer.iter().map(flag_for).collect::<Option<Vec<_>>>() {
             Some(flags) if !flags.is_empty() => Some(format!("{} or --approval {mode}", flags.join(" "))),
             _ => Some(format!("--approval {mode}")),
         }

@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use super::command::{self, Analysis};
+use super::reasons::{Denial, Grounds, Reason};
 use super::rules::{self, Ban, Match, Rule};
-use super::{Access, Policy, Protected, Reach, Verdict};
-use crate::i18n::{Message, message};
+use super::{Access, Always, Ask, Policy, Protected, Reach, Verdict};
 use crate::process::sandbox;
 use crate::protocol::{ApprovalMode, PinnedRule};
-use crate::text::one_line;
 use crate::workspace::read_user_text;
 
 const MAX_REASONS: usize = 3;
@@ -16,139 +15,90 @@ const MAX_REASONS: usize = 3;
 const MAX_SCRIPTS: usize = 16;
 const MAX_SCRIPT_BYTES: u64 = command::MAX_COMMAND_BYTES as u64;
 
-/// A verdict with what the audit log and "always" need.
-pub struct Ruling {
-    pub verdict: Verdict,
-    /// Why it is allowed, if it is.
-    pub grounds: Message,
-    /// It is allowed only by a rule of the user's.
-    pub by_rule: bool,
-    /// The pinned rules that the call would break. "Always" lifts them.
-    pub broken_rules: Vec<PinnedRule>,
-    /// The rules that "always" would save.
-    pub(super) offer: Vec<Rule>,
-}
-
-impl From<Verdict> for Ruling {
-    fn from(verdict: Verdict) -> Self {
-        Self { verdict, grounds: Message::default(), by_rule: false, broken_rules: Vec::new(), offer: Vec::new() }
-    }
-}
-
-fn allow(grounds: Message) -> Ruling {
-    Ruling { grounds, ..Verdict::Allow.into() }
-}
-
-pub(super) fn allow_by_mode(mode: ApprovalMode) -> Ruling {
-    allow(message!("the approval mode is %{mode}", mode))
-}
-
-pub(super) fn allow_by_rules(rules: &[Rule]) -> Ruling {
-    Ruling { by_rule: true, ..allow(message!("your rules allow it: %{shown}", shown = rules::shown(rules))) }
-}
-
-pub(super) fn ask(reason: Message, offer: Vec<Rule>) -> Ruling {
-    let always = (!offer.is_empty()).then(|| rules::shown(&offer));
-    Ruling { offer, ..Verdict::Ask { reason, always }.into() }
-}
-
-fn ask_to_break(reason: Message, broken_rules: Vec<PinnedRule>) -> Ruling {
-    let lift = |rule: &PinnedRule| message!("lift the rule \"%{quote}\"", quote = one_line(&rule.quote, 200));
-    let lifts: Vec<_> = broken_rules.iter().map(lift).collect();
-    let always = (!lifts.is_empty()).then(|| Message::clauses(&lifts));
-    Ruling { broken_rules, ..Verdict::Ask { reason, always }.into() }
-}
-
-pub(super) fn deny(reason: Message) -> Ruling {
-    Verdict::Deny(reason).into()
-}
-
-fn only_reading(reason: &Message) -> Ruling {
-    deny(message!("%{reason}, and only reading is allowed here (read-only).", reason))
-}
-
 impl Policy {
-    pub(super) fn rule_by_guards(&self, access: &Access, mode: ApprovalMode) -> Ruling {
+    pub(super) fn judge_by_guards(&self, access: &Access, mode: ApprovalMode) -> Verdict {
         match access {
-            Access::Free => allow(message!("it touches nothing")),
+            Access::Free => Verdict::Allow(Grounds::TouchesNothing),
             Access::Read(path) => self.on_read(path),
             Access::Write(path) => self.on_write(path, mode),
             Access::Command { command, folder, reach } => {
                 self.on_command(command, folder, *reach, self.in_effect(mode))
             }
             Access::External { rule, .. } => self.on_external(rule, mode),
-            Access::Consent(reason) if mode == ApprovalMode::ReadOnly => only_reading(reason),
-            Access::Consent(reason) | Access::Memory { asks_because: Some(reason) } => ask(reason.clone(), Vec::new()),
-            Access::Memory { asks_because: None } => allow(message!("it changes no fact of the user's")),
+            Access::Consent(reason) if mode == ApprovalMode::ReadOnly => {
+                Verdict::Deny(Denial::ReadOnly(reason.clone()))
+            }
+            Access::Consent(reason) | Access::Memory { asks_because: Some(reason) } => Verdict::ask(reason.clone()),
+            Access::Memory { asks_because: None } => Verdict::Allow(Grounds::KeepsUsersFacts),
         }
     }
 
-    fn on_read(&self, path: &Path) -> Ruling {
+    fn on_read(&self, path: &Path) -> Verdict {
         if !self.paths.may_read(path) {
             return self.on_outside_read(path);
         }
         if self.paths.holds_secrets(path) {
-            return ask(message!("%{shown} holds secrets", shown = self.workspace.display(path)), Vec::new());
+            return Verdict::ask(Reason::Secret(self.workspace.display(path)));
         }
-        allow(message!("it only reads"))
+        Verdict::Allow(Grounds::OnlyReads)
     }
 
-    fn on_write(&self, path: &Path, mode: ApprovalMode) -> Ruling {
+    fn on_write(&self, path: &Path, mode: ApprovalMode) -> Verdict {
         let shown = self.workspace.display(path);
         if !self.paths.may_write(path) {
             return self.on_outside_write(path);
         }
         if self.paths.is_ours(path) {
-            return deny(message!("%{shown} is PaiCLI's own data, which no tool may change.", shown));
+            return Verdict::Deny(Denial::OwnData(shown));
         }
         if mode == ApprovalMode::ReadOnly {
-            return only_reading(&message!("it changes a file"));
+            return Verdict::Deny(Denial::ReadOnly(Reason::ChangesFile));
         }
-        if let Some(source) = self.protected().source_of(path) {
-            return ask_to_break(
-                message!("%{shown} is protected by %{source}", shown, source),
-                self.rules_protecting(path),
-            );
+        if let Some(protector) = self.protected().source_of(path) {
+            let reason = Reason::Protected { path: shown, by: protector.clone() };
+            return Verdict::ask_to_break(reason, self.rules_protecting(path));
         }
         match self.paths.why_sensitive(path) {
-            Some(why) => ask(message!("%{shown} %{why}", shown, why), Vec::new()),
-            None if mode >= ApprovalMode::Edits => allow_by_mode(mode),
-            None => {
-                let always = Some(message!("file edits, until PaiCLI exits"));
-                Verdict::Ask { reason: message!("it changes a file"), always }.into()
-            }
+            Some(reason) => Verdict::ask(reason),
+            None if mode >= ApprovalMode::Edits => Verdict::Allow(Grounds::Mode(mode)),
+            None => Verdict::Ask(Ask {
+                reason: Reason::ChangesFile,
+                always: Some(Always::AllowEdits),
+                broken_rules: Vec::new(),
+            }),
         }
     }
 
-    /// Makes `ruling` ask, if its command names a file to change that a pinned rule protects. Otherwise the change
+    /// Makes `verdict` ask, if its command names a file to change that a pinned rule protects. Otherwise the change
     /// would be put back, and the user would have no way to allow it.
-    pub fn asking_about_pinned_paths(&self, mut ruling: Ruling, access: &Access) -> Ruling {
-        let Access::Command { command, folder, .. } = access else { return ruling };
-        if matches!(ruling.verdict, Verdict::Deny(_)) || self.pinned.lock().is_empty() {
-            return ruling;
+    pub fn asking_about_pinned_paths(&self, verdict: Verdict, access: &Access) -> Verdict {
+        let Access::Command { command, folder, .. } = access else { return verdict };
+        if self.pinned.lock().is_empty() {
+            return verdict;
         }
+        let mut broken_rules = match &verdict {
+            Verdict::Allow(_) => Vec::new(),
+            Verdict::Ask(ask) => ask.broken_rules.clone(),
+            Verdict::Deny(_) => return verdict,
+        };
         let protected = self.protected();
         let mut reasons = Vec::new();
         for path in command::analyse(command, folder, &self.paths).written_paths {
-            let Some(source) = protected.source_of(&path) else { continue };
+            let Some(protector) = protected.source_of(&path) else { continue };
             for rule in self.rules_protecting(&path) {
-                if !ruling.broken_rules.contains(&rule) {
-                    ruling.broken_rules.push(rule);
-                    reasons.push(message!(
-                        "%{shown} is protected by %{source}",
-                        shown = self.workspace.display(&path),
-                        source
-                    ));
+                if !broken_rules.contains(&rule) {
+                    broken_rules.push(rule);
+                    reasons.push(Reason::Protected { path: self.workspace.display(&path), by: protector.clone() });
                 }
             }
         }
         if reasons.is_empty() {
-            return ruling;
+            return verdict;
         }
-        if let Verdict::Ask { reason, .. } = ruling.verdict {
-            reasons.push(reason);
+        if let Verdict::Ask(ask) = verdict {
+            reasons.push(ask.reason);
         }
-        ask_to_break(Message::clauses(reasons), ruling.broken_rules)
+        Verdict::ask_to_break(Reason::Several(reasons), broken_rules)
     }
 
     /// None if a flag or a setting protects `path` too, since lifting a rule would then change nothing.
@@ -161,81 +111,64 @@ impl Policy {
         self.pinned.lock().iter().filter(|rule| protects(std::slice::from_ref(rule))).cloned().collect()
     }
 
-    fn on_external(&self, name: &str, mode: ApprovalMode) -> Ruling {
-        let reason = message!("it reaches outside PaiCLI");
+    fn on_external(&self, name: &str, mode: ApprovalMode) -> Verdict {
         let safety = &self.config.settings.safety;
         if let Some(pattern) = safety.deny_external.iter().find(|pattern| rules::names(pattern, name)) {
-            return deny(message!("the user's settings deny %{pattern}. Don't try it another way.", pattern));
+            return Verdict::Deny(Denial::External(pattern.clone()));
         }
         let rule = Rule::External { name: name.into() };
+        let is_in_settings = safety.allow_external.iter().any(|pattern| rules::names(pattern, name));
         match mode {
-            ApprovalMode::ReadOnly => only_reading(&reason),
-            ApprovalMode::Auto => allow_by_mode(mode),
-            _ if safety.allow_external.iter().any(|pattern| rules::names(pattern, name)) => allow_by_rules(&[rule]),
-            _ if self.saved.in_force().contains(&rule) => allow_by_rules(&[rule]),
-            _ => ask(reason, vec![rule]),
+            ApprovalMode::ReadOnly => Verdict::Deny(Denial::ReadOnly(Reason::External)),
+            ApprovalMode::Auto => Verdict::Allow(Grounds::Mode(mode)),
+            _ if is_in_settings || self.saved.in_force().contains(&rule) => Verdict::Allow(Grounds::Rules(vec![rule])),
+            _ => Verdict::ask_to_save(Reason::External, vec![rule]),
         }
     }
 
-    fn on_command(&self, command: &str, folder: &Path, reach: Reach, mode: ApprovalMode) -> Ruling {
+    fn on_command(&self, command: &str, folder: &Path, reach: Reach, mode: ApprovalMode) -> Verdict {
         if !self.workspace.is_in_project(folder) && !self.paths.may_write(folder) {
-            let root = self.config.root().display();
-            return deny(message!(
-                "cwd is outside the workspace, %{root}. Leave it out, or name a folder inside.",
-                root
-            ));
+            return Verdict::Deny(Denial::CwdOutside { root: self.config.root().into() });
         }
         let analysis = command::analyse(command, folder, &self.paths);
-        if let Some(destruction) = &analysis.destruction {
-            return deny(message!("%{destruction}. That is refused in every mode.", destruction));
+        if let Some(destruction) = analysis.destruction {
+            return Verdict::Deny(Denial::Destructive(destruction));
         }
         let broken = self.broken_bans(command, folder, &analysis);
         if let Some((ban, _)) = broken.iter().find(|(ban, found)| *found == Match::Certain && ban.rule.is_none()) {
-            return deny(message!("%{ban}. Don't try it another way.", ban));
+            return Verdict::Deny(Denial::Banned(ban.clone()));
         }
-        if let Some(why) = sandbox::refusal(&self.config) {
-            return deny(why);
+        if let Err(missing) = sandbox::check_required(&self.config) {
+            return Verdict::Deny(Denial::NoSandbox(missing));
         }
-        let mut broken_rules = Vec::new();
-        let mut bans = Vec::new();
-        for (ban, found) in broken {
-            bans.push(match found {
-                Match::Certain => Message::of(&ban),
-                Match::Possible => message!("part of it is known only when it runs, and %{ban}", ban),
-            });
-            if let Some(rule) = ban.rule {
-                push_new(&mut broken_rules, rule);
-            }
-        }
-        bans.truncate(MAX_REASONS);
-        let is_clear = !analysis.is_partial && bans.is_empty();
+        let is_clear = !analysis.is_partial && broken.is_empty();
         if is_clear && mode == ApprovalMode::Sandboxed {
             return self.on_sandboxed_command(&analysis, reach);
         }
         if is_clear && reach == Reach::Closed && self.mode() != ApprovalMode::ReadOnly && self.can_close_workspace() {
-            let ruling = self.by_allow_rules(&analysis);
-            if ruling.verdict == Verdict::Allow && !analysis.concerns.is_empty() {
-                return ruling;
+            let verdict = self.by_allow_rules(&analysis);
+            if verdict.is_allowed() && !analysis.concerns.is_empty() {
+                return verdict;
             }
         }
-        let even_in_auto = [
-            (reach == Reach::Unsandboxed).then(|| message!("it would run outside the sandbox")),
-            analysis.is_partial.then(|| message!("it is too long or too deeply nested to judge")),
-            (!bans.is_empty()).then(|| Message::clauses(&bans)),
-        ];
-        let needs_approval = even_in_auto.into_iter().flatten().reduce(|all, next| Message::clauses([all, next]));
-        match (needs_approval, analysis.concerns.first(), mode) {
-            (Some(reason), _, ApprovalMode::ReadOnly) => only_reading(&reason),
-            (Some(reason), ..) => ask_to_break(reason, broken_rules),
-            (None, None, _) => allow(message!("it only reads")),
-            (None, Some(concern), ApprovalMode::ReadOnly) => only_reading(&concern.reason),
-            (None, _, ApprovalMode::Auto) => allow_by_mode(mode),
+        let mut broken_rules = Vec::new();
+        for rule in broken.iter().filter_map(|(ban, _)| ban.rule.clone()) {
+            push_new(&mut broken_rules, rule);
+        }
+        match (why_even_auto_asks(&analysis, reach, broken), analysis.concerns.first(), mode) {
+            (Some(reason), _, ApprovalMode::ReadOnly) => Verdict::Deny(Denial::ReadOnly(reason)),
+            (Some(reason), ..) => Verdict::ask_to_break(reason, broken_rules),
+            (None, None, _) => Verdict::Allow(Grounds::OnlyReads),
+            (None, Some(concern), ApprovalMode::ReadOnly) => {
+                Verdict::Deny(Denial::ReadOnly(Reason::Doubt(concern.doubt.clone())))
+            }
+            (None, _, ApprovalMode::Auto) => Verdict::Allow(Grounds::Mode(mode)),
             (None, ..) => self.by_allow_rules(&analysis),
         }
     }
 
     /// Allows a command if the user's rules cover each of its concerns, and asks otherwise.
-    pub(super) fn by_allow_rules(&self, analysis: &Analysis) -> Ruling {
+    pub(super) fn by_allow_rules(&self, analysis: &Analysis) -> Verdict {
         let written = self.config.settings.safety.allow.iter().filter_map(|text| Rule::written(text));
         let known: Vec<_> = written.chain(self.saved.in_force()).chain(self.rules_for_parts(analysis)).collect();
         let mut used = Vec::new();
@@ -246,32 +179,24 @@ impl Policy {
                 push_new(&mut used, rule.clone());
                 continue;
             }
-            push_new(&mut reasons, &concern.reason);
+            push_new(&mut reasons, Reason::Doubt(concern.doubt.clone()));
             match (&mut offer, Rule::narrowest_for(concern)) {
                 (Some(offer), Some(rule)) => push_new(offer, rule),
                 _ => offer = None,
             }
         }
         reasons.truncate(MAX_REASONS);
-        if reasons.is_empty() {
-            allow_by_rules(&used)
-        } else {
-            ask(Message::clauses(reasons), offer.unwrap_or_default())
+        match Reason::all_of(reasons) {
+            Some(reason) => Verdict::ask_to_save(reason, offer.unwrap_or_default()),
+            None => Verdict::Allow(Grounds::Rules(used)),
         }
     }
 
     fn bans(&self) -> Vec<Ban> {
-        let in_settings = self
-            .config
-            .settings
-            .safety
-            .deny
-            .iter()
-            .filter_map(|text| Ban::new(text, message!("the user's settings"), None));
-        let mut bans: Vec<_> = in_settings.collect();
+        let mut bans: Vec<_> =
+            self.config.settings.safety.deny.iter().filter_map(|text| Ban::new(text, None)).collect();
         for rule in self.pinned.lock().iter() {
-            let source = || message!("the user's rule \"%{quote}\"", quote = one_line(&rule.quote, 200));
-            bans.extend(rule.deny_commands.iter().filter_map(|text| Ban::new(text, source(), Some(rule))));
+            bans.extend(rule.deny_commands.iter().filter_map(|text| Ban::new(text, Some(rule))));
         }
         bans
     }
@@ -305,6 +230,23 @@ impl Policy {
     }
 }
 
+fn why_even_auto_asks(analysis: &Analysis, reach: Reach, broken: Vec<(Ban, Match)>) -> Option<Reason> {
+    let mut reasons = Vec::new();
+    if reach == Reach::Unsandboxed {
+        reasons.push(Reason::Unsandboxed);
+    }
+    if analysis.is_partial {
+        reasons.push(Reason::TooComplex);
+    }
+    for (ban, found) in broken.into_iter().take(MAX_REASONS) {
+        reasons.push(match found {
+            Match::Certain => Reason::Banned(ban),
+            Match::Possible => Reason::MayBeBanned(ban),
+        });
+    }
+    Reason::all_of(reasons)
+}
+
 fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
@@ -325,18 +267,22 @@ mod tests {
         environment.set("PAICLI_HOME", scratch.path());
         let flags = Flags { cwd: Some(scratch.path().into()), ..Flags::default() };
         let policy = Policy::of(Config::load(flags, environment).unwrap());
-        let rule_on = |name: &str, mode| {
-            policy.rule_on(
-                &Access::External { rule: name.into(), is_host: !name.starts_with("mcp__"), may_write: false },
-                mode,
-            )
+        let judge = |name: &str, mode| {
+            let is_host = !name.starts_with("mcp__");
+            policy.judge(&Access::External { rule: name.into(), is_host, may_write: false }, mode)
         };
+        let by_rule = |name: &str| Verdict::Allow(Grounds::Rules(vec![Rule::External { name: name.into() }]));
 
-        assert!(rule_on("docs.example.org", ApprovalMode::Ask).by_rule);
-        assert!(matches!(rule_on("docs.example.org", ApprovalMode::ReadOnly).verdict, Verdict::Deny(_)));
-        assert!(matches!(rule_on("mcp__db__drop_table", ApprovalMode::Auto).verdict, Verdict::Deny(_)));
-        policy.remember(&rule_on("mcp__db__query", ApprovalMode::Ask)).unwrap();
-        assert!(rule_on("mcp__db__query", ApprovalMode::Ask).by_rule);
-        assert!(matches!(rule_on("mcp__db__query_all", ApprovalMode::Ask).verdict, Verdict::Ask { .. }));
+        assert_eq!(judge("docs.example.org", ApprovalMode::Ask), by_rule("docs.example.org"));
+        assert_eq!(
+            judge("docs.example.org", ApprovalMode::ReadOnly),
+            Verdict::Deny(Denial::ReadOnly(Reason::External))
+        );
+        let denial = Denial::External("mcp__db__drop_*".into());
+        assert_eq!(judge("mcp__db__drop_table", ApprovalMode::Auto), Verdict::Deny(denial));
+        let Verdict::Ask(ask) = judge("mcp__db__query", ApprovalMode::Ask) else { panic!("it has no rule yet") };
+        policy.remember(&ask).unwrap();
+        assert_eq!(judge("mcp__db__query", ApprovalMode::Ask), by_rule("mcp__db__query"));
+        assert!(matches!(judge("mcp__db__query_all", ApprovalMode::Ask), Verdict::Ask(_)));
     }
 }

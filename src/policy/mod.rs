@@ -7,19 +7,21 @@ mod outside;
 mod paths;
 mod permissions;
 mod protected;
+mod reasons;
 mod rules;
 mod sandboxed;
+mod verdict;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use command::MAX_COMMAND_BYTES;
-
-pub use judge::Ruling;
 use parking_lot::Mutex;
 use paths::PathGuard;
 pub use protected::{Protected, ProtectedFiles, Restoration};
+pub use reasons::{Denial, Grounds, Reason};
 pub use rules::{Rule, RuleStore, StoreError};
+pub use verdict::{Always, Ask, Verdict};
 
 use crate::config::{Config, ConfigError};
 use crate::i18n::Message;
@@ -49,10 +51,10 @@ pub enum Access {
         may_write: bool,
     },
     /// Needs the user's approval for this reason, even in `auto`.
-    Consent(Message),
+    Consent(Reason),
     /// Changes long-term memory. With a reason it asks in every mode, `read-only` too.
     Memory {
-        asks_because: Option<Message>,
+        asks_because: Option<Reason>,
     },
 }
 
@@ -66,14 +68,6 @@ pub enum Reach {
     /// The outside network too, which the mode `sandboxed` otherwise cuts off.
     Network,
     Unsandboxed,
-}
-
-/// The policy's answer to a call. In `Ask`, `always` describes what an answer of "always" would allow.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
-    Allow,
-    Ask { reason: Message, always: Option<Message> },
-    Deny(Message),
 }
 
 /// The guards of one conversation: they give a verdict on a call, and run nothing.
@@ -212,19 +206,15 @@ impl Policy {
         }
     }
 
-    /// The verdict on one call in `mode`. `rule_on` also gives the grounds.
-    pub fn judge(&self, access: &Access, mode: ApprovalMode) -> Verdict {
-        self.rule_on(access, mode).verdict
-    }
-
-    /// Does what the user's "always" to this ruling stands for.
-    pub fn remember(&self, ruling: &Ruling) -> Result<(), StoreError> {
-        if !ruling.offer.is_empty() {
-            return self.saved.add(&ruling.offer);
-        }
-        if matches!(ruling.verdict, Verdict::Ask { always: Some(_), .. }) {
-            let mut mode = self.mode.lock();
-            *mode = ApprovalMode::Edits.max(*mode);
+    /// Does what the user's "always" to this question stands for. Rules are lifted in the ledger, and not here.
+    pub fn remember(&self, ask: &Ask) -> Result<(), StoreError> {
+        match &ask.always {
+            Some(Always::Save(rules)) => self.saved.add(rules)?,
+            Some(Always::AllowEdits) => {
+                let mut mode = self.mode.lock();
+                *mode = ApprovalMode::Edits.max(*mode);
+            }
+            Some(Always::Lift(_)) | None => {}
         }
         Ok(())
     }

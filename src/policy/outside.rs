@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Policy;
-use super::judge::{Ruling, ask, deny};
-use crate::i18n::{Message, message};
+use super::reasons::Remedy;
+use super::{Denial, Policy, Reason, Verdict, command};
 
 impl Policy {
     /// The folders that the user can be offered so that `path` may be written. There are none if it may be already,
@@ -22,47 +21,38 @@ impl Policy {
         self.declined_folders.lock().push(folder);
     }
 
-    pub(super) fn on_outside_read(&self, path: &Path) -> Ruling {
-        if self.paths.is_ours(path) || self.looks_invented(path) {
-            return self.refuse_outside(path, message!("If the task needs it, tell the user."));
-        }
-        let reason = if self.paths.is_secret(path) {
-            message!("%{path} is outside the workspace, and holds secrets", path = path.display())
-        } else {
-            message!("%{path} is outside the workspace", path = path.display())
-        };
-        ask(reason, Vec::new())
+    /// The places in the repository where a command will probably write: the files that it plainly changes, and the
+    /// folders in which it runs a program that may write.
+    pub fn places_written_by(&self, command: &str, folder: &Path) -> Vec<PathBuf> {
+        let analysis = command::analyse(command, folder, &self.paths);
+        let mut places = [analysis.working_folders, analysis.written_paths].concat();
+        places.retain(|place| place.starts_with(self.workspace.top()));
+        // An outer folder comes first, since adding it settles those inside.
+        places.sort();
+        places
     }
 
-    pub(super) fn on_outside_write(&self, path: &Path) -> Ruling {
-        let advice = match self.folders_to_offer(path).first() {
-            Some(folder) => {
-                let folder = self.workspace.display(folder);
-                message!("If the task needs it, tell the user, who can allow it with --add-dir %{folder}.", folder)
-            }
-            None => message!("If the task needs it, tell the user."),
+    pub(super) fn on_outside_read(&self, path: &Path) -> Verdict {
+        if self.paths.is_ours(path) || self.looks_invented(path) {
+            return self.refuse_outside(path, Remedy::TellUser);
+        }
+        Verdict::ask(Reason::Outside { path: path.into(), is_secret: self.paths.is_secret(path) })
+    }
+
+    pub(super) fn on_outside_write(&self, path: &Path) -> Verdict {
+        let remedy = match self.folders_to_offer(path).first() {
+            Some(folder) => Remedy::AddFolder(self.workspace.display(folder)),
+            None => Remedy::TellUser,
         };
-        self.refuse_outside(path, advice)
+        self.refuse_outside(path, remedy)
     }
 
     /// Small models invent absolute paths, and copy one again if it is quoted. So this gives only the right one.
-    fn refuse_outside(&self, path: &Path, advice: Message) -> Ruling {
-        let workspace = &self.workspace;
-        let refusal = message!("that path is outside the workspace, %{root}.", root = workspace.root().display());
-        if !self.looks_invented(path) {
-            return deny(message!("%{refusal} %{advice}", refusal, advice));
+    fn refuse_outside(&self, path: &Path, mut remedy: Remedy) -> Verdict {
+        if self.looks_invented(path) {
+            remedy = self.workspace.probably_meant(path).map_or(Remedy::UseRelativePath, Remedy::UsePath);
         }
-        match workspace.probably_meant(path) {
-            Some(meant) => deny(message!(
-                "%{refusal} You probably mean \"%{meant}\". Call again with \"path\": \"%{meant}\".",
-                refusal,
-                meant
-            )),
-            None => deny(message!(
-                "%{refusal} Give a path relative to the workspace. Only the user can add a folder, with --add-dir.",
-                refusal
-            )),
-        }
+        Verdict::Deny(Denial::Outside { root: self.workspace.root().into(), remedy })
     }
 
     /// Whether an outside path is absent and names no real place, such as a package beside this one.

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::Reason;
 use crate::config::Config;
-use crate::i18n::{Message, message};
 use crate::platform::RealPath;
 use crate::process::spill;
 use crate::text::{is_in_secret_folder, is_secret_name};
@@ -110,18 +110,19 @@ impl PathGuard {
     }
 
     /// Why writing here needs approval in every mode.
-    pub fn why_sensitive(&self, path: &Path) -> Option<Message> {
+    pub fn why_sensitive(&self, path: &Path) -> Option<Reason> {
+        let shown = self.workspace.display(path);
         let inner = self.inner(path);
         let has_part = |name: &str| inner.iter().any(|part| part.eq_ignore_ascii_case(name));
         if has_part(".git") || self.reaches(".git", path) {
-            Some(message!("is inside .git, where a file can make git run a program"))
+            Some(Reason::InsideGit(shown))
         } else if has_part(".paicli")
             || has_part(".mcp.json")
             || PROJECT_SETTINGS.iter().any(|name| self.reaches(name, path))
         {
-            Some(message!("is part of PaiCLI's project settings"))
+            Some(Reason::ProjectSettings(shown))
         } else {
-            (path.exists() && self.holds_secrets(path)).then_some(message!("holds secrets"))
+            (path.exists() && self.holds_secrets(path)).then_some(Reason::Secret(shown))
         }
     }
 

@@ -4,53 +4,48 @@ use std::path::Path;
 
 use super::command::{self, Analysis, Word};
 use super::rules::{Ban, Match, Rule};
-use super::{Access, Policy, Ruling, Verdict};
+use super::{Access, Ask, Denial, Grounds, Policy, Reason, Verdict};
 use crate::config::permission::{Permission, Stance, Subject, Wildcard};
-use crate::i18n::{Message, message};
 use crate::protocol::{ApprovalMode, ToolKind};
 use crate::workspace::resolve_links;
 
 impl Policy {
-    /// The verdict on one call, with its grounds.
-    pub fn rule_on(&self, access: &Access, mode: ApprovalMode) -> Ruling {
-        let ruling = self.rule_by_guards(access, mode);
-        if matches!(ruling.verdict, Verdict::Deny(_)) {
-            return ruling;
-        }
+    /// The verdict on one call in `mode`.
+    pub fn judge(&self, access: &Access, mode: ApprovalMode) -> Verdict {
+        let verdict = self.judge_by_guards(access, mode);
+        let asked = match &verdict {
+            Verdict::Allow(_) => None,
+            Verdict::Ask(ask) => Some(ask),
+            Verdict::Deny(_) => return verdict,
+        };
+        let ask_each_time = |reason| {
+            let broken_rules = asked.map(|ask| ask.broken_rules.clone()).unwrap_or_default();
+            Verdict::Ask(Ask { reason, always: None, broken_rules })
+        };
         let restrictions = self.config.settings.safety.permissions.iter().filter(|rule| rule.stance != Stance::Allow);
         if let Some(rule) = self.matching(restrictions, access).into_iter().max_by_key(|rule| rule.stance) {
-            let named = message!("the rule %{written} in %{source}", written = rule.written, source = rule.source);
-            return match (rule.stance, &ruling.verdict) {
-                (Stance::Deny, _) => {
-                    Verdict::Deny(message!("%{named} denies it. Don't try it another way.", named)).into()
-                }
-                (_, Verdict::Ask { reason, .. }) => {
-                    let verdict = Verdict::Ask {
-                        reason: message!("%{named} asks for it; %{reason}", named, reason),
-                        always: None,
-                    };
-                    Ruling { verdict, offer: Vec::new(), ..ruling }
-                }
-                _ => Verdict::Ask { reason: message!("%{named} asks for it", named), always: None }.into(),
-            };
+            if rule.stance == Stance::Deny {
+                return Verdict::Deny(Denial::Permission(rule.into()));
+            }
+            let mut reasons = vec![Reason::Permission(rule.into())];
+            reasons.extend(asked.map(|ask| ask.reason.clone()));
+            return ask_each_time(Reason::Several(reasons));
         }
         if let Some(reason) = self.why_it_changes_the_set_up(access) {
-            return Ruling { verdict: Verdict::Ask { reason, always: None }, offer: Vec::new(), ..ruling };
+            return ask_each_time(reason);
         }
-        if matches!(ruling.verdict, Verdict::Ask { .. })
+        if asked.is_some()
             && mode != ApprovalMode::ReadOnly
             && let Some(rule) = self.allowing(access)
-            && self.rule_by_guards(access, ApprovalMode::Auto).verdict == Verdict::Allow
+            && self.judge_by_guards(access, ApprovalMode::Auto).is_allowed()
         {
-            let grounds =
-                message!("the rule %{written} in %{source} allows it", written = rule.written, source = rule.source);
-            return Ruling { grounds, by_rule: true, ..Verdict::Allow.into() };
+            return Verdict::Allow(Grounds::Permission((&rule).into()));
         }
-        ruling
+        verdict
     }
 
     /// The set-up decides what runs unasked, so no change to it may go unseen.
-    fn why_it_changes_the_set_up(&self, access: &Access) -> Option<Message> {
+    fn why_it_changes_the_set_up(&self, access: &Access) -> Option<Reason> {
         let paths = match access {
             Access::Write(path) => vec![path.clone()],
             Access::Command { command, folder, .. } => command::analyse(command, folder, &self.paths).written_paths,
@@ -60,11 +55,7 @@ impl Policy {
         for hook in &self.config.hooks {
             let mut scripts = hook.scripts.iter().filter_map(|script| resolve_links(script).ok());
             if let Some(script) = scripts.find(|script| paths.contains(script)) {
-                return Some(message!(
-                    "a %{event} hook runs %{script}, outside the sandbox",
-                    event = hook.event,
-                    script = workspace.display(&script)
-                ));
+                return Some(Reason::HookScript { event: hook.event, script: workspace.display(&script) });
             }
         }
         let linked = resolve_links(&workspace.root().join(".claude")).ok()?;
@@ -72,20 +63,16 @@ impl Policy {
             let inner = path.strip_prefix(workspace.root()).unwrap_or(path);
             path.starts_with(&linked) || inner.iter().any(|part| part.eq_ignore_ascii_case(".claude"))
         })?;
-        Some(message!("%{path} is part of the set-up that gives hooks and permissions", path = workspace.display(path)))
+        Some(Reason::ClaudeSettings(workspace.display(path)))
     }
 
     /// The refusal, if a rule denies the skill or agent file of this name.
-    pub fn denial_of(&self, kind: ToolKind, name: &str) -> Option<Message> {
+    pub fn denial_of(&self, kind: ToolKind, name: &str) -> Option<Denial> {
         let rule = self.config.settings.safety.permissions.iter().find(|rule| {
             rule.stance == Stance::Deny
                 && matches!(&rule.subject, Subject::Named(named, pattern) if *named == kind && pattern.matches(name))
         })?;
-        Some(message!(
-            "The rule %{written} in %{source} denies it. Don't try it another way.",
-            written = rule.written,
-            source = rule.source
-        ))
+        Some(Denial::Permission(rule.into()))
     }
 
     /// Replaces the allow rules that hold for this turn alone.
@@ -139,7 +126,7 @@ impl Policy {
         let is_match = |rule: &&Permission| match &rule.subject {
             Subject::Command(pattern) => {
                 // Leading words are also found after options, as in `git -C x push`.
-                let ban = pattern.leading_words().and_then(|words| Ban::new(words, Message::default(), None));
+                let ban = pattern.leading_words().and_then(|words| Ban::new(words, None));
                 ban.is_some_and(|ban| ban.broken_by(command, &analysis) == Some(Match::Certain))
                     || pattern.matches(command.trim())
                     || analysis.invocations.iter().any(|words| matches_program(pattern, words))

@@ -1,9 +1,8 @@
 //! The mode `sandboxed`, in which only what can't be undone asks.
 
 use super::command::{self, Analysis};
-use super::judge::{Ruling, allow_by_mode, allow_by_rules, ask};
 use super::rules::Rule;
-use super::{Access, Policy, Reach, Verdict};
+use super::{Access, Grounds, Policy, Reach, Reason, Verdict};
 use crate::i18n::{Message, message};
 use crate::platform::why_no_sandbox;
 use crate::process::sandbox;
@@ -42,7 +41,7 @@ impl Policy {
 
     /// Whether a switch to `sandboxed` would spare the question about this call.
     pub fn sandbox_would_allow(&self, access: &Access) -> bool {
-        matches!(access, Access::Command { .. }) && self.judge(access, ApprovalMode::Sandboxed) == Verdict::Allow
+        matches!(access, Access::Command { .. }) && self.judge(access, ApprovalMode::Sandboxed).is_allowed()
     }
 
     /// Whether the sandbox can keep a command from writing to the workspace.
@@ -50,27 +49,27 @@ impl Policy {
         sandbox::is_on(&self.config) && !self.config.root().starts_with(self.config.temp_folder())
     }
 
-    pub(super) fn on_sandboxed_command(&self, analysis: &Analysis, reach: Reach) -> Ruling {
+    pub(super) fn on_sandboxed_command(&self, analysis: &Analysis, reach: Reach) -> Verdict {
         let loss =
             if analysis.concerns.is_empty() { None } else { command::beyond_undo(analysis, &self.paths, &self.config) };
         let wish = match reach {
-            Reach::Network => Some(message!("it would use the network")),
-            Reach::Unsandboxed => Some(message!("it would run outside the sandbox")),
+            Reach::Network => Some(Reason::Network),
+            Reach::Unsandboxed => Some(Reason::Unsandboxed),
             Reach::Closed | Reach::Sandbox => None,
         };
         match (loss, wish) {
-            (Some(loss), Some(wish)) => ask(Message::clauses([wish, loss]), Vec::new()),
+            (Some(loss), Some(wish)) => Verdict::ask(Reason::Several(vec![wish, Reason::Loss(loss)])),
             (Some(loss), None) => match self.by_allow_rules(analysis) {
-                allowed if allowed.verdict == Verdict::Allow => allowed,
-                _ => ask(loss, Vec::new()),
+                Verdict::Allow(grounds) => Verdict::Allow(grounds),
+                _ => Verdict::ask(Reason::Loss(loss)),
             },
             (None, Some(wish)) => self.by_saved_reach(analysis, reach, wish),
-            (None, None) => allow_by_mode(ApprovalMode::Sandboxed),
+            (None, None) => Verdict::Allow(Grounds::Mode(ApprovalMode::Sandboxed)),
         }
     }
 
     /// Every part that is not proven to only read needs a rule that grants it this reach.
-    fn by_saved_reach(&self, analysis: &Analysis, reach: Reach, wish: Message) -> Ruling {
+    fn by_saved_reach(&self, analysis: &Analysis, reach: Reach, wish: Reason) -> Verdict {
         let saved = self.saved.in_force();
         let mut used = Vec::new();
         let mut offer = Vec::new();
@@ -78,10 +77,13 @@ impl Policy {
             match (saved.iter().find(|rule| rule.grants(reach, concern)), Rule::narrowest_for(concern)) {
                 (Some(rule), _) => used.push(rule.clone()),
                 (None, Some(rule)) => offer.push(Rule::Reach { reach, command: rule.into() }),
-                (None, None) => return ask(wish, Vec::new()),
+                (None, None) => return Verdict::ask(wish),
             }
         }
         offer.dedup();
-        if offer.is_empty() && !used.is_empty() { allow_by_rules(&used) } else { ask(wish, offer) }
+        if offer.is_empty() && !used.is_empty() {
+            return Verdict::Allow(Grounds::Rules(used));
+        }
+        Verdict::ask_to_save(wish, offer)
     }
 }

@@ -37,9 +37,9 @@ impl Recipient<'_> {
         for message in history {
             let changed = match &**message {
                 Message::Assistant(reply) => match self.reply(reply, &mut ids) {
- Cow::Owned(changed) => Some(Message::Assistant(changed)),
- Cow::Borrowed(_) => None,
- },
+                    Cow::Owned(changed) => Some(Message::Assistant(changed)),
+                    Cow::Borrowed(_) => None,
+                },
                 Message::Tool { call_id, text, images } => match ids.of_result(call_id) {
                     Some(Cow::Owned(id)) => {
                         Some(Message::Tool { call_id: id, text: text.clone(), images: images.clone() })

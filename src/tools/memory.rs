@@ -12,7 +12,7 @@ use crate::context::describe_rule;
 use crate::i18n::{Message, message, tr};
 use crate::ledger::{Body, MemoryRecord};
 use crate::memory::{Draft, Fact, Memory, Scope, Source, instability, is_backed};
-use crate::policy::{Access, Policy, Verdict};
+use crate::policy::{Access, Policy, Reason};
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ApprovalMode, Level, PinnedRule, Preview, ToolKind, ToolSpec};
 use crate::text::one_line;
@@ -30,7 +30,7 @@ pub fn tools(memory: &Arc<Memory>) -> Vec<Arc<dyn Tool>> {
 
 /// The file that a fact may rest on. `memory verify` sends it to the model, so the guards must allow that.
 pub fn evidence(written: &str, workspace: &Workspace, policy: &Policy) -> Result<PathBuf, ToolError> {
-    let is_readable = |path: &PathBuf| policy.judge(&Access::Read(path.clone()), ApprovalMode::Ask) == Verdict::Allow;
+    let is_readable = |path: &PathBuf| policy.judge(&Access::Read(path.clone()), ApprovalMode::Ask).is_allowed();
     let path = workspace.without_stray_spaces(written).or_else(|| workspace.resolve(written).ok());
     path.filter(|path| workspace.contains(path) && is_readable(path)).ok_or_else(|| {
         let written = one_line(written, 200);
@@ -126,12 +126,12 @@ impl Call for Save {
     fn access(&self) -> Access {
         let mut reasons = Vec::new();
         if self.draft.may_replace_users {
-            reasons.push(message!("it replaces a fact that you stated"));
+            reasons.push(Reason::ReplacesUsersFact);
         }
         if self.has_read_external {
-            reasons.push(message!("it saves a memory after web or MCP content was read"));
+            reasons.push(Reason::SavesAfterExternalContent);
         }
-        Access::Memory { asks_because: (!reasons.is_empty()).then(|| Message::clauses(&reasons)) }
+        Access::Memory { asks_because: Reason::all_of(reasons) }
     }
 
     fn preview(&self, _cx: &CallContext, _drafts: &mut Drafts) -> Result<Preview, ToolError> {

@@ -11,7 +11,7 @@ use super::{CommandError, Context, Effect};
 use crate::audit::{self, Record};
 use crate::engine::Session;
 use crate::i18n::tr;
-use crate::policy::{Policy, Verdict};
+use crate::policy::{Ask, Policy, Verdict};
 use crate::protocol::{ApprovalMode, Op, Report, wire_name};
 use crate::text::one_line;
 
@@ -62,12 +62,11 @@ impl Command {
 }
 
 fn check(command: &str, policy: &Policy) -> Report {
-    let ruling = policy.rule_on(&policy.command_in_root(command), ApprovalMode::Ask);
     // Scripts match the first line, so it is never translated.
-    Report::text(match ruling.verdict {
-        Verdict::Allow => format!("allow\n{:#}", ruling.grounds),
-        Verdict::Ask { reason, always: None } => format!("ask\n{reason:#}"),
-        Verdict::Ask { reason, always: Some(rule) } => {
+    Report::text(match policy.judge(&policy.command_in_root(command), ApprovalMode::Ask) {
+        Verdict::Allow(grounds) => format!("allow\n{grounds:#}"),
+        Verdict::Ask(Ask { reason, always: None, .. }) => format!("ask\n{reason:#}"),
+        Verdict::Ask(Ask { reason, always: Some(rule), .. }) => {
             format!("ask\n{reason:#}\n{}", tr!("\"Always\" would save: %{rule}", rule))
         }
         Verdict::Deny(reason) => format!("deny\n{reason:#}"),

@@ -2,26 +2,28 @@
 
 use std::path::PathBuf;
 
+use super::findings::Doubt;
 use super::options::{any_gives, listed, operands, value_of};
 use super::readers::{self, Objection, RuleScope};
 use super::walk::{Printed, Walker};
 use super::wrappers::{self, Wrapped};
 use super::{Certainty, Concern, Word, destructive};
-use crate::i18n::message;
 use crate::platform::program_name;
-use crate::text::one_line;
 
 /// A program from anywhere else is not the one in the tables, whatever its name.
 const TRUSTED_FOLDERS: &str = "/bin /usr/bin";
 /// What is in these is the system's, even if the workspace is `/` and so holds them.
 const PROGRAM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin";
 
+/// The options by which tools such as npm, make and git are told to work in another folder.
+const FOLDER_OPTIONS: &str = "-C --prefix --dir --cwd";
+
 impl Walker<'_> {
     /// Judges one program with its arguments. `settings` are the `NAME=value` words before the program.
     pub fn call(&mut self, settings: &[Word], words: &[Word], input: Printed) -> Printed {
         let [first, arguments @ ..] = words else {
             if !settings.is_empty() {
-                self.doubt(message!("it sets a variable"));
+                self.doubt(Doubt::SetsVariable);
             }
             return None;
         };
@@ -61,8 +63,8 @@ impl Walker<'_> {
         let mut names = settings.iter().filter_map(|setting| setting.text.split('=').next());
         let Some(name) = names.find(|name| !readers::is_harmless_variable(name)) else { return };
         if self.analysis.concerns.len() == before {
-            let reason = message!("it sets %{name}, which can change what a program does", name = one_line(name, 40));
-            self.object(Objection { reason, may_write: true, rule_scope: RuleScope::Everything }, words);
+            let doubt = Doubt::SetsEnvironment(name.into());
+            self.object(Objection { doubt, may_write: true, rule_scope: RuleScope::Everything }, words);
         }
         for concern in self.analysis.concerns.iter_mut().skip(before) {
             concern.may_write = true;
@@ -82,18 +84,17 @@ impl Walker<'_> {
             }
             RuleScope::Everything => words.len().max(2),
         };
+        if objection.may_write {
+            let named = value_of(words, FOLDER_OPTIONS).unwrap_or(".");
+            self.analysis.working_folders.extend(self.around.places(named).into_iter().filter(|place| place.is_dir()));
+        }
         // No rule reaches as far as the user's keys.
         let secret = words
             .iter()
             .skip(1)
             .find(|word| !word.text.contains(char::is_whitespace) && self.around.is_secret(&word.text));
         let words = if secret.is_some() { Vec::new() } else { words.to_vec() };
-        self.analysis.concerns.push(Concern {
-            reason: objection.reason,
-            may_write: objection.may_write,
-            words,
-            spelled,
-        });
+        self.analysis.concerns.push(Concern { doubt: objection.doubt, may_write: objection.may_write, words, spelled });
     }
 
     fn started_by(&mut self, program: &str, words: &[Word], input: Printed) -> Printed {
@@ -105,7 +106,7 @@ impl Walker<'_> {
                 return arguments.get(1).map(|name| Word::unknown(&name.text));
             }
             "eval" | "trap" | "su" | "script" => {
-                self.doubt(message!("`%{program}` runs text as a command", program));
+                self.doubt(Doubt::RunsText(program.into()));
                 self.hidden_script(program, arguments);
             }
             "source" | "." => {
@@ -148,10 +149,10 @@ impl Walker<'_> {
         let home = self.variables.get("HOME").cloned().unwrap_or_else(|| Word::unknown("/root"));
         let target = operands(arguments, "").first().map_or(home, |target| (*target).clone());
         if !target.is_plain() || target.text.starts_with(['-', '+']) || self.in_loop || arguments.len() > 1 {
-            self.doubt(message!("it changes to a folder that is known only when it runs"));
-        } else if let Some(reason) = self.around.objection(&target.text) {
+            self.doubt(Doubt::UnknownFolder);
+        } else if let Some(doubt) = self.around.objection(&target.text) {
             let words = [Word::literal("cd"), target.clone()];
-            self.object(Objection::reads(reason, &target.text), &words);
+            self.object(Objection::reads(doubt, &target.text), &words);
         }
         let inside = self.around.within(&target.text);
         let before = std::mem::replace(&mut self.around, inside);

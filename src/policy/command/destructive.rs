@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use tree_sitter::Node;
 
 use super::Word;
+use super::findings::Destruction;
 use super::options::{any_gives, listed, operands, value_of};
 use super::surroundings::{Surroundings, normalised};
 use super::tree::{children, field, text};
 use super::windows::{self, Harm};
-use crate::i18n::{Message, message};
 use crate::platform::{SYSTEM, is_vital_to_windows, reached_from, slashed};
 use crate::workspace::resolve_links;
 
@@ -22,7 +22,7 @@ const FIND_TAKES_ALL: &str =
     "-delete -depth -d -xdev -mount -mindepth -maxdepth -print -print0 -type -true -L -H -P --";
 
 /// Why this call is destructive, or `None` if it is not known to be.
-pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Option<Message> {
+pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Option<Destruction> {
     let has = |words: &str| arguments.iter().any(|word| listed(words, &word.text));
     if has("--help --version") && arguments.len() == 1 {
         return None;
@@ -30,8 +30,7 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
     let given = operands(arguments, "");
     let vital = |words: &[&Word]| words.iter().find_map(|word| vital_folder(word, around));
     let disk = |words: &[&Word]| words.iter().find_map(|word| overwritten(&word.text, around));
-    let wipes = |folder: PathBuf| message!("it would wipe %{folder}", folder = folder.display());
-    let stops = |is_so: bool| is_so.then(|| message!("it would shut the machine down"));
+    let stops = |is_so: bool| is_so.then_some(Destruction::ShutsDown);
     let (last, sources) =
         given.split_last().map_or((&[][..], &[][..]), |(last, rest)| (std::slice::from_ref(last), rest));
     if SYSTEM.is_windows {
@@ -39,8 +38,8 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
         let home = around.guard.user_home().unwrap_or_default();
         for harm in windows::harms(program, &texts, &home.to_string_lossy()) {
             let refusal = match harm {
-                Harm::Removes(path) => vital(&[&glob(path)]).map(wipes),
-                Harm::Formats => Some(message!("it would format a device")),
+                Harm::Removes(path) => vital(&[&glob(path)]).map(Destruction::Wipes),
+                Harm::Formats => Some(Destruction::FormatsDevice),
                 Harm::ShutsDown => stops(true),
             };
             if refusal.is_some() {
@@ -52,16 +51,16 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
         "rm" | "shred" | "truncate"
             if any_gives(arguments, "-r -R --recursive") || given.iter().any(|word| word.is_glob) =>
         {
-            vital(&given).map(wipes).or_else(|| disk(&given))
+            vital(&given).map(Destruction::Wipes).or_else(|| disk(&given))
         }
         "shred" | "tee" => disk(&given),
         "find" if has("-delete") => {
-            all_that_find_reaches(arguments, around).and_then(|all| vital(&[&glob(all)])).map(wipes)
+            all_that_find_reaches(arguments, around).and_then(|all| vital(&[&glob(all)])).map(Destruction::Wipes)
         }
         "mv" if value_of(arguments, "-t --target-directory").is_none() => {
-            vital(sources).map(wipes).or_else(|| disk(last))
+            vital(sources).map(Destruction::Wipes).or_else(|| disk(last))
         }
-        "rsync" if arguments.iter().any(|word| word.text.starts_with("--del")) => vital(last).map(wipes),
+        "rsync" if arguments.iter().any(|word| word.text.starts_with("--del")) => vital(last).map(Destruction::Wipes),
         "cp" | "install" | "ddrescue" => disk(last),
         "dd" => arguments.iter().find_map(|word| overwritten(word.text.strip_prefix("of=")?, around)),
         "chmod" | "chown" | "chgrp" | "setfacl" => {
@@ -69,17 +68,17 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
             let is_root = folder.parent().is_none();
             let is_sweeping = any_gives(arguments, "-R --recursive") || given.iter().any(|word| word.is_glob);
             (is_root || is_sweeping || given.first().is_some_and(|mode| opens_to_all(&mode.text)))
-                .then(|| message!("it would change who can use %{folder}", folder = folder.display()))
+                .then_some(Destruction::ChangesAccess(folder))
         }
         name if name.starts_with("mkfs") || name.starts_with("newfs_") || listed(FORMATTERS, name) => {
             let only_lists = has("-l --list print") && !name.starts_with("mk");
             let is_unnamed = name.starts_with("mkfs") && given.iter().all(|word| !word.is_literal());
             let named = if only_lists { None } else { disk(&given) };
-            named.or_else(|| is_unnamed.then(|| message!("it would format a device")))
+            named.or(is_unnamed.then_some(Destruction::FormatsDevice))
         }
         "cryptsetup" if has("luksFormat erase") => disk(&given),
         "diskutil" if has("eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk") => {
-            Some(message!("it would format a device"))
+            Some(Destruction::FormatsDevice)
         }
         "shutdown" => stops(!has("-c")),
         "reboot" | "halt" | "poweroff" => stops(true),
@@ -89,23 +88,19 @@ pub fn of_call(program: &str, arguments: &[Word], around: &Surroundings) -> Opti
                 || (listed("start isolate", &verb.text) && has("reboot.target halt.target poweroff.target"))
         })),
         "kill" if arguments.len() > 1 && arguments.last().is_some_and(|target| target.text == "-1") => {
-            Some(message!("it would end every process"))
+            Some(Destruction::EndsAllProcesses)
         }
         _ => None,
     }
 }
 
 /// Why writing to this path is destructive.
-pub fn overwritten(written: &str, around: &Surroundings) -> Option<Message> {
+pub fn overwritten(written: &str, around: &Surroundings) -> Option<Destruction> {
     let is_disk = |path: &PathBuf| {
         let name = path.strip_prefix("/dev").ok().and_then(Path::to_str).unwrap_or_default();
         DISK_NAMES.split(' ').any(|start| name.starts_with(start)) || path == Path::new("/proc/sysrq-trigger")
     };
-    around
-        .places(written)
-        .into_iter()
-        .find(is_disk)
-        .map(|path| message!("it would overwrite the device %{path}", path = path.display()))
+    around.places(written).into_iter().find(is_disk).map(Destruction::OverwritesDevice)
 }
 
 /// `FOLDER/*`, if this `find` takes all that is in a vital folder.
@@ -165,12 +160,12 @@ fn opens_to_all(mode: &str) -> bool {
 }
 
 /// The reason to refuse a function, if it starts itself in a pipeline or in the background.
-pub fn fork_bomb(function: Node, source: &str) -> Option<Message> {
+pub fn fork_bomb(function: Node, source: &str) -> Option<Destruction> {
     let name = text(*field(function, "name").first()?, source);
     let mut waiting: Vec<_> = field(function, "body").into_iter().map(|body| (body, false)).collect();
     while let Some((node, is_forked)) = waiting.pop() {
         if is_forked && node.kind() == "command_name" && text(node, source) == name {
-            return Some(message!("it is a fork bomb"));
+            return Some(Destruction::ForkBomb);
         }
         let parts = children(node);
         let is_forked = |at: usize| {

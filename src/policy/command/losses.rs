@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use super::findings::{GitEffect, Loss};
 use super::options::{any_gives, listed, operands};
 use super::surroundings::Surroundings;
 use super::{Analysis, Word, is_interpreter};
 use crate::config::Config;
-use crate::i18n::{Message, message};
 use crate::platform::RealPath;
 use crate::policy::paths::PathGuard;
-use crate::text::one_line;
 use crate::workspace::Workspace;
 
 /// A file in these makes git or an agent run a program later, outside the sandbox.
@@ -19,7 +18,7 @@ const SETTINGS: &[&str] =
 const MAX_CHECKED_ENTRIES: usize = 20_000;
 
 /// Why the command needs approval in the mode `sandboxed`, if it does.
-pub fn beyond_undo(analysis: &Analysis, guard: &PathGuard, config: &Config) -> Option<Message> {
+pub fn beyond_undo(analysis: &Analysis, guard: &PathGuard, config: &Config) -> Option<Loss> {
     analysis.placed.iter().find_map(|placed| {
         let around = Surroundings { guard, folders: placed.folders.clone() };
         let (first, arguments) = placed.words.split_first()?;
@@ -30,7 +29,7 @@ pub fn beyond_undo(analysis: &Analysis, guard: &PathGuard, config: &Config) -> O
     })
 }
 
-fn names_guarded_file(program: &str, arguments: &[Word], around: &Surroundings) -> Option<Message> {
+fn names_guarded_file(program: &str, arguments: &[Word], around: &Surroundings) -> Option<Loss> {
     let mut names: Vec<String> = arguments.iter().flat_map(|word| spellings(word, around)).collect();
     if is_interpreter(program) {
         let in_code = arguments.iter().flat_map(|word| word.text.split(['\'', '"', ' ', '(', ')', ',']));
@@ -39,13 +38,12 @@ fn names_guarded_file(program: &str, arguments: &[Word], around: &Surroundings) 
     names.iter().filter(|name| !name.is_empty() && !name.contains('\n')).find_map(|name| {
         let value = name.rsplit(['=', ':']).next().unwrap_or(name);
         let places = around.places(value);
-        let shown = one_line(value, 80);
         if places.iter().any(|place| is_setting(place.strip_prefix(around.guard.root()).unwrap_or(place))) {
-            return Some(message!("%{shown} can make git or an agent run a program", shown));
+            return Some(Loss::NamesSettings(value.into()));
         }
         let is_file =
             program.starts_with('>') || value.starts_with(".env") || places.iter().any(|place| place.exists());
-        (is_file && around.is_secret(value)).then(|| message!("%{shown} holds secrets", shown))
+        (is_file && around.is_secret(value)).then(|| Loss::NamesSecret(value.into()))
     })
 }
 
@@ -63,30 +61,28 @@ fn spellings(word: &Word, around: &Surroundings) -> Vec<String> {
     around.matches(&word.text).unwrap_or_else(folder)
 }
 
-fn git_loss(arguments: &[Word]) -> Option<Message> {
+fn git_loss(arguments: &[Word]) -> Option<Loss> {
     let given = operands(arguments, "-C -c --git-dir --work-tree -m");
     let operand = |at: usize| given.get(at).map_or("", |word| word.text.as_str());
     let has = |options| any_gives(arguments, options);
-    let what = match operand(0) {
-        "stash" if listed("drop clear pop", operand(1)) => message!("removes a stash"),
-        "clean" if has("-x -X") && !has("-n --dry-run") => message!("removes ignored files"),
-        "config" if !operand(2).is_empty() && !operand(1).starts_with("user.") => message!("changes git's settings"),
-        "reset" if has("--hard") => message!("discards git history"),
-        "commit" if has("--amend") => message!("rewrites git history"),
-        "branch" | "tag" if has("-d -D -f -M --delete --force") => message!("removes or moves a name in git history"),
-        "checkout" | "switch" if has("-B --force-create") => message!("moves a branch"),
-        "push" => message!("changes another repository"),
-        "reflog" if listed("expire delete", operand(1)) => message!("discards git history"),
-        "worktree" if operand(1) == "remove" => message!("removes a worktree"),
-        "rebase" | "filter-branch" | "filter-repo" | "update-ref" | "gc" | "prune" => {
-            message!("can discard git history")
-        }
+    let effect = match operand(0) {
+        "stash" if listed("drop clear pop", operand(1)) => GitEffect::RemovesStash,
+        "clean" if has("-x -X") && !has("-n --dry-run") => GitEffect::RemovesIgnoredFiles,
+        "config" if !operand(2).is_empty() && !operand(1).starts_with("user.") => GitEffect::ChangesSettings,
+        "reset" if has("--hard") => GitEffect::DiscardsHistory,
+        "commit" if has("--amend") => GitEffect::RewritesHistory,
+        "branch" | "tag" if has("-d -D -f -M --delete --force") => GitEffect::ChangesName,
+        "checkout" | "switch" if has("-B --force-create") => GitEffect::MovesBranch,
+        "push" => GitEffect::ChangesRemote,
+        "reflog" if listed("expire delete", operand(1)) => GitEffect::DiscardsHistory,
+        "worktree" if operand(1) == "remove" => GitEffect::RemovesWorktree,
+        "rebase" | "filter-branch" | "filter-repo" | "update-ref" | "gc" | "prune" => GitEffect::MayDiscardHistory,
         _ => return None,
     };
-    Some(message!("`git %{subcommand}` %{what}, which undo can't take back", subcommand = operand(0), what))
+    Some(Loss::Git { subcommand: operand(0).into(), effect })
 }
 
-fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, config: &Config) -> Option<Message> {
+fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, config: &Config) -> Option<Loss> {
     let mut given = operands(arguments, if program == "truncate" { "-s" } else { "" });
     let mut only_files = true;
     match program {
@@ -111,10 +107,7 @@ fn destroys_unsaved(program: &str, arguments: &[Word], around: &Surroundings, co
             !is_link && path.real_path().is_ok_and(|place| lacks_copy(&place))
         })
     })?;
-    Some(message!(
-        "undo has no copy of all of %{name}, which is ignored, too large or git's own",
-        name = one_line(&name, 80)
-    ))
+    Some(Loss::DestroysUnsaved(name))
 }
 
 /// Whether a snapshot leaves out any file at or under `target`.

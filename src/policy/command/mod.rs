@@ -6,6 +6,7 @@
 mod calls;
 mod destructive;
 mod find;
+mod findings;
 mod git;
 mod losses;
 mod named_files;
@@ -25,13 +26,13 @@ mod wrappers;
 
 use std::path::{Path, PathBuf};
 
+pub use findings::{Destruction, Doubt, Loss};
 pub use losses::beyond_undo;
 pub use options::listed;
 pub use word::{Certainty, Word};
 pub use wrappers::{is_interpreter, is_runner};
 
 use super::paths::PathGuard;
-use crate::i18n::Message;
 
 /// Linux takes no single argument much longer than this.
 pub const MAX_COMMAND_BYTES: usize = 100_000;
@@ -40,7 +41,7 @@ pub const MAX_COMMAND_BYTES: usize = 100_000;
 #[derive(Debug, Default)]
 pub struct Analysis {
     /// What it would destroy, if it is destructive.
-    pub destruction: Option<Message>,
+    pub destruction: Option<Destruction>,
     /// Empty if every part is proven to only read.
     pub concerns: Vec<Concern>,
     /// The words of every program that it starts, wrappers and wrapped alike.
@@ -56,6 +57,8 @@ pub struct Analysis {
     /// The files that it plainly reads, and those that it plainly changes. It may touch others too.
     pub read_paths: Vec<PathBuf>,
     pub written_paths: Vec<PathBuf>,
+    /// The folders in which it runs a program that may write.
+    pub working_folders: Vec<PathBuf>,
 }
 
 /// A program's words, and each folder that it may run in.
@@ -68,7 +71,7 @@ pub struct Placed {
 /// A part of a command that needs a rule or an approval.
 #[derive(Debug)]
 pub struct Concern {
-    pub reason: Message,
+    pub doubt: Doubt,
     pub may_write: bool,
     /// The part's words. Empty if no rule can allow it, as for a redirection.
     pub words: Vec<Word>,

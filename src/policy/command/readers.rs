@@ -1,15 +1,14 @@
 //! The table of programs that only read, with the options that make them do more.
 
+use super::findings::Doubt;
 use super::options::{Argument, any_gives, gives, listed, operands, parse};
 use super::surroundings::Surroundings;
 use super::word::names_a_secret_variable;
 use super::{Certainty, Word, git, scripts};
-use crate::i18n::{Message, message};
-use crate::text::one_line;
 
 /// Why a program's arguments are not proven harmless.
 pub struct Objection {
-    pub reason: Message,
+    pub doubt: Doubt,
     pub may_write: bool,
     pub rule_scope: RuleScope,
 }
@@ -28,38 +27,30 @@ pub type Proof = Result<(), Objection>;
 impl Objection {
     /// The program is not known to only read.
     pub fn unknown(name: &str) -> Self {
-        let reason = message!("`%{name}` is not known to only read", name = one_line(name, 60));
-        Self { reason, may_write: true, rule_scope: RuleScope::Program }
+        let doubt = Doubt::Unknown(name.into());
+        Self { doubt, may_write: true, rule_scope: RuleScope::Program }
     }
 
     /// This argument may make the program write or run something.
     pub fn acts(program: &str, argument: &str) -> Self {
-        let reason = message!(
-            "with `%{argument}`, %{program} may do more than read",
-            argument = one_line(argument, 60),
-            program
-        );
-        Self { may_write: true, ..Self::reads(reason, argument) }
+        let doubt = Doubt::ActingArgument { program: program.into(), argument: argument.into() };
+        Self { may_write: true, ..Self::reads(doubt, argument) }
     }
 
     /// This argument names something that may be read only with approval.
-    pub fn reads(reason: Message, argument: &str) -> Self {
-        Self { reason, may_write: false, rule_scope: RuleScope::Argument(argument.into()) }
+    pub fn reads(doubt: Doubt, argument: &str) -> Self {
+        Self { doubt, may_write: false, rule_scope: RuleScope::Argument(argument.into()) }
     }
 
     /// The word's value is known only when the command runs.
     pub fn unseen(word: &Word, may_write: bool) -> Self {
-        let reason = message!("what `%{text}` stands for is known only when it runs", text = one_line(&word.text, 60));
-        Self { may_write, ..Self::reads(reason, &word.text) }
+        let doubt = Doubt::UnknownValue(word.text.clone());
+        Self { may_write, ..Self::reads(doubt, &word.text) }
     }
 
     /// The call prints the environment, which may hold secrets.
     pub fn shows_environment() -> Self {
-        Self {
-            reason: message!("the environment may hold secrets"),
-            may_write: false,
-            rule_scope: RuleScope::Everything,
-        }
+        Self { doubt: Doubt::ShowsEnvironment, may_write: false, rule_scope: RuleScope::Everything }
     }
 }
 

@@ -2,12 +2,11 @@
 
 use tree_sitter::Node;
 
+use super::findings::Doubt;
 use super::surroundings::is_stream;
 use super::tree::{self, children, field, text};
 use super::walk::{Printed, Walker};
 use super::{Certainty, Word, destructive};
-use crate::i18n::message;
-use crate::text::one_line;
 
 impl Walker<'_> {
     /// Adds to `words` the arguments that follow the redirection, and sets `input` if it gives any.
@@ -56,7 +55,7 @@ impl Walker<'_> {
             self.mark_destructive(destructive::overwritten(&target.text, &self.around));
             self.note_written_file(&target);
             self.place(vec![Word::literal(if operator.ends_with(">>") { ">>" } else { ">" }), target.clone()]);
-            self.doubt(message!("it writes to %{text}", text = one_line(&target.text, 80)));
+            self.doubt(Doubt::Writes(target.text));
         }
     }
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use super::findings::Doubt;
 use super::options::{Argument, gives, listed, parse, value_of};
 use super::walk::{Printed, Walker};
 use super::{Certainty, Word};
-use crate::i18n::message;
 
 /// These join their words, and hand them to a shell.
 const JOINERS: &str = "eval ssh watch parallel trap";
@@ -32,7 +32,7 @@ impl Walker<'_> {
             program == "bash" || (program == "sh" && !BASH_ONLY.iter().any(|syntax| script.text.contains(syntax)));
         if !(has_plain_options && reads_like_bash && script.is_plain()) {
             self.analysis.hides_code = true;
-            self.doubt(message!("what %{program} is given to run can't be read with certainty", program));
+            self.doubt(Doubt::UnreadableScript(program.into()));
         }
         let inner = self.variables_of_child(parameters);
         let outer = std::mem::replace(&mut self.variables, inner);

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobBuilder;
 
 use super::Word;
-use crate::i18n::{Message, message};
+use super::findings::Doubt;
 use crate::platform::{SYSTEM, reached_from};
 use crate::policy::paths::PathGuard;
 use crate::text::is_secret_name;
@@ -58,16 +58,15 @@ impl Surroundings<'_> {
     }
 
     /// Why a program that reads `written` needs approval.
-    pub fn objection(&self, written: &str) -> Option<Message> {
+    pub fn objection(&self, written: &str) -> Option<Doubt> {
         if STREAMS.contains(&written) {
             return None;
         }
         let mut paths = self.folders.iter().filter_map(|folder| resolve_links(&reached_from(folder, written)).ok());
-        let shown = crate::text::one_line(written, 80);
         if self.is_secret(written) {
-            return Some(message!("%{shown} holds secrets", shown));
+            return Some(Doubt::ReadsSecret(written.into()));
         }
-        paths.any(|path| !self.guard.may_read(&path)).then(|| message!("%{shown} is outside the workspace", shown))
+        paths.any(|path| !self.guard.may_read(&path)).then(|| Doubt::ReadsOutside(written.into()))
     }
 
     /// Whether `written` names a file of secrets, also as the end of `HEAD:.env` or `--include=.env`.

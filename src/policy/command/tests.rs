@@ -127,7 +127,7 @@ fn no_text_makes_the_classifier_panic() {
             chars.splice(at..chars.len().min(at + random.usize(..3)), insert.chars());
         }
         let command = String::from_iter(chars);
-        let is_allowed = judge(&policy, &command, ApprovalMode::Ask) == Verdict::Allow;
+        let is_allowed = judge(&policy, &command, ApprovalMode::Ask).is_allowed();
         assert!(!is_allowed || policy.only_reads(&command, policy.paths.root()), "{command:?}");
     }
 }
@@ -164,7 +164,7 @@ fn bash_agrees_that_what_is_allowed_writes_nothing() {
             chars.splice(at..chars.len().min(at + random.usize(..2)), random.choice(SPLINTERS).unwrap().chars());
         }
         let command = String::from_iter(chars);
-        if judge(&policy, &command, ApprovalMode::Ask) == Verdict::Allow {
+        if judge(&policy, &command, ApprovalMode::Ask).is_allowed() {
             allowed += 1;
             let mut bash = std::process::Command::new("bash");
             bash.args(["-c", &command]).current_dir(&folder).env_clear().env("PATH", "/usr/bin:/bin").output().unwrap();
@@ -224,8 +224,8 @@ fn always_offers_a_narrow_rule_and_never_a_bare_interpreter() {
         ("cat .env", None),
     ];
     for (command, expected) in cases {
-        let Verdict::Ask { always, .. } = judge(&policy, command, ApprovalMode::Ask) else { panic!("{command}") };
-        assert_eq!(always.as_ref().map(|rule| rule.english()), expected, "{command}");
+        let Verdict::Ask(ask) = judge(&policy, command, ApprovalMode::Ask) else { panic!("{command}") };
+        assert_eq!(ask.always.map(|rules| rules.to_string()).as_deref(), expected, "{command}");
     }
 }
 

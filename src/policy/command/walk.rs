@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use tree_sitter::Node;
 
+use super::findings::{Destruction, Doubt};
 use super::surroundings::Surroundings;
 use super::tree::{self, children, field, text};
 use super::word::{self, Certainty, Scope, Word};
 use super::{Analysis, Concern, MAX_COMMAND_BYTES, Placed, destructive, readers};
-use crate::i18n::{Message, message};
 use crate::policy::paths::PathGuard;
 use crate::text::one_line;
 
@@ -52,8 +52,8 @@ impl<'a> Walker<'a> {
     }
 
     /// Records a concern that no rule can allow.
-    pub fn doubt(&mut self, reason: Message) {
-        self.analysis.concerns.push(Concern { reason, may_write: true, words: Vec::new(), spelled: 0 });
+    pub fn doubt(&mut self, doubt: Doubt) {
+        self.analysis.concerns.push(Concern { doubt, may_write: true, words: Vec::new(), spelled: 0 });
     }
 
     /// Records a program's words with the folders that it may run in.
@@ -64,7 +64,7 @@ impl<'a> Walker<'a> {
     /// Records that the syntax can't be read with certainty, so the command may hide code.
     pub fn unreadable(&mut self) {
         self.analysis.hides_code = true;
-        self.doubt(message!("its syntax can't be read with certainty"));
+        self.doubt(Doubt::UnreadableSyntax);
     }
 
     fn give_up(&mut self) {
@@ -73,7 +73,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Records why the command is destructive, unless an earlier reason is known.
-    pub fn mark_destructive(&mut self, destruction: Option<Message>) {
+    pub fn mark_destructive(&mut self, destruction: Option<Destruction>) {
         self.analysis.destruction = self.analysis.destruction.take().or(destruction);
     }
 
@@ -86,7 +86,7 @@ impl<'a> Walker<'a> {
         }
         if self.around.folders.len() > MAX_FOLDERS {
             self.around.folders.truncate(MAX_FOLDERS);
-            self.doubt(message!("it changes folders too often to follow"));
+            self.doubt(Doubt::TooManyFolders);
         }
         self.depth += 1;
         let printed = work(self);
@@ -201,11 +201,11 @@ impl<'a> Walker<'a> {
             "while_statement" => self.repeatedly(|walker| walker.branches(&parts, source)),
             "function_definition" => {
                 self.mark_destructive(destructive::fork_bomb(node, source));
-                self.doubt(message!("it defines a function"));
+                self.doubt(Doubt::DefinesFunction);
                 self.branches(&field(node, "body"), source);
             }
             _ => {
-                self.doubt(message!("`%{name}` is not known to only read", name = one_line(text(node, source), 40)));
+                self.doubt(Doubt::Unknown(one_line(text(node, source), 40)));
                 self.branches(&parts, source);
             }
         }
@@ -274,7 +274,7 @@ impl<'a> Walker<'a> {
         }
         for (at, value) in values.into_iter().enumerate() {
             if at > 0 && self.steps > MAX_STEPS / 2 {
-                self.doubt(message!("it loops too often to follow"));
+                self.doubt(Doubt::TooManyRounds);
                 break;
             }
             self.bind(name, value.clone());
@@ -296,9 +296,9 @@ impl<'a> Walker<'a> {
         // Programs and bash itself take their settings from names in upper case.
         let is_local = name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_') && name != "_";
         if !(is_local || name.len() == 1 || readers::is_harmless_variable(name)) || name.ends_with("_proxy") {
-            self.doubt(message!("it sets %{name}, which can change what a program does", name = one_line(name, 40)));
+            self.doubt(Doubt::SetsEnvironment(name.into()));
         } else if self.in_loop && self.variables.contains_key(name) {
-            self.doubt(message!("it changes a variable in a loop"));
+            self.doubt(Doubt::ChangesVariableInLoop);
         }
         let certainty = if self.is_conditional { Certainty::Unknown } else { Certainty::Literal };
         self.variables.insert(name.into(), value.at_best(certainty));
@@ -316,7 +316,7 @@ impl<'a> Walker<'a> {
             if matches!(part.kind(), "unary_expression" | "binary_expression") && !written.contains('\n') {
                 waiting.extend(children(part).into_iter().rev());
             } else if part.kind() == "test_operator" && written.len() > 2 && is_double {
-                self.doubt(message!("it does arithmetic"));
+                self.doubt(Doubt::Arithmetic);
             } else if !(OPERATORS.contains(&written) || (is_double && ["&&", "||"].contains(&written))) {
                 words.extend(self.words(&[part], source, true));
             }
@@ -370,7 +370,7 @@ impl<'a> Walker<'a> {
                 self.doubt(doubt);
             }
             if expansion.words.iter().any(Word::has_huge_range) {
-                self.doubt(message!("its braces expand to more words than fit in memory"));
+                self.doubt(Doubt::HugeBraces);
             }
             words.extend(expansion.words);
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::iter::Peekable;
 use std::str::CharIndices;
 
-use crate::i18n::{Message, message};
+use super::findings::Doubt;
 
 /// How many words one word's braces may turn into.
 const MAX_ALTERNATIVES: usize = 64;
@@ -94,7 +94,7 @@ pub struct Scope<'a> {
 pub struct Expansion {
     pub words: Vec<Word>,
     /// Why the word proves nothing, whatever program gets it.
-    pub doubt: Option<Message>,
+    pub doubt: Option<Doubt>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -114,7 +114,7 @@ struct Lexer<'a> {
     chars: Peekable<CharIndices<'a>>,
     scope: &'a Scope<'a>,
     pieces: Vec<Piece>,
-    doubt: Option<Message>,
+    doubt: Option<Doubt>,
 }
 
 /// Expands the text of one shell word into the words that the program gets. Wildcards stay as they are.
@@ -169,7 +169,7 @@ impl Lexer<'_> {
     }
 
     fn unreadable(&mut self) {
-        self.doubt = Some(message!("it has a word that can't be read with certainty"));
+        self.doubt = Some(Doubt::UnreadableWord);
         self.pieces.push(Piece::Mark(Certainty::Unknown));
     }
 
@@ -245,7 +245,7 @@ impl Lexer<'_> {
             Some(value) if rest.starts_with(':') => value.clone().at_best(Certainty::Unknown),
             _ => {
                 if names_a_secret_variable(&name) {
-                    self.doubt = Some(message!("it uses a variable that may hold a secret"));
+                    self.doubt = Some(Doubt::UsesSecretVariable);
                 }
                 let written = self.source.get(at..end).unwrap_or_default();
                 Word::unknown(rest.strip_prefix(":-").filter(|fallback| !fallback.is_empty()).unwrap_or(written))

@@ -2,6 +2,7 @@
 
 mod files;
 
+use std::fmt;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
@@ -33,7 +34,29 @@ struct Pattern {
     glob: Option<GlobMatcher>,
     /// How many parts a match has, if that is fixed.
     depth: Option<usize>,
-    source: Message,
+    source: Protector,
+}
+
+/// What makes a path protected.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Protector {
+    /// A flag or a setting, by its name.
+    Setting {
+        name: &'static str,
+        pattern: String,
+    },
+    PinnedRule {
+        quote: String,
+    },
+}
+
+impl fmt::Display for Protector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Setting { name, pattern } => write!(f, "{name} {pattern}"),
+            Self::PinnedRule { quote } => message!("the user's rule \"%{quote}\"", quote = one_line(quote, 200)).fmt(f),
+        }
+    }
 }
 
 fn given(config: &Config) -> impl Iterator<Item = (&String, &'static str)> {
@@ -124,11 +147,10 @@ impl Protected {
         let root = top.ancestors().find(|root| folders.iter().all(|folder| folder.starts_with(root))).unwrap_or(top);
         let mut protected =
             Self { root: root.into(), folders: folders.clone(), data: config.home.clone(), patterns: Vec::new() };
-        let given = given(config).map(|(pattern, source)| (pattern, format!("{source} {pattern}").into()));
+        let given =
+            given(config).map(|(pattern, name)| (pattern, Protector::Setting { name, pattern: pattern.clone() }));
         let pinned = pinned.iter().flat_map(|rule| {
-            rule.protect_paths
-                .iter()
-                .map(|pattern| (pattern, message!("the user's rule \"%{quote}\"", quote = one_line(&rule.quote, 200))))
+            rule.protect_paths.iter().map(|pattern| (pattern, Protector::PinnedRule { quote: rule.quote.clone() }))
         });
         for (pattern, source) in given.chain(pinned) {
             if let Some((folder, pattern)) = elsewhere_in_project(pattern, workspace) {
@@ -149,7 +171,7 @@ impl Protected {
         self.folders == folders_of(workspace)
     }
 
-    fn add(&mut self, folder: &Path, in_folder: &str, source: &Message) {
+    fn add(&mut self, folder: &Path, in_folder: &str, source: &Protector) {
         let prefix = globset::escape(&slashed(folder.strip_prefix(&self.root).unwrap_or(folder)));
         let pattern = format!("{prefix}/{in_folder}");
         let pattern = pattern.trim_matches('/');
@@ -179,7 +201,7 @@ impl Protected {
     }
 
     /// What protects `path`, or a folder around it.
-    pub fn source_of(&self, path: &Path) -> Option<&Message> {
+    pub fn source_of(&self, path: &Path) -> Option<&Protector> {
         let inner = path.strip_prefix(&self.root).ok()?;
         let pattern = inner.ancestors().find_map(|part| self.patterns.iter().find(|pattern| pattern.is_match(part)))?;
         Some(&pattern.source)

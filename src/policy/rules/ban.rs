@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use crate::i18n::{Message, message};
+use crate::i18n::message;
 use crate::policy::command::{Analysis, Certainty, Word};
 use crate::protocol::PinnedRule;
+use crate::text::one_line;
 
 /// A command that the user has denied, given by its leading words.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ban {
     words: Vec<String>,
-    /// Where the user said so.
-    source: Message,
     /// The pinned rule that it belongs to, unless it comes from the settings.
     pub rule: Option<PinnedRule>,
 }
@@ -25,8 +25,8 @@ pub enum Match {
 
 impl Ban {
     /// Reads a rule as the user wrote it. `None` if it has no words.
-    pub fn new(text: &str, source: Message, rule: Option<&PinnedRule>) -> Option<Self> {
-        Some(Self { words: super::leading_words(text)?, source, rule: rule.cloned() })
+    pub fn new(text: &str, rule: Option<&PinnedRule>) -> Option<Self> {
+        Some(Self { words: super::leading_words(text)?, rule: rule.cloned() })
     }
 
     /// How surely a command breaks this ban, or `None` if it does not.
@@ -97,6 +97,15 @@ fn leads_with(arguments: &[Word], wanted: &[&String]) -> Option<Match> {
 
 impl fmt::Display for Ban {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        message!("`%{words}` is denied by %{source}", words = self.words.join(" "), source = self.source).fmt(f)
+        let words = self.words.join(" ");
+        let message = match &self.rule {
+            Some(rule) => message!(
+                "`%{words}` is denied by the user's rule \"%{quote}\"",
+                words,
+                quote = one_line(&rule.quote, 200)
+            ),
+            None => message!("`%{words}` is denied by the user's settings", words),
+        };
+        message.fmt(f)
     }
 }

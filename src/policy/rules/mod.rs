@@ -11,7 +11,7 @@ pub use store::{RuleStore, StoreError};
 
 use super::Reach;
 use super::command::{Concern, Word, is_interpreter, is_runner, listed};
-use crate::i18n::{Message, message};
+use crate::i18n::message;
 
 /// Their arguments are only what to work on.
 const PLAIN_TOOLS: &str =
@@ -45,11 +45,6 @@ pub enum Rule {
         reach: Reach,
         command: Box<Rule>,
     },
-}
-
-/// The rules as one list, for the user to read.
-pub fn shown(rules: &[Rule]) -> Message {
-    Message::list(rules)
 }
 
 /// Whether a pattern of the settings, where `*` is any text, names this host or tool.

@@ -2,6 +2,7 @@
 
 mod folders;
 
+use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -58,10 +59,28 @@ pub fn is_on(config: &Config) -> bool {
     config.sandbox() != SandboxMode::Off && why_no_sandbox().is_none()
 }
 
-/// Why no command may run, if a sandbox is required and there is none.
-pub fn refusal(config: &Config) -> Option<Message> {
-    let cause = (config.sandbox() == SandboxMode::Required).then(why_no_sandbox)??;
-    Some(message!("a sandbox is required, and there is none: %{cause}. The user can start with --sandbox auto.", cause))
+/// The settings require a sandbox, and the system has none for this cause. No command may run then.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub struct MissingSandbox(Message);
+
+impl fmt::Display for MissingSandbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        message!(
+            "a sandbox is required, and there is none: %{cause}. The user can start with --sandbox auto.",
+            cause = self.0
+        )
+        .fmt(f)
+    }
+}
+
+/// Fails if a sandbox is required and there is none.
+pub fn check_required(config: &Config) -> Result<(), MissingSandbox> {
+    if config.sandbox() == SandboxMode::Required
+        && let Some(cause) = why_no_sandbox()
+    {
+        return Err(MissingSandbox(cause));
+    }
+    Ok(())
 }
 
 impl Sandbox {
@@ -123,8 +142,8 @@ impl Sandbox {
 
     /// What `script` is held to. `None` if it runs outside the sandbox. An `isolated` one has no outside network.
     pub fn limits(&self, script: &str, confinement: Confinement, isolated: bool) -> io::Result<Option<Limits>> {
-        match refusal(&self.config) {
-            Some(why) if confinement != Confinement::None => return Err(io::Error::other(why)),
+        match check_required(&self.config) {
+            Err(why) if confinement != Confinement::None => return Err(io::Error::other(why)),
             _ if confinement == Confinement::None || !self.is_on() => return Ok(None),
             _ if confinement == Confinement::Workspace => self.folders().make_caches_for(script),
             _ => {}

@@ -7,7 +7,7 @@ use super::{Slot, blockers};
 use crate::audit::Approver;
 use crate::context::describe_rule;
 use crate::i18n::{Message, for_user, message, tr};
-use crate::policy::{Access, Reach, Ruling, Verdict};
+use crate::policy::{Access, Ask, Denial, Reach, Reason, Verdict};
 use crate::prompt::template;
 use crate::protocol::{Answer, Approval, ApprovalMode, Decision, EventKind, Level, Outcome, Preview, Question};
 use crate::text::MASK;
@@ -25,7 +25,7 @@ impl Slot {
         self.clearance = Clearance { approver, reason: reason.to_string() };
     }
 
-    pub(super) fn refuse(&mut self, approver: Approver, why: &Message) {
+    pub(super) fn refuse(&mut self, approver: Approver, why: impl Display) {
         if !self.cx.client.is_interactive()
             && !self.cx.read_only
             && !self.is_restricted_by_hook()
@@ -34,51 +34,47 @@ impl Slot {
             let flags = self.cx.secrets.mask(&flags).into();
             self.cx.client.emit(EventKind::FlagNeeded { call_id: self.call.id.clone(), flags });
         }
-        self.clear(approver, why);
+        self.clear(approver, &why);
         self.state = Err(Output::with_outcome(Outcome::Refused, message!("Refused: %{why}", why)));
     }
 
-    fn refuse_for_rule(&mut self, reason: &Message) {
-        self.refuse(Approver::Policy, &message!("%{reason}. Don't try it another way.", reason));
+    fn refuse_for_rule(&mut self, reason: &Reason) {
+        self.refuse(Approver::Policy, message!("%{reason}. Don't try it another way.", reason));
     }
 
     /// `None` if the call is not going to run anyway.
-    pub(super) fn ruling(&self) -> Option<Ruling> {
+    pub(super) fn verdict(&self) -> Option<Verdict> {
         let access = self.footprint()?;
         let policy = &self.cx.policy;
         // The file tools check this against the file's own text.
         if self.may_write_anywhere && self.call.arguments.contains(MASK) {
-            let why = message!(
-                "%{mask} stands for a secret, and writing it would destroy the real value. Leave that text as it is.",
-                mask = MASK
-            );
-            return Some(Verdict::Deny(why).into());
+            return Some(Verdict::Deny(Denial::WritesMask));
         }
         let mode = if self.cx.read_only { ApprovalMode::ReadOnly } else { policy.mode() };
-        let ruling = self.apply_hook_stance(policy.rule_on(access, mode), access);
-        Some(if self.cx.client.is_interactive() { policy.asking_about_pinned_paths(ruling, access) } else { ruling })
+        let verdict = self.apply_hook_stance(policy.judge(access, mode), access);
+        Some(if self.cx.client.is_interactive() { policy.asking_about_pinned_paths(verdict, access) } else { verdict })
     }
 
     /// After a change of mode, a call that waited for an answer may need none.
     fn is_allowed_now(&mut self) -> bool {
-        let Some(Ruling { verdict: Verdict::Allow, grounds, .. }) = self.ruling() else { return false };
+        let Some(Verdict::Allow(grounds)) = self.verdict() else { return false };
         self.clear(Approver::None, grounds);
         true
     }
 
     /// An earlier call of the reply may have pinned a rule, or made a link that a command would follow.
     pub(super) fn judge_again(&mut self) {
-        let Some(ruling) = self.ruling() else { return };
-        let breaks_a_rule = ruling.broken_rules.iter().any(|rule| !self.waived_rules.contains(rule));
-        match ruling.verdict {
-            Verdict::Deny(why) => self.refuse(Approver::Policy, &why),
-            Verdict::Ask { reason, .. } if breaks_a_rule => self.refuse_for_rule(&reason),
-            Verdict::Ask { reason, .. } if self.clearance.approver != Approver::Hitl => {
+        match self.verdict() {
+            Some(Verdict::Deny(denial)) => self.refuse(Approver::Policy, denial),
+            Some(Verdict::Ask(ask)) if ask.broken_rules.iter().any(|rule| !self.waived_rules.contains(rule)) => {
+                self.refuse_for_rule(&ask.reason)
+            }
+            Some(Verdict::Ask(Ask { reason, .. })) if self.clearance.approver != Approver::Hitl => {
                 let why = message!(
                     "after the calls before it, this needs the user's approval (%{reason}). Call it again.",
                     reason
                 );
-                self.refuse(Approver::Policy, &why);
+                self.refuse(Approver::Policy, why);
             }
             _ => {}
         }
@@ -90,17 +86,17 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
     let mut open = VecDeque::new();
     let mut drafts = Drafts::default();
     for at in 0..slots.len() {
-        let Some(ruling) = slots[at].ruling() else { continue };
-        match ruling.verdict.clone() {
-            Verdict::Allow => {
-                slots[at].clear(if ruling.by_rule { Approver::Policy } else { Approver::None }, ruling.grounds)
+        let Some(verdict) = slots[at].verdict() else { continue };
+        match verdict {
+            Verdict::Allow(grounds) => {
+                slots[at].clear(if grounds.is_users_rule() { Approver::Policy } else { Approver::None }, grounds)
             }
-            Verdict::Deny(why) => slots[at].refuse(Approver::Policy, &why),
-            Verdict::Ask { reason, .. } if !cx.client.is_interactive() && !ruling.broken_rules.is_empty() => {
-                slots[at].refuse_for_rule(&reason)
+            Verdict::Deny(denial) => slots[at].refuse(Approver::Policy, denial),
+            Verdict::Ask(ask) if !cx.client.is_interactive() && !ask.broken_rules.is_empty() => {
+                slots[at].refuse_for_rule(&ask.reason)
             }
-            Verdict::Ask { reason, .. } if !cx.client.is_interactive() => refuse_unattended(&mut slots[at], &reason),
-            Verdict::Ask { reason, always } => {
+            Verdict::Ask(ask) if !cx.client.is_interactive() => refuse_unattended(&mut slots[at], &ask.reason),
+            Verdict::Ask(ask) => {
                 drafts.waits = !blockers(slots, at).is_empty();
                 let slot = &mut slots[at];
                 match preview(slot, &mut drafts).await {
@@ -110,13 +106,13 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                             call_id: slot.call.id.clone(),
                             tool: slot.call.name.clone(),
                             preview,
-                            reason: for_user(with_folder(reason, slot)),
-                            always: always.map(for_user),
+                            reason: for_user(with_folder(&ask.reason, slot)),
+                            always: ask.always.as_ref().map(for_user),
                             offers_sandbox: access.is_some_and(|access| cx.policy.sandbox_would_allow(access)),
-                            lifts_rules: !ruling.broken_rules.is_empty(),
+                            lifts_rules: !ask.broken_rules.is_empty(),
                             leaves_sandbox: matches!(access, Some(Access::Command { reach: Reach::Unsandboxed, .. })),
                         };
-                        open.push_back((at, ruling, approval));
+                        open.push_back((at, ask, approval));
                     }
                     Err(error) => slot.state = Err(without_file_text(error, slot).into()),
                 }
@@ -131,13 +127,13 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
             _ => vec![None; open.len()],
         };
         for decision in decisions {
-            let Some((at, ruling, _)) = open.pop_front() else { break };
+            let Some((at, ask, _)) = open.pop_front() else { break };
             if slots[at].state.is_err() {
                 continue;
             }
             let stops_later_writes = matches!(decision, Some(Decision::No { .. })) && slots[at].may_write();
             let has_switched = decision == Some(Decision::Sandboxed);
-            follow(&mut slots[at], decision, &ruling, tools, cx);
+            follow(&mut slots[at], decision, &ask, tools, cx);
             if has_switched {
                 open.retain(|(at, ..)| !slots[*at].is_allowed_now());
             }
@@ -145,7 +141,7 @@ pub async fn decide(slots: &mut [Slot], tools: &ToolSet, cx: &CallContext) {
                 for later in slots[at + 1..].iter_mut().filter(|later| later.may_write()) {
                     later.refuse(
                         Approver::Hitl,
-                        &message!("it was skipped, since the user said no to an earlier call of this reply."),
+                        message!("it was skipped, since the user said no to an earlier call of this reply."),
                     );
                 }
             }
@@ -166,19 +162,19 @@ async fn preview(slot: &mut Slot, drafts: &mut Drafts) -> Result<Preview, ToolEr
 }
 
 /// The preview is the command alone, since the user may edit it. So its folder goes with the reason.
-fn with_folder(reason: Message, slot: &Slot) -> Message {
+fn with_folder(reason: &Reason, slot: &Slot) -> Message {
     match &slot.access {
         Some(Access::Command { folder, .. }) if folder != slot.cx.workspace.root() => {
             message!("it runs in %{folder}/; %{reason}", folder = slot.cx.workspace.display(folder), reason)
         }
-        _ => reason,
+        _ => Message::of(reason),
     }
 }
 
-fn refuse_unattended(slot: &mut Slot, reason: &Message) {
+fn refuse_unattended(slot: &mut Slot, reason: &Reason) {
     let policy = &slot.cx.policy;
     let auto_allows = !slot.is_restricted_by_hook()
-        && slot.access.as_ref().is_some_and(|access| policy.judge(access, ApprovalMode::Auto) == Verdict::Allow);
+        && slot.access.as_ref().is_some_and(|access| policy.judge(access, ApprovalMode::Auto).is_allowed());
     let way = if auto_allows { message!("with --approval, or without -p") } else { message!("without -p") };
     let why = message!(
         "this needs the user's approval (%{reason}), and nobody can give it in this run. \
@@ -186,7 +182,7 @@ fn refuse_unattended(slot: &mut Slot, reason: &Message) {
         reason,
         way
     );
-    slot.refuse(Approver::Policy, &why);
+    slot.refuse(Approver::Policy, why);
 }
 
 /// An edit that misses quotes the nearest lines, which would read a secret file without approval.
@@ -199,35 +195,35 @@ fn without_file_text(error: ToolError, slot: &Slot) -> ToolError {
     }
 }
 
-fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &ToolSet, cx: &CallContext) {
-    slot.waived_rules.clone_from(&ruling.broken_rules);
+fn follow(slot: &mut Slot, decision: Option<Decision>, ask: &Ask, tools: &ToolSet, cx: &CallContext) {
+    slot.waived_rules.clone_from(&ask.broken_rules);
     match decision {
-        Some(Decision::Once) => slot.clear(Approver::Hitl, "the user said yes"),
-        Some(Decision::Always) if !ruling.broken_rules.is_empty() => lift_rules(slot, cx),
+        Some(Decision::Once) => slot.clear(Approver::Hitl, message!("the user said yes")),
+        Some(Decision::Always) if !ask.broken_rules.is_empty() => lift_rules(slot, cx),
         Some(Decision::Always) => {
-            slot.clear(Approver::Hitl, "the user said always");
-            if let Err(error) = cx.policy.remember(ruling) {
+            slot.clear(Approver::Hitl, message!("the user said always"));
+            if let Err(error) = cx.policy.remember(ask) {
                 cx.client.notice(Level::Warning, tr!("The rule was not saved. %{error}", error));
             }
             cx.client.emit(EventKind::ApprovalChanged { approval: cx.policy.mode() });
         }
         Some(Decision::Sandboxed) => {
-            slot.clear(Approver::Hitl, "the user switched to the mode sandboxed");
+            slot.clear(Approver::Hitl, message!("the user switched to the mode sandboxed"));
             cx.policy.set_mode(ApprovalMode::Sandboxed);
             cx.client.emit(EventKind::ApprovalChanged { approval: cx.policy.mode() });
         }
         Some(Decision::Edited(command)) => edit_command(slot, &command, tools, cx),
         Some(Decision::No { reason: Some(reason) }) => {
-            slot.refuse(Approver::Hitl, &message!("the user said no: %{reason}", reason))
+            slot.refuse(Approver::Hitl, message!("the user said no: %{reason}", reason))
         }
         None if cx.cancel.is_cancelled() => {
-            slot.clear(Approver::Hitl, "the user interrupted the turn");
+            slot.clear(Approver::Hitl, message!("the user interrupted the turn"));
             slot.state = Err(super::execute::not_started());
         }
         Some(Decision::No { reason: None }) | None => {
             slot.refuse(
                 Approver::Hitl,
-                &message!("the user said no. Don't try it another way; ask what they would prefer."),
+                message!("the user said no. Don't try it another way; ask what they would prefer."),
             );
         }
     }
@@ -235,7 +231,7 @@ fn follow(slot: &mut Slot, decision: Option<Decision>, ruling: &Ruling, tools: &
 
 /// Lifts the rules that the call breaks, and tells the model with the call's result.
 fn lift_rules(slot: &mut Slot, cx: &CallContext) {
-    slot.clear(Approver::Hitl, "the user lifted their rule");
+    slot.clear(Approver::Hitl, message!("the user lifted their rule"));
     let main = cx.conversation.main_context();
     for rule in &slot.waived_rules {
         match main.lift_rule(rule) {
@@ -253,7 +249,7 @@ fn lift_rules(slot: &mut Slot, cx: &CallContext) {
 /// The user's own version needs no second approval, but the guards still judge it.
 fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContext) {
     if !matches!(slot.access, Some(Access::Command { .. })) {
-        return slot.refuse(Approver::Hitl, &message!("the user said no: %{reason}", reason = command));
+        return slot.refuse(Approver::Hitl, message!("the user said no: %{reason}", reason = command));
     }
     let mut call = slot.call.clone();
     let mut arguments: serde_json::Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
@@ -262,6 +258,6 @@ fn edit_command(slot: &mut Slot, command: &str, tools: &ToolSet, cx: &CallContex
     let waived_rules = std::mem::take(&mut slot.waived_rules);
     *slot = Slot { waived_rules, ..Slot::parse(Requested::new(&call, tools), tools, cx) };
     slot.preface = cx.prompts.render(template!("notes/command_edited"), &[("command", command)]) + "\n";
-    slot.clear(Approver::Hitl, "the user edited the command");
+    slot.clear(Approver::Hitl, message!("the user edited the command"));
     slot.judge_again();
 }

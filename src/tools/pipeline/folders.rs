@@ -16,12 +16,12 @@ pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
         match slot.footprint() {
             Some(Access::Write(path)) => drop(offer(path, cx).await),
             // Tests and builds write where they run, so to wait for the sandbox's denial would waste the run.
-            Some(Access::Command { folder, reach: Reach::Sandbox | Reach::Network, .. })
-                if slot.may_write_anywhere
-                    && cx.policy.isolates_commands()
-                    && folder.starts_with(cx.workspace.top()) =>
+            Some(Access::Command { command, folder, reach: Reach::Sandbox | Reach::Network })
+                if slot.may_write_anywhere && cx.policy.isolates_commands() =>
             {
-                offer(folder, cx).await;
+                for place in cx.policy.places_written_by(command, folder) {
+                    offer(&place, cx).await;
+                }
             }
             _ => {}
         }

@@ -14,7 +14,7 @@ use crate::config::hook::{HookAnswer, Occasion};
 use crate::config::permission::Stance;
 use crate::hooks::{Batch, Caller};
 use crate::i18n::{Message, message};
-use crate::policy::{Access, Ruling, Verdict};
+use crate::policy::{Access, Grounds, Reason, Verdict};
 use crate::prompt::template;
 use crate::protocol::{ApprovalMode, Outcome, ToolCall};
 use crate::text::one_line;
@@ -109,7 +109,7 @@ pub(super) async fn before_calls(slots: &mut [Slot], tools: &ToolSet, cx: &CallC
     if cx.config.hooks.is_empty() {
         return;
     }
-    let asks = |slot: &Slot| slot.ruling().is_some_and(|ruling| matches!(ruling.verdict, Verdict::Ask { .. }));
+    let asks = |slot: &Slot| matches!(slot.verdict(), Some(Verdict::Ask(_)));
     for slot in slots.iter_mut().filter(|slot| slot.state.is_ok()) {
         let (answer, _) = fire_for(Occasion::BeforeCall(&slot.call), slot.access.as_ref(), &slot.cx).await;
         slot.follow_hooks(answer, tools, cx);
@@ -130,7 +130,7 @@ impl Slot {
     fn follow_hooks(&mut self, mut answer: HookAnswer, tools: &ToolSet, cx: &CallContext) {
         if let Some(refusal) = answer.refusal() {
             self.hook_stance = Some((Stance::Deny, String::new()));
-            self.refuse(Approver::Policy, &message!("a hook of the user's blocked this call: %{refusal}", refusal));
+            self.refuse(Approver::Policy, message!("a hook of the user's blocked this call: %{refusal}", refusal));
             if let Err(output) = &mut self.state {
                 output.ends_loop = answer.halt.is_some();
             }
@@ -155,26 +155,19 @@ impl Slot {
         matches!(self.hook_stance, Some((Stance::Ask | Stance::Deny, _)))
     }
 
-    /// Applies the hooks' stance to a ruling. A hook's approval counts only as far as `auto` would go, so it gets past
+    /// Applies the hooks' stance to a verdict. A hook's approval counts only as far as `auto` would go, so it gets past
     /// no rule, no guard and not `read-only`.
-    pub(super) fn apply_hook_stance(&self, mut ruling: Ruling, access: &Access) -> Ruling {
+    pub(super) fn apply_hook_stance(&self, verdict: Verdict, access: &Access) -> Verdict {
         let policy = &self.cx.policy;
         let is_read_only = self.cx.read_only || policy.mode() == ApprovalMode::ReadOnly;
-        match (&self.hook_stance, &ruling.verdict) {
-            (Some((Stance::Ask, reason)), Verdict::Allow) => Verdict::Ask {
-                reason: message!("a hook asks for it: %{reason}", reason = one_line(reason, 300)),
-                always: None,
-            }
-            .into(),
-            (Some((Stance::Allow, _)), Verdict::Ask { .. })
-                if !is_read_only && policy.judge(access, ApprovalMode::Auto) == Verdict::Allow =>
+        match (&self.hook_stance, &verdict) {
+            (Some((Stance::Ask, words)), Verdict::Allow(_)) => Verdict::ask(Reason::Hook(words.clone())),
+            (Some((Stance::Allow, _)), Verdict::Ask(_))
+                if !is_read_only && policy.judge(access, ApprovalMode::Auto).is_allowed() =>
             {
-                ruling.verdict = Verdict::Allow;
-                ruling.grounds = message!("a hook allows it");
-                ruling.by_rule = true;
-                ruling
+                Verdict::Allow(Grounds::Hook)
             }
-            _ => ruling,
+            _ => verdict,
         }
     }
 }

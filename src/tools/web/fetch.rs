@@ -12,7 +12,7 @@ use url::Url;
 use super::download::{Download, Downloader};
 use super::{MAX_BODY_BYTES, address, html, timed_out};
 use crate::i18n::{Message, message};
-use crate::policy::Access;
+use crate::policy::{Access, Reason};
 use crate::prompt::{Prompts, template};
 use crate::protocol::{Outcome, ToolKind, ToolSpec};
 use crate::text::{Charset, head, one_line};
@@ -79,10 +79,7 @@ impl Call for Fetch {
     fn access(&self) -> Access {
         let host = self.url.host_str().unwrap_or_default();
         if self.needs_consent {
-            return Access::Consent(message!(
-                "%{host} is a private address, and not in the setting web.allowPrivate",
-                host
-            ));
+            return Access::Consent(Reason::PrivateHost(host.into()));
         }
         Access::External { rule: host.into(), is_host: true, may_write: false }
     }

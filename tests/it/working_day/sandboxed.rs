@@ -109,3 +109,28 @@ fn a_command_that_may_write_in_another_package_asks_for_its_folder_before_it_run
     assert!(model.last().results().iter().all(|result| result.starts_with("Exit code 0")));
     assert!(scratch.exists("web/b") && scratch.exists("send/b"));
 }
+
+#[test]
+fn a_command_that_goes_to_another_package_asks_for_its_folder_and_meets_no_denial() {
+    let cases = [
+        ("cd ../send && touch b", "../send"),
+        ("cd .. && sh -c 'cd send; echo b > b'", "../send"),
+        ("echo b > ../send/b", "../send"),
+        ("git -C ../send init -q b", "../send"),
+        ("cd .. && mkdir send/b", ".."),
+    ];
+    for (command, folder) in cases {
+        let scratch = Scratch::new().with_file("web/a", "").with_file("send/a", "").with_file("url/a", "");
+        git2::Repository::init(&scratch.work).unwrap();
+        if !has_sandbox(&scratch) {
+            return;
+        }
+        let only_reads_there = shell("cd ../url && cat a && cd ../web && touch b");
+        let model = Model::script([calls([only_reads_there, shell(command)]), say("Done.")]);
+        let ran = scratch.feed(&model, &[&SANDBOXED[..], &["--cwd", "web", "--plain"]].concat(), "go\ny\n").ok();
+        assert_eq!(ran.stdout.matches("Add its folder?").count(), 1, "{command}");
+        assert_has(&ran.stdout, folder);
+        assert!(model.last().results().iter().all(|result| result.starts_with("Exit code 0")), "{command}");
+        assert!(scratch.exists("web/b") && scratch.exists("send/b"), "{command}");
+    }
+}
