@@ -147,7 +147,7 @@ impl Server {
 
     /// Without a folder, the settings are those of the folder that we were started in.
     pub(super) fn config_for(&self, cwd: Option<PathBuf>) -> Result<Config, acp::Error> {
-        self.runtime.load_config(self.flags_for(cwd)?).map_err(unusable)
+        Ok(self.runtime.load_config(self.flags_for(cwd)?).map_err(unusable)?.config)
     }
 
     fn flags_for(&self, cwd: Option<PathBuf>) -> Result<Flags, acp::Error> {

@@ -208,7 +208,7 @@ impl Updates {
         let Some(call) = self.calls.remove(&(actor, report.call.call_id.clone())) else { return };
         let shown = match &report.diff {
             Some(diff) => content::diff(diff, &self.workspace),
-            None => vec![fenced("", report.shown()).into()],
+            None => vec![fenced("", &report.shown()).into()],
         };
         let is_ok = report.outcome == Outcome::Ok;
         let fields = acp::ToolCallUpdateFields::new()

@@ -157,6 +157,6 @@ fn tool_line(tool: &ToolReport) -> String {
             Some(todos) => format!("✓ {call}\n{}", Todo::lines(todos)).trim_end().into(),
             None => format!("✓ {call}{}", changed_files(tool)),
         },
-        _ => format!("✗ {}: {}", call.trim_end(), one_line(tool.shown(), 400)),
+        _ => format!("✗ {}: {}", call.trim_end(), one_line(&tool.shown(), 400)),
     }
 }

@@ -8,7 +8,7 @@ use super::CommandError;
 use crate::audit;
 use crate::config::Config;
 use crate::engine::files_changed;
-use crate::i18n::tr;
+use crate::i18n::{tr, translate_stored};
 use crate::ledger::{self, Body, Entry, Listing, MemoryRecord, Tally};
 use crate::protocol::{Status, wire_name};
 use crate::text::one_line;
@@ -99,29 +99,23 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
                 duration_ms = result.duration_ms
             );
             if let Some(record) = audit {
-                let outcome = wire_name(&record.outcome);
-                let approver = wire_name(&record.approver);
                 facts += tr!(
                     " · audit: %{outcome}, approver %{approver}. %{reason}",
-                    outcome,
-                    approver,
-                    reason = one_line(&record.reason, 200)
+                    outcome = record.outcome.shown(),
+                    approver = record.approver.shown(),
+                    reason = one_line(&translate_stored(&record.reason), 200)
                 )
                 .trim_end();
             }
+            let text = fenced("", &result.report().shown());
             let diff = result.diff.map(|diff| format!("\n\n{}", fenced("diff", &diff.to_string()))).unwrap_or_default();
-            format!(
-                "{} {} · {facts}\n\n{}{diff}",
-                who(&one_line(&result.name, 80)),
-                result.summary,
-                fenced("", &result.text)
-            )
+            format!("{} {} · {facts}\n\n{text}{diff}", who(&one_line(&result.name, 80)), result.summary)
         }
         Body::TurnEnded { status: Status::Completed, changed_files, .. } => {
             tr!("*Completed. %{files_changed}*", files_changed = files_changed(&changed_files))
         }
         Body::TurnEnded { status, result, .. } => {
-            tr!("*Ended as %{status}:* %{result}", status = wire_name(&status), result)
+            tr!("*Ended as %{status}:* %{result}", status = wire_name(&status), result = translate_stored(&result))
         }
         Body::Memory { record: MemoryRecord::Summarised { summary, .. } } => {
             format!("{}\n\n{}", who(tr!("Compacted to")), fenced("", &summary))

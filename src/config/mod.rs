@@ -11,6 +11,7 @@ mod environment;
 mod file;
 mod flags;
 pub mod hook;
+mod load;
 pub mod permission;
 mod project;
 pub mod sections;
@@ -27,8 +28,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use approvals::Approvals;
-use claude::rules::RuleOrigin;
-use claude::{ClaudeFile, HookList, Owner};
+use claude::ClaudeFile;
 pub use connection::{BaseUrl, Connection, Origin, Sourced, is_loopback};
 pub use environment::Environment;
 use file::SettingsFile;
@@ -36,20 +36,18 @@ pub use file::names_a_key;
 pub use file::{read_object, save as save_values, with_comments_of};
 pub use flags::Flags;
 use hook::Hook;
-use project::ProjectFiles;
+pub use load::Loaded;
 pub use project::TrustedSetting;
 pub use sections::Settings;
-use sections::ui::LanguageSetting;
 pub use selection::MIN_WINDOW_TOKENS;
 use serde_json::Value;
 pub use tree::merge;
 pub use trust::{Trust, TrustStatus};
 pub use vendors::{CUSTOM, Vendors};
 
-use crate::i18n::{Message, message, tr};
+use crate::i18n::{Message, message};
 use crate::platform::{self, RealPath, SYSTEM};
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
-use crate::text::one_line;
 use crate::workspace::{Workspace, key_of, resolve_links};
 
 const SEARCH_VARIABLES: [&str; 4] = ["SEARCH_PROVIDER", "SEARXNG_URL", "SERPAPI_KEY", "TAVILY_API_KEY"];
@@ -99,7 +97,7 @@ impl fmt::Display for ConfigError {
     }
 }
 
-/// The settings that hold in one folder, with where they came from. It never changes once it is loaded.
+/// The settings that hold in one folder, from its flags, variables and files. It never changes once it is loaded.
 pub struct Config {
     /// `PAICLI_HOME`, absolute.
     pub home: PathBuf,
@@ -109,15 +107,12 @@ pub struct Config {
     pub vendors: Vendors,
     /// Whether the project's own commands, servers and prompts count.
     pub trusted: bool,
-    pub trust: Trust,
     /// Claude Code's settings files. What counts of them is in `settings` already.
     pub claude_files: Vec<ClaudeFile>,
     /// The folders that those files have added to the workspace.
     pub claude_folders: Vec<PathBuf>,
     /// The hooks that count, from all files.
     pub hooks: Vec<Hook>,
-    /// What was skipped while loading.
-    pub warnings: Vec<String>,
     root: PathBuf,
     /// The keys that the environment and the files hold.
     keys: Vec<String>,
@@ -128,99 +123,14 @@ pub struct Config {
 }
 
 impl Config {
-    /// Reads the user's and the project's settings, and keeps of the project's only what its trust allows. Blocking.
+    /// The settings alone, as `Loaded::read` gives them. Blocking.
     pub fn load(flags: Flags, environment: Environment) -> Result<Self, ConfigError> {
-        let workspace = open_workspace(flags.cwd.as_deref().unwrap_or(Path::new(".")), &flags.add_dir, &environment)?;
-        let home = environment.paicli_home()?;
-        let mut warnings = Vec::new();
-        let user = SettingsFile::read(home.join("config.json"), &mut warnings)?;
-        let own_settings = layered(&user, &SettingsFile::default())?;
-        if let Some(language) = environment.get("PAICLI_LANG")
-            && LanguageSetting::parse(language).is_none()
-        {
-            let language = one_line(language, 40);
-            warnings.push(tr!("PAICLI_LANG is \"%{language}\", and is skipped. Set it to en, zh or auto.", language));
-        }
-
-        let asked = ProjectFiles::read(workspace.root(), &home, &user, &mut warnings)?;
-        let hash = asked.unreadable.clone().map_or_else(|| Ok(asked.hash()), Err);
-        let mut claude_files = ClaudeFile::read_all(workspace.root(), &environment, &mut warnings);
-        let trust = Trust::read(&home, &workspace, hash, asked.wants(&own_settings), &claude_files, &asked.borrowed);
-        warnings.extend(trust.obstacle());
-        let trusted = trust.status == TrustStatus::Trusted;
-        let (project, mut dotenv) = if trusted {
-            (asked.settings.clone(), asked.variables.clone())
-        } else {
-            asked.harmless_part(&own_settings)
-        };
-        if trust.borrowed_status == TrustStatus::Trusted {
-            dotenv.extend(asked.borrowed.clone());
-        }
-
-        let claude = own_settings.claude;
-        let mut settings = if project.tree.is_empty() { own_settings } else { layered(&user, &project)? };
-        settings.claude = claude;
-        let mut claude_folders = Vec::new();
-        for file in &mut claude_files {
-            file.has_consent = match file.owner {
-                Owner::User => claude == Some(true),
-                Owner::Project => trust.claude_status == TrustStatus::Trusted,
-            };
-            file.apply(&mut settings.safety);
-            claude_folders.extend(file.add_folders(&workspace, &temp_folder(&environment), &mut settings.safety));
-        }
-        flags.add_rules(&mut settings.safety, workspace.root(), &environment, &mut warnings)?;
-        let mut hooks = Vec::new();
-        for (file, name) in [(&user, "config.json"), (&project, ".paicli/config.json")] {
-            let Some(events) = file.tree.get("hooks") else { continue };
-            let list =
-                HookList::read(events, &RuleOrigin::in_workspace(name, workspace.root(), environment.user_home()));
-            warnings.extend(
-                list.unsupported
-                    .iter()
-                    .map(|skipped| tr!("%{path}: skipped %{skipped}.", path = file.path.display(), skipped)),
-            );
-            hooks.extend(list.hooks);
-        }
-        hooks.extend(ClaudeFile::hooks_in_force(&claude_files));
-        warnings
-            .extend(flags.protect.iter().chain(&settings.safety.protect).filter_map(|glob| spelling::slashes(glob)));
-        let vendors = Vendors::new(&[&user, &project]);
-        let key_names = key_variables(&vendors);
-        let own_keys =
-            key_names.iter().filter_map(|name| environment.get(name)).map(String::from).chain(user.secrets());
-        let in_dotenv = asked
-            .variables
-            .into_iter()
-            .chain(asked.borrowed)
-            .filter(|(name, _)| file::names_a_key(name))
-            .map(|(_, key)| key);
-        // Otherwise a project could hide any word from the model by calling it a key.
-        let project_keys = in_dotenv.chain(asked.settings.secrets()).filter(|key| trusted || looks_like_key(key));
-        let keys = own_keys.chain(project_keys).collect();
-        Ok(Self {
-            home,
-            root: workspace.root().into(),
-            flags,
-            environment,
-            settings,
-            vendors,
-            keys,
-            trusted,
-            trust,
-            claude_files,
-            claude_folders,
-            hooks,
-            warnings,
-            user,
-            project,
-            dotenv,
-        })
+        Ok(Loaded::read(flags, environment)?.config)
     }
 
     /// The same flags and environment, with the files as they are now.
-    pub fn reload(&self) -> Result<Self, ConfigError> {
-        Self::load(self.flags.clone(), self.environment.clone())
+    pub fn reload(&self) -> Result<Loaded, ConfigError> {
+        Loaded::read(self.flags.clone(), self.environment.clone())
     }
 
     /// The start folder: absolute, with no symlinks in it.
@@ -326,24 +236,6 @@ fn open_workspace(folder: &Path, added: &[PathBuf], environment: &Environment) -
     Ok(workspace)
 }
 
-/// The project's values replace the user's, but its harmless lists are added to the user's.
-fn layered(user: &SettingsFile, project: &SettingsFile) -> Result<Settings, ConfigError> {
-    let mut merged = user.tree.clone();
-    merge(&mut merged, &project.tree);
-    for key in sections::harmless_keys() {
-        let path: Vec<_> = key.split('.').collect();
-        if let [Some(Value::Array(own)), Some(Value::Array(added))] =
-            [user, project].map(|file| tree::get(&file.tree, &path))
-        {
-            tree::set(&mut merged, &path, own.iter().chain(added).cloned().collect());
-        }
-    }
-    tree::typed(&merged.into()).map_err(|mismatch| ConfigError::File {
-        file: project.path.clone(),
-        cause: message!("at %{path}: %{cause}", path = mismatch.path.join("."), cause = mismatch.cause),
-    })
-}
-
 fn temp_folder(environment: &Environment) -> PathBuf {
     let named = environment.get("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute());
     named.and_then(|temp| temp.real_path().ok()).unwrap_or_else(|| platform::default_temp_folder().into())
@@ -352,8 +244,4 @@ fn temp_folder(environment: &Environment) -> PathBuf {
 fn key_variables(vendors: &Vendors) -> HashSet<String> {
     let fixed = SEARCH_VARIABLES.into_iter().filter(|name| name.ends_with("_KEY")).chain(["PAICLI_API_KEY"]);
     vendors.iter().flat_map(|vendor| vendor.variables("API_KEY")).chain(fixed.map(String::from)).collect()
-}
-
-fn looks_like_key(text: &str) -> bool {
-    text.len() >= 12 && text.chars().all(|c| c.is_ascii_graphic()) && !text.chars().all(|c| c.is_ascii_alphabetic())
 }

@@ -113,14 +113,16 @@ pub fn spelled_in<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
 
 /// The quote and what it forbids, on one line.
 pub fn describe_rule(rule: &PinnedRule) -> Message {
-    let mut effects = Vec::new();
-    if !rule.protect_paths.is_empty() {
-        effects.push(message!("protects %{paths}", paths = Message::list(&rule.protect_paths)));
+    let quote = &rule.quote;
+    let paths = Message::list(&rule.protect_paths);
+    let commands = Message::list(&rule.deny_commands);
+    if rule.deny_commands.is_empty() {
+        message!("\"%{quote}\" protects %{paths}", quote, paths)
+    } else if rule.protect_paths.is_empty() {
+        message!("\"%{quote}\" denies %{commands}", quote, commands)
+    } else {
+        message!("\"%{quote}\" protects %{paths}; denies %{commands}", quote, paths, commands)
     }
-    if !rule.deny_commands.is_empty() {
-        effects.push(message!("denies %{commands}", commands = Message::list(&rule.deny_commands)));
-    }
-    message!("\"%{quote}\" %{effects}", quote = rule.quote, effects = Message::clauses(effects))
 }
 
 /// What the model is told of `rules`, if there are any.

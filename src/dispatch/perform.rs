@@ -11,6 +11,7 @@ use crate::i18n::tr;
 use crate::ledger::LedgerError;
 use crate::plan;
 use crate::protocol::{EventKind, Level, Op, OpResult, Status, Submission};
+use crate::text::input_method::SLASHES;
 
 impl Dispatcher {
     /// Performs one request to its end. A slash command may stand for a typed request, which is then performed in its
@@ -21,6 +22,11 @@ impl Dispatcher {
         session: &mut Arc<Session>,
         cancel: &CancellationToken,
     ) -> Result<OpResult, CommandError> {
+        if let Op::Submit(submission) = &op
+            && let Some(line) = self.command_meant_by(submission, session)
+        {
+            op = Op::Command(line);
+        }
         loop {
             let effect = match op {
                 Op::Submit(submission) => return Ok(submit(session, submission, cancel).await),
@@ -62,6 +68,21 @@ impl Dispatcher {
                 }
             }
         }
+    }
+
+    /// The command of a skill or a file that a task names after an input method's slash. Only a front end with a user
+    /// is told of such commands, and so finds them itself.
+    fn command_meant_by(&self, submission: &Submission, session: &Session) -> Option<String> {
+        if self.client.is_interactive() || !submission.text.trim_start().starts_with(SLASHES) {
+            return None;
+        }
+        let Op::Command(line) = commands::read_input(&submission.text, &commands::list(&session.project)) else {
+            return None;
+        };
+        Some(match &submission.piped {
+            Some(piped) => format!("{line}\n\n{piped}"),
+            None => line,
+        })
     }
 }
 

@@ -53,7 +53,8 @@ impl Agent {
         if !capabilities.tools {
             return ToolSet::default();
         }
-        let only_reads = self.read_only || self.agent_file.as_ref().is_some_and(|file| !file.may_write());
+        let only_reads =
+            self.read_only || self.agent_file.as_ref().is_some_and(|file| !super::roles::may_write(file, &self.tools));
         let remote = if only_reads { ToolSet::default() } else { self.session.controls.mcp_tools.on_offer() };
         let tools = self.tools.clone().for_profile(capabilities.profile, &self.project().prompts).followed_by(remote);
         match &self.agent_file {

@@ -89,18 +89,19 @@ impl Delegate {
     }
 
     async fn ask(&self, task: String, file: Option<Arc<AgentFile>>, cx: &CallContext) -> Result<String, Stop> {
+        let (session, turn) = self.turn.as_ref().ok_or(Stop::Interrupted)?;
+        let built_in = session.controls.built_in_tools(&session.project);
         // One that may write works alone, so that no other reads or edits a file under its hands.
-        let may_write = file.as_ref().is_some_and(|file| file.may_write());
+        let may_write = file.as_ref().is_some_and(|file| roles::may_write(file, built_in));
         let _places = self.places.acquire_many(if may_write { MAX_PARALLEL_SUBAGENTS } else { 1 }).await;
         let actor = Actor { role: Role::Delegate, task: Some(cx.call_id.as_str().into()) };
-        let (session, turn) = self.turn.as_ref().ok_or(Stop::Interrupted)?;
         let model = match roles::model_named_in_file(session, file.as_ref().and_then(|file| file.model.as_deref())) {
             Ok(Some(model)) => Ok(model),
             Ok(None) => roles::model(session, Role::Delegate),
             Err(error) => Err(error),
         };
         let model = model.map_err(|error| Stop::Error(error.into()))?;
-        let mut agent = roles::agent(session, turn, actor, model, session.controls.built_in_tools(&session.project));
+        let mut agent = roles::agent(session, turn, actor, model, built_in);
         if let Some(file) = file {
             agent = roles::agent_of_file(agent, file);
             // A planner can't write, and so neither can an agent that works for it.

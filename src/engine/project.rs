@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::runtime::Runtime;
 use crate::code::CodeIndex;
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, Loaded, Trust};
 use crate::hooks::Hooks;
 use crate::instructions::Instructions;
 use crate::mcp::Mcp;
@@ -23,6 +23,10 @@ use crate::workspace::Workspace;
 pub struct Project {
     pub runtime: Arc<Runtime>,
     pub config: Arc<Config>,
+    /// What the user had answered about the project's own settings when `config` was read.
+    pub trust: Trust,
+    /// What was skipped while `config` was read.
+    pub config_warnings: Vec<String>,
     pub workspace: Workspace,
     /// The runtime's.
     pub secrets: Secrets,
@@ -51,8 +55,9 @@ pub struct PromptChoice<'a> {
 }
 
 impl Project {
-    /// Opens the workspace, and sets up the project's services. The keys of `config` are masked from here on.
-    pub fn open(runtime: Arc<Runtime>, config: Config) -> Result<Arc<Self>, ConfigError> {
+    /// Opens the workspace, and sets up the project's services. The keys of its settings are masked from here on.
+    pub fn open(runtime: Arc<Runtime>, loaded: Loaded) -> Result<Arc<Self>, ConfigError> {
+        let Loaded { config, trust, warnings } = loaded;
         let config = Arc::new(config);
         let workspace = config.open_workspace()?;
         let secrets = runtime.secrets.clone();
@@ -73,6 +78,8 @@ impl Project {
             workspace,
             secrets,
             config,
+            trust,
+            config_warnings: warnings,
             runtime,
         }))
     }

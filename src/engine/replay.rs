@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use crate::i18n::tr;
+use crate::i18n::{tr, translate_stored};
 use crate::ledger::{Body, Entry, LedgerError, TurnWork};
-use crate::protocol::{Event, EventKind, Level, RequestId, Spend, TurnSummary};
+use crate::protocol::{Event, EventKind, Level, RequestId, Spend, Status, ToolKind, TurnSummary};
 
 const MAX_EVENTS: usize = 1000;
 
@@ -33,13 +33,21 @@ pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Resu
                 show(EventKind::TextDelta { text: reply.text().into() });
                 show(EventKind::ReplyEnded);
             }
-            Body::ToolResult(result) => show(EventKind::ToolFinished(result.report())),
+            Body::ToolResult(result) => {
+                let mut report = result.report();
+                // Other tools are summed up by a path, a command or the like.
+                if matches!(report.call.kind, ToolKind::Todo | ToolKind::Job) {
+                    report.call.summary = translate_stored(&result.summary).into();
+                }
+                show(EventKind::ToolFinished(report));
+            }
             Body::Usage { spend: more, side, .. } => {
                 spend.add(&more);
                 steps += u32::from(!side);
             }
             Body::TurnEnded { status, result, changed_files } => {
                 let duration_ms = time.duration_since(started).as_millis().try_into().unwrap_or(0);
+                let result = if status == Status::Completed { result } else { translate_stored(&result).into() };
                 let evidence = work.evidence.clone();
                 show(EventKind::TurnEnded(TurnSummary {
                     status,

@@ -32,13 +32,18 @@ pub fn model_named_in_file(session: &Session, written: Option<&str>) -> Result<O
 
 /// A sub-agent as its file describes it. One that may write has a worker's tools, as far as the file names them.
 pub fn agent_of_file(delegate: Agent, file: Arc<AgentFile>) -> Agent {
-    let role = if file.may_write() { Role::Worker } else { Role::Delegate };
     let built_in = delegate.session.controls.built_in_tools(delegate.project());
+    let role = if may_write(&file, built_in) { Role::Worker } else { Role::Delegate };
     // Pinning a rule needs the user's words, which a sub-agent does not have.
     let tools = built_in.filtered(|kind| kind != ToolKind::Rule && (kind == ToolKind::Web || may_use(role, kind)));
     // The web is out of reach for a role that is held to reading, so one with no shell is only left without writers.
-    let read_only = !file.may_write() && file.may_use("execute_command");
+    let read_only = role == Role::Delegate && built_in.kinds_of(|name| file.may_use(name)).contains(&ToolKind::Execute);
     Agent { mode_layer: template!("modes/agent"), tools, read_only, agent_file: Some(file), ..delegate }
+}
+
+/// Whether an agent file gets a tool that can change things, of `tools` or from a server.
+pub fn may_write(file: &AgentFile, tools: &ToolSet) -> bool {
+    file.may_write(&tools.kinds_of(|name| file.may_use(name)))
 }
 
 /// The mode layer of the first context that a turn in `mode` sends.

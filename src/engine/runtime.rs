@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::config::{Config, ConfigError, Environment, Flags};
+use crate::config::{ConfigError, Environment, Flags, Loaded};
 use crate::provider::HttpClients;
 use crate::text::Secrets;
 
@@ -25,9 +25,9 @@ impl Runtime {
     }
 
     /// Reads the settings of the folder that `flags` name.
-    pub fn load_config(&self, flags: Flags) -> Result<Config, ConfigError> {
-        let config = Config::load(flags, self.environment.clone())?;
-        self.secrets.add(config.keys());
-        Ok(config)
+    pub fn load_config(&self, flags: Flags) -> Result<Loaded, ConfigError> {
+        let loaded = Loaded::read(flags, self.environment.clone())?;
+        self.secrets.add(loaded.config.keys());
+        Ok(loaded)
     }
 }

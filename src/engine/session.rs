@@ -9,11 +9,14 @@ use tokio::sync::watch;
 
 use super::controls::Controls;
 use super::inbox::Inbox;
+use super::main_agent::main_tools;
 use super::project::Project;
 use super::replay;
 use crate::context::Conversation;
 use crate::ledger::{Body, Ledger, LedgerError};
 use crate::protocol::{Client, EventKind, Level, State};
+use crate::provider::Provider;
+use crate::tools::ToolSet;
 
 /// An open conversation, between turns as well as during them.
 pub struct Session {
@@ -94,11 +97,27 @@ impl Session {
         }
     }
 
+    /// Counts the tools as the next turn would offer them, and returns the window.
+    pub async fn measure(&self, provider: &dyn Provider) -> u64 {
+        let capabilities = provider.capabilities().await;
+        let tools = if capabilities.tools {
+            main_tools(&self.project, &self.controls, capabilities.profile)
+        } else {
+            ToolSet::default()
+        };
+        let window = self.main.window(provider).await;
+        self.main.measure(tools.specs(), window);
+        window
+    }
+
     /// Sends the client a `State` event. It sends none while no model can be used.
     pub async fn announce(&self) {
         let Ok(provider) = self.controls.models.current() else { return };
         let context_window = provider.capabilities().await.context_window;
         let tally = self.ledger().tally();
+        if tally.turn > 0 {
+            self.measure(&*provider).await;
+        }
         self.client.emit(EventKind::State(State {
             session_id: self.ledger().id().clone(),
             workspace: self.project.config.root().into(),

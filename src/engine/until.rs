@@ -4,13 +4,13 @@ use super::agent::Agent;
 use super::react::Stop;
 use super::turn::TurnError;
 use crate::code::checks::is_test_path;
-use crate::i18n::{Message, message, tr};
+use crate::i18n::{Message, OtherLines, message, tr};
 use crate::ledger::Topic;
 use crate::prompt::template;
 use crate::protocol::{ChangedFile, Level, Mode, Outcome};
 use crate::text::{head_and_tail, one_line};
 use crate::tools::pipeline;
-use crate::tools::shell::{OwnCommand, describe_exit};
+use crate::tools::shell::OwnCommand;
 
 const MAX_FAILED_CHECKS: u32 = 5;
 const MAX_OUTPUT_CHARS: usize = 6000;
@@ -112,7 +112,8 @@ impl Agent {
         let limit = self.project().config.settings.code.check_limit();
         let call =
             OwnCommand { command, limit, setting: "code.checkSeconds" }.into_call(&self.session.controls.shell, &cx);
-        let result = pipeline::run_own(call, "check", "the user gave it as the check of --until", &cx).await?;
+        let result =
+            pipeline::run_own(call, "check", message!("the user gave it as the check of --until"), &cx).await?;
         let exit_code = result.command.and_then(|run| run.exit_code);
         if result.outcome == Outcome::Ok && exit_code == Some(0) {
             return Ok(None);
@@ -121,13 +122,7 @@ impl Agent {
             return Err(Stop::Interrupted);
         }
         let output = head_and_tail(result.text.trim_end(), MAX_OUTPUT_CHARS.min(cx.output_chars()));
-        // A stored result is English, so its heading is made again in both languages.
-        if let Some(heading) = exit_code.map(describe_exit)
-            && let Some(printed) = output.strip_prefix(heading.english())
-        {
-            return Ok(Some(Message::join([heading, printed.into()], "")));
-        }
-        Ok(Some(output.into()))
+        Ok(Some(Message::of_result(&output, OtherLines::Foreign)))
     }
 }
 

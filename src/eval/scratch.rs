@@ -57,7 +57,7 @@ impl Scratch {
     /// The settings that an engine in it has.
     pub fn config(&self) -> Result<Config, ConfigError> {
         let launch = self.launch(Flags::default());
-        launch.runtime.load_config(launch.flags)
+        Ok(launch.runtime.load_config(launch.flags)?.config)
     }
 
     /// Writes or deletes a file in the workspace. Fails if its path leads outside.

@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 
 use super::case::{Case, Recorded};
+use crate::i18n::message;
 use crate::prompt::template;
 use crate::protocol::{Answer, Approval, CallId, Decision, Message, PlanDecision, Question, Role, ToolCall};
 use crate::provider::{Reply, Request};
@@ -40,7 +41,8 @@ impl Script {
                 next.map(|at| self.replies.remove(at))
             }
         };
-        let recorded = recorded.ok_or("The case has no recorded reply for this request.")?;
+        let recorded =
+            recorded.ok_or_else(|| message!("The case has no recorded reply for this request.").to_string())?;
         if recorded.fails {
             return Err(recorded.text);
         }

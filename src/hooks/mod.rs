@@ -218,8 +218,8 @@ impl Batch {
         }
         let (outcome, reason) = match (answer.refusal(), failure) {
             (Some(refusal), _) => (audit::Outcome::Deny, refusal),
-            (None, Some(failure)) => (audit::Outcome::Error, format!("it {failure}")),
-            (None, None) => (audit::Outcome::Allow, format!("{} names it", hook.source)),
+            (None, Some(failure)) => (audit::Outcome::Error, message!("it %{failure}", failure).to_string()),
+            (None, None) => (audit::Outcome::Allow, message!("%{source} names it", source = hook.source).to_string()),
         };
         let record = Record {
             version: audit::VERSION,

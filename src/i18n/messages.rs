@@ -2,16 +2,15 @@
 
 use std::fmt::{self, Display};
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Language, Values, fill, lookup, message, translate_with};
+use super::{Language, OtherLines, Values, fill, lookup, message, translate_result, translate_stored, translate_with};
 
 /// A text in English and in the user's language.
 ///
 /// `{}` and serde write the English, and `{:#}` writes the translation. An error that hands its formatter on to a
 /// message behaves in the same way, so [`for_user`] translates both.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "String")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Message {
     english: String,
     translation: Option<Box<str>>,
@@ -26,6 +25,11 @@ impl Message {
     /// Keeps both forms of an error.
     pub fn of(error: impl Display) -> Self {
         Self::from_both(error.to_string(), || for_user(&error))
+    }
+
+    /// A text that was kept only in English, and holds lines of ours among `others`.
+    pub fn of_result(english: &str, others: OtherLines) -> Self {
+        Self::from_both(english.into(), || translate_result(english, others).into())
     }
 
     /// A message whose two forms are written separately. `translate` is not called if the user reads English.
@@ -64,11 +68,6 @@ impl Message {
     /// Whole sentences, one after the other. Chinese puts no space between them.
     pub fn sentences<T: Display>(parts: impl IntoIterator<Item = T>) -> Self {
         Self::join(parts, message!(" "))
-    }
-
-    /// The translation, unless the user reads English too.
-    pub fn translation(&self) -> Option<&str> {
-        self.translation.as_deref()
     }
 
     /// Applies one change, such as masking or cutting, to both forms.
@@ -111,6 +110,13 @@ impl std::error::Error for Message {}
 impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.english)
+    }
+}
+
+impl<'de> Deserialize<'de> for Message {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let english = String::deserialize(deserializer)?;
+        Ok(Self::from_both(english.clone(), || translate_stored(&english).into()))
     }
 }
 

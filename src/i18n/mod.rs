@@ -5,12 +5,15 @@
 
 mod language;
 mod messages;
+mod pattern;
+mod stored;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
 pub use language::Language;
 pub use messages::{Message, count, for_user};
+pub use stored::{OtherLines, translate_result, translate_stored};
 
 /// The values for a sentence's `%{name}` placeholders.
 pub type Values<'a> = [(&'a str, &'a dyn Display)];

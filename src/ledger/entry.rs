@@ -244,7 +244,6 @@ impl ToolResult {
     /// The result as a front end is told of it.
     pub fn report(&self) -> ToolReport {
         ToolReport {
-            translation: None,
             call: CallInfo {
                 call_id: self.call_id.clone(),
                 name: self.name.clone(),

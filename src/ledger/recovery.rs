@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 
 use super::{Body, Entry, Header, Ledger, LedgerError, State, Tally, ToolResult, failed, reader};
-use crate::i18n::{count, tr};
+use crate::i18n::{count, message, tr};
 use crate::protocol::{Actor, Outcome, Status, ToolCall};
 use crate::workspace::open_private;
 
@@ -36,7 +36,9 @@ impl Unfinished {
 impl ToolResult {
     /// The result of a call whose real one was never recorded.
     pub fn unknown(call: &ToolCall) -> Self {
-        let text = "interrupted, effects unknown. PaiCLI stopped during this call; check before you repeat it.".into();
+        let text =
+            message!("interrupted, effects unknown. PaiCLI stopped during this call; check before you repeat it.")
+                .to_string();
         Self {
             call_id: call.id.clone(),
             name: call.name.clone(),
@@ -81,7 +83,7 @@ impl Ledger {
             self.append(actor, Body::ToolResult(ToolResult::unknown(call).into()))?;
         }
         if unfinished.turn {
-            let result = "PaiCLI stopped during this turn.".to_string();
+            let result = message!("PaiCLI stopped during this turn.").to_string();
             self.append(
                 &Actor::default(),
                 Body::TurnEnded { status: Status::Interrupted, result, changed_files: Vec::new() },

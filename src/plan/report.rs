@@ -1,7 +1,7 @@
 //! A plan in words, for the user and for the roles.
 
 use super::board::{Board, TaskEntry};
-use crate::i18n::{Message, count, message};
+use crate::i18n::{Message, OtherLines, count, message};
 use crate::protocol::{Plan, Task, TaskId, TaskState};
 use crate::text::{head_and_tail, one_line};
 
@@ -73,7 +73,9 @@ fn item(row: &TaskEntry, board: &Board) -> Message {
     let outcome = head_and_tail(row.outcome.trim(), MAX_RESULT_CHARS);
     let detail = match row.state {
         TaskState::Done => outcome.into(),
-        TaskState::Failed => message!("Failed: %{outcome}", outcome),
+        TaskState::Failed => {
+            message!("Failed: %{outcome}", outcome = Message::of_result(&outcome, OtherLines::MayBeOurs))
+        }
         TaskState::Skipped => {
             let missing: Vec<_> = row.task.dependencies.iter().filter(is_undone).map(TaskId::as_str).collect();
             message!("Skipped: it needs %{missing}.", missing = missing.join(", "))

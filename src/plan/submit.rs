@@ -128,6 +128,6 @@ impl<T: Send + Sync> Call for Delivery<T> {
 
     async fn run(self: Box<Self>, _cx: &CallContext) -> Result<Output, ToolError> {
         self.submissions.0.lock().push(self.value);
-        Ok(Output { ends_loop: true, ..Output::text("Received.") })
+        Ok(Output { ends_loop: true, ..Output::text(message!("Received.").to_string()) })
     }
 }

@@ -7,7 +7,7 @@ use super::run::Run;
 use super::schedule::{TaskEnd, TaskRunner};
 use super::submit::{self, Review};
 use crate::engine::{Agent, Stop, roles};
-use crate::i18n::tr;
+use crate::i18n::{message, tr};
 use crate::ledger::{Body, ToolResult, Topic};
 use crate::prompt::template;
 use crate::protocol::{Actor, Level, Outcome, PlanRecord, Role, Task, TaskState, ToolKind};
@@ -47,7 +47,9 @@ impl Run<'_> {
                 return Ok(TaskEnd::Done(result));
             }
             if reworks == MAX_REWORKS {
-                return Ok(TaskEnd::Failed(format!("The reviewer did not approve it: {feedback}")));
+                return Ok(TaskEnd::Failed(
+                    message!("The reviewer did not approve it: %{feedback}", feedback).to_string(),
+                ));
             }
             reworks += 1;
             let notice =

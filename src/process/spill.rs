@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::config::Config;
+use crate::i18n::message;
 use crate::workspace::{Retention, open_private};
 
 const MAX_SPILL_BYTES: usize = 16 << 20;
@@ -58,10 +59,17 @@ impl Spill {
 
     /// The line that tells the model where the rest is.
     pub fn pointer(&self) -> String {
-        let extent = match self.cut {
-            true => format!("first {} MiB of the", (MAX_SPILL_BYTES - self.room).div_ceil(1 << 20)),
-            false => "whole".into(),
+        let path = self.path.display();
+        let mebibytes = (MAX_SPILL_BYTES - self.room).div_ceil(1 << 20);
+        let pointer = if self.cut {
+            message!(
+                "[For the first %{number} MiB of the output, use read_file or grep_code on %{path} ]",
+                number = mebibytes,
+                path
+            )
+        } else {
+            message!("[For the whole output, use read_file or grep_code on %{path} ]", path)
         };
-        format!("[For the {extent} output, use read_file or grep_code on {} ]", self.path.display())
+        pointer.to_string()
     }
 }

@@ -1,5 +1,6 @@
 //! What the engine tells its clients. `--output-format jsonl` prints these as they are.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -8,6 +9,7 @@ use super::{
     Actor, ApprovalMode, CallId, ChangedFile, Evidence, FileDiff, Mode, OpResult, Outcome, Question, QuestionId,
     Report, RequestId, SessionId, Spend, Status, TaskProgress, Todo, ToolKind,
 };
+use crate::i18n::{OtherLines, translate_result};
 
 /// One thing that the engine tells its front end, with the actor that it comes from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -192,9 +194,6 @@ pub struct ToolReport {
     pub outcome: Outcome,
     /// What the model is told.
     pub text: String,
-    /// The same in the user's language, if it is an error or a command's result and they don't read English.
-    #[serde(skip)]
-    pub translation: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<FileDiff>,
     /// The first few files that a command changed.
@@ -213,9 +212,15 @@ pub struct ToolReport {
 }
 
 impl ToolReport {
-    /// The result, for a person.
-    pub fn shown(&self) -> &str {
-        self.translation.as_deref().unwrap_or(&self.text)
+    /// The result, with our own lines in the user's language.
+    pub fn shown(&self) -> Cow<'_, str> {
+        match (self.call.kind, self.outcome) {
+            // A sub-agent's answer holds no words of ours.
+            (ToolKind::Delegate, Outcome::Ok) => self.text.as_str().into(),
+            (ToolKind::Execute | ToolKind::Job | ToolKind::UserCommand | ToolKind::Web, _)
+            | (ToolKind::Mcp | ToolKind::Skill, _) => translate_result(&self.text, OtherLines::Foreign),
+            _ => translate_result(&self.text, OtherLines::MayBeOurs),
+        }
     }
 }
 

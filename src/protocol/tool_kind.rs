@@ -28,7 +28,7 @@ pub enum ToolKind {
 }
 
 impl ToolKind {
-    /// The kind of the tool with this name, for a stored call, or a result that was stored before results had a kind.
+    /// The kind of the tool with this name, for a result that was stored before results had a kind.
     pub fn of_stored_name(name: &str) -> Self {
         match name {
             "read_file" | "list_dir" => Self::Read,

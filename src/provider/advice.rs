@@ -51,20 +51,24 @@ pub fn explain(failure: &Failure, connection: &Connection, model_id: &str, occas
             } else {
                 message!("Check HTTPS_PROXY too.")
             };
-            (message!("has no working connection"), Message::sentences([check_address, other, how_to_resume]))
+            (
+                message!("%{who} has no working connection", who),
+                Message::sentences([check_address, other, how_to_resume]),
+            )
         }
         Cause::Certificate => (
-            message!("can't be verified"),
+            message!("%{who} can't be verified", who),
             message!(
                 "%{check_address} Add its certificate authority to the system's, or name it in SSL_CERT_FILE.",
                 check_address
             ),
         ),
-        Cause::Busy => {
-            (message!("is busy or failing"), message!("Wait, or switch with /model. %{how_to_resume}", how_to_resume))
-        }
+        Cause::Busy => (
+            message!("%{who} is busy or failing", who),
+            message!("Wait, or switch with /model. %{how_to_resume}", how_to_resume),
+        ),
         Cause::Key if connection.key.is_none() => (
-            message!("wants a key"),
+            message!("%{who} wants a key", who),
             message!(
                 "Set %{variable}, or %{setting}.",
                 variable = variable(connection, "API_KEY"),
@@ -72,7 +76,7 @@ pub fn explain(failure: &Failure, connection: &Connection, model_id: &str, occas
             ),
         ),
         Cause::Key => (
-            message!("refused the key"),
+            message!("%{who} refused the key", who),
             message!(
                 "Check the key, from %{origin}.%{elsewhere}",
                 origin = key_source(connection),
@@ -84,10 +88,10 @@ pub fn explain(failure: &Failure, connection: &Connection, model_id: &str, occas
                 message!("The quota resets at %{time}.", time = local_time(time))
             });
             let ways = message!("Wait, switch with /model, or list other models under `fallback` in config.json.");
-            (message!("has no quota left"), Message::sentences([reset, ways, how_to_resume]))
+            (message!("%{who} has no quota left", who), Message::sentences([reset, ways, how_to_resume]))
         }
         Cause::Balance => (
-            message!("has no balance left for this key"),
+            message!("%{who} has no balance left for this key", who),
             message!(
                 "Top up the account, or switch with /model. The key is from %{origin}.%{elsewhere}",
                 origin = key_source(connection),
@@ -95,11 +99,11 @@ pub fn explain(failure: &Failure, connection: &Connection, model_id: &str, occas
             ),
         ),
         Cause::Moderation => (
-            message!("blocked this by its content rules"),
+            message!("%{who} blocked this by its content rules", who),
             message!("Reword it, take the turn back with /undo, or switch with /model."),
         ),
         Cause::UnknownModel => (
-            message!("does not know the model"),
+            message!("%{who} does not know the model", who),
             message!(
                 "The model %{chosen_model} is from %{origin}. Pick another with /model, or set %{variable}.",
                 chosen_model,
@@ -114,23 +118,23 @@ pub fn explain(failure: &Failure, connection: &Connection, model_id: &str, occas
                 wire,
                 setting = setting("api")
             );
-            (message!("has no chat endpoint there"), Message::sentences([check_address, advice]))
+            (message!("%{who} has no chat endpoint there", who), Message::sentences([check_address, advice]))
         }
         Cause::NoTools => (
-            message!("can't call tools"),
+            message!("%{who} can't call tools", who),
             message!(
                 "Turn them on at the server, or switch with /model. To only chat, set %{setting} to false.",
                 setting = setting("tools")
             ),
         ),
         Cause::Overflow(_) => (
-            message!("can't take so long a conversation"),
+            message!("%{who} can't take so long a conversation", who),
             message!(
                 "Use /compact or /clear. If the context window is smaller than assumed, set PAICLI_CONTEXT_WINDOW."
             ),
         ),
         Cause::Rejected => (
-            message!("rejected the request"),
+            message!("%{who} rejected the request", who),
             message!(
                 "Check the model %{chosen_model}, from %{origin}, and any settings under providers.%{name} in config.json.",
                 chosen_model,
@@ -138,18 +142,20 @@ pub fn explain(failure: &Failure, connection: &Connection, model_id: &str, occas
                 name = connection.vendor.name
             ),
         ),
-        Cause::Malformed => (message!("sent a malformed reply"), Message::sentences([check_address, how_to_resume])),
+        Cause::Malformed => {
+            (message!("%{who} sent a malformed reply", who), Message::sentences([check_address, how_to_resume]))
+        }
         Cause::Empty => (
-            message!("sent an empty reply"),
+            message!("%{who} sent an empty reply", who),
             message!(
                 "Some servers do that when the context window is full: try /compact, or set PAICLI_CONTEXT_WINDOW."
             ),
         ),
-        Cause::NoFirstByte => (message!("timed out"), wait_longer("firstByteSeconds")),
-        Cause::Stalled => (message!("timed out"), wait_longer("idleSeconds")),
+        Cause::NoFirstByte => (message!("%{who} timed out", who), wait_longer("firstByteSeconds")),
+        Cause::Stalled => (message!("%{who} timed out", who), wait_longer("idleSeconds")),
     };
     let words = failure.words.map(|words| shorten(words).trim_end_matches(['.', '。']).into());
-    let message = message!("%{who} %{what}: %{words}.\n%{fix}", who, what, words, fix);
+    let message = message!("%{what}: %{words}.\n%{fix}", what, words, fix);
     ProviderError { message, cause: failure.cause, resets_at }
 }
 

@@ -277,6 +277,7 @@ mod tests {
         let mut environment = Environment::default();
         environment.set("HOME", home.path());
         environment.set("PAICLI_BASE_URL", "http://127.0.0.1:1/v1");
+        environment.set("PAICLI_MODEL", "m");
         environment.set("PAICLI_API", wire_name(&api));
         let config = Config::load(Flags { cwd: Some(home.path().into()), ..Flags::default() }, environment).unwrap();
         let connection = config.connection().unwrap();

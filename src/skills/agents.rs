@@ -9,11 +9,11 @@ use crate::config::claude::rules::split_rules;
 use crate::config::claude::tools::tools_meant_by;
 use crate::config::permission::Wildcard;
 use crate::i18n::{Message, tr};
+use crate::protocol::ToolKind;
 use crate::text::one_line;
 
 /// The keys that have an effect, or that only decorate.
 const KNOWN_KEYS: &[&str] = &["name", "description", "tools", "disallowedtools", "model", "color"];
-const WRITING_TOOLS: [&str; 3] = ["write_file", "edit_file", "execute_command"];
 
 /// One agent file, in our own names.
 pub struct AgentFile {
@@ -90,13 +90,15 @@ impl AgentFile {
         self.tools.as_ref().is_none_or(is_among) && !is_among(&self.denied_tools)
     }
 
-    /// Whether it has a tool that can change things. Its calls then take the usual approval.
-    pub fn may_write(&self) -> bool {
+    /// Whether it has a tool that can change things. Its calls then take the usual approval. `kinds` are those of the
+    /// built-in tools that it may use.
+    pub fn may_write(&self, kinds: &[ToolKind]) -> bool {
+        let may_edit = kinds.contains(&ToolKind::Edit);
         // Naming no tools and denying both edit tools is the usual way to describe a reader.
-        if self.only_plans || self.tools.is_none() && !self.may_use("write_file") && !self.may_use("edit_file") {
+        if self.only_plans || (self.tools.is_none() && !may_edit) {
             return false;
         }
-        let has_remote = self.tools.iter().flatten().any(|tool| tool.0.starts_with("mcp__"));
-        has_remote || WRITING_TOOLS.iter().any(|tool| self.may_use(tool))
+        let names_a_server = self.tools.iter().flatten().any(|pattern| pattern.0.starts_with("mcp__"));
+        may_edit || kinds.contains(&ToolKind::Execute) || names_a_server
     }
 }

@@ -1,5 +1,7 @@
 //! Shortening text without splitting a character.
 
+use crate::i18n::{Message, message};
+
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{printable, width};
@@ -22,7 +24,7 @@ pub fn head_and_tail(text: &str, chars: usize) -> String {
     if total <= chars {
         return text.to_string();
     }
-    format!("{}\n[… {} characters left out …]\n{}", head(text, chars / 2), total - chars, tail(text, chars - chars / 2))
+    format!("{}\n{}\n{}", head(text, chars / 2), gap_of(total - chars), tail(text, chars - chars / 2))
 }
 
 /// One printable line of at most `columns`, ending in `…` if it was cut.
@@ -57,6 +59,11 @@ pub fn shell_words(text: &str, literal: &[char]) -> Vec<String> {
 /// What the innermost cause of an error says. The outer ones may quote an address with a key in it.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+/// The line that stands for this many characters that were cut out.
+pub fn gap_of(number: usize) -> Message {
+    message!("[… %{number} characters left out …]", number)
 }
 
 #[cfg(test)]

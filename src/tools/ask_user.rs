@@ -68,7 +68,7 @@ impl Call for Args {
         let asking = cx.client.ask(Question::Text { prompt: self.question, options: self.options, hidden: false });
         Ok(match cx.cancel.run_until_cancelled(asking).await {
             Some(Answer::Text(answer)) if !answer.trim().is_empty() => {
-                Output::text(format!("The user answered: {answer}"))
+                Output::text(message!("The user answered: %{answer}", answer).to_string())
             }
             Some(_) => {
                 let text = cx.prompts.render(template!("plan/unanswered"), &[]);

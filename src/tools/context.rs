@@ -88,7 +88,9 @@ impl CallContext {
             ))
         })?;
         let shown = workspace.display(&path);
-        let correction = corrected.map(|_| format!("\"{written}\" does not exist, so \"{shown}\" was used.\n"));
+        let correction = corrected.map(|_| {
+            format!("{}\n", message!("\"%{written}\" does not exist, so \"%{shown}\" was used.", written, shown))
+        });
         Ok(Target { path, shown, correction: correction.unwrap_or_default() })
     }
 

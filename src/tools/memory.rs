@@ -248,6 +248,6 @@ impl Call for Pin {
         cx.policy.set_pinned(main.pinned_rules());
         let rule = describe_rule(&rule);
         cx.client.notice(Level::Info, tr!("Pinned: %{rule}. /rules lifts it.", rule));
-        Ok(Output::text(format!("Pinned: {rule}. Only the user can lift it.")))
+        Ok(Output::text(message!("Pinned: %{rule}. Only the user can lift it.", rule).to_string()))
     }
 }

@@ -32,8 +32,18 @@ impl<'a> Page<'a> {
     pub fn footer(&self) -> String {
         match (self.number, self.total) {
             (_, 1) => String::new(),
-            (number, total) if number == total => format!("\n[Page {number} of {total}.]"),
-            (number, total) => format!("\n[Page {number} of {total}. For more, call again with page={}.]", number + 1),
+            (number, total) if number == total => {
+                format!("\n{}", message!("[Page %{number} of %{total}.]", number, total))
+            }
+            (number, total) => format!(
+                "\n{}",
+                message!(
+                    "[Page %{number} of %{total}. For more, call again with page=%{next}.]",
+                    number,
+                    total,
+                    next = number + 1
+                )
+            ),
         }
     }
 }

@@ -58,7 +58,7 @@ impl Call for Args {
     }
 
     async fn run(self: Box<Self>, _cx: &CallContext) -> Result<Output, ToolError> {
-        let text = format!("The list is saved: {}.", self.summary());
+        let text = message!("The list is saved: %{summary}.", summary = self.summary()).to_string();
         Ok(Output { todos: Some(self.items), ..Output::text(text) })
     }
 }

@@ -76,9 +76,8 @@ pub struct Drafts {
 /// What a call returns: the text for the model, and what the pipeline and the front end need to know.
 #[derive(Clone, Debug, Default)]
 pub struct Output {
+    /// In English. Our own lines are `message!`s, so that a front end can show them in the user's language.
     pub text: String,
-    /// The text in the user's language, where that differs. The model never gets it.
-    pub translation: Option<String>,
     pub outcome: Outcome,
     pub images: Vec<Image>,
     pub diff: Option<FileDiff>,
@@ -112,17 +111,14 @@ impl Output {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// A result that is one message of ours. A `Message` keeps its translation for the user.
+    /// A result that is one message of ours.
     pub fn with_outcome(outcome: Outcome, text: impl Display) -> Self {
-        Self::default().headed(Message::of(text), outcome)
+        Self::default().headed(text, outcome)
     }
 
     /// Puts a line of ours above the text.
-    pub fn headed(self, heading: Message, outcome: Outcome) -> Self {
-        let above = |heading: &str, text: &str| format!("{heading}\n{text}").trim_end().to_string();
-        let translation =
-            heading.translation().map(|heading| above(heading, self.translation.as_ref().unwrap_or(&self.text)));
-        Self { outcome, text: above(heading.english(), &self.text), translation, ..self }
+    pub fn headed(self, heading: impl Display, outcome: Outcome) -> Self {
+        Self { outcome, text: format!("{heading}\n{}", self.text).trim_end().into(), ..self }
     }
 }
 

@@ -57,6 +57,11 @@ impl ToolSet {
         self
     }
 
+    /// The kind of each tool whose name is `wanted`.
+    pub fn kinds_of(&self, wanted: impl Fn(&str) -> bool) -> Vec<ToolKind> {
+        self.entries.iter().filter(|entry| wanted(&entry.spec.name)).map(|entry| entry.tool.kind()).collect()
+    }
+
     /// The same tools, listed as `profile` has them.
     pub fn for_profile(mut self, profile: Profile, prompts: &Prompts) -> Self {
         if profile == Profile::Lean {

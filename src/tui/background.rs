@@ -51,7 +51,7 @@ impl Background {
             let sender = sender.clone();
             spawn_blocking(move || {
                 // The engine reports settings that can't be read.
-                let config = runtime.load_config(flags).ok()?;
+                let config = runtime.load_config(flags).ok()?.config;
                 sender.send(Loaded::Settings(config.settings.ui.clone())).ok()?;
                 let path = config.settings.ui.history.then(|| config.home.join(history::FILE_NAME))?;
                 let entries = or_report(history::load(&path), &path, &sender)?;

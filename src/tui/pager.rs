@@ -29,7 +29,7 @@ impl Page {
 
     /// The page for a finished call: its diffs and its text, or its spill file if it has one.
     pub fn of_call(report: ToolReport) -> Self {
-        let text = Block::Text(tool::without_colours(report.shown()));
+        let text = Block::Text(tool::without_colours(&report.shown()));
         let blocks = report.diff.into_iter().chain(report.changes).map(Block::Diff).chain([text]).collect();
         Self {
             title: format!("{} {}", tool::verb(&report.call.name), report.call.summary),

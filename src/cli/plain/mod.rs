@@ -188,7 +188,7 @@ impl Repl {
             EventKind::Idle => self.prompt(),
             // Other failures are cut to one line, but the user ran this to read its output.
             EventKind::ToolFinished(tool) if tool.call.kind == ToolKind::UserCommand && tool.outcome != Outcome::Ok => {
-                return self.line(&format!("✗ {} {}: {}", tool.call.name, tool.call.summary, tool.text.trim_end()));
+                return self.line(&format!("✗ {} {}: {}", tool.call.name, tool.call.summary, tool.shown().trim_end()));
             }
             _ => {}
         }
@@ -196,12 +196,14 @@ impl Repl {
             self.line(&line);
         }
         if let EventKind::ToolFinished(tool) = event.kind {
-            match tool.diff {
-                Some(diff) if !self.previewed.contains(&tool.call.call_id) => out(&block_text(&Block::Diff(diff))),
+            match &tool.diff {
+                Some(diff) if !self.previewed.contains(&tool.call.call_id) => {
+                    out(&block_text(&Block::Diff(diff.clone())))
+                }
                 _ if matches!(tool.call.kind, ToolKind::UserCommand | ToolKind::Execute)
                     && tool.outcome == Outcome::Ok =>
                 {
-                    self.line(tool.text.trim_end());
+                    self.line(tool.shown().trim_end());
                 }
                 _ => {}
             }

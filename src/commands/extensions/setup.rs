@@ -106,7 +106,7 @@ pub fn agents(cx: &Context<'_>, json: bool) -> Report {
                 .push(tr!("the model %{written}, so it uses the conversation's", written = one_line(written, 60)));
         }
         AgentSummary {
-            writes: agent.may_write(),
+            writes: crate::engine::roles::may_write(&agent, cx.controls.built_in_tools(cx.project)),
             tools: agent.tools.map(|tools| tools.into_iter().map(|tool| tool.0).collect()),
             path: cx.project.workspace.display(&agent.path),
             name: agent.name,

@@ -2,11 +2,9 @@
 
 use crate::commands::CommandError;
 use crate::context::{Cause, ContextBreakdown, SideRequests};
-use crate::engine::{PromptChoice, Session, main_tools, roles};
+use crate::engine::{PromptChoice, Session, roles};
 use crate::i18n::{message, tr};
 use crate::protocol::{Block, Report};
-use crate::provider::Provider;
-use crate::tools::ToolSet;
 
 const BAR_CELLS: u64 = 50;
 /// One for each part of the context, so that the bar needs no colour.
@@ -20,7 +18,7 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
     }
     let project = &session.project;
     let provider = session.controls.models.current()?;
-    measure(session, &*provider).await;
+    session.measure(&*provider).await;
     let side = SideRequests::new(&*provider, &project.prompts, &project.secrets, &session.client, Some(&session.main));
     let shrunk = project.memory.compact(&session.main, &side, Cause::Asked { focus, verify }).await?;
     if shrunk.is_some() {
@@ -35,7 +33,7 @@ pub async fn compact(session: &Session, focus: &str, verify: bool) -> Result<Rep
 pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report, CommandError> {
     let project = &session.project;
     let provider = session.controls.models.current()?;
-    let window = measure(session, &*provider).await;
+    let window = session.measure(&*provider).await;
     let profile = provider.capabilities().await.profile;
     let role = roles::mode_layer(session.controls.mode());
     let approval = session.controls.policy.mode();
@@ -80,20 +78,6 @@ pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report
         );
     }
     Ok(report)
-}
-
-/// Counts the tools as the next turn would offer them, and returns the window.
-async fn measure(session: &Session, provider: &dyn Provider) -> u64 {
-    let project = &session.project;
-    let capabilities = provider.capabilities().await;
-    let tools = if capabilities.tools {
-        main_tools(project, &session.controls, capabilities.profile)
-    } else {
-        ToolSet::default()
-    };
-    let window = session.main.window(provider).await;
-    session.main.measure(tools.specs(), window);
-    window
 }
 
 /// Each part that is there at all gets a cell.

@@ -74,7 +74,7 @@ impl Finding {
 /// Runs every check, which includes real requests to the model. The report fails if any check does.
 pub async fn run(cx: &Context<'_>, json: bool) -> Report {
     let config = &cx.project.config;
-    let mut findings = files(config);
+    let mut findings = files(cx.project);
     findings
         .extend(crate::commands::extensions::describe_files(cx).map(|line| Finding::fine(message!("commands"), line)));
     let progress = cx.client.progress(tr!("Checking…"));
@@ -95,7 +95,8 @@ pub async fn run(cx: &Context<'_>, json: bool) -> Report {
     Report { failed: findings.iter().any(|finding| finding.status == Status::Failed), ..report }
 }
 
-fn files(config: &Config) -> Vec<Finding> {
+fn files(project: &Project) -> Vec<Finding> {
+    let config = &project.config;
     let home = config.home.display();
     let data = match create_private_dir(&config.home).and_then(|()| tempfile::tempfile_in(&config.home)) {
         Ok(_) => Finding::fine(message!("data"), home.to_string()),
@@ -105,12 +106,14 @@ fn files(config: &Config) -> Vec<Finding> {
             tr!("Set PAICLI_HOME to a folder that you can write to."),
         ),
     };
-    let skipped =
-        config.warnings.iter().map(|warning| Finding::warning(message!("settings"), warning, tr!("Fix that file.")));
+    let skipped = project
+        .config_warnings
+        .iter()
+        .map(|warning| Finding::warning(message!("settings"), warning, tr!("Fix that file.")));
     let fallback = config
         .fallback_warning()
         .map(|text| Finding::warning(message!("settings"), text, tr!("Set its key, or another default.")));
-    let trust = ignored_settings(config)
+    let trust = ignored_settings(&project.trust)
         .map(|text| Finding::warning(message!("trust"), text, tr!("Look them over, and run `paicli trust`.")));
     let mut claude: Vec<_> =
         config.claude_files.iter().map(|file| Finding::fine("claude".into(), file.describe())).collect();

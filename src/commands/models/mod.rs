@@ -46,21 +46,22 @@ impl Command {
 }
 
 fn trust(cx: &Context<'_>, revoke: bool) -> Result<Report, CommandError> {
-    let config = cx.project.config.reload()?;
-    config.trust.record(!revoke)?;
-    let grants = if revoke { Vec::new() } else { grants_of(&config)? };
-    record_grants(&config, &grants)?;
+    let loaded = cx.project.config.reload()?;
+    let config = &loaded.config;
+    loaded.trust.record(!revoke)?;
+    let grants = if revoke { Vec::new() } else { grants_of(config)? };
+    record_grants(config, &grants)?;
     if !revoke {
         cx.project.hooks.scripts.accept_all();
     }
-    let wants_nothing = config.trust.wants().is_empty() && grants.is_empty();
+    let wants_nothing = loaded.trust.wants().is_empty() && grants.is_empty();
     let folder = config.root().display();
     let mut report = Report::text(match (revoke, wants_nothing) {
         (true, _) => tr!("%{folder} is not trusted. Its settings that need trust are ignored.", folder),
         (false, true) => tr!("%{folder} is trusted. It has no settings that need it.", folder),
         (false, false) => tr!("%{folder} is trusted until its settings change. These now apply:", folder),
     });
-    report.blocks.extend((!revoke && !wants_nothing).then(|| wants(&config, &grants)));
+    report.blocks.extend((!revoke && !wants_nothing).then(|| wants(&loaded, &grants)));
     report
         .blocks
         .extend(cx.session.map(|_| Block::Text(tr!("This takes effect at the next start: `paicli -c`.").into())));

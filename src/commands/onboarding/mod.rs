@@ -26,23 +26,23 @@ pub async fn configure(
     needs_model: bool,
     client: &Client,
 ) -> Result<Onboarded, ConfigError> {
-    let mut config = trust::settle(runtime.load_config(flags)?, client).await?;
-    for warning in config.warnings.iter().cloned().chain(config.fallback_warning()) {
+    let mut loaded = trust::settle(runtime.load_config(flags)?, client).await?;
+    for warning in loaded.warnings.iter().cloned().chain(loaded.config.fallback_warning()) {
         client.notice(Level::Warning, warning);
     }
     if client.is_interactive()
         && needs_model
-        && let Err(no_model @ ConfigError::NoModel(_)) = config.connection()
+        && let Err(no_model @ ConfigError::NoModel(_)) = loaded.config.connection()
     {
-        let first = Arc::new(config);
+        let first = Arc::new(loaded.config);
         let models = Models::new(first.clone(), runtime.secrets.clone(), runtime.http.clone());
-        config = match setup::run(&first, &models, client).await?.ok_or(no_model)? {
+        loaded = match setup::run(&first, &models, client).await?.ok_or(no_model)? {
             SetupEnd::Saved => first.reload()?,
             SetupEnd::Demo => return Ok(Onboarded::Demo),
             SetupEnd::Quit => return Ok(Onboarded::Quit),
         };
     }
-    let project = Project::open(runtime.clone(), config)?;
+    let project = Project::open(runtime.clone(), loaded)?;
     super::habits::mention_python_memory(&project, client);
     if let Err(error) = project.skills.disabled_names() {
         client.notice(Level::Warning, error);

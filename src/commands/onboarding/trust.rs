@@ -1,7 +1,7 @@
 //! Showing what a project's own settings want, and asking once.
 
 use crate::config::claude::{ClaudeFile, Owner};
-use crate::config::{Approvals, Config, ConfigError, TrustStatus, TrustedSetting};
+use crate::config::{Approvals, Config, ConfigError, Loaded, Trust, TrustStatus, TrustedSetting};
 use crate::i18n::tr;
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::skills::Skills;
@@ -14,40 +14,41 @@ const YES: usize = 1;
 
 /// Asks whether to trust the project's settings and the user's `~/.claude`, where that is undecided, and warns of what
 /// is ignored. Returns the settings that apply after the answers.
-pub async fn settle(mut config: Config, client: &Client) -> Result<Config, ConfigError> {
-    let trust = &config.trust;
+pub async fn settle(mut loaded: Loaded, client: &Client) -> Result<Loaded, ConfigError> {
+    let Loaded { config, trust, .. } = &loaded;
     let is_open = trust.any_part_is(TrustStatus::Unasked) || trust.any_part_is(TrustStatus::Changed);
     if is_open && trust.obstacle().is_none() && client.is_interactive() {
-        let grants = grants_of(&config)?;
-        match client.ask(question(&config, &grants)).await {
+        let grants = grants_of(config)?;
+        match client.ask(question(&loaded, &grants)).await {
             Answer::Choice(YES) => {
                 trust.record(true)?;
-                record_grants(&config, &grants)?;
+                record_grants(config, &grants)?;
                 // If a file changed while the question was open, the project is still not trusted.
-                config = config.reload()?;
+                loaded = config.reload()?;
             }
             Answer::Choice(_) => trust.decline()?,
             _ => {}
         }
     }
-    if let Some(warning) = ignored_settings(&config) {
+    if let Some(warning) = ignored_settings(&loaded.trust) {
         client.notice(Level::Warning, tr!("%{warning}. To use them, look them over and run `paicli trust`.", warning));
     }
-    settle_own_claude_folder(config, client).await
+    settle_own_claude_folder(loaded, client).await
 }
 
 /// Asks once whether the user's own `~/.claude` may run programs and loosen guards.
-async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Config, ConfigError> {
+async fn settle_own_claude_folder(loaded: Loaded, client: &Client) -> Result<Loaded, ConfigError> {
+    let config = &loaded.config;
     let own_files = config.claude_files.iter().filter(|file| file.owner == Owner::User);
     let wants: Vec<_> = own_files.flat_map(ClaudeFile::wants).collect();
     if config.settings.claude.is_some() || wants.is_empty() {
-        return Ok(config);
+        return Ok(loaded);
     }
     let scope =
         tr!("Its deny and ask rules hold already. If you approve, these apply too, and so will your later changes:");
     let question = Question::Choice {
         title: tr!("Use your Claude Code set-up here?").into(),
-        detail: vec![Block::Text(scope.into()), listed(wants.iter(), &[], &config)],
+        detail: vec![Block::Text(scope.into()), listed(wants.iter(), &[], config)],
         choices: vec![Choice::keyed('n', tr!("No, go on without them")), Choice::keyed('y', tr!("Yes, use ~/.claude"))],
     };
     let Answer::Choice(choice) = client.ask(question).await else {
@@ -56,7 +57,7 @@ async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Con
             Level::Warning,
             tr!("The hooks, allow rules and folders in ~/.claude are ignored. %{advice}", advice),
         );
-        return Ok(config);
+        return Ok(loaded);
     };
     config.save(&[(&["claude"], (choice == YES).into())])?;
     config.reload()
@@ -65,7 +66,7 @@ async fn settle_own_claude_folder(config: Config, client: &Client) -> Result<Con
 /// The `allowed-tools` of the project's skills and command files, a line for each.
 pub fn grants_of(config: &Config) -> Result<Vec<String>, ConfigError> {
     let workspace = config.open_workspace()?;
-    let skills = Skills::new(config.reload()?.into(), workspace.clone()).scan_with_disabled().skills;
+    let skills = Skills::new(config.reload()?.config.into(), workspace.clone()).scan_with_disabled().skills;
     Ok(skills.iter().filter_map(|skill| skill.grant_to_approve(&workspace)).collect())
 }
 
@@ -74,8 +75,8 @@ pub fn record_grants(config: &Config, grants: &[String]) -> Result<(), ConfigErr
     Approvals::change(config, |approvals| approvals.grants = grants.iter().cloned().collect())
 }
 
-fn question(config: &Config, grants: &[String]) -> Question {
-    let title = if config.trust.any_part_is(TrustStatus::Changed) {
+fn question(loaded: &Loaded, grants: &[String]) -> Question {
+    let title = if loaded.trust.any_part_is(TrustStatus::Changed) {
         tr!("This project's settings have changed. Trust them again?")
     } else {
         tr!("Trust this project's settings?")
@@ -83,7 +84,7 @@ fn question(config: &Config, grants: &[String]) -> Question {
     let risk = tr!("They can run commands, and send your key or your code elsewhere. It wants:");
     Question::Choice {
         title: title.into(),
-        detail: vec![Block::Text(risk.into()), wants(config, grants)],
+        detail: vec![Block::Text(risk.into()), wants(loaded, grants)],
         choices: vec![
             Choice::keyed('n', tr!("No, go on without them")),
             Choice::keyed('y', tr!("Yes, trust them as they stand now")),
@@ -92,8 +93,8 @@ fn question(config: &Config, grants: &[String]) -> Question {
 }
 
 /// Lists the project's settings that need trust, and then `grants`, with keys masked.
-pub fn wants(config: &Config, grants: &[String]) -> Block {
-    listed(config.trust.wants().into_iter(), grants, config)
+pub fn wants(loaded: &Loaded, grants: &[String]) -> Block {
+    listed(loaded.trust.wants().into_iter(), grants, &loaded.config)
 }
 
 /// Lines and not a table, whose cells would be cut just where a command goes on.
@@ -104,8 +105,8 @@ fn listed<'a>(wants: impl Iterator<Item = &'a TrustedSetting>, grants: &[String]
 }
 
 /// A warning that names the settings which are ignored for lack of trust. `None` if there are none.
-pub fn ignored_settings(config: &Config) -> Option<String> {
-    let mut wants = config.trust.ignored();
+pub fn ignored_settings(trust: &Trust) -> Option<String> {
+    let mut wants = trust.ignored();
     wants.dedup_by_key(|want| (&want.file, &want.setting));
     if wants.is_empty() {
         return None;
@@ -118,7 +119,7 @@ pub fn ignored_settings(config: &Config) -> Option<String> {
     if wants.len() > NAMED_IN_WARNING {
         named.push(tr!("%{number} more", number = wants.len() - NAMED_IN_WARNING));
     }
-    let has_changed = config.trust.any_part_is(TrustStatus::Changed);
+    let has_changed = trust.any_part_is(TrustStatus::Changed);
     let why = if has_changed { tr!("has changed since it was trusted") } else { tr!("is not trusted") };
     Some(tr!("This project %{why}, so these settings are ignored: %{named}", why, named = named.join(", ")))
 }

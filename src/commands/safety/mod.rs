@@ -10,9 +10,9 @@ use clap::ValueEnum;
 use super::{CommandError, Context, Effect};
 use crate::audit::{self, Record};
 use crate::engine::Session;
-use crate::i18n::tr;
+use crate::i18n::{tr, translate_stored};
 use crate::policy::{Ask, Policy, Verdict};
-use crate::protocol::{ApprovalMode, Op, Report, wire_name};
+use crate::protocol::{ApprovalMode, Op, Report};
 use crate::text::one_line;
 
 // The commands `policy`, `rules` and `audit`.
@@ -74,11 +74,10 @@ fn check(command: &str, policy: &Policy) -> Report {
 }
 
 fn audit_row(record: &Record) -> Vec<String> {
-    let outcome = wire_name(&record.outcome);
-    let approver = wire_name(&record.approver);
     let time = record.timestamp.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M:%S").to_string();
     let call = one_line(if record.summary.is_empty() { &record.args } else { &record.summary }, 48);
-    vec![time, one_line(&record.tool, 40), call, outcome, approver, one_line(&record.reason, 48)]
+    let reason = one_line(&translate_stored(&record.reason), 48);
+    vec![time, one_line(&record.tool, 40), call, record.outcome.shown().into(), record.approver.shown().into(), reason]
 }
 
 // The slash commands `/approval` and `/add-dir`.

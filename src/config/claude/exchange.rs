@@ -6,7 +6,7 @@ use super::tools;
 use crate::config::hook::{HookAnswer, HookContext, HookEvent, Occasion, Transition};
 use crate::config::merge;
 use crate::config::permission::Stance;
-use crate::i18n::tr;
+use crate::i18n::{message, tr};
 use crate::protocol::{Actor, ApprovalMode, ToolCall, wire_name};
 use crate::text::head_and_tail;
 use crate::workspace::Workspace;
@@ -134,7 +134,7 @@ pub fn answer(event: HookEvent, exit_code: i32, stdout: &str, stderr: &str) -> H
         _ => {}
     }
     if exit_code == BLOCKING_EXIT_CODE {
-        let reason = if stderr.is_empty() { "It gave no reason.".to_string() } else { capped(stderr) };
+        let reason = if stderr.is_empty() { message!("It gave no reason.").to_string() } else { capped(stderr) };
         match event {
             HookEvent::PermissionRequest | HookEvent::Notification => {}
             HookEvent::SessionStart | HookEvent::SessionEnd => answer.messages.push(reason),
@@ -147,7 +147,7 @@ pub fn answer(event: HookEvent, exit_code: i32, stdout: &str, stderr: &str) -> H
 
 fn read_json(event: HookEvent, output: &Value, answer: &mut HookAnswer) {
     let text = |value: &Value| value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(capped);
-    let reason = |value: &Value| text(value).unwrap_or_else(|| "It gave no reason.".to_string());
+    let reason = |value: &Value| text(value).unwrap_or_else(|| message!("It gave no reason.").to_string());
     let specific = &output["hookSpecificOutput"];
     if output["continue"] == false {
         answer.halt = Some(reason(&output["stopReason"]));

@@ -24,6 +24,8 @@ pub struct Entities {
     symbols: Vec<String>,
     /// Such as `Order.java:50`.
     places: Vec<String>,
+    /// The calls of the latest reply. Only its result says what kind a call is.
+    calls: Vec<ToolCall>,
 }
 
 /// The arguments of the built-in tools that hold code or a symbol.
@@ -36,24 +38,27 @@ struct Code {
 }
 
 impl Entities {
-    /// Notes the symbols and lines that a reply names, and the symbols that its calls define or search for.
-    pub fn note_reply(&mut self, text: &str, calls: &[ToolCall]) {
+    /// Notes the symbols and lines that a reply names.
+    pub fn note_reply(&mut self, text: &str, calls: Vec<ToolCall>) {
         let quoted = head(text, SEARCHED_CHARS).split('`').skip(1).step_by(2);
         self.note_symbols(quoted.map(|span| span.trim_end_matches("()")).filter(|span| is_compound(span)));
         self.note_symbols(words_of(text).filter(|word| is_identifier(word)));
         self.note_places(text);
-        for call in calls
-            .iter()
-            .filter(|call| matches!(ToolKind::of_stored_name(&call.name), ToolKind::Edit | ToolKind::Search))
-        {
-            let code: Code = serde_json::from_str(&call.arguments).unwrap_or_default();
-            let defined = definitions(&code.new_text).chain(definitions(&code.content));
-            self.note_symbols(defined.chain(Some(code.pattern.as_str()).filter(|pattern| is_symbol(pattern))));
-        }
+        self.calls = calls;
     }
 
-    /// Notes the file that a call read or changed, or whether its command failed.
+    /// Notes the file that a call read or changed, the symbols that it defined or searched for, or whether its command
+    /// failed.
     pub fn note_result(&mut self, result: &ToolResult) {
+        if matches!(result.kind(), ToolKind::Edit | ToolKind::Search)
+            && let Some(call) = self.calls.iter().find(|call| call.id == result.call_id)
+        {
+            let code: Code = serde_json::from_str(&call.arguments).unwrap_or_default();
+            self.note_symbols(definitions(&code.new_text).chain(definitions(&code.content)));
+            if is_symbol(&code.pattern) {
+                remember(&mut self.symbols, &code.pattern, MAX_NAMES);
+            }
+        }
         match (result.kind(), result.outcome, &result.diff, &result.seen) {
             (ToolKind::Execute, Outcome::Error | Outcome::TimedOut, ..) => {
                 remember(&mut self.failing, &result.summary, MAX_COMMANDS);

@@ -94,10 +94,10 @@ impl View {
             }
             Body::Assistant(reply) => {
                 let calls: Vec<_> = reply.calls().cloned().collect();
-                self.entities.note_reply(&reply.text(), &calls);
                 // Each call is answered at once, so the pairs are valid whatever the ledger has lost.
                 let stand_in = |call| item(Kind::Result { recorded: false }, result_message(ToolResult::unknown(call)));
                 let stand_ins: Vec<_> = calls.iter().map(stand_in).collect();
+                self.entities.note_reply(&reply.text(), calls);
                 let before = self.item_tokens;
                 self.push(item(Kind::Reply, Message::Assistant(reply)));
                 for stand_in in stand_ins {

@@ -94,7 +94,7 @@ async fn report_check(agent: &Agent, command: &str) -> Result<(), TurnError> {
     let cx = agent.call_context().await;
     let check = OwnCommand { command, limit: project.config.settings.code.check_limit(), setting: "code.checkSeconds" };
     let call = check.into_call(&agent.session.controls.shell, &cx);
-    let output = pipeline::run_own(call, "check", "the settings name it as the check command", &cx).await?;
+    let output = pipeline::run_own(call, "check", message!("the settings name it as the check command"), &cx).await?;
     drop(progress);
     if matches!(output.outcome, Outcome::Ok | Outcome::Interrupted) {
         return Ok(());

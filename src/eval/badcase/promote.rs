@@ -8,7 +8,7 @@ use super::masking::{mask, mask_bytes};
 use super::recording::{self, Call, RecordedTurn};
 use super::{labels, start_files};
 use crate::commands::CommandError;
-use crate::config::{Config, Flags};
+use crate::config::{Flags, Loaded};
 use crate::engine::Project;
 use crate::eval::case::{CALL, Files, REFUSED, content, sections};
 use crate::eval::suite::MAX_CASE_BYTES;
@@ -40,7 +40,7 @@ pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Pa
         )));
     }
     let flags = Flags { cwd: Some(workspace.into()), ..Flags::default() };
-    let project = Project::open(Arc::default(), Config::load(flags, here.config.environment.clone())?)?;
+    let project = Project::open(Arc::default(), Loaded::read(flags, here.config.environment.clone())?)?;
     let turns = recording::turns(ledger::read(&listing.path)?.collect::<Result<Vec<_>, _>>()?.into_iter(), last);
     let Some(bad) = turns.last().filter(|turn| last.is_none_or(|last| last == turn.number)) else {
         return Err(CommandError::new(tr!(
@@ -59,7 +59,7 @@ pub fn promote(here: &Project, listing: &Listing, last: Option<u32>, folder: &Pa
     let commands = turns
         .iter()
         .flat_map(RecordedTurn::calls)
-        .filter(|made| ToolKind::of_stored_name(&made.call.name) == ToolKind::Execute && !made.refused)
+        .filter(|made| made.kind == ToolKind::Execute && !made.refused)
         .count();
     let text = format!(
         "A bad case ({label}), recorded from turn {} of conversation {id}.\n\

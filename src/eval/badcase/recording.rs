@@ -31,6 +31,10 @@ pub struct Reply {
 /// A recorded tool call, and how a replay must treat it.
 pub struct Call {
     pub call: ToolCall,
+    /// As its result gives it.
+    pub kind: ToolKind,
+    /// It handed in a plan that has not been seen to be accepted.
+    is_open_plan: bool,
     /// It must not run in a replay either.
     pub refused: bool,
     /// What the user answered, if it is a question.
@@ -69,7 +73,11 @@ impl RecordedTurn {
             Body::Assistant { .. }
                 if actor.is_main() && self.replies.first().is_some_and(|first| !first.actor.is_main()) => {}
             Body::Assistant(reply) => {
-                let calls = reply.calls().cloned().map(|call| Call { call, refused: false, answer: None }).collect();
+                let calls = reply
+                    .calls()
+                    .cloned()
+                    .map(|call| Call { call, kind: ToolKind::Other, is_open_plan: false, refused: false, answer: None })
+                    .collect();
                 self.replies.push(Reply { actor, text: reply.text().into(), calls, cut_off: false });
             }
             // A replay gets no such reminder, so the answer that earned it would end the turn early.
@@ -88,8 +96,10 @@ impl RecordedTurn {
             Body::Plan { record: PlanRecord::Accepted { plan, .. } | PlanRecord::Replanned { plan } } => {
                 let calls = self.replies.iter_mut().flat_map(|reply| &mut reply.calls);
                 // The user may have edited the plan, so it is recorded as it was run.
-                if let Some(submitted) = calls.rev().find(|made| made.refused && made.call.name == "submit_plan") {
-                    (submitted.call.arguments, submitted.refused) = (serde_json::json!(plan).to_string(), false);
+                if let Some(submitted) = calls.rev().find(|made| made.is_open_plan) {
+                    submitted.call.arguments = serde_json::json!(plan).to_string();
+                    submitted.is_open_plan = false;
+                    submitted.refused = false;
                 }
             }
             Body::TurnEnded { status, result, .. } => (self.status, self.result) = (Some(status), result),
@@ -122,11 +132,14 @@ impl Reply {
         self.cut_off |=
             result.outcome == Outcome::Error && result.text.contains(template!("notes/cut_off").built_in.trim());
         let Some(made) = self.calls.iter_mut().find(|made| made.call.id == result.call_id) else { return };
-        let name = made.call.name.as_str();
+        made.kind = result.kind();
+        // The one tool of no other kind that a planner has is the one that takes its plan.
+        made.is_open_plan =
+            self.actor.role == Role::Planner && made.kind == ToolKind::Other && result.outcome == Outcome::Ok;
         // A case uses no network, and a plan counts as refused until it is seen to be accepted.
         made.refused = matches!(result.outcome, Outcome::Refused | Outcome::Interrupted)
             || result.kind() == ToolKind::Web
-            || (name == "submit_plan" && result.outcome == Outcome::Ok);
+            || made.is_open_plan;
         if result.kind() == ToolKind::Ask && result.outcome == Outcome::Ok {
             made.answer = result.text.split_once(": ").map(|(_, answer)| answer.into());
         }

@@ -148,15 +148,14 @@ pub struct Saved {
 impl std::fmt::Display for Saved {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { fact, was_known, replaced, older, .. } = self;
-        let verb = if *was_known { message!("Already remembered") } else { message!("Remembered") };
-        message!(
-            "%{verb} (%{id}, %{scope}): %{content}",
-            verb,
-            id = fact.id,
-            scope = fact.scope_name(),
-            content = fact.content
-        )
-        .fmt(f)?;
+        let (id, content) = (&fact.id, &fact.content);
+        let scope = fact.scope_name();
+        let saved = if *was_known {
+            message!("Already remembered (%{id}, %{scope}): %{content}", id, scope, content)
+        } else {
+            message!("Remembered (%{id}, %{scope}): %{content}", id, scope, content)
+        };
+        saved.fmt(f)?;
         if let Some(old) = replaced {
             let id = &old.id;
             let content = one_line(&old.content, 200);

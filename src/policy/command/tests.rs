@@ -302,7 +302,12 @@ fn a_denied_command_is_found_however_it_is_wrapped() {
 #[test]
 fn everyday_commands_are_judged_for_what_they_are() {
     let (policy, _scratch) = shop("{}");
-    let verdict = |command| format!("{:?}", judge(&policy, command, ApprovalMode::Ask));
+    let verdict = |command| match judge(&policy, command, ApprovalMode::Ask) {
+        Verdict::Ask(ask) => {
+            format!("{} {}", ask.reason, ask.always.map(|rules| rules.to_string()).unwrap_or_default())
+        }
+        other => format!("{other:?}"),
+    };
     assert!(verdict("git commit -F - <<'M'\nFix it\nM").contains("git commit …"));
     assert!(!verdict("cd ../.. && ls | tail -25").contains("25"));
     assert!(verdict("uv run pytest").contains("uv run pytest …"));

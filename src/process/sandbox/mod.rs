@@ -198,8 +198,13 @@ impl Sandbox {
 
     /// What a sandboxed command may do, as a phrase for the model.
     pub fn limits_in_words(&self) -> String {
-        let network = if self.has_network() { "" } else { ", and has no network" };
-        format!("writes only to the workspace, {} and build caches{network}", self.folders().temp.display())
+        let temp = self.folders().temp.display();
+        let limits = if self.has_network() {
+            message!("writes only to the workspace, %{temp} and build caches", temp)
+        } else {
+            message!("writes only to the workspace, %{temp} and build caches, and has no network", temp)
+        };
+        limits.to_string()
     }
 }
 

@@ -176,11 +176,11 @@ impl Call for Edit {
             let file = TextFile::open(&self.target, &cx)?;
             let Replaced { text, places, loose } = self.apply(&file, file.exists().then_some(&file.text), &cx)?;
             let detail = match (loose, places) {
-                (true, _) => "; old_text differed in whitespace, so the file's own indentation was used".into(),
-                (false, 1) => String::new(),
-                (false, places) => format!(" in {places} places"),
+                (true, _) => message!("; old_text differed in whitespace, so the file's own indentation was used"),
+                (false, 1) => Message::default(),
+                (false, places) => message!(" in %{number} places", number = places),
             };
-            file.save(text, &detail)
+            file.save(text, detail.english())
         })
         .await
     }

@@ -77,10 +77,12 @@ pub fn listing(target: &Target, cx: &CallContext) -> Result<String, ToolError> {
     let mut names: Vec<_> = entries.flatten().map(describe).collect();
     names.sort_by(|a, b| (!a.ends_with('/'), a).cmp(&(!b.ends_with('/'), b)));
     if names.is_empty() {
-        names.push("(The folder is empty.)".into());
+        names.push(message!("(The folder is empty.)").to_string());
     } else if names.len() > MAX_ENTRIES {
         let left_out = names.drain(MAX_ENTRIES..).count();
-        names.push(format!("[{left_out} more entries. Narrow the list with glob_files.]"));
+        names.push(
+            message!("[%{number} more entries. Narrow the list with glob_files.]", number = left_out).to_string(),
+        );
     }
     Ok(format!("{}{}", target.correction, names.join("\n")))
 }

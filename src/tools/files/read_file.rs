@@ -90,7 +90,10 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
     let file = open_regular(path).map_err(unreadable)?;
     if image::is_image(path) {
         let images = vec![image::load(path, &cx.capabilities)?];
-        return Ok(Output { images, ..Output::text(format!("{correction}The image {shown} is attached.")) });
+        return Ok(Output {
+            images,
+            ..Output::text(format!("{correction}{}", message!("The image %{shown} is attached.", shown)))
+        });
     }
     let size = file.metadata().map_err(unreadable)?.len();
     let is_whole = size <= MAX_EDIT_BYTES;
@@ -114,16 +117,33 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
             lines = count(page.lines, "line")
         )));
     }
-    let mut text = format!("{correction}{}", if page.last == 0 { "(The file is empty.)" } else { &page.text });
+    let empty = message!("(The file is empty.)");
+    let mut text = format!("{correction}{}", if page.last == 0 { empty.english() } else { &page.text });
     if let Some(line) = page.cut_lines.first() {
-        text += &how_to_read_on(*line, lines == Some(1), page.line_limit, shown);
+        text += &format!("{}\n", how_to_read_on(*line, lines == Some(1), page.line_limit, shown));
     }
     let whole = (is_whole && page.full).then(|| charset.decode(&start));
     let total_lines = whole.as_ref().map_or(page.lines, |whole| whole.lines().count());
     if page.full {
-        let extent = if is_whole { total_lines.to_string() } else { format!("{size} bytes") };
-        text +=
-            &format!("[Lines {first}-{} of {extent}. For more, call again with offset={}.]", page.last, page.last + 1);
+        let last = page.last;
+        let closing = if is_whole {
+            message!(
+                "[Lines %{first}-%{last} of %{number}. For more, call again with offset=%{next}.]",
+                first,
+                last,
+                number = total_lines,
+                next = last + 1
+            )
+        } else {
+            message!(
+                "[Lines %{first}-%{last} of %{number} bytes. For more, call again with offset=%{next}.]",
+                first,
+                last,
+                number = size,
+                next = last + 1
+            )
+        };
+        text += closing.english();
         if let Some(outline) = match whole {
             Some(whole) if first == 1 && lines.is_none() => crate::code::outline(path, &whole),
             _ => None,
@@ -137,13 +157,15 @@ pub fn read_page(target: &Target, first: usize, lines: Option<usize>, cx: &CallC
     Ok(Output { seen, bounded: true, ..Output::text(text) })
 }
 
-fn how_to_read_on(line: usize, was_read_alone: bool, shown_chars: usize, path: &str) -> String {
+fn how_to_read_on(line: usize, was_read_alone: bool, shown_chars: usize, path: &str) -> Message {
     if !was_read_alone {
-        return format!(
-            "[Line {line} is cut. To read the rest of a cut line, ask for it alone: offset={line}, limit=1.]\n"
+        return message!(
+            "[Line %{line} is cut. To read the rest of a cut line, ask for it alone: offset=%{line}, limit=1.]",
+            line
         );
     }
     let path = shlex::try_quote(path).unwrap_or_default();
     let next = shown_chars + 1;
-    format!("[For the rest, use execute_command, as in: sed -n {line}p {path} | cut -c {next}-{}]\n", next + 8000)
+    let command = format!("sed -n {line}p {path} | cut -c {next}-{}", next + 8000);
+    message!("[For the rest, use execute_command, as in: %{command}]", command)
 }

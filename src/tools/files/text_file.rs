@@ -181,7 +181,7 @@ impl<'a> TextFile<'a> {
         let Target { path, shown, correction } = self.target;
         let bytes = self.encode(&new)?;
         if self.exists() && new == self.text {
-            return Ok(Output::text(format!("{correction}{shown} already has this content.")));
+            return Ok(Output::text(format!("{correction}{}", message!("%{shown} already has this content.", shown))));
         }
         // An edit to a file that the model has not seen whole must not license replacing it.
         let knows_whole = self.check_seen().is_ok();
@@ -198,14 +198,20 @@ impl<'a> TextFile<'a> {
         let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
         // In words: a small model takes `(+1 -1)` for a sign to try again.
         let done = match crate::i18n::count(added, "line") {
-            added if self.exists() => format!("Changed {shown}: {added} added, {removed} removed"),
-            added => format!("Created {shown} with {added}"),
+            added if self.exists() => message!(
+                "Changed %{shown}: %{added} added, %{number} removed%{detail}.",
+                shown,
+                added,
+                number = removed,
+                detail
+            ),
+            added => message!("Created %{shown} with %{added}.", shown, added),
         };
         Ok(Output {
             diff: Some(text::shortened(diff)),
             seen: knows_whole.then(|| remember(shown, &bytes, None, self.cx)),
             edit: Some(FileEdit { path: path.clone(), before: self.exists().then_some(self.text), after: new }),
-            ..Output::text(format!("{correction}{done}{detail}."))
+            ..Output::text(format!("{correction}{done}"))
         })
     }
 }

@@ -5,6 +5,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 
+use crate::i18n::message;
 use crate::mcp::{Connection, McpError};
 use crate::protocol::Image;
 use crate::provider::Capabilities;
@@ -33,16 +34,16 @@ impl Content {
         match block {
             ContentBlock::Text(text) => text.text,
             ContentBlock::Image(image) => self.take_image(&image.data, viewer),
-            ContentBlock::Audio(audio) => format!("[audio left out: {}]", audio.mime_type),
+            ContentBlock::Audio(audio) => message!("[audio left out: %{kind}]", kind = audio.mime_type).to_string(),
             ContentBlock::ResourceLink(link) => resource_line(&link.uri, Some(&link.name), link.description.as_deref()),
             ContentBlock::Resource(embedded) => match embedded.resource {
                 ResourceContents::TextResourceContents { uri, text, .. } => format!("[{uri}]\n{text}"),
                 ResourceContents::BlobResourceContents { uri, mime_type, blob, .. } => {
                     format!("[{uri}]\n{}", self.take_blob(&blob, &mime_type.unwrap_or_default(), viewer))
                 }
-                _ => "[a resource of an unknown kind]".into(),
+                _ => message!("[a resource of an unknown kind]").to_string(),
             },
-            _ => "[content of an unknown kind]".into(),
+            _ => message!("[content of an unknown kind]").to_string(),
         }
     }
 
@@ -54,22 +55,26 @@ impl Content {
         let charset = if bytes.is_empty() { None } else { Charset::detect(&bytes) };
         match charset {
             Some(charset) => charset.decode(&bytes).into_owned(),
-            None => format!("[{} bytes of binary data left out: {mime}]", bytes.len()),
+            None => {
+                message!("[%{number} bytes of binary data left out: %{mime}]", number = bytes.len(), mime).to_string()
+            }
         }
     }
 
     fn take_image(&mut self, base64: &str, viewer: Option<&Capabilities>) -> String {
-        let Some(viewer) = viewer else { return "[image left out]".into() };
+        let Some(viewer) = viewer else { return message!("[image left out]").to_string() };
         if self.images.len() == MAX_IMAGES {
-            return format!("[image left out: a result has at most {MAX_IMAGES}]");
+            return message!("[image left out: a result has at most %{number}]", number = MAX_IMAGES).to_string();
         }
-        let Some(bytes) = decode(base64) else { return "[image left out: it is not valid base64]".into() };
+        let Some(bytes) = decode(base64) else {
+            return message!("[image left out: it is not valid base64]").to_string();
+        };
         match image::from_bytes(&bytes, viewer) {
             Ok(image) => {
                 self.images.push(image);
                 "[image]".into()
             }
-            Err(error) => format!("[image left out: {error}]"),
+            Err(error) => message!("[image left out: %{error}]", error).to_string(),
         }
     }
 }
@@ -110,7 +115,11 @@ pub async fn resource_list(connection: &Connection) -> Result<String, McpError> 
     let resources = connection.resources().await?;
     let lines =
         resources.iter().map(|found| resource_line(&found.uri, found.name.as_deref(), found.description.as_deref()));
-    Ok(if resources.is_empty() { "It has no resources.".into() } else { lines.collect::<Vec<_>>().join("\n") })
+    Ok(if resources.is_empty() {
+        message!("It has no resources.").to_string()
+    } else {
+        lines.collect::<Vec<_>>().join("\n")
+    })
 }
 
 fn resource_line(uri: &str, name: Option<&str>, description: Option<&str>) -> String {

@@ -107,7 +107,7 @@ impl Call for Search {
         tools.load(found.iter().map(|tool| tool.alias.as_str()));
         tools.refresh(cx.capabilities.context_window);
         let mut text = if found.is_empty() {
-            "No tool matches. Try other words, in English too, or a server's name.".into()
+            message!("No tool matches. Try other words, in English too, or a server's name.").to_string()
         } else {
             let lines: Vec<_> =
                 found.iter().map(|tool| format!("- {}: {}", tool.alias, one_line(&tool.description, 100))).collect();

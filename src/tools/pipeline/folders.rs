@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Slot;
-use crate::i18n::tr;
+use crate::i18n::{message, tr};
 use crate::policy::{Access, Reach};
 use crate::prompt::template;
 use crate::protocol::{ApprovalMode, Block, Choice, Level};
@@ -35,7 +35,8 @@ pub async fn offer_after_denial(output: &mut Output, cx: &CallContext) {
         let folder = cx.workspace.display(&folder);
         output.text += &format!("\n{}", cx.prompts.render(template!("notes/folder_added"), &[("folder", &folder)]));
     } else if let Some(folder) = cx.policy.folders_to_offer(&path).first() {
-        output.text += &format!("\n[The user can allow that write with --add-dir {}.]", cx.workspace.display(folder));
+        let folder = cx.workspace.display(folder);
+        output.text += &format!("\n{}", message!("[The user can allow that write with --add-dir %{folder}.]", folder));
     }
 }
 

@@ -130,7 +130,7 @@ impl Slot {
             );
             self.state = Err(ToolError::new(why).into());
         } else {
-            self.preface = format!("[Ignored: {name} has no argument `{unknown}`.]\n");
+            self.preface = format!("{}\n", message!("[Ignored: %{name} has no argument `%{unknown}`.]", name, unknown));
         }
     }
 
@@ -209,7 +209,7 @@ pub async fn run(calls: Vec<Requested>, tools: &ToolSet, cx: &CallContext) -> Re
 pub async fn run_own(
     command: Box<dyn Call>,
     name: &str,
-    reason: &str,
+    reason: Message,
     cx: &CallContext,
 ) -> Result<ToolResult, LedgerError> {
     let arguments = serde_json::json!({"command": command.summary()}).to_string();
@@ -218,7 +218,7 @@ pub async fn run_own(
     let mut slot = Slot::new(call, ToolKind::Execute, Ok(command), cx.clone());
     slot.is_own = true;
     slot.may_write_anywhere = true;
-    slot.clearance = approve::Clearance { approver: Approver::Policy, reason: reason.into() };
+    slot.clearance = approve::Clearance { approver: Approver::Policy, reason: reason.to_string() };
     let mut result = finish(slot, &execute::BatchClock::new(&[], &cx)).await.result;
     result.effect.get_or_insert_default().is_check = result.command.is_some();
     // No call in the history has this id, so the model never sees the result.
@@ -281,7 +281,6 @@ async fn finish(slot: Slot, clock: &execute::BatchClock) -> Finished {
         info.paths.dedup();
         cx.client.emit(EventKind::ToolFinished(ToolReport {
             call: info,
-            translation: output.translation,
             changes: shown.diffs,
             more_changes: shown.more,
             ..result.report()

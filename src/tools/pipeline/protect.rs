@@ -90,7 +90,14 @@ impl Watch {
                 cause,
                 paths
             );
-            output.text += &format!("\n[{message}]");
+            output.text += &format!(
+                "\n{}",
+                message!(
+                    "[A command changed protected paths that can't be put back (%{cause}): %{paths}.]",
+                    cause,
+                    paths
+                )
+            );
             cx.client.notice(Level::Error, message);
         }
     }

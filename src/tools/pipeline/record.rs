@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::approve::Clearance;
 use crate::audit::{self, Approver, Record};
 use crate::code::checks;
-use crate::i18n::Message;
+use crate::i18n::{Message, message};
 use crate::ledger::{Effect, ToolResult};
 use crate::policy::Access;
 use crate::process::spill::Spill;
@@ -46,7 +46,7 @@ pub fn name_changed_files(output: &mut Output, changed: &[PathBuf], cx: &CallCon
     names.dedup();
     if !names.is_empty() {
         let files = Message::first_of(names, MAX_NAMED_FILES).to_string();
-        output.text += &format!("\n[Files changed: {}]", cx.secrets.mask(&files));
+        output.text += &format!("\n{}", message!("[Files changed: %{files}]", files = cx.secrets.mask(&files)));
     }
 }
 
@@ -55,9 +55,6 @@ pub fn bound(output: &mut Output, cx: &CallContext) {
     let config = &cx.config;
     if let Cow::Owned(masked) = cx.secrets.mask(&output.text) {
         output.text = masked;
-    }
-    if let Some(translation) = &mut output.translation {
-        *translation = head_and_tail(&cx.secrets.mask(translation), cx.output_chars());
     }
     if output.bounded || output.text.chars().count() <= cx.output_chars() {
         return;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::glob::Glob;
-use crate::i18n::Message;
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
@@ -83,12 +83,9 @@ impl Listing {
         });
         let mut paths = found.into_inner();
         if paths.is_empty() {
-            return format!(
-                "No files match {}. Try a wider pattern, or list_dir.\n{}{}",
-                one_line(self.summary().english(), 200),
-                super::LEFT_OUT,
-                super::wider_hint(&self.start, cx)
-            );
+            let pattern = one_line(self.summary().english(), 200);
+            let nothing = message!("No files match %{pattern}. Try a wider pattern, or list_dir.", pattern);
+            return format!("{nothing}\n{}{}", super::left_out(), super::wider_hint(&self.start, cx));
         }
         // When the list is cut, the files nearest the top say most about a project.
         paths.sort_by_cached_key(|path| (path.matches('/').count(), path.clone()));
@@ -101,8 +98,10 @@ impl Listing {
         paths.truncate(fitting.count().max(1));
         paths.sort();
         let closing = match paths.len() {
-            shown if shown < total => format!("[Results cut: {shown} of {total} files. Narrow the pattern or path.]"),
-            _ => "[Next: read_file one of these, or grep_code in them.]".into(),
+            shown if shown < total => {
+                message!("[Results cut: %{shown} of %{total} files. Narrow the pattern or path.]", shown, total)
+            }
+            _ => message!("[Next: read_file one of these, or grep_code in them.]"),
         };
         format!("{}\n{closing}", paths.join("\n"))
     }

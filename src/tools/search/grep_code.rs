@@ -109,13 +109,16 @@ impl Call for Search {
             super::check_start(&self.start, &cx)?;
             let findings = self.find(&cx);
             let mut text = match findings.files {
-                0 if cx.cancel.is_cancelled() => "No matches so far.".into(),
+                0 if cx.cancel.is_cancelled() => message!("No matches so far.").to_string(),
                 0 => self.explain_nothing() + &super::wider_hint(&self.start, &cx),
                 _ if self.args.files_only == Some(true) => findings.render_paths(super::room(&cx)),
                 _ => findings.render(self.context_lines(), super::room(&cx)),
             };
             if findings.unreadable > 0 {
-                text += &format!("\n[{} could not be read.]", count(findings.unreadable, "file"));
+                text += &format!(
+                    "\n{}",
+                    message!("[%{files} could not be read.]", files = count(findings.unreadable, "file"))
+                );
             }
             Ok(Output::text(format!("{}{text}", self.start.correction)))
         })
@@ -149,14 +152,14 @@ impl Search {
     fn explain_nothing(&self) -> String {
         let Args { pattern, regex, case_sensitive, .. } = &self.args;
         let looks_like_regex = ["|", ".*", ".+", "\\", "^", "$", "["].iter().any(|sign| pattern.contains(sign));
-        let advice = if looks_like_regex && *regex != Some(true) {
-            "The pattern was taken as literal text; if it is a regex, call again with regex=true."
+        let nothing = if looks_like_regex && *regex != Some(true) {
+            message!("No matches. The pattern was taken as literal text; if it is a regex, call again with regex=true.")
         } else if *case_sensitive != Some(false) {
-            "Try a shorter pattern, case_sensitive=false, or search_code."
+            message!("No matches. Try a shorter pattern, case_sensitive=false, or search_code.")
         } else {
-            "Try a shorter pattern, or search_code."
+            message!("No matches. Try a shorter pattern, or search_code.")
         };
-        format!("No matches. {advice}\n{}", super::LEFT_OUT)
+        format!("{nothing}\n{}", super::left_out())
     }
 }
 
@@ -198,13 +201,21 @@ impl Findings {
             shown += usize::from(line.is_match);
             expected = Some((path, line.number + 1));
         }
-        let extent = format!("{} in {}", count(self.lines, "matching line"), count(self.files, "file"));
-        let extent = if shown < self.lines {
-            format!("Results cut: {shown} of {extent}. Narrow the search with path, glob or a longer pattern")
+        let lines = count(self.lines, "matching line");
+        let files = count(self.files, "file");
+        let next = self.next_read().unwrap_or_default();
+        let closing = if shown < self.lines {
+            message!(
+                "[Results cut: %{shown} of %{lines} in %{files}. Narrow the search with path, glob or a longer pattern.%{next}]",
+                shown,
+                lines,
+                files,
+                next
+            )
         } else {
-            extent
+            message!("[%{lines} in %{files}.%{next}]", lines, files, next)
         };
-        format!("{text}[{extent}.{}]", self.next_read().unwrap_or_default())
+        format!("{text}{closing}")
     }
 
     fn render_paths(&self, mut room: usize) -> String {
@@ -216,24 +227,32 @@ impl Findings {
             text += &format!("{path}\n");
             shown += 1;
         }
-        if shown < self.files {
-            return format!(
-                "{text}[Results cut: {shown} of {} files. Narrow the search with path or glob.]",
-                self.files
-            );
-        }
-        format!("{text}[{}.]", count(self.files, "file"))
+        let number = self.files;
+        let closing = match number {
+            _ if shown < number => message!(
+                "[Results cut: %{shown} of %{number} files. Narrow the search with path or glob.]",
+                shown,
+                number
+            ),
+            1 => message!("[1 file.]"),
+            _ => message!("[%{number} files.]", number),
+        };
+        format!("{text}{closing}")
     }
 
     /// Where the text seems to be defined, or else the file with the most matches; source before tests.
-    fn next_read(&self) -> Option<String> {
+    fn next_read(&self) -> Option<Message> {
         let matches = self.first.iter().flat_map(|(path, file)| {
             let is_test = crate::code::is_test_path(path);
             file.lines.iter().filter(|line| line.is_match).map(move |line| (path, is_test, file.count, line))
         });
         let (path, .., line) =
             matches.min_by_key(|(_, is_test, count, line)| (!defines(&line.text), *is_test, usize::MAX - count))?;
-        Some(format!(" Next: read_file {path} with offset={}, limit=60.", line.number.saturating_sub(10).max(1)))
+        Some(message!(
+            " Next: read_file %{path} with offset=%{number}, limit=60.",
+            path,
+            number = line.number.saturating_sub(10).max(1)
+        ))
     }
 }
 

@@ -14,7 +14,6 @@ use crate::i18n::{Message, message};
 const MAX_PATTERN_BYTES: usize = 4096;
 /// Room in a result for the lines that close it.
 const CLOSING_CHARS: usize = 600;
-const LEFT_OUT: &str = "Ignored and secret files are left out; to search an ignored folder, give it as path.";
 
 /// `glob_files`, `grep_code` and `search_code`, in the order in which a request lists them.
 pub fn tools(index: &Arc<CodeIndex>) -> Vec<Arc<dyn Tool>> {
@@ -61,16 +60,18 @@ fn check_start(start: &Target, cx: &CallContext) -> Result<(), ToolError> {
     Ok(())
 }
 
+fn left_out() -> Message {
+    message!("Ignored and secret files are left out; to search an ignored folder, give it as path.")
+}
+
 /// A line to add when a search of the workspace finds nothing, and the repository around it might have more.
 fn wider_hint(start: &Target, cx: &CallContext) -> String {
     let workspace = &cx.workspace;
     if start.path != workspace.root() || workspace.top() == workspace.root() {
         return String::new();
     }
-    format!(
-        "\nOnly the workspace was searched. For the whole repository, use path={}",
-        workspace.display(workspace.top())
-    )
+    let top = workspace.display(workspace.top());
+    format!("\n{}", message!("Only the workspace was searched. For the whole repository, use path=%{top}", top))
 }
 
 /// The pattern, and the folder unless it is the whole workspace.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::code::{CodeIndex, Hit, Place, Search, searchable_text};
-use crate::i18n::Message;
+use crate::i18n::{Message, message};
 use crate::policy::Access;
 use crate::prompt::{Prompts, template};
 use crate::protocol::{ToolKind, ToolSpec};
@@ -79,7 +79,8 @@ impl Call for Question {
             let found = self.index.search(&search, &cx.policy).map_err(ToolError::new)?;
             let mut text = render(&found.hits, &cx);
             if !found.left_out.is_empty() {
-                text += &format!("\n[Too large to index: {}. Use grep_code there.]", found.left_out.join(", "));
+                let folders = found.left_out.join(", ");
+                text += &format!("\n{}", message!("[Too large to index: %{folders}. Use grep_code there.]", folders));
             }
             Ok(Output::text(text))
         })
@@ -90,7 +91,8 @@ impl Call for Question {
 /// Every hit is named. Its lines are shown while there is room.
 fn render(hits: &[Hit], cx: &CallContext) -> String {
     let Some(Hit { path, place, .. }) = hits.first() else {
-        return "No matches. Try other words, such as those that the code would use, or grep_code.".into();
+        return message!("No matches. Try other words, such as those that the code would use, or grep_code.")
+            .to_string();
     };
     let title = |Hit { path, place, .. }: &Hit| format!("{path}:{}-{} {}", place.line, place.end_line, place.symbol);
     let mut room = super::room(cx).saturating_sub(hits.iter().map(|hit| title(hit).chars().count() + 2).sum());
@@ -103,7 +105,13 @@ fn render(hits: &[Hit], cx: &CallContext) -> String {
         text += &format!("{}\n{}\n", title(hit).trim_end(), if left.is_some() { &lines } else { "" });
     }
     let limit = place.end_line + 1 - place.line;
-    format!("{text}[Best first. To see a whole hit: read_file {path} with offset={}, limit={limit}.]", place.line)
+    let closing = message!(
+        "[Best first. To see a whole hit: read_file %{path} with offset=%{line}, limit=%{limit}.]",
+        path,
+        line = place.line,
+        limit
+    );
+    format!("{text}{closing}")
 }
 
 fn excerpt(source: &str, place: &Place, max_lines: usize, cx: &CallContext) -> String {

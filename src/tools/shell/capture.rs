@@ -6,6 +6,7 @@ use super::decoder::Decoder;
 use super::frames::LastFrames;
 use crate::config::Config;
 use crate::process::spill::Spill;
+use crate::text::gap_of;
 use crate::text::{Secrets, head, tail};
 use crate::tools::Output;
 
@@ -127,7 +128,8 @@ impl Capture {
         let tail = tail(&unread.tail, self.limit - self.limit / 2);
         let left_out = unread.chars - self.limit;
         let pointer = self.spill.as_ref().map(Spill::pointer).unwrap_or_default();
-        let text = format!("{head}\n[… {left_out} characters left out …]\n{}\n{pointer}", tail.trim_end());
+        let gap = gap_of(left_out);
+        let text = format!("{head}\n{gap}\n{}\n{pointer}", tail.trim_end());
         Output { spill: self.spill.as_ref().map(|spill| spill.path().into()), bounded: true, ..Output::text(text) }
     }
 }

@@ -129,7 +129,7 @@ impl Call for JobCall {
     fn summary(&self) -> Message {
         match self.action {
             JobAction::Output => message!("output of %{id}", id = self.id),
-            JobAction::Stop => message!("stop %{id}", id = self.id),
+            JobAction::Stop => message!("stop %{number}", number = self.id),
         }
     }
 

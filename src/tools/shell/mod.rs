@@ -223,7 +223,7 @@ impl Shell {
 }
 
 /// A crash prints nothing, so the signal that a shell's code stands for is named.
-pub fn describe_exit(code: i32) -> Message {
+fn describe_exit(code: i32) -> Message {
     match code {
         134 => message!("Exit code 134 (SIGABRT)"),
         137 => message!("Exit code 137 (SIGKILL, perhaps for lack of memory)"),

@@ -129,12 +129,17 @@ impl Fetch {
 
     fn show(&self, document: &Document, cx: &CallContext) -> Result<Output, ToolError> {
         if document.text.trim().is_empty() {
-            return Ok(Output::text("The page has no text. If scripts fill it in, it needs the browser (/browser)."));
+            return Ok(Output::text(
+                message!("The page has no text. If scripts fill it in, it needs the browser (/browser).").to_string(),
+            ));
         }
         let page = Page::of(&document.text, self.page, cx.output_chars())?;
         let mut text = untrusted::mark(&cx.prompts, document.reached.as_str(), page.text) + &page.footer();
         if document.cut {
-            text += &format!("\n[Only the first {} MiB were downloaded.]", MAX_BODY_BYTES >> 20);
+            text += &format!(
+                "\n{}",
+                message!("[Only the first %{number} MiB were downloaded.]", number = MAX_BODY_BYTES >> 20)
+            );
         }
         Ok(Output { bounded: true, ..Output::text(text) })
     }

@@ -81,7 +81,9 @@ impl Call for Search {
         let hits = cx.cancel.run_until_cancelled(self.hits(cx)).await.transpose()?;
         Ok(match hits {
             None => Output::default(),
-            Some(hits) if hits.is_empty() => Output::text("No results. Try fewer or other words."),
+            Some(hits) if hits.is_empty() => {
+                Output::text(message!("No results. Try fewer or other words.").to_string())
+            }
             Some(hits) => {
                 let entries: Vec<_> =
                     hits.iter().take(RESULTS).zip(1..).map(|(hit, number)| entry(number, hit)).collect();

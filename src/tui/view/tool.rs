@@ -120,10 +120,10 @@ pub fn finished(report: &ToolReport, actor: &Actor, width: usize) -> Vec<Row> {
     }
     match (report.outcome, report.call.kind) {
         (Outcome::Ok, ToolKind::Execute) | (Outcome::Interrupted, _) => {
-            rows.extend(output(report.shown(), BRIEF, style::dim, width));
+            rows.extend(output(&report.shown(), BRIEF, style::dim, width));
         }
         (Outcome::Ok, kind) if kind != ToolKind::UserCommand => {}
-        _ => rows.extend(output(report.shown(), IN_FULL, style::plain, width)),
+        _ => rows.extend(output(&report.shown(), IN_FULL, style::plain, width)),
     }
     rows.extend(wrap::indent(changes(report, width.saturating_sub(2)), &style::spaces(2)));
     rows

@@ -132,8 +132,9 @@ fn every_sentence_has_a_translation_with_the_same_placeholders() {
 fn every_translation_is_used() {
     let used: BTreeSet<_> = literals().iter().filter_map(Literal::key).collect();
     // Help stands in doc comments, and the rest in data files.
-    let files = files_under("src").into_iter().chain(files_under("skills"));
+    let files = files_under("src").into_iter().chain(files_under("skills")).chain(files_under("prompts"));
     let text: String = files.filter_map(|file| fs::read_to_string(file).ok()).collect();
+    let text = Regex::new(r"\{\{(\w+)\}\}").unwrap().replace_all(&text, "%{$1}");
     let text = Regex::new(r"\n *///").unwrap().replace_all(&text, "");
     let unused: Vec<_> = catalogue().into_keys().filter(|key| !used.contains(key) && !text.contains(key)).collect();
     assert!(unused.is_empty(), "nothing uses {unused:?}");

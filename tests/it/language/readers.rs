@@ -148,3 +148,55 @@ fn a_task_an_approval_an_error_and_an_undo_fit_forty_columns_in_chinese() {
     assert_eq!(scratch.read("a.txt"), "one\n");
     assert_no_english_sentence(&term.text());
 }
+
+#[test]
+fn a_resumed_conversation_its_export_and_the_audit_log_are_shown_in_chinese() {
+    // It was stored while the language was English.
+    let scratch = Scratch::new().with_file("a.txt", "one\n");
+    scratch.run_with(&unlucky_model(), &[&GUARDS[..], &["-p", "go"]].concat()).exits(1);
+    let scratch = scratch.with_env("PAICLI_LANG", "zh");
+    let model = Model::script([]);
+    let term = Term::spawn(200, &scratch, &model.url, &[BINARY, "-c"]);
+    term.wait_for("输入任务");
+    let listed = scratch.run(&["sessions", "--json"]).ok().json();
+    let export = scratch.run(&["sessions", "show", listed[0]["id"].as_str().unwrap()]).ok().stdout;
+    for shown in ["里没有 gone.txt", "退出码 1", "受保护", "被用户的配置禁止", "需要 API Key"] {
+        term.wait_for(shown);
+        assert_has(&export, shown);
+    }
+    assert_has(&export, "已修改 a.txt：新增 1 行，删除 1 行。");
+    let audit = scratch.run(&["audit"]).ok().stdout;
+    assert_has(&audit, "审批模式是 edits");
+    assert_no_english_sentence(&audit);
+    assert!(!has_han(&scratch.run(&["audit", "--json"]).ok().stdout));
+}
+
+#[test]
+fn only_our_own_lines_of_a_commands_output_are_translated() {
+    let model = Model::script([calls([shell("echo 'Error: a is missing'; touch b")]), say("好了")]);
+    let ran = in_chinese().feed(&model, &["--plain", "--approval", "auto"], "go\n!echo 'Exit code 7'\n").ok();
+    assert_has(&ran.stdout, "退出码 0\nError: a is missing\n[改动的文件：b]");
+    assert_has(&ran.stdout, "退出码 0\nExit code 7");
+}
+
+#[test]
+fn the_notes_that_go_into_a_result_have_translations() {
+    let notes = "sandboxed no_network folder_added hook hook_changed command_edited protected_restored cut_off";
+    let catalogue = include_str!("../../../locales/data.zh.toml");
+    for name in notes.split(' ') {
+        let path = format!("{}/prompts/notes/{name}.md", env!("CARGO_MANIFEST_DIR"));
+        for line in std::fs::read_to_string(path).unwrap().replace("{{", "%{").replace("}}", "}").lines() {
+            assert_has(catalogue, &format!("\"{line}\" = "));
+        }
+    }
+}
+
+#[test]
+fn a_command_file_runs_after_an_input_methods_slash_with_no_user_too() {
+    let scratch = in_chinese().with_file(".claude/commands/review.md", "Review $ARGUMENTS closely.");
+    let model = Model::answering(|_| say("好了"));
+    scratch.run_with(&model, &["-p", "、review a.txt"]).ok();
+    assert_has(&model.last().text(), "Review a.txt closely.");
+    scratch.run_with(&model, &["-p", "、这是一句话"]).ok();
+    assert_has(&model.last().text(), "、这是一句话");
+}

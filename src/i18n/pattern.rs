@@ -1,0 +1,131 @@
+//! A sentence of the catalogue, as a pattern that finds its values in a text.
+
+use super::fill;
+
+/// With fewer words, a phrase such as `%{a} in %{b}` would match much that is not ours.
+const MIN_WORDS: usize = 2;
+/// A line that starts with a value needs this many words to count as a sentence of ours.
+const MIN_UNANCHORED_WORDS: usize = 4;
+
+/// One line of an English sentence, and its translation.
+pub struct Pattern {
+    /// The text around the placeholders, so there is one more than there are `names`.
+    literals: Vec<String>,
+    names: Vec<String>,
+    translation: String,
+}
+
+impl Pattern {
+    /// The patterns of one language's catalogue, in a fixed order.
+    pub fn all_of(locale: &str) -> Vec<Self> {
+        let mut entries = crate::_rust_i18n_backend().messages_for_locale(locale).unwrap_or_default();
+        entries.sort();
+        let mut patterns = Vec::new();
+        for (english, translation) in &entries {
+            for (english, translation) in english.lines().zip(translation.lines()) {
+                // A sentence that others follow may end in the space before them.
+                let english = if english.ends_with(". ") { english.trim_end() } else { english };
+                patterns.extend(Self::new(english, translation));
+                // `count` makes its plural from the same entry.
+                if english.starts_with("%{number} ") && english.ends_with(char::is_alphabetic) {
+                    patterns.extend(Self::new(&format!("{english}s"), translation));
+                }
+            }
+        }
+        // Of two readings that explain as much, the first is taken, and `Error: x is gone` is not about "Error: x".
+        patterns.sort_by_key(|pattern| !pattern.is_anchored());
+        patterns
+    }
+
+    fn new(english: &str, translation: &str) -> Option<Self> {
+        let mut pieces = english.split("%{");
+        let mut pattern =
+            Self { literals: vec![pieces.next()?.into()], names: Vec::new(), translation: translation.into() };
+        for piece in pieces {
+            let (name, literal) = piece.split_once('}')?;
+            pattern.names.push(name.into());
+            pattern.literals.push(literal.into());
+        }
+        let has_all_values = pattern.names.iter().all(|name| translation.contains(&format!("%{{{name}}}")));
+        let is_count = pattern.names == ["number"] && pattern.words() > 0;
+        let is_label = english.starts_with(char::is_uppercase) && english.contains([':', '.']);
+        let is_marked = english.starts_with(['[', '"']) && pattern.words() > 0;
+        (has_all_values && (pattern.words() >= MIN_WORDS || is_count || is_label || is_marked)).then_some(pattern)
+    }
+
+    fn words(&self) -> usize {
+        let words = self.literals.iter().flat_map(|literal| literal.split_whitespace());
+        words.filter(|word| word.contains(char::is_alphabetic)).count()
+    }
+
+    /// How much of a text that it matches is the pattern's own.
+    pub fn own_bytes(&self) -> usize {
+        self.literals.iter().map(String::len).sum()
+    }
+
+    /// Whether it starts with its own text, and not with a value.
+    pub fn is_anchored(&self) -> bool {
+        !self.literals[0].is_empty()
+    }
+
+    /// Whether it is more than a label or a phrase, which a file's name or a line of a file could equal.
+    pub fn is_sentence(&self) -> bool {
+        if self.names.is_empty() {
+            return self.literals[0].ends_with(['.', ':', ']']);
+        }
+        self.is_anchored() || (self.words() >= MIN_UNANCHORED_WORDS && self.literals[self.names.len()].ends_with('.'))
+    }
+
+    /// Whether the value at `at` stands in quotes, and so is somebody else's text.
+    pub fn quotes(&self, at: usize) -> bool {
+        self.literals[at].ends_with(['`', '"']) && self.literals[at + 1].starts_with(['`', '"'])
+    }
+
+    /// Whether a part of `line` could match.
+    pub fn occurs_in(&self, line: &str) -> bool {
+        self.literals.iter().all(|literal| line.contains(literal))
+    }
+
+    /// Whether the whole of `text` could match.
+    pub fn frames(&self, text: &str) -> bool {
+        text.starts_with(&self.literals[0]) && text.ends_with(&self.literals[self.names.len()])
+    }
+
+    /// The values of each way in which the whole of `text` matches. Each way that is tried takes one from `budget`.
+    pub fn matches<'a>(&self, text: &'a str, budget: &mut usize) -> Vec<Vec<&'a str>> {
+        if !self.frames(text) {
+            return Vec::new();
+        }
+        let mut ways = vec![(Vec::new(), text.split_at(self.literals[0].len()).1)];
+        for (at, (name, literal)) in self.names.iter().zip(&self.literals[1..]).enumerate() {
+            let mut longer = Vec::new();
+            for (values, rest) in ways {
+                let ends: Vec<_> = if at + 1 == self.names.len() {
+                    rest.strip_suffix(literal.as_str()).map(str::len).into_iter().collect()
+                } else {
+                    rest.match_indices(literal.as_str()).map(|(end, _)| end).collect()
+                };
+                for end in ends.into_iter().take(*budget) {
+                    *budget -= 1;
+                    let (value, after) = rest.split_at(end);
+                    if name != "number" || value.parse::<u64>().is_ok() {
+                        longer.push(([&values[..], &[value]].concat(), after.split_at(literal.len()).1));
+                    }
+                }
+            }
+            ways = longer;
+        }
+        ways.into_iter().filter(|(_, rest)| rest.is_empty()).map(|(values, _)| values).collect()
+    }
+
+    /// The translation, with one of `values` for each placeholder.
+    pub fn translation_with(&self, values: &[String]) -> String {
+        let named: Vec<_> = self.names.iter().zip(values).map(|(name, value)| (name.as_str(), value as _)).collect();
+        fill(&self.translation, &named, |value| value.to_string())
+    }
+
+    #[cfg(test)]
+    pub fn example(&self) -> String {
+        self.literals.join("777")
+    }
+}
