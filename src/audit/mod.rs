@@ -10,7 +10,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
-use crate::i18n::{message, tr};
+use crate::i18n::message;
 use crate::protocol::{CallId, SessionId};
 use crate::text::{Secrets, head};
 use crate::workspace::open_private;
@@ -63,28 +63,6 @@ pub enum Approver {
     /// The call needed nobody's approval.
     #[default]
     None,
-}
-
-impl Outcome {
-    /// Its word for the user. In English that is the stored one.
-    pub fn shown(self) -> &'static str {
-        match self {
-            Self::Allow => tr!("allow"),
-            Self::Deny => tr!("deny"),
-            Self::Error => tr!("error"),
-        }
-    }
-}
-
-impl Approver {
-    /// Its word for the user. In English that is the stored one.
-    pub fn shown(self) -> &'static str {
-        match self {
-            Self::Hitl => tr!("hitl"),
-            Self::Policy => tr!("policy"),
-            Self::None => tr!("none"),
-        }
-    }
 }
 
 /// One line of the audit log. The other PaiCLIs write the same file, with fewer fields.

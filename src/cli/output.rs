@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::i18n::{for_user, tr};
 use crate::protocol::{
-    Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, Status, Todo, ToolReport, TurnSummary, wire_name,
+    Block, Event, EventKind, Exit, Level, LineKind, Outcome, Report, Status, Todo, ToolReport, TurnSummary, shown_name,
 };
 use crate::text::{one_line, printable, width};
 
@@ -124,7 +124,7 @@ pub fn progress_line(event: &Event) -> Option<String> {
             )
         }
         EventKind::PlanProgress { tasks } => {
-            let states = tasks.iter().map(|row| format!("{} {}", row.task.id, wire_name(&row.state)));
+            let states = tasks.iter().map(|row| format!("{} {}", row.task.id, shown_name(&row.state)));
             tr!("Plan: %{states}", states = states.collect::<Vec<_>>().join(", "))
         }
         _ => return None,

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{CommandError, Context, Effect};
 use crate::engine::{PromptChoice, Session, main_tools, overview, roles};
-use crate::i18n::tr;
+use crate::i18n::{tr, translate_stored};
 use crate::prompt::STATIC_LAYERS;
 use crate::protocol::{Block, EventKind, Layer, Op, Profile, Report, Resume};
 use crate::provider::ASSUMED_WINDOW;
@@ -124,10 +124,18 @@ async fn first_layers(cx: &Context<'_>) -> Result<Vec<Layer>, CommandError> {
 async fn tools(cx: &Context<'_>) -> Result<Report, CommandError> {
     let profile = cx.controls.models.current()?.capabilities().await.profile;
     let tools = main_tools(cx.project, cx.controls, profile);
-    let rows = tools.specs().iter().map(|spec| vec![spec.name.clone(), one_line(&spec.description, 100)]);
+    let rows = tools.specs().iter().map(|spec| vec![spec.name.clone(), purpose(&spec.description)]);
     let mut report = Report::table(&[tr!("Tool"), tr!("Does")], rows.collect(), "");
     report.blocks.extend(held_back(cx, profile).map(|held| Block::Text(tr!("The profile is lean: %{held}", held))));
     Ok(report)
+}
+
+/// The start of a tool's description. Of our own tools, the first sentence has a translation.
+fn purpose(description: &str) -> String {
+    let first = description.lines().next().unwrap_or_default().split(". ").next().unwrap_or_default();
+    let first = first.trim_end_matches('.');
+    let translation = translate_stored(first);
+    one_line(if translation == first { description } else { &translation }, 100)
 }
 
 /// What `profile` keeps from the model, if anything.

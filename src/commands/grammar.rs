@@ -82,7 +82,9 @@ fn problem(error: &clap::Error) -> String {
         (ErrorKind::InvalidSubcommand, _) => {
             tr!("There is no command %{name}.", name = detail(ContextKind::InvalidSubcommand))
         }
-        (ErrorKind::MissingSubcommand, _) => tr!("A subcommand is missing.").into(),
+        (ErrorKind::MissingSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand, _) => {
+            tr!("A subcommand is missing.").into()
+        }
         (ErrorKind::MissingRequiredArgument, _) => tr!("%{argument} is missing.", argument),
         (ErrorKind::ArgumentConflict, _) if other == argument => tr!("%{argument} can be given only once.", argument),
         (ErrorKind::ArgumentConflict, _) => tr!("%{argument} can't be used with %{other}.", argument, other),

@@ -51,6 +51,6 @@ impl Slash {
             }
         };
         let job = job.map_err(CommandError::new)?;
-        Ok(Effect::Report(Report::text(format!("{}\n{}", job.headline(), job.last_lines))))
+        Ok(Effect::Report(Report::text(format!("{:#}\n{}", job.headline(), job.last_lines))))
     }
 }

@@ -8,9 +8,9 @@ use super::CommandError;
 use crate::audit;
 use crate::config::Config;
 use crate::engine::files_changed;
-use crate::i18n::{tr, translate_stored};
-use crate::ledger::{self, Body, Entry, Listing, MemoryRecord, Tally};
-use crate::protocol::{Status, wire_name};
+use crate::i18n::{for_user, tr, translate_stored};
+use crate::ledger::{self, Body, Entry, Listing, MemoryRecord, Tally, TurnWork};
+use crate::protocol::{Status, shown_name};
 use crate::text::one_line;
 
 /// A ledger entry, with the audit record of the call that it answers.
@@ -56,11 +56,15 @@ pub fn markdown(config: &Config, listing: &Listing) -> Result<String, CommandErr
         id = listing.id,
         folder = listing.workspace()?
     );
-    let sections = joined(config, listing)?.into_iter().filter_map(section);
+    let mut work = TurnWork::default();
+    let sections = joined(config, listing)?.into_iter().filter_map(|joined| {
+        work.follow(&joined.entry.body);
+        section(joined, &work)
+    });
     Ok([title].into_iter().chain(sections).collect::<Vec<_>>().join("\n\n") + "\n")
 }
 
-fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
+fn section(Joined { entry, undone, audit }: Joined, work: &TurnWork) -> Option<String> {
     let who = |name: &str| format!("**{}{name}**", entry.actor.tag());
     Some(match entry.body {
         Body::TurnStarted { mode, .. } => {
@@ -95,27 +99,27 @@ fn section(Joined { entry, undone, audit }: Joined) -> Option<String> {
         Body::ToolResult(result) => {
             let mut facts = tr!(
                 "%{outcome} · %{duration_ms} ms",
-                outcome = wire_name(&result.outcome),
+                outcome = shown_name(&result.outcome),
                 duration_ms = result.duration_ms
             );
             if let Some(record) = audit {
                 facts += tr!(
                     " · audit: %{outcome}, approver %{approver}. %{reason}",
-                    outcome = record.outcome.shown(),
-                    approver = record.approver.shown(),
+                    outcome = shown_name(&record.outcome),
+                    approver = shown_name(&record.approver),
                     reason = one_line(&translate_stored(&record.reason), 200)
                 )
                 .trim_end();
             }
             let text = fenced("", &result.report().shown());
-            let diff = result.diff.map(|diff| format!("\n\n{}", fenced("diff", &diff.to_string()))).unwrap_or_default();
+            let diff = result.diff.map(|diff| format!("\n\n{}", fenced("diff", &for_user(diff)))).unwrap_or_default();
             format!("{} {} · {facts}\n\n{text}{diff}", who(&one_line(&result.name, 80)), result.summary)
         }
         Body::TurnEnded { status: Status::Completed, changed_files, .. } => {
             tr!("*Completed. %{files_changed}*", files_changed = files_changed(&changed_files))
         }
         Body::TurnEnded { status, result, .. } => {
-            tr!("*Ended as %{status}:* %{result}", status = wire_name(&status), result = translate_stored(&result))
+            tr!("*Ended as %{status}:* %{result}", status = shown_name(&status), result = work.shown_ending(&result))
         }
         Body::Memory { record: MemoryRecord::Summarised { summary, .. } } => {
             format!("{}\n\n{}", who(tr!("Compacted to")), fenced("", &summary))

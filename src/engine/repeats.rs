@@ -36,7 +36,7 @@ pub struct RepeatDetector {
     but_for_numbers: Streak,
     has_reminded: bool,
     calls: BTreeMap<String, usize>,
-    last: String,
+    last: Message,
 }
 
 /// The steps since the last one that was new, each as a fingerprint of its calls and results.
@@ -78,7 +78,8 @@ impl RepeatDetector {
                 }
             }
             let name = one_line(&call.name, 64);
-            self.last = format!("{name} {} → {}", result.summary, one_line(&result.text, 200));
+            let line = |text: &str| format!("{name} {} → {}", result.summary, one_line(text, 200));
+            self.last = Message::from_both(line(&result.text), || line(&result.report().shown()));
             *self.calls.entry(name).or_default() += 1;
         }
         if finished.iter().all(|call| call.waiting) {

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use crate::i18n::{tr, translate_stored};
+use crate::i18n::{OtherLines, tr, translate_result, translate_stored};
 use crate::ledger::{Body, Entry, LedgerError, TurnWork};
-use crate::protocol::{Event, EventKind, Level, RequestId, Spend, Status, ToolKind, TurnSummary};
+use crate::protocol::{Event, EventKind, Level, Mode, RequestId, Spend, Status, ToolKind, TurnSummary};
 
 const MAX_EVENTS: usize = 1000;
 
@@ -16,6 +16,7 @@ pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Resu
     let mut steps = 0;
     let mut spend = Spend::default();
     let mut awaits_prompt = false;
+    let mut has_plan = false;
     let mut work = TurnWork::default();
     for entry in entries {
         let Entry { turn, time, actor, body, .. } = entry?;
@@ -24,19 +25,25 @@ pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Resu
         match body {
             Body::TurnStarted { mode, prompt } => {
                 (started, steps, spend, awaits_prompt) = (time, 0, Spend::default(), true);
+                has_plan = mode != Mode::React;
                 show(EventKind::TurnStarted { turn, prompt, mode });
             }
             Body::User { text, .. } if actor.is_main() && !std::mem::take(&mut awaits_prompt) => {
                 show(EventKind::Steered { id: RequestId::NONE, text });
             }
             Body::Assistant(reply) if actor.is_main() && !reply.text().is_empty() => {
-                show(EventKind::TextDelta { text: reply.text().into() });
+                let mut text = reply.text().into_owned();
+                // A plan's report is ours, and is kept as a reply that no model wrote.
+                if has_plan && reply.author.is_none() {
+                    text = translate_result(&text, OtherLines::MayBeOurs).into();
+                }
+                show(EventKind::TextDelta { text });
                 show(EventKind::ReplyEnded);
             }
             Body::ToolResult(result) => {
                 let mut report = result.report();
                 // Other tools are summed up by a path, a command or the like.
-                if matches!(report.call.kind, ToolKind::Todo | ToolKind::Job) {
+                if matches!(report.call.kind, ToolKind::Todo | ToolKind::Job | ToolKind::Other) {
                     report.call.summary = translate_stored(&result.summary).into();
                 }
                 show(EventKind::ToolFinished(report));
@@ -47,7 +54,7 @@ pub fn events(entries: impl Iterator<Item = Result<Entry, LedgerError>>) -> Resu
             }
             Body::TurnEnded { status, result, changed_files } => {
                 let duration_ms = time.duration_since(started).as_millis().try_into().unwrap_or(0);
-                let result = if status == Status::Completed { result } else { translate_stored(&result).into() };
+                let result = if status == Status::Completed { result } else { work.shown_ending(&result) };
                 let evidence = work.evidence.clone();
                 show(EventKind::TurnEnded(TurnSummary {
                     status,

@@ -2,8 +2,12 @@
 
 use super::fill;
 
-/// With fewer words, a phrase such as `%{a} in %{b}` would match much that is not ours.
-const MIN_WORDS: usize = 2;
+/// The placeholders that may hold words of ours. All others hold a path, a command or the like, which is never touched.
+const NESTING_NAMES: &str = "added advice also aside attempts ban busy cases cause check_address destruction detail done \
+    earlier elsewhere error facts failure files fix flaw gap heading held hint hook how how_to_resume instead kept last \
+    limits lines listing meaning miss more next obstacle origin other others outcome pages problem quota reason refusal \
+    remote rule rules skipped source state steps summary tally tasks text transport turns unfit warning way what who why \
+    words";
 /// A line that starts with a value needs this many words to count as a sentence of ours.
 const MIN_UNANCHORED_WORDS: usize = 4;
 
@@ -13,6 +17,8 @@ pub struct Pattern {
     literals: Vec<String>,
     names: Vec<String>,
     translation: String,
+    /// A phrase such as `%{a} in %{b}` would match much that is not ours, so its values must be single words.
+    is_weak: bool,
 }
 
 impl Pattern {
@@ -39,18 +45,23 @@ impl Pattern {
 
     fn new(english: &str, translation: &str) -> Option<Self> {
         let mut pieces = english.split("%{");
-        let mut pattern =
-            Self { literals: vec![pieces.next()?.into()], names: Vec::new(), translation: translation.into() };
+        let mut pattern = Self {
+            literals: vec![pieces.next()?.into()],
+            names: Vec::new(),
+            translation: translation.into(),
+            is_weak: false,
+        };
         for piece in pieces {
             let (name, literal) = piece.split_once('}')?;
             pattern.names.push(name.into());
             pattern.literals.push(literal.into());
         }
         let has_all_values = pattern.names.iter().all(|name| translation.contains(&format!("%{{{name}}}")));
-        let is_count = pattern.names == ["number"] && pattern.words() > 0;
         let is_label = english.starts_with(char::is_uppercase) && english.contains([':', '.']);
-        let is_marked = english.starts_with(['[', '"']) && pattern.words() > 0;
-        (has_all_values && (pattern.words() >= MIN_WORDS || is_count || is_label || is_marked)).then_some(pattern)
+        let words = pattern.words();
+        pattern.is_weak = words == 1 && !is_label && !english.starts_with(['[', '"']);
+        let is_bare_word = pattern.is_weak && pattern.names.is_empty();
+        (has_all_values && words > 0 && !is_bare_word).then_some(pattern)
     }
 
     fn words(&self) -> usize {
@@ -70,15 +81,31 @@ impl Pattern {
 
     /// Whether it is more than a label or a phrase, which a file's name or a line of a file could equal.
     pub fn is_sentence(&self) -> bool {
+        if self.is_weak {
+            return false;
+        }
         if self.names.is_empty() {
             return self.literals[0].ends_with(['.', ':', ']']);
         }
         self.is_anchored() || (self.words() >= MIN_UNANCHORED_WORDS && self.literals[self.names.len()].ends_with('.'))
     }
 
-    /// Whether the value at `at` stands in quotes, and so is somebody else's text.
-    pub fn quotes(&self, at: usize) -> bool {
-        self.literals[at].ends_with(['`', '"']) && self.literals[at + 1].starts_with(['`', '"'])
+    /// Whether the value at `at` may be a sentence of ours. One in quotes is always somebody else's.
+    pub fn nests(&self, at: usize) -> bool {
+        let is_quoted = self.literals[at].ends_with(['`', '"']) && self.literals[at + 1].starts_with(['`', '"']);
+        !is_quoted && NESTING_NAMES.split(' ').any(|name| name == self.names[at])
+    }
+
+    /// Whether it is a whole line with no values.
+    pub fn is_fixed(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    fn takes(&self, name: &str, value: &str) -> bool {
+        match name {
+            "number" => value.parse::<u64>().is_ok(),
+            _ => !self.is_weak || (!value.is_empty() && !value.contains(' ')),
+        }
     }
 
     /// Whether a part of `line` could match.
@@ -108,7 +135,7 @@ impl Pattern {
                 for end in ends.into_iter().take(*budget) {
                     *budget -= 1;
                     let (value, after) = rest.split_at(end);
-                    if name != "number" || value.parse::<u64>().is_ok() {
+                    if self.takes(name, value) {
                         longer.push(([&values[..], &[value]].concat(), after.split_at(literal.len()).1));
                     }
                 }

@@ -52,18 +52,21 @@ fn result_in_chinese(english: &str, others: OtherLines) -> String {
     let mut lines = Vec::new();
     let mut awaits_heading = true;
     let mut is_in_note = false;
-    for line in english.split('\n') {
-        let is_prose = line.starts_with(char::is_uppercase) && line.contains(' ');
+    for (at, line) in english.split('\n').enumerate() {
+        let is_prose = line.starts_with(char::is_uppercase) && line.contains([' ', ':']);
         let translation = if is_in_note {
             Some(Reader::of(line).read(line).text)
         } else if line.starts_with('[') && may_be_ours {
             Reader::whole(line, Pattern::is_anchored)
-        } else if line.starts_with(['[', '(', '<', '"']) {
+        } else if line.starts_with('[')
+            || (awaits_heading && line.starts_with('"'))
+            || (at <= 1 && line.starts_with(['(', '<']))
+        {
             Reader::whole(line, is_distinctive)
         } else if awaits_heading {
             Reader::whole(line, Pattern::is_sentence)
         } else if is_prose && may_be_ours {
-            Reader::whole(line, is_distinctive)
+            Reader::whole(line, |pattern| is_distinctive(pattern) || (pattern.is_fixed() && pattern.is_sentence()))
         } else {
             None
         };
@@ -131,14 +134,13 @@ impl<'a> Reader<'a> {
         }
         self.budget -= 1;
         let mut best = self.read_trimmed(text);
+        for pattern in self.patterns.clone() {
+            best.keep_better(self.read_as(pattern, text));
+        }
         for (separator, kept) in SEPARATORS {
             for (at, _) in text.match_indices(separator) {
                 best.keep_better(self.read_apart(text.split_at(at + kept), separator.split_at(kept).1));
             }
-        }
-        // These come last, so that a value takes in the text before it only if that explains more.
-        for pattern in self.patterns.clone() {
-            best.keep_better(self.read_as(pattern, text));
         }
         self.readings.insert(text, best.clone());
         best
@@ -150,7 +152,7 @@ impl<'a> Reader<'a> {
             let mut known = pattern.own_bytes();
             let mut translated = Vec::new();
             for (at, value) in values.into_iter().enumerate() {
-                let reading = if pattern.quotes(at) { Reading::verbatim(value) } else { self.read(value) };
+                let reading = if pattern.nests(at) { self.read(value) } else { Reading::verbatim(value) };
                 known += reading.known;
                 translated.push(reading.text);
             }
@@ -215,8 +217,22 @@ mod tests {
     }
 
     #[test]
+    fn a_path_stays_as_it_is_whatever_it_looks_like() {
+        for path in ["2 files", "the key is missing", "e/a: b", "a. b; c"] {
+            let cases = [
+                (format!("Created {path} with 1 line."), format!("已创建 {path}，共 1 行。")),
+                (format!("[Files changed: {path}]"), format!("[改动的文件：{path}]")),
+                (format!("Refused: {path} is outside the workspace"), format!("已拒绝：{path} 在工作区之外")),
+            ];
+            for (english, chinese) in cases {
+                assert_eq!(result_in_chinese(&english, OtherLines::MayBeOurs), chinese);
+            }
+        }
+    }
+
+    #[test]
     fn what_a_program_printed_or_a_file_holds_stays_as_it_is() {
-        let printed = "Error: a.txt is missing\nExit code 3\n[Error: no]\nNothing to undo.";
+        let printed = "Error: a.txt is missing\nExit code 3\n[Error: no]\nNothing to undo.\n(The folder is empty.)";
         let result = format!("Exit code 1\n{printed}\n[Files changed: a.txt]");
         assert_eq!(
             result_in_chinese(&result, OtherLines::Foreign),

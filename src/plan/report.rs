@@ -50,18 +50,21 @@ pub fn tally(board: &Board) -> Message {
 
 /// What was and was not done, in Markdown.
 pub fn outcome(board: &Board, replan_failure: Option<&Message>) -> Message {
-    let verdict = if board.is_done() { message!("The plan is finished") } else { message!("The plan is not finished") };
     let (done, undone): (Vec<_>, Vec<_>) = board.rows.iter().partition(|row| row.state == TaskState::Done);
     let lists = [
-        (message!("Done"), done),
-        (message!("Not done"), undone),
-        (message!("Not done, and taken out by replanning"), Vec::from_iter(&board.replaced)),
+        (message!("Done:"), done),
+        (message!("Not done:"), undone),
+        (message!("Not done, and taken out by replanning:"), Vec::from_iter(&board.replaced)),
     ];
-    let opening =
-        message!("%{verdict}: %{tally}. %{summary}", verdict, tally = tally(board), summary = board.summary.trim());
+    let tally = tally(board);
+    let opening = if board.is_done() {
+        message!("The plan is finished: %{tally}. %{title}", tally, title = board.summary.trim())
+    } else {
+        message!("The plan is not finished: %{tally}. %{title}", tally, title = board.summary.trim())
+    };
     let mut parts = vec![opening.map(|text| text.trim_end().into())];
     for (title, rows) in lists.iter().filter(|(_, rows)| !rows.is_empty()) {
-        parts.push(message!("%{title}:", title));
+        parts.push(title.clone());
         parts.extend(rows.iter().map(|row| item(row, board)));
     }
     parts.extend(replan_failure.map(|why| why.map(|text| head_and_tail(text, MAX_RESULT_CHARS))));

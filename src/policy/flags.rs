@@ -3,12 +3,13 @@
 use clap::ValueEnum;
 
 use super::{Access, Always, Ask, Policy, Rule, Verdict};
+use crate::i18n::{Message, message};
 use crate::protocol::ApprovalMode;
 
 impl Policy {
     /// The narrowest flags under which `access` needs no approval, as a user types them. `None` if there are none,
     /// or if it is allowed already.
-    pub fn flags_to_allow(&self, access: &Access) -> Option<String> {
+    pub fn flags_to_allow(&self, access: &Access) -> Option<Message> {
         let offer = match self.judge(access, self.mode()) {
             Verdict::Allow(_) => return None,
             Verdict::Ask(Ask { always: Some(Always::Save(rules)), .. }) => rules,
@@ -17,8 +18,10 @@ impl Policy {
         let mut looser = ApprovalMode::value_variants().iter().filter(|mode| **mode > self.mode());
         let mode = looser.find(|mode| self.judge(access, **mode).is_allowed())?;
         match offer.iter().map(flag_for).collect::<Option<Vec<_>>>() {
-            Some(flags) if !flags.is_empty() => Some(format!("{} or --approval {mode}", flags.join(" "))),
-            _ => Some(format!("--approval {mode}")),
+            Some(flags) if !flags.is_empty() => {
+                Some(message!("%{flags} or --approval %{mode}", flags = flags.join(" "), mode))
+            }
+            _ => Some(format!("--approval {mode}").into()),
         }
     }
 }

@@ -40,7 +40,7 @@ impl fmt::Display for Grounds {
             Self::OnlyReads => message!("it only reads"),
             Self::KeepsUsersFacts => message!("it changes no fact of the user's"),
             Self::Mode(mode) => message!("the approval mode is %{mode}", mode),
-            Self::Rules(rules) => message!("your rules allow it: %{shown}", shown = Message::list(rules)),
+            Self::Rules(rules) => message!("your rules allow it: %{rules}", rules = Message::list(rules)),
             Self::Permission(PermissionName { written, source }) => {
                 message!("the rule %{written} in %{source} allows it", written, source)
             }

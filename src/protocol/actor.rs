@@ -31,7 +31,7 @@ impl Actor {
 
     /// The start of a line of its output, such as `[worker t1] `. Empty for the main context.
     pub fn tag(&self) -> String {
-        let role = super::wire_name(&self.role);
+        let role = super::shown_name(&self.role);
         match &self.task {
             _ if self.is_main() => String::new(),
             Some(task) => format!("[{role} {task}] "),

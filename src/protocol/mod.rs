@@ -38,3 +38,8 @@ pub use work::*;
 pub fn wire_name(value: &impl serde::Serialize) -> String {
     serde_json::to_value(value).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or_default()
 }
+
+/// The same word in the user's language. Its translation is in `locales/data.zh.toml`.
+pub fn shown_name(value: &impl serde::Serialize) -> String {
+    crate::i18n::translate(&wire_name(value)).into()
+}

@@ -80,10 +80,7 @@ impl Tool for SaveMemory {
         if let Some(flaw) = instability(&args.fact)
             && source != Source::User
         {
-            return Err(ToolError::new(message!(
-                "Not saved: it sounds %{flaw}. Save only what is certain and lasting.",
-                flaw
-            )));
+            return Err(ToolError::new(flaw));
         }
         let replaced = match args.replace_id.as_deref().map(str::trim) {
             None | Some("") => None,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::commands::{CommandError, Context};
 use crate::context::SideRequests;
 use crate::engine::Session;
-use crate::i18n::{count, for_user, tr};
+use crate::i18n::{count, for_user, tr, translate};
 use crate::memory::{Checked, Draft, Fact, Facts, Finding, Scope, Source, Status};
 use crate::protocol::{Block, EventKind, Level, Report};
 use crate::tools::memory::evidence;
@@ -147,12 +147,13 @@ fn table(facts: &[Fact], when_empty: &str) -> Report {
     let row = |fact: &Fact| {
         let is_stale = fact.status == Status::Active && !fact.changed_files().is_empty();
         stale += usize::from(is_stale);
-        let state = if is_stale { tr!("stale").into() } else { fact.status.name().replace('_', " ") };
+        let state =
+            if is_stale { tr!("stale").into() } else { translate(&fact.status.name().replace('_', " ")).into() };
         vec![
             fact.id.to_string(),
-            fact.date(),
-            fact.scope_name().into(),
-            fact.source.name().into(),
+            translate(&fact.date()).into(),
+            translate(fact.scope_name()).into(),
+            translate(fact.source.name()).into(),
             state,
             fact.content.clone(),
         ]

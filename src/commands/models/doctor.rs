@@ -284,7 +284,7 @@ fn sandbox(project: &Project) -> Finding {
             tr!("off"),
             tr!("Leave out --sandbox off, and `sandbox` in config.json, to confine commands."),
         ),
-        None => Finding::fine(message!("sandbox"), sandbox.describe()),
+        None => Finding::fine(message!("sandbox"), sandbox.describe(false)),
         Some(weakness) if mode == SandboxMode::Required => Finding::failed(message!("sandbox"), weakness, fix),
         Some(weakness) => Finding::warning(message!("sandbox"), weakness, fix),
     }

@@ -12,7 +12,7 @@ use crate::audit::{self, Record};
 use crate::engine::Session;
 use crate::i18n::{tr, translate_stored};
 use crate::policy::{Ask, Policy, Verdict};
-use crate::protocol::{ApprovalMode, Op, Report};
+use crate::protocol::{ApprovalMode, Op, Report, shown_name};
 use crate::text::one_line;
 
 // The commands `policy`, `rules` and `audit`.
@@ -77,7 +77,7 @@ fn audit_row(record: &Record) -> Vec<String> {
     let time = record.timestamp.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M:%S").to_string();
     let call = one_line(if record.summary.is_empty() { &record.args } else { &record.summary }, 48);
     let reason = one_line(&translate_stored(&record.reason), 48);
-    vec![time, one_line(&record.tool, 40), call, record.outcome.shown().into(), record.approver.shown().into(), reason]
+    vec![time, one_line(&record.tool, 40), call, shown_name(&record.outcome), shown_name(&record.approver), reason]
 }
 
 // The slash commands `/approval` and `/add-dir`.
@@ -143,6 +143,6 @@ pub fn set_approval(session: &Session, mode: ApprovalMode) -> Report {
         },
         ApprovalMode::Auto => tr!("Everything runs without asking. The guards and your rules still apply."),
     };
-    let sandbox = session.project.sandbox.describe();
+    let sandbox = session.project.sandbox.describe(session.controls.policy.isolates_commands());
     Report::text(tr!("Approval: %{mode}. %{meaning}\nSandbox: %{sandbox}.", mode, meaning, sandbox))
 }

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::i18n::{Message, message};
+
 /// A regular expression that is compiled on first use. It is `None` if it does not compile.
 pub type Pattern = LazyLock<Option<Regex>>;
 
@@ -54,11 +56,11 @@ pub fn looks_secret(text: &str) -> bool {
 }
 
 /// Why `text` is no stable fact, if it is not.
-pub fn instability(text: &str) -> Option<&'static str> {
-    [(&UNCERTAIN, "uncertain"), (&TEMPORARY, "temporary")]
-        .iter()
-        .find(|(words, _)| has(words, text))
-        .map(|found| found.1)
+pub fn instability(text: &str) -> Option<Message> {
+    if has(&UNCERTAIN, text) {
+        return Some(message!("Not saved: it sounds uncertain. Save only what is certain and lasting."));
+    }
+    has(&TEMPORARY, text).then(|| message!("Not saved: it sounds temporary. Save only what is certain and lasting."))
 }
 
 #[cfg(test)]

@@ -49,7 +49,7 @@ impl fmt::Display for Doubt {
             Self::UnknownValue(text) => {
                 message!("what `%{text}` stands for is known only when it runs", text = one_line(text, 60))
             }
-            Self::Writes(path) => message!("it writes to %{text}", text = one_line(path, 80)),
+            Self::Writes(path) => message!("it writes to %{path}", path = one_line(path, 80)),
             Self::ReadsSecret(path) => message!("%{shown} holds secrets", shown = one_line(path, 80)),
             Self::ReadsOutside(path) => message!("%{path} is outside the workspace", path = one_line(path, 80)),
             Self::ShowsEnvironment => message!("the environment may hold secrets"),

@@ -100,12 +100,12 @@ impl Sandbox {
         self.folders.get_or_init(|| Folders::find(&self.config))
     }
 
-    /// One line on the state of the sandbox.
-    pub fn describe(&self) -> String {
+    /// One line on the state of the sandbox, for commands that are `isolated` from the network or not.
+    pub fn describe(&self, isolated: bool) -> String {
         match why_no_sandbox() {
             _ if self.config.sandbox() == SandboxMode::Off => tr!("off").into(),
             Some(cause) => tr!("none: %{cause}", cause),
-            None if self.has_network() => tr!("%{sandbox}, network on", sandbox = SYSTEM.sandbox_name),
+            None if self.has_network() && !isolated => tr!("%{sandbox}, network on", sandbox = SYSTEM.sandbox_name),
             None => tr!("%{sandbox}, network off", sandbox = SYSTEM.sandbox_name),
         }
     }

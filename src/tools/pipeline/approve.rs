@@ -31,7 +31,7 @@ impl Slot {
             && !self.is_restricted_by_hook()
             && let Some(flags) = self.access.as_ref().and_then(|access| self.cx.policy.flags_to_allow(access))
         {
-            let flags = self.cx.secrets.mask(&flags).into();
+            let flags = self.cx.secrets.mask(flags.translated()).into();
             self.cx.client.emit(EventKind::FlagNeeded { call_id: self.call.id.clone(), flags });
         }
         self.clear(approver, &why);

@@ -46,7 +46,7 @@ pub fn name_changed_files(output: &mut Output, changed: &[PathBuf], cx: &CallCon
     names.dedup();
     if !names.is_empty() {
         let files = Message::first_of(names, MAX_NAMED_FILES).to_string();
-        output.text += &format!("\n{}", message!("[Files changed: %{files}]", files = cx.secrets.mask(&files)));
+        output.text += &format!("\n{}", message!("[Files changed: %{paths}]", paths = cx.secrets.mask(&files)));
     }
 }
 

@@ -200,3 +200,37 @@ fn a_command_file_runs_after_an_input_methods_slash_with_no_user_too() {
     scratch.run_with(&model, &["-p", "、这是一句话"]).ok();
     assert_has(&model.last().text(), "、这是一句话");
 }
+
+#[test]
+fn a_stored_ending_keeps_a_checks_output_and_a_settings_name_as_they_were() {
+    let export = |scratch: &Scratch| {
+        let listed = scratch.run(&["sessions", "--json"]).ok().json();
+        scratch.run(&["sessions", "show", listed[0]["id"].as_str().unwrap()]).ok().stdout
+    };
+    let scratch = in_chinese();
+    let check = "printf 'Error: cfg.json is missing\\nExit code 7\\n'; false";
+    scratch.run_with(&Model::answering(|_| say("好了")), &["-p", "go", "--until", check]).exits(1);
+    assert_has(&export(&scratch), "没有任何改动。\n退出码 1\nError: cfg.json is missing\nExit code 7");
+
+    let scratch = in_chinese().with_settings(json!({"providers": {"custom": {"apiKey": "a-wrong-key"}}}));
+    let live = scratch.run_with(&Model::answering(|_| error(401, "no")), &["-p", "go"]).exits(1).stderr;
+    let advice = live.lines().find(|line| line.contains("API Key（")).unwrap();
+    assert_has(&export(&scratch), advice);
+}
+
+#[test]
+fn lists_and_reports_of_stored_words_are_chinese() {
+    let scratch = in_chinese();
+    let slash = |line: &str| scratch.run_with(&Model::script([]), &["-p", line]);
+    let tools = slash("/tools").ok().stdout;
+    assert!(tools.lines().filter(|line| line.contains('_')).all(has_han), "{tools}");
+    assert_no_english_sentence(&tools);
+    scratch.run(&["memory", "add", "测试用 pytest"]).ok();
+    assert_has(&slash("/memory").ok().stdout, "有效");
+    assert_has(&slash("/policy").exits(1).stderr, "子命令");
+
+    let model = Model::script([calls([shell("touch b")])]);
+    let ran = scratch.run_with(&model, &["-p", "go", "--max-steps", "1"]);
+    assert_has(&ran.stdout, "→ 已拒绝：");
+    assert_has(&ran.stderr, "--allow touch 或 --approval");
+}
