@@ -4,7 +4,7 @@ use super::agent::Agent;
 use super::react::Stop;
 use super::turn::TurnError;
 use crate::code::checks::is_test_path;
-use crate::i18n::{Message, OtherLines, message, tr};
+use crate::i18n::{Message, OtherLines, message, tr, translate_result};
 use crate::ledger::Topic;
 use crate::prompt::template;
 use crate::protocol::{ChangedFile, Level, Mode, Outcome};
@@ -122,7 +122,7 @@ impl Agent {
             return Err(Stop::Interrupted);
         }
         let output = head_and_tail(result.text.trim_end(), MAX_OUTPUT_CHARS.min(cx.output_chars()));
-        Ok(Some(Message::of_result(&output, OtherLines::Foreign)))
+        Ok(Some(Message::from_both(output.clone(), || translate_result(&output, OtherLines::Foreign).into())))
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Language, OtherLines, Values, fill, lookup, message, translate_result, translate_stored, translate_with};
+use super::{Language, Values, fill, lookup, message, translate_stored, translate_with};
 
 /// A text in English and in the user's language.
 ///
@@ -27,9 +27,9 @@ impl Message {
         Self::from_both(error.to_string(), || for_user(&error))
     }
 
-    /// A text that was kept only in English, and holds lines of ours among `others`.
-    pub fn of_result(english: &str, others: OtherLines) -> Self {
-        Self::from_both(english.into(), || translate_result(english, others).into())
+    /// A message of ours that was kept only in English.
+    pub fn stored(english: &str) -> Self {
+        Self::from_both(english.into(), || translate_stored(english).into())
     }
 
     /// A message whose two forms are written separately. `translate` is not called if the user reads English.
@@ -115,8 +115,7 @@ impl Serialize for Message {
 
 impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let english = String::deserialize(deserializer)?;
-        Ok(Self::from_both(english.clone(), || translate_stored(&english).into()))
+        Ok(Self::stored(&String::deserialize(deserializer)?))
     }
 }
 

@@ -6,7 +6,7 @@ use super::fill;
 const NESTING_NAMES: &str = "added advice also aside attempts ban busy cases cause check_address destruction detail done \
     earlier elsewhere error facts failure files fix flaw gap heading held hint hook how how_to_resume instead kept last \
     limits lines listing meaning miss more next obstacle origin other others outcome pages problem quota reason refusal \
-    remote rule rules skipped source state steps summary tally tasks text transport turns unfit warning way what who why \
+    remote rule rules setting skipped source state steps summary tally tasks text transport turns unfit warning way what who why \
     words";
 /// A line that starts with a value needs this many words to count as a sentence of ours.
 const MIN_UNANCHORED_WORDS: usize = 4;
@@ -60,8 +60,9 @@ impl Pattern {
         let is_label = english.starts_with(char::is_uppercase) && english.contains([':', '.']);
         let words = pattern.words();
         pattern.is_weak = words == 1 && !is_label && !english.starts_with(['[', '"']);
-        let is_bare_word = pattern.is_weak && pattern.names.is_empty();
-        (has_all_values && words > 0 && !is_bare_word).then_some(pattern)
+        // Other programs also write such as `missing x`.
+        let is_common = pattern.is_weak && pattern.is_anchored() && pattern.names != ["number"];
+        (has_all_values && words > 0 && !is_common).then_some(pattern)
     }
 
     fn words(&self) -> usize {
@@ -85,7 +86,7 @@ impl Pattern {
             return false;
         }
         if self.names.is_empty() {
-            return self.literals[0].ends_with(['.', ':', ']']);
+            return self.literals[0].ends_with(['.', ':', ']', ')']);
         }
         self.is_anchored() || (self.words() >= MIN_UNANCHORED_WORDS && self.literals[self.names.len()].ends_with('.'))
     }
@@ -135,8 +136,11 @@ impl Pattern {
                 for end in ends.into_iter().take(*budget) {
                     *budget -= 1;
                     let (value, after) = rest.split_at(end);
-                    if self.takes(name, value) {
-                        longer.push(([&values[..], &[value]].concat(), after.split_at(literal.len()).1));
+                    let after = after.split_at(literal.len()).1;
+                    // The dot in `providers.custom` ends no sentence.
+                    let is_inside_word = literal.ends_with('.') && after.starts_with(char::is_alphanumeric);
+                    if self.takes(name, value) && !is_inside_word {
+                        longer.push(([&values[..], &[value]].concat(), after));
                     }
                 }
             }
@@ -153,6 +157,6 @@ impl Pattern {
 
     #[cfg(test)]
     pub fn example(&self) -> String {
-        self.literals.join("777")
+        self.literals.join("777").replace(".777", ".")
     }
 }

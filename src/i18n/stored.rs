@@ -170,11 +170,7 @@ impl<'a> Reader<'a> {
             return Reading::verbatim(text);
         }
         let reading = self.read(inner);
-        let mark = if mark == "." && reading.text.ends_with(|c: char| !c.is_ascii()) && reading.known > 0 {
-            "。"
-        } else {
-            mark
-        };
+        let mark = if mark == "." && reading.known > 0 { "。" } else { mark };
         Reading { text: format!("{indent}{}{mark}", reading.text), ..reading }
     }
 

@@ -1,7 +1,7 @@
 //! A plan in words, for the user and for the roles.
 
 use super::board::{Board, TaskEntry};
-use crate::i18n::{Message, OtherLines, count, message};
+use crate::i18n::{Message, count, message};
 use crate::protocol::{Plan, Task, TaskId, TaskState};
 use crate::text::{head_and_tail, one_line};
 
@@ -77,7 +77,7 @@ fn item(row: &TaskEntry, board: &Board) -> Message {
     let detail = match row.state {
         TaskState::Done => outcome.into(),
         TaskState::Failed => {
-            message!("Failed: %{outcome}", outcome = Message::of_result(&outcome, OtherLines::MayBeOurs))
+            message!("Failed: %{outcome}", outcome = Message::stored(&outcome))
         }
         TaskState::Skipped => {
             let missing: Vec<_> = row.task.dependencies.iter().filter(is_undone).map(TaskId::as_str).collect();

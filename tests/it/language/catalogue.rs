@@ -136,7 +136,11 @@ fn every_translation_is_used() {
     let text: String = files.filter_map(|file| fs::read_to_string(file).ok()).collect();
     let text = Regex::new(r"\{\{(\w+)\}\}").unwrap().replace_all(&text, "%{$1}");
     let text = Regex::new(r"\n *///").unwrap().replace_all(&text, "");
-    let unused: Vec<_> = catalogue().into_keys().filter(|key| !used.contains(key) && !text.contains(key)).collect();
+    // A stored word comes from the name of an enum's variant.
+    let variant = |key: &str| format!("{},", key.replace(' ', ""));
+    let lower_case = text.to_lowercase();
+    let is_used = |key: &String| used.contains(key) || text.contains(key) || lower_case.contains(&variant(key));
+    let unused: Vec<_> = catalogue().into_keys().filter(|key| !is_used(key)).collect();
     assert!(unused.is_empty(), "nothing uses {unused:?}");
 }
 
