@@ -16,13 +16,13 @@ const MAX_SCRIPTS: usize = 16;
 const MAX_SCRIPT_BYTES: u64 = command::MAX_COMMAND_BYTES as u64;
 
 impl Policy {
-    pub(super) fn judge_by_guards(&self, access: &Access, mode: ApprovalMode) -> Verdict {
+    pub(super) fn judge_by_guards(&self, access: &Access, analysis: &Analysis, mode: ApprovalMode) -> Verdict {
         match access {
             Access::Free => Verdict::Allow(Grounds::TouchesNothing),
             Access::Read(path) => self.on_read(path),
             Access::Write(path) => self.on_write(path, mode),
             Access::Command { command, folder, reach } => {
-                self.on_command(command, folder, *reach, self.in_effect(mode))
+                self.on_command(command, folder, *reach, analysis, self.in_effect(mode))
             }
             Access::External { rule, .. } => self.on_external(rule, mode),
             Access::Consent(reason) if mode == ApprovalMode::ReadOnly => {
@@ -126,15 +126,21 @@ impl Policy {
         }
     }
 
-    fn on_command(&self, command: &str, folder: &Path, reach: Reach, mode: ApprovalMode) -> Verdict {
+    fn on_command(
+        &self,
+        command: &str,
+        folder: &Path,
+        reach: Reach,
+        analysis: &Analysis,
+        mode: ApprovalMode,
+    ) -> Verdict {
         if !self.workspace.is_in_project(folder) && !self.paths.may_write(folder) {
             return Verdict::Deny(Denial::CwdOutside { root: self.config.root().into() });
         }
-        let analysis = command::analyse(command, folder, &self.paths);
-        if let Some(destruction) = analysis.destruction {
-            return Verdict::Deny(Denial::Destructive(destruction));
+        if let Some(destruction) = &analysis.destruction {
+            return Verdict::Deny(Denial::Destructive(destruction.clone()));
         }
-        let broken = self.broken_bans(command, folder, &analysis);
+        let broken = self.broken_bans(command, folder, analysis);
         if let Some((ban, _)) = broken.iter().find(|(ban, found)| *found == Match::Certain && ban.rule.is_none()) {
             return Verdict::Deny(Denial::Banned(ban.clone()));
         }
@@ -143,10 +149,10 @@ impl Policy {
         }
         let is_clear = !analysis.is_partial && broken.is_empty();
         if is_clear && mode == ApprovalMode::Sandboxed {
-            return self.on_sandboxed_command(&analysis, reach);
+            return self.on_sandboxed_command(analysis, reach);
         }
         if is_clear && reach == Reach::Closed && self.mode() != ApprovalMode::ReadOnly && self.can_close_workspace() {
-            let verdict = self.by_allow_rules(&analysis);
+            let verdict = self.by_allow_rules(analysis);
             if verdict.is_allowed() && !analysis.concerns.is_empty() {
                 return verdict;
             }
@@ -155,7 +161,7 @@ impl Policy {
         for rule in broken.iter().filter_map(|(ban, _)| ban.rule.clone()) {
             push_new(&mut broken_rules, rule);
         }
-        match (why_even_auto_asks(&analysis, reach, broken), analysis.concerns.first(), mode) {
+        match (why_even_auto_asks(analysis, reach, broken), analysis.concerns.first(), mode) {
             (Some(reason), _, ApprovalMode::ReadOnly) => Verdict::Deny(Denial::ReadOnly(reason)),
             (Some(reason), ..) => Verdict::ask_to_break(reason, broken_rules),
             (None, None, _) => Verdict::Allow(Grounds::OnlyReads),
@@ -163,7 +169,7 @@ impl Policy {
                 Verdict::Deny(Denial::ReadOnly(Reason::Doubt(concern.doubt.clone())))
             }
             (None, _, ApprovalMode::Auto) => Verdict::Allow(Grounds::Mode(mode)),
-            (None, ..) => self.by_allow_rules(&analysis),
+            (None, ..) => self.by_allow_rules(analysis),
         }
     }
 

@@ -12,7 +12,8 @@ use crate::workspace::resolve_links;
 impl Policy {
     /// The verdict on one call in `mode`.
     pub fn judge(&self, access: &Access, mode: ApprovalMode) -> Verdict {
-        let verdict = self.judge_by_guards(access, mode);
+        let analysis = self.analysis_of(access);
+        let verdict = self.judge_by_guards(access, &analysis, mode);
         let asked = match &verdict {
             Verdict::Allow(_) => None,
             Verdict::Ask(ask) => Some(ask),
@@ -23,7 +24,7 @@ impl Policy {
             Verdict::Ask(Ask { reason, always: None, broken_rules })
         };
         let restrictions = self.config.settings.safety.permissions.iter().filter(|rule| rule.stance != Stance::Allow);
-        if let Some(rule) = self.matching(restrictions, access).into_iter().max_by_key(|rule| rule.stance) {
+        if let Some(rule) = matching(restrictions, access, &analysis).into_iter().max_by_key(|rule| rule.stance) {
             if rule.stance == Stance::Deny {
                 return Verdict::Deny(Denial::Permission(rule.into()));
             }
@@ -31,24 +32,32 @@ impl Policy {
             reasons.extend(asked.map(|ask| ask.reason.clone()));
             return ask_each_time(Reason::Several(reasons));
         }
-        if let Some(reason) = self.why_it_changes_the_set_up(access) {
+        if let Some(reason) = self.why_it_changes_the_set_up(access, &analysis) {
             return ask_each_time(reason);
         }
         if asked.is_some()
             && mode != ApprovalMode::ReadOnly
             && let Some(rule) = self.allowing(access)
-            && self.judge_by_guards(access, ApprovalMode::Auto).is_allowed()
+            && self.judge_by_guards(access, &analysis, ApprovalMode::Auto).is_allowed()
         {
             return Verdict::Allow(Grounds::Permission((&rule).into()));
         }
         verdict
     }
 
+    /// It is empty for a call that is no command.
+    fn analysis_of(&self, access: &Access) -> Analysis {
+        match access {
+            Access::Command { command, folder, .. } => command::analyse(command, folder, &self.paths),
+            _ => Analysis::default(),
+        }
+    }
+
     /// The set-up decides what runs unasked, so no change to it may go unseen.
-    fn why_it_changes_the_set_up(&self, access: &Access) -> Option<Reason> {
+    fn why_it_changes_the_set_up(&self, access: &Access, analysis: &Analysis) -> Option<Reason> {
         let paths = match access {
-            Access::Write(path) => vec![path.clone()],
-            Access::Command { command, folder, .. } => command::analyse(command, folder, &self.paths).written_paths,
+            Access::Write(path) => std::slice::from_ref(path),
+            Access::Command { .. } => &analysis.written_paths,
             _ => return None,
         };
         let workspace = &self.workspace;
@@ -82,7 +91,7 @@ impl Policy {
 
     /// Whether the rule matches the call, or any part of it.
     pub fn matches(&self, rule: &Permission, access: &Access) -> bool {
-        !self.matching([rule].into_iter(), access).is_empty()
+        !matching([rule].into_iter(), access, &self.analysis_of(access)).is_empty()
     }
 
     fn allow_rules(&self) -> Vec<Permission> {
@@ -116,27 +125,30 @@ impl Policy {
         }
         rules
     }
+}
 
-    /// The rules that match the call, or any part of it.
-    fn matching<'a>(&self, rules: impl Iterator<Item = &'a Permission>, access: &Access) -> Vec<&'a Permission> {
-        let Access::Command { command, folder, .. } = access else {
-            return rules.filter(|rule| matches_directly(&rule.subject, access)).collect();
-        };
-        let analysis = std::cell::LazyCell::new(|| command::analyse(command, folder, &self.paths));
-        let is_match = |rule: &&Permission| match &rule.subject {
-            Subject::Command(pattern) => {
-                // Leading words are also found after options, as in `git -C x push`.
-                let ban = pattern.leading_words().and_then(|words| Ban::new(words, None));
-                ban.is_some_and(|ban| ban.broken_by(command, &analysis) == Some(Match::Certain))
-                    || pattern.matches(command.trim())
-                    || analysis.invocations.iter().any(|words| matches_program(pattern, words))
-            }
-            Subject::Read(pattern) => analysis.read_paths.iter().any(|path| pattern.matches(path)),
-            Subject::Write(pattern) => analysis.written_paths.iter().any(|path| pattern.matches(path)),
-            _ => false,
-        };
-        rules.filter(is_match).collect()
-    }
+/// The rules that match the call, or any part of it.
+fn matching<'a>(
+    rules: impl Iterator<Item = &'a Permission>,
+    access: &Access,
+    analysis: &Analysis,
+) -> Vec<&'a Permission> {
+    let Access::Command { command, .. } = access else {
+        return rules.filter(|rule| matches_directly(&rule.subject, access)).collect();
+    };
+    let is_match = |rule: &&Permission| match &rule.subject {
+        Subject::Command(pattern) => {
+            // Leading words are also found after options, as in `git -C x push`.
+            let ban = pattern.leading_words().and_then(|words| Ban::new(words, None));
+            ban.is_some_and(|ban| ban.broken_by(command, analysis) == Some(Match::Certain))
+                || pattern.matches(command.trim())
+                || analysis.invocations.iter().any(|words| matches_program(pattern, words))
+        }
+        Subject::Read(pattern) => analysis.read_paths.iter().any(|path| pattern.matches(path)),
+        Subject::Write(pattern) => analysis.written_paths.iter().any(|path| pattern.matches(path)),
+        _ => false,
+    };
+    rules.filter(is_match).collect()
 }
 
 fn matches_directly(subject: &Subject, access: &Access) -> bool {
