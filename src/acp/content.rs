@@ -68,7 +68,7 @@ pub fn markdown(blocks: &[Block]) -> String {
         Block::Text(text) if text.trim().contains('\n') => fenced("", text),
         Block::Text(text) | Block::Markdown(text) => text.clone(),
         Block::Json(json) => fenced("json", json),
-        Block::Diff(diff) => fenced("diff", &diff.to_string()),
+        Block::Diff(diff) => fenced("diff", &for_user(diff)),
         Block::Table { header, rows } => {
             format!("{}{}|\n{}", row(header), "|---".repeat(header.len()), String::from_iter(rows.iter().map(row)))
         }

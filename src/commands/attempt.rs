@@ -35,7 +35,7 @@ impl Command {
             )));
         };
         if !outcome.is_done {
-            let conflicts = outcome.conflicts.iter().map(|(path, why)| format!("\n  {}: {why}", one_line(path, 200)));
+            let conflicts = outcome.conflicts.iter().map(|(path, why)| format!("\n  {}: {why:#}", one_line(path, 200)));
             return Err(CommandError::new(tr!(
                 "Nothing was changed. First undo the current attempt, with `paicli undo`. Conflicts:%{paths}",
                 paths = String::from_iter(conflicts)

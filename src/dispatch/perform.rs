@@ -73,7 +73,9 @@ impl Dispatcher {
     /// The command of a skill or a file that a task names after an input method's slash. Only a front end with a user
     /// is told of such commands, and so finds them itself.
     fn command_meant_by(&self, submission: &Submission, session: &Session) -> Option<String> {
-        if self.client.is_interactive() || !submission.text.trim_start().starts_with(SLASHES) {
+        // A front end that sends `/health is down` as a task means it as one.
+        let has_other_slash = submission.text.trim_start().starts_with(|c: char| !c.is_ascii() && SLASHES.contains(&c));
+        if self.client.is_interactive() || submission.mode.is_some() || !has_other_slash {
             return None;
         }
         let Op::Command(line) = commands::read_input(&submission.text, &commands::list(&session.project)) else {

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::case::{Expected, Files, Phrase, Place};
 use super::driver::Seen;
 use super::scratch::Scratch;
-use crate::i18n::{Message, message};
+use crate::i18n::{Message, OtherLines, message, translate_result};
 use crate::process::{Confinement, Sandbox};
 use crate::protocol::{LineKind, Outcome, wire_name};
 use crate::text::{Secrets, decode, diff, one_line, tail};
@@ -65,7 +65,11 @@ async fn check(script: &str, scratch: &Scratch) -> Result<(), Message> {
     shell.shutdown().await;
     match ended {
         Ok(Ok(output)) if output.outcome == Outcome::Ok => Ok(()),
-        Ok(Ok(output)) => Err(message!("the check failed: %{text}", text = one_line(tail(&output.text, 240), 300))),
+        Ok(Ok(output)) => {
+            let text =
+                Message::from_both(output.text.clone(), || translate_result(&output.text, OtherLines::Foreign).into());
+            Err(message!("the check failed: %{text}", text = text.map(|text| one_line(tail(text, 240), 300))))
+        }
         Ok(Err(error)) => Err(message!("the check could not run: %{error}", error)),
         Err(_) => Err(message!("the check ran over its limit of %{limit} s", limit = CHECK_LIMIT.as_secs())),
     }
@@ -78,7 +82,7 @@ pub fn status(expected: &Expected, seen: &Seen) -> Result<(), Message> {
             "the turn ended as %{status}, not %{expected}: %{result}",
             status = wire_name(&turn.status),
             expected = wire_name(&wanted),
-            result = one_line(&turn.result, 200)
+            result = Message::looked_up(&turn.result).map(|text| one_line(text, 200))
         )),
         _ => Ok(()),
     }

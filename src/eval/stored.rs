@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::commands::CommandError;
-use crate::i18n::tr;
+use crate::i18n::{for_user, tr};
 use crate::workspace::{read_user_text, write_private};
 
 const VERSION: u32 = 1;
@@ -28,7 +28,7 @@ struct Header {
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CommandError> {
     let unusable = |why: String| CommandError::new(tr!("%{path} can't be used: %{why}.", path = path.display(), why));
     let damaged = |error: serde_json::Error| unusable(tr!("%{error}. Fix the file, or delete it", error));
-    let Some(text) = read_user_text(path, MAX_FILE_BYTES).map_err(|error| unusable(error.to_string()))? else {
+    let Some(text) = read_user_text(path, MAX_FILE_BYTES).map_err(|error| unusable(for_user(error)))? else {
         return Ok(None);
     };
     let Header { version } = serde_json::from_str(&text).map_err(damaged)?;

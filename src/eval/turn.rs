@@ -180,7 +180,7 @@ fn with_ending(why: Message, seen: &Seen) -> Message {
             "%{why} (%{status}: %{result})",
             why,
             status = wire_name(&turn.status),
-            result = one_line(&turn.result, 200)
+            result = Message::looked_up(&turn.result).map(|text| one_line(text, 200))
         ),
         None => why,
     }

@@ -19,7 +19,7 @@ use crate::audit::{self, Approver, Record};
 use crate::config::Config;
 use crate::config::claude::exchange;
 use crate::config::hook::{Hook, HookAnswer, HookContext, HookEvent, Occasion};
-use crate::i18n::{Message, message, tr};
+use crate::i18n::{Message, for_user, message, tr, translate};
 use crate::ledger::Ledger;
 use crate::policy::{Access, Policy};
 use crate::protocol::{CallId, Client, Level, SessionId};
@@ -190,7 +190,7 @@ impl Batch {
         let (answer, failure) = match process::run(hook, &self.input, config, cancel).await {
             Ending::Exited { code, stdout, stderr } => {
                 let failure = exchange::is_failure(code).then(|| {
-                    message!("failed with exit code %{code}. %{stderr}", code, stderr = one_line(&stderr, 400))
+                    message!("it failed with exit code %{code}. %{stderr}", code, stderr = one_line(&stderr, 400))
                 });
                 (exchange::answer(hook.event, code, &stdout, &stderr), failure)
             }
@@ -203,7 +203,7 @@ impl Batch {
             tell(
                 Level::Warning,
                 tr!(
-                    "Going on without %{hook} of %{source}: it %{failure}",
+                    "Going on without %{hook} of %{source}: %{failure}",
                     hook = self.name_of(hook),
                     source = hook.source,
                     failure
@@ -211,14 +211,17 @@ impl Batch {
             );
         }
         for message in &answer.messages {
-            tell(Level::Info, tr!("%{event} hook: %{message}", event = hook.event, message));
+            tell(Level::Info, tr!("%{event} hook: %{message}", event = hook.event, message = translate(message)));
         }
         if let Some(reason) = &answer.halt {
-            tell(Level::Warning, tr!("Stopped by %{hook}: %{reason}", hook = self.name_of(hook), reason));
+            tell(
+                Level::Warning,
+                tr!("Stopped by %{hook}: %{reason}", hook = self.name_of(hook), reason = translate(reason)),
+            );
         }
         let (outcome, reason) = match (answer.refusal(), failure) {
             (Some(refusal), _) => (audit::Outcome::Deny, refusal),
-            (None, Some(failure)) => (audit::Outcome::Error, message!("it %{failure}", failure).to_string()),
+            (None, Some(failure)) => (audit::Outcome::Error, failure.to_string()),
             (None, None) => (audit::Outcome::Allow, message!("%{source} names it", source = hook.source).to_string()),
         };
         let record = Record {
@@ -235,7 +238,7 @@ impl Batch {
             summary: format!("{}: {}", hook.event, hook.command_line()),
         };
         if let Err(error) = audit::append(&self.owner.config, &self.owner.secrets, record) {
-            tell(Level::Warning, error.to_string());
+            tell(Level::Warning, for_user(error));
         }
         answer
     }

@@ -35,7 +35,7 @@ pub enum Ending {
 pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &CancellationToken) -> Ending {
     let (group, mut stdin, mut stdout, mut stderr) = match start(hook, config) {
         Ok(started) => started,
-        Err(error) => return Ending::Stopped(message!("can't be started: %{error}.", error)),
+        Err(error) => return Ending::Stopped(message!("it can't be started: %{error}.", error)),
     };
     let feed = async move {
         // A hook need not read its input.
@@ -43,14 +43,15 @@ pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &Cancellatio
         drop(stdin);
         std::future::pending().await
     };
-    let flooded = || Err(message!("wrote more than %{number} MiB, and was stopped.", number = MAX_OUTPUT_BYTES >> 20));
+    let flooded =
+        || Err(message!("it wrote more than %{number} MiB, and was stopped.", number = MAX_OUTPUT_BYTES >> 20));
     let exit = tokio::select! {
         status = group.exited() => Ok(status),
         () = feed => Ok(None),
         () = stdout.until_flooded() => flooded(),
         () = stderr.until_flooded() => flooded(),
-        () = sleep(hook.limit) => Err(message!("timed out after %{seconds} s, and was stopped.", seconds = hook.limit.as_secs_f64())),
-        () = cancel.cancelled() => Err(message!("was interrupted.")),
+        () = sleep(hook.limit) => Err(message!("it timed out after %{seconds} s, and was stopped.", seconds = hook.limit.as_secs_f64())),
+        () = cancel.cancelled() => Err(message!("it was interrupted.")),
     };
     let status = match exit {
         Ok(status) => status,

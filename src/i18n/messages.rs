@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Language, Values, fill, lookup, message, translate_stored, translate_with};
+use super::{Language, Values, fill, lookup, message, translate, translate_stored, translate_with};
 
 /// A text in English and in the user's language.
 ///
@@ -30,6 +30,11 @@ impl Message {
     /// A message of ours that was kept only in English.
     pub fn stored(english: &str) -> Self {
         Self::from_both(english.into(), || translate_stored(english).into())
+    }
+
+    /// A text that is translated if the catalogue has it word for word, such as a stored word or a default reason.
+    pub fn looked_up(english: &str) -> Self {
+        Self::from_both(english.into(), || translate(english).into())
     }
 
     /// A message whose two forms are written separately. `translate` is not called if the user reads English.

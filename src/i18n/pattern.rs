@@ -17,7 +17,8 @@ pub struct Pattern {
     literals: Vec<String>,
     names: Vec<String>,
     translation: String,
-    /// A phrase such as `%{a} in %{b}` would match much that is not ours, so its values must be single words.
+    /// A phrase such as `%{a} in %{b}` would match much that is not ours, such as `address in use`. So each
+    /// of its values must be one number, path or the like.
     is_weak: bool,
 }
 
@@ -105,7 +106,7 @@ impl Pattern {
     fn takes(&self, name: &str, value: &str) -> bool {
         match name {
             "number" => value.parse::<u64>().is_ok(),
-            _ => !self.is_weak || (!value.is_empty() && !value.contains(' ')),
+            _ => !self.is_weak || (!value.contains(' ') && !value.chars().all(char::is_alphabetic)),
         }
     }
 

@@ -13,7 +13,9 @@ use super::pattern::Pattern;
 /// A longer line is left as it is.
 const MAX_LINE_BYTES: usize = 4000;
 /// How many readings of one line are tried. Its values come from a model, and could make it very ambiguous.
-const MAX_READINGS: usize = 500;
+const MAX_READINGS: usize = 1000;
+/// How many lines of one text are translated, however many a program prints that look like ours.
+const MAX_LINES: usize = 100;
 /// Among other text, a line counts as ours only if it starts with our words and has this many bytes of them.
 const MIN_DISTINCTIVE_BYTES: usize = 12;
 /// What joins clauses and sentences, and how much of it belongs to the part before.
@@ -52,10 +54,14 @@ fn result_in_chinese(english: &str, others: OtherLines) -> String {
     let mut lines = Vec::new();
     let mut awaits_heading = true;
     let mut is_in_note = false;
+    let mut translated = 0;
     for (at, line) in english.split('\n').enumerate() {
         let is_prose = line.starts_with(char::is_uppercase) && line.contains([' ', ':']);
-        let translation = if is_in_note {
-            Some(Reader::of(line).read(line).text)
+        let translation = if translated == MAX_LINES {
+            None
+        } else if is_in_note {
+            let without_end = || Some(Reader::whole(line.strip_suffix(']')?, is_distinctive)? + "]");
+            Reader::whole(line, is_distinctive).or_else(without_end)
         } else if line.starts_with('[') && may_be_ours {
             Reader::whole(line, Pattern::is_anchored)
         } else if line.starts_with('[')
@@ -70,7 +76,8 @@ fn result_in_chinese(english: &str, others: OtherLines) -> String {
         } else {
             None
         };
-        let is_note = translation.is_some() && (is_in_note || line.starts_with('['));
+        translated += usize::from(translation.is_some());
+        let is_note = is_in_note || (translation.is_some() && line.starts_with('['));
         is_in_note = is_note && !line.ends_with(']');
         // Notes may stand above the heading, and so may a line that quotes a corrected path or a lifted rule.
         awaits_heading &= is_note || (translation.is_some() && (line.starts_with('"') || line.ends_with('"')));
@@ -129,21 +136,30 @@ impl<'a> Reader<'a> {
         if let Some(reading) = self.readings.get(text) {
             return reading.clone();
         }
-        if self.budget == 0 || self.patterns.is_empty() {
+        if self.patterns.is_empty() || !self.spend() {
             return Reading::verbatim(text);
         }
-        self.budget -= 1;
         let mut best = self.read_trimmed(text);
         for pattern in self.patterns.clone() {
             best.keep_better(self.read_as(pattern, text));
         }
         for (separator, kept) in SEPARATORS {
             for (at, _) in text.match_indices(separator) {
+                if !self.spend() {
+                    break;
+                }
                 best.keep_better(self.read_apart(text.split_at(at + kept), separator.split_at(kept).1));
             }
         }
         self.readings.insert(text, best.clone());
         best
+    }
+
+    /// Takes one from the budget, if any is left.
+    fn spend(&mut self) -> bool {
+        let has_some = self.budget > 0;
+        self.budget = self.budget.saturating_sub(1);
+        has_some
     }
 
     fn read_as(&mut self, pattern: &Pattern, text: &'a str) -> Reading {
@@ -208,8 +224,8 @@ mod tests {
 
     #[test]
     fn a_note_is_translated_above_the_heading_and_over_several_lines() {
-        let english = "[From the user's hooks: one\ntwo]\nExit code 0\nExit code 1";
-        assert_eq!(result_in_chinese(english, OtherLines::Foreign), "[来自钩子：one\ntwo]\n退出码 0\nExit code 1");
+        let english = "[From the user's hooks: one\n3 files]\nExit code 0\nExit code 1";
+        assert_eq!(result_in_chinese(english, OtherLines::Foreign), "[来自钩子：one\n3 files]\n退出码 0\nExit code 1");
     }
 
     #[test]
@@ -237,6 +253,9 @@ mod tests {
         for text in ["1\t// the key is missing\n2\tExit code 1", "Read\nPlan", "a.md:1: b holds secrets"] {
             assert_eq!(result_in_chinese(text, OtherLines::MayBeOurs), text);
         }
+        for cause in ["address in use", "out of memory", "timed out"] {
+            assert_eq!(result_in_chinese(&format!("Error: {cause}"), OtherLines::Foreign), format!("错误：{cause}"));
+        }
         let quoting = "`a is missing` is not known to only read";
         assert_eq!(Reader::of(quoting).read(quoting).text, "无法确定 `a is missing` 是只读的");
     }
@@ -250,6 +269,14 @@ mod tests {
             let digits = |text: &str| text.matches("777").count().min(1);
             assert_eq!(digits(&reading.text), digits(&english), "{english}");
         }
+    }
+
+    #[test]
+    fn a_line_of_very_many_clauses_is_read_within_the_budget() {
+        let line = format!("[From the user's hooks: {}]", "a; ".repeat(1300));
+        let mut reader = Reader::of(&line);
+        reader.read(&line);
+        assert!(reader.budget == 0 && reader.readings.len() <= MAX_READINGS);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use crate::config::Config;
-use crate::i18n::{Message, message, tr};
+use crate::i18n::{Message, message, tr, translate};
 use crate::text::fit::{fair_cap, fit};
 use crate::text::{estimate_tokens, head, is_in_secret_folder, is_secret_name, one_line};
 use crate::workspace::{Workspace, read_user_text, resolve_links};
@@ -114,7 +114,11 @@ impl<'a> InstructionFiles<'a> {
             // Projects often keep a copy of one file under each agent's name.
             Ok(text) if text.is_empty() || self.sections.iter().any(|section| section.text == text) => {}
             Ok(text) => self.sections.push(Section { name, text }),
-            Err(why) => self.problems.push(tr!("The instructions in %{name} are not used: %{why}.", name, why)),
+            Err(why) => self.problems.push(tr!(
+                "The instructions in %{name} are not used: %{why}.",
+                name = translate(&name),
+                why
+            )),
         }
     }
 

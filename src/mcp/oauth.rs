@@ -66,7 +66,7 @@ impl Display for LoginError {
             }
             Self::Declined(answer) => message!("The login page answered: %{answer}", answer),
             Self::OAuth(cause) => cause.as_str().into(),
-            Self::Store(error) => error.to_string().into(),
+            Self::Store(error) => Message::of(error),
         };
         message.fmt(f)
     }

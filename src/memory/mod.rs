@@ -16,7 +16,7 @@ use crate::text::Secrets;
 use crate::workspace::Workspace;
 
 use crate::context::{Cause, Compaction, Conversation, SideRequests};
-use crate::i18n::{count, tr};
+use crate::i18n::{Message, count, tr};
 use crate::ledger::{Body, Ledger, LedgerError, Topic};
 use crate::protocol::{Client, FactId, Level};
 use crate::provider::Provider;
@@ -50,7 +50,7 @@ impl std::fmt::Display for CompactionOutcome {
                 "Compacted the context from %{before} to %{after} tokens: %{steps}.",
                 before = self.before,
                 after = self.after,
-                steps = self.steps.join("; ")
+                steps = Message::clauses(&self.steps)
             )
         )
     }

@@ -73,7 +73,7 @@ async fn greet(models: &Models, connection: &Connection) -> Result<(), Failure> 
     connection.traits.max_output_tokens = GREETING_TOKENS;
     connection.own_traits.max_output_tokens = GREETING_TOKENS;
     let provider = RemoteModel::new(&models.config, &models.secrets, &models.clients, connection)
-        .map_err(|error| Cause::Rejected.with(error.to_string()))?;
+        .map_err(|error| Cause::Rejected.with(crate::i18n::Message::of(error)))?;
     let messages = [Arc::new(Message::user(Prompts::new(&models.config).render(template!("doctor/greeting"), &[])))];
     provider.attempt(Request { messages: &messages, tools: &[] }, &mut |_| {}).await.map(drop)
 }

@@ -82,11 +82,16 @@ async fn refusal(vendor: &str, response: Response) -> Failure {
     let status = response.status().as_u16();
     let asked_wait = retry::asked_wait(response.headers());
     let reset_in_headers = reset::in_headers(response.headers());
-    let body = match response.headers().get(LOCATION).and_then(|location| location.to_str().ok()) {
-        Some(location) => format!("it redirects to {location}").into_bytes(),
+    let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
+    let redirect = location.map(|location| message!("it redirects to %{location}", location));
+    let body = match &redirect {
+        Some(redirect) => redirect.to_string().into_bytes(),
         None => timeout(SHORT_WAIT, body_up_to(response, MAX_ERROR_BYTES)).await.unwrap_or_default(),
     };
     let mut failure = classify(vendor, Some(status), &crate::text::decode(&body));
+    if let Some(redirect) = redirect {
+        failure.words = message!("HTTP %{status}: %{redirect}", status, redirect);
+    }
     failure.retry_after = asked_wait.or(failure.retry_after);
     if status == 429 && failure.cause == Cause::Busy && failure.retry_after > Some(MAX_RATE_LIMIT_WAIT) {
         failure.cause = Cause::Quota;

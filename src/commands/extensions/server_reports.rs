@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{prompts, servers};
 use crate::commands::{CommandError, Context};
 use crate::engine::Project;
-use crate::i18n::{Message, count, for_user, tr};
+use crate::i18n::{Message, OtherLines, count, for_user, tr, translate, translate_result};
 use crate::mcp::{McpError, Server, State};
 use crate::protocol::{Block, Level, Report};
 use crate::text::one_line;
@@ -94,7 +94,7 @@ pub async fn list(json: bool, cx: &Context<'_>) -> Report {
                 row.name,
                 for_user(row.state),
                 row.tools.len().to_string(),
-                row.scope.into(),
+                translate(row.scope).into(),
                 one_line(&row.target, 60),
             ]
         };
@@ -159,7 +159,9 @@ pub async fn resources(name: &str, uri: Option<&str>, cx: &Context<'_>) -> Resul
             None => content::resource_list(&connection).await,
         }
     };
-    within_limit(name, reading, cx.project).await.map(Report::text)
+    let text = within_limit(name, reading, cx.project).await?;
+    // A file's own first line is not ours, so only a whole answer of one line is looked up.
+    Ok(Report::text(if text.contains('\n') { text } else { translate_result(&text, OtherLines::Foreign).into() }))
 }
 
 /// Awaits a request to `server` for at most the batch time limit. An error or a timeout names the server.

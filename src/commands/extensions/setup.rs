@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::commands::Context;
 use crate::config::claude::tools::model_meant_by;
 use crate::config::hook::{Hook, HookEvent};
-use crate::i18n::tr;
+use crate::i18n::{Message, tr};
 use crate::protocol::{Block, Report};
 use crate::skills::{AgentFile, Source};
 use crate::text::one_line;
@@ -131,7 +131,7 @@ pub fn agents(cx: &Context<'_>, json: bool) -> Report {
         report.blocks.push(Block::Text(tr!(
             "Not supported in %{name}: %{unsupported}.",
             name = row.name,
-            unsupported = row.unsupported.join("; ")
+            unsupported = Message::clauses(&row.unsupported)
         )));
     }
     for bad in rejected {

@@ -3,7 +3,7 @@
 use crate::commands::CommandError;
 use crate::context::{Cause, ContextBreakdown, SideRequests};
 use crate::engine::{PromptChoice, Session, roles};
-use crate::i18n::{message, tr};
+use crate::i18n::{message, tr, translate};
 use crate::protocol::{Block, Report};
 
 const BAR_CELLS: u64 = 50;
@@ -66,7 +66,7 @@ pub async fn show(session: &Session, entries: bool, json: bool) -> Result<Report
     if entries {
         let rows = breakdown.entries.into_iter().map(|entry| {
             let time = entry.time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%m-%d %H:%M").to_string();
-            vec![entry.id, entry.r#type.into(), time, grouped(entry.tokens), entry.text]
+            vec![entry.id, translate(entry.r#type).into(), time, grouped(entry.tokens), entry.text]
         });
         report.blocks.extend(
             Report::table(

@@ -2,7 +2,7 @@
 
 use crate::config::claude::{ClaudeFile, Owner};
 use crate::config::{Approvals, Config, ConfigError, Loaded, Trust, TrustStatus, TrustedSetting};
-use crate::i18n::tr;
+use crate::i18n::{Message, tr};
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::skills::Skills;
 use crate::text::{Secrets, printable};
@@ -121,5 +121,5 @@ pub fn ignored_settings(trust: &Trust) -> Option<String> {
     }
     let has_changed = trust.any_part_is(TrustStatus::Changed);
     let why = if has_changed { tr!("has changed since it was trusted") } else { tr!("is not trusted") };
-    Some(tr!("This project %{why}, so these settings are ignored: %{named}", why, named = named.join(", ")))
+    Some(tr!("This project %{why}, so these settings are ignored: %{named}", why, named = Message::list(named)))
 }

@@ -10,7 +10,7 @@ use crate::engine::agent::Agent;
 use crate::engine::session::Session;
 use crate::engine::turn::Turn;
 use crate::hooks::{Batch, Caller};
-use crate::i18n::{Message, message, tr};
+use crate::i18n::{Message, message, tr, translate};
 use crate::ledger::{Body, LedgerError, Topic};
 use crate::prompt::template;
 use crate::protocol::{CallId, Level};
@@ -89,7 +89,10 @@ pub fn watch_for_idleness(session: &Arc<Session>) {
 pub async fn refusal_to_compact(session: &Session, focus: &str) -> Option<String> {
     let batch = prepare(session, Occasion::BeforeCompaction { focus: Some(focus) }).await?;
     let refusal = batch.run(&CancellationToken::new()).await.refusal()?;
-    Some(tr!("A hook blocked the compaction: %{reason}", reason = session.project.secrets.mask(&refusal)))
+    Some(tr!(
+        "A hook blocked the compaction: %{reason}",
+        reason = Message::looked_up(&session.project.secrets.mask(&refusal))
+    ))
 }
 
 impl Agent {
@@ -116,7 +119,7 @@ impl Agent {
         if let Some(refusal) = answer.refusal() {
             return Err(message!(
                 "A hook blocked this message: %{reason}",
-                reason = self.project().secrets.mask(&refusal)
+                reason = Message::looked_up(&self.project().secrets.mask(&refusal))
             ));
         }
         let texts: Vec<_> = waiting.drain(..).chain(answer.context).collect();
@@ -137,7 +140,7 @@ impl Agent {
             return Ok(false);
         }
         let reasons = self.project().secrets.mask(&said.objections.join("\n")).into_owned();
-        let shown = one_line(&reasons, 300);
+        let shown = one_line(translate(&reasons), 300);
         if rounds >= MAX_CONTINUATIONS {
             let warning = tr!(
                 "A hook still objects after %{limit} more tries, so the work ends here: %{shown}",
@@ -167,8 +170,10 @@ impl Agent {
     /// Whether the hooks let a full context be compacted.
     pub(super) async fn may_compact(&self) -> bool {
         let Some(refusal) = self.fire(Occasion::BeforeCompaction { focus: None }).await.refusal() else { return true };
-        self.session
-            .warn_once(tr!("A hook blocked the compaction: %{reason}", reason = self.project().secrets.mask(&refusal)));
+        self.session.warn_once(tr!(
+            "A hook blocked the compaction: %{reason}",
+            reason = Message::looked_up(&self.project().secrets.mask(&refusal))
+        ));
         false
     }
 

@@ -5,7 +5,7 @@ use tokio::task::spawn_blocking;
 
 use crate::engine::session::Session;
 use crate::engine::turn::TurnError;
-use crate::i18n::{Message, tr};
+use crate::i18n::{Message, for_user, tr};
 use crate::ledger::{Body, Topic};
 use crate::prompt::template;
 use crate::protocol::Level;
@@ -16,7 +16,7 @@ use crate::text::one_line;
 pub async fn recover(session: &Session) -> Result<(), TurnError> {
     let snapshots = &session.project.snapshots;
     if snapshots.needs_recovery()
-        && let Some(notice) = snapshots.run(Snapshots::recover).await.unwrap_or_else(|error| Some(error.to_string()))
+        && let Some(notice) = snapshots.run(Snapshots::recover).await.unwrap_or_else(|error| Some(for_user(error)))
     {
         session.client.notice(Level::Warning, notice);
     }

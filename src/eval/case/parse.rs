@@ -15,10 +15,6 @@ use crate::text::one_line;
 pub const CALL: &str = "->";
 pub const REFUSED: &str = "refused:";
 
-const SECTIONS: &str = "set, file, no file, user, command, reply, answer, expect and check";
-const EXPECTATIONS: &str = "file, no file, unchanged, status, answer, results, shown or sent";
-const SETTINGS: &str = "live, attended, approval, protect, max-steps, until, window and other-files";
-
 /// Reads the text of a case file. An error starts with its line number, if it has one.
 pub fn parse(text: &str) -> Result<Case, Message> {
     let mut case = Case::default();
@@ -71,7 +67,7 @@ fn add(case: &mut Case, section: &Section) -> Result<(), Message> {
             return Err(message!(
                 "\"%{heading}\" is no section; there are %{sections}",
                 heading = one_line(&section.heading, 60),
-                sections = SECTIONS
+                sections = message!("set, file, no file, user, command, reply, answer, expect and check")
             ));
         }
     }
@@ -118,7 +114,7 @@ fn set(case: &mut Case, line: &str) -> Result<(), Message> {
             return Err(message!(
                 "\"%{name}\" is no setting; there are %{settings}",
                 name = one_line(name, 40),
-                settings = SETTINGS
+                settings = message!("live, attended, approval, protect, max-steps, until, window and other-files")
             ));
         }
     }
@@ -193,7 +189,12 @@ fn expect(case: &mut Case, what: &str, section: &Section) -> Result<(), Message>
             let word = lines().collect::<Vec<_>>().join(" ");
             expected.status = (!word.eq_ignore_ascii_case("any")).then(|| named(&word)).transpose()?;
         }
-        _ => return Err(message!("\"expect\" must be followed by %{expectations}", expectations = EXPECTATIONS)),
+        _ => {
+            return Err(message!(
+                "\"expect\" must be followed by %{expectations}",
+                expectations = message!("file, no file, unchanged, status, answer, results, shown or sent")
+            ));
+        }
     }
     Ok(())
 }

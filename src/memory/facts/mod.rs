@@ -149,7 +149,7 @@ impl std::fmt::Display for Saved {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { fact, was_known, replaced, older, .. } = self;
         let (id, content) = (&fact.id, &fact.content);
-        let scope = fact.scope_name();
+        let scope = Message::looked_up(fact.scope_name());
         let saved = if *was_known {
             message!("Already remembered (%{id}, %{scope}): %{content}", id, scope, content)
         } else {

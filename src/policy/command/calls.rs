@@ -85,8 +85,10 @@ impl Walker<'_> {
             RuleScope::Everything => words.len().max(2),
         };
         if objection.may_write {
-            let named = value_of(words, FOLDER_OPTIONS).unwrap_or(".");
-            self.analysis.working_folders.extend(self.around.places(named).into_iter().filter(|place| place.is_dir()));
+            let mut named = value_of(words, FOLDER_OPTIONS).map(|name| self.around.places(name)).unwrap_or_default();
+            // In `./configure --prefix /usr` or `git commit -C HEAD`, the value is not where the program works.
+            named.retain(|place| place.is_dir() && place.starts_with(self.around.guard.workspace.top()));
+            self.analysis.working_folders.extend(if named.is_empty() { self.around.folders.clone() } else { named });
         }
         // No rule reaches as far as the user's keys.
         let secret = words

@@ -64,7 +64,8 @@ impl<'a, R: EventReader> TypedDecoder<'a, R> {
         if !data.starts_with('{') {
             return Ok(());
         }
-        let unreadable = |error: serde_json::Error| Cause::Malformed.with(format!("{error} of {data}"));
+        let unreadable =
+            |error: serde_json::Error| Cause::Malformed.with(message!("%{error}, while reading %{data}", error, data));
         let event: Value = serde_json::from_str(&data).map_err(unreadable)?;
         if event["type"] == "error" || event["error"].is_object() || event["success"] == false {
             return Err(self.draft.failure(&event));

@@ -20,7 +20,11 @@ pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
                 if slot.may_write_anywhere && cx.policy.isolates_commands() =>
             {
                 for place in cx.policy.places_written_by(command, folder) {
-                    offer(&place, cx).await;
+                    let is_outside = !cx.policy.folders_to_offer(&place).is_empty();
+                    // After a no, or no answer, the command would be stopped whatever else is added.
+                    if is_outside && offer(&place, cx).await.is_none() {
+                        break;
+                    }
                 }
             }
             _ => {}

@@ -113,3 +113,10 @@ fn a_case_that_hangs_is_stopped_at_its_time_limit() {
     let ran = Scratch::new().with_file("golden/a.case", case).run(&["eval", "--timeout", "1"]).exits(1);
     assert_has(&ran.stdout, "over the limit of 1 s");
 }
+
+#[test]
+fn a_task_that_starts_with_a_slash_is_sent_to_the_model() {
+    let case = "A route.\n=== user\n/status is slow\n=== reply\nBecause.\n=== expect answer\nBecause.\n";
+    let rows = Scratch::new().with_file("cases/route.case", case).run(&["eval", "cases", "--json"]).json();
+    assert_eq!(rows[0]["passed"], true, "{rows}");
+}

@@ -234,3 +234,16 @@ fn lists_and_reports_of_stored_words_are_chinese() {
     assert_has(&ran.stdout, "→ 已拒绝：");
     assert_has(&ran.stderr, "--allow touch 或 --approval");
 }
+
+#[test]
+fn a_hook_that_fails_or_gives_no_reason_is_explained_in_chinese() {
+    let with_hook = |command: &str| {
+        let hooks = json!({"UserPromptSubmit": [{"hooks": [{"type": "command", "command": command}]}]});
+        in_chinese().with_settings(json!({"hooks": hooks}))
+    };
+    let model = Model::answering(|_| say("好了"));
+    assert_has(&with_hook("exit 2").run_with(&model, &["-p", "go"]).exits(1).stderr, "它没有给出理由");
+    let scratch = with_hook("echo broken >&2; exit 1");
+    scratch.run_with(&model, &["-p", "go"]).ok();
+    assert_has(&scratch.run(&["audit"]).ok().stdout, "它失败了，退出码 1。broken");
+}

@@ -117,10 +117,12 @@ fn a_command_that_goes_to_another_package_asks_for_its_folder_and_meets_no_denia
         ("cd .. && sh -c 'cd send; echo b > b'", "../send"),
         ("echo b > ../send/b", "../send"),
         ("git -C ../send init -q b", "../send"),
+        ("cd ../send && sh make.sh --prefix=/usr", "../send"),
         ("cd .. && mkdir send/b", ".."),
     ];
     for (command, folder) in cases {
         let scratch = Scratch::new().with_file("web/a", "").with_file("send/a", "").with_file("url/a", "");
+        scratch.write("send/make.sh", "touch b");
         git2::Repository::init(&scratch.work).unwrap();
         if !has_sandbox(&scratch) {
             return;
@@ -133,4 +135,18 @@ fn a_command_that_goes_to_another_package_asks_for_its_folder_and_meets_no_denia
         assert!(model.last().results().iter().all(|result| result.starts_with("Exit code 0")), "{command}");
         assert!(scratch.exists("web/b") && scratch.exists("send/b"), "{command}");
     }
+}
+
+#[test]
+fn a_folder_question_with_no_answer_is_not_asked_for_each_file() {
+    let scratch = Scratch::new().with_file("web/a", "").with_file("send/a", "");
+    git2::Repository::init(&scratch.work).unwrap();
+    if !has_sandbox(&scratch) {
+        return;
+    }
+    let model = Model::script([calls([shell("touch ../send/b ../send/c ../send/d")]), say("Done.")]);
+    let ran = scratch.feed(&model, &[&SANDBOXED[..], &["--cwd", "web", "--plain"]].concat(), "go\n\n\n\n\n").ok();
+    // Once before the command, and once after the sandbox has stopped it.
+    assert_eq!(ran.stdout.matches("Add its folder?").count(), 2);
+    assert!(!scratch.exists("send/b"));
 }

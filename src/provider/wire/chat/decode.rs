@@ -101,7 +101,8 @@ impl<'a> ChatDecoder<'a> {
         if !data.starts_with('{') {
             return Ok(());
         }
-        let unreadable = |error: serde_json::Error| Cause::Malformed.with(format!("{error} of {data}"));
+        let unreadable =
+            |error: serde_json::Error| Cause::Malformed.with(message!("%{error}, while reading %{data}", error, data));
         let chunk: Chunk = serde_json::from_str(&data).map_err(unreadable)?;
         if chunk.is_error() {
             return Err(classify(self.vendor, None, &data));
