@@ -23,7 +23,7 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// The patterns of one language's catalogue, in a fixed order.
+    /// The patterns of one language's catalogue: the anchored ones by their first character, and then the others.
     pub fn all_of(locale: &str) -> Vec<Self> {
         let mut entries = crate::_rust_i18n_backend().messages_for_locale(locale).unwrap_or_default();
         entries.sort();
@@ -40,7 +40,7 @@ impl Pattern {
             }
         }
         // Of two readings that explain as much, the first is taken, and `Error: x is gone` is not about "Error: x".
-        patterns.sort_by_key(|pattern| !pattern.is_anchored());
+        patterns.sort_by_key(|pattern| (!pattern.is_anchored(), pattern.first_char()));
         patterns
     }
 
@@ -66,6 +66,19 @@ impl Pattern {
         (has_all_values && words > 0 && !is_common).then_some(pattern)
     }
 
+    /// Those of `all_of` whose own text starts as `line` does. A build's log has thousands of lines in brackets, so
+    /// they are not each compared with every pattern.
+    pub fn starting_like<'a>(all: &'a [Self], line: &str) -> &'a [Self] {
+        let first = line.chars().next();
+        let start = all.partition_point(|pattern| pattern.is_anchored() && pattern.first_char() < first);
+        let end = all.partition_point(|pattern| pattern.is_anchored() && pattern.first_char() <= first);
+        &all[start..end]
+    }
+
+    fn first_char(&self) -> Option<char> {
+        self.literals[0].chars().next()
+    }
+
     fn words(&self) -> usize {
         let words = self.literals.iter().flat_map(|literal| literal.split_whitespace());
         words.filter(|word| word.contains(char::is_alphabetic)).count()
@@ -77,7 +90,7 @@ impl Pattern {
     }
 
     /// Whether it starts with its own text, and not with a value.
-    pub fn is_anchored(&self) -> bool {
+    fn is_anchored(&self) -> bool {
         !self.literals[0].is_empty()
     }
 

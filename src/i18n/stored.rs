@@ -49,7 +49,7 @@ pub fn translate_result(english: &str, others: OtherLines) -> Cow<'_, str> {
 }
 
 fn result_in_chinese(english: &str, others: OtherLines) -> String {
-    let is_distinctive = |pattern: &Pattern| pattern.is_anchored() && pattern.own_bytes() >= MIN_DISTINCTIVE_BYTES;
+    let is_distinctive = |pattern: &Pattern| pattern.own_bytes() >= MIN_DISTINCTIVE_BYTES;
     let may_be_ours = others == OtherLines::MayBeOurs;
     let mut lines = Vec::new();
     let mut awaits_heading = true;
@@ -63,14 +63,14 @@ fn result_in_chinese(english: &str, others: OtherLines) -> String {
             let without_end = || Some(Reader::whole(line.strip_suffix(']')?, is_distinctive)? + "]");
             Reader::whole(line, is_distinctive).or_else(without_end)
         } else if line.starts_with('[') && may_be_ours {
-            Reader::whole(line, Pattern::is_anchored)
+            Reader::whole(line, |_| true)
         } else if line.starts_with('[')
             || (awaits_heading && line.starts_with('"'))
             || (at <= 1 && line.starts_with(['(', '<']))
         {
             Reader::whole(line, is_distinctive)
         } else if awaits_heading {
-            Reader::whole(line, Pattern::is_sentence)
+            Reader::whole_of(&CHINESE, line, Pattern::is_sentence)
         } else if is_prose && may_be_ours {
             Reader::whole(line, |pattern| is_distinctive(pattern) || (pattern.is_fixed() && pattern.is_sentence()))
         } else {
@@ -120,9 +120,14 @@ impl<'a> Reader<'a> {
         Self { patterns: patterns.collect(), readings: HashMap::new(), budget: MAX_READINGS }
     }
 
-    /// The translation of a line that is one of the `wanted` sentences from its start to its end.
+    /// The translation of a line that starts with our words, and is one of the `wanted` sentences to its end.
     fn whole(line: &'a str, wanted: impl Fn(&Pattern) -> bool) -> Option<String> {
-        let mut outer = CHINESE.iter().filter(|pattern| pattern.frames(line) && wanted(pattern)).peekable();
+        Self::whole_of(Pattern::starting_like(&CHINESE, line), line, wanted)
+    }
+
+    fn whole_of(patterns: &[Pattern], line: &'a str, wanted: impl Fn(&Pattern) -> bool) -> Option<String> {
+        let may_match = |pattern: &&Pattern| pattern.frames(line) && wanted(pattern) && pattern.occurs_in(line);
+        let mut outer = patterns.iter().filter(may_match).peekable();
         outer.peek()?;
         let mut reader = Self::of(line);
         let mut best = Reading::verbatim(line);
