@@ -41,7 +41,11 @@ impl SettingsFile {
         let broken = |Mismatch { path: keys, cause }| {
             // A mistyped key may be a secret, and serde quotes what it found.
             let is_secret = keys.last().is_some_and(|key| names_a_key(key));
-            let cause = if is_secret { message!("expected text in quotes") } else { one_line(&cause, 300).into() };
+            let cause = if is_secret {
+                message!("expected text in quotes")
+            } else {
+                Message::looked_up(&one_line(&cause, 300))
+            };
             let cause = message!(
                 "line %{line}, at %{keys}: %{cause}",
                 line = line_of(&text, &keys),

@@ -371,6 +371,10 @@ fn http_failure(error: &StreamableHttpError<reqwest::Error>) -> Message {
         StreamableHttpError::AuthRequired(_) => {
             return message!("it needs a login (HTTP 401), which `paicli mcp login` makes");
         }
+        StreamableHttpError::UnexpectedServerResponse(why) => {
+            return message!("unexpected server response: %{why}", why = Message::looked_up(why))
+                .map(|text| one_line(text, 300));
+        }
         StreamableHttpError::Client(error) => error,
         other => other,
     };

@@ -127,7 +127,7 @@ impl Entry {
         let given = fields.iter().filter(|(_, value)| !value.is_null());
         let fields: Object = given.map(|(key, value)| (key.trim().to_lowercase(), value.clone())).collect();
         serde_path_to_error::deserialize(Value::Object(fields))
-            .map_err(|error| one_line(&error.to_string(), 200).into())
+            .map_err(|error| Message::stored(&one_line(&error.to_string(), 200)))
     }
 
     /// `stdio`, `http` or `sse`, and the command or address as written. An address's query may hold a key.
@@ -209,7 +209,7 @@ impl Entry {
         let mut oauth = OAuthSettings::default();
         if written.oauth.is_object() {
             let read = serde_path_to_error::deserialize(&written.oauth);
-            oauth = read.map_err(|error| one_line(&format!("oauth.{error}"), 200))?;
+            oauth = read.map_err(|error| Message::stored(&one_line(&format!("oauth.{error}"), 200)))?;
         }
         for text in [&mut oauth.client_id, &mut oauth.client_secret].into_iter().flatten() {
             *text = fill(text)?;

@@ -247,3 +247,13 @@ fn a_hook_that_fails_or_gives_no_reason_is_explained_in_chinese() {
     scratch.run_with(&model, &["-p", "go"]).ok();
     assert_has(&scratch.run(&["audit"]).ok().stdout, "它失败了，退出码 1。broken");
 }
+
+#[test]
+fn a_setting_of_the_wrong_type_is_explained_in_chinese() {
+    let ran = in_chinese().with_settings(json!({"web": {"allowPrivate": 7}})).run(&["prompt"]);
+    assert_has(&ran.stderr, "应为 true、false 或主机列表");
+    let scratch = in_chinese();
+    scratch.write(scratch.data.join("mcp.json"), r#"{"mcpServers": {"a": {"command": "true", "args": [{}]}}}"#);
+    let ran = scratch.run(&["mcp", "list"]);
+    assert_has(&(ran.stdout + &ran.stderr), "应为字符串");
+}
