@@ -30,7 +30,8 @@ impl Command {
         });
         let Some(outcome) = restoring.await? else {
             return Err(CommandError::new(tr!(
-                "This folder has no discarded attempt \"%{shown}\". Give the whole id from the turn's report. If you did, it is back already, or its snapshot was pruned.",
+                "This folder has no discarded attempt \"%{shown}\". Give the whole id from the turn's report. If you \
+                 did, it is back already, or its snapshot was pruned.",
                 shown
             )));
         };

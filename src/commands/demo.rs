@@ -67,7 +67,8 @@ impl Demo {
         project.sandbox.hush_about_home();
         client.notice(
             Level::Info,
-            tr!("Demo: the model's replies are scripted. The loop, tools, approval and undo are real, in a scratch project."),
+            tr!("Demo: the model's replies are scripted. The loop, tools, approval and undo are real, in a scratch \
+                 project."),
         );
         client.emit(EventKind::Draft { text: task.into() });
         Ok((Self { _scratch: scratch }, project))

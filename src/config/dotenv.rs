@@ -28,7 +28,13 @@ pub fn read(path: &Path, concerns_us: impl Fn(&str) -> bool, warnings: &mut Vec<
         match dotenvy::from_read_iter(format!("NAME={}", value.trim()).as_bytes()).next() {
             Some(Ok((_, value))) if value.trim().is_empty() => {}
             Some(Ok((_, value))) => drop(variables.insert(name, value.trim().to_string())),
-            _ => warnings.push(tr!("%{path}, line %{number}: %{name} is skipped, as its value can't be read. Put it between a pair of quotes.", path = path.display(), number, name)),
+            _ => warnings.push(tr!(
+                "%{path}, line %{number}: %{name} is skipped, as its value can't be read. Put it between a pair of \
+                 quotes.",
+                path = path.display(),
+                number,
+                name
+            )),
         }
     }
     variables

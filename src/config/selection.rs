@@ -147,7 +147,14 @@ impl Config {
     fn vendor_named(&self, name: &str, origin: &Origin) -> Result<&Vendor, ConfigError> {
         self.vendors.find(name).ok_or_else(|| {
             let known: Vec<_> = self.vendors.iter().map(|vendor| vendor.name.as_str()).collect();
-            ConfigError::Invalid(message!("There is no provider \"%{name}\", which %{origin} names. Use one of %{known}, or add it under providers in %{path}.", name = one_line(name, 60), origin, known = known.join(", "), path = self.user.path.display()))
+            ConfigError::Invalid(message!(
+                "There is no provider \"%{name}\", which %{origin} names. Use one of %{known}, or add it under \
+                 providers in %{path}.",
+                name = one_line(name, 60),
+                origin,
+                known = known.join(", "),
+                path = self.user.path.display()
+            ))
         })
     }
 

@@ -29,7 +29,8 @@ impl fmt::Display for RuleError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
             Self::NotSaid => message!(
-                "The quote is not in any message of the user's. Copy their exact words; pin nothing that they did not say."
+                "The quote is not in any message of the user's. Copy their exact words; pin nothing that they did \
+                 not say."
             ),
             Self::TooShort => message!("The quote is too short to be a rule. Copy the user's whole sentence."),
             Self::Lifted => {

@@ -39,9 +39,9 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
             Self::Git => message!("it changed git's index, branch or commits"),
-            Self::Conflict(value) => message!("of a conflict in %{paths}", paths = value),
-            Self::Gap(value) => message!("its snapshot has a gap: %{gap}", gap = value),
-            Self::Failed(value) => message!("the rollback failed: %{error}", error = value),
+            Self::Conflict(paths) => message!("of a conflict in %{paths}", paths),
+            Self::Gap(gap) => message!("its snapshot has a gap: %{gap}", gap),
+            Self::Failed(error) => message!("the rollback failed: %{error}", error),
         };
         message.fmt(f)
     }

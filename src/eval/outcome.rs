@@ -84,8 +84,8 @@ pub fn spread(rows: &[CaseResult]) -> Option<Block> {
     let varying: Vec<_> =
         varying.map(|(name, passed)| tr!("%{name} (%{passed} of %{rounds})", name, passed, rounds)).collect();
     Some(Block::Text(tr!(
-        "Spread over %{rounds} rounds of %{cases}: %{min} to %{max} passed, mean %{mean}, standard deviation %{deviation}.\n\
-         Passed in some rounds only: %{names}",
+        "Spread over %{rounds} rounds of %{cases}: %{min} to %{max} passed, mean %{mean}, standard deviation \
+         %{deviation}.\nPassed in some rounds only: %{names}",
         rounds,
         cases = count(by_case.len(), "case"),
         min = passes.iter().min()?,

@@ -46,25 +46,26 @@ impl fmt::Display for LedgerError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
             Self::Io { path, source } => message!(
-                "Can't use the conversation's file %{path}: %{source}. Check the disk's free space and the folder's permissions.",
+                "Can't use the conversation's file %{path}: %{source}. Check the disk's free space and the folder's \
+                 permissions.",
                 path = path.display(),
                 source
             ),
-            Self::InUse(value) => message!(
+            Self::InUse(id) => message!(
                 "Conversation %{id} is open in another PaiCLI. Close that one, or start a new conversation.",
-                id = value
+                id
             ),
             Self::TooNew { path, version } => message!(
                 "%{path} has format version %{version}, which is newer than this PaiCLI. Upgrade PaiCLI to open it.",
                 path = path.display(),
                 version
             ),
-            Self::NotFound(value) => {
-                message!("No conversation has the id \"%{id}\". `paicli sessions` lists them.", id = value)
+            Self::NotFound(id) => {
+                message!("No conversation has the id \"%{id}\". `paicli sessions` lists them.", id)
             }
-            Self::Ambiguous(value) => message!(
+            Self::Ambiguous(id) => message!(
                 "More than one conversation's id starts with \"%{id}\". Give more of it; `paicli sessions` lists them.",
-                id = value
+                id
             ),
         };
         message.fmt(f)

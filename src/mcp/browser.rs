@@ -60,7 +60,8 @@ impl fmt::Display for BrowserError {
         let message = match self {
             Self::BadAddress => message!("Give the debugging port, such as 9222, or its http:// or ws:// address."),
             Self::NotAProgram(named) => message!(
-                "The browser %{named} is not a program that can be run. Check --browser, CHROME_PATH and mcp.chromePath.",
+                "The browser %{named} is not a program that can be run. Check --browser, CHROME_PATH and \
+                 mcp.chromePath.",
                 named
             ),
             Self::NoBrowser => message!(

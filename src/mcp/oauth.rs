@@ -53,7 +53,8 @@ impl Display for LoginError {
             }
             Self::NotOffered => message!("It offers no OAuth login. If it needs a token, put that in its headers."),
             Self::NeedsClientId => message!(
-                "It registers no clients by itself. Register one with its provider, and set oauth.clientId in its entry."
+                "It registers no clients by itself. Register one with its provider, and set oauth.clientId in its \
+                 entry."
             ),
             Self::Listener { port, error } => {
                 message!("Can't wait for the browser on port %{port}: %{error}. Check oauth.callbackPort.", port, error)

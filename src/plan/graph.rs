@@ -29,16 +29,16 @@ impl fmt::Display for PlanError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
             Self::Empty => message!("the plan is empty: it has no tasks to run"),
-            Self::TooMany(value) => message!(
+            Self::TooMany(number) => message!(
                 "the plan has %{number} tasks, and the limit is %{limit}; merge the small ones",
-                number = value,
+                number,
                 limit = MAX_TASKS
             ),
-            Self::BadId(value) => {
-                message!("the id \"%{id}\" can't be used; give each task a short one, such as t1", id = value)
+            Self::BadId(id) => {
+                message!("the id \"%{id}\" can't be used; give each task a short one, such as t1", id)
             }
-            Self::Repeated(value) => message!("the id \"%{id}\" is repeated; give each task its own", id = value),
-            Self::Undescribed(value) => message!("task \"%{id}\" has no description", id = value),
+            Self::Repeated(id) => message!("the id \"%{id}\" is repeated; give each task its own", id),
+            Self::Undescribed(id) => message!("task \"%{id}\" has no description", id),
             Self::TooLong => message!(
                 "a description or the summary is over the limit of %{limit} characters",
                 limit = MAX_TEXT_CHARS
@@ -48,9 +48,9 @@ impl fmt::Display for PlanError {
                 task,
                 missing
             ),
-            Self::Cycle(value) => message!("the dependencies form a cycle: %{cycle}", cycle = value.join(" → ")),
-            Self::Taken(value) => {
-                message!("the id \"%{id}\" belongs to a finished task; give the new task a new id", id = value)
+            Self::Cycle(cycle) => message!("the dependencies form a cycle: %{cycle}", cycle = cycle.join(" → ")),
+            Self::Taken(id) => {
+                message!("the id \"%{id}\" belongs to a finished task; give the new task a new id", id)
             }
         };
         message.fmt(f)

@@ -136,7 +136,8 @@ pub fn explain(failure: &Failure, connection: &Connection, model_id: &str, occas
         Cause::Rejected => (
             message!("%{who} rejected the request", who),
             message!(
-                "Check the model %{chosen_model}, from %{origin}, and any settings under providers.%{name} in config.json.",
+                "Check the model %{chosen_model}, from %{origin}, and any settings under providers.%{name} in \
+                 config.json.",
                 chosen_model,
                 origin = model.origin,
                 name = connection.vendor.name
@@ -193,7 +194,8 @@ fn elsewhere(connection: &Connection) -> Message {
         return Message::default();
     }
     message!(
-        " It was sent to %{address}, but may belong to %{others}. `paicli doctor` finds out, and %{variable} picks one.",
+        " It was sent to %{address}, but may belong to %{others}. `paicli doctor` finds out, and %{variable} picks \
+         one.",
         address = connection.base_url.value,
         others = Message::join(others, message!(" or ")),
         variable = variable(connection, "BASE_URL")

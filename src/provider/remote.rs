@@ -144,7 +144,8 @@ impl RemoteModel {
             reply.limit_was_raised = true;
             let setting = self.connection.setting("maxOutputTokens");
             sink(Delta::Notice(tr!(
-                "The model used its whole token limit to think, so the limit is now %{limit}. %{setting} in config.json sets it.",
+                "The model used its whole token limit to think, so the limit is now %{limit}. %{setting} in \
+                 config.json sets it.",
                 limit,
                 setting
             )));

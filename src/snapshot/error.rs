@@ -43,16 +43,17 @@ impl fmt::Display for SnapshotError {
                 source
             ),
             Self::TooNew { path, version } => message!(
-                "The snapshots in %{path} have format version %{version}, which is newer than this PaiCLI. Upgrade PaiCLI.",
+                "The snapshots in %{path} have format version %{version}, which is newer than this PaiCLI. Upgrade \
+                 PaiCLI.",
                 path = path.display(),
                 version
             ),
-            Self::Damaged(value) => {
-                message!("%{path} is damaged. `paicli snapshots prune --all` starts afresh.", path = value.display())
+            Self::Damaged(path) => {
+                message!("%{path} is damaged. `paicli snapshots prune --all` starts afresh.", path = path.display())
             }
-            Self::Blob(value) => message!("A saved copy can't be read: %{cause}.", cause = value),
-            Self::TooManyFiles(value) => {
-                message!("This folder holds more than %{limit} files (snapshots.maxFiles).", limit = value)
+            Self::Blob(cause) => message!("A saved copy can't be read: %{cause}.", cause),
+            Self::TooManyFiles(limit) => {
+                message!("This folder holds more than %{limit} files (snapshots.maxFiles).", limit)
             }
             Self::Busy => {
                 message!("Another PaiCLI is saving or changing files in this folder. Try again when it has finished.")
@@ -70,35 +71,30 @@ impl fmt::Display for SnapshotError {
             Self::Overtaken => message!(
                 "Another PaiCLI has just undone or redone this turn. `paicli snapshots` shows how things stand."
             ),
-            Self::RolledBack(value) => {
-                message!("%{error} Every file was put back, so nothing has changed.", error = value)
+            Self::RolledBack(error) => {
+                message!("%{error} Every file was put back, so nothing has changed.", error)
             }
-            Self::Halfway(value) => message!(
+            Self::Halfway(error) => message!(
                 "%{error} Some files are already changed; PaiCLI puts them back when it next starts here.",
-                error = value
+                error
             ),
-            Self::Git(value) => {
-                message!(
-                    "%{reason}. Nothing was changed. Without --git, undo takes back the files alone.",
-                    reason = value
-                )
+            Self::Git(reason) => {
+                message!("%{reason}. Nothing was changed. Without --git, undo takes back the files alone.", reason)
             }
-            Self::GitRedo(value) => {
-                message!(
-                    "%{reason}. Nothing was changed. Put git back as the undo left it, and redo again.",
-                    reason = value
-                )
+            Self::GitRedo(reason) => {
+                message!("%{reason}. Nothing was changed. Put git back as the undo left it, and redo again.", reason)
             }
-            Self::GitLocked(value) => message!(
+            Self::GitLocked(path) => message!(
                 "%{path} exists, so git is at work. Try again, or remove that file if no git is running.",
-                path = value.display()
+                path = path.display()
             ),
-            Self::NoSuchChange(value) => message!(
-                "The chosen turns made no change to %{path}. `snapshots` lists the turns, and `undo --only N --path PATH` reaches an older one.",
-                path = value
+            Self::NoSuchChange(path) => message!(
+                "The chosen turns made no change to %{path}. `snapshots` lists the turns, and `undo --only N --path \
+                 PATH` reaches an older one.",
+                path
             ),
             Self::Ledger(inner) => Message::of(inner),
-            Self::Stopped(value) => message!("The work on snapshots stopped: %{cause}.", cause = value),
+            Self::Stopped(cause) => message!("The work on snapshots stopped: %{cause}.", cause),
         };
         message.fmt(f)
     }

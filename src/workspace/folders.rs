@@ -26,9 +26,9 @@ impl fmt::Display for FolderError {
                 folder = folder.display(),
                 source
             ),
-            Self::TooWide(value) => message!(
+            Self::TooWide(folder) => message!(
                 "Can't add %{folder}: it holds all your files, which undo can't cover. Name a folder inside it.",
-                folder = value.display()
+                folder = folder.display()
             ),
             Self::TooMany => message!(
                 "At most %{limit} folders can be added. Add a folder that holds several of them.",

@@ -81,7 +81,8 @@ fn read_lines(sender: &mpsc::Sender<String>) {
         // What follows may be the rest of this line, or answers to its questions, so none of it is run.
         if text.len() + bytes.len() > MAX_LINE_BYTES {
             return err(&tr!(
-                "A line is over the limit of %{limit} MiB, so the input ends here. Save it in the workspace, and name the file.",
+                "A line is over the limit of %{limit} MiB, so the input ends here. Save it in the workspace, and \
+                 name the file.",
                 limit = MAX_LINE_BYTES >> 20
             ));
         }

@@ -26,7 +26,8 @@ pub async fn complete(login: Login, name: &str, cx: &Context<'_>) -> Result<(), 
     if !open_browser(&login.page, config) && cx.session.is_some() && cx.client.is_interactive() {
         cx.client.emit(EventKind::Copy { text: login.page.to_string() });
         let hint = tr!(
-            "The address was sent to the terminal's clipboard. In a shell, `paicli mcp login %{name}` prints it on one line.",
+            "The address was sent to the terminal's clipboard. In a shell, `paicli mcp login %{name}` prints it on \
+             one line.",
             name
         );
         cx.client.notice(Level::Info, hint);

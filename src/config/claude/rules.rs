@@ -48,7 +48,7 @@ impl fmt::Display for RuleError {
                 limit = MAX_RULE_BYTES
             ),
             Self::UnknownTool => message!("PaiCLI has no rules for that tool"),
-            Self::Pattern(value) => message!("its pattern can't be read: %{cause}", cause = value),
+            Self::Pattern(cause) => message!("its pattern can't be read: %{cause}", cause),
             Self::NeverConsulted => message!("Claude Code does not consult it either; write Edit(…)"),
             Self::CannotAsk => message!("a skill or an agent can only be allowed or denied"),
         };

@@ -75,8 +75,12 @@ impl Compaction<'_> {
             ));
         }
         if !uncovered.is_empty() {
-            self.warn(tr!("The window has no room for all of %{messages} of yours, so they were cut or dropped, and the model quoted no \
-                 constraint from them. Say again what still holds, or keep it with /rules add.%{named}", messages = count(uncovered.len(), "old message"), named = named(&uncovered, MAX_NAMED_UNCOVERED)));
+            self.warn(tr!(
+                "The window has no room for all of %{messages} of yours, so they were cut or dropped, and the model \
+                 quoted no constraint from them. Say again what still holds, or keep it with /rules add.%{named}",
+                messages = count(uncovered.len(), "old message"),
+                named = named(&uncovered, MAX_NAMED_UNCOVERED)
+            ));
         }
         Ok(())
     }
@@ -142,7 +146,12 @@ impl Compaction<'_> {
             return Ok(());
         }
         let lines: String = constraints.iter().map(|lost| format!("\n- {}", one_line(&lost.text, 2000))).collect();
-        self.warn(tr!("The window has no room for %{constraints} of yours. Put what was dropped in PAI.md, or choose a larger window.%{lines}", constraints = count(constraints.len(), "constraint"), lines));
+        self.warn(tr!(
+            "The window has no room for %{constraints} of yours. Put what was dropped in PAI.md, or choose a larger \
+             window.%{lines}",
+            constraints = count(constraints.len(), "constraint"),
+            lines
+        ));
         self.conversation.record_step(MemoryRecord::ConstraintsDropped { constraints })
     }
 }

@@ -72,7 +72,13 @@ impl MemoryFile {
             let aside = self.path.with_extension(format!("json.damaged-{time}-{:04x}", fastrand::u16(..)));
             self.write(&aside, &bytes)?;
             self.write(&self.path, before.as_bytes())?;
-            self.warnings.lock().push(tr!("The memory file was damaged (%{error}). It is kept as %{aside}, and %{facts} could be recovered from it.", error, aside = aside.display(), facts = count(facts.len(), "fact")));
+            self.warnings.lock().push(tr!(
+                "The memory file was damaged (%{error}). It is kept as %{aside}, and %{facts} could be recovered \
+                 from it.",
+                error,
+                aside = aside.display(),
+                facts = count(facts.len(), "fact")
+            ));
         }
         let result = change(&mut facts)?;
         let after = render(&facts);

@@ -60,16 +60,17 @@ impl fmt::Display for FactError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
             Self::Io { path, source } => message!(
-                "Can't use the memory file %{path}: %{source}. Check its size and permissions, and the disk's free space.",
+                "Can't use the memory file %{path}: %{source}. Check its size and permissions, and the disk's free \
+                 space.",
                 path = path.display(),
                 source
             ),
-            Self::Locked(value) => message!(
+            Self::Locked(path) => message!(
                 "Another program has held %{path} for 30 seconds. Close the other PaiCLI, and try again.",
-                path = value.display()
+                path = path.display()
             ),
-            Self::NotFound(value) => {
-                message!("No fact here has the id \"%{id}\". `paicli memory list` shows the ids.", id = value)
+            Self::NotFound(id) => {
+                message!("No fact here has the id \"%{id}\". `paicli memory list` shows the ids.", id)
             }
             Self::Empty => message!("The fact is empty. Say what to remember."),
             Self::TooLarge => message!(
@@ -78,22 +79,22 @@ impl fmt::Display for FactError {
                 files = MAX_FILES
             ),
             Self::Secret => message!(
-                "This holds a secret from the settings or the environment, so it is not saved. Save where it is kept instead."
+                "This holds a secret from the settings or the environment, so it is not saved. Save where it is kept \
+                 instead."
             ),
             Self::LikelySecret => message!(
                 "This looks like a secret, so it is not saved. Save where the secret is kept instead. \
          If it is none, the user can save it with `/save --force` or `paicli memory add --force`."
             ),
-            Self::NotApproved(value) => message!(
-                "%{id} is the user's own fact now, so replacing it needs their approval. Call again.",
-                id = value
-            ),
+            Self::NotApproved(id) => {
+                message!("%{id} is the user's own fact now, so replacing it needs their approval. Call again.", id)
+            }
             Self::Ledger(inner) => Message::of(inner),
             Self::Evidence { path, source } => {
                 message!("The fact can't rest on %{path}: %{source}. Name a file in the workspace.", path, source)
             }
-            Self::Crashed(value) => {
-                message!("PaiCLI hit a bug of its own in the memory file's code: %{error}", error = value)
+            Self::Crashed(error) => {
+                message!("PaiCLI hit a bug of its own in the memory file's code: %{error}", error)
             }
         };
         message.fmt(f)

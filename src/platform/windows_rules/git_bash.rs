@@ -28,10 +28,12 @@ impl fmt::Display for NoBash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
             Self::NotInstalled => message!(
-                "commands need Git Bash, which was not found. Install Git for Windows with `winget install Git.Git`, or set PAICLI_GIT_BASH to its bash.exe. The file tools work without it"
+                "commands need Git Bash, which was not found. Install Git for Windows with `winget install Git.Git`, \
+                 or set PAICLI_GIT_BASH to its bash.exe. The file tools work without it"
             ),
             Self::Misnamed(variable) => message!(
-                "%{variable} names a missing file, or the bash of WSL. Set it to the full path of bin/bash.exe in Git for Windows",
+                "%{variable} names a missing file, or the bash of WSL. Set it to the full path of bin/bash.exe in \
+                 Git for Windows",
                 variable
             ),
         };

@@ -30,7 +30,8 @@ impl fmt::Display for StoreError {
                 source
             ),
             Self::TooNew { path, version } => message!(
-                "%{path} has format version %{version}, which is newer than this PaiCLI. Upgrade PaiCLI to use its rules.",
+                "%{path} has format version %{version}, which is newer than this PaiCLI. Upgrade PaiCLI to use its \
+                 rules.",
                 path = path.display(),
                 version
             ),

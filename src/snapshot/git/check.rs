@@ -35,24 +35,18 @@ impl fmt::Display for GitRefusal {
             Self::Unreadable => {
                 message!("The git repository is gone, or keeps its refs in a form that PaiCLI can't read")
             }
-            Self::Moved(value) => message!("Git has moved since: %{how}", how = value),
+            Self::Moved(how) => message!("Git has moved since: %{how}", how),
             Self::Interleaved => message!("Git has moved since: someone else used it between the commands"),
-            Self::Pushed(value) => {
-                message!(
-                    "A commit of the turn has been pushed, or came from a remote: it is on %{remote}",
-                    remote = value
-                )
+            Self::Pushed(remote) => {
+                message!("A commit of the turn has been pushed, or came from a remote: it is on %{remote}", remote)
             }
             Self::MaybePushed => {
                 message!("A remote branch has moved since, so a commit of the turn may have been pushed")
             }
-            Self::Unfinished(value) => {
-                message!(
-                    "Git is in the middle of a %{operation}, which has to be finished or aborted first",
-                    operation = value
-                )
+            Self::Unfinished(operation) => {
+                message!("Git is in the middle of a %{operation}, which has to be finished or aborted first", operation)
             }
-            Self::InUse(value) => message!("Branch %{name} is checked out in another worktree", name = value),
+            Self::InUse(name) => message!("Branch %{name} is checked out in another worktree", name),
             Self::Lost => message!("Git's earlier index, or a commit or file that it needs, is no longer there"),
         };
         message.fmt(f)

@@ -119,7 +119,14 @@ impl Edit {
                 let count = self.replacements.len();
                 ToolError::new(match count {
                     1 => message!("%{shown} was not changed: %{miss}", shown, miss),
-                    _ => message!("%{shown} was not changed, since edit %{number} of %{count} failed. Send them all again. In it, %{miss}", shown, number, count, miss),
+                    _ => message!(
+                        "%{shown} was not changed, since edit %{number} of %{count} failed. Send them all again. In \
+                         it, %{miss}",
+                        shown,
+                        number,
+                        count,
+                        miss
+                    ),
                 })
             })?;
             all = Replaced { text, places: all.places + places, loose: all.loose || loose };

@@ -44,30 +44,34 @@ pub enum Miss {
 impl fmt::Display for Miss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
-            Self::Several(value) => message!(
-                "old_text matches several places, at lines %{lines}. Add lines around it to pick one, or set replace_all.",
-                lines = value
+            Self::Several(lines) => message!(
+                "old_text matches several places, at lines %{lines}. Add lines around it to pick one, or set \
+                 replace_all.",
+                lines
             ),
-            Self::SeveralLoose(value) => message!(
+            Self::SeveralLoose(lines) => message!(
                 "old_text matches only if whitespace is ignored, and then at lines %{lines}. Copy one place exactly.",
-                lines = value
+                lines
             ),
-            Self::Nearest(value) => message!(
-                "old_text is not in the file. The nearest text, with → for a tab and · for a space at a line's edge:\n%{nearest}\nIf that is the place, call edit_file again with it as old_text, without the line numbers.",
-                nearest = value
+            Self::Nearest(nearest) => message!(
+                "old_text is not in the file. The nearest text, with → for a tab and · for a space at a line's \
+                 edge:\n%{nearest}\nIf that is the place, call edit_file again with it as old_text, without the line \
+                 numbers.",
+                nearest
             ),
             Self::Nothing => message!(
                 "old_text is not in the file, and nothing is like it. Read the file, and copy the text exactly."
             ),
-            Self::AlreadyMade(value) => message!(
-                "new_text is already there, at line %{line}, and old_text is gone. If you made this change, it is done.",
-                line = value
+            Self::AlreadyMade(line) => message!(
+                "new_text is already there, at line %{line}, and old_text is gone. If you made this change, it is \
+                 done.",
+                line
             ),
-            Self::Indentation(value, value2) => message!(
+            Self::Indentation(line, text) => message!(
                 "line %{line} is indented further than old_text, so the new lines could land outside its block. \
      Give each line of old_text and new_text its whole indentation. With → for a tab and · for a space:\n%{text}",
-                line = value,
-                text = value2
+                line,
+                text
             ),
             Self::Numbered => message!(
                 "old_text holds the line numbers that read_file shows. Send the text without them, in new_text too."

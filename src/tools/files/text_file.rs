@@ -98,8 +98,8 @@ impl<'a> TextFile<'a> {
             Some(seen) if Some(&seen.hash) == self.hash.as_ref() => match seen.first_unseen_line() {
                 None => Ok(()),
                 Some(line) => Err(ToolError::new(message!(
-                    "%{shown} was not replaced: you have not seen all of it, so text from line %{line} on would be lost. \
-         Change it with edit_file, or read the rest first.",
+                    "%{shown} was not replaced: you have not seen all of it, so text from line %{line} on would be \
+                     lost. Change it with edit_file, or read the rest first.",
                     shown,
                     line
                 ))),
@@ -112,7 +112,8 @@ impl<'a> TextFile<'a> {
                 let old = self.cx.files.text_with_hash(&seen.hash);
                 let change = old.map(|old| text::diff(shown, &old, &self.text).to_string());
                 Err(ToolError::new(message!(
-                    "%{shown} has changed since you read it, so nothing was written. Read it again, and keep that change.\n%{change}",
+                    "%{shown} has changed since you read it, so nothing was written. Read it again, and keep that \
+                     change.\n%{change}",
                     shown,
                     change = change.unwrap_or_default()
                 )))
@@ -125,8 +126,8 @@ impl<'a> TextFile<'a> {
         let Target { path, shown, .. } = self.target;
         if let Some(line) = placeholders::find(path, before, new) {
             return Err(ToolError::new(message!(
-                "%{shown} was not changed: the line `%{line}` stands for left-out text, and would be saved in its place. \
-             Write the text in full, or use edit_file on only the lines that change.",
+                "%{shown} was not changed: the line `%{line}` stands for left-out text, and would be saved in its \
+                 place. Write the text in full, or use edit_file on only the lines that change.",
                 shown,
                 line = text::one_line(line, 200)
             )));
@@ -155,7 +156,8 @@ impl<'a> TextFile<'a> {
         }
         if new.matches(MASK).count() > self.text.matches(MASK).count() {
             return Err(ToolError::new(message!(
-                "%{mask} stands for a secret, and writing it would destroy the real value. Use edit_file on other lines.",
+                "%{mask} stands for a secret, and writing it would destroy the real value. Use edit_file on other \
+                 lines.",
                 mask = MASK
             )));
         }

@@ -206,7 +206,8 @@ impl Findings {
         let next = self.next_read().unwrap_or_default();
         let closing = if shown < self.lines {
             message!(
-                "[Results cut: %{shown} of %{lines} in %{files}. Narrow the search with path, glob or a longer pattern.%{next}]",
+                "[Results cut: %{shown} of %{lines} in %{files}. Narrow the search with path, glob or a longer \
+                 pattern.%{next}]",
                 shown,
                 lines,
                 files,
