@@ -17,7 +17,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 #[serde(default)]
 pub struct Approvals {
     version: u32,
-    /// The hooks' scripts as they were approved. An entry lasts while PaiCLI runs, and after that if its script changed.
+    /// The hooks' scripts as they were approved. An entry lasts while PaiCLI runs, and after that if its script
+    /// changed.
     pub scripts: BTreeMap<String, String>,
     /// The project's skills and command files whose `allowed-tools` count, each with those rules.
     pub grants: BTreeSet<String>,

@@ -91,7 +91,8 @@ impl Project {
         let added: String =
             added.iter().map(|folder| format!("\nAdded to the workspace: {}", folder.display())).collect();
         let limits = format!(
-            "{} A command is stopped after {} s unless you give a timeout, and its output is cut to {} characters.{added}",
+            "{} A command is stopped after {} s unless you give a timeout, and its output is cut to {} \
+             characters.{added}",
             self.sandbox.in_words(choice.approval == ApprovalMode::Sandboxed),
             limits.command().as_secs(),
             limits.output_chars(),

@@ -46,7 +46,9 @@ impl Driver {
         loop {
             let event = tokio::select! {
                 event = self.engine.events.recv() => event,
-                () = sleep_until(self.deadline) => return Err(message!("it ran over the limit of %{limit} s", limit = self.limit.as_secs())),
+                () = sleep_until(self.deadline) => {
+                    return Err(message!("it ran over the limit of %{limit} s", limit = self.limit.as_secs()));
+                }
                 () = self.stop.cancelled() => return Err(message!("it was interrupted")),
             };
             match event.map(|event| event.kind) {

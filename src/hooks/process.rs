@@ -50,7 +50,9 @@ pub async fn run(hook: &Hook, input: &str, config: &Config, cancel: &Cancellatio
         () = feed => Ok(None),
         () = stdout.until_flooded() => flooded(),
         () = stderr.until_flooded() => flooded(),
-        () = sleep(hook.limit) => Err(message!("it timed out after %{seconds} s, and was stopped.", seconds = hook.limit.as_secs_f64())),
+        () = sleep(hook.limit) => {
+            Err(message!("it timed out after %{seconds} s, and was stopped.", seconds = hook.limit.as_secs_f64()))
+        }
         () = cancel.cancelled() => Err(message!("it was interrupted.")),
     };
     let status = match exit {

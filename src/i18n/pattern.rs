@@ -3,11 +3,11 @@
 use super::fill;
 
 /// The placeholders that may hold words of ours. All others hold a path, a command or the like, which is never touched.
-const NESTING_NAMES: &str = "added advice also aside attempts ban busy cases cause check_address destruction detail done \
-    earlier elsewhere error facts failure files fix flaw gap heading held hint hook how how_to_resume instead kept last \
-    limits lines listing meaning miss more next obstacle origin other others outcome pages problem quota reason refusal \
-    remote rule rules setting skipped source state steps summary tally tasks text transport turns unfit warning way what who why \
-    words";
+const NESTING_NAMES: &str = "added advice also aside attempts ban busy cases cause check_address destruction detail \
+    done earlier elsewhere error facts failure files fix flaw gap heading held hint hook how how_to_resume instead \
+    kept last limits lines listing meaning miss more next obstacle origin other others outcome pages problem quota \
+    reason refusal remote rule rules setting skipped source state steps summary tally tasks text transport turns unfit \
+    warning way what who why words";
 /// A line that starts with a value needs this many words to count as a sentence of ours.
 const MIN_UNANCHORED_WORDS: usize = 4;
 

@@ -88,7 +88,8 @@ impl Models {
         })
     }
 
-    /// Notes that `failed` is out, and returns the first fallback that is not. That one stands in for the current model.
+    /// Notes that `failed` is out, and returns the first fallback that is not. That one stands in for the current
+    /// model.
     pub async fn fall_back(&self, failed: &dyn Provider, outage: Outage) -> Option<Arc<dyn Provider>> {
         self.choice.lock().outages.insert(failed.full_name(), outage.until);
         let fallbacks: Vec<_> = self.fallbacks().flatten().collect();

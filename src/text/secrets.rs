@@ -92,7 +92,8 @@ impl Secrets {
         text
     }
 
-    /// Masks `text`, and adds a fingerprint for each mask in the result. A mask that was there before gets an empty one.
+    /// Masks `text`, and adds a fingerprint for each mask in the result. A mask that was there before gets an empty
+    /// one.
     pub fn mask_reversibly(&self, text: &str, fingerprints: &mut Vec<String>) -> String {
         let mut masked = String::with_capacity(text.len());
         let mut rest = text;

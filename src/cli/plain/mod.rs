@@ -71,19 +71,16 @@ impl Repl {
                     EventKind::Commands { commands } => self.commands = commands,
                     EventKind::State(state) => {
                         if self.state.is_none() {
-                            say(&tr!("PaiCLI · %{model} · %{workspace} · /help lists commands", model = state.model, workspace = state.workspace.display()));
-                            match first_input.take() {
-                                Some(text) => drop(self.engine.send(self.read(&text))),
-                                None => self.prompt(),
-                            }
+                            self.greet(&state, first_input.take());
                         }
                         self.state = Some(state);
                     }
                     EventKind::Question { id, question } => {
                         self.end_line();
                         self.previewed = questions::previewed(&question);
+                        let asking = questions::ask(question, &event.actor, &mut self.input);
                         tokio::select! {
-                            answer = questions::ask(question, &event.actor, &mut self.input) => drop(self.engine.send(Op::Answer { id, answer })),
+                            answer = asking => drop(self.engine.send(Op::Answer { id, answer })),
                             stop = signals.next() => self.stop(stop),
                         }
                     }
@@ -102,6 +99,15 @@ impl Repl {
                     None => self.stop(Stop::Terminate),
                 },
             }
+        }
+    }
+
+    fn greet(&mut self, state: &State, first_input: Option<String>) {
+        let workspace = state.workspace.display();
+        say(&tr!("PaiCLI · %{model} · %{workspace} · /help lists commands", model = state.model, workspace));
+        match first_input {
+            Some(text) => drop(self.engine.send(self.read(&text))),
+            None => self.prompt(),
         }
     }
 

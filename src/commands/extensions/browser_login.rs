@@ -34,10 +34,13 @@ pub async fn complete(login: Login, name: &str, cx: &Context<'_>) -> Result<(), 
     }
     let address = tokio::select! {
         address = login.wait_for_browser() => address.map_err(|error| failure(name, &error, secrets))?,
-        pasted = wait_for_paste(&login, cx) => pasted.ok_or_else(|| CommandError::new(tr!("The login was cancelled.")))?,
+        pasted = wait_for_paste(&login, cx) => {
+            pasted.ok_or_else(|| CommandError::new(tr!("The login was cancelled.")))?
+        }
         () = tokio::time::sleep(Duration::from_mins(MAX_LOGIN_MINUTES)) => {
             let minutes = MAX_LOGIN_MINUTES;
-            return Err(CommandError::new(tr!("The login was not finished in %{minutes} minutes. Start it again.", minutes)));
+            let problem = tr!("The login was not finished in %{minutes} minutes. Start it again.", minutes);
+            return Err(CommandError::new(problem));
         }
     };
     login.finish(&address).await.map_err(|error| failure(name, &error, secrets))

@@ -128,10 +128,8 @@ fn changes(outcome: &Outcome) -> Vec<String> {
     lines.extend(section(tr!("Not restored:"), left));
     if crate::platform::SYSTEM.is_windows && !outcome.files.is_empty() {
         lines.push(
-            crate::i18n::tr!(
-                "On Windows, a file gets back its content and read-only flag, but not its own access rights, other \
-                 attributes or hidden streams."
-            )
+            tr!("On Windows, a file gets back its content and read-only flag, but not its own access rights, other \
+                 attributes or hidden streams.")
             .into(),
         );
     }

@@ -63,7 +63,10 @@ pub fn input(occasion: &Occasion, context: &HookContext, workspace: &Workspace) 
         "permission_mode": mode,
     });
     let name = matched_names(occasion).into_iter().next();
-    let of_call = |call: &ToolCall| json!({"tool_name": name, "tool_input": tools::input_of(call, workspace), "tool_use_id": call.id});
+    let of_call = |call: &ToolCall| {
+        let input = tools::input_of(call, workspace);
+        json!({"tool_name": name, "tool_input": input, "tool_use_id": call.id})
+    };
     let particulars = match *occasion {
         Occasion::BeforeCall(call) | Occasion::BeforeApproval(call) => of_call(call),
         Occasion::AfterCall { call, result, failed } => {

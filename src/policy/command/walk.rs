@@ -98,7 +98,8 @@ impl<'a> Walker<'a> {
     pub fn script(&mut self, source: &str) -> Printed {
         self.steps += source.len() / 100;
         let joined = tree::with_lines_joined(source);
-        // The grammar fails on a lone dash before a here-document, as in `git commit -F - <<M`, but not on a quoted one.
+        // The grammar fails on a lone dash before a here-document, as in `git commit -F - <<M`, but not on a quoted
+        // one.
         let source = &joined.as_deref().unwrap_or(source).replace(" - <<", " \"-\" <<");
         let Some(tree) = Some(source.as_str()).filter(|source| source.len() <= MAX_COMMAND_BYTES).and_then(tree::parse)
         else {

@@ -69,8 +69,8 @@ fn is_loss(change: &Change) -> bool {
         && change.path.generated_folder().is_none()
 }
 
-/// Whether `written` may hold the content of `lost`, going by its name, its ending, its folder, or its being made by the
-/// same call.
+/// Whether `written` may hold the content of `lost`, going by its name, its ending, its folder, or its being made by
+/// the same call.
 fn may_hold(written: &Change, lost: &Change, is_same_call: bool) -> bool {
     if written.path == lost.path {
         return false;

@@ -184,8 +184,9 @@ fn changes_at(paths: &mut Vec<RelPath>, mut changes: Vec<Change>, disk: &Disk) -
     let linked: BTreeSet<_> = chosen.iter().filter_map(file_written_in_place).collect();
     // A deleted folder that has to come back does so with its own mode.
     let mut folders: BTreeSet<_> = paths.iter().flat_map(RelPath::parents).collect();
-    folders.retain(|folder| {
-        matches!(net.get(folder).map(Vec::as_slice), Some([change]) if change.before.is_folder() && change.after == State::Absent)
+    folders.retain(|folder| match net.get(folder).map(Vec::as_slice) {
+        Some([change]) => change.before.is_folder() && change.after == State::Absent,
+        _ => false,
     });
     if !linked.is_empty() {
         let names =

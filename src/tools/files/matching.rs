@@ -69,7 +69,7 @@ impl fmt::Display for Miss {
             ),
             Self::Indentation(line, text) => message!(
                 "line %{line} is indented further than old_text, so the new lines could land outside its block. \
-     Give each line of old_text and new_text its whole indentation. With → for a tab and · for a space:\n%{text}",
+                 Give each line of old_text and new_text its whole indentation. With → for a tab and · for a space:\n%{text}",
                 line,
                 text
             ),

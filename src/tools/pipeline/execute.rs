@@ -200,7 +200,8 @@ async fn until_stopped(call: Box<dyn Call>, cx: &CallContext, limit: Option<(Dur
         () = cx.cancel.cancelled() => (Outcome::Interrupted, message!("Interrupted by the user before it finished.")),
         output = &mut running => return output,
         () = tokio::time::sleep(time), if is_limited => {
-            (Outcome::TimedOut, message!("Timed out after %{seconds} s, and stopped. %{advice}", seconds = format!("{:.0}", time.as_secs_f64()), advice))
+            let seconds = format!("{:.0}", time.as_secs_f64());
+            (Outcome::TimedOut, message!("Timed out after %{seconds} s, and stopped. %{advice}", seconds, advice))
         }
     };
     cx.cancel.cancel();

@@ -6,7 +6,6 @@ mod execute_command;
 mod frames;
 mod job;
 mod jobs;
-
 mod process;
 
 use std::collections::BTreeMap;
@@ -182,7 +181,8 @@ impl Shell {
             () = self.backgrounding.notified(), if may_become_job => {
                 stop_if_dropped.disarm();
                 let output = process.capture.lock().read();
-                let heading = message!("The user sent the command to the background, as job %{id}.", id = self.jobs.add(process.clone()));
+                let id = self.jobs.add(process.clone());
+                let heading = message!("The user sent the command to the background, as job %{id}.", id);
                 return output.headed(heading, Outcome::Ok);
             }
         };

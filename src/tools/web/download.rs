@@ -121,7 +121,8 @@ impl<'a> Downloader<'a> {
         let asked = Instant::now();
         let answer = cx.client.ask(Question::Approval { calls: vec![approval] }).await;
         self.deadline += asked.elapsed();
-        if matches!(&answer, Answer::Decisions(decisions) if matches!(decisions[..], [Decision::Once | Decision::Always]))
+        if let Answer::Decisions(decisions) = &answer
+            && matches!(decisions[..], [Decision::Once | Decision::Always])
         {
             self.approved.push(authority);
             return Ok(());

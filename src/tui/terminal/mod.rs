@@ -1,4 +1,5 @@
-//! The terminal itself: bytes in, bytes out, and its modes. `burst` tells typing from a paste that is not marked as one.
+//! The terminal itself: bytes in, bytes out, and its modes. `burst` tells typing from a paste that is not marked as
+//! one.
 
 mod burst;
 mod decode;

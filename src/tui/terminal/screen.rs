@@ -154,7 +154,8 @@ impl Screen {
         padded
     }
 
-    /// The bytes that scroll the window clear. Scrolling, unlike erasing, keeps the rows in every terminal's scrollback.
+    /// The bytes that scroll the window clear. Scrolling, unlike erasing, keeps the rows in every terminal's
+    /// scrollback.
     pub fn clear(&mut self) -> String {
         self.rows_above = 0;
         format!("{}\x1b[H", "\n".repeat(self.size.1 - 1))
