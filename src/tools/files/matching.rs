@@ -177,7 +177,10 @@ fn line_list(indexes: impl Iterator<Item = usize>) -> String {
     let number = |(position, index): (usize, usize)| {
         if position < LISTED_MATCHES { (index + 1).to_string() } else { "…".into() }
     };
-    indexes.take(LISTED_MATCHES + 1).enumerate().map(number).collect::<Vec<_>>().join(", ")
+    let mut numbers: Vec<_> = indexes.take(LISTED_MATCHES + 1).enumerate().map(number).collect();
+    // One line can hold several matches.
+    numbers.dedup();
+    numbers.join(", ")
 }
 
 /// A line without its whitespace, but for one space wherever two words would join.
@@ -352,6 +355,7 @@ mod tests {
     #[test]
     fn doubt_changes_nothing() {
         assert_eq!(replace("return 0;\nx\nreturn 0;\n", "return 0;", "y", false), Err(Miss::Several("1, 3".into())));
+        assert_eq!(replace("x + x\ny\nx\n", "x", "z", false), Err(Miss::Several("1, 3".into())));
         assert_eq!(replace("a\na\na\n", "a\na", "b", false), Err(Miss::Several("1, 2".into())));
         assert_eq!(replace("\ta=1\n  a=1\n", "a = 1", "b", true), Err(Miss::SeveralLoose("1, 2".into())));
         assert_eq!(replace("x\n\tcap = 8 \n", "cap = 9", "y", false), Err(Miss::Nearest("2\t→cap = 8·".into())));
