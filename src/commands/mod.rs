@@ -38,7 +38,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::ConfigError;
 use crate::engine::Project;
 use crate::engine::{Controls, Session, TurnError};
-use crate::i18n::for_user;
+use crate::i18n::{for_user, tr};
 use crate::ledger::LedgerError;
 use crate::protocol::{Client, Op, Report};
 
@@ -100,6 +100,9 @@ pub enum CommandError {
     Ledger(#[from] LedgerError),
     #[error(transparent)]
     Turn(#[from] TurnError),
+    /// The user closed the list of conversations, which is a failure only if none is open yet.
+    #[error("{}", tr!("No conversation was chosen."))]
+    NothingChosen,
     #[error("{0}")]
     Failed(String),
 }

@@ -221,8 +221,7 @@ async fn find_conversation(resume: Resume, config: &Config, client: &Client) -> 
             };
             let choices = listings.iter().take(MAX_PICKER_ROWS).map(choice).collect();
             let chosen = client.choose(tr!("Resume a conversation"), Vec::new(), choices).await;
-            let at = chosen.ok_or_else(|| CommandError::new(tr!("No conversation was chosen.")))?;
-            listings.into_iter().nth(at)
+            listings.into_iter().nth(chosen.ok_or(CommandError::NothingChosen)?)
         }
         Resume::New | Resume::Latest | Resume::Fork { .. } => listings.into_iter().next(),
     };

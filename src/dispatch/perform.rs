@@ -42,6 +42,7 @@ impl Dispatcher {
                         Some(Err(CommandError::Ledger(LedgerError::InUse(id)))) if id == *session.ledger().id() => {
                             self.client.notice(Level::Info, tr!("You are in that conversation already."));
                         }
+                        Some(Err(CommandError::NothingChosen)) => return Ok(OpResult::Cancelled),
                         Some(opened) => *session = opened?,
                         None => {}
                     }

@@ -90,6 +90,22 @@ fn the_resume_picker_searches_and_replays() {
 }
 
 #[test]
+fn closing_the_resume_picker_keeps_the_conversation_and_is_no_error() {
+    let scratch = Scratch::new();
+    let model = Model::script([say("About apples."), say("About pears."), say("About plums.")]);
+    scratch.run_with(&model, &["-p", "apples?"]).ok();
+    let mut term = Term::open(&scratch, &model.url, &[]);
+    term.run("pears?", "About pears.");
+    term.submit("/resume");
+    term.wait_for_question("Resume a conversation");
+    term.press(ESC);
+    term.wait_until("the picker to close", |text| !text.contains("apples?"));
+    term.run("plums?", "About plums.");
+    assert_lacks(&term.text(), "No conversation was chosen");
+    assert_eq!(scratch.ledgers().len(), 2);
+}
+
+#[test]
 fn the_footer_names_the_branch() {
     let (scratch, model) = (Scratch::new(), Model::script([]));
     git2::Repository::init(&scratch.work).unwrap().set_head("refs/heads/fix/登录").unwrap();
