@@ -42,6 +42,8 @@ pub struct System {
     pub ignores_letter_case: bool,
     /// If not, an environment variable names the screen.
     pub always_has_screen: bool,
+    /// The program that opens an address in the user's browser, and the arguments that come before the address.
+    pub address_opener: (&'static str, &'static [&'static str]),
     /// Where programs put their scratch files, whatever `TMPDIR` says.
     pub second_temp_folder: Option<&'static str>,
     pub sandbox_name: &'static str,

@@ -93,13 +93,13 @@ fn input_lines() -> mpsc::Receiver<String> {
 fn open_browser(page: &Url, config: &Config) -> bool {
     let variable = |name| config.environment.get(name);
     let has_screen = SYSTEM.always_has_screen || variable("DISPLAY").or(variable("WAYLAND_DISPLAY")).is_some();
-    let openers = match variable("BROWSER") {
-        Some(browser) => vec![browser],
-        None if has_screen && variable("SSH_CONNECTION").is_none() => vec!["xdg-open", "open"],
-        None => Vec::new(),
+    let (opener, arguments) = match variable("BROWSER") {
+        Some(browser) => (browser, &[][..]),
+        None if has_screen && variable("SSH_CONNECTION").is_none() => SYSTEM.address_opener,
+        None => return false,
     };
-    let Some(program) = openers.into_iter().find_map(|name| config.find_program(name)) else { return false };
+    let Some(program) = config.find_program(opener) else { return false };
     let mut command = tokio::process::Command::new(program);
-    command.arg(page.as_str()).env_clear().envs(config.child_environment());
+    command.args(arguments).arg(page.as_str()).env_clear().envs(config.child_environment());
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().is_ok()
 }

@@ -19,6 +19,7 @@ pub const SYSTEM: super::System = super::System {
     is_windows: false,
     ignores_letter_case: false,
     always_has_screen: false,
+    address_opener: ("xdg-open", &[]),
     second_temp_folder: None,
     sandbox_name: "Landlock",
     closes_inner_folders: false,

@@ -16,6 +16,7 @@ pub const SYSTEM: System = System {
     is_windows: false,
     ignores_letter_case: true,
     always_has_screen: true,
+    address_opener: ("open", &[]),
     second_temp_folder: Some("/private/tmp"),
     sandbox_name: "Seatbelt",
     closes_inner_folders: true,

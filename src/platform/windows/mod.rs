@@ -23,6 +23,8 @@ pub const SYSTEM: System = System {
     is_windows: true,
     ignores_letter_case: true,
     always_has_screen: true,
+    // `start` would need cmd, which takes the `&` in an address for the end of the command.
+    address_opener: ("rundll32", &["url.dll,FileProtocolHandler"]),
     second_temp_folder: None,
     sandbox_name: "none",
     closes_inner_folders: false,
