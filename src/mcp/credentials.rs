@@ -1,6 +1,7 @@
 //! What the user has given for one server. Only the user can read the file, and its secrets are masked.
 
 use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -82,6 +83,15 @@ impl CredentialFile {
         Ok(saved)
     }
 
+    /// Waits until no other PaiCLI is changing the tokens, and keeps the others waiting while the result lives.
+    pub async fn lock(&self) -> io::Result<File> {
+        let lock = open_private(&self.path.with_extension("lock"))?;
+        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            tokio::time::sleep(LOCK_RETRY).await;
+        }
+        Ok(lock)
+    }
+
     /// Reads the file, applies `edit` and writes it back. It takes no lock.
     pub fn change(&self, edit: impl FnOnce(&mut Saved)) -> io::Result<()> {
         let mut saved = self.read()?;
@@ -89,6 +99,10 @@ impl CredentialFile {
         saved.version = VERSION;
         self.mask(&saved);
         write_private(&self.path, &serde_json::to_vec_pretty(&saved)?)
+    }
+
+    pub fn exists(&self) -> bool {
+        self.path.exists()
     }
 
     /// Deletes the file. Returns whether there was one.
@@ -125,11 +139,7 @@ impl CredentialStore for CredentialFile {
 
     /// A refresh token may be good for one use only, so two PaiCLIs take turns.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        let lock = open_private(&self.path.with_extension("lock")).map_err(store_error)?;
-        while matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
-            tokio::time::sleep(LOCK_RETRY).await;
-        }
-        Ok(Some(CredentialRefreshGuard::new(lock)))
+        Ok(Some(CredentialRefreshGuard::new(self.lock().await.map_err(store_error)?)))
     }
 }
 

@@ -179,6 +179,8 @@ impl Login {
             let answer = query_parameter(address, "error_description").unwrap_or(error);
             return Err(LoginError::Declined(one_line(&answer, 300)));
         }
+        // A refresh that is under way elsewhere would put the old login back.
+        let _lock = self.file.lock().await.map_err(LoginError::Store)?;
         let exchanged = self.session.handle_callback_url(address.as_str()).await;
         exchanged.map_err(|error| LoginError::of_oauth(&error, &self.server))?;
         self.file.change(|saved| saved.client_secret = self.client_secret).map_err(LoginError::Store)
@@ -210,10 +212,14 @@ pub(super) async fn restore(
 }
 
 /// Removes the tokens and the inputs that are saved for this server. Returns whether there were any.
-pub fn log_out(entry: &Entry, config: &Config, secrets: &Secrets) -> io::Result<bool> {
-    let had_tokens = match entry.url(config, secrets) {
-        Some(url) => CredentialFile::of_address(&url, config, secrets).remove()?,
-        None => false,
+pub async fn log_out(entry: &Entry, config: &Config, secrets: &Secrets) -> io::Result<bool> {
+    let had_tokens = match entry.url(config, secrets).map(|url| CredentialFile::of_address(&url, config, secrets)) {
+        Some(file) if file.exists() => {
+            // A refresh that is under way elsewhere would write the tokens again.
+            let _lock = file.lock().await?;
+            file.remove()?
+        }
+        _ => false,
     };
     Ok(entry.forget_inputs(config, secrets)? || had_tokens)
 }

@@ -42,7 +42,7 @@ pub async fn log_in(name: &str, cx: &Context<'_>) -> Result<Report, CommandError
 /// Removes a server's saved login and inputs. In a conversation, it then restarts the server.
 pub async fn log_out(name: &str, cx: &Context<'_>) -> Result<Report, CommandError> {
     let entry = servers::find(name, cx.project.mcp.listed())?;
-    match oauth::log_out(&entry, &cx.project.config, &cx.project.secrets) {
+    match oauth::log_out(&entry, &cx.project.config, &cx.project.secrets).await {
         Ok(true) => restarted(tr!("Logged out of %{name}.", name), name, cx).await,
         Ok(false) => Ok(Report::text(tr!("Nothing is saved for %{name}.", name))),
         Err(error) => Err(CommandError::new(tr!("Can't remove the login of %{name}: %{error}.", name, error))),

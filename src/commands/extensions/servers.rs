@@ -152,7 +152,7 @@ async fn remove(name: &str, project: bool, cx: &Context<'_>) -> Result<Report, C
     file::edit(config, &entry.file, |servers| servers.retain(|written, _| written.trim() != entry.name))?;
     // Once the entry is gone, `logout` could not find its tokens.
     if !cx.project.mcp.listed().entries.iter().any(|other| *other != entry && other.target() == entry.target())
-        && let Err(error) = crate::mcp::oauth::log_out(&entry, config, &cx.project.secrets)
+        && let Err(error) = crate::mcp::oauth::log_out(&entry, config, &cx.project.secrets).await
     {
         cx.client.notice(Level::Warning, tr!("The saved login of %{name} was not removed: %{error}.", name, error));
     }

@@ -222,6 +222,20 @@ fn tokens_are_private_masked_refreshed_and_removed() {
 }
 
 #[test]
+fn a_logout_waits_for_a_refresh_that_would_save_the_tokens_again() {
+    let (scratch, ..) = locked_server();
+    Login::start(&scratch).by_pasting();
+    let file = login_file(&scratch);
+    let refresh = std::fs::File::open(file.with_extension("lock")).unwrap();
+    refresh.lock().unwrap();
+    let mut logout = Killed(scratch.command(&["mcp", "logout", "s"]).spawn().unwrap());
+    assert_has(&whoami(&scratch), "is number 1");
+    drop(refresh);
+    assert!(logout.0.wait().unwrap().success());
+    assert!(!file.exists());
+}
+
+#[test]
 fn the_callback_can_be_pasted_also_after_a_wrong_try() {
     let (scratch, ..) = locked_server();
     let login = Login::start(&scratch);
