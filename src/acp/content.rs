@@ -4,7 +4,7 @@ use std::path::Path;
 
 use agent_client_protocol_schema::v1 as acp;
 
-use crate::i18n::{for_user, message};
+use crate::i18n::for_user;
 use crate::protocol::{
     Actor, Block, CallInfo, FileDiff, Hunk, LineKind, TaskProgress, TaskState, Todo, TodoStatus, ToolKind, wire_name,
 };
@@ -43,7 +43,7 @@ pub fn locations(call: &CallInfo, diff: Option<&FileDiff>, workspace: &Path) -> 
 
 /// One diff for each hunk, since events don't carry whole files.
 pub fn diff(diff: &FileDiff, workspace: &Path) -> Vec<acp::ToolCallContent> {
-    let is_new = diff.remark == Some(message!("new file"));
+    let is_new = diff.is_of_new_file();
     let side = |hunk: &Hunk, other: LineKind| -> String {
         hunk.lines.iter().filter(|(kind, _)| *kind != other).map(|(_, line)| format!("{line}\n")).collect()
     };

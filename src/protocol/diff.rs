@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::i18n::Message;
+use crate::i18n::{Message, message};
 
 /// The changes to one file. `Display` writes them in the unified format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,6 +56,16 @@ impl Hunk {
 }
 
 impl FileDiff {
+    /// Marks this as the diff of a file that a call makes.
+    pub fn of_new_file(self) -> Self {
+        Self { remark: Some(message!("new file")), ..self }
+    }
+
+    /// A ledger holds this fact only as the remark, so a stored diff is asked the same way.
+    pub fn is_of_new_file(&self) -> bool {
+        self.remark == Some(message!("new file"))
+    }
+
     /// How many lines are of this kind. Added and removed lines count also if they were cut from `hunks`.
     pub fn count(&self, kind: LineKind) -> usize {
         match (self.totals, kind) {

@@ -13,6 +13,7 @@ use crate::protocol::{CallId, Level, Outcome, ToolCall, ToolKind};
 use crate::skills::{MANIFEST_FILE, Skill};
 use crate::text::first_word;
 use crate::tools::pipeline::{self, Finished};
+use crate::tools::shell::without_exit_line;
 use crate::tools::{Requested, load_skill};
 
 const MAX_INLINE_COMMANDS: usize = 30;
@@ -64,7 +65,7 @@ async fn run_inline(agent: &Agent, command: &str) -> Result<String, TurnError> {
         pipeline::run(vec![Requested::new(&call, &agent.tools)], &agent.tools, &agent.call_context().await).await?;
     let Some(Finished { result, .. }) = finished.into_iter().next() else { return Ok(String::new()) };
     if result.outcome == Outcome::Ok {
-        return Ok(result.text.replacen("Exit code 0", "", 1).trim().into());
+        return Ok(without_exit_line(&result.text));
     }
     if result.outcome == Outcome::Refused {
         agent

@@ -175,7 +175,7 @@ impl<'a> TextFile<'a> {
     /// The diff between two texts of this file, with a remark if the file is new.
     pub fn diff(&self, before: &str, after: &str) -> FileDiff {
         let diff = text::diff(&self.target.shown, before, after);
-        if self.exists() || !before.is_empty() { diff } else { FileDiff { remark: Some(message!("new file")), ..diff } }
+        if self.exists() || !before.is_empty() { diff } else { diff.of_new_file() }
     }
 
     /// Writes `new`, unless the file has changed since it was opened. `detail` is added to the result's first line.

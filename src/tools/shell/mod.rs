@@ -232,6 +232,17 @@ fn describe_exit(code: i32) -> Message {
     }
 }
 
+/// The result of a command that succeeded, without the line that only says so.
+pub fn without_exit_line(result: &str) -> String {
+    let exit_line = describe_exit(0);
+    let mut lines: Vec<_> = result.lines().collect();
+    // What a hook adds may come before it.
+    if let Some(at) = lines.iter().position(|line| *line == exit_line.english()) {
+        lines.remove(at);
+    }
+    lines.join("\n").trim().into()
+}
+
 fn check_length(command: &str) -> Result<(), ToolError> {
     if command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
         return Err(ToolError::new(message!(
