@@ -7,6 +7,7 @@ use super::{CommandError, Context};
 use crate::code::{Found, Hit, Search, SearchError};
 use crate::i18n::{for_user, tr};
 use crate::protocol::{Level, Report};
+use crate::text::input_method::number_up_to;
 
 // The `search` command.
 #[derive(Debug, clap::Subcommand)]
@@ -17,7 +18,7 @@ pub enum Command {
         #[arg(required = true)]
         query: Vec<String>,
         /// How many results to show
-        #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+        #[arg(long, value_name = "N", default_value_t = 10, value_parser = number_up_to(1000_u16))]
         top: u16,
         /// Print one JSON array
         #[arg(long)]

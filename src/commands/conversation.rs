@@ -10,6 +10,7 @@ use crate::i18n::{tr, translate_stored};
 use crate::prompt::STATIC_LAYERS;
 use crate::protocol::{Block, EventKind, Layer, Op, Profile, Report, Resume};
 use crate::provider::ASSUMED_WINDOW;
+use crate::text::input_method::whole_number;
 use crate::text::{estimate_tokens, one_line};
 
 // The `prompt` command.
@@ -35,7 +36,7 @@ pub enum Slash {
     Resume { id: Option<String> },
     /// Copy the last answer, or its Nth code block
     Copy {
-        #[arg(value_name = "N")]
+        #[arg(value_name = "N", value_parser = whole_number::<usize>)]
         block: Option<usize>,
     },
     /// List the tools that the model can call

@@ -4,6 +4,7 @@ use super::{CommandError, Effect};
 use crate::engine::Session;
 use crate::i18n::tr;
 use crate::protocol::Report;
+use crate::text::input_method::whole_number;
 use crate::text::one_line;
 use crate::tools::shell::JobState;
 
@@ -20,9 +21,15 @@ pub enum Slash {
 #[derive(Debug, clap::Subcommand)]
 pub enum JobsAction {
     /// Show a job's last lines
-    Show { id: u32 },
+    Show {
+        #[arg(value_parser = whole_number::<u32>)]
+        id: u32,
+    },
     /// Stop a job and all that it started
-    Stop { id: u32 },
+    Stop {
+        #[arg(value_parser = whole_number::<u32>)]
+        id: u32,
+    },
 }
 
 impl Slash {

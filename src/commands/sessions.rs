@@ -12,6 +12,7 @@ use crate::engine::{Project, Session};
 use crate::i18n::{count, tr};
 use crate::ledger::{self, Body, Entry, LedgerError, Listing};
 use crate::protocol::{Block, Choice, Client, Level, Op, Report, Resume, SessionId};
+use crate::text::input_method::whole_number;
 use crate::text::one_line;
 use crate::workspace::write_user_file;
 
@@ -49,7 +50,7 @@ pub enum Slash {
     /// Continue in a copy of this conversation
     Fork {
         /// Keep only the first N turns
-        #[arg(value_name = "N")]
+        #[arg(value_name = "N", value_parser = whole_number::<usize>)]
         turns: Option<usize>,
         /// Choose the last turn to keep from a list
         #[arg(long, conflicts_with = "turns")]
@@ -181,7 +182,8 @@ pub async fn choose_conversation(
     let Some(source) = find_conversation(*of, config, client).await? else { return Ok(None) };
     let config = config.clone();
     let secrets = project.secrets.clone();
-    let copying = tokio::task::spawn_blocking(move || ledger::fork(&source, last_turn, &config, &secrets));
+    let prompts = project.prompts.clone();
+    let copying = tokio::task::spawn_blocking(move || ledger::fork(&source, last_turn, &config, &secrets, &prompts));
     let copy = copying.await.map_err(|crash| CommandError::new(crash.to_string()))??;
     client.notice(Level::Info, tr!("This is a copy under a new id. The original stays as it is, and so do the files."));
     Ok(Some(copy))

@@ -11,8 +11,9 @@ use super::server_files::GivenServers;
 use super::{ConfigError, Environment};
 use crate::i18n::{message, tr};
 use crate::protocol::{ApprovalMode, Mode, SandboxMode};
+use crate::text::input_method::number_up_to;
 
-const MAX_ATTEMPTS: i64 = 20;
+const MAX_ATTEMPTS: u32 = 20;
 
 // The command-line flags that override the settings for one run.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -45,7 +46,7 @@ pub struct Flags {
     #[arg(long, global = true, value_name = "DIR")]
     pub add_dir: Vec<PathBuf>,
     /// End a turn after this many model requests [default: no limit]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, global = true, value_name = "N", value_parser = number_up_to(u32::MAX))]
     pub max_steps: Option<u32>,
     /// Leading words of commands that run without asking; repeatable
     #[arg(long, global = true, value_name = "RULE", value_parser = not_blank)]
@@ -72,7 +73,7 @@ pub struct Flags {
     #[arg(long, global = true, value_name = "COMMAND", value_parser = not_blank)]
     pub until: Option<String>,
     /// With --until: after a failed attempt, roll back and start again, N attempts in all [default: 1]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_ATTEMPTS))]
+    #[arg(long, global = true, value_name = "N", value_parser = number_up_to(MAX_ATTEMPTS))]
     pub attempts: Option<u32>,
 }
 

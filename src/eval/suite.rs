@@ -17,6 +17,7 @@ use crate::i18n::{Message, message, tr};
 use crate::platform::{SignalKind, SignalStream, slashed};
 use crate::protocol::{Block, EventKind, Exit, Report};
 use crate::text::Secrets;
+use crate::text::input_method::number_up_to;
 use crate::workspace::read_user_text;
 
 pub const MAX_CASE_BYTES: u64 = 16 << 20;
@@ -38,13 +39,13 @@ pub struct Options {
     #[arg(long, value_name = "RUN", requires = "live")]
     compare: Option<String>,
     /// Run every case N times, and report the spread
-    #[arg(long, value_name = "N", requires = "live", value_parser = clap::value_parser!(u32).range(1..=100))]
+    #[arg(long, value_name = "N", requires = "live", value_parser = number_up_to(100_u32))]
     repeat: Option<u32>,
     /// How many cases run at a time [default: 4, or 1 with --live]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
+    #[arg(long, value_name = "N", value_parser = number_up_to(32_u8))]
     jobs: Option<u8>,
     /// The time that one case has
-    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = number_up_to(u32::MAX))]
     timeout: u32,
     /// Print one JSON array, with a row for each case
     #[arg(long)]

@@ -85,6 +85,8 @@ pub struct Tally {
     pub mode: Option<Mode>,
     /// The folders that the user has added.
     pub folders: Vec<PathBuf>,
+    /// The conversations that this one is a copy of, each with the last turn that was copied.
+    pub sources: Vec<(SessionId, u32)>,
     /// The latest plan record of each turn that has one.
     pub last_plan: BTreeMap<u32, Arc<PlanRecord>>,
 }
@@ -113,6 +115,7 @@ impl Tally {
             }
             Body::Plan { record } => drop(self.last_plan.insert(entry.turn, Arc::new(record.clone()))),
             Body::FolderAdded { path } => self.folders.push(path.clone()),
+            Body::Forked { from } => self.sources.push((from.clone(), self.turn)),
             Body::Undo { turns } => self.undone.extend(turns),
             Body::Redo { turns } => self.undone.retain(|turn| !turns.contains(turn)),
             _ => {}

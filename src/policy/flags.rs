@@ -1,5 +1,7 @@
 //! The flags that would let a refused call run.
 
+use std::path::Path;
+
 use clap::ValueEnum;
 
 use super::{Access, Always, Ask, Policy, Rule, Verdict};
@@ -10,6 +12,12 @@ impl Policy {
     /// The narrowest flags under which `access` needs no approval, as a user types them. `None` if there are none,
     /// or if it is allowed already.
     pub fn flags_to_allow(&self, access: &Access) -> Option<Message> {
+        if let Access::Write(path) = access
+            && let Some(folder) = self.folders_to_offer(path).first()
+        {
+            let mode = (self.mode() < ApprovalMode::Edits).then_some(" --approval edits");
+            return Some(format!("{}{}", self.flag_to_add(folder), mode.unwrap_or_default()).into());
+        }
         let offer = match self.judge(access, self.mode()) {
             Verdict::Allow(_) => return None,
             Verdict::Ask(Ask { always: Some(Always::Save(rules)), .. }) => rules,
@@ -23,6 +31,12 @@ impl Policy {
             }
             _ => Some(format!("--approval {mode}").into()),
         }
+    }
+
+    /// The flag that adds a folder, quoted for a shell.
+    pub fn flag_to_add(&self, folder: &Path) -> String {
+        let folder = self.workspace.display(folder);
+        format!("--add-dir {}", shlex::try_quote(&folder).unwrap_or_default())
     }
 }
 

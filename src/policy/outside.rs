@@ -26,10 +26,18 @@ impl Policy {
     pub fn places_written_by(&self, command: &str, folder: &Path) -> Vec<PathBuf> {
         let analysis = command::analyse(command, folder, &self.paths);
         let mut places = [analysis.working_folders, analysis.written_paths].concat();
+        places.extend(analysis.rewrites_repository.then(|| self.workspace.top().into()));
         places.retain(|place| place.starts_with(self.workspace.top()));
         // An outer folder comes first, since adding it settles those inside.
         places.sort();
         places
+    }
+
+    /// Whether the command has git rewrite files in parts of the repository that may not be written. Git then changes
+    /// the files that it can, and may still report success.
+    pub fn needs_whole_repository(&self, command: &str, folder: &Path) -> bool {
+        !self.folders_to_offer(self.workspace.top()).is_empty()
+            && command::analyse(command, folder, &self.paths).rewrites_repository
     }
 
     pub(super) fn on_outside_read(&self, path: &Path) -> Verdict {
@@ -41,7 +49,7 @@ impl Policy {
 
     pub(super) fn on_outside_write(&self, path: &Path) -> Verdict {
         let remedy = match self.folders_to_offer(path).first() {
-            Some(folder) => Remedy::AddFolder(self.workspace.display(folder)),
+            Some(folder) => Remedy::AddFolder { flag: self.flag_to_add(folder) },
             None => Remedy::TellUser,
         };
         self.refuse_outside(path, remedy)

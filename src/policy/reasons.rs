@@ -164,7 +164,9 @@ pub enum Denial {
 pub enum Remedy {
     TellUser,
     /// The user could add this folder.
-    AddFolder(String),
+    AddFolder {
+        flag: String,
+    },
     /// The path looks invented, and this one was probably meant.
     UsePath(String),
     UseRelativePath,
@@ -205,8 +207,8 @@ impl fmt::Display for Remedy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = match self {
             Self::TellUser => message!("If the task needs it, tell the user."),
-            Self::AddFolder(folder) => {
-                message!("If the task needs it, tell the user, who can allow it with --add-dir %{folder}.", folder)
+            Self::AddFolder { flag } => {
+                message!("If the task needs it, tell the user, who can allow it with `%{flag}`.", flag)
             }
             Self::UsePath(meant) => {
                 message!("You probably mean \"%{meant}\". Call again with \"path\": \"%{meant}\".", meant)

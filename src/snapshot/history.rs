@@ -156,10 +156,19 @@ impl Snapshots {
         Ok(has_news)
     }
 
-    /// The undos, redone or not, that took back a conversation's files and left its turns in it.
-    pub fn undos_of_files(&self, session: &SessionId) -> Result<Vec<Undo>> {
+    /// The undos, redone or not, that took back a conversation's files and left its turns in it. A fork keeps the turns
+    /// that it has copied, whatever happens to them in the original.
+    pub fn undos_of_files(&self, ledger: &Ledger) -> Result<Vec<Undo>> {
+        let Tally { sources, undone, .. } = ledger.tally();
+        let is_copied = |key: &TurnKey| {
+            !undone.contains(&key.number) && sources.iter().any(|(id, last)| key.session == *id && key.number <= *last)
+        };
         let mut undos = self.0.store.undos()?;
-        undos.retain(|undo| undo.parts == Parts::Files && undo.turns.iter().any(|key| key.session == *session));
+        undos.retain(|undo| match undo.parts {
+            Parts::Files => undo.turns.iter().any(|key| key.session == *ledger.id() || is_copied(key)),
+            Parts::Both => undo.turns.iter().any(is_copied),
+            Parts::Conversation => false,
+        });
         Ok(undos)
     }
 

@@ -1,5 +1,10 @@
 //! The forms that a Chinese input method gives to ASCII keys.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
+use crate::i18n::tr;
+
 /// What the `/` key types. Most input methods give the Chinese comma for it.
 pub const SLASHES: [char; 3] = ['/', '／', '、'];
 /// What the `@` key types.
@@ -23,6 +28,22 @@ pub fn half_width(c: char) -> char {
 /// `text` with its full-width characters in ASCII.
 pub fn to_half_width(text: &str) -> String {
     text.chars().map(half_width).collect()
+}
+
+/// Reads an argument that is a whole number, in digits of either width.
+pub fn whole_number<T: FromStr>(typed: &str) -> Result<T, String> {
+    to_half_width(typed).trim().parse().map_err(|_| tr!("give a whole number").into())
+}
+
+/// As `whole_number`, for one from 1 to `max`.
+pub fn number_up_to<T>(max: T) -> impl Fn(&str) -> Result<T, String> + Clone
+where
+    T: FromStr + From<u8> + PartialOrd + Display + Copy,
+{
+    move |typed| {
+        let number = whole_number(typed).ok().filter(|number| (T::from(1)..=max).contains(number));
+        number.ok_or_else(|| tr!("give a whole number from 1 to %{max}", max))
+    }
 }
 
 /// The Latin word that `text` starts with, in lower-case ASCII, and the rest. Chinese needs no space between the two.

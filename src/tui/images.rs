@@ -26,7 +26,7 @@ pub fn as_mentions(key: Key) -> Key {
         _ => return key,
     };
     let each_word = shlex::split(text).and_then(|words| words.iter().map(|word| image_path(word)).collect());
-    let paths: Option<Vec<_>> = each_word.or_else(|| Some(vec![image_path(text)?]));
+    let paths: Option<Vec<_>> = each_word.or_else(|| text.lines().map(|line| image_path(line.trim())).collect());
     match paths {
         Some(paths) if !paths.is_empty() => Key::Paste(paths.iter().map(|path| mention(path)).collect()),
         _ => key,
@@ -34,8 +34,11 @@ pub fn as_mentions(key: Key) -> Key {
 }
 
 fn image_path(text: &str) -> Option<PathBuf> {
-    let path =
-        if text.starts_with("file://") { reqwest::Url::parse(text).ok()?.to_file_path().ok()? } else { text.into() };
+    let path = match text.strip_prefix("~/") {
+        Some(rest) => std::env::home_dir()?.join(rest),
+        None if text.starts_with("file://") => reqwest::Url::parse(text).ok()?.to_file_path().ok()?,
+        None => text.into(),
+    };
     let is_image = ENDINGS.contains(&path.extension()?.to_str()?.to_lowercase().as_str());
     (is_image && path.is_absolute() && path.is_file()).then_some(path)
 }

@@ -6,7 +6,8 @@ use crate::engine::{PromptChoice, Session, roles};
 use crate::i18n::{message, tr, translate};
 use crate::protocol::{Block, Report};
 
-const BAR_CELLS: u64 = 50;
+/// The bar fits a terminal of 40 columns.
+const BAR_CELLS: u64 = 36;
 /// One for each part of the context, so that the bar needs no colour.
 const SHADES: [char; 7] = ['█', '▓', '◆', '●', '▒', '░', '○'];
 const FREE: char = '·';

@@ -9,6 +9,7 @@ use crate::engine::Session;
 use crate::i18n::{count, for_user, tr, translate};
 use crate::memory::{Checked, Draft, Fact, Facts, Finding, Scope, Source, Status};
 use crate::protocol::{Block, EventKind, Level, Report};
+use crate::text::input_method::whole_number;
 use crate::tools::memory::evidence;
 
 // The subcommands of `memory`.
@@ -25,7 +26,7 @@ pub enum MemoryAction {
         #[arg(required = true)]
         query: Vec<String>,
         /// How many to show
-        #[arg(long, value_name = "N", default_value_t = 50)]
+        #[arg(long, value_name = "N", default_value_t = 50, value_parser = whole_number::<usize>)]
         top: usize,
     },
     /// Remember a fact

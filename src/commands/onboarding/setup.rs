@@ -8,6 +8,7 @@ use crate::config::{CUSTOM, Config, ConfigError, Connection, Origin, Sourced};
 use crate::i18n::{for_user, tr};
 use crate::protocol::{Answer, Block, Choice, Client, Level, Question};
 use crate::provider::{Models, check};
+use crate::text::input_method::to_half_width;
 use crate::text::one_line;
 
 /// What the user chose in the first set-up.
@@ -168,10 +169,10 @@ impl Setup<'_> {
         }
         let (address, key) = match vendor.endpoints.first() {
             Some(usual) => {
-                (typed(self.ask(&tr!("Its address (Enter for %{url})", url = usual.url), false).await?), None)
+                (typed(self.ask_address(&tr!("Its address (Enter for %{url})", url = usual.url)).await?), None)
             }
             None => (
-                Some(typed(self.ask(tr!("Its base URL, such as https://host/v1"), false).await?)?),
+                Some(typed(self.ask_address(tr!("Its base URL, such as https://host/v1")).await?)?),
                 typed(self.ask(tr!("Paste its API key (Enter for none)"), true).await?),
             ),
         };
@@ -224,6 +225,11 @@ impl Setup<'_> {
         self.config.save_default(&vendor.name, &changes)?;
         self.client.notice(Level::Info, tr!("Saved in %{path}.", path = self.config.user_file().display()));
         Ok(())
+    }
+
+    /// An input method types `：` and `。` for the colon and the dot.
+    async fn ask_address(&self, prompt: &str) -> Option<String> {
+        Some(to_half_width(&self.ask(prompt, false).await?).replace('。', "."))
     }
 
     async fn ask(&self, prompt: &str, hidden: bool) -> Option<String> {

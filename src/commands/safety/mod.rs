@@ -2,7 +2,7 @@
 
 mod rules;
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::ValueEnum;
@@ -13,6 +13,7 @@ use crate::engine::Session;
 use crate::i18n::{tr, translate_stored};
 use crate::policy::{Ask, Policy, Verdict};
 use crate::protocol::{ApprovalMode, Op, Report, shown_name};
+use crate::text::input_method::whole_number;
 use crate::text::one_line;
 
 // The commands `policy`, `rules` and `audit`.
@@ -26,7 +27,7 @@ pub enum Command {
     /// Show the latest writes, commands, web and MCP calls, and who allowed them
     Audit {
         /// How many records
-        #[arg(default_value_t = 20, value_name = "N")]
+        #[arg(default_value_t = 20, value_name = "N", value_parser = whole_number::<usize>)]
         count: usize,
         /// Print one JSON array
         #[arg(long)]
@@ -90,7 +91,7 @@ pub enum Slash {
         approval_mode: Option<ApprovalMode>,
     },
     /// Give a further folder the workspace's rights, guards and undo
-    AddDir { folder: Option<PathBuf> },
+    AddDir { folder: Vec<String> },
 }
 
 /// `on` and `off` are what `/hitl` takes in the other PaiCLIs.
@@ -111,8 +112,9 @@ impl Slash {
             Self::Approval { approval_mode } => {
                 Ok(Effect::Request(Op::SetApproval(approval_mode.unwrap_or_else(|| session.controls.policy.mode()))))
             }
-            Self::AddDir { folder: Some(folder) } => {
-                let folder = workspace.add_folder(&folder).map_err(CommandError::new)?;
+            Self::AddDir { folder: words } if !words.is_empty() => {
+                // It takes one folder, so a name with spaces needs no quotes.
+                let folder = workspace.add_folder(Path::new(&words.join(" "))).map_err(CommandError::new)?;
                 if session.ledger().tally().turn > 0 {
                     session.record_folders()?;
                 }
@@ -121,7 +123,7 @@ impl Slash {
                     folder = folder.display()
                 ))))
             }
-            Self::AddDir { folder: None } => {
+            Self::AddDir { .. } => {
                 let rows = workspace.added_folders().into_iter().map(|folder| vec![folder.display().to_string()]);
                 let none = tr!("No folder has been added. /add-dir FOLDER adds one.");
                 Ok(Effect::Report(Report::table(&[tr!("Added folder")], rows.collect(), none)))

@@ -8,6 +8,7 @@ use crate::i18n::{for_user, tr};
 use crate::ledger::Constraint;
 use crate::policy::{Rule, StoreError};
 use crate::protocol::{Block, PinnedRule, Report};
+use crate::text::input_method::whole_number;
 
 // The arguments of `rules`.
 #[derive(Debug, clap::Args)]
@@ -30,7 +31,10 @@ enum RulesAction {
     },
     /// Remove the rule with this number
     #[command(aliases = ["rm", "delete", "drop", "lift"])]
-    Remove { number: usize },
+    Remove {
+        #[arg(value_parser = whole_number::<usize>)]
+        number: usize,
+    },
 }
 
 #[derive(Serialize)]

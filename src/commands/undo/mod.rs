@@ -18,6 +18,7 @@ use crate::engine::Session;
 use crate::i18n::tr;
 use crate::protocol::{Level, Report, SessionId};
 use crate::snapshot::{Depth, SnapshotError, Snapshots, Turn};
+use crate::text::input_method::whole_number;
 use crate::text::one_line;
 
 // The commands `undo`, `redo`, `diff` and `snapshots`.
@@ -75,8 +76,7 @@ pub enum Slash {
 }
 
 fn number_of_turns(typed: &str) -> Result<NonZeroUsize, &'static str> {
-    let digits: String = unicode_normalization::UnicodeNormalization::nfkc(typed.trim()).collect();
-    digits.parse().map_err(|_| tr!("give a number of turns, from 1"))
+    whole_number(typed).map_err(|_| tr!("give a number of turns, from 1"))
 }
 
 impl From<SnapshotError> for CommandError {

@@ -86,7 +86,9 @@ impl UndoArgs {
         }
         if !self.paths.is_empty() {
             let workspace = &cx.project.workspace;
-            chosen = chosen.at_paths(self.paths.iter().map(|path| inside(workspace, path)).collect::<Result<_, _>>()?);
+            let paths = self.paths.iter().map(|path| inside(workspace, &chosen.turns, path));
+            let paths = paths.collect::<Result<_, _>>()?;
+            chosen = chosen.at_paths(paths);
         }
         Ok(chosen)
     }
@@ -140,7 +142,7 @@ impl Chosen {
 }
 
 /// The path need not exist, and a symlink that it ends in is meant itself.
-fn inside(workspace: &Workspace, typed: &Path) -> Result<RelPath, CommandError> {
+fn inside(workspace: &Workspace, turns: &[Turn], typed: &Path) -> Result<RelPath, CommandError> {
     let root = workspace.root();
     let mut path = PathBuf::new();
     for part in root.join(typed).components() {
@@ -156,7 +158,10 @@ fn inside(workspace: &Workspace, typed: &Path) -> Result<RelPath, CommandError> 
     {
         path = folder.join(name);
     }
-    RelPath::of(&path, root).filter(|named| workspace.is_in_project(&named.under(root))).ok_or_else(|| {
+    // The turns may have had a folder that is not added now.
+    let mut changes = turns.iter().flat_map(Turn::changes);
+    let is_known = workspace.is_in_project(&path) || changes.any(|change| change.path.as_path().starts_with(&path));
+    RelPath::of(&path, root).filter(|_| is_known).ok_or_else(|| {
         let typed = one_line(&typed.to_string_lossy(), 200);
         CommandError::new(tr!(
             "%{typed} is outside the workspace, where undo changes nothing. Give a path inside.",

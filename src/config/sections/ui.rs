@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::i18n::Language;
+use crate::i18n::{Language, Message, message};
 
 pub const HARMLESS: &[&str] = &["ui.language", "ui.theme", "ui.showReasoning", "ui.notify", "ui.notifyAfterSeconds"];
 
@@ -88,9 +88,9 @@ impl LanguageSetting {
 }
 
 impl TryFrom<String> for LanguageSetting {
-    type Error = &'static str;
+    type Error = Message;
 
     fn try_from(written: String) -> Result<Self, Self::Error> {
-        Self::parse(&written).ok_or("expected `en`, `zh` or `auto`")
+        Self::parse(&written).ok_or(message!("expected `en`, `zh` or `auto`"))
     }
 }

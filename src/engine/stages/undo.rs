@@ -57,7 +57,7 @@ pub async fn catch_up(session: &Session) -> Result<(), TurnError> {
 /// Tells the model of an undo or a redo of files alone, since its context still shows the earlier state. The notes are
 /// checked against the live conversation, since a note leaves with its turn if that is undone too.
 pub fn tell_of_restored_files(session: &Session) -> Result<(), TurnError> {
-    let undos = session.project.snapshots.undos_of_files(session.ledger().id()).unwrap_or_default();
+    let undos = session.project.snapshots.undos_of_files(session.ledger()).unwrap_or_default();
     if undos.is_empty() {
         return Ok(());
     }

@@ -15,6 +15,7 @@ use crate::commands::CommandError;
 use crate::engine::Project;
 use crate::ledger;
 use crate::protocol::Report;
+use crate::text::input_method::whole_number;
 
 // The subcommands of `paicli badcase`.
 #[derive(Debug, clap::Subcommand)]
@@ -40,7 +41,7 @@ pub enum Command {
         #[arg(long, value_name = "DIR", default_value = "golden")]
         to: PathBuf,
         /// The turn that went wrong [default: the last]
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "N", value_parser = whole_number::<u32>)]
         turn: Option<u32>,
     },
 }

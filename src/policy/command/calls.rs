@@ -88,7 +88,18 @@ impl Walker<'_> {
             let mut named = value_of(words, FOLDER_OPTIONS).map(|name| self.around.places(name)).unwrap_or_default();
             // In `./configure --prefix /usr` or `git commit -C HEAD`, the value is not where the program works.
             named.retain(|place| place.is_dir() && place.starts_with(self.around.guard.workspace.top()));
-            self.analysis.working_folders.extend(if named.is_empty() { self.around.folders.clone() } else { named });
+            let folders = if named.is_empty() { self.around.folders.clone() } else { named };
+            if let [program, arguments @ ..] = words
+                && program.text.rsplit('/').next() == Some("git")
+                && super::git::rewrites_working_tree(arguments, &self.around)
+            {
+                let top = self.around.guard.workspace.top();
+                let is_in_ours = |folder: &std::path::PathBuf| {
+                    folder.ancestors().find(|above| above.join(".git").exists()) == Some(top)
+                };
+                self.analysis.rewrites_repository |= folders.iter().any(is_in_ours);
+            }
+            self.analysis.working_folders.extend(folders);
         }
         // No rule reaches as far as the user's keys.
         let secret = words

@@ -1,7 +1,7 @@
-//! The parts of git that only read.
+//! The parts of git that only read, and those that write all over the repository.
 
 use super::Word;
-use super::options::{listed, operands};
+use super::options::{any_gives, listed, operands};
 use super::readers::{Objection, Operands, Proof, Reader, SEARCH_VALUES};
 use super::surroundings::Surroundings;
 
@@ -44,6 +44,31 @@ pub fn prove(arguments: &[Word], around: &Surroundings) -> Proof {
         (name, _) if listed(READING, name) => ARGUMENTS.prove("git", rest, around),
         (name, _) if only_lists(name, rest) && rest.iter().all(Word::is_plain) => ARGUMENTS.prove("git", rest, around),
         (name, _) => Err(Objection::unknown(&format!("git {name}"))),
+    }
+}
+
+/// The subcommand and its operands.
+pub fn operands_of(arguments: &[Word]) -> Vec<&str> {
+    operands(arguments, "-C -c --git-dir --work-tree -m").into_iter().map(|word| word.text.as_str()).collect()
+}
+
+/// Whether git may rewrite files anywhere in the working tree, whichever folder it runs in. `around` tells a path
+/// from a branch.
+pub fn rewrites_working_tree(arguments: &[Word], around: &Surroundings) -> bool {
+    let is_path = |name: &str| around.places(name).iter().any(|place| place.exists());
+    let has = |options| any_gives(arguments, options);
+    let names_paths = arguments.iter().any(|word| word.text == "--");
+    match operands_of(arguments)[..] {
+        // A new branch that starts at `HEAD` changes no file.
+        ["checkout", _] if has("-b -B --orphan") => false,
+        ["switch", _] if has("-C --create --force-create") => false,
+        // In `git switch -c NAME`, the name was taken for the value of git's own `-c`.
+        ["switch"] => false,
+        ["checkout", .., last] => !names_paths && !is_path(last),
+        ["stash"] | ["stash", "push" | "save" | "pop" | "apply"] | ["stash", "save" | "pop" | "apply", ..] => true,
+        ["reset", ..] => has("--hard --merge --keep"),
+        ["checkout" | "switch" | "merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "am" | "bisect", ..] => true,
+        _ => false,
     }
 }
 

@@ -62,8 +62,8 @@ fn spellings(word: &Word, around: &Surroundings) -> Vec<String> {
 }
 
 fn git_loss(arguments: &[Word]) -> Option<Loss> {
-    let given = operands(arguments, "-C -c --git-dir --work-tree -m");
-    let operand = |at: usize| given.get(at).map_or("", |word| word.text.as_str());
+    let given = super::git::operands_of(arguments);
+    let operand = |at: usize| given.get(at).copied().unwrap_or_default();
     let has = |options| any_gives(arguments, options);
     let effect = match operand(0) {
         "stash" if listed("drop clear pop", operand(1)) => GitEffect::RemovesStash,

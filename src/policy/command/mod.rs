@@ -59,6 +59,8 @@ pub struct Analysis {
     pub written_paths: Vec<PathBuf>,
     /// The folders in which it runs a program that may write.
     pub working_folders: Vec<PathBuf>,
+    /// It has git rewrite files all over the workspace's repository, as `git checkout BRANCH` does.
+    pub rewrites_repository: bool,
 }
 
 /// A program's words, and each folder that it may run in.

@@ -174,9 +174,19 @@ impl Sandbox {
 
     /// The paths that the lines about a denial name, as they are written there.
     pub fn denied_paths(output: &str) -> Vec<&str> {
-        let lines = output.lines().filter(|line| DENIALS.iter().any(|denial| line.to_lowercase().contains(denial)));
-        let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)));
-        words.filter(|word| word.contains('/')).take(MAX_DENIED_PATHS).collect()
+        let is_denial = |text: &str| DENIALS.iter().any(|denial| text.to_lowercase().contains(denial));
+        let lines = output.lines().filter(|line| is_denial(line));
+        let mut paths = Vec::new();
+        for part in lines.flat_map(|line| line.split(|c| "'\"`‘’“”:：,()".contains(c))) {
+            if is_denial(part) {
+                // No mark shows where a path ends in this part.
+                paths.extend(part.split_whitespace().filter(|word| word.contains('/')));
+            } else {
+                paths.extend(paths_with_spaces(part));
+            }
+        }
+        paths.truncate(MAX_DENIED_PATHS);
+        paths
     }
 
     /// One sentence for the system prompt.
@@ -208,7 +218,40 @@ impl Sandbox {
     }
 }
 
+/// A path starts at the first word with a slash, and goes on to the end or to a word that plainly starts another.
+fn paths_with_spaces(text: &str) -> Vec<&str> {
+    let mut starts = Vec::new();
+    let mut offset = 0;
+    for word in text.split_inclusive(' ') {
+        if word.contains('/') && (starts.is_empty() || word.starts_with(['/', '.'])) {
+            starts.push(offset);
+        }
+        offset += word.len();
+    }
+    starts.push(text.len());
+    starts.windows(2).filter_map(|ends| text.get(ends[0]..ends[1])).map(str::trim_end).collect()
+}
+
 /// It exists, and no symlink has come into its path since it was resolved.
 fn is_real(path: &Path) -> bool {
     path.real_path().is_ok_and(|real| real == path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denied_path_is_found_whole() {
+        let cases: [(&str, &[&str]); 5] = [
+            ("run.sh: line 2: ../库 lib/src/out: Permission denied", &["../库 lib/src/out"]),
+            ("cp: cannot create regular file '/我的 repo/a b': Permission denied", &["/我的 repo/a b"]),
+            ("rename /a b/x ../y: permission denied", &["/a b/x", "../y"]),
+            ("mkdir /repo/lib failed with EACCES", &["/repo/lib"]),
+            ("wrote ../a/b", &[]),
+        ];
+        for (output, paths) in cases {
+            assert_eq!(Sandbox::denied_paths(output), paths);
+        }
+    }
 }

@@ -1,14 +1,18 @@
 //! Telling a command's changes from those that other calls made while it ran.
 //!
 //! Every writer in the workspace appends what it changed to one file. A command notes that file's
-//! length when it starts, and what follows there is not its own work.
+//! length when it starts, and what follows there is not its own work. A line with the time comes before each list of
+//! changes, for the commands of other workspaces.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 
+use jiff::Timestamp;
+
 use crate::snapshot::change::{Change, RelPath, UnsavedReason};
 use crate::snapshot::error::{At, Result, found};
+use crate::snapshot::files::{self, Stat};
 use crate::snapshot::store::Store;
 use crate::workspace::open_private;
 
@@ -24,7 +28,7 @@ pub fn announce(store: &Store, changes: &[Change]) -> Result<()> {
     }
     let file = store.activity_file();
     // The newline comes first, so that a line torn by a crash spoils no other.
-    let mut line = vec![b'\n'];
+    let mut line = format!("\n\"{}\"\n", Timestamp::now()).into_bytes();
     serde_json::to_writer(&mut line, changes).at(&file)?;
     open_private(&file).and_then(|mut file| file.write_all(&line)).at(&file)
 }
@@ -42,6 +46,25 @@ pub fn since(store: &Store, position: u64) -> Result<BTreeMap<RelPath, Vec<Chang
         by_path.entry(change.path.clone()).or_default().push(change);
     }
     Ok(by_path)
+}
+
+/// The changes that were announced after `time`, oldest first.
+pub fn after(store: &Store, time: Timestamp) -> Result<Vec<Change>> {
+    let path = store.activity_file();
+    // Some file systems keep times in whole seconds, or in twos.
+    if !Stat::of(&path).is_ok_and(|stat| stat.modified >= files::nanoseconds(time) - 2 * files::SECOND) {
+        return Ok(Vec::new());
+    }
+    let mut changes = Vec::new();
+    let mut is_later = false;
+    for line in std::fs::read(&path).at(&path)?.split(|byte| *byte == b'\n') {
+        if let Ok(announced) = serde_json::from_slice::<Timestamp>(line) {
+            is_later = announced >= time;
+        } else if is_later {
+            changes.extend(serde_json::from_slice::<Vec<Change>>(line).unwrap_or_default());
+        }
+    }
+    Ok(changes)
 }
 
 /// What is left of a change that a command saw, once the others' changes to that path are taken out:

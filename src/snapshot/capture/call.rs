@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::activity;
+use super::neighbours::Neighbours;
 use crate::platform::SYSTEM;
 use crate::snapshot::change::{Change, RelPath, State};
 use crate::snapshot::disk::Disk;
@@ -62,6 +63,39 @@ impl CallFile {
             Some(Self { path: store.area(Area::Calls).join(name), turn })
         };
         Ok(store.names(Area::Calls)?.into_iter().filter_map(parse).collect())
+    }
+}
+
+/// A call that is under way, in any process. Its paths are absolute.
+pub struct RunningCall {
+    file: CallFile,
+    started: Timestamp,
+    is_command: bool,
+    paths: Vec<PathBuf>,
+    /// The folder that it has a tree of.
+    scanned: Option<PathBuf>,
+}
+
+impl RunningCall {
+    /// Those in the store of the workspace at `root`.
+    pub fn all(store: &Store, root: &Path) -> Result<Vec<Self>> {
+        let load = |file: CallFile| {
+            let bytes = fs::read(&file.path).ok()?;
+            let Opening { started, is_command, paths, added, .. } = first_line(&bytes)?;
+            let has_tree = bytes.splitn(2, |byte| *byte == b'\n').nth(1).is_some_and(|tree| !tree.is_empty());
+            let paths = paths.iter().map(|(path, _)| path.under(root)).collect();
+            let scanned = has_tree.then(|| added.unwrap_or_default().under(root));
+            Some(Self { file, started, is_command, paths, scanned })
+        };
+        Ok(CallFile::all(store)?.into_iter().filter(|file| store.is_running(&file.turn)).filter_map(load).collect())
+    }
+
+    fn is_editing(&self, file: &Path) -> bool {
+        !self.is_command && self.paths.iter().any(|path| path == file)
+    }
+
+    fn has_scanned(&self, file: &Path) -> bool {
+        self.scanned.as_ref().is_some_and(|folder| file.starts_with(folder))
     }
 }
 
@@ -167,31 +201,33 @@ impl OpenCall {
         let mut early = Vec::new();
         let mut late = seen;
         if self.opening.is_command && !late.is_empty() {
+            let neighbours = Neighbours::of(store);
             // A call leaves its folder only after it is in the activity file, so this order misses none.
-            let running = self.others_running(store)?;
-            let others = activity::since(store, self.opening.activity)?;
+            let running_here = RunningCall::all(store, disk.root)?;
+            let running_elsewhere = neighbours.running_calls();
+            let mut others = activity::since(store, self.opening.activity)?;
+            neighbours.add_changes(self.opening.started, disk.root, &mut others);
             for mut change in std::mem::take(&mut late) {
-                let is_being_written = |other: &Opening| other.paths.iter().any(|(path, _)| *path == change.path);
-                if running.iter().any(|(_, other)| !other.is_command && is_being_written(other)) {
+                let file = disk.locate(&change.path);
+                if running_here.iter().chain(&running_elsewhere).any(|other| other.is_editing(&file)) {
                     continue;
                 }
-                change.in_doubt = running.iter().any(|(turn, other)| {
-                    other.is_command && *turn != self.file.turn && has_changed_since(disk, &change.path, other.started)
-                });
+                let here = running_here.iter().filter(|other| other.is_command && other.file.turn != self.file.turn);
+                let mut rivals = here.chain(running_elsewhere.iter().filter(|other| other.has_scanned(&file)));
+                change.in_doubt = rivals.any(|other| has_changed_since(disk, &change.path, other.started));
                 let theirs = others.get(&change.path).map_or(&[][..], Vec::as_slice);
                 let (before_theirs, after_theirs) = activity::subtract(change, theirs);
+                if !theirs.is_empty() {
+                    for part in before_theirs.iter().chain(&after_theirs) {
+                        neighbours.copy_blobs(part, disk);
+                    }
+                }
                 early.extend(before_theirs);
                 late.extend(after_theirs);
             }
         }
         let parts = [(self.opening.started, early), (ended, late)].into_iter().filter(|(_, part)| !part.is_empty());
         Ok(parts.map(|(at, changes)| Call { at, task: None, changes }).collect())
-    }
-
-    fn others_running(&self, store: &Store) -> Result<Vec<(TurnKey, Opening)>> {
-        let others = CallFile::all(store)?.into_iter();
-        let running = others.filter(|other| other.path != self.file.path && store.is_running(&other.turn));
-        Ok(running.filter_map(|other| Some((other.turn, first_line(&fs::read(other.path).ok()?)?))).collect())
     }
 
     /// Removes the call's file, once its changes are recorded.

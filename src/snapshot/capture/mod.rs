@@ -5,6 +5,7 @@ mod call;
 mod crashed;
 mod jobs;
 mod mentions;
+mod neighbours;
 mod recorder;
 
 use std::collections::BTreeMap;

@@ -14,7 +14,7 @@ use crate::i18n::{Message, count, message};
 use crate::protocol::{Client, Level, TaskId};
 use crate::snapshot::change::{Change, RelPath, State, UnsavedReason};
 use crate::snapshot::error::{At, Result};
-use crate::snapshot::git::{GitChange, GitStep, GitWatch};
+use crate::snapshot::git::{GitChange, GitFolder, GitStep, GitWatch, Position};
 use crate::snapshot::scan::{Cache, Moment, Scanner};
 use crate::snapshot::store::{Call, Gap, Line, Lock, Turn, TurnKey, TurnRecord};
 use crate::snapshot::{Shared, diffs, prune};
@@ -68,6 +68,8 @@ struct CommandStart {
     text: String,
     jobs: JobSample,
     git: Option<GitWatch>,
+    /// The other repositories that added folders are in.
+    added_git: Vec<(GitFolder, Position)>,
 }
 
 impl Recorder {
@@ -163,8 +165,15 @@ impl Recorder {
         if let Some(git) = &git {
             self.record_git(opening.started, GitChange::none_at(git.position.clone()))?;
         }
-        let command = Some(CommandStart { text, jobs, git });
+        let command = Some(CommandStart { text, jobs, git, added_git: self.added_repositories() });
         Ok(PendingCall { call: OpenCall::create(store, &self.key, opening, tree)?, in_added, command, _lock })
+    }
+
+    fn added_repositories(&self) -> Vec<(GitFolder, Position)> {
+        let workspace = &self.shared.workspace;
+        let found = workspace.added_folders().into_iter().filter_map(|folder| GitFolder::find(&folder));
+        let others = found.filter(|git| !workspace.root().starts_with(&git.top));
+        others.filter_map(|git| git.position().map(|position| (git, position))).collect()
     }
 
     fn open_in_added(&self, moment: Moment) -> Result<Vec<OpenCall>> {
@@ -261,6 +270,10 @@ impl Recorder {
             if let Some(change) = command.git.as_ref().and_then(|git| git.end(&disk.blobs)) {
                 self.record_git(call.opening.started, change)?;
             }
+            // Undo can't take this back, and must say so.
+            let moved = command.added_git.iter().filter(|(git, before)| git.position().as_ref() != Some(before));
+            let paths = moved.filter_map(|(git, _)| self.inside(&git.top.join(".git")));
+            seen.extend(paths.map(|path| Change::unsaved(path, UnsavedReason::Git)));
         }
         let mut progress = self.progress.lock();
         // The clock may be set back, but the order of calls must hold.

@@ -21,6 +21,8 @@ const MAX_CLEARED_PATHS: usize = 10_000;
 pub enum Conflict {
     Edited,
     Deleted,
+    /// It is a folder outside the workspace, and is not there now.
+    FolderGone,
     InTheWay,
     InDoubt,
     Lost,
@@ -33,6 +35,7 @@ impl fmt::Display for Conflict {
         match self {
             Self::Edited => message!("it was changed since, and the changes can't be merged").fmt(f),
             Self::Deleted => message!("it was deleted since").fmt(f),
+            Self::FolderGone => message!("the folder is gone; if it was moved or unmounted, bring it back").fmt(f),
             Self::InTheWay => message!("newer files are in the way").fmt(f),
             Self::InDoubt => UnsavedReason::OtherCommand.fmt(f),
             Self::Lost => UnsavedReason::Lost.fmt(f),
@@ -72,6 +75,7 @@ pub fn reverse(disk: &Disk, changes: &[Change], around: &Surroundings) -> Result
     let mut planner = Planner { disk, overrides: true, steps: BTreeMap::new(), plan: Plan::default() };
     let paths = by_path(changes);
     let misspelt = found_only_by_ignoring_case(disk, paths.keys());
+    planner.plan.conflicts.extend(folders_gone(&paths).into_iter().map(|folder| (folder, Conflict::FolderGone)));
     for (path, chain) in paths {
         let now = if misspelt.contains(&path) { State::Absent } else { disk.look(&path)? };
         let mut goal = chain.iter().rev().try_fold(now, |state, change| planner.revert(state, change))?;
@@ -92,6 +96,15 @@ pub fn reverse(disk: &Disk, changes: &[Change], around: &Surroundings) -> Result
         changes.iter().map(|change| &change.path).chain(around.changed_since.iter().copied()).collect(),
     )?;
     planner.finish()
+}
+
+/// The missing folders above changed paths outside the workspace, other than those that the changes made or removed.
+/// Their files would pass for deleted, and the turn would be used up with nothing taken back.
+fn folders_gone(paths: &BTreeMap<RelPath, Vec<Change>>) -> BTreeSet<RelPath> {
+    let is_restorable = |chain: &[Change]| chain.iter().any(|change| change.why_unsaved().is_none());
+    let outside = paths.iter().filter(|(path, chain)| path.as_path().is_absolute() && is_restorable(chain));
+    let gone = outside.filter_map(|(path, _)| path.parents().into_iter().find(|folder| !folder.as_path().exists()));
+    gone.filter(|folder| !paths.contains_key(folder)).collect()
 }
 
 /// After `mv readme README`, a file system that ignores case finds the one file under both names.

@@ -11,7 +11,7 @@ use crate::snapshot::files::{self, FileId};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Origin {
-    /// Only for hints to the user, since a path that is not UTF-8 is stored with loss.
+    /// One that is not UTF-8 is stored with loss, and then matches no folder.
     path: String,
     id: FileId,
     /// Tells the folder from a later one that got the same inode.
@@ -38,8 +38,7 @@ impl Store {
         first_line(&fs::read(self.origin_file()).ok()?)
     }
 
-    /// Records which folder the store belongs to, for `former_path`. The note only serves a hint, so a failure to write
-    /// it stops nothing.
+    /// Records which folder the store belongs to, for other stores to read. A failure to write it stops nothing.
     pub fn note_workspace(&self, root: &Path) {
         if let Some(origin) = Origin::of(root)
             && self.origin().as_ref() != Some(&origin)
@@ -62,13 +61,23 @@ impl Store {
         self.paths_with_turns(is_above).into_iter().map(|(_, path)| path).max()
     }
 
+    /// The stores of the other workspaces, each with its workspace's path.
+    pub fn others(&self) -> Vec<(PathBuf, Self)> {
+        let others = self.all().into_iter().filter(|(_, store)| store.folder != self.folder);
+        others.map(|(origin, store)| (origin.path.into(), store)).collect()
+    }
+
+    fn all(&self) -> Vec<(Origin, Self)> {
+        let Some(Ok(folders)) = self.folder.parent().map(Path::read_dir) else { return Vec::new() };
+        let stores = folders.flatten().map(|folder| Self::new(folder.path()));
+        stores.filter_map(|store| Some((store.origin()?, store))).collect()
+    }
+
     /// The wanted workspaces that have turns, each with the start of its latest.
     fn paths_with_turns(&self, is_wanted: impl Fn(&Origin) -> bool) -> Vec<(Timestamp, PathBuf)> {
-        let Some(Ok(folders)) = self.folder.parent().map(Path::read_dir) else { return Vec::new() };
         let mut found = Vec::new();
-        for folder in folders.flatten() {
-            let store = Self::new(folder.path());
-            if let Some(origin) = store.origin().filter(&is_wanted)
+        for (origin, store) in self.all() {
+            if is_wanted(&origin)
                 && let Some(latest) = store.turn_keys().unwrap_or_default().first()
             {
                 found.push((latest.started, origin.path.into()));

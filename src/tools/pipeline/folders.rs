@@ -15,9 +15,11 @@ pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
     for slot in slots {
         match slot.footprint() {
             Some(Access::Write(path)) => drop(offer(path, cx).await),
-            // Tests and builds write where they run, so to wait for the sandbox's denial would waste the run.
-            Some(Access::Command { command, folder, reach: Reach::Sandbox | Reach::Network })
-                if slot.may_write_anywhere && cx.policy.isolates_commands() =>
+            Some(Access::Command { reach: Reach::Closed, .. }) => {}
+            // Tests and builds write where they run, so to wait for the sandbox's denial would waste the run. Outside
+            // the sandbox no denial comes, and undo would miss the write.
+            Some(Access::Command { command, folder, reach })
+                if slot.may_write_anywhere && (cx.policy.isolates_commands() || *reach == Reach::Unsandboxed) =>
             {
                 for place in cx.policy.places_written_by(command, folder) {
                     let is_outside = !cx.policy.folders_to_offer(&place).is_empty();
@@ -26,6 +28,9 @@ pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
                         break;
                     }
                 }
+            }
+            Some(Access::Command { command, folder, .. }) if cx.policy.needs_whole_repository(command, folder) => {
+                offer(cx.workspace.top(), cx).await;
             }
             _ => {}
         }
@@ -39,8 +44,8 @@ pub async fn offer_after_denial(output: &mut Output, cx: &CallContext) {
         let folder = cx.workspace.display(&folder);
         output.text += &format!("\n{}", cx.prompts.render(template!("notes/folder_added"), &[("folder", &folder)]));
     } else if let Some(folder) = cx.policy.folders_to_offer(&path).first() {
-        let folder = cx.workspace.display(folder);
-        output.text += &format!("\n{}", message!("[The user can allow that write with --add-dir %{folder}.]", folder));
+        let flag = cx.policy.flag_to_add(folder);
+        output.text += &format!("\n{}", message!("[The user can allow that write with `%{flag}`.]", flag));
     }
 }
 

@@ -43,7 +43,11 @@ pub fn ranges(line: &str, columns: usize, at: Break) -> Vec<Range<usize>> {
                 while allowed.next_if(|next| *next < offset).is_some() {}
                 if !grapheme.starts_with(|c| c == ' ' || CLOSING.contains(c)) {
                     fallback = offset;
-                    best = if allowed.peek() == Some(&offset) { offset } else { best };
+                    let is_allowed =
+                        allowed.peek() == Some(&offset) && !is_leading_slash(line, offset.saturating_sub(1));
+                    if is_allowed || is_leading_slash(line, offset) {
+                        best = offset;
+                    }
                 }
             }
             let needed = width(grapheme);
@@ -58,6 +62,11 @@ pub fn ranges(line: &str, columns: usize, at: Break) -> Vec<Range<usize>> {
     }
     rows.push(start..line.len());
     rows
+}
+
+/// Unicode allows a break after any slash and never before one. But the slash of `/undo` belongs to what follows.
+fn is_leading_slash(line: &str, offset: usize) -> bool {
+    line.as_bytes().get(offset) == Some(&b'/') && (offset == 0 || line.as_bytes()[offset - 1] == b' ')
 }
 
 /// Clean text in one piece, with the style that ends at each offset.
@@ -175,6 +184,12 @@ mod tests {
                 assert!(width(row) <= columns && !row.starts_with(|c| CLOSING.contains(c)), "{columns}: {rows:#?}");
             }
         }
+    }
+
+    #[test]
+    fn a_command_keeps_its_slash() {
+        assert_eq!(texts(&words(style::plain("输入 /undo"), 8)), ["输入", "/undo"]);
+        assert_eq!(texts(&words(style::plain("src/main.rs"), 8)), ["src/", "main.rs"]);
     }
 
     #[test]

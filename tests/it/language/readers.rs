@@ -114,11 +114,13 @@ fn every_help_page_is_chinese() {
 #[test]
 fn a_wrong_command_line_is_explained_in_chinese() {
     let scratch = in_chinese();
-    let cases: [(&[&str], &str); 6] = [
+    let cases: [(&[&str], &str); 8] = [
         (&["--aproval", "auto"], "你是不是想用 --approval"),
         (&["--approval", "sometimes"], "可选值：read-only"),
         (&["--model"], "需要一个值"),
         (&["undo", "0"], "请给出轮数"),
+        (&["audit", "x"], "请给出整数"),
+        (&["--attempts", "０"], "请给出 1 到"),
         (&["undo", "--git", "--path", "a"], "一起用"),
         (&["memory", "add"], "缺少"),
     ];
@@ -252,6 +254,8 @@ fn a_hook_that_fails_or_gives_no_reason_is_explained_in_chinese() {
 fn a_setting_of_the_wrong_type_is_explained_in_chinese() {
     let ran = in_chinese().with_settings(json!({"web": {"allowPrivate": 7}})).run(&["prompt"]);
     assert_has(&ran.stderr, "应为 true、false 或主机列表");
+    let ran = in_chinese().with_settings(json!({"ui": {"language": "xx"}})).run(&["prompt"]);
+    assert_has(&ran.stderr, "应为 `en`、`zh` 或 `auto`");
     let scratch = in_chinese();
     scratch.write(scratch.data.join("mcp.json"), r#"{"mcpServers": {"a": {"command": "true", "args": [{}]}}}"#);
     let ran = scratch.run(&["mcp", "list"]);

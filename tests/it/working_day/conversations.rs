@@ -61,6 +61,12 @@ fn a_dropped_image_becomes_a_mention() {
     let path = scratch.work.join("../屏幕 1.png").display().to_string();
     term.press(&bracketed(&path.replace(' ', "\\ ")));
     term.wait_for(&format!("@\"{path}\""));
+    for name in ["b.PNG", "c d.png"] {
+        scratch.write(name, "x");
+    }
+    term.press(&bracketed("~/work/b.PNG\n~/work/c d.png"));
+    term.wait_for("work/b.PNG\"");
+    term.wait_for("work/c d.png\"");
 }
 
 #[test]
@@ -109,4 +115,30 @@ fn a_stored_fork_opens_with_its_title_and_its_added_folder() {
     assert_lacks(&scratch.run_with(&model, &["-c", "--approval", "auto", "-p", "more"]).ok().stderr, "damaged");
     assert_eq!(model.last().texts("assistant")[0], "Renewed.");
     assert_eq!(scratch.read("../lib/b"), "b");
+}
+
+#[test]
+fn a_fork_is_told_of_files_that_differ_from_its_history() {
+    let scratch = Scratch::new();
+    let done = || say("Done.");
+    let model =
+        Model::script([calls([write("a.txt", "a")]), done(), calls([write("b.txt", "b")]), done(), done(), done()]);
+    scratch.feed(&model, &["--plain", "--approval", "auto"], "one\ntwo\n/fork 1\nthree\n").ok();
+    assert_has(&model.last().text(), "later turns changed files, among them: b.txt");
+    assert_lacks(&model.last().text(), "has undone");
+    scratch.run(&["undo", "--only", "3"]).ok();
+    scratch.run_with(&model, &["-c", "-p", "four"]).ok();
+    assert_has(&model.last().text(), "your changes to files, in: a.txt");
+}
+
+#[test]
+fn a_fork_is_told_that_a_copied_turn_was_undone() {
+    let scratch = Scratch::new();
+    let model = Model::script([calls([write("a.txt", "a")]), say("Wrote."), say("Forked."), say("Done.")]);
+    scratch.run_with(&model, &["--approval", "auto", "-p", "one"]).ok();
+    scratch.run_with(&model, &["-c", "--fork", "-p", "two"]).ok();
+    let fork = scratch.run(&["sessions", "--json"]).ok().json()[0]["id"].as_str().unwrap().to_string();
+    scratch.run(&["undo", "2"]).ok();
+    scratch.run_with(&model, &["--resume", &fork, "-p", "three"]).ok();
+    assert_has(&model.last().text(), "has undone your changes to files, among them: a.txt");
 }

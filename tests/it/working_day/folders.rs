@@ -2,9 +2,9 @@
 
 use crate::support::*;
 
-const IN_WEB: [&str; 4] = ["--cwd", "packages/web", "--approval", "auto"];
+pub const IN_WEB: [&str; 4] = ["--cwd", "packages/web", "--approval", "auto"];
 
-fn monorepo() -> Scratch {
+pub fn monorepo() -> Scratch {
     let scratch = Scratch::new()
         .with_file("AGENTS.md", "Root rule.")
         .with_file(".agents/skills/release/SKILL.md", "---\nname: release\ndescription: Cut a release\n---\nSteps.")
@@ -16,7 +16,7 @@ fn monorepo() -> Scratch {
     scratch
 }
 
-fn in_web(scratch: &Scratch, model: &Model, more: &[&str]) -> Ran {
+pub fn in_web(scratch: &Scratch, model: &Model, more: &[&str]) -> Ran {
     scratch.run_with(model, &[&IN_WEB[..], more].concat()).ok()
 }
 
@@ -52,10 +52,10 @@ fn unattended_a_write_to_another_package_is_refused_and_names_the_flag() {
     let writes = [edit("../send/src/a.js", "needle", "pin"), shell("echo x > ../send/src/b.js")];
     let model = Model::script([calls(writes), say("Done.")]);
     in_web(&scratch, &model, &["-p", "go"]);
-    assert_has(&model.last().results()[0], "--add-dir ../send.");
+    assert_has(&model.last().results()[0], "`--add-dir ../send`");
     assert_eq!(scratch.read("packages/send/src/a.js"), "needle\n");
     // Without a sandbox, the command is not stopped.
-    assert!(scratch.exists("packages/send/src/b.js") || model.last().results()[1].contains("--add-dir ../send."));
+    assert!(scratch.exists("packages/send/src/b.js") || model.last().results()[1].contains("`--add-dir ../send`"));
 }
 
 #[test]
@@ -225,4 +225,34 @@ fn the_checks_of_the_repository_are_named_in_a_package_that_has_none() {
     let model = Model::script([say("Done.")]);
     in_web(&scratch, &model, &["-p", "go"]);
     assert_has(&model.last().text(), "with cwd=../..: `npm test`");
+}
+
+#[test]
+fn the_flag_that_adds_a_folder_can_be_pasted() {
+    let scratch =
+        monorepo().with_file("packages/库 lib/a.js", "a").with_file("packages/web/run.sh", "echo x > '../库 lib/b.js'");
+    let model = Model::script([calls([write("../库 lib/c.js", "c")]), calls([shell("bash run.sh")]), say("Done.")]);
+    let json = in_web(&scratch, &model, &["-p", "go", "--output-format", "json"]).json();
+    assert_eq!(json["refused"][0]["allowed_by"], "--add-dir '../库 lib'");
+    assert!(scratch.exists("packages/库 lib/b.js") || model.last().results()[1].contains("`--add-dir '../库 lib'`"));
+    assert_has(&in_web(&scratch, &model, &["-p", "/add-dir ../库 lib"]).stdout, "库 lib is part of the workspace");
+}
+
+#[test]
+fn git_asks_for_the_whole_repository_before_it_rewrites_the_working_tree() {
+    let rewriting = ["git checkout other", "git stash", "git -C . merge other", "git switch -c new other"];
+    let local = [
+        "git checkout -b new",
+        "git checkout app.js",
+        "git checkout other -- gone.js",
+        "git switch -c new",
+        "git add .",
+    ];
+    for command in rewriting.into_iter().chain(local) {
+        // The repository has no commit, so git itself does next to nothing.
+        let model = Model::script([calls([shell(command)]), say("Done.")]);
+        let input = if rewriting.contains(&command) { "go\ny\n" } else { "go\n" };
+        let shown = monorepo().feed(&model, &[&IN_WEB[..], &["--plain"]].concat(), input).ok().stdout;
+        assert_eq!(shown.contains("Add the repository"), rewriting.contains(&command), "{command}: {shown}");
+    }
 }

@@ -2,6 +2,7 @@
 
 mod conversations;
 mod folders;
+mod folders_undo;
 mod jobs;
 mod sandboxed;
 mod settings;
