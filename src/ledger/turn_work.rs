@@ -2,7 +2,7 @@
 
 use super::Body;
 use crate::i18n::{OtherLines, translate_result, translate_stored};
-use crate::protocol::{Evidence, Outcome};
+use crate::protocol::{Evidence, Outcome, ToolKind};
 
 /// The work of the latest turn.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,8 @@ impl TurnWork {
         };
         let effect = result.effect.unwrap_or_default();
         self.evidence.used_tools = true;
+        self.evidence.started_job |=
+            result.kind() == ToolKind::Execute && result.outcome == Outcome::Ok && result.command.is_none();
         self.ends_in_failed_check = effect.is_check && result.outcome != Outcome::Ok;
         self.changes = self.changes.saturating_add(effect.changed_files.into());
         if effect.changed_files || result.diff.is_some() {

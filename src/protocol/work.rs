@@ -17,6 +17,9 @@ pub struct Evidence {
     pub used_tools: bool,
     #[serde(skip)]
     pub changed_files: bool,
+    /// A command went on as a job, so it is in no `checks`.
+    #[serde(skip)]
+    pub started_job: bool,
     /// The commands that ran after the last change to a file, in order.
     pub checks: Vec<CommandRun>,
     #[serde(skip_serializing_if = "Option::is_none")]

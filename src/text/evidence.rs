@@ -22,6 +22,7 @@ fn describe_evidence(evidence: &Evidence) -> String {
     }
     match (evidence.used_tools, evidence.changed_files, named.is_empty()) {
         (false, ..) => tr!("No tool was used.").into(),
+        (true, false, true) if evidence.started_job => tr!("No file changed. Started a background job.").into(),
         (true, false, true) => tr!("No file changed, and no command ran.").into(),
         (true, false, false) => tr!("No file changed. Ran: %{named}.", named = Message::clauses(&named)),
         (true, true, true) => tr!("Not checked: nothing ran after the last change.").into(),

@@ -26,6 +26,7 @@ enum RulesAction {
     List,
     /// Have the model keep a constraint for the rest of this conversation
     Add {
+        /// The constraint, in your own words
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_name = "RULE")]
         text: Vec<String>,
     },

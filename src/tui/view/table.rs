@@ -80,6 +80,8 @@ fn records(header: &[Cell], body: &[Vec<Cell>], room: usize) -> Vec<Row> {
         let name = header.get(at).map(|name| [name.clone(), vec![style::dim(": ")]].concat()).unwrap_or_default();
         wrap::wrap(&[name, cell.clone()].concat(), room, Break::Words)
     };
-    let records: Vec<Vec<Row>> = body.iter().map(|cells| cells.iter().enumerate().flat_map(field).collect()).collect();
+    let has_text = |(_, cell): &(usize, &Cell)| cell.iter().any(|span| !span.content.is_empty());
+    let records: Vec<Vec<Row>> =
+        body.iter().map(|cells| cells.iter().enumerate().filter(has_text).flat_map(field).collect()).collect();
     records.join(&Row::default())
 }

@@ -46,3 +46,10 @@ fn a_key_sends_the_command_to_the_background_and_jobs_stops_it() {
     term.run("/jobs stop 1", "was stopped");
     term.run("/jobs stop 9", "There is no job 9");
 }
+
+#[test]
+fn a_turn_that_starts_a_job_does_not_claim_that_no_command_ran() {
+    let start = call("execute_command", json!({"command": "echo up; sleep 60", "background": true}));
+    let ran = Scratch::new().feed(&Model::script([start, say("Up.")]), &["--plain", "--approval", "auto"], "go\n").ok();
+    assert_has(&ran.stdout, "No file changed. Started a background job.");
+}
