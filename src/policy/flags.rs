@@ -18,6 +18,18 @@ impl Policy {
             let mode = (self.mode() < ApprovalMode::Edits).then_some(" --approval edits");
             return Some(format!("{}{}", self.flag_to_add(folder), mode.unwrap_or_default()).into());
         }
+        let for_mode = self.flags_to_approve(access);
+        if !self.needs_whole_repository(access) || matches!(self.judge(access, ApprovalMode::Auto), Verdict::Deny(_)) {
+            return for_mode;
+        }
+        let flag = self.flag_to_add(self.workspace.top());
+        Some(match for_mode {
+            Some(for_mode) => message!("%{flag}, and %{for_mode}", flag, for_mode),
+            None => flag.into(),
+        })
+    }
+
+    fn flags_to_approve(&self, access: &Access) -> Option<Message> {
         let offer = match self.judge(access, self.mode()) {
             Verdict::Allow(_) => return None,
             Verdict::Ask(Ask { always: Some(Always::Save(rules)), .. }) => rules,

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::reasons::Remedy;
-use super::{Denial, Policy, Reason, Verdict, command};
+use super::{Access, Denial, Policy, Reach, Reason, Verdict, command};
+use crate::process::sandbox;
 
 impl Policy {
     /// The folders that the user can be offered so that `path` may be written. There are none if it may be already,
@@ -33,10 +34,17 @@ impl Policy {
         places
     }
 
-    /// Whether the command has git rewrite files in parts of the repository that may not be written. Git then changes
-    /// the files that it can, and may still report success.
-    pub fn needs_whole_repository(&self, command: &str, folder: &Path) -> bool {
-        !self.folders_to_offer(self.workspace.top()).is_empty()
+    /// Whether undo sees all that a command changes in the repository, because the sandbox denies the rest.
+    pub fn confines(&self, reach: Reach) -> bool {
+        reach != Reach::Unsandboxed && sandbox::is_on(&self.config)
+    }
+
+    /// Whether the call has git rewrite files in parts of the repository that the sandbox closes. Git would change the
+    /// files that it can, and might still report success.
+    pub fn needs_whole_repository(&self, access: &Access) -> bool {
+        let Access::Command { command, folder, reach } = access else { return false };
+        !self.paths.may_write(self.workspace.top())
+            && self.confines(*reach)
             && command::analyse(command, folder, &self.paths).rewrites_repository
     }
 

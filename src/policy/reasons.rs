@@ -155,6 +155,10 @@ pub enum Denial {
         root: PathBuf,
         remedy: Remedy,
     },
+    /// Git would rewrite files that the sandbox closes. The flag adds the repository.
+    NeedsRepository {
+        flag: String,
+    },
     /// The call holds the text that stands for a secret.
     WritesMask,
 }
@@ -193,6 +197,10 @@ impl fmt::Display for Denial {
             Self::Outside { root, remedy } => Message::sentences([
                 message!("that path is outside the workspace, %{root}.", root = root.display()),
                 Message::of(remedy),
+            ]),
+            Self::NeedsRepository { flag } => Message::sentences([
+                message!("git would change files all over the repository, and stop halfway at the workspace's edge."),
+                Message::of(Remedy::AddFolder { flag: flag.clone() }),
             ]),
             Self::WritesMask => message!(
                 "%{mask} stands for a secret, and writing it would destroy the real value. Leave that text as it is.",

@@ -1,5 +1,7 @@
 //! The parts of git that only read, and those that write all over the repository.
 
+use git2::Repository;
+
 use super::Word;
 use super::options::{any_gives, listed, operands};
 use super::readers::{Objection, Operands, Proof, Reader, SEARCH_VALUES};
@@ -52,24 +54,30 @@ pub fn operands_of(arguments: &[Word]) -> Vec<&str> {
     operands(arguments, "-C -c --git-dir --work-tree -m").into_iter().map(|word| word.text.as_str()).collect()
 }
 
-/// Whether git may rewrite files anywhere in the working tree, whichever folder it runs in. `around` tells a path
-/// from a branch.
+/// Whether git may rewrite files anywhere in the working tree, whichever folder it runs in.
 pub fn rewrites_working_tree(arguments: &[Word], around: &Surroundings) -> bool {
-    let is_path = |name: &str| around.places(name).iter().any(|place| place.exists());
     let has = |options| any_gives(arguments, options);
-    let names_paths = arguments.iter().any(|word| word.text == "--");
+    let ends_in_paths = arguments.iter().rev().skip(1).any(|word| word.text == "--");
     match operands_of(arguments)[..] {
-        // A new branch that starts at `HEAD` changes no file.
-        ["checkout", _] if has("-b -B --orphan") => false,
-        ["switch", _] if has("-C --create --force-create") => false,
+        ["checkout" | "restore", .., ":/"] => !has("--staged") || has("--worktree"),
+        // A new branch changes no file unless it is given a start.
+        ["checkout", ref rest @ ..] if has("-b -B --orphan") => rest.len() > 1,
+        ["switch", ref rest @ ..] if has("-C --create --force-create") => rest.len() > 1,
+        ["checkout", name] => !ends_in_paths && is_revision(name, around),
         // In `git switch -c NAME`, the name was taken for the value of git's own `-c`.
-        ["switch"] => false,
-        ["checkout", .., last] => !names_paths && !is_path(last),
-        ["stash"] | ["stash", "push" | "save" | "pop" | "apply"] | ["stash", "save" | "pop" | "apply", ..] => true,
+        ["switch", _, ..] => true,
+        ["stash"] | ["stash", "push"] | ["stash", "save" | "pop" | "apply", ..] => true,
         ["reset", ..] => has("--hard --merge --keep"),
-        ["checkout" | "switch" | "merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "am" | "bisect", ..] => true,
+        ["bisect", step, ..] => !listed("log view visualize terms", step),
+        ["merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "am", ..] => true,
         _ => false,
     }
+}
+
+/// A name that could be a path is a revision if git knows one by it. Any other may be a branch that is yet to be made.
+fn is_revision(name: &str, around: &Surroundings) -> bool {
+    let may_be_path = name.contains(['.', '*']) || around.places(name).iter().any(|place| place.exists());
+    !may_be_path || Repository::open(around.guard.workspace.top()).is_ok_and(|git| git.revparse_single(name).is_ok())
 }
 
 /// For the subcommands that both show and change things.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -15,12 +16,17 @@ use crate::platform::SYSTEM;
 use crate::snapshot::change::{Change, RelPath, State};
 use crate::snapshot::disk::Disk;
 use crate::snapshot::error::{At, Result};
-use crate::snapshot::files::{self, FileId};
+use crate::snapshot::files::{self, FileId, Stat};
 use crate::snapshot::scan::{self, Cache};
 use crate::snapshot::store::{Area, Call, Store, TurnKey, first_line, json_line, remove};
 
 /// How far a file's time may lag behind the clock.
 const CLOCK_TICK: i64 = files::SECOND / 50;
+
+/// How often a running call's file gets a new time.
+pub const BEAT: Duration = Duration::from_millis(100);
+/// How long after the last beat a change still counts as the call's, in nanoseconds.
+pub const GRACE: i64 = 4 * BEAT.as_nanos() as i64;
 
 /// The first line of a call's file. The rest is its tree, if it has one.
 #[derive(Serialize, Deserialize)]
@@ -66,7 +72,7 @@ impl CallFile {
     }
 }
 
-/// A call that is under way, in any process. Its paths are absolute.
+/// A call of any process whose changes are not recorded yet. Its paths are absolute.
 pub struct RunningCall {
     file: CallFile,
     started: Timestamp,
@@ -77,8 +83,12 @@ pub struct RunningCall {
 }
 
 impl RunningCall {
-    /// Those in the store of the workspace at `root`.
-    pub fn all(store: &Store, root: &Path) -> Result<Vec<Self>> {
+    /// Those in the store of the workspace at `root` that are under way, or were killed after `since`.
+    pub fn all(store: &Store, root: &Path, since: Timestamp) -> Result<Vec<Self>> {
+        let has_overlapped = |file: &CallFile| {
+            store.is_running(&file.turn)
+                || Stat::of(&file.path).is_ok_and(|stat| stat.modified + GRACE >= files::nanoseconds(since))
+        };
         let load = |file: CallFile| {
             let bytes = fs::read(&file.path).ok()?;
             let Opening { started, is_command, paths, added, .. } = first_line(&bytes)?;
@@ -87,7 +97,7 @@ impl RunningCall {
             let scanned = has_tree.then(|| added.unwrap_or_default().under(root));
             Some(Self { file, started, is_command, paths, scanned })
         };
-        Ok(CallFile::all(store)?.into_iter().filter(|file| store.is_running(&file.turn)).filter_map(load).collect())
+        Ok(CallFile::all(store)?.into_iter().filter(has_overlapped).filter_map(load).collect())
     }
 
     fn is_editing(&self, file: &Path) -> bool {
@@ -203,8 +213,8 @@ impl OpenCall {
         if self.opening.is_command && !late.is_empty() {
             let neighbours = Neighbours::of(store);
             // A call leaves its folder only after it is in the activity file, so this order misses none.
-            let running_here = RunningCall::all(store, disk.root)?;
-            let running_elsewhere = neighbours.running_calls();
+            let running_here = RunningCall::all(store, disk.root, self.opening.started)?;
+            let running_elsewhere = neighbours.running_calls(self.opening.started);
             let mut others = activity::since(store, self.opening.activity)?;
             neighbours.add_changes(self.opening.started, disk.root, &mut others);
             for mut change in std::mem::take(&mut late) {

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use tokio::task::JoinHandle;
 
 use super::activity;
-use super::call::{CallFile, OpenCall};
+use super::call::{BEAT, CallFile, GRACE, OpenCall};
 use crate::config::Config;
 use crate::i18n::Message;
 use crate::snapshot::change::{Change, UnsavedReason};
@@ -17,10 +17,6 @@ use crate::snapshot::error::{At, Result, SnapshotError};
 use crate::snapshot::files::{self, Stat};
 use crate::snapshot::scan::{Moment, Scanner};
 use crate::snapshot::store::{Call, Gap, Line, Store, remove};
-
-const BEAT: Duration = Duration::from_millis(100);
-/// How long after the last beat a change still counts as the call's, in nanoseconds.
-const GRACE: i64 = 4 * BEAT.as_nanos() as i64;
 
 /// Keeps a call's file as new as the process. After a crash, that time tells the call's changes
 /// from those that the user has made since.

@@ -22,9 +22,9 @@ impl Neighbours {
         Self(store.others())
     }
 
-    /// Their calls that are under way.
-    pub fn running_calls(&self) -> Vec<RunningCall> {
-        self.0.iter().flat_map(|(root, store)| RunningCall::all(store, root).unwrap_or_default()).collect()
+    /// Their calls that are under way, or were killed after `since`.
+    pub fn running_calls(&self, since: Timestamp) -> Vec<RunningCall> {
+        self.0.iter().flat_map(|(root, store)| RunningCall::all(store, root, since).unwrap_or_default()).collect()
     }
 
     /// Adds their changes since `time` to `by_path`, under the names that the workspace at `root` has for the paths.

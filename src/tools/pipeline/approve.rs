@@ -52,6 +52,9 @@ impl Slot {
         }
         let mode = if self.cx.read_only { ApprovalMode::ReadOnly } else { policy.mode() };
         let verdict = self.apply_hook_stance(policy.judge(access, mode), access);
+        if !matches!(verdict, Verdict::Deny(_)) && !self.is_own && policy.needs_whole_repository(access) {
+            return Some(Verdict::Deny(Denial::NeedsRepository { flag: policy.flag_to_add(self.cx.workspace.top()) }));
+        }
         Some(if self.cx.client.is_interactive() { policy.asking_about_pinned_paths(verdict, access) } else { verdict })
     }
 

@@ -19,7 +19,7 @@ pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
             // Tests and builds write where they run, so to wait for the sandbox's denial would waste the run. Outside
             // the sandbox no denial comes, and undo would miss the write.
             Some(Access::Command { command, folder, reach })
-                if slot.may_write_anywhere && (cx.policy.isolates_commands() || *reach == Reach::Unsandboxed) =>
+                if slot.may_write_anywhere && (cx.policy.isolates_commands() || !cx.policy.confines(*reach)) =>
             {
                 for place in cx.policy.places_written_by(command, folder) {
                     let is_outside = !cx.policy.folders_to_offer(&place).is_empty();
@@ -29,7 +29,7 @@ pub async fn offer_for_writes(slots: &[Slot], cx: &CallContext) {
                     }
                 }
             }
-            Some(Access::Command { command, folder, .. }) if cx.policy.needs_whole_repository(command, folder) => {
+            Some(access) if cx.policy.needs_whole_repository(access) => {
                 offer(cx.workspace.top(), cx).await;
             }
             _ => {}

@@ -1,6 +1,5 @@
 //! `execute_command`.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -181,12 +180,8 @@ impl Call for Execution {
             // A message may name a file by its bare name, in the folder that the command ran in.
             written.push(".");
             let paths = written.iter().filter_map(|path| resolve_links(&self.folder.path.join(path)).ok());
-            // Git names files from the repository's root.
-            let top = cx.policy.needs_whole_repository(&self.command, &self.folder.path).then(|| cx.workspace.top());
-            output.denied = top
-                .map(PathBuf::from)
+            output.denied = paths
                 .into_iter()
-                .chain(paths)
                 .find(|path| path.starts_with(cx.workspace.top()) && !cx.policy.folders_to_offer(path).is_empty());
             // Adding the folder is a narrower way out than leaving the sandbox, so only one of them is named.
             if output.denied.is_none() {

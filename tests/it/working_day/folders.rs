@@ -240,19 +240,44 @@ fn the_flag_that_adds_a_folder_can_be_pasted() {
 
 #[test]
 fn git_asks_for_the_whole_repository_before_it_rewrites_the_working_tree() {
-    let rewriting = ["git checkout other", "git stash", "git -C . merge other", "git switch -c new other"];
-    let local = [
-        "git checkout -b new",
-        "git checkout app.js",
-        "git checkout other -- gone.js",
-        "git switch -c new",
-        "git add .",
+    let rewriting = [
+        "checkout other",
+        "checkout other --",
+        "checkout app.js",
+        "stash",
+        "-C . merge other",
+        "switch -c new other",
+        "restore :/",
     ];
-    for command in rewriting.into_iter().chain(local) {
-        // The repository has no commit, so git itself does next to nothing.
-        let model = Model::script([calls([shell(command)]), say("Done.")]);
-        let input = if rewriting.contains(&command) { "go\ny\n" } else { "go\n" };
-        let shown = monorepo().feed(&model, &[&IN_WEB[..], &["--plain"]].concat(), input).ok().stdout;
-        assert_eq!(shown.contains("Add the repository"), rewriting.contains(&command), "{command}: {shown}");
+    let local = [
+        "checkout -b new",
+        "checkout AGENTS.md",
+        "checkout gone.js",
+        "checkout other -- gone",
+        "switch -c new",
+        "bisect log",
+        "add .",
+    ];
+    for arguments in rewriting.into_iter().chain(local) {
+        let scratch = monorepo();
+        let git = git2::Repository::open(&scratch.work).unwrap();
+        let author = git2::Signature::now("test", "test@example.com").unwrap();
+        let empty = git.find_tree(git.treebuilder(None).unwrap().write().unwrap()).unwrap();
+        git.commit(Some("refs/heads/app.js"), &author, &author, "A branch that is named like a file", &empty, &[])
+            .unwrap();
+        let model = Model::script([calls([shell(&format!("git {arguments}"))]), say("Done.")]);
+        let input = if rewriting.contains(&arguments) { "go\ny\n" } else { "go\n" };
+        let shown = scratch.feed(&model, &[&IN_WEB[..], &["--plain"]].concat(), input).ok().stdout;
+        assert_eq!(shown.contains("Add the repository"), rewriting.contains(&arguments), "{arguments}: {shown}");
+        assert_lacks(&model.last().results()[0], "Refused");
     }
+}
+
+#[test]
+fn unattended_git_is_refused_where_the_sandbox_would_stop_it_halfway() {
+    let scratch = monorepo();
+    let model = Model::script([calls([shell("git checkout other")]), say("Done.")]);
+    let json = in_web(&scratch, &model, &["-p", "go", "--output-format", "json"]).json();
+    let allowed_by = if super::sandboxed::has_sandbox(&scratch) { json!("--add-dir ../..") } else { Value::Null };
+    assert_eq!(json["refused"][0]["allowed_by"], allowed_by);
 }

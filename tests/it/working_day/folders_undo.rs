@@ -1,5 +1,7 @@
 //! Undo in folders beyond the start folder.
 
+use nix::sys::signal::Signal;
+
 use super::folders::{IN_WEB, in_web, monorepo};
 use crate::support::*;
 
@@ -7,6 +9,10 @@ const ELSEWHERE: &str = "../../../elsewhere";
 
 fn undo_in_web(scratch: &Scratch, more: &[&str]) -> Ran {
     scratch.run(&[&["--cwd", "packages/web", "undo"], more].concat())
+}
+
+fn wait_for_proceed(scratch: &Scratch) -> String {
+    format!("for i in $(seq 3000); do [ -e {}/proceed ] && break; sleep 0.02; done", scratch.home.display())
 }
 
 /// A monorepo, after a turn that ran `command` in an added folder outside it.
@@ -20,8 +26,7 @@ fn after_command_elsewhere(scratch: Scratch, command: &str) -> Scratch {
 fn a_command_is_not_taken_for_the_author_of_what_a_paicli_in_another_folder_does() {
     for start in [&["--cwd", "packages/web", "--add-dir", "../.."][..], &["--cwd", "."]] {
         let scratch = monorepo().with_file("packages/send/shared", "1\n2\n3\n4\n5\n");
-        let go = scratch.home.join("proceed");
-        let wait = format!("for i in $(seq 3000); do [ -e {} ] && break; sleep 0.02; done", go.display());
+        let wait = wait_for_proceed(&scratch);
         let send = scratch.work.join("packages/send");
         let slow = format!("cd {}; sed -i s/1/A/ shared; touch mine; {wait}; sed -i s/5/A/ shared", send.display());
         let first_model = Model::script([calls([shell(&slow)]), say("Done.")]);
@@ -31,7 +36,7 @@ fn a_command_is_not_taken_for_the_author_of_what_a_paicli_in_another_folder_does
         let work = [edit("src/a.js", "needle", "pin"), edit("shared", "3", "B"), shell("touch by-command")];
         let model = Model::script([calls(work), say("Done.")]);
         scratch.run_with(&model, &["--cwd", "packages/send", "--approval", "auto", "-p", "go"]).ok();
-        scratch.write(go, "");
+        scratch.write(scratch.home.join("proceed"), "");
         first.wait().ok();
 
         assert_has(&scratch.run(&[start, &["undo"]].concat()).ok().stdout, "by-command: it changed while a command");
@@ -76,4 +81,27 @@ fn undo_says_that_it_leaves_the_repository_of_an_added_folder() {
     git2::Repository::init(scratch.work.join("../elsewhere")).unwrap();
     let scratch = after_command_elsewhere(scratch, "echo 'ref: refs/heads/other' > .git/HEAD");
     assert_has(&undo_in_web(&scratch, &["--git"]).ok().stdout, "elsewhere/.git: git's own data is never touched");
+}
+
+#[test]
+fn the_work_of_a_paicli_that_was_killed_is_not_taken_for_that_of_a_command_beside_it() {
+    for folder in [".", "packages/web"] {
+        let scratch = monorepo();
+        let start = |folder: &str, file: &str| {
+            let command = format!("touch {file}; {}", wait_for_proceed(&scratch));
+            let model = Model::script([calls([shell(&command)]), say("Done.")]);
+            let running = scratch.start(&model, &["--cwd", folder, "--approval", "auto", "-p", "go"]);
+            wait_until("the command", || scratch.exists(format!("{folder}/{file}")));
+            running
+        };
+        let first = start(".", "first");
+        let killed = start(folder, "second");
+        killed.signal(Signal::SIGKILL);
+        killed.wait();
+        scratch.write(scratch.home.join("proceed"), "");
+        first.wait().ok();
+        let turns = if folder == "." { "2" } else { "1" };
+        let refused = scratch.run(&["undo", "--only", turns]).exits(1);
+        assert_has(&refused.stdout, "second: it changed while a command of another");
+    }
 }

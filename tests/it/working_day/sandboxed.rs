@@ -4,7 +4,7 @@ use crate::support::*;
 
 const SANDBOXED: [&str; 2] = ["--approval", "sandboxed"];
 
-fn has_sandbox(scratch: &Scratch) -> bool {
+pub fn has_sandbox(scratch: &Scratch) -> bool {
     !scratch.run_with(&Model::script([]), &["-p", "/approval sandboxed"]).ok().stdout.contains("acts as edits")
 }
 
