@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use super::wire::CachedJson;
 use crate::protocol::{Api, AssistantMessage, Author, CallId, Content, Message, Part};
 use crate::text::{Secrets, head};
 use crate::workspace::content_hash;
@@ -28,32 +29,55 @@ pub fn seal_hash(part: &Part) -> Option<u64> {
     Some(hasher.finish())
 }
 
-impl Recipient<'_> {
-    /// Returns the history with only the seals, reasoning and call ids that this model accepts. Each message depends
-    /// only on those before it, so a longer history starts with the same bytes. One that needs no change is shared.
-    pub fn prepare(&self, history: &[Arc<Message>]) -> Vec<Arc<Message>> {
-        let mut ids = CallIds { used: HashSet::with_capacity(history.len()), open: Vec::new() };
-        let mut prepared = Vec::with_capacity(history.len());
-        for message in history {
-            let changed = match &**message {
-                Message::Assistant(reply) => match self.reply(reply, &mut ids) {
-                    Cow::Owned(changed) => Some(Message::Assistant(changed)),
-                    Cow::Borrowed(_) => None,
-                },
-                Message::Tool { call_id, text, images } => match ids.of_result(call_id) {
-                    Some(Cow::Owned(id)) => {
-                        Some(Message::Tool { call_id: id, text: text.clone(), images: images.clone() })
-                    }
-                    _ => None,
-                },
-                Message::System(_) | Message::User { .. } => None,
-            };
-            prepared.push(changed.map_or_else(|| message.clone(), Arc::new));
+/// The history of the last request, as its model was sent it. The next request usually only adds to it.
+#[derive(Default)]
+pub struct History {
+    author: Option<Author>,
+    /// The messages as the conversation holds them. One never changes inside its `Arc`, so its address identifies it.
+    stored: Vec<Arc<Message>>,
+    /// Those messages with only the seals, reasoning and call ids that the model accepts.
+    pub messages: Vec<Arc<Message>>,
+    /// The JSON of each of `messages`, which the wire fills in.
+    pub cache: Vec<CachedJson>,
+    ids: CallIds,
+}
+
+impl History {
+    /// Brings the history up to `stored`, and starts anew unless that only adds to it. Each message depends only on
+    /// those before it, so a longer history starts with the same bytes.
+    pub fn update(&mut self, stored: &[Arc<Message>], recipient: &Recipient<'_>) {
+        let has_only_grown = self.stored.len() <= stored.len()
+            && self.stored.iter().zip(stored).all(|(known, message)| Arc::ptr_eq(known, message));
+        if !has_only_grown || self.author.as_ref() != Some(recipient.author) {
+            *self = Self { author: Some(recipient.author.clone()), ..Self::default() };
         }
-        prepared
+        for message in &stored[self.stored.len()..] {
+            self.stored.push(message.clone());
+            self.messages.push(recipient.fit(message, &mut self.ids));
+            self.cache.push(CachedJson::default());
+        }
+    }
+}
+
+impl Recipient<'_> {
+    /// A message that needs no change is shared.
+    fn fit(&self, message: &Arc<Message>, ids: &mut CallIds) -> Arc<Message> {
+        match &**message {
+            Message::Assistant(reply) => match self.reply(reply, ids) {
+                Cow::Owned(changed) => Arc::new(Message::Assistant(changed)),
+                Cow::Borrowed(_) => message.clone(),
+            },
+            Message::Tool { call_id, text, images } => match ids.of_result(call_id) {
+                Some(given) if given != *call_id => {
+                    Arc::new(Message::Tool { call_id: given, text: text.clone(), images: images.clone() })
+                }
+                _ => message.clone(),
+            },
+            Message::System(_) | Message::User { .. } => message.clone(),
+        }
     }
 
-    fn reply<'a>(&self, reply: &'a AssistantMessage, ids: &mut CallIds<'a>) -> Cow<'a, AssistantMessage> {
+    fn reply<'a>(&self, reply: &'a AssistantMessage, ids: &mut CallIds) -> Cow<'a, AssistantMessage> {
         // Version 1 of the ledger names no author, and knew only chat completions.
         let is_own = reply.author.as_ref().map_or(self.author.api == Api::Chat, |author| author == self.author);
         let mut fitted = Cow::Borrowed(reply);
@@ -64,7 +88,7 @@ impl Recipient<'_> {
         for call in reply.calls() {
             ids.add_call(&call.id, is_own, self.author.api);
         }
-        if ids.open.iter().any(|(stored, given)| *stored != &**given) {
+        if ids.open.iter().any(|(stored, given)| stored != given) {
             for (call, (_, given)) in fitted.to_mut().calls_mut().zip(&ids.open) {
                 call.id.clone_from(given);
             }
@@ -117,32 +141,33 @@ impl Recipient<'_> {
 }
 
 /// Gives each call an id that the wire accepts and that no earlier call of the request has.
-struct CallIds<'a> {
-    used: HashSet<Cow<'a, CallId>>,
+#[derive(Default)]
+struct CallIds {
+    used: HashSet<CallId>,
     /// The stored id and the given one of each call of the latest reply that has no result yet.
-    open: Vec<(&'a CallId, Cow<'a, CallId>)>,
+    open: Vec<(CallId, CallId)>,
 }
 
-impl<'a> CallIds<'a> {
-    fn add_call(&mut self, stored: &'a CallId, is_own: bool, api: Api) {
+impl CallIds {
+    fn add_call(&mut self, stored: &CallId, is_own: bool, api: Api) {
         let is_plain = stored.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
         let is_valid = match (is_own, api) {
             (true, Api::Chat) => true,
             (true, _) => is_plain && stored.len() <= MAX_OWN_CALL_ID_BYTES,
             (false, _) => is_plain && stored.len() <= MAX_CALL_ID_BYTES,
         };
-        let mut id = Cow::Borrowed(stored);
+        let mut id = stored.clone();
         let mut is_usable = is_valid && !stored.is_empty();
         while !is_usable || !self.used.insert(id.clone()) {
             let hash = content_hash(format!("{} {id}", self.used.len()).as_bytes());
-            id = Cow::Owned(format!("call_{}", head(&hash, 16)).into());
+            id = format!("call_{}", head(&hash, 16)).into();
             is_usable = true;
         }
-        self.open.push((stored, id));
+        self.open.push((stored.clone(), id));
     }
 
-    fn of_result(&mut self, stored: &CallId) -> Option<Cow<'a, CallId>> {
-        let at = self.open.iter().position(|(id, _)| *id == stored)?;
+    fn of_result(&mut self, stored: &CallId) -> Option<CallId> {
+        let at = self.open.iter().position(|(id, _)| id == stored)?;
         Some(self.open.remove(at).1)
     }
 }

@@ -6,8 +6,8 @@ use std::num::NonZeroU64;
 use serde_json::value::RawValue;
 
 use super::error::{Cause, Failure};
-use super::history::{Recipient, seal_hash};
-use super::wire::{self, Encoded, MessageCache, Optional, Outgoing, ToolList, wire_name};
+use super::history::{History, Recipient, seal_hash};
+use super::wire::{self, Encoded, Optional, Outgoing, ToolList, wire_name};
 use super::{Capabilities, Reply, Request};
 use crate::config::sections::providers::{Echo, Traits};
 use crate::config::{Config, Connection};
@@ -55,8 +55,8 @@ pub struct Writer {
     left_out_note: String,
     secrets: Secrets,
     tools: Option<ToolList>,
-    messages: MessageCache,
-    /// What `messages` was encoded for. A server may say only later whether its model sees images.
+    history: History,
+    /// What `history` was encoded for. A server may say only later whether its model sees images.
     sees_images: bool,
     refused: HashSet<Optional>,
     refused_seals: HashSet<u64>,
@@ -82,7 +82,7 @@ impl Writer {
             left_out_note: prompts.render(template!("notes/image_left_out"), &[]),
             secrets: secrets.clone(),
             tools: None,
-            messages: MessageCache::default(),
+            history: History::default(),
             sees_images: false,
             refused: HashSet::new(),
             refused_seals: HashSet::new(),
@@ -93,9 +93,8 @@ impl Writer {
     pub fn encode(&mut self, model: &str, can: Capabilities, request: Request<'_>) -> serde_json::Result<Encoded> {
         if self.sees_images != can.images {
             self.sees_images = can.images;
-            self.messages = MessageCache::default();
+            self.history = History::default();
         }
-        self.messages.prune();
         let mut tools = None;
         if !request.tools.is_empty() {
             if self.tools.as_ref().is_none_or(|list| list.specs != request.tools) {
@@ -105,12 +104,12 @@ impl Writer {
         }
         let author = self.author(model, self.api);
         let recipient = Recipient { author: &author, secrets: &self.secrets, refused_seals: &self.refused_seals };
-        let messages = recipient.prepare(request.messages);
+        self.history.update(request.messages, &recipient);
         wire::of(self.api).encode(&Outgoing {
             model,
             traits: &self.traits,
-            messages: &messages,
-            cache: &self.messages,
+            messages: &self.history.messages,
+            cache: &self.history.cache,
             tools,
             token_limit: self.token_limit(can.context_window, request, tools),
             temperature: (self.is_local && can.profile == Profile::Lean).then_some(LEAN_TEMPERATURE),
@@ -160,7 +159,7 @@ impl Writer {
     pub fn adapt_to(&mut self, failure: &Failure, request: Request<'_>) -> bool {
         let words = failure.words.english().to_lowercase();
         // The change may be to how messages are spelled.
-        self.messages = MessageCache::default();
+        self.history = History::default();
         if matches!(failure.cause, Cause::Rejected | Cause::Balance) && self.lower_limit(&words) {
             return true;
         }
@@ -286,11 +285,12 @@ mod tests {
     }
 
     /// A reply and its result. Call ids repeat, as some servers' do.
-    fn step(random: &mut fastrand::Rng) -> [Arc<Message>; 2] {
+    fn step(random: &mut fastrand::Rng, author: Author) -> [Arc<Message>; 2] {
         let id = format!("call_{}", random.u8(..20));
         let call = ToolCall { id: id.as_str().into(), name: "f".into(), arguments: "{}".into() };
         let reasoning = if random.bool() { "想" } else { "" };
-        let reply = AssistantMessage::new(reasoning.into(), random.u32(..).to_string(), vec![call]);
+        let mut reply = AssistantMessage::new(reasoning.into(), random.u32(..).to_string(), vec![call]);
+        reply.author = Some(author);
         let images = vec![Image { mime: "image/png".into(), base64: "AAAA".into() }; random.usize(..2)];
         let result = Message::Tool { call_id: id.into(), text: random.u32(..).to_string(), images };
         [Message::Assistant(reply).into(), result.into()]
@@ -306,7 +306,7 @@ mod tests {
                 if random.u8(..4) == 0 {
                     messages.truncate(1 + 2 * random.usize(..=messages.len() / 2));
                 }
-                messages.extend(step(&mut random));
+                messages.extend(step(&mut random, used.author("m", api)));
                 let can = Capabilities {
                     tools: true,
                     images: random.u8(..5) > 0,
@@ -316,7 +316,8 @@ mod tests {
                     image_limits: ImageLimits::default(),
                 };
                 let request = Request { messages: &messages, tools: &[] };
-                let body = |writer: &mut Writer| writer.encode("m", can, request).unwrap().body;
+                let model = if random.u8(..5) > 0 { "m" } else { "other" };
+                let body = |writer: &mut Writer| writer.encode(model, can, request).unwrap().body;
                 assert_eq!(body(&mut used), body(&mut writer(api)));
             }
         }

@@ -17,7 +17,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-pub use cache::MessageCache;
+pub use cache::CachedJson;
 use reqwest::Url;
 use serde::Serializer;
 use serde_json::value::RawValue;
@@ -71,8 +71,8 @@ pub struct Outgoing<'a> {
     pub model: &'a str,
     pub traits: &'a Traits,
     pub messages: &'a [Arc<Message>],
-    /// It holds only what was encoded for this wire, with these traits and this `sees_images`.
-    pub cache: &'a MessageCache,
+    /// One entry for each message. It holds only what was encoded for this wire, these traits and this `sees_images`.
+    pub cache: &'a [CachedJson],
     pub tools: Option<&'a RawValue>,
     pub token_limit: Option<u64>,
     pub temperature: Option<f64>,

@@ -69,11 +69,11 @@ struct Function<'a> {
 }
 
 /// Converts a request's history to chat messages. The images of tool results follow in a user message.
-pub fn encode(outgoing: &Outgoing<'_>) -> serde_json::Result<Vec<Json>> {
+pub fn encode<'a>(outgoing: &Outgoing<'a>) -> serde_json::Result<Vec<Json<'a>>> {
     let mut messages = Vec::with_capacity(outgoing.messages.len());
     let mut from_tools: Vec<&Image> = Vec::new();
     for (at, message) in outgoing.messages.iter().enumerate() {
-        outgoing.cache.append(&mut messages, message, || vec![encode_message(outgoing, message)])?;
+        messages.extend(outgoing.cache[at].get_or_encode(|| vec![encode_message(outgoing, message)])?);
         if let Message::Tool { images, .. } = &**message {
             from_tools.extend(outgoing.visible(images));
         }

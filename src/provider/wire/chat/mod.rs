@@ -32,7 +32,7 @@ struct Body<'a> {
     stream: bool,
     #[serde(flatten)]
     switches: Map<String, Value>,
-    messages: Vec<Json>,
+    messages: Vec<Json<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<&'a RawValue>,
 }

@@ -24,17 +24,17 @@ struct Body<'a> {
     #[serde(flatten)]
     switches: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    system: Vec<Json>,
-    messages: Vec<Turn>,
+    system: Vec<Json<'a>>,
+    messages: Vec<Turn<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<&'a RawValue>,
 }
 
 /// Neighbouring messages of one role, since roles have to alternate.
 #[derive(Serialize)]
-struct Turn {
+struct Turn<'a> {
     role: Role,
-    content: Vec<Json>,
+    content: Vec<Json<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -148,9 +148,9 @@ fn replies<'a>(outgoing: &Outgoing<'a>) -> impl DoubleEndedIterator<Item = &'a A
     })
 }
 
-fn turns(outgoing: &Outgoing<'_>) -> serde_json::Result<Vec<Turn>> {
-    let mut turns: Vec<Turn> = Vec::new();
-    for message in outgoing.messages {
+fn turns<'a>(outgoing: &Outgoing<'a>) -> serde_json::Result<Vec<Turn<'a>>> {
+    let mut turns: Vec<Turn<'a>> = Vec::new();
+    for (at, message) in outgoing.messages.iter().enumerate() {
         let role = match &**message {
             Message::System(_) => continue,
             Message::Assistant(_) => Role::Assistant,
@@ -160,7 +160,7 @@ fn turns(outgoing: &Outgoing<'_>) -> serde_json::Result<Vec<Turn>> {
             turns.push(Turn { role: Role::User, content: vec![to_json(&Block::Text { text: NOTHING.into() })?] });
         }
         let mut turn = turns.pop_if(|last| last.role == role).unwrap_or(Turn { role, content: Vec::new() });
-        outgoing.cache.append(&mut turn.content, message, || message_blocks(outgoing, message))?;
+        turn.content.extend(outgoing.cache[at].get_or_encode(|| message_blocks(outgoing, message))?);
         turns.push(turn);
     }
     Ok(turns)
@@ -229,7 +229,7 @@ fn text_block(text: Cow<'_, str>) -> Option<Block<'_>> {
     (!text.trim().is_empty()).then_some(Block::Text { text })
 }
 
-fn mark_for_cache(blocks: &mut [Json]) -> serde_json::Result<()> {
+fn mark_for_cache(blocks: &mut [Json<'_>]) -> serde_json::Result<()> {
     if let Some(last) = blocks.last_mut() {
         let mut fields: Map<String, Value> = serde_json::from_str(last.get())?;
         fields.insert("cache_control".into(), json!({"type": "ephemeral"}));

@@ -19,7 +19,7 @@ struct Body<'a> {
     switches: Map<String, Value>,
     #[serde(skip_serializing_if = "String::is_empty")]
     instructions: String,
-    input: Vec<Json>,
+    input: Vec<Json<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<&'a RawValue>,
 }
@@ -104,11 +104,11 @@ fn reasoning(outgoing: &Outgoing<'_>) -> Map<String, Value> {
     reasoning
 }
 
-fn items(outgoing: &Outgoing<'_>) -> serde_json::Result<Vec<Json>> {
+fn items<'a>(outgoing: &Outgoing<'a>) -> serde_json::Result<Vec<Json<'a>>> {
     let mut items = Vec::with_capacity(outgoing.messages.len());
     let mut from_tools: Vec<&Image> = Vec::new();
     for (at, message) in outgoing.messages.iter().enumerate() {
-        outgoing.cache.append(&mut items, message, || message_items(outgoing, message))?;
+        items.extend(outgoing.cache[at].get_or_encode(|| message_items(outgoing, message))?);
         if let Message::Tool { images, .. } = &**message {
             from_tools.extend(outgoing.visible(images));
         }
