@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Whether a long conversation, or many of them, make PaiCLI slower or larger. Linux only.
 
-step      from the end of a reply until the next request's headers arrive, in one turn of file reads
+step      from the end of a reply until the next request's headers arrive, in one turn of file reads; the median of 15 turns
 memory    resident memory while PaiCLI waits for the model
 resume    peak memory of `-c` on a 100 MB ledger, against a ledger with only a full context
 list      `sessions` over 5,000 ledgers of 100 MB, against 5,000 short ones
@@ -18,6 +18,7 @@ from pathlib import Path
 from harness import Reply, Request, Scratch, model, print_table, scratch
 
 STEPS, LEDGER_BYTES, CONVERSATIONS = 10_000, 100_000_000, 5_000
+TIMED_TURNS = 15
 
 
 @dataclass
@@ -66,12 +67,18 @@ def listing_seconds(place: Scratch) -> float:
     return statistics.median(place.run(["sessions", "--json"])[0] for _ in range(5))
 
 
+def step_ms() -> tuple[float, float]:
+    """The time of the steps around the 10th, and around the 1,000th, in one turn."""
+    with scratch() as place:
+        gaps = Reader(1, lambda step: step > 1010).run(place).gaps
+    return statistics.median(gaps[5:16]) * 1e3, statistics.median(gaps[995:1006]) * 1e3
+
+
 def main() -> None:
-    rows: list[tuple[str, float, float]] = []
+    early, late = zip(*(step_ms() for _ in range(TIMED_TURNS)), strict=True)
+    rows = [("step 10 → step 1,000, ms", statistics.median(early), statistics.median(late))]
     with scratch() as place:
         run = Reader(1, lambda step: step > STEPS).run(place)
-        early, late = (statistics.median(run.gaps[at - 5 : at + 6]) * 1e3 for at in (10, 1000))
-        rows.append(("step 10 → step 1,000, ms", early, late))
         rows.append(("memory in steps 1-5,000 → 5,001-10,000, MiB", max(run.resident[:5000]), max(run.resident[5000:])))
     with scratch() as short, scratch() as long:
         Reader(500, lambda step: step > 8).run(short)
