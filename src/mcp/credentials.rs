@@ -101,6 +101,7 @@ impl CredentialFile {
         write_private(&self.path, &serde_json::to_vec_pretty(&saved)?)
     }
 
+    /// Whether a login is saved.
     pub fn exists(&self) -> bool {
         self.path.exists()
     }

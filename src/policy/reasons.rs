@@ -167,7 +167,7 @@ pub enum Denial {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Remedy {
     TellUser,
-    /// The user could add this folder.
+    /// The user could add a folder with this flag.
     AddFolder {
         flag: String,
     },

@@ -161,11 +161,12 @@ fn inside(workspace: &Workspace, turns: &[Turn], typed: &Path) -> Result<RelPath
     // The turns may have had a folder that is not added now.
     let mut changes = turns.iter().flat_map(Turn::changes);
     let is_known = workspace.is_in_project(&path) || changes.any(|change| change.path.as_path().starts_with(&path));
-    RelPath::of(&path, root).filter(|_| is_known).ok_or_else(|| {
-        let typed = one_line(&typed.to_string_lossy(), 200);
-        CommandError::new(tr!(
-            "%{typed} is outside the workspace, where undo changes nothing. Give a path inside.",
-            typed
-        ))
-    })
+    if is_known && let Some(path) = RelPath::of(&path, root) {
+        return Ok(path);
+    }
+    let typed = one_line(&typed.to_string_lossy(), 200);
+    Err(CommandError::new(tr!(
+        "%{typed} is outside the workspace, where undo changes nothing. Give a path inside.",
+        typed
+    )))
 }

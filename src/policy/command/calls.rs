@@ -7,7 +7,7 @@ use super::options::{any_gives, listed, operands, value_of};
 use super::readers::{self, Objection, RuleScope};
 use super::walk::{Printed, Walker};
 use super::wrappers::{self, Wrapped};
-use super::{Certainty, Concern, Word, destructive};
+use super::{Certainty, Concern, Word, destructive, git};
 use crate::platform::program_name;
 
 /// A program from anywhere else is not the one in the tables, whatever its name.
@@ -89,16 +89,7 @@ impl Walker<'_> {
             // In `./configure --prefix /usr` or `git commit -C HEAD`, the value is not where the program works.
             named.retain(|place| place.is_dir() && place.starts_with(self.around.guard.workspace.top()));
             let folders = if named.is_empty() { self.around.folders.clone() } else { named };
-            if let [program, arguments @ ..] = words
-                && program.text.rsplit('/').next() == Some("git")
-                && super::git::rewrites_working_tree(arguments, &self.around)
-            {
-                let top = self.around.guard.workspace.top();
-                let is_in_ours = |folder: &std::path::PathBuf| {
-                    folder.ancestors().find(|above| above.join(".git").exists()) == Some(top)
-                };
-                self.analysis.rewrites_repository |= folders.iter().any(is_in_ours);
-            }
+            self.analysis.rewrites_repository |= git::rewrites_repository(words, &folders, &self.around);
             self.analysis.working_folders.extend(folders);
         }
         // No rule reaches as far as the user's keys.

@@ -1,11 +1,14 @@
 //! The parts of git that only read, and those that write all over the repository.
 
+use std::path::PathBuf;
+
 use git2::Repository;
 
 use super::Word;
 use super::options::{any_gives, listed, operands};
 use super::readers::{Objection, Operands, Proof, Reader, SEARCH_VALUES};
 use super::surroundings::Surroundings;
+use crate::platform::program_name;
 
 const READING: &str = "status log show diff blame annotate shortlog whatchanged describe grep ls-files ls-tree \
                        rev-parse rev-list cat-file merge-base name-rev show-ref show-branch for-each-ref cherry \
@@ -54,8 +57,19 @@ pub fn operands_of(arguments: &[Word]) -> Vec<&str> {
     operands(arguments, "-C -c --git-dir --work-tree -m").into_iter().map(|word| word.text.as_str()).collect()
 }
 
+/// Whether the call `words`, run in one of `folders`, has git rewrite files all over the workspace's repository.
+pub fn rewrites_repository(words: &[Word], folders: &[PathBuf], around: &Surroundings) -> bool {
+    let [program, arguments @ ..] = words else { return false };
+    if program_name(&program.text) != "git" || !rewrites_working_tree(arguments, around) {
+        return false;
+    }
+    // In a nested repository, git leaves ours alone.
+    let top = around.guard.workspace.top();
+    folders.iter().any(|folder| folder.ancestors().find(|above| above.join(".git").exists()) == Some(top))
+}
+
 /// Whether git may rewrite files anywhere in the working tree, whichever folder it runs in.
-pub fn rewrites_working_tree(arguments: &[Word], around: &Surroundings) -> bool {
+fn rewrites_working_tree(arguments: &[Word], around: &Surroundings) -> bool {
     let has = |options| any_gives(arguments, options);
     let ends_in_paths = arguments.iter().rev().skip(1).any(|word| word.text == "--");
     match operands_of(arguments)[..] {

@@ -8,6 +8,7 @@ use super::surroundings::Surroundings;
 use super::{Analysis, Word, is_interpreter};
 use crate::config::Config;
 use crate::platform::RealPath;
+use crate::platform::program_name;
 use crate::policy::paths::PathGuard;
 use crate::workspace::Workspace;
 
@@ -22,7 +23,7 @@ pub fn beyond_undo(analysis: &Analysis, guard: &PathGuard, config: &Config) -> O
     analysis.placed.iter().find_map(|placed| {
         let around = Surroundings { guard, folders: placed.folders.clone() };
         let (first, arguments) = placed.words.split_first()?;
-        let program = first.text.rsplit('/').next()?;
+        let program = &*program_name(&first.text);
         names_guarded_file(program, arguments, &around)
             .or_else(|| if program == "git" { git_loss(arguments) } else { None })
             .or_else(|| destroys_unsaved(program, arguments, &around, config))

@@ -223,8 +223,8 @@ impl OpenCall {
                     continue;
                 }
                 let here = running_here.iter().filter(|other| other.is_command && other.file.turn != self.file.turn);
-                let mut rivals = here.chain(running_elsewhere.iter().filter(|other| other.has_scanned(&file)));
-                change.in_doubt = rivals.any(|other| has_changed_since(disk, &change.path, other.started));
+                let mut other_commands = here.chain(running_elsewhere.iter().filter(|other| other.has_scanned(&file)));
+                change.in_doubt = other_commands.any(|other| has_changed_since(disk, &change.path, other.started));
                 let theirs = others.get(&change.path).map_or(&[][..], Vec::as_slice);
                 let (before_theirs, after_theirs) = activity::subtract(change, theirs);
                 if !theirs.is_empty() {

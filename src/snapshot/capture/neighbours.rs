@@ -18,6 +18,7 @@ use crate::snapshot::store::{Blobs, Store};
 pub struct Neighbours(Vec<(PathBuf, Store)>);
 
 impl Neighbours {
+    /// Finds the stores beside ours. It reads one small file of each.
     pub fn of(store: &Store) -> Self {
         Self(store.others())
     }
