@@ -1,6 +1,7 @@
 //! Bounding a call's output, and its line in the audit log.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -35,18 +36,25 @@ pub fn effect(changed: &[PathBuf], command: Option<&CommandRun>, cx: &CallContex
 
 /// Tells the model which files a command changed, which saves it a `git status`.
 pub fn name_changed_files(output: &mut Output, changed: &[PathBuf], cx: &CallContext) {
-    let mut names = Vec::new();
+    let mut present = BTreeSet::new();
+    let mut deleted = BTreeSet::new();
     for path in changed {
         let shown = one_line(&cx.workspace.display(path), 200);
-        if !checks::is_cache(&shown) {
-            names.push(if path.symlink_metadata().is_ok() { shown } else { format!("{shown} (deleted)") });
+        if checks::is_cache(&shown) {
+            continue;
+        }
+        if path.symlink_metadata().is_ok() {
+            present.insert(shown);
+        } else {
+            deleted.insert(shown);
         }
     }
-    names.sort();
-    names.dedup();
-    if !names.is_empty() {
-        let files = Message::first_of(names, MAX_NAMED_FILES).to_string();
-        output.text += &format!("\n{}", message!("[Files changed: %{paths}]", paths = cx.secrets.mask(&files)));
+    let listed = |names| cx.secrets.mask(&Message::first_of(names, MAX_NAMED_FILES).to_string()).into_owned();
+    if !present.is_empty() {
+        output.text += &format!("\n{}", message!("[Files changed: %{paths}]", paths = listed(present)));
+    }
+    if !deleted.is_empty() {
+        output.text += &format!("\n{}", message!("[Files deleted: %{paths}]", paths = listed(deleted)));
     }
 }
 

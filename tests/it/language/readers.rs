@@ -182,6 +182,13 @@ fn only_our_own_lines_of_a_commands_output_are_translated() {
 }
 
 #[test]
+fn the_files_that_a_command_deleted_are_named_in_chinese() {
+    let model = Model::script([calls([shell("mv a.txt b.txt")]), say("好了")]);
+    let ran = in_chinese().feed(&model, &["--plain", "--approval", "auto"], "go\n").ok();
+    assert_has(&ran.stdout, "[改动的文件：b.txt]\n[删除的文件：a.txt]");
+}
+
+#[test]
 fn the_notes_that_go_into_a_result_have_translations() {
     let notes = "sandboxed no_network folder_added hook hook_changed command_edited protected_restored cut_off";
     let catalogue = include_str!("../../../locales/data.zh.toml");
